@@ -1,0 +1,1 @@
+sonde_library(base USES fmt::fmt Threads::Threads)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+namespace sonde {
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(); }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  void close();
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+// Both ends close on exec.
+Pipe make_pipe();
+
+// False if the other end has gone. A socket raises no SIGPIPE.
+bool write_all(int fd, std::string_view bytes);
+
+// Whether `fd` has input, or has been closed, within the time. A negative time waits for ever.
+bool wait_readable(int fd, int milliseconds);
+
+}  // namespace sonde

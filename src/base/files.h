@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sonde {
+
+std::optional<std::string> read_file(const std::string& path);
+bool is_regular_file(const std::string& path);
+
+std::string_view base_name(std::string_view path);
+std::string_view folder_of(std::string_view path);
+
+// Joins a relative path to `folder`, and removes "." and "..". Links are not followed.
+std::string absolute_path(std::string_view path, std::string_view folder);
+// With links followed, or unchanged if it doesn't exist.
+std::string real_path(const std::string& path);
+std::string current_folder();
+
+// Searches a colon-separated list as a shell would. A name with a slash is only checked.
+std::optional<std::string> find_program(const std::string& name, std::string_view search_path);
+std::optional<std::string> find_program(const std::string& name);
+
+// The folder with the agent and the CPU device: ../lib/sonde from the running binary.
+std::string support_folder();
+
+}  // namespace sonde

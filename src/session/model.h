@@ -1,0 +1,186 @@
+// What a front end sees of a session: plain values, with no gdb, layout or vendor in them.
+// Text in them may come from the program, so a terminal must pass it through `printable`.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+
+namespace sonde {
+
+enum class FrameKind { python, native, device };
+
+struct Frame {
+  FrameKind kind = FrameKind::native;
+  std::string function;  // with no parameter list; "??" if unknown
+  std::string file;      // absolute; empty if unknown; "<string>" and the like for Python text
+  int line = 0;
+  std::string library;  // the path of the module, for native and device frames
+  Address pc = 0;
+  bool inlined = false;
+  // Whose glue this frame is, such as "CPython" or "pybind11". Such a frame is hidden.
+  std::string glue;
+  // Why the frame can't be trusted, or why the stack ends here.
+  std::string caveat;
+
+  [[nodiscard]] bool hidden() const { return !glue.empty(); }
+};
+
+using Coordinates = std::array<std::uint32_t, 3>;
+
+struct Launch {
+  std::uint64_t id = 0;
+  std::string kernel;
+  std::string device;  // "cpu"
+  Coordinates grid{};
+  Coordinates block{};
+  std::uint64_t stream = 0;
+  std::uint32_t warp_size = 32;
+};
+
+struct KernelThread {
+  Launch launch;
+  Coordinates block{};
+  Coordinates thread{};
+};
+
+// Neighbouring threads of one block that are in the same state at the same line.
+struct KernelThreadRange {
+  Coordinates block{};
+  Coordinates first{};
+  Coordinates last{};
+  std::size_t count = 0;
+  std::string state;  // "stopped", "waiting", "not started" or "finished"
+  std::string file;
+  int line = 0;
+};
+
+struct RunningKernel {
+  Launch launch;
+  std::vector<KernelThreadRange> threads;  // of the blocks that are on the device now
+};
+
+// A host thread, or with `kernel` the kernel thread that it runs.
+struct ThreadRef {
+  ProcessId process = 0;
+  ThreadId thread = 0;
+  std::optional<KernelThread> kernel;
+};
+
+// `index` counts hidden frames too. It holds until the process next runs.
+struct FrameRef {
+  ThreadRef thread;
+  std::size_t index = 0;
+};
+
+struct ThreadInfo {
+  ThreadId id = 0;
+  std::string name;
+};
+
+struct ProcessInfo {
+  ProcessId id = 0;
+  ProcessId parent = 0;
+  std::string command;
+  bool stopped = false;
+};
+
+struct Library {
+  std::string path;
+  Address start = 0;
+  bool has_debug_info = false;
+};
+
+struct Value {
+  std::string text;
+  std::string type;
+  // Nonzero if `Session::children` can open it. It holds until the process next runs.
+  std::uint64_t handle = 0;
+  std::size_t child_count = 0;
+  bool indexed = false;            // the children are elements, not named members
+  std::string expression;          // what evaluates to it in its frame, if anything does
+  std::optional<Address> address;  // where a pointer points
+};
+
+struct Variable {
+  std::string name;
+  Value value;
+};
+
+struct Instruction {
+  Address address = 0;
+  std::string bytes;  // in hex, with spaces
+  std::string text;
+  std::string function;
+  std::string file;
+  int line = 0;
+};
+
+struct Location {
+  enum class Kind {
+    line,           // `file` and `line`
+    function,       // `name`
+    address,        // `address`
+    watch,          // `name` is an expression in the frame given to `add_breakpoint`
+    kernel_launch,  // every kernel's entry, or only that of `name`
+  };
+  Kind kind = Kind::line;
+  std::string file;  // whole trailing parts of a path
+  int line = 0;
+  std::string name;
+  Address address = 0;
+};
+
+enum class WatchAccess { write, read, any };
+
+struct BreakpointRequest {
+  Location location;
+  std::string condition;      // in the language of the code where it binds
+  std::string hit_condition;  // "5" or "==5", ">5", ">=5", "<5", "<=5" or "%5"
+  std::string log_message;    // print this, with each {expression} filled in, and don't stop
+  bool temporary = false;
+  bool enabled = true;
+  WatchAccess access = WatchAccess::write;
+};
+
+struct Site {
+  FrameKind kind = FrameKind::native;
+  ProcessId process = 0;
+  std::string function;
+  std::string file;
+  int line = 0;  // differs from the request when that line has no code
+  Address address = 0;
+};
+
+struct Breakpoint {
+  BreakpointId id = 0;
+  BreakpointRequest request;
+  std::vector<Site> sites;  // empty while pending
+  bool ever_bound = false;
+  std::string why_pending;  // with the next step
+  int hits = 0;             // times reached with its condition true
+};
+
+enum class StopReason { entry, breakpoint, step, pause, watch, exception, signal, fault, hang };
+
+struct Stop {
+  StopReason reason = StopReason::pause;
+  FrameRef frame;  // the stopped thread, and the frame to show first
+  std::string description;
+  std::vector<BreakpointId> breakpoints;
+  std::optional<Value> returned;  // after `finish`
+};
+
+struct Exit {
+  ProcessId process = 0;
+  int code = 0;  // what Sonde should exit with
+  int signal = 0;
+};
+
+enum class StepKind { into, over, out, until, instruction, instruction_over };
+
+}  // namespace sonde

@@ -1,0 +1,144 @@
+// What a user means, for every front end. A session lives on its event loop's thread. Requests
+// return at once or throw `Error`; what the program does next arrives at the `Listener`.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "session/model.h"
+
+namespace sonde {
+
+struct Program {
+  std::string path;                           // of the executable, already searched for
+  std::vector<std::string> arguments;         // with argv[0]
+  std::vector<std::string> environment;       // all of it, as NAME=VALUE
+  std::string folder;                         // empty: Sonde's own
+  std::array<int, 3> streams = {-1, -1, -1};  // -1 inherits
+  bool own_session = false;                   // take it off Sonde's controlling terminal
+
+  bool stop_on_entry = false;
+  // Ctrl-C at the terminal is kept from the program, because the front end pauses on it.
+  bool hold_interrupts = false;
+  bool follow_children = true;
+  bool just_my_code = true;
+  std::string device = "auto";
+  bool check = false;
+};
+
+// Called from the event loop, never from inside a request, so it may make requests.
+class Listener {
+ public:
+  Listener() = default;
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  virtual ~Listener() = default;
+
+  virtual void on_stop(const Stop& stop) = 0;
+  // The launched program has ended, and so has the session. Breakpoints can still be listed.
+  virtual void on_exit(const Exit& exit) = 0;
+  // It bound, moved or came unbound. Not called for what `add_breakpoint` itself returned.
+  virtual void on_breakpoint_changed(const Breakpoint& breakpoint) = 0;
+  // The session removed it: it was temporary, or its watched variable went out of scope.
+  virtual void on_breakpoint_removed(BreakpointId id) = 0;
+  virtual void on_log(BreakpointId id, const std::string& message) = 0;
+  // Something that the user should know.
+  virtual void on_notice(const std::string& message) = 0;
+  // Something failed outside a request, and the session goes on.
+  virtual void on_error(const std::string& message) = 0;
+  // The session can't go on, and its processes have been ended. `code` is 2 or 125.
+  virtual void on_failure(const std::string& message, int code) = 0;
+  // A followed process began or ended.
+  virtual void on_process(ProcessId id, bool alive) = 0;
+};
+
+class Session {
+ public:
+  static std::unique_ptr<Session> create(EventLoop& loop, Listener& listener);
+
+  Session() = default;
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  // Ends a launched program that is still there, and every gdb.
+  virtual ~Session() = default;
+
+  // The program's life.
+  virtual ProcessId launch(const Program& program) = 0;
+  // Kills the program; `on_exit` follows.
+  virtual void terminate() = 0;
+  // Lets every process run on with nothing armed; `on_exit` follows when the program ends.
+  virtual void detach() = 0;
+  virtual void send_signal(ProcessId process, int signal) = 0;
+
+  // Breakpoints: one list for all processes, which can change at any time, before `launch` too.
+  // `frame` is needed for a watchpoint only.
+  virtual Breakpoint add_breakpoint(const BreakpointRequest& request,
+                                    const std::optional<FrameRef>& frame) = 0;
+  // Changes all but the location.
+  virtual Breakpoint change_breakpoint(BreakpointId id, const BreakpointRequest& request) = 0;
+  virtual void remove_breakpoint(BreakpointId id) = 0;
+  [[nodiscard]] virtual std::vector<Breakpoint> breakpoints() const = 0;
+
+  // Running. Each process stops and runs by itself.
+  virtual void resume(ProcessId process) = 0;
+  // `over`, `out` and `until` are relative to `frame`. `line` is where `until` runs to; with 0, it
+  // is any later line.
+  virtual void step(const FrameRef& frame, StepKind kind, int line) = 0;
+  // With 0, the process that the user most likely means.
+  virtual void pause(ProcessId process) = 0;
+  // Makes the evaluation that is under way, if any, give up. Safe in a signal handler or on
+  // another thread.
+  virtual void cancel() noexcept = 0;
+
+  // Looking, at any time.
+  [[nodiscard]] virtual std::vector<ProcessInfo> processes() = 0;
+  [[nodiscard]] virtual std::vector<ThreadInfo> threads(ProcessId process) = 0;
+  [[nodiscard]] virtual std::vector<Library> libraries(ProcessId process) = 0;
+  [[nodiscard]] virtual std::vector<Launch> launches(ProcessId process) = 0;
+  // For completion: the user's functions and source files, as far as they are known.
+  [[nodiscard]] virtual std::vector<std::string> function_names(std::string_view prefix) = 0;
+  [[nodiscard]] virtual std::vector<std::string> source_files() = 0;
+
+  // Looking, at a stop.
+  // Innermost first, hidden frames too. A host thread that is running a kernel thread shows it.
+  [[nodiscard]] virtual std::vector<Frame> stack(const ThreadRef& thread) = 0;
+  [[nodiscard]] virtual std::vector<RunningKernel> kernels(ProcessId process) = 0;
+  // Another thread of the launch that `from` is in. On the CPU device, a thread that has not
+  // started is first run up to the line that `from` is on.
+  virtual ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) = 0;
+  [[nodiscard]] virtual std::vector<Variable> locals(const FrameRef& frame) = 0;
+  // A Python frame's globals; a device frame's threadIdx and the rest; else nothing.
+  [[nodiscard]] virtual std::vector<Variable> globals(const FrameRef& frame) = 0;
+  [[nodiscard]] virtual std::vector<Variable> registers(const FrameRef& frame) = 0;
+  [[nodiscard]] virtual std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                                       std::size_t count) = 0;
+  // In the frame's language. A Python statement gives a value with no text and no type.
+  // Without `may_run_code`, as for a hover, an expression that needs a call or assigns is refused.
+  virtual Value evaluate(const FrameRef& frame, const std::string& expression,
+                         bool may_run_code) = 0;
+  // Returns the new value of `target`.
+  virtual Value assign(const FrameRef& frame, const std::string& target,
+                       const std::string& expression) = 0;
+  // `count` instructions, the first being `offset` instructions from `address`. Fewer where the
+  // code ends.
+  [[nodiscard]] virtual std::vector<Instruction> disassemble(ProcessId process, Address address,
+                                                             int offset, int count) = 0;
+  // As many leading bytes as can be read.
+  [[nodiscard]] virtual std::string read_memory(ProcessId process, Address address,
+                                                std::size_t size) = 0;
+  virtual void write_memory(ProcessId process, Address address, std::string_view bytes) = 0;
+  // One of gdb's own commands, for what it prints. Those that would run the program are refused.
+  virtual std::string gdb_command(const FrameRef& frame, const std::string& command) = 0;
+};
+
+// "train.py:12", "Scale.forward", "ns::f" or "*0x7f00"; a bare "12" is a line of `current_file`.
+// Throws ErrorCode::usage.
+Location parse_location(std::string_view text, std::string_view current_file = {});
+std::string to_string(const Location& location);
+
+}  // namespace sonde

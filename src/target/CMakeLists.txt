@@ -1,0 +1,2 @@
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+sonde_library(target USES sonde_base PkgConfig::LIBDW)
