@@ -34,7 +34,8 @@ function(sonde_library name)
 endfunction()
 
 foreach(folder
-    src/base src/target src/cpython src/gdb src/device src/session src/config src/cc src/dap src/cli
+    src/base src/target src/cpython src/gdb src/device src/session src/config src/commands src/cc
+    src/dap src/cli
     runtime/agent runtime/cpu tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

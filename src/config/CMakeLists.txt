@@ -1,0 +1,1 @@
+sonde_library(config USES sonde_base)

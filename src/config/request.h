@@ -1,0 +1,44 @@
+// What the user asked to debug, whether by flags or by a launch.json.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde {
+
+struct EnvironmentChange {
+  std::string name;
+  std::optional<std::string> value;  // with none, the variable is removed
+};
+
+struct Request {
+  // What to start: exactly one of these three.
+  std::string program;              // a script, an interpreter or any command
+  std::string module;               // as for `python -m`
+  std::optional<std::string> code;  // as for `python -c`
+  std::vector<std::string> arguments;
+
+  // For a script, a module or code. Empty: the active environment's interpreter, else python3.
+  std::string python;
+  std::vector<std::string> python_arguments;  // the interpreter's own, such as -u
+
+  std::string folder;  // empty: Sonde's own. Relative paths above start here.
+  std::vector<EnvironmentChange> environment;
+
+  std::vector<std::string> breakpoints;  // each "LOCATION [if CONDITION]"
+  std::string device = "auto";
+  bool check = false;
+  bool stop_on_entry = false;
+  bool just_my_code = true;
+  bool follow_children = true;
+};
+
+// Fills in what to start from words as typed: PROGRAM [ARG...], -m MODULE [ARG...] or
+// -c CODE [ARG...]. Throws ErrorCode::usage.
+void set_command(Request& request, const std::vector<std::string>& words);
+
+// Throws unless this version of Sonde can debug kernels on `device`.
+void check_device(const std::string& device);
+
+}  // namespace sonde
