@@ -1,0 +1,267 @@
+#include "target/debug_info.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "base/files.h"
+#include "target/names.h"
+#include "target/return_convention.h"
+#include "target/unit.h"
+
+namespace sonde {
+namespace {
+
+Dwarf_Word number_attribute(Dwarf_Die* die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+  return value;
+}
+
+Scope describe(Dwarf_Die* die) {
+  Scope scope{.id = dwarf_dieoffset(die), .inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine};
+  Dwarf_Attribute attribute;
+  const char* linker = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+  const char* plain = dwarf_diename(die);
+  scope.linker_name = linker != nullptr ? linker : "";
+  scope.name = linker != nullptr ? function_name(linker) : plain != nullptr ? plain : "";
+  // GCC calls a lambda's body artificial too.
+  scope.artificial = dwarf_hasattr_integrate(die, DW_AT_artificial) != 0 &&
+                     (plain == nullptr || !std::string_view(plain).starts_with("operator()"));
+  return scope;
+}
+
+struct Candidate {
+  Unit* unit;
+  LineRow row;
+};
+
+// A line has many rows. Each function, or inlined copy, gets one site where it first reaches the
+// line. The optimiser may have copied that statement, and then each copy gets one.
+std::vector<Address> first_in_each_scope(const std::vector<Candidate>& candidates) {
+  std::map<const void*, int> first_column;
+  std::vector<Address> addresses;
+  for (const auto& [unit, row] : candidates) {
+    const std::vector<Dwarf_Die> scopes = unit->scopes_at(row.address);
+    const void* scope = scopes.empty() ? nullptr : scopes.back().addr;
+    const auto [first, added] = first_column.try_emplace(scope, row.column);
+    if (added || (unit->optimised() && first->second == row.column)) {
+      addresses.push_back(row.address);
+    }
+  }
+  return addresses;
+}
+
+void sort_unique(std::vector<Address>& addresses) {
+  std::ranges::sort(addresses);
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+}
+
+}  // namespace
+
+std::unique_ptr<DebugInfo> DebugInfo::open(Elf* elf, Address code_start) {
+  Dwarf* dwarf = dwarf_begin_elf(elf, DWARF_C_READ, nullptr);
+  return dwarf != nullptr ? std::make_unique<DebugInfo>(elf, dwarf, code_start) : nullptr;
+}
+
+DebugInfo::DebugInfo(Elf* elf, Dwarf* dwarf, Address code_start)
+    : elf_(elf), dwarf_(dwarf), code_start_(std::max<Address>(code_start, 2)) {}
+
+DebugInfo::~DebugInfo() {
+  dwarf_end(dwarf_);
+}
+
+std::vector<std::unique_ptr<Unit>>& DebugInfo::units() {
+  if (!units_.empty()) return units_;
+  Dwarf_CU* next = nullptr;
+  std::uint8_t kind = 0;
+  Dwarf_Die die;
+  Dwarf_Die split;
+  while (dwarf_get_units(dwarf_, next, &next, nullptr, &kind, &die, &split) == 0) {
+    if (kind != DW_UT_compile && kind != DW_UT_skeleton) continue;
+    const bool is_split = kind == DW_UT_skeleton && split.addr != nullptr;
+    units_.push_back(std::make_unique<Unit>(die, is_split ? split : die, code_start_));
+    for (const AddressRange range : ranges_of(&die)) {
+      if (range.start >= code_start_) spans_.push_back({range.start, range.end, units_.back().get()});
+    }
+  }
+  // An inline function belongs to the first unit that has it, as in the link.
+  std::ranges::stable_sort(spans_, {}, &Span::start);
+  spans_.erase(std::ranges::unique(spans_, {}, &Span::start).begin(), spans_.end());
+  return units_;
+}
+
+Unit* DebugInfo::unit_at(Address address) {
+  units();
+  const auto after = std::ranges::upper_bound(spans_, address, {}, &Span::start);
+  return after != spans_.begin() && address < (after - 1)->end ? (after - 1)->unit : nullptr;
+}
+
+// Searching the raw sections spares reading the units of most libraries. libdw has already
+// decompressed them.
+bool DebugInfo::mentions(std::string_view text,
+                         std::initializer_list<std::string_view> sections) const {
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf_, &names) != 0 || dwarf_getalt(dwarf_) != nullptr) return true;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr) continue;
+    const char* name = elf_strptr(elf_, names, header.sh_name);
+    const auto is_named = [&](std::string_view end) { return std::string_view(name).ends_with(end); };
+    if (name == nullptr || std::ranges::none_of(sections, is_named)) continue;
+    const Elf_Data* data = elf_getdata(section, nullptr);
+    if (data == nullptr || data->d_buf == nullptr) continue;
+    if (memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr) return true;
+  }
+  return false;
+}
+
+std::vector<Scope> DebugInfo::scopes_at(Address address) {
+  Unit* unit = unit_at(address);
+  if (unit == nullptr) return {};
+  std::vector<Scope> scopes;
+  const LineRow* row = unit->row_at(address);
+  std::string file = row != nullptr && row->line > 0 ? *row->file : "";
+  int line = row != nullptr ? row->line : 0;
+  std::vector<Dwarf_Die> dies = unit->scopes_at(address);
+  if (dies.empty() && line > 0) return {Scope{.file = file, .line = line}};
+  for (auto die = dies.rbegin(); die != dies.rend(); ++die) {
+    Scope& scope = scopes.emplace_back(describe(&*die));
+    scope.file = file;
+    scope.line = line;
+    if (!scope.inlined) break;
+    file = unit->file_numbered(number_attribute(&*die, DW_AT_call_file));
+    line = static_cast<int>(number_attribute(&*die, DW_AT_call_line));
+  }
+  return scopes;
+}
+
+Address DebugInfo::after_prologue(Address address) {
+  Unit* unit = unit_at(address);
+  std::optional<Dwarf_Die> function = unit != nullptr ? unit->function_at(address) : std::nullopt;
+  if (!function) return address;
+  const Address entry = entry_of(&*function);
+  // Location lists describe an optimised function's arguments from its first byte.
+  if (unit->optimised()) return entry;
+  for (const AddressRange range : ranges_of(&*function)) {
+    if (range.start != entry) continue;
+    const auto rows = unit->rows_in(range);
+    const auto marked = std::ranges::find_if(rows, &LineRow::ends_prologue);
+    if (marked != rows.end()) return marked->address;
+    const LineRow* opening = unit->row_at(entry);
+    Address second = entry;
+    for (const LineRow& row : rows) {
+      if (!row.statement || row.address == entry || opening == nullptr) continue;
+      if (row.line != opening->line || row.column != opening->column) return row.address;
+      // A macro that expands to a whole function puts every row in one place.
+      if (second == entry) second = row.address;
+    }
+    return second;
+  }
+  return entry;
+}
+
+bool DebugInfo::in_prologue(Address address) {
+  Unit* unit = unit_at(address);
+  std::optional<Dwarf_Die> function = unit != nullptr ? unit->function_at(address) : std::nullopt;
+  return function && address >= entry_of(&*function) && address < after_prologue(address);
+}
+
+ReturnConvention DebugInfo::return_convention(Address address) {
+  Unit* unit = unit_at(address);
+  std::optional<Dwarf_Die> function = unit != nullptr ? unit->function_at(address) : std::nullopt;
+  return function ? return_convention_of(&*function) : ReturnConvention{};
+}
+
+std::vector<Address> DebugInfo::statements_around(Address address) {
+  std::vector<Address> addresses;
+  Unit* unit = unit_at(address);
+  std::optional<Dwarf_Die> function = unit != nullptr ? unit->function_at(address) : std::nullopt;
+  if (!function) return addresses;
+  for (const AddressRange range : ranges_of(&*function)) {
+    for (const LineRow& row : unit->rows_in(range)) {
+      if (row.statement) addresses.push_back(row.address);
+    }
+  }
+  sort_unique(addresses);
+  return addresses;
+}
+
+std::vector<Address> DebugInfo::statements_in(const PathFilter& wanted_unit,
+                                              const PathFilter& wanted_file) {
+  std::vector<Address> addresses;
+  for (const auto& unit : units()) {
+    if (!wanted_unit(unit->main_source())) continue;
+    std::map<const std::string*, bool> verdicts;
+    for (const LineRow& row : unit->rows()) {
+      if (!row.statement) continue;
+      const auto [verdict, added] = verdicts.try_emplace(row.file);
+      if (added) verdict->second = wanted_file(*row.file);
+      // The linker may have kept another unit's copy of an inline function, with other offsets.
+      if (verdict->second && unit_at(row.address) == unit.get()) addresses.push_back(row.address);
+    }
+  }
+  sort_unique(addresses);
+  return addresses;
+}
+
+std::vector<LineMatch> DebugInfo::find_line(std::string_view name, const PathFilter& wanted,
+                                            int line) {
+  if (!mentions(name, {"debug_line_str", "debug_line"})) return {};
+  std::map<std::string, std::vector<Candidate>> nearest;
+  for (const auto& unit : units()) {
+    std::map<const std::string*, bool> verdicts;
+    for (const LineRow& row : unit->rows()) {
+      if (!row.statement) continue;
+      const auto [verdict, added] = verdicts.try_emplace(row.file);
+      if (added) verdict->second = base_name(*row.file) == name && wanted(*row.file);
+      if (!verdict->second || unit_at(row.address) != unit.get()) continue;
+      std::vector<Candidate>& best = nearest[*row.file];
+      if (row.line < line || (!best.empty() && row.line > best.front().row.line)) continue;
+      if (!best.empty() && row.line < best.front().row.line) best.clear();
+      best.push_back({unit.get(), row});
+    }
+  }
+  std::vector<LineMatch> matches;
+  for (const auto& [file, candidates] : nearest) {
+    LineMatch& match = matches.emplace_back(LineMatch{.file = file});
+    if (candidates.empty()) continue;
+    match.line = candidates.front().row.line;
+    for (const Address address : first_in_each_scope(candidates)) {
+      match.addresses.push_back(in_prologue(address) ? after_prologue(address) : address);
+    }
+    sort_unique(match.addresses);
+  }
+  return matches;
+}
+
+std::vector<Address> DebugInfo::find_inlined(std::string_view name) {
+  std::vector<Address> entries;
+  if (!mentions(name, {"debug_str", "debug_info"})) return entries;
+  for (const auto& unit : units()) {
+    for (Dwarf_Die call : unit->inlined_calls()) {
+      const char* called = dwarf_diename(&call);
+      if (called == nullptr || !std::string_view(called).starts_with(name)) continue;
+      const Address entry = entry_of(&call);
+      if (unqualified_name(called) == name && unit_at(entry) == unit.get()) entries.push_back(entry);
+    }
+  }
+  sort_unique(entries);
+  return entries;
+}
+
+std::vector<std::string> DebugInfo::main_sources() {
+  std::vector<std::string> sources;
+  for (const auto& unit : units()) sources.push_back(unit->main_source());
+  return sources;
+}
+
+Dwarf_CFI_s* DebugInfo::unwind_tables() {
+  return dwarf_getcfi(dwarf_);
+}
+
+}  // namespace sonde

@@ -1,0 +1,202 @@
+#include "target/elf_file.h"
+
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "base/text.h"
+#include "target/debug_info.h"
+
+namespace sonde {
+
+struct ElfFile::SymbolTable {
+  std::span<const Elf64_Sym> entries;
+  std::string_view names;
+
+  [[nodiscard]] const char* name(const Elf64_Sym& entry) const {
+    return entry.st_name < names.size() ? names.data() + entry.st_name : "";
+  }
+  [[nodiscard]] Symbol symbol(const Elf64_Sym& entry) const {
+    return {name(entry), entry.st_value, entry.st_size, ELF64_ST_BIND(entry.st_info) != STB_LOCAL};
+  }
+  [[nodiscard]] bool may_have(std::string_view part) const {
+    return memmem(names.data(), names.size(), part.data(), part.size()) != nullptr;
+  }
+  [[nodiscard]] std::optional<Address> find(std::string_view wanted) const {
+    if (!may_have(wanted)) return std::nullopt;
+    for (const Elf64_Sym& entry : entries) {
+      if (entry.st_shndx != SHN_UNDEF && wanted == name(entry)) return entry.st_value;
+    }
+    return std::nullopt;
+  }
+};
+
+namespace {
+
+constexpr Address page_mask = 0xfff;
+// A scan of libtorch's table takes about a hundredth of the time that sorting it does.
+constexpr std::size_t scans_before_sorting = 100;
+
+bool is_function(const Elf64_Sym& entry) {
+  return ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF;
+}
+
+// Of several names for one function, the public one: "read" rather than "__read".
+bool better_alias(const Symbol& a, const Symbol& b) {
+  const auto rank = [](const Symbol& symbol) {
+    return std::tuple(!symbol.global, symbol.name.starts_with("__"), symbol.name.size());
+  };
+  return rank(a) < rank(b);
+}
+
+}  // namespace
+
+std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
+  using Identity = std::tuple<dev_t, ino_t, time_t, long>;
+  static std::map<Identity, std::weak_ptr<ElfFile>> opened;
+
+  Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (!descriptor || fstat(descriptor.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  auto& known =
+      opened[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}];
+  if (auto file = known.lock()) return file;
+
+  elf_version(EV_CURRENT);
+  std::shared_ptr<ElfFile> file(new ElfFile);
+  file->elf_ = elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr);
+  if (!file->read_headers()) return {};
+  // A program can have more libraries than Sonde may have descriptors. Only libdw needs one, to
+  // find split debug information.
+  if (file->has_debug_info_) {
+    file->file_ = std::move(descriptor);
+  } else {
+    elf_cntl(file->elf_, ELF_C_FDDONE);
+  }
+  known = file;
+  return file;
+}
+
+std::shared_ptr<ElfFile> ElfFile::from_image(std::string image) {
+  elf_version(EV_CURRENT);
+  std::shared_ptr<ElfFile> file(new ElfFile);
+  file->image_ = std::move(image);
+  file->elf_ = elf_memory(file->image_.data(), file->image_.size());
+  return file->read_headers() ? file : nullptr;
+}
+
+ElfFile::~ElfFile() {
+  debug_info_.reset();
+  if (unwind_tables_ != nullptr) dwarf_cfi_end(unwind_tables_);
+  elf_end(elf_);
+}
+
+bool ElfFile::read_headers() {
+  std::size_t segments = 0;
+  if (elf_ == nullptr || gelf_getclass(elf_) != ELFCLASS64) return false;
+  if (elf_getphdrnum(elf_, &segments) != 0) return false;
+  for (std::size_t i = segments; i-- > 0;) {
+    GElf_Phdr segment;
+    if (gelf_getphdr(elf_, static_cast<int>(i), &segment) == nullptr) return false;
+    if (segment.p_type == PT_INTERP) has_interpreter_ = true;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
+      code_start_ = segment.p_vaddr & ~page_mask;
+    }
+  }
+  std::size_t section_names = 0;
+  if (elf_getshdrstrndx(elf_, &section_names) != 0) return true;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr) continue;
+    if (header.sh_type == SHT_SYMTAB) full_symbols_section_ = elf_ndxscn(section);
+    if (header.sh_type == SHT_DYNSYM) dynamic_symbols_section_ = elf_ndxscn(section);
+    const char* name = elf_strptr(elf_, section_names, header.sh_name);
+    if (name != nullptr && std::string_view(name).ends_with("debug_line")) has_debug_info_ = true;
+  }
+  return true;
+}
+
+ElfFile::SymbolTable ElfFile::table(bool exported_only) const {
+  const bool full = !exported_only && full_symbols_section_ != 0;
+  const std::size_t index = full ? full_symbols_section_ : dynamic_symbols_section_;
+  Elf_Scn* section = elf_getscn(elf_, index);
+  GElf_Shdr header;
+  if (index == 0 || gelf_getshdr(section, &header) == nullptr) return {};
+  const Elf_Data* entries = elf_getdata(section, nullptr);
+  const Elf_Data* names = elf_getdata(elf_getscn(elf_, header.sh_link), nullptr);
+  if (entries == nullptr || names == nullptr || names->d_buf == nullptr) return {};
+  return {{static_cast<const Elf64_Sym*>(entries->d_buf), entries->d_size / sizeof(Elf64_Sym)},
+          {static_cast<const char*>(names->d_buf), names->d_size}};
+}
+
+std::optional<Address> ElfFile::exported(std::string_view name) const {
+  return table(true).find(name);
+}
+
+std::optional<Address> ElfFile::any_symbol(std::string_view name) const {
+  return table(false).find(name);
+}
+
+std::optional<Symbol> ElfFile::function_at(Address address) {
+  if (const auto known = looked_up_.find(address); known != looked_up_.end()) return known->second;
+  std::optional<Symbol> best;
+  const auto consider = [&](const Symbol& symbol) {
+    if (address - symbol.address < symbol.size && (!best || better_alias(symbol, *best))) {
+      best = symbol;
+    }
+  };
+  const SymbolTable symbols = table(false);
+  if (looked_up_.size() < scans_before_sorting) {
+    for (const Elf64_Sym& entry : symbols.entries) {
+      if (address - entry.st_value < entry.st_size && is_function(entry)) {
+        consider(symbols.symbol(entry));
+      }
+    }
+    return looked_up_[address] = best;
+  }
+  if (sorted_functions_.empty()) {
+    for (const Elf64_Sym& entry : symbols.entries) {
+      if (is_function(entry) && entry.st_size > 0) sorted_functions_.push_back(symbols.symbol(entry));
+    }
+    std::ranges::sort(sorted_functions_, {}, &Symbol::address);
+  }
+  const auto after = std::ranges::upper_bound(sorted_functions_, address, {}, &Symbol::address);
+  if (after == sorted_functions_.begin()) return std::nullopt;
+  std::ranges::for_each(
+      std::ranges::equal_range(sorted_functions_, (after - 1)->address, {}, &Symbol::address),
+      consider);
+  return best;
+}
+
+std::vector<Symbol> ElfFile::functions_containing(std::string_view part) const {
+  std::vector<Symbol> found;
+  const SymbolTable symbols = table(false);
+  if (!symbols.may_have(part)) return found;
+  const std::string terminated(part);
+  for (const Elf64_Sym& entry : symbols.entries) {
+    if (is_function(entry) && std::strstr(symbols.name(entry), terminated.c_str()) != nullptr) {
+      found.push_back(symbols.symbol(entry));
+    }
+  }
+  return found;
+}
+
+DebugInfo* ElfFile::debug_info() {
+  if (!debug_info_ && has_debug_info_) {
+    debug_info_ = DebugInfo::open(elf_, code_start_);
+    has_debug_info_ = debug_info_ != nullptr;
+  }
+  return debug_info_.get();
+}
+
+Dwarf_CFI_s* ElfFile::unwind_tables() {
+  if (unwind_tables_ == nullptr) unwind_tables_ = dwarf_getcfi_elf(elf_);
+  return unwind_tables_;
+}
+
+}  // namespace sonde

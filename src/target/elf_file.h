@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "base/ids.h"
+
+struct Elf;
+struct Dwarf_CFI_s;
+
+namespace sonde {
+
+class DebugInfo;
+
+struct Symbol {
+  std::string_view name;  // as the linker spells it
+  Address address = 0;
+  std::uint64_t size = 0;
+  bool global = false;
+};
+
+// An executable or library. Its addresses are those in the file, before any load bias.
+// Everything is read on first use, since most libraries of a program are never looked into.
+class ElfFile {
+ public:
+  // One object per file, however many processes map it. Null if it isn't readable ELF.
+  static std::shared_ptr<ElfFile> open(const std::string& path);
+  static std::shared_ptr<ElfFile> from_image(std::string image);
+
+  ElfFile(const ElfFile&) = delete;
+  ElfFile& operator=(const ElfFile&) = delete;
+  ~ElfFile();
+
+  // The page at which the first executable segment starts.
+  [[nodiscard]] Address code_start() const { return code_start_; }
+  [[nodiscard]] bool is_dynamic() const { return has_interpreter_; }
+  [[nodiscard]] bool has_debug_info() const { return has_debug_info_; }
+
+  // Of a function or a variable, by its exact linker name.
+  [[nodiscard]] std::optional<Address> exported(std::string_view name) const;
+  [[nodiscard]] std::optional<Address> any_symbol(std::string_view name) const;
+  [[nodiscard]] std::optional<Symbol> function_at(Address address);
+  // Every function whose linker name has `part` in it.
+  [[nodiscard]] std::vector<Symbol> functions_containing(std::string_view part) const;
+
+  // Null if there is none.
+  [[nodiscard]] DebugInfo* debug_info();
+  [[nodiscard]] Dwarf_CFI_s* unwind_tables();
+
+ private:
+  struct SymbolTable;
+
+  ElfFile() = default;
+  bool read_headers();
+  [[nodiscard]] SymbolTable table(bool exported_only) const;
+
+  Descriptor file_;
+  std::string image_;
+  Elf* elf_ = nullptr;
+  Address code_start_ = 0;
+  bool has_interpreter_ = false;
+  bool has_debug_info_ = false;
+  std::size_t full_symbols_section_ = 0;
+  std::size_t dynamic_symbols_section_ = 0;
+  std::map<Address, std::optional<Symbol>> looked_up_;
+  std::vector<Symbol> sorted_functions_;
+  std::unique_ptr<DebugInfo> debug_info_;
+  Dwarf_CFI_s* unwind_tables_ = nullptr;
+};
+
+}  // namespace sonde

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "target/debug_info.h"
+#include "target/elf_file.h"
+#include "target/memory.h"
+
+namespace sonde {
+
+// An executable or library, where one process has it. This is the one place that adds the bias.
+class Module {
+ public:
+  Module(std::string path, std::uint64_t inode, Address start, Address end, const Memory& memory);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // Of its code.
+  [[nodiscard]] Address start() const { return start_; }
+  [[nodiscard]] bool contains(Address address) const { return address >= start_ && address < end_; }
+  [[nodiscard]] bool same_as(const Module& other) const {
+    return start_ == other.start_ && inode_ == other.inode_;
+  }
+  void extend_to(Address end) { end_ = end; }
+
+  // Null if the file can't be read, or has been replaced since it was loaded.
+  ElfFile* file();
+  DebugInfo* debug_info() { return file() != nullptr ? file()->debug_info() : nullptr; }
+
+  Address loaded(Address in_file) { return in_file + bias(); }
+  std::vector<Address> loaded(std::vector<Address> in_file);
+  Address in_file(Address loaded) { return loaded - bias(); }
+
+  std::optional<Address> exported(std::string_view name);
+  // Innermost first, and never empty: with no debug information it has just the symbol's name.
+  const std::vector<Scope>& scopes_at(Address address);
+
+ private:
+  Address bias() { return file() != nullptr ? start_ - file()->code_start() : 0; }
+
+  std::string path_;
+  std::uint64_t inode_;
+  Address start_;
+  Address end_;
+  const Memory& memory_;
+  bool opened_ = false;
+  std::shared_ptr<ElfFile> file_;
+  std::map<Address, std::vector<Scope>> scopes_;
+};
+
+using ModulePtr = std::shared_ptr<Module>;
+
+// The modules of a live process.
+class Modules {
+ public:
+  Modules(ProcessId process, const Memory& memory) : process_(process), memory_(memory) {}
+
+  // Reads the memory map again. A module that is still there keeps its identity.
+  void refresh();
+
+  // By address.
+  [[nodiscard]] const std::vector<ModulePtr>& all() const { return modules_; }
+  [[nodiscard]] ModulePtr at(Address address) const;
+  [[nodiscard]] ModulePtr executable() const;
+
+ private:
+  ProcessId process_;
+  const Memory& memory_;
+  std::string executable_path_;
+  std::vector<ModulePtr> modules_;
+};
+
+}  // namespace sonde

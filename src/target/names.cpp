@@ -1,0 +1,113 @@
+#include "target/names.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/text.h"
+
+namespace sonde {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+void erase_all(std::string& text, std::string_view part) {
+  for (std::size_t at = text.find(part); at != npos; at = text.find(part, at)) {
+    text.erase(at, part.size());
+  }
+}
+
+// Calls `visit(index, depth)` for each character, with its depth in brackets. A bracket counts as
+// inside. The symbols of an operator's name are no brackets.
+template <class Visit>
+void walk_brackets(std::string_view name, Visit visit) {
+  int depth = 0;
+  std::size_t operator_end = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (name.substr(i).starts_with("operator")) {
+      const std::size_t symbols = i + 8;
+      const bool paired = name.substr(symbols).starts_with("()");
+      operator_end = paired ? symbols + 2 : name.find_first_not_of("<>=-[]", symbols);
+    }
+    const bool literal = i < operator_end;
+    if (!literal && contains("<({", name.substr(i, 1))) ++depth;
+    visit(i, depth);
+    if (!literal && contains(">)}", name.substr(i, 1)) && depth > 0) --depth;
+  }
+}
+
+std::string_view without_parameters(std::string_view name) {
+  int depth = 0;
+  for (std::size_t i = name.rfind(')') + 1; i-- > 0;) {
+    if (name[i] == ')') ++depth;
+    if (name[i] == '(' && --depth == 0) return name.substr(0, i);
+  }
+  return name;
+}
+
+// Only a template's symbol has a return type.
+std::string_view without_return_type(std::string_view name) {
+  if (!name.ends_with('>')) return name;
+  std::size_t start = 0;
+  bool in_operator = false;
+  walk_brackets(name, [&](std::size_t i, int depth) {
+    if (depth != 0) return;
+    in_operator = in_operator || name.substr(i).starts_with("operator");
+    if (name[i] == ' ' && !in_operator && !name.substr(i).starts_with(" const::")) start = i + 1;
+  });
+  return name.substr(start);
+}
+
+std::string without_template_arguments(std::string_view name) {
+  std::string plain;
+  walk_brackets(name, [&](std::size_t i, int depth) {
+    if (depth == 0) plain += name[i];
+  });
+  return plain;
+}
+
+std::string without_spaces(std::string_view text) {
+  std::string result(text);
+  std::erase(result, ' ');
+  return result;
+}
+
+}  // namespace
+
+std::string function_name(std::string_view symbol) {
+  std::string bare(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  if (!bare.starts_with("_Z")) return bare;
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr), &std::free);
+  if (!demangled) return bare;
+  std::string name = demangled.get();
+  erase_all(name, "(anonymous namespace)::");
+  erase_all(name, "[abi:cxx11]");
+  return std::string(without_return_type(without_parameters(name)));
+}
+
+std::string_view unqualified_name(std::string_view name) {
+  std::size_t start = 0;
+  std::size_t end = npos;
+  walk_brackets(name, [&](std::size_t i, int depth) {
+    if (depth == 0 && name.substr(i).starts_with("::")) {
+      start = i + 2;
+      end = npos;
+    } else if (depth > 0 && end == npos) {
+      end = i;
+    }
+  });
+  return name.substr(start, end == npos ? npos : end - start);
+}
+
+bool name_matches(std::string_view name, std::string_view pattern, bool whole) {
+  const std::string wanted = without_spaces(pattern);
+  const bool has_arguments = without_template_arguments(pattern) != pattern;
+  const std::string actual =
+      without_spaces(has_arguments ? std::string(name) : without_template_arguments(name));
+  if (wanted.starts_with("::")) return actual == wanted.substr(2);
+  return actual == wanted || (!whole && actual.ends_with("::" + wanted));
+}
+
+}  // namespace sonde

@@ -1,0 +1,83 @@
+#include "target/procfs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sonde::procfs {
+namespace {
+
+std::string read_entry(ProcessId process, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", process, name)).value_or("");
+}
+
+std::string status_field(ProcessId process, std::string_view name) {
+  const std::string status = read_entry(process, "status");
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.starts_with(name)) return std::string(trim(line.substr(name.size())));
+  }
+  return {};
+}
+
+ProcessId process_field(ProcessId process, std::string_view name) {
+  return static_cast<ProcessId>(parse_integer(status_field(process, name)).value_or(0));
+}
+
+}  // namespace
+
+std::vector<ThreadId> threads(ProcessId process) {
+  std::vector<ThreadId> ids;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", process), failure);
+       !failure && entry != std::filesystem::directory_iterator(); entry.increment(failure)) {
+    if (const auto id = parse_integer(entry->path().filename().string())) {
+      ids.push_back(static_cast<ThreadId>(*id));
+    }
+  }
+  return ids;
+}
+
+std::string thread_name(ProcessId process, ThreadId thread) {
+  return std::string(trim(read_entry(process, fmt::format("task/{}/comm", thread))));
+}
+
+ProcessId parent(ProcessId process) {
+  return process_field(process, "PPid:");
+}
+
+ProcessId tracer(ProcessId process) {
+  return process_field(process, "TracerPid:");
+}
+
+bool has_ended(ProcessId process) {
+  const std::string state = status_field(process, "State:");
+  return state.empty() || (state.starts_with('Z') && threads(process).size() <= 1);
+}
+
+std::string command_line(ProcessId process) {
+  std::string words = read_entry(process, "cmdline");
+  std::ranges::replace(words, '\0', ' ');
+  return std::string(trim(words));
+}
+
+std::string working_folder(ProcessId process) {
+  return real_path(fmt::format("/proc/{}/cwd", process));
+}
+
+std::string executable(ProcessId process) {
+  return real_path(fmt::format("/proc/{}/exe", process));
+}
+
+std::optional<SystemCall> system_call(ProcessId process, ThreadId thread) {
+  const std::string text = read_entry(process, fmt::format("task/{}/syscall", thread));
+  const std::vector<std::string_view> fields = split(text, ' ');
+  const std::optional<std::int64_t> number = parse_integer(fields[0]);
+  if (!number || *number < 0 || fields.size() < 2) return std::nullopt;
+  return SystemCall{*number, parse_hex(fields[1]).value_or(0)};
+}
+
+}  // namespace sonde::procfs

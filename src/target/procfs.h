@@ -1,0 +1,32 @@
+// What /proc says about a live process.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+
+namespace sonde::procfs {
+
+// The main thread first.
+std::vector<ThreadId> threads(ProcessId process);
+std::string thread_name(ProcessId process, ThreadId thread);
+// 0 if the process is gone.
+ProcessId parent(ProcessId process);
+ProcessId tracer(ProcessId process);
+// Ended, but perhaps not yet waited for.
+bool has_ended(ProcessId process);
+std::string command_line(ProcessId process);
+std::string working_folder(ProcessId process);
+std::string executable(ProcessId process);
+
+struct SystemCall {
+  long number = 0;
+  std::uint64_t first_argument = 0;
+};
+
+// The call that the thread sleeps in, or was stopped in.
+std::optional<SystemCall> system_call(ProcessId process, ThreadId thread);
+
+}  // namespace sonde::procfs
