@@ -86,7 +86,8 @@ std::vector<std::unique_ptr<Unit>>& DebugInfo::units() {
     const bool is_split = kind == DW_UT_skeleton && split.addr != nullptr;
     units_.push_back(std::make_unique<Unit>(die, is_split ? split : die, code_start_));
     for (const AddressRange range : ranges_of(&die)) {
-      if (range.start >= code_start_) spans_.push_back({range.start, range.end, units_.back().get()});
+      if (range.start >= code_start_)
+        spans_.push_back({range.start, range.end, units_.back().get()});
     }
   }
   // An inline function belongs to the first unit that has it, as in the link.
@@ -111,7 +112,9 @@ bool DebugInfo::mentions(std::string_view text,
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) continue;
     const char* name = elf_strptr(elf_, names, header.sh_name);
-    const auto is_named = [&](std::string_view end) { return std::string_view(name).ends_with(end); };
+    const auto is_named = [&](std::string_view end) {
+      return std::string_view(name).ends_with(end);
+    };
     if (name == nullptr || std::ranges::none_of(sections, is_named)) continue;
     const Elf_Data* data = elf_getdata(section, nullptr);
     if (data == nullptr || data->d_buf == nullptr) continue;
@@ -247,7 +250,8 @@ std::vector<Address> DebugInfo::find_inlined(std::string_view name) {
       const char* called = dwarf_diename(&call);
       if (called == nullptr || !std::string_view(called).starts_with(name)) continue;
       const Address entry = entry_of(&call);
-      if (unqualified_name(called) == name && unit_at(entry) == unit.get()) entries.push_back(entry);
+      if (unqualified_name(called) == name && unit_at(entry) == unit.get())
+        entries.push_back(entry);
     }
   }
   sort_unique(entries);

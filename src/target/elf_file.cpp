@@ -161,7 +161,8 @@ std::optional<Symbol> ElfFile::function_at(Address address) {
   }
   if (sorted_functions_.empty()) {
     for (const Elf64_Sym& entry : symbols.entries) {
-      if (is_function(entry) && entry.st_size > 0) sorted_functions_.push_back(symbols.symbol(entry));
+      if (is_function(entry) && entry.st_size > 0)
+        sorted_functions_.push_back(symbols.symbol(entry));
     }
     std::ranges::sort(sorted_functions_, {}, &Symbol::address);
   }

@@ -40,7 +40,8 @@ std::string name_of(Dwarf_Die* die) {
 }
 
 bool is_reference(Dwarf_Die* type) {
-  return dwarf_tag(type) == DW_TAG_reference_type || dwarf_tag(type) == DW_TAG_rvalue_reference_type;
+  return dwarf_tag(type) == DW_TAG_reference_type ||
+         dwarf_tag(type) == DW_TAG_rvalue_reference_type;
 }
 
 std::string qualified_name(Dwarf_Die* type) {
@@ -105,9 +106,9 @@ Where classify(Dwarf_Die type, Dwarf_Word offset, std::array<bool, 2>& in_vector
     Dwarf_Die member;
     for (int end = dwarf_child(&type, &member); end == 0; end = dwarf_siblingof(&member, &member)) {
       if (makes_nontrivial(&type, &member)) return Where::memory;
-      const bool is_data = dwarf_tag(&member) == DW_TAG_inheritance ||
-                           (dwarf_tag(&member) == DW_TAG_member &&
-                            dwarf_hasattr(&member, DW_AT_declaration) == 0);
+      const bool is_data =
+          dwarf_tag(&member) == DW_TAG_inheritance ||
+          (dwarf_tag(&member) == DW_TAG_member && dwarf_hasattr(&member, DW_AT_declaration) == 0);
       const std::optional<Dwarf_Die> inner = is_data ? underlying_type_of(&member) : std::nullopt;
       if (!inner) continue;
       const Dwarf_Word at = offset + number(&member, DW_AT_data_member_location) +

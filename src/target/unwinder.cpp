@@ -115,7 +115,8 @@ std::optional<Registers> caller_by_rules(const Memory& memory, MachineFrame& fra
   Registers caller{.interrupted = false, .vector_image = own.vector_image};
   for (std::size_t which = 0; which < register_count; ++which) {
     std::array<Dwarf_Op, 3> buffer{};
-    if (dwarf_frame_register(rules.get(), static_cast<int>(which), buffer.data(), &ops, &count) != 0) {
+    if (dwarf_frame_register(rules.get(), static_cast<int>(which), buffer.data(), &ops, &count) !=
+        0) {
       continue;
     }
     if (count == 0) {
