@@ -1,0 +1,75 @@
+// The commands of the prompt, for every front end: the terminal, and an editor's console.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "commands/view.h"
+#include "session/session.h"
+
+namespace sonde::commands {
+
+class Context;
+
+// What a command did that its front end must know.
+struct Outcome {
+  enum class Kind {
+    done,
+    stepping,    // `process` runs, and should soon stop again
+    running,     // `process` runs
+    background,  // `process` runs, and the user wants to go on typing
+    pausing,     // a stop is on its way
+    detached,
+    quit,  // nothing has been done yet: ending the session is up to the front end
+  };
+  Kind kind = Kind::done;
+  ProcessId process = 0;
+  // What an empty line should do next; empty if nothing.
+  std::string again;
+  // After `next 5`: how many more times to run `again`, for as long as each step ends as a step.
+  int repeats = 0;
+};
+
+struct Completions {
+  std::size_t start = 0;           // where in the line the word being completed begins
+  std::vector<std::string> words;  // sorted; each replaces the line from `start` on
+};
+
+class Console {
+ public:
+  Console(Session& session, View& view);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  // Runs one line and shows its result in the view. Throws `Error`.
+  Outcome execute(std::string_view line);
+  // Whether the line's first word names a command.
+  static bool is_command(std::string_view line);
+  // `line` is the text before the cursor.
+  Completions complete(std::string_view line);
+
+  // The front end passes on what the session tells it, and what it resumes by itself.
+  void note_stop(const Stop& stop);
+  void note_running(ProcessId process);  // or gone
+
+  // Shows a noted stop, with the `display` expressions, and moves the focus there.
+  void show_stop(ProcessId process);
+  // The oldest noted stop that has not been shown.
+  [[nodiscard]] std::optional<Stop> unseen_stop() const;
+
+  // The selected frame; none while its process runs.
+  [[nodiscard]] std::optional<FrameRef> focus() const;
+  void set_focus(const std::optional<FrameRef>& frame);
+
+ private:
+  std::unique_ptr<Context> context_;
+};
+
+// "LOCATION [if CONDITION]". A bare line number is in `current_file`. Throws ErrorCode::usage.
+BreakpointRequest parse_breakpoint(std::string_view text, std::string_view current_file = {});
+
+}  // namespace sonde::commands
