@@ -1,0 +1,1 @@
+sonde_library(cpython USES sonde_target)

@@ -1,0 +1,18 @@
+// A thread's frames, and the variables of each.
+#pragma once
+
+#include "cpython/interpreter.h"
+#include "cpython/tables.h"
+
+namespace sonde::cpython {
+
+// Doesn't throw.
+PythonStack stack_of(Objects& objects, Address thread_state);
+
+// The variables that the frame holds itself, arguments first. An unbound one has no object.
+std::vector<Binding> frame_slots(Objects& objects, Address frame);
+// The mapping in which a module, a class body or `exec` text keeps its names; 0 for a function.
+Address frame_namespace(Objects& objects, Address frame);
+Address frame_globals(Objects& objects, Address frame);
+
+}  // namespace sonde::cpython

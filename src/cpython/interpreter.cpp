@@ -1,0 +1,165 @@
+#include "cpython/interpreter.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cpython/build.h"
+#include "cpython/frames.h"
+#include "cpython/look_up.h"
+#include "cpython/values.h"
+
+namespace sonde::cpython {
+namespace {
+
+// The members of a linked list, as far as it can be followed.
+std::vector<Address> chain(Reader& reader, Address head, Offset next) {
+  std::vector<Address> members;
+  std::set<Address> seen;
+  attempt([&] {
+    for (Address member = reader.pointer(head); member != 0 && seen.insert(member).second;) {
+      const Address following = reader.pointer(member, next);
+      members.push_back(member);
+      member = following;
+    }
+  });
+  return members;
+}
+
+std::vector<Address> interpreters(Reader& reader) {
+  return chain(reader, reader.build().interpreters, reader.layout().interpreter.next);
+}
+
+// 0 where the lock is a private variable.
+Address gil_of(Reader& reader, Address interpreter) {
+  const Layout& at = reader.layout();
+  if (present(at.interpreter.gil)) return reader.pointer(interpreter, at.interpreter.gil);
+  return present(at.runtime.gil) ? reader.build().runtime + at.runtime.gil : 0;
+}
+
+Address gil_holder(Reader& reader, Address interpreter) {
+  const GilLayout& at = reader.layout().gil;
+  if (reader.build().current_thread != 0) return reader.pointer(reader.build().current_thread);
+  const Address gil = gil_of(reader, interpreter);
+  const bool locked = gil != 0 && reader.get<std::int32_t>(gil, at.locked) > 0;
+  return locked ? reader.pointer(gil, at.last_holder) : 0;
+}
+
+std::vector<PythonVariable> variables(Objects& objects, const std::vector<Binding>& bindings) {
+  std::vector<PythonVariable> result;
+  result.reserve(bindings.size());
+  for (const Binding& binding : bindings) {
+    result.push_back({binding.name, value_of(objects, binding.object)});
+  }
+  return result;
+}
+
+void add_namespace(Objects& objects, Address names, std::vector<Binding>& bindings) {
+  std::vector<Binding> found;
+  attempt([&] { add_bindings(objects, names, found); });
+  const std::vector<Binding> shadowing = bindings;
+  for (Binding& binding : found) {
+    const bool shadowed =
+        std::ranges::find(shadowing, binding.name, &Binding::name) != shadowing.end();
+    if (!shadowed && !is_dunder(binding.name)) bindings.push_back(std::move(binding));
+  }
+}
+
+class InterpreterInMemory final : public Interpreter {
+ public:
+  InterpreterInMemory(const Memory& memory, Build build)
+      : memory_(memory), build_(std::move(build)) {}
+
+  [[nodiscard]] std::string version() const override { return build_.version; }
+
+  [[nodiscard]] std::vector<PythonThread> threads() const override {
+    Reader reader(memory_, build_);
+    const Layout& at = build_.layout;
+    std::vector<PythonThread> threads;
+    for (const Address interpreter : interpreters(reader)) {
+      Address holder = 0;
+      attempt([&] { holder = gil_holder(reader, interpreter); });
+      for (const Address state :
+           chain(reader, interpreter + at.interpreter.threads, at.thread.next)) {
+        attempt([&] {
+          const Address pthread = reader.pointer(state, at.thread.thread_id);
+          if (pthread != 0) threads.push_back({state, pthread, state == holder});
+        });
+      }
+    }
+    return threads;
+  }
+
+  [[nodiscard]] PythonStack stack(const PythonThread& thread) const override {
+    Objects objects(memory_, build_);
+    return stack_of(objects, thread.state);
+  }
+
+  [[nodiscard]] bool is_gil_futex(Address futex) const override {
+    Reader reader(memory_, build_);
+    bool inside = false;
+    for (const Address interpreter : interpreters(reader)) {
+      attempt([&] {
+        const Address gil = gil_of(reader, interpreter);
+        if (gil != 0 && futex >= gil && futex < gil + build_.layout.gil.size) inside = true;
+      });
+    }
+    return inside;
+  }
+
+  [[nodiscard]] std::vector<PythonVariable> locals(const PythonFrame& frame) const override {
+    Objects objects(memory_, build_);
+    std::vector<Binding> bindings;
+    attempt([&] {
+      bindings = frame_slots(objects, frame.address);
+      const Address names = frame_namespace(objects, frame.address);
+      // The compiler calls a comprehension's iterator ".0".
+      std::erase_if(bindings, [&](const Binding& binding) {
+        return binding.object == 0 || binding.name.starts_with('.') ||
+               (names != 0 && is_dunder(binding.name));
+      });
+      add_namespace(objects, names, bindings);
+    });
+    return variables(objects, bindings);
+  }
+
+  [[nodiscard]] std::vector<PythonVariable> globals(const PythonFrame& frame) const override {
+    Objects objects(memory_, build_);
+    std::vector<Binding> bindings;
+    attempt([&] { add_namespace(objects, frame_globals(objects, frame.address), bindings); });
+    return variables(objects, bindings);
+  }
+
+  [[nodiscard]] PythonValue describe(Address object) const override {
+    Objects objects(memory_, build_);
+    return value_of(objects, object);
+  }
+
+  [[nodiscard]] std::vector<PythonVariable> children(Address object, std::size_t start,
+                                                     std::size_t count) const override {
+    Objects objects(memory_, build_);
+    return children_of(objects, object, start, count);
+  }
+
+  [[nodiscard]] std::optional<PythonValue> look_up(const PythonFrame& frame,
+                                                   std::string_view expression) const override {
+    Objects objects(memory_, build_);
+    Address object = 0;
+    attempt([&] { object = follow_path(objects, frame.address, expression); });
+    if (object == 0) return std::nullopt;
+    return value_of(objects, object);
+  }
+
+ private:
+  const Memory& memory_;
+  Build build_;
+};
+
+}  // namespace
+
+std::unique_ptr<Interpreter> Interpreter::open(const Memory& memory, const SymbolLookup& symbols,
+                                               const std::string& module_path) {
+  return std::make_unique<InterpreterInMemory>(memory,
+                                               identify_build(memory, symbols, module_path));
+}
+
+}  // namespace sonde::cpython

@@ -1,0 +1,113 @@
+#include "cpython/numpy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cpython/literals.h"
+
+namespace sonde::cpython {
+namespace {
+
+constexpr std::size_t most_dimensions = 64;
+constexpr std::size_t elements_shown = 8;
+
+// What follows the header of an array, and of its type. NumPy's ABI fixes both.
+struct ArrayFields {
+  Address data;
+  std::uint32_t dimension_count;
+  Address dimensions;
+  Address strides;
+  Address base;
+  Address element_type;
+};
+
+struct ElementFields {
+  Address scalar_type;
+  char kind;
+  char code;
+  char byte_order;
+};
+
+template <class T>
+std::string number_at(Objects& objects, Address address) {
+  return fmt::format("{}", objects.get<T>(address));
+}
+
+// Empty for a type that isn't a plain number.
+std::string element_at(Objects& objects, Address address, char code) {
+  switch (code) {
+    case '?':
+      return objects.get<std::uint8_t>(address) != 0 ? "True" : "False";
+    case 'b':
+      return number_at<std::int8_t>(objects, address);
+    case 'B':
+      return number_at<std::uint8_t>(objects, address);
+    case 'h':
+      return number_at<std::int16_t>(objects, address);
+    case 'H':
+      return number_at<std::uint16_t>(objects, address);
+    case 'i':
+      return number_at<std::int32_t>(objects, address);
+    case 'I':
+      return number_at<std::uint32_t>(objects, address);
+    case 'l':
+    case 'q':
+      return number_at<std::int64_t>(objects, address);
+    case 'L':
+    case 'Q':
+      return number_at<std::uint64_t>(objects, address);
+    case 'f': {
+      const std::string text = number_at<float>(objects, address);
+      return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+    }
+    case 'd':
+      return float_literal(objects.get<double>(address));
+    default:
+      return {};
+  }
+}
+
+// Nothing past the last element, counting with the last index fastest.
+std::optional<Address> element_address(Objects& objects, const ArrayFields& array,
+                                       const std::vector<std::size_t>& shape, std::size_t index) {
+  Address address = array.data;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 0) return std::nullopt;
+    address += index % shape[axis] * objects.get<std::uint64_t>(array.strides + axis * word_size);
+    index /= shape[axis];
+  }
+  return index == 0 ? std::optional(address) : std::nullopt;
+}
+
+}  // namespace
+
+void write_array(Repr& repr, Address array) {
+  Objects& objects = repr.objects();
+  const Offset payload = objects.layout().value.payload;
+  const auto fields = objects.get<ArrayFields>(array, payload);
+  const auto element = objects.get<ElementFields>(fields.element_type, payload);
+  if (fields.dimension_count > most_dimensions) Reader::corrupt(array);
+  std::vector<std::size_t> shape;
+  for (std::int64_t axis = 0; axis < fields.dimension_count; ++axis) {
+    shape.push_back(objects.count(fields.dimensions, axis * word_size));
+  }
+
+  repr.doubt();
+  repr.add(fmt::format("<{} {} ({}{})", objects.type_of(array).short_name(),
+                       objects.type_at(element.scalar_type).short_name(), fmt::join(shape, ", "),
+                       shape.size() == 1 ? "," : ""));
+  // The elements may be out of reach, in a core or a device's memory, while the shape is not.
+  attempt([&] {
+    for (std::size_t i = 0; i <= elements_shown && element.byte_order != '>'; ++i) {
+      const std::optional<Address> address = element_address(objects, fields, shape, i);
+      const std::string text = address ? element_at(objects, *address, element.code) : "";
+      if (text.empty()) break;
+      repr.add(i == 0 ? ": " : ", ");
+      repr.add(i == elements_shown ? "..." : text);
+    }
+  });
+  repr.add(">");
+}
+
+}  // namespace sonde::cpython
