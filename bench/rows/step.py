@@ -1,0 +1,44 @@
+"""One step, until an editor has the stack and the locals to show."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from bench.debuggers import launched
+from bench.fixtures import PROGRAMS, library, marked, python
+from bench.table import Row, Unavailable, medians
+
+SCRIPT = PROGRAMS / "call_library.py"
+FUNCTIONS = 100_000
+
+
+def many_functions() -> str:
+    others = (f"int f{n}(int x) {{\n  return x + {n};\n}}\n" for n in range(FUNCTIONS - 1))
+    return "".join(others) + "int entry(int x) {\n  return x;\n}\n"
+
+
+def milliseconds(tool: str, program: list[str], mark: str, arrives_in: str) -> float:
+    with launched(tool, program, marked(SCRIPT, mark)) as adapter:
+        thread = adapter.event("stopped")["threadId"]
+        adapter.look(thread)
+        started = time.perf_counter()
+        adapter.request("stepIn", threadId=thread)
+        frame = adapter.look(adapter.event("stopped")["threadId"])
+        elapsed = time.perf_counter() - started
+    if arrives_in not in frame["name"]:
+        raise Unavailable(f"{tool} stepped into {frame['name']}, not {arrives_in}")
+    return 1000 * elapsed
+
+
+def measure(repeats: int) -> Iterator[Row]:
+    built, _ = library("large", many_functions())
+    step = partial(milliseconds, program=[python("3.12"), str(SCRIPT), str(built)])
+    runs = {
+        "Sonde": partial(step, "Sonde", mark="python", arrives_in="double"),
+        "debugpy": partial(step, "debugpy", mark="python", arrives_in="double"),
+        "native": partial(step, "Sonde", mark="native", arrives_in="entry"),
+    }
+    figures = medians(repeats, runs)
+    yield Row("Step into a Python function", "ms", figures)
+    title = f"Step into a C library of {FUNCTIONS:,} functions"
+    yield Row(title, "ms", {"Sonde": figures["native"]}, target=figures["debugpy"])
