@@ -1,6 +1,7 @@
 // The commands of the prompt, for every front end: the terminal, and an editor's console.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,7 +41,8 @@ struct Completions {
 
 class Console {
  public:
-  Console(Session& session, View& view);
+  // `before_running` is called just before a command lets the program run.
+  Console(Session& session, View& view, std::function<void()> before_running = {});
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console();

@@ -79,10 +79,15 @@ class View {
   virtual void exit(const Exit& exit) = 0;
   // The front end now waits for a command.
   virtual void prompt() = 0;
+  // It runs a command that nobody typed, as from -x.
+  virtual void echo(const std::string& command) = 0;
 };
 
 // The words that both text and JSON use.
 std::string_view name_of(FrameKind kind);
 std::string_view name_of(StopReason reason);
+
+// Whether something has gone wrong in the program.
+bool is_trouble(StopReason reason);
 
 }  // namespace sonde::commands

@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "commands/table.h"
+#include "commands/words.h"
+
+namespace sonde::commands {
+namespace {
+
+// With the kernel thread that it stopped in, if it did.
+ThreadRef thread_with_id(Context& context, ThreadId id) {
+  const ProcessId process = context.process();
+  const auto stop = context.stop_of(process);
+  return stop && stop->frame.thread.thread == id ? stop->frame.thread : ThreadRef{process, id};
+}
+
+Outcome threads(Context& context, std::string_view /*none*/) {
+  const std::optional<FrameRef>& focus = context.focus_if_stopped();
+  std::vector<ThreadReport> reports;
+  for (const ThreadInfo& thread : context.session().threads(context.process())) {
+    ThreadReport& report = reports.emplace_back(ThreadReport{thread});
+    if (!focus) continue;
+    report.selected = thread.id == focus->thread.thread;
+    const std::vector<Frame> frames = context.session().stack(
+        report.selected ? focus->thread : thread_with_id(context, thread.id));
+    if (!frames.empty()) report.frame = frames[first_shown(frames)];
+  }
+  context.view().threads(reports);
+  return {};
+}
+
+// A list's row is meant by its place, from 1, or else by the system's id.
+template <class Row>
+int id_from(const std::vector<Row>& rows, std::string_view text, std::string_view noun,
+            std::string_view listed_by) {
+  const auto number = parse_integer(text);
+  if (number && *number >= 1 && *number <= std::ssize(rows)) return rows[*number - 1].id;
+  for (const Row& row : rows) {
+    if (row.id == number) return row.id;
+  }
+  throw Error(ErrorCode::usage, fmt::format("there is no {} {}", noun, text),
+              fmt::format("`{}` lists them.", listed_by));
+}
+
+Outcome thread(Context& context, std::string_view text) {
+  if (text.empty()) return threads(context, {});
+  const std::vector<ThreadInfo> all = context.session().threads(context.focus().thread.process);
+  const auto named = std::ranges::find(all, text, &ThreadInfo::name);
+  const ThreadId id = named != all.end() ? named->id : id_from(all, text, "thread", "threads");
+  context.select_thread(thread_with_id(context, id));
+  return {};
+}
+
+Outcome processes(Context& context, std::string_view /*none*/) {
+  context.view().processes(context.session().processes(), context.process());
+  return {};
+}
+
+Outcome process(Context& context, std::string_view text) {
+  if (text.empty()) return processes(context, {});
+  const ProcessId id = id_from(context.session().processes(), text, "process", "processes");
+  context.select_process(id);
+  if (!context.focus_if_stopped()) {
+    context.view().message(fmt::format("Process {} is running; `interrupt` pauses it.", id));
+  }
+  return {};
+}
+
+Outcome kernels(Context& context, std::string_view /*none*/) {
+  context.view().kernels(context.session().kernels(context.focus().thread.process));
+  return {};
+}
+
+Outcome launches(Context& context, std::string_view /*none*/) {
+  context.view().launches(context.session().launches(context.process()));
+  return {};
+}
+
+Outcome libraries(Context& context, std::string_view part) {
+  std::vector<Library> all = context.session().libraries(context.process());
+  std::erase_if(all, [&](const Library& library) { return !contains(library.path, part); });
+  context.view().libraries(all);
+  return {};
+}
+
+Outcome focus(Context& context, std::string_view argument) {
+  const ThreadRef from = context.focus().thread;
+  if (!from.kernel) {
+    throw Error(ErrorCode::wrong_state, "this thread is not in a kernel",
+                "Stop in one first, with `break KERNEL` or `catch launch`.");
+  }
+  Coordinates block = from.kernel->block;
+  Coordinates thread = from.kernel->thread;
+  std::string text(argument);
+  std::ranges::replace_if(
+      text, [](char c) { return c == ',' || c == '(' || c == ')'; }, ' ');
+  const std::vector<std::string_view> words = words_of(text);
+  for (auto word = words.begin(); word != words.end();) {
+    if (*word != "block" && *word != "thread") {
+      throw misuse("focus", fmt::format("`focus` expected block or thread, not {}", *word));
+    }
+    const std::string_view part = *word++;
+    Coordinates& target = part == "block" ? block : thread;
+    target = {};
+    std::size_t axis = 0;
+    while (word != words.end() && axis < target.size() && parse_integer(*word)) {
+      target.at(axis++) = number_from(*word++, "a coordinate", 0);
+    }
+    if (axis == 0) throw misuse("focus", fmt::format("`focus {}` needs X[,Y[,Z]]", part));
+  }
+  context.select_thread(words.empty() ? from : context.session().focus(from, block, thread));
+  return {};
+}
+
+constexpr std::array commands = {
+    Command{"threads", threads, "", "List the host threads, and where each is", "", "threads"},
+    Command{"thread t", thread, "[NUMBER | ID | NAME]", "Select a host thread", "", "thread 2"},
+    Command{"kernels", kernels, "", "List the running kernels, and where their threads are", "",
+            "kernels"},
+    Command{"focus", focus, "[block X,Y,Z] [thread X,Y,Z]", "Select a thread of this kernel",
+            "Y and Z are 0 if left out, and a part that is left out stays as it is.",
+            "focus block 1,0,0 thread 7,0,0\nfocus thread 31"},
+    Command{"launches", launches, "", "List the recent kernel launches", "", "launches"},
+    Command{"processes", processes, "", "List the program's processes",
+            "Each stops and runs by itself. A stop that arrives while you are in another process\n"
+            "waits until you continue, or select it.",
+            "processes"},
+    Command{"process", process, "[NUMBER | PID]", "Select a process", "", "process 2"},
+    Command{"libraries", libraries, "[TEXT]",
+            "List the loaded libraries, or those with TEXT in their path", "", "libraries ops"},
+};
+
+}  // namespace
+
+Family program_commands() {
+  return {"Threads, kernels and processes", commands};
+}
+
+}  // namespace sonde::commands

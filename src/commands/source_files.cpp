@@ -1,0 +1,51 @@
+#include "commands/source_files.h"
+
+#include <dirent.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sonde::commands {
+
+std::optional<std::vector<std::string>> read_source(const std::string& path) {
+  // A frame may name anything, such as /dev/stdin.
+  if (!is_regular_file(path)) return std::nullopt;
+  const auto content = read_file(path);
+  if (!content) return std::nullopt;
+  std::vector<std::string> lines;
+  for (std::string_view line : split(*content, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.emplace_back(line);
+  }
+  if (lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+std::string short_path(const std::string& path) {
+  const std::string prefix = current_folder() + "/";
+  return prefix.size() > 2 && path.starts_with(prefix) ? path.substr(prefix.size()) : path;
+}
+
+std::vector<std::string> sources_in(const std::string& folder) {
+  constexpr std::array suffixes = {".py", ".pyx", ".c",  ".cc",  ".cpp", ".cxx",
+                                   ".h",  ".hpp", ".cu", ".cuh", ".hip"};
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing) return names;
+  while (const dirent* entry = readdir(listing.get())) {
+    const std::string name = entry->d_name;
+    if (name.starts_with('.') || name == "__pycache__") continue;
+    if (entry->d_type == DT_DIR) {
+      names.push_back(name + "/");
+    } else if (std::ranges::any_of(suffixes, [&](const char* s) { return name.ends_with(s); })) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace sonde::commands

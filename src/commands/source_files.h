@@ -1,0 +1,19 @@
+// The program's source, as it lies on the disk.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde::commands {
+
+// Without their line endings; none if the file can't be read.
+std::optional<std::vector<std::string>> read_source(const std::string& path);
+
+// Relative to the working folder if it lies below it, else as it is.
+std::string short_path(const std::string& path);
+
+// The names of a folder's source files, and of its folders with a slash after each.
+std::vector<std::string> sources_in(const std::string& folder);
+
+}  // namespace sonde::commands
