@@ -1,0 +1,278 @@
+#include "cli/driver.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <utility>
+
+#include "base/error.h"
+#include "cli/status.h"
+
+namespace sonde::cli {
+namespace {
+
+using commands::BreakpointNews;
+using Kind = commands::Outcome::Kind;
+
+constexpr std::chrono::seconds patience_at_a_prompt{2};
+constexpr std::chrono::seconds patience_in_a_batch{10};
+
+// A batch in a pipeline leaves the terminal to the others there, such as a pager.
+bool manages_terminal(const Plan& plan) {
+  return !plan.batch || isatty(STDOUT_FILENO) == 1;
+}
+
+}  // namespace
+
+Driver::Driver(const Plan& plan, commands::View& view, Screen& screen)
+    : plan_(plan),
+      view_(view),
+      screen_(screen),
+      terminal_(manages_terminal(plan)),
+      interrupts_(loop_, [this](bool from_terminal) { interrupt(from_terminal); }),
+      session_(Session::create(loop_, *this)),
+      console_(*session_, view, [this] { terminal_.give(); }),
+      script_(plan.commands.begin(), plan.commands.end()),
+      setup_(plan.setup) {
+  signal(SIGPIPE, SIG_IGN);
+  for (const int number : {SIGTERM, SIGHUP, SIGQUIT}) {
+    struct sigaction before {};
+    // As under nohup.
+    if (sigaction(number, nullptr, &before) == 0 && before.sa_handler == SIG_IGN) continue;
+    signals_.push_back(loop_.on_signal(number, [=, this] { status_ = status_for_signal(number); }));
+  }
+}
+
+int Driver::run() {
+  for (const BreakpointRequest& request : plan_.breakpoints) {
+    session_->add_breakpoint(request, std::nullopt);
+  }
+  program_ = session_->launch(plan_.program);
+  for (;;) {
+    loop_.run_until([this] { return status_ || has_turn() || waiting_stop(); });
+    if (status_) return *status_;
+    if (const auto stop = waiting_stop()) {
+      show(*stop);
+    } else {
+      take_turn();
+    }
+  }
+}
+
+bool Driver::has_turn() const {
+  return !detached_ && !quitting_ && (in_background_ || console_.focus());
+}
+
+std::optional<Stop> Driver::waiting_stop() const {
+  if (detached_ || quitting_ || awaited_ != 0 || has_turn()) return std::nullopt;
+  return console_.unseen_stop();
+}
+
+void Driver::on_stop(const Stop& stop) {
+  if (quitting_) return;
+  const ProcessId process = stop.frame.thread.process;
+  console_.note_stop(stop);
+  if (!console_.focus() && (awaited_ == 0 || awaited_ == process)) {
+    show(stop);
+    return;
+  }
+  if (awaited_ != 0) await(awaited_);
+  if (plan_.batch) return;
+  view_.notice(fmt::format("Process {} has stopped too, and waits for `continue` or `process {}`.",
+                           process, process));
+}
+
+void Driver::show(const Stop& stop) {
+  const ProcessId process = stop.frame.thread.process;
+  if (running_on_ && !commands::is_trouble(stop.reason)) {
+    resume(process);
+    return;
+  }
+  if (stop.reason != StopReason::step || process != awaited_) last_.repeats = 0;
+  awaited_ = 0;
+  patience_.reset();
+  in_background_ = false;
+  take_terminal();
+  const Interrupts::Cancelling cancelling(*session_);
+  set_up_gdb(stop.frame);
+  console_.show_stop(process);
+}
+
+void Driver::await(ProcessId process) {
+  awaited_ = process;
+  patience_ = loop_.after(plan_.batch ? patience_in_a_batch : patience_at_a_prompt, [this] {
+    if (console_.unseen_stop()) awaited_ = 0;
+  });
+}
+
+void Driver::take_terminal() {
+  if (terminal_.take() && manages_terminal(plan_)) screen_.start_line();
+}
+
+void Driver::set_up_gdb(const FrameRef& frame) {
+  for (const SetupCommand& command : std::exchange(setup_, {})) {
+    try {
+      session_->gdb_command(frame, command.text);
+    } catch (const Error& error) {
+      if (!command.may_fail) view_.error(fmt::format("{}: {}", command.text, error.what()));
+    }
+  }
+}
+
+void Driver::take_turn() {
+  if (last_.repeats > 0) {
+    const int left = last_.repeats - 1;
+    execute(std::string(last_.again));
+    if (last_.kind == Kind::stepping) last_.repeats = left;
+  } else if (!script_.empty()) {
+    const std::string line = std::move(script_.front());
+    script_.pop_front();
+    view_.echo(line);
+    execute(line);
+  } else if (plan_.batch) {
+    let_batch_run_on();
+  } else {
+    prompt();
+  }
+}
+
+void Driver::prompt() {
+  take_terminal();
+  const bool typed_by_hand = isatty(STDIN_FILENO) == 1;
+  if (!input_) {
+    input_ = typed_by_hand && isatty(STDOUT_FILENO) == 1
+                 ? make_line_editor(loop_, console_, screen_)
+                 : make_plain_input(loop_);
+  }
+  view_.prompt();
+  line_abandoned_ = false;
+  const Line line = input_->read([this] { return line_abandoned_ || status_ || !has_turn(); });
+  if (line.kind == Line::Kind::end_of_input) quit();
+  if (line.kind != Line::Kind::typed) return;
+  execute(line.text.empty() && typed_by_hand ? std::string(last_.again) : line.text);
+}
+
+void Driver::execute(const std::string& line) {
+  last_ = {};
+  try {
+    const Interrupts::Cancelling cancelling(*session_);
+    last_ = console_.execute(line);
+  } catch (const Error& error) {
+    view_.error(error.what());
+  }
+  switch (last_.kind) {
+    case Kind::done:
+    case Kind::background:
+      in_background_ = !console_.focus();
+      return;
+    case Kind::stepping:
+    case Kind::pausing:
+      await(last_.process);
+      break;
+    case Kind::running:
+      break;
+    case Kind::detached:
+      detached_ = true;
+      break;
+    case Kind::quit:
+      quit();
+      break;
+  }
+  in_background_ = false;
+}
+
+void Driver::let_batch_run_on() {
+  running_on_ = true;
+  in_background_ = false;
+  for (Breakpoint& breakpoint : session_->breakpoints()) {
+    session_->remove_breakpoint(breakpoint.id);
+    if (!breakpoint.ever_bound) removed_unbound_.push_back(std::move(breakpoint));
+  }
+  if (const auto focus = console_.focus()) resume(focus->thread.process);
+}
+
+void Driver::resume(ProcessId process) {
+  terminal_.give();
+  console_.note_running(process);
+  try {
+    session_->resume(process);
+  } catch (const Error& error) {
+    // The session reports these by itself.
+    if (error.code() != ErrorCode::program_gone && error.code() != ErrorCode::tracer_lost) throw;
+  }
+}
+
+void Driver::interrupt(bool from_terminal) {
+  line_abandoned_ = true;
+  last_.repeats = 0;
+  if (program_ == 0 || quitting_ || status_) return;
+  try {
+    if (plan_.batch || detached_) {
+      if (!from_terminal) session_->send_signal(program_, SIGINT);
+    } else if (!console_.focus()) {
+      session_->pause(awaited_);
+      in_background_ = false;
+    }
+  } catch (const Error& error) {
+    view_.error(error.what());
+  }
+}
+
+void Driver::quit() {
+  quitting_ = true;
+  session_->terminate();
+}
+
+void Driver::on_exit(const Exit& exit) {
+  take_terminal();
+  for (const Breakpoint& breakpoint : removed_unbound_) view_.never_bound(breakpoint);
+  for (const Breakpoint& breakpoint : session_->breakpoints()) {
+    if (!breakpoint.ever_bound && !quitting_) view_.never_bound(breakpoint);
+  }
+  // Leaving on purpose is no failure, but a crash that came first still is.
+  const bool left = quitting_ && exit.code == status_for_signal(SIGKILL);
+  const Exit shown = left ? Exit{exit.process, 0, SIGKILL} : exit;
+  view_.exit(shown);
+  status_ = shown.code;
+}
+
+void Driver::on_breakpoint_changed(const Breakpoint& breakpoint) {
+  // Once is enough: it binds again in each new process.
+  if (breakpoint.sites.empty() || !announced_.insert(breakpoint.id).second) return;
+  view_.breakpoint(breakpoint, BreakpointNews::bound);
+}
+
+void Driver::on_breakpoint_removed(BreakpointId id) {
+  announced_.erase(id);
+}
+
+void Driver::on_log(BreakpointId id, const std::string& message) {
+  view_.log(id, message);
+}
+
+void Driver::on_notice(const std::string& message) {
+  view_.notice(message);
+}
+
+void Driver::on_error(const std::string& message) {
+  view_.error(message);
+}
+
+void Driver::on_failure(const std::string& message, int code) {
+  take_terminal();
+  view_.error(message);
+  status_ = code;
+}
+
+void Driver::on_process(ProcessId id, bool alive) {
+  if (alive) return;
+  const auto focus = console_.focus();
+  if (focus && focus->thread.process == id && id != program_ && !quitting_) {
+    view_.notice(fmt::format("Process {} has ended.", id));
+  }
+  console_.note_running(id);
+  if (awaited_ == id) awaited_ = 0;
+}
+
+}  // namespace sonde::cli

@@ -1,0 +1,93 @@
+// Drives one session from the terminal: whose turn it is, which stop is shown, and when to leave.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cli/input.h"
+#include "cli/interrupts.h"
+#include "cli/screen.h"
+#include "cli/terminal.h"
+#include "commands/console.h"
+#include "config/launch/entry.h"
+#include "session/session.h"
+
+namespace sonde::cli {
+
+struct Plan {
+  Program program;
+  std::vector<BreakpointRequest> breakpoints;
+  std::vector<std::string> commands;  // from -x
+  std::vector<SetupCommand> setup;
+  bool batch = false;
+};
+
+class Driver : private Listener {
+ public:
+  Driver(const Plan& plan, commands::View& view, Screen& screen);
+
+  // Returns the exit status.
+  int run();
+
+ private:
+  void on_stop(const Stop& stop) override;
+  void on_exit(const Exit& exit) override;
+  void on_breakpoint_changed(const Breakpoint& breakpoint) override;
+  void on_breakpoint_removed(BreakpointId id) override;
+  void on_log(BreakpointId id, const std::string& message) override;
+  void on_notice(const std::string& message) override;
+  void on_error(const std::string& message) override;
+  void on_failure(const std::string& message, int code) override;
+  void on_process(ProcessId id, bool alive) override;
+
+  [[nodiscard]] bool has_turn() const;
+  [[nodiscard]] std::optional<Stop> waiting_stop() const;
+  void show(const Stop& stop);
+  void await(ProcessId process);
+  void take_terminal();
+  void set_up_gdb(const FrameRef& frame);
+
+  void take_turn();
+  void prompt();
+  void execute(const std::string& line);
+  void let_batch_run_on();
+  void resume(ProcessId process);
+  void interrupt(bool from_terminal);
+  void quit();
+
+  const Plan& plan_;
+  commands::View& view_;
+  Screen& screen_;
+  // In this order, the program has gone before the terminal is restored.
+  Terminal terminal_;
+  EventLoop loop_;
+  Interrupts interrupts_;
+  std::unique_ptr<Session> session_;
+  commands::Console console_;
+  std::unique_ptr<Input> input_;
+  std::vector<EventLoop::Subscription> signals_;
+
+  ProcessId program_ = 0;
+  std::deque<std::string> script_;
+  std::vector<SetupCommand> setup_;
+  commands::Outcome last_;
+  bool line_abandoned_ = false;
+  bool in_background_ = false;  // the program runs, and the prompt stays
+  bool running_on_ = false;     // a batch's commands are used up
+  bool detached_ = false;
+  bool quitting_ = false;
+  std::optional<int> status_;
+
+  // While a process steps, the stops of the others wait, but not for ever: it may need them.
+  ProcessId awaited_ = 0;
+  EventLoop::Subscription patience_;
+
+  std::set<BreakpointId> announced_;  // as bound
+  std::vector<Breakpoint> removed_unbound_;
+};
+
+}  // namespace sonde::cli

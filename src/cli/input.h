@@ -1,0 +1,41 @@
+// Where commands come from. Sonde shares its standard input with the program, so it reads only
+// while it waits for a command, and not a byte past the end of the line.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/event_loop.h"
+#include "cli/screen.h"
+#include "commands/console.h"
+
+namespace sonde::cli {
+
+struct Line {
+  enum class Kind { typed, abandoned, end_of_input };
+  Kind kind = Kind::typed;
+  std::string text;
+};
+
+class Input {
+ public:
+  Input() = default;
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  virtual ~Input() = default;
+
+  // Runs the event loop until a line is whole, or `abandon` holds.
+  virtual Line read(const std::function<bool()>& abandon) = 0;
+};
+
+// With history and completion, for a terminal.
+std::unique_ptr<Input> make_line_editor(EventLoop& loop, commands::Console& console,
+                                        Screen& screen);
+// For a pipe or a file, or when the output goes to one.
+std::unique_ptr<Input> make_plain_input(EventLoop& loop);
+
+// Runs the event loop until the standard input can be read, or `done` holds.
+void wait_for_input(EventLoop& loop, const std::function<bool()>& done);
+
+}  // namespace sonde::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "base/descriptor.h"
+#include "base/event_loop.h"
+#include "session/session.h"
+
+namespace sonde::cli {
+
+// Ctrl-C. While a command keeps the event loop from running, it cancels that command's
+// evaluation; at any other time it becomes a task. There is one at a time.
+class Interrupts {
+ public:
+  // `from_terminal`: the program has been sent the signal too.
+  using Task = std::function<void(bool from_terminal)>;
+
+  Interrupts(EventLoop& loop, Task task);
+  Interrupts(const Interrupts&) = delete;
+  Interrupts& operator=(const Interrupts&) = delete;
+  ~Interrupts();
+
+  class [[nodiscard]] Cancelling {
+   public:
+    explicit Cancelling(Session& session);
+    Cancelling(const Cancelling&) = delete;
+    Cancelling& operator=(const Cancelling&) = delete;
+    ~Cancelling();
+  };
+
+ private:
+  Pipe pipe_ = make_pipe();
+  EventLoop::Subscription readable_;
+};
+
+}  // namespace sonde::cli

@@ -1,0 +1,30 @@
+// The options of `sonde run`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde::cli {
+
+struct Options {
+  std::vector<std::string> breakpoints;
+  std::vector<std::string> commands;
+  bool batch = false;
+  bool json = false;
+  bool check = false;
+  bool help = false;
+  std::optional<std::string> output;
+  std::optional<std::string> python;
+  std::optional<std::string> device;
+  std::optional<std::string> config;
+  std::vector<std::string> program;  // with its arguments
+};
+
+// The first word that is no option of Sonde's begins the program. Throws ErrorCode::usage, and
+// `options` then holds what came before the mistake.
+void read_options(const std::vector<std::string>& words, Options& options);
+bool asks_for_help(const std::vector<std::string>& words);
+std::string describe_options();
+
+}  // namespace sonde::cli

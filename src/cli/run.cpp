@@ -1,0 +1,102 @@
+#include "cli/run.h"
+
+#include <fmt/core.h>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "cli/driver.h"
+#include "cli/json_view.h"
+#include "cli/options.h"
+#include "cli/screen.h"
+#include "commands/console.h"
+#include "commands/text_view.h"
+#include "config/launch/entry.h"
+#include "config/program.h"
+
+namespace sonde::cli {
+namespace {
+
+LaunchEntry entry_for(const Options& options) {
+  LaunchEntry entry;
+  if (!options.config) {
+    set_command(entry.request, options.program);
+  } else if (options.program.empty()) {
+    entry = read_launch_file(*options.config);
+  } else {
+    throw Error(ErrorCode::usage,
+                fmt::format("both --config and {} say what to run", options.program.front()),
+                "Leave one of them out.");
+  }
+  if (entry.attach_to != 0) {
+    throw Error(ErrorCode::unsupported, "this version of Sonde can't attach to a process",
+                "Choose a configuration whose request is \"launch\".");
+  }
+  Request& request = entry.request;
+  request.breakpoints.insert(request.breakpoints.end(), options.breakpoints.begin(),
+                             options.breakpoints.end());
+  request.python = options.python.value_or(request.python);
+  request.device = options.device.value_or(request.device);
+  request.check = request.check || options.check;
+  return entry;
+}
+
+Plan plan_for(const Options& options, const LaunchEntry& entry) {
+  const Request& request = entry.request;
+  Plan plan{.commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
+  for (const std::string& text : request.breakpoints) {
+    plan.breakpoints.push_back(commands::parse_breakpoint(text));
+  }
+  if (entry.break_on_launch) plan.breakpoints.push_back({{Location::Kind::kernel_launch}});
+  Invocation invocation = resolve(request, current_environment());
+  plan.program = {
+      .path = std::move(invocation.path),
+      .arguments = std::move(invocation.arguments),
+      .environment = std::move(invocation.environment),
+      .folder = std::move(invocation.folder),
+      .stop_on_entry = request.stop_on_entry || (!options.batch && plan.breakpoints.empty()),
+      .hold_interrupts = !options.batch,
+      .follow_children = request.follow_children,
+      .just_my_code = request.just_my_code,
+      .device = request.device,
+      .check = request.check,
+  };
+  return plan;
+}
+
+std::unique_ptr<commands::View> view_for(const Options& options, Screen& screen) {
+  const auto write = [&screen](std::string_view text) { screen.write(text); };
+  if (options.json) return make_json_view(write);
+  constexpr int context_at_a_prompt = 2;
+  return commands::make_text_view({
+      .write = write,
+      .write_error = [&screen](std::string_view text) { screen.write_error(text); },
+      .colour = screen.has_colour(),
+      .context_lines = options.batch ? 0 : context_at_a_prompt,
+  });
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& arguments) {
+  Options options;
+  Screen screen;
+  bool reached_output = false;
+  try {
+    read_options(arguments, options);
+    if (options.output) screen.redirect(*options.output);
+    reached_output = true;
+    const LaunchEntry entry = entry_for(options);
+    const Plan plan = plan_for(options, entry);
+    const auto view = view_for(options, screen);
+    if (!entry.notice.empty()) view->notice(entry.notice);
+    return Driver(plan, *view, screen).run();
+  } catch (const std::exception& failure) {
+    // A script reads the events and a person the standard error, so both are told.
+    if (options.json && (reached_output || !options.output)) {
+      view_for(options, screen)->error(failure.what());
+    }
+    throw;
+  }
+}
+
+}  // namespace sonde::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sonde::cli {
+
+// `sonde run`. Returns the exit status.
+int run(const std::vector<std::string>& arguments);
+
+}  // namespace sonde::cli

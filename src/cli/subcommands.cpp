@@ -1,0 +1,111 @@
+#include "cli/subcommands.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/run.h"
+#include "cli/status.h"
+#ifdef SONDE_HAS_CC
+#include "cc/driver.h"
+#endif
+#ifdef SONDE_HAS_DAP
+#include "dap/run.h"
+#endif
+
+namespace sonde::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Subcommand {
+  std::string_view name;
+  int (*run)(const Words& arguments);  // none: the name is taken, but this version lacks it
+  std::string_view usage;
+  std::string_view summary;
+};
+
+int show_help(const Words& /*ignored*/);
+
+int show_version(const Words& /*ignored*/) {
+  write_all(STDOUT_FILENO, "sonde " SONDE_VERSION "\n");
+  return 0;
+}
+
+int run_or_help(const Words& arguments) {
+  return asks_for_help(arguments) ? show_help({}) : run(arguments);
+}
+
+constexpr std::array subcommands = {
+    Subcommand{"run", run_or_help, "[run] [OPTION...] PROGRAM [ARG...]",
+               "Debug a script, -m MODULE or any command"},
+#ifdef SONDE_HAS_CC
+    Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
+#endif
+#ifdef SONDE_HAS_DAP
+    Subcommand{"dap", dap::run, "dap [--listen ADDRESS]", "Serve an editor"},
+#endif
+    Subcommand{"help", show_help},
+    Subcommand{"--version", show_version, "--version", "Show the version"},
+    Subcommand{"attach"},
+    Subcommand{"core"},
+    Subcommand{"dump"},
+    Subcommand{"build"},
+    Subcommand{"doctor"},
+    Subcommand{"tutorial"},
+};
+
+int show_help(const Words& /*ignored*/) {
+  std::string text =
+      "Sonde debugs a Python program, the C and C++ beneath it and its kernels, as one program.\n"
+      "\nUsage:\n";
+  for (const Subcommand& subcommand : subcommands) {
+    if (subcommand.usage.empty()) continue;
+    text += fmt::format("  sonde {:<36} {}\n", subcommand.usage, subcommand.summary);
+  }
+  text += "\nOptions, which come before PROGRAM:\n" + describe_options() + R"(
+With a breakpoint or --batch the program starts at once; otherwise it stops on its first line.
+At the prompt, `help` lists the commands.
+
+Examples:
+  sonde train.py --lr 3
+  sonde -b ops.cpp:12 -b 'saxpy if threadIdx.x == 7' -m pytest tests
+  sonde --batch -x locals train.py      # on a crash, show the stack and the variables
+)";
+  write_all(STDOUT_FILENO, text);
+  return 0;
+}
+
+int choose_and_run(const Words& words) {
+  if (words.empty()) {
+    throw Error(ErrorCode::usage, "no program was named",
+                "Try `sonde train.py`, or see `sonde --help`.");
+  }
+  for (const Subcommand& subcommand : subcommands) {
+    if (subcommand.name != words.front()) continue;
+    if (subcommand.run != nullptr) return subcommand.run({words.begin() + 1, words.end()});
+    throw Error(
+        ErrorCode::usage,
+        fmt::format("`sonde {}` is not in this version of Sonde", subcommand.name),
+        fmt::format("To debug a program of that name, use `sonde run {}`.", subcommand.name));
+  }
+  return run_or_help(words);
+}
+
+}  // namespace
+
+int dispatch(const Words& words) noexcept {
+  try {
+    return choose_and_run(words);
+  } catch (const std::exception& failure) {
+    write_all(STDERR_FILENO, "sonde: " + printable(failure.what()) + "\n");
+    return status_for(failure);
+  }
+}
+
+}  // namespace sonde::cli
