@@ -43,9 +43,9 @@ class Launcher:
         run.finish(stdin)
         return run
 
-    def terminal(self, program, *words, **options):
-        """On a pseudo-terminal: see Terminal."""
-        words = self._words(program, words)
+    def terminal(self, program, *words, alone=False, **options):
+        """On a pseudo-terminal: see Terminal. With `alone`, the words are the whole command."""
+        words = list(words) if alone else self._words(program, words)
         self._runs.append(Terminal(words, program, **self._options(program, **options)))
         return self._runs[-1]
 
