@@ -59,7 +59,9 @@ struct Launch {
   std::uint32_t warp_size;
 };
 
-// A host thread that is running one block.
+// A host thread that is running one block. Until one of them has to wait, a block that nobody
+// debugs runs its threads back to back and leaves their states `not_started`: those before
+// `current` have finished.
 struct Worker {
   std::uint64_t next;  // the next Worker, or 0
   std::uint32_t host_thread;
@@ -80,7 +82,8 @@ struct Site {
 enum class EventKind : std::uint32_t { site, gathered, fault };
 
 // `site` and `gathered` are raised by the scheduler, on the worker's own stack. `fault` is raised
-// by the guilty kernel thread, or by the scheduler when the fault has no running thread.
+// by the guilty kernel thread, or by the scheduler when the fault has no running thread; or, with
+// `worker` 0, by host code that touches memory that it may not.
 struct Event {
   EventKind kind;
   std::uint32_t thread;  // linear index: the warp's first thread for `site`, else the one to show

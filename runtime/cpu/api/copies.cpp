@@ -1,0 +1,227 @@
+// Copies and fills. Each is a box of rows, done before the call returns.
+#include <algorithm>
+#include <cstring>
+
+#include "api/allocations.h"
+#include "api/status.h"
+#include "api/streams.h"
+#include "check/arena.h"
+#include "hip/hip_runtime_api.h"
+
+using namespace sonde_cpu;
+
+namespace {
+
+struct Rows {
+  char* start;
+  size_t pitch;
+  size_t slice_pitch;
+
+  [[nodiscard]] char* row(size_t y, size_t z) const { return start + z * slice_pitch + y * pitch; }
+};
+
+Rows rows(const void* start, size_t pitch) {
+  return {static_cast<char*>(const_cast<void*>(start)), pitch, 0};
+}
+
+Rows rows(const cudaPitchedPtr& box, cudaPos at) {
+  Rows found = {static_cast<char*>(box.ptr), box.pitch, box.pitch * box.ysize};
+  if (found.start != nullptr) found.start = found.row(at.y, at.z) + at.x;
+  return found;
+}
+
+bool is_empty(cudaExtent extent) {
+  return extent.width == 0 || extent.height == 0 || extent.depth == 0;
+}
+
+cudaError_t validate(const Rows& side, cudaExtent extent) {
+  if (extent.width > side.pitch) return cudaErrorInvalidPitchValue;
+  return require(is_usable(side.start, (extent.depth - 1) * side.slice_pitch +
+                                           (extent.height - 1) * side.pitch + extent.width));
+}
+
+template <class Write>
+cudaError_t write_rows(const Rows& to, cudaExtent extent, Write write) {
+  if (const cudaError_t error = validate(to, extent); error != cudaSuccess) return error;
+  const arena::Opened opened;
+  for (size_t z = 0; z < extent.depth; ++z) {
+    for (size_t y = 0; y < extent.height; ++y) {
+      write(y, z);
+      arena::mark_written(to.row(y, z), extent.width);
+    }
+  }
+  return cudaSuccess;
+}
+
+bool is_device_only(const void* address) {
+  const std::optional<Allocation> allocation = allocation_at(address);
+  return allocation && allocation->kind == MemoryKind::device;
+}
+
+cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpyKind kind,
+                 cudaStream_t stream) {
+  return in_stream(stream, [&] {
+    if (static_cast<unsigned int>(kind) > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+    if (is_empty(extent)) return cudaSuccess;
+    // Swapped arguments: the one side that is surely on the device is called the host.
+    const bool to_device = is_device_only(to.start);
+    if (to_device != is_device_only(from.start) &&
+        kind == (to_device ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
+      return cudaErrorInvalidValue;
+    if (const cudaError_t error = validate(from, extent); error != cudaSuccess) return error;
+    return write_rows(to, extent, [&](size_t y, size_t z) {
+      std::memmove(to.row(y, z), from.row(y, z), extent.width);
+    });
+  });
+}
+
+cudaError_t fill(const Rows& to, int value, cudaExtent extent, cudaStream_t stream) {
+  return in_stream(stream, [&] {
+    if (is_empty(extent)) return cudaSuccess;
+    return write_rows(to, extent,
+                      [&](size_t y, size_t z) { std::memset(to.row(y, z), value, extent.width); });
+  });
+}
+
+template <class T>
+cudaError_t fill_elements(void* to, T value, size_t count) {
+  return on_device([&] {
+    if (count == 0) return cudaSuccess;
+    const size_t size = count * sizeof value;
+    return write_rows(rows(to, size), {size, 1, 1},
+                      [&](size_t, size_t) { std::fill_n(static_cast<T*>(to), count, value); });
+  });
+}
+
+cudaError_t validate_symbol(const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind,
+                            cudaMemcpyKind natural) {
+  const std::optional<Allocation> known = allocation_at(symbol);
+  if (symbol == nullptr || (known && known->kind != MemoryKind::symbol))
+    return cudaErrorInvalidSymbol;
+  if (kind != natural && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+    return cudaErrorInvalidMemcpyDirection;
+  return require(offset + size >= size && is_usable(symbol, offset + size));
+}
+
+char* inside(const void* symbol, size_t offset) {
+  return static_cast<char*>(const_cast<void*>(symbol)) + offset;
+}
+
+}  // namespace
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return copy(rows(to, size), rows(from, size), {size, 1, 1}, kind, stream);
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+  return cudaMemcpyAsync(to, from, size, kind);
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
+                                size_t size, cudaStream_t stream) {
+  if (to_device != 0 || from_device != 0) return noted(cudaErrorInvalidDevice);
+  return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+}
+
+cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
+                           size_t size) {
+  return cudaMemcpyPeerAsync(to, to_device, from, from_device, size);
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+  return copy(rows(to, to_pitch), rows(from, from_pitch), {width, height, 1}, kind, stream);
+}
+
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                         size_t width, size_t height, cudaMemcpyKind kind) {
+  return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind);
+}
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
+  if (box == nullptr || box->srcArray != nullptr || box->dstArray != nullptr)
+    return noted(cudaErrorInvalidValue);
+  return copy(rows(box->dstPtr, box->dstPos), rows(box->srcPtr, box->srcPos), box->extent,
+              box->kind, stream);
+}
+
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) {
+  return cudaMemcpy3DAsync(box);
+}
+
+cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
+  return fill(rows(to, size), value, {size, 1, 1}, stream);
+}
+
+cudaError_t cudaMemset(void* to, int value, size_t size) {
+  return cudaMemsetAsync(to, value, size);
+}
+
+cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+  return fill(rows(to, pitch), value, {width, height, 1}, stream);
+}
+
+cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
+  return cudaMemset2DAsync(to, pitch, value, width, height);
+}
+
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent,
+                              cudaStream_t stream) {
+  return fill(rows(to, {}), value, extent, stream);
+}
+
+cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
+  return cudaMemset3DAsync(to, value, extent);
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size,
+                                    size_t offset, cudaMemcpyKind kind, cudaStream_t stream) {
+  const cudaError_t error = validate_symbol(symbol, size, offset, kind, cudaMemcpyHostToDevice);
+  return error != cudaSuccess
+             ? noted(error)
+             : cudaMemcpyAsync(inside(symbol, offset), from, size, cudaMemcpyDefault, stream);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+  const cudaError_t error = validate_symbol(symbol, size, offset, kind, cudaMemcpyDeviceToHost);
+  return error != cudaSuccess
+             ? noted(error)
+             : cudaMemcpyAsync(to, inside(symbol, offset), size, cudaMemcpyDefault, stream);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
+                               cudaMemcpyKind kind) {
+  return cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind);
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind);
+}
+
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return on_device([&] {
+    const cudaError_t error = validate_symbol(symbol, 0, 0, cudaMemcpyDefault, cudaMemcpyDefault);
+    return error != cudaSuccess ? error : give(pointer, inside(symbol, 0));
+  });
+}
+
+cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
+  return on_device([&] {
+    const std::optional<Allocation> known = allocation_at(symbol);
+    return known && known->kind == MemoryKind::symbol ? give(size, known->size)
+                                                      : cudaErrorInvalidSymbol;
+  });
+}
+
+hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count) {
+  return fill_elements(to, value, count);
+}
+
+hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count) {
+  return fill_elements(to, value, count);
+}

@@ -1,0 +1,204 @@
+// Launches, and what the API says of kernels.
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "api/device.h"
+#include "api/streams.h"
+#include "check/arena.h"
+#include "engine/context.h"
+#include "engine/grid.h"
+#include "engine/limits.h"
+#include "engine/locked.h"
+#include "engine/options.h"
+#include "engine/signals.h"
+
+namespace sonde_cpu {
+namespace {
+
+struct KnownKernel {
+  const char* name = nullptr;
+  LaunchByAddress launch = nullptr;
+  std::size_t allowed_shared_bytes = 0;
+  int carveout = cudaSharedmemCarveoutDefault;
+};
+
+struct Kernels {
+  std::map<const void*, KnownKernel> by_address;
+  std::size_t most_allowed_shared_bytes = 0;  // stands in when a launch does not know its address
+  std::set<std::string> unchecked;
+};
+
+KnownKernel known(const void* kernel) {
+  const Locked<Kernels> kernels;
+  const auto found = kernels->by_address.find(kernel);
+  return found != kernels->by_address.end() ? found->second : KnownKernel{};
+}
+
+int resident_blocks(int threads, std::size_t shared_bytes) {
+  if (threads > limits::block_threads) return 0;
+  const int warp = reported_warp_size();
+  const int blocks = std::min(limits::resident_blocks,
+                              limits::resident_threads / ((threads + warp - 1) / warp * warp));
+  return static_cast<int>(std::min<std::size_t>(
+      blocks, limits::resident_shared_bytes / std::max<std::size_t>(shared_bytes, 1)));
+}
+
+bool is_within(dim3 size, unsigned int width, unsigned int height, unsigned int depth) {
+  return size.x - 1 < width && size.y - 1 < height && size.z - 1 < depth;
+}
+
+cudaError_t validate(const Kernel& kernel, const Config& config) {
+  const unsigned int threads = config.block.x * config.block.y * config.block.z;
+  if (!is_within(config.grid, limits::grid_width, limits::grid_height, limits::grid_height) ||
+      !is_within(config.block, limits::block_threads, limits::block_threads, limits::block_depth) ||
+      threads > limits::block_threads) {
+    return cudaErrorInvalidConfiguration;
+  }
+  if (config.shared_bytes > default_shared_bytes(kernel.warp_size)) {
+    const std::size_t allowed = kernel.address != nullptr
+                                    ? known(kernel.address).allowed_shared_bytes
+                                    : Locked<Kernels>()->most_allowed_shared_bytes;
+    if (config.shared_bytes > allowed) return cudaErrorInvalidValue;
+  }
+  if (!config.cooperative) return cudaSuccess;
+  const std::uint64_t room = static_cast<std::uint64_t>(limits::multiprocessors()) *
+                             resident_blocks(static_cast<int>(threads), config.shared_bytes);
+  return require(std::uint64_t{config.grid.x} * config.grid.y * config.grid.z <= room,
+                 cudaErrorCooperativeLaunchTooLarge);
+}
+
+void warn_unchecked(const Kernel& kernel) {
+  arena::assume_all_written();
+  if (!Locked<Kernels>()->unchecked.insert(kernel.name).second) return;
+  std::fprintf(stderr,
+               "sonde: the memory accesses of kernel %s are not checked. Rebuild it with -g -G.\n",
+               kernel.name);
+}
+
+cudaError_t run(const Kernel& kernel, const Config& config) {
+  catch_kernel_crashes();
+  if (options().check && !kernel.is_checkable) warn_unchecked(kernel);
+  const arena::Opened opened;
+  const cudaError_t error = Grid(kernel, config).run();
+  if (error != cudaSuccess && error != cudaErrorLaunchOutOfResources) set_sticky_error(error);
+  return error;
+}
+
+cudaError_t launch_by_address(const void* kernel, const Config& config, void** arguments) {
+  const KnownKernel found = known(kernel);
+  if (found.launch != nullptr) return found.launch(kernel, found.name, config, arguments);
+  std::fputs(
+      "sonde: a launch by address names a kernel whose parameters are unknown. Cast the kernel to "
+      "void* in a file that sonde cc compiles.\n",
+      stderr);
+  return noted(cudaErrorInvalidDeviceFunction);
+}
+
+template <class Call>
+cudaError_t for_kernel(const void* kernel, Call call) {
+  return on_device([&] { return kernel != nullptr ? call() : cudaErrorInvalidDeviceFunction; });
+}
+
+}  // namespace
+}  // namespace sonde_cpu
+
+using namespace sonde_cpu;
+
+cudaError_t sonde_cpu_launch(const Kernel* kernel, const Config* config) {
+  return in_stream(config->stream, [&] {
+    cudaError_t error = validate(*kernel, *config);
+    if (error != cudaSuccess) return error;
+    if (sonde_cpu_running == nullptr) return run(*kernel, *config);
+    // A launch from a kernel needs a host thread that is not in the middle of a block.
+    std::thread([&] { error = run(*kernel, *config); }).join();
+    return error;
+  });
+}
+
+void sonde_cpu_remember_kernel(const void* kernel, const char* name, LaunchByAddress launch) {
+  const Locked<Kernels> kernels;
+  KnownKernel& entry = kernels->by_address[kernel];
+  entry.name = name;
+  entry.launch = launch;
+}
+
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
+  return launch_by_address(kernel, Config(grid, block, shared_bytes, stream), arguments);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  Config config(grid, block, shared_bytes, stream);
+  config.cooperative = true;
+  return launch_by_address(kernel, config, arguments);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
+  return for_kernel(kernel, [&] {
+    const KnownKernel found = known(kernel);
+    const std::size_t shared_bytes =
+        std::max(found.allowed_shared_bytes, default_shared_bytes(reported_warp_size()));
+    return give(attributes,
+                cudaFuncAttributes{.maxThreadsPerBlock = limits::block_threads,
+                                   .numRegs = 32,
+                                   .ptxVersion = 80,
+                                   .binaryVersion = 80,
+                                   .maxDynamicSharedSizeBytes = static_cast<int>(shared_bytes),
+                                   .preferredShmemCarveout = found.carveout});
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  return for_kernel(kernel, [&] {
+    const Locked<Kernels> kernels;
+    if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout && value >= -1 &&
+        value <= 100) {
+      return give(&kernels->by_address[kernel].carveout, value);
+    }
+    const auto bytes = static_cast<std::size_t>(value);
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
+        bytes > limits::opt_in_shared_bytes)
+      return cudaErrorInvalidValue;
+    kernels->most_allowed_shared_bytes = std::max(kernels->most_allowed_shared_bytes, bytes);
+    return give(&kernels->by_address[kernel].allowed_shared_bytes, bytes);
+  });
+}
+
+// Preferences, which hardware may ignore too.
+cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache /*config*/) {
+  return for_kernel(kernel, [] { return cudaSuccess; });
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig /*config*/) {
+  return for_kernel(kernel, [] { return cudaSuccess; });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
+                                                          int block_size, size_t shared_bytes) {
+  return for_kernel(kernel, [&] {
+    return block_size > 0 ? give(blocks, resident_blocks(block_size, shared_bytes))
+                          : cudaErrorInvalidValue;
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel,
+                                                                   int block_size,
+                                                                   size_t shared_bytes,
+                                                                   unsigned int /*flags*/) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, block_size, shared_bytes);
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes, const void* kernel,
+                                                      int blocks, int block_size) {
+  return for_kernel(kernel, [&] {
+    if (blocks <= 0 || block_size <= 0 || blocks > resident_blocks(block_size, 0))
+      return cudaErrorInvalidValue;
+    return give(shared_bytes,
+                std::min(limits::opt_in_shared_bytes, limits::resident_shared_bytes / blocks));
+  });
+}

@@ -1,0 +1,199 @@
+#include "api/streams.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "engine/locked.h"
+#include "sonde_cpu/entry_points.h"
+
+namespace sonde_cpu {
+namespace {
+
+constexpr int greatest_priority = -5;
+
+struct Stream {
+  unsigned int flags = 0;
+  int priority = 0;
+};
+
+struct Event {
+  unsigned int flags = 0;
+  std::optional<long long> nanoseconds;
+};
+
+// A handle is a number that is never used twice, so a stale one is always refused.
+struct Handles {
+  std::map<cudaStream_t, Stream> streams;
+  std::map<cudaEvent_t, Event> events;
+  std::uintptr_t last = 0x100;
+};
+
+std::optional<Stream> find_stream(cudaStream_t stream) {
+  if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
+    return Stream{};
+  const Locked<Handles> handles;
+  const auto found = handles->streams.find(stream);
+  return found != handles->streams.end() ? std::optional(found->second) : std::nullopt;
+}
+
+template <class Use>
+cudaError_t with_event(cudaEvent_t event, Use use) {
+  return on_device([&] {
+    const Locked<Handles> handles;
+    const auto found = handles->events.find(event);
+    if (found == handles->events.end()) return cudaErrorInvalidResourceHandle;
+    use(found->second);
+    return cudaSuccess;
+  });
+}
+
+}  // namespace
+
+bool is_stream(cudaStream_t stream) {
+  return find_stream(stream).has_value();
+}
+
+void destroy_all_streams_and_events() {
+  const Locked<Handles> handles;
+  handles->streams.clear();
+  handles->events.clear();
+}
+
+}  // namespace sonde_cpu
+
+using namespace sonde_cpu;
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned int flags, int priority) {
+  return on_device([&] {
+    if (stream == nullptr || flags > cudaStreamNonBlocking) return cudaErrorInvalidValue;
+    const Locked<Handles> handles;
+    *stream = reinterpret_cast<cudaStream_t>(++handles->last);
+    handles->streams[*stream] = {flags, std::clamp(priority, greatest_priority, 0)};
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned int flags) {
+  return cudaStreamCreateWithPriority(stream, flags, 0);
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  return cudaStreamCreateWithFlags(stream, 0);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return on_device([&] {
+    return require(Locked<Handles>()->streams.erase(stream) == 1, cudaErrorInvalidResourceHandle);
+  });
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return in_stream(stream, [] { return cudaSuccess; });
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return cudaStreamSynchronize(stream);
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned int* flags) {
+  return in_stream(stream,
+                   [&] { return give(flags, find_stream(stream).value_or(Stream{}).flags); });
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
+  return in_stream(stream,
+                   [&] { return give(priority, find_stream(stream).value_or(Stream{}).priority); });
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+  return in_stream(stream, [&] { return give(id, reinterpret_cast<std::uintptr_t>(stream)); });
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  return in_stream(stream, [&] { return give(status, cudaStreamCaptureStatusNone); });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
+  return in_stream(stream, [&] { return cudaEventSynchronize(event); });
+}
+
+// Unlike other work, a callback runs after a fault too, and is told of it.
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
+                                  unsigned int flags) {
+  if (!is_stream(stream)) return noted(cudaErrorInvalidResourceHandle);
+  if (callback == nullptr || flags != 0) return noted(cudaErrorInvalidValue);
+  callback(stream, sticky_error(), data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+  return in_stream(stream, [&] {
+    if (function != nullptr) function(data);
+    return require(function != nullptr);
+  });
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  give(least, 0);
+  give(greatest, greatest_priority);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags) {
+  return on_device([&] {
+    constexpr unsigned int known =
+        cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
+    if (event == nullptr || (flags & ~known) != 0) return cudaErrorInvalidValue;
+    const Locked<Handles> handles;
+    *event = reinterpret_cast<cudaEvent_t>(++handles->last);
+    handles->events[*event] = {flags};
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  return cudaEventCreateWithFlags(event, 0);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return on_device([&] {
+    return require(Locked<Handles>()->events.erase(event) == 1, cudaErrorInvalidResourceHandle);
+  });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return in_stream(stream, [&] {
+    return with_event(event, [](Event& found) { found.nanoseconds = sonde_cpu_clock(); });
+  });
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
+                                     unsigned int /*flags*/) {
+  return cudaEventRecord(event, stream);
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return with_event(event, [](const Event&) {});
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return cudaEventSynchronize(event);
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const auto time_of = [](cudaEvent_t event) {
+    std::optional<long long> time;
+    with_event(event, [&](const Event& found) {
+      if ((found.flags & cudaEventDisableTiming) == 0) time = found.nanoseconds;
+    });
+    return time;
+  };
+  return on_device([&] {
+    const std::optional<long long> from = time_of(start);
+    const std::optional<long long> to = time_of(end);
+    if (!from || !to) return cudaErrorInvalidResourceHandle;
+    return give(milliseconds, static_cast<float>(static_cast<double>(*to - *from) / 1e6));
+  });
+}

@@ -1,0 +1,151 @@
+#include "check/arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <deque>
+#include <map>
+
+#include "engine/locked.h"
+#include "engine/options.h"
+
+namespace sonde_cpu::arena {
+
+Layout layout;
+
+namespace {
+
+constexpr std::size_t granule = std::size_t{1} << granule_shift;
+constexpr std::size_t largest_arena = std::size_t{1} << 41;
+constexpr std::size_t smallest_arena = std::size_t{1} << 28;
+// A freed span is used again only after this much, and this many, of its size have been freed
+// since.
+constexpr std::size_t quarantine_bytes = std::size_t{1} << 28;
+constexpr std::size_t quarantine_count = 8;
+
+struct Half {
+  std::size_t used = 0;
+  std::map<std::size_t, std::deque<Region*>> freed;  // by the size of the span
+};
+
+struct State {
+  std::deque<Region> regions;
+  std::array<Half, 2> halves;
+  int openers = 0;
+};
+
+void* reserve(std::size_t size, int protection) {
+  void* memory =
+      mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  madvise(memory, size, MADV_DONTDUMP);
+  return memory;
+}
+
+// A limit on address space may allow only a small arena.
+bool reserve_arena() {
+  for (std::size_t size = largest_arena; size >= smallest_arena; size /= 2) {
+    const std::size_t table_size = size / granule * sizeof(void*);
+    const std::size_t total = size + size / 2 + table_size;
+    auto* memory = static_cast<std::uint8_t*>(reserve(total, PROT_NONE));
+    if (memory == nullptr) continue;
+    if (mprotect(memory + size / 2, total - size / 2, PROT_READ | PROT_WRITE) != 0) {
+      munmap(memory, total);
+      continue;
+    }
+    layout.base = reinterpret_cast<std::uintptr_t>(memory);
+    layout.written = memory + size;
+    layout.regions = reinterpret_cast<Region**>(memory + size + size / 2);
+    __atomic_store_n(&layout.size, size, __ATOMIC_RELEASE);
+    return true;
+  }
+  return false;
+}
+
+void protect_device_half(const State& state) {
+  if (layout.size == 0) return;
+  mprotect(reinterpret_cast<void*>(layout.base), state.halves[0].used,
+           state.openers > 0 ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+// An overrun by as much as the allocation's own size still lands in its span.
+std::size_t span_for(std::size_t size) {
+  return std::bit_ceil(2 * size + granule + 1);
+}
+
+Region* find_room(State& state, std::size_t span, bool device_only) {
+  Half& half = state.halves[device_only ? 0 : 1];
+  std::deque<Region*>& freed = half.freed[span];
+  const bool is_full = span > layout.size / 2 - half.used;
+  if (!freed.empty() &&
+      (is_full || (freed.size() > quarantine_count && freed.size() * span > quarantine_bytes))) {
+    Region* oldest = freed.front();
+    freed.pop_front();
+    return oldest;
+  }
+  if (is_full) return nullptr;
+  const std::size_t offset = half.used + (device_only ? 0 : layout.size / 2);
+  half.used += span;
+  Region* region = &state.regions.emplace_back(Region{layout.base + offset + granule / 2});
+  std::fill_n(layout.regions + offset / granule, span / granule, region);
+  madvise(reinterpret_cast<void*>(layout.base + offset), span, MADV_DODUMP);
+  if (device_only) protect_device_half(state);
+  return region;
+}
+
+}  // namespace
+
+void* allocate(std::size_t size, bool device_only) {
+  const Opened opened;
+  Region* region = nullptr;
+  {
+    const Locked<State> state;
+    if (layout.size == 0 && !reserve_arena()) return nullptr;
+    region = find_room(*state, span_for(size), device_only);
+    if (region == nullptr) return nullptr;
+    *region = {region->start, size, false, device_only};
+  }
+  auto* memory = reinterpret_cast<void*>(region->start);
+  return device_only ? std::memset(memory, poison, size) : memory;
+}
+
+void release(void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  Region* region = layout.regions[(address - layout.base) >> granule_shift];
+  const bool device_only = is_device_only(address);
+  madvise(pointer, region->size, MADV_DONTNEED);
+  if (device_only) madvise(layout.written + (address - layout.base), region->size, MADV_DONTNEED);
+  const Locked<State> state;
+  region->is_freed = true;
+  state->halves[device_only ? 0 : 1].freed[span_for(region->size)].push_back(region);
+}
+
+void mark_written(const void* start, std::size_t size) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  if (!is_device_only(address)) return;
+  Region* region = layout.regions[(address - layout.base) >> granule_shift];
+  if (address == region->start && size == region->size) region->tracks_writes = false;
+  if (region->tracks_writes) std::memset(layout.written + (address - layout.base), 1, size);
+}
+
+void assume_all_written() {
+  const Locked<State> state;
+  for (Region& region : state->regions) region.tracks_writes = false;
+}
+
+Opened::Opened() {
+  if (!options().check) return;
+  const Locked<State> state;
+  if (state->openers++ == 0) protect_device_half(*state);
+}
+
+Opened::~Opened() {
+  if (!options().check) return;
+  const Locked<State> state;
+  if (--state->openers == 0) protect_device_half(*state);
+}
+
+}  // namespace sonde_cpu::arena

@@ -1,0 +1,20 @@
+// The modules that were built for checking.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "module_abi.h"
+#include "sonde_cpu/entry_points.h"
+
+namespace sonde_cpu::modules {
+
+// Changes whenever a module comes or goes.
+std::uint64_t generation();
+
+std::vector<const module_abi::Variable*> variables();
+
+// The user's line for a check or a call; no file if it is not the user's.
+Place place_of(std::uint64_t return_address);
+
+}  // namespace sonde_cpu::modules

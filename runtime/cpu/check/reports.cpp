@@ -1,0 +1,110 @@
+// Puts a finding into words, and stops the guilty thread.
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "check/checker.h"
+#include "check/modules.h"
+#include "engine/block.h"
+#include "engine/debugger.h"
+#include "engine/text.h"
+
+namespace sonde_cpu {
+namespace {
+
+constexpr int deepest_library_call = 16;
+
+// The innermost line of the user's own. Checked code has frame pointers.
+Place guilty_line(const Registers& registers) {
+  Place place = modules::place_of(registers.return_address);
+  const auto* frame = reinterpret_cast<const std::uint64_t*>(registers.rbp);
+  for (int depth = 0; place.file == nullptr && depth < deepest_library_call; ++depth) {
+    place = modules::place_of(frame[1]);
+    const auto* caller = reinterpret_cast<const std::uint64_t*>(frame[0]);
+    if (caller <= frame ||
+        caller - frame > static_cast<std::ptrdiff_t>(limits::local_bytes / sizeof *frame))
+      break;
+    frame = caller;
+  }
+  return place;
+}
+
+std::string bytes(std::uint64_t count) {
+  return format("%lu byte%s", count, count == 1 ? "" : "s");
+}
+
+std::string describe_memory(const Finding& finding) {
+  const std::string size = bytes(finding.size);
+  if (finding.variable == nullptr)
+    return format("the allocation of %s at %#lx", size.c_str(), finding.start);
+  if (*finding.variable == '\0') return format("dynamic shared memory (%s)", size.c_str());
+  return format("%s`%s` (%s)", finding.is_shared ? "shared " : "", finding.variable, size.c_str());
+}
+
+// "write of 4 bytes at offset 64 of shared `tile` (64 bytes)"
+std::string describe_access(const Finding& finding) {
+  const Access& access = finding.access;
+  const char* verb = access.writes ? "write" : "read";
+  const std::string what =
+      format("%s of %s", access.is_atomic ? "atomic update" : verb, bytes(access.size).c_str());
+  if (finding.start == 0)
+    return format("%s at %#lx, in no allocation", what.c_str(), access.address);
+  return format("%s at offset %ld of %s", what.c_str(),
+                static_cast<long>(access.address - finding.start),
+                describe_memory(finding).c_str());
+}
+
+std::string describe_race(const Finding& finding, const abi::Worker& worker, Place place) {
+  Place other = modules::place_of(finding.other.return_address);
+  if (other.file == nullptr) other = modules::place_of(finding.other.caller);
+  const auto thread = [&](int linear) {
+    return describe(coordinates(linear, worker.launch.block));
+  };
+  return format(
+      "race on shared memory: %s by thread %s at %s, and a %s by thread %s at %s, with no barrier "
+      "between",
+      describe_access(finding).c_str(), thread(worker.current).c_str(), describe(place).c_str(),
+      finding.other.wrote ? "write" : "read", thread(finding.other.thread).c_str(),
+      describe(other).c_str());
+}
+
+std::string describe_finding(const Finding& finding) {
+  switch (finding.kind) {
+    case Finding::Kind::freed:
+      return "use after free: " + describe_access(finding);
+    case Finding::Kind::unwritten:
+      return "uninitialised memory: " + describe_access(finding) + ", which was never written";
+    case Finding::Kind::host:
+      return "host code touches device memory: " + describe_access(finding);
+    default:
+      return "out of bounds: " + describe_access(finding);
+  }
+}
+
+}  // namespace
+
+extern "C" void sonde_cpu_report_finding(const Registers& registers, const void* /*vectors*/,
+                                         const Finding& finding) {
+  const Place place = guilty_line(registers);
+  if (Block* block = sonde_cpu_running) {
+    const bool is_race = finding.kind == Finding::Kind::race;
+    block->fault(
+        {is_race ? cudaErrorLaunchFailure : cudaErrorIllegalAddress,
+         is_race ? describe_race(finding, block->view(), place) : describe_finding(finding),
+         place});
+  }
+  // A debugger is calling a function at a kernel's stop.
+  if (Block* block = Block::if_any_on_this_thread(); block != nullptr && block->view().active != 0)
+    return;
+
+  const std::string description = describe_finding(finding);
+  if (!debugger::raise({.kind = abi::EventKind::fault,
+                        .description = reinterpret_cast<std::uint64_t>(description.c_str())})) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "%s: %s\n", place.file != nullptr ? describe(place).c_str() : "sonde",
+                 description.c_str());
+  }
+  std::abort();
+}
+
+}  // namespace sonde_cpu

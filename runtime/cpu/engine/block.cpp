@@ -1,0 +1,434 @@
+#include "engine/block.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "device_launch_parameters.h"
+#include "engine/debugger.h"
+#include "engine/options.h"
+#include "engine/text.h"
+
+__thread sonde_cpu::Block* sonde_cpu_running;
+
+namespace sonde_cpu {
+namespace {
+
+constexpr std::uint32_t polls_per_yield = 8;
+// After this many yields with no thread finishing or waking, the block is taken to be waiting for
+// another block.
+constexpr std::uint32_t most_idle_rounds = 1 << 15;
+
+// A key, not a thread_local object: the main thread's block must outlive static destructors, which
+// may still launch kernels.
+pthread_key_t block_key() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* block) { delete static_cast<Block*>(block); });
+    return made;
+  }();
+  return key;
+}
+
+}  // namespace
+
+// The margins keep a small overrun away from the heap.
+struct Block::DynamicShared {
+  static constexpr std::size_t margin = 64 * limits::kibibyte;
+  alignas(1024) std::array<char, margin + limits::resident_shared_bytes + margin> bytes;
+};
+
+Block* Block::if_any_on_this_thread() {
+  return static_cast<Block*>(pthread_getspecific(block_key()));
+}
+
+Block& Block::of_this_thread() {
+  Block* block = if_any_on_this_thread();
+  if (block == nullptr) {
+    block = new Block;
+    pthread_setspecific(block_key(), block);
+  }
+  return *block;
+}
+
+Block::Block() : dynamic_shared_(new DynamicShared) {
+  sonde_cpu_dynamic_shared = dynamic_shared_->bytes.data() + DynamicShared::margin;
+  if (options().check) checker_ = std::make_unique<Checker>(view_);
+  row_.current = &view_.current;
+  view_.host_thread = gettid();
+  view_.current = -1;
+  view_.threads = reinterpret_cast<std::uint64_t>(states_.data());
+  view_.thread_index = reinterpret_cast<std::uint64_t>(&threadIdx);
+  debugger::add(view_);
+}
+
+Block::~Block() {
+  debugger::remove(view_);
+}
+
+void Block::join(Grid& grid, Grid::Lease& lease) {
+  if (std::exchange(has_bookkeeping_, false))
+    std::fill_n(states_.begin(), size_, abi::KernelThread{});
+  grid_ = &grid;
+  lease_ = &lease;
+  view_.launch = grid.launch();
+  const abi::Launch& launch = view_.launch;
+  size_ = static_cast<int>(launch.block.x * launch.block.y * launch.block.z);
+  warp_shift_ = std::countr_zero(launch.warp_size);
+  blockDim = {launch.block.x, launch.block.y, launch.block.z};
+  gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
+  grid.kernel().allocate_shared();
+  if (checker_) checker_->start_launch(sonde_cpu_dynamic_shared, DynamicShared::margin);
+}
+
+void Block::run(abi::Dim3 index) {
+  if (std::exchange(has_bookkeeping_, false))
+    std::fill_n(states_.begin(), size_, abi::KernelThread{});
+  view_.block = index;
+  blockIdx = {index.x, index.y, index.z};
+  live_ = size_;
+  if (checker_) checker_->start_block();
+  needs_turn_ = grid_->takes_turns() || debugger::has_order();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  view_.active = 1;
+
+  if (needs_turn_) {
+    start_bookkeeping();
+  } else {
+    back_to_back_ = true;
+    resume(0);
+  }
+  while (live_ > 0 && signal_.number == 0 && !grid_->has_failed()) step();
+  if (signal_.number != 0) report_signal();
+  if (live_ > 0) stacks_.give_back_all();
+  back_to_back_ = false;
+  view_.active = 0;
+}
+
+void Block::start_bookkeeping() {
+  has_bookkeeping_ = true;
+  started_ = at_barrier_ = at_grid_barrier_ = at_ranges_ = at_sites_ = 0;
+  votes_ = polls_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
+  followed_to_site_ = -1;
+  has_arrived_at_grid_ = false;
+
+  const abi::Dim3 size = view_.launch.block;
+  abi::Dim3 index{};
+  for (int thread = 0; thread < size_; ++thread) {
+    threads_[thread].index = index;
+    threads_[thread].queued = threads_[thread].defers = false;
+    start_order_[thread] = static_cast<std::uint16_t>(thread);
+    if (++index.x < size.x) continue;
+    index.x = 0;
+    if (++index.y == size.y) index = {0, 0, index.z + 1};
+  }
+  const int width = 1 << warp_shift_;
+  for (int first = 0; first < size_; first += width) {
+    warps_[warp_of(first)] = {.live = ~Lanes{0} >>
+                                      (limits::widest_warp - std::min(width, size_ - first))};
+  }
+  if (options().seed == 0) return;
+  random_ = Random(options().seed, (view_.launch.id << 40) + lease_->current);
+  random_.shuffle(std::span(start_order_.data(), size_));
+}
+
+void Block::leave_back_to_back() {
+  if (!back_to_back_) return;
+  back_to_back_ = false;
+  row_.end = 0;
+  start_bookkeeping();
+  const int current = view_.current;
+  for (int thread = 0; thread < current; ++thread) {
+    states_[thread].state = State::finished;
+    warps_[warp_of(thread)].live &= ~lane_bit(thread);
+  }
+  live_ = size_ - current;
+  states_[current].state = State::running;
+  threads_[current].stack = threads_[0].stack;
+}
+
+void Block::run_back_to_back() {
+  const Kernel& kernel = grid_->kernel();
+  const abi::Dim3 size = view_.launch.block;
+  row_.end = size.x;
+  int first = 0;
+  for (unsigned int z = 0; z < size.z; ++z) {
+    for (unsigned int y = 0; y < size.y; ++y, first += static_cast<int>(size.x)) {
+      threadIdx = {0, y, z};
+      view_.current = first;
+      if (kernel.run_row != nullptr) {
+        kernel.run_row(kernel.closure, &row_);
+      } else {
+        for (unsigned int x = 0; x < row_.end; ++x) {
+          threadIdx.x = x;
+          view_.current = first + static_cast<int>(x);
+          kernel.run_thread(kernel.closure);
+        }
+      }
+      if (!back_to_back_) return;
+    }
+  }
+}
+
+void Block::run_fiber() {
+  if (back_to_back_) {
+    run_back_to_back();
+  } else {
+    grid_->kernel().run_thread(grid_->kernel().closure);
+  }
+  sonde_cpu_running = nullptr;
+  const int thread = view_.current;
+  if (back_to_back_) {
+    live_ = 0;
+    stacks_.give_back(threads_[0].stack);
+  } else {
+    states_[thread].state = State::finished;
+  }
+  sonde_cpu_switch(&states_[thread].context, &view_.scheduler);
+  __builtin_unreachable();
+}
+
+void Block::step() {
+  if (needs_turn_ || debugger::has_order()) {
+    needs_turn_ = false;
+    const Grid::Turn turn = grid_->await_turn(*lease_);
+    if (grid_->has_failed()) return;
+    if (has_arrived_at_grid_ && !turn.stalled) {
+      has_arrived_at_grid_ = false;
+      at_grid_barrier_ = 0;
+      wake_all(Wait::grid);
+    }
+    if (turn.order != abi::Order::none) return obey(turn);
+    if (turn.stalled) return report_stuck();
+  }
+  resume_next();
+}
+
+void Block::obey(const Grid::Turn& turn) {
+  needs_turn_ = true;
+  if (turn.order == abi::Order::gather) {
+    for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
+      resume(thread);
+      if (signal_.number != 0 || grid_->has_failed()) return;
+    }
+    debugger::clear_order();
+    return raise(
+        {.kind = abi::EventKind::gathered, .thread = static_cast<std::uint32_t>(turn.thread)});
+  }
+  const int thread = turn.thread;
+  const bool can_go = thread >= 0 && thread < size_ && state(thread) != State::waiting &&
+                      state(thread) != State::finished && !threads_[thread].defers;
+  can_go ? resume(thread) : resume_next();
+}
+
+void Block::resume_next() {
+  int thread = next_unstarted();
+  if (thread < 0) thread = next_ready();
+  thread < 0 ? resolve_standstill() : resume(thread);
+}
+
+int Block::next_unstarted() {
+  for (; started_ < size_; ++started_) {
+    if (state(start_order_[started_]) == State::not_started) return start_order_[started_];
+  }
+  return -1;
+}
+
+// A thread that the debugger ran out of turn leaves a stale entry.
+int Block::next_ready() {
+  while (queue_head_ != queue_tail_) {
+    const int thread = queue_[queue_head_++ % queue_.size()];
+    threads_[thread].queued = false;
+    if (state(thread) == State::ready) return thread;
+  }
+  return -1;
+}
+
+void Block::make_ready(int thread) {
+  states_[thread].state = State::ready;
+  if (std::exchange(threads_[thread].queued, true)) return;
+  queue_[queue_tail_++ % queue_.size()] = static_cast<std::uint16_t>(thread);
+}
+
+void Block::resume(int thread) {
+  abi::KernelThread& shown = states_[thread];
+  if (shown.state == State::not_started) {
+    char* stack = threads_[thread].stack = stacks_.take();
+    if (stack == nullptr) return grid_->fail(cudaErrorLaunchOutOfResources);
+    shown.context = {.rip = reinterpret_cast<std::uint64_t>(&sonde_cpu_fiber_entry),
+                     .rsp = reinterpret_cast<std::uint64_t>(Stacks::top(stack, thread)),
+                     .rbx = reinterpret_cast<std::uint64_t>(this)};
+  } else if (shown.state == State::at_site) {
+    --at_sites_;
+  }
+  if (!back_to_back_) {
+    const abi::Dim3 index = threads_[thread].index;
+    threadIdx = {index.x, index.y, index.z};
+    shown.state = State::running;
+    shown.vector_registers = 0;
+  }
+  view_.current = thread;
+  sonde_cpu_running = this;
+  sonde_cpu_switch(&view_.scheduler, &shown.context);
+  thread = std::exchange(view_.current, -1);
+  if (back_to_back_) return;
+
+  if (state(thread) == State::finished) finish(thread);
+  if (state(thread) == State::waiting) settle(thread);
+  if (std::exchange(followed_to_site_, -1) == thread) {
+    threads_[thread].reported = true;
+    raise({.kind = abi::EventKind::site,
+           .thread = static_cast<std::uint32_t>(warp_of(thread) << warp_shift_),
+           .site = states_[thread].site,
+           .lanes = lane_bit(thread)});
+  }
+}
+
+void Block::park(State state) {
+  sonde_cpu_running = nullptr;
+  abi::KernelThread& shown = states_[view_.current];
+  shown.state = state;
+  sonde_cpu_switch(&shown.context, &view_.scheduler);
+}
+
+void Block::finish(int thread) {
+  stacks_.give_back(threads_[thread].stack);
+  --live_;
+  idle_rounds_ = 0;
+  warps_[warp_of(thread)].live &= ~lane_bit(thread);
+  settle(thread);
+}
+
+void Block::yield(const void* vector_registers) {
+  leave_back_to_back();
+  states_[view_.current].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  make_ready(view_.current);
+  park(State::ready);
+}
+
+void Block::count_idle_round() {
+  leave_back_to_back();
+  if (++idle_rounds_ % most_idle_rounds != 0) return;
+  // A lane that spins must not hold up lanes that wait only to see who else comes.
+  for (int warp = 0; warp <= warp_of(size_ - 1); ++warp) settle_converged(warp);
+  grid_->make_room(*lease_);
+  needs_turn_ = true;
+}
+
+void Block::poll() {
+  if (++polls_ % polls_per_yield == 0) yield_in_lockstep(nullptr);
+}
+
+void Block::yield_in_lockstep(const void* vector_registers) {
+  count_idle_round();
+  Thread& self = threads_[view_.current];
+  self.defers = true;
+  yield(vector_registers);
+  self.defers = false;
+}
+
+void Block::park_at_site(std::uint64_t pad, const void* vector_registers) {
+  leave_back_to_back();
+  const int thread = view_.current;
+  states_[thread].site = pad;
+  states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  threads_[thread].reported = false;
+  ++at_sites_;
+  if (debugger::control().order == abi::Order::follow) followed_to_site_ = thread;
+  park(State::at_site);
+}
+
+void Block::resolve_standstill() {
+  if (at_sites_ == 0) return report_stuck();
+  if (debugger::control().order != abi::Order::follow && report_next_site()) return;
+  for (int thread = 0; thread < size_; ++thread) {
+    if (state(thread) == State::at_site) make_ready(thread);
+  }
+  at_sites_ = 0;
+}
+
+bool Block::report_next_site() {
+  const auto is_due = [&](int thread) {
+    return state(thread) == State::at_site && !threads_[thread].reported;
+  };
+  for (int thread = 0; thread < size_; ++thread) {
+    if (!is_due(thread)) continue;
+    const std::uint64_t pad = states_[thread].site;
+    Lanes lanes = 0;
+    for (int other = thread; other < size_ && warp_of(other) == warp_of(thread); ++other) {
+      if (!is_due(other) || states_[other].site != pad) continue;
+      threads_[other].reported = true;
+      lanes |= lane_bit(other);
+    }
+    if (!debugger::is_armed(pad)) continue;
+    raise({.kind = abi::EventKind::site,
+           .thread = static_cast<std::uint32_t>(warp_of(thread) << warp_shift_),
+           .site = pad,
+           .lanes = lanes});
+    return true;
+  }
+  return false;
+}
+
+void Block::raise(abi::Event event) {
+  event.worker = reinterpret_cast<std::uint64_t>(&view_);
+  debugger::raise(event);
+  needs_turn_ = true;
+}
+
+void Block::fault(const Fault& fault) {
+  leave_back_to_back();
+  sonde_cpu_running = nullptr;
+  report(fault, view_.current);
+  park(State::running);
+  __builtin_unreachable();
+}
+
+void Block::report(const Fault& fault, int thread) {
+  if (!grid_->claim_fault(*lease_)) return;
+  const bool was_seen =
+      signal_.number == 0 &&
+      debugger::raise({.kind = abi::EventKind::fault,
+                       .thread = static_cast<std::uint32_t>(thread),
+                       .worker = reinterpret_cast<std::uint64_t>(&view_),
+                       .description = reinterpret_cast<std::uint64_t>(fault.description.c_str())});
+  if (!was_seen) {
+    std::fflush(stdout);
+    const std::string place = fault.place.file != nullptr ? describe(fault.place) : "sonde";
+    std::fprintf(stderr, "%s: kernel %s, block %s thread %s: %s\n", place.c_str(),
+                 grid_->kernel().name, describe(view_.block).c_str(),
+                 describe(threads_[thread].index).c_str(), fault.description.c_str());
+    // A program that ignores error codes must not pass a check.
+    if (options().check) std::abort();
+  }
+  grid_->fail(fault.error);
+}
+
+const abi::Context& Block::abandon_for_signal(int signal, std::uint64_t address) {
+  leave_back_to_back();
+  sonde_cpu_running = nullptr;
+  signal_ = {signal, view_.current, address};
+  return view_.scheduler;
+}
+
+void Block::report_signal() {
+  const auto guard = reinterpret_cast<std::uint64_t>(threads_[signal_.thread].stack);
+  Fault fault = {cudaErrorIllegalAddress,
+                 format("illegal access to address %#lx", signal_.address)};
+  if (signal_.number == SIGFPE) fault = {cudaErrorLaunchFailure, "integer division by zero"};
+  if (signal_.number == SIGILL) fault = {cudaErrorIllegalInstruction, "illegal instruction"};
+  if (signal_.number == SIGSEGV && signal_.address - guard < Stacks::guard_size) {
+    fault = {cudaErrorHardwareStackError, "stack overflow: a kernel thread has 512 KiB"};
+  }
+  report(fault, signal_.thread);
+  signal_ = {};
+}
+
+}  // namespace sonde_cpu

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "check/checker.h"
+#include "debug_abi.h"
+#include "engine/context.h"
+#include "engine/grid.h"
+#include "engine/limits.h"
+#include "engine/random.h"
+#include "engine/stacks.h"
+
+namespace sonde_cpu {
+
+struct Fault {
+  cudaError_t error;
+  std::string description;
+  Place place{};  // the guilty line, if it is known
+};
+
+// Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
+// block.cpp schedules; meetings.cpp has the barriers and the warp operations.
+class Block {
+ public:
+  struct WarpRequest {
+    WarpOperation operation;
+    Lanes mask;
+    std::uint64_t value;
+    int source;
+    // In place of a mask: the caller's frame, to meet the lanes that come by the same path.
+    const void* frame;
+  };
+
+  static Block& of_this_thread();
+  static Block* if_any_on_this_thread();
+
+  Block();
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block();
+
+  void join(Grid& grid, Grid::Lease& lease);
+  void run(abi::Dim3 index);
+
+  [[nodiscard]] abi::Worker& view() { return view_; }
+  [[nodiscard]] std::uint32_t host_thread() const { return view_.host_thread; }
+  [[nodiscard]] const Grid& grid() const { return *grid_; }
+  // Null unless checking.
+  [[nodiscard]] Checker* checker() { return checker_.get(); }
+  [[nodiscard]] void** slots() { return slots_.data(); }
+
+  // The rest is for the running kernel thread.
+  [[noreturn]] void run_fiber();
+  std::uint32_t block_barrier(bool vote, Place place);
+  void range_barrier(int first, int count, Place place);
+  void grid_barrier(Place place);
+  std::uint64_t meet_warp(const WarpRequest& request, Place place);
+  void poll();
+  void yield(const void* vector_registers);
+  void yield_in_lockstep(const void* vector_registers);
+  void park_at_site(std::uint64_t pad, const void* vector_registers);
+  [[noreturn]] void fault(const Fault& fault);
+
+  // From a signal handler: gives the context in which the scheduler reports the signal.
+  const abi::Context& abandon_for_signal(int signal, std::uint64_t address);
+
+ private:
+  using State = abi::ThreadState;
+  enum class Wait : std::uint8_t { block, range, grid, warp };
+
+  struct Thread {
+    char* stack;
+    abi::Dim3 index;
+    bool queued;
+    bool defers;    // it gave up the CPU for the others' sake, and waits its turn even if followed
+    bool reported;  // at a site whose event has been raised
+    Wait wait;
+    Place place;
+    int range_first, range_count;
+    WarpRequest request;
+    std::uint64_t result;
+  };
+
+  struct Warp {
+    Lanes live;
+    Lanes waiting;  // for anything
+    Lanes meeting;  // in a warp operation
+  };
+
+  struct Signal {
+    int number = 0;
+    int thread = 0;
+    std::uint64_t address = 0;
+  };
+
+  // block.cpp
+  void start_bookkeeping();
+  void leave_back_to_back();
+  void run_back_to_back();
+  void step();
+  void obey(const Grid::Turn& turn);
+  void resume_next();
+  int next_unstarted();
+  int next_ready();
+  void resume(int thread);
+  void park(State state);
+  void make_ready(int thread);
+  void finish(int thread);
+  void resolve_standstill();
+  bool report_next_site();
+  void raise(abi::Event event);
+  void report(const Fault& fault, int thread);
+  void report_signal();
+  void count_idle_round();
+
+  // meetings.cpp
+  std::uint64_t wait(Wait kind, Place place);
+  void wake(int thread);
+  void wake_all(Wait kind);
+  void settle(int thread);
+  void settle_block_barrier();
+  void settle_range(int thread);
+  void settle_mask(int thread);
+  void settle_converged(int warp);
+  void complete(int warp, Lanes lanes);
+  bool are_barriers_alike();
+  [[nodiscard]] std::string describe_wait(int thread) const;
+  void report_stuck();
+
+  [[nodiscard]] int warp_of(int thread) const { return thread >> warp_shift_; }
+  [[nodiscard]] Lanes lane_bit(int thread) const {
+    return Lanes{1} << (thread & ((1 << warp_shift_) - 1));
+  }
+  [[nodiscard]] State state(int thread) const { return states_[thread].state; }
+
+  template <class T>
+  using PerThread = std::array<T, limits::block_threads>;
+
+  abi::Worker view_{};
+  Grid* grid_ = nullptr;
+  Grid::Lease* lease_ = nullptr;
+  int size_ = 0;
+  int warp_shift_ = 0;
+
+  // A block starts by running its threads one after another on one fiber, with no bookkeeping.
+  bool back_to_back_ = false;
+  bool has_bookkeeping_ = false;
+  Row row_{};
+
+  int live_ = 0;
+  int started_ = 0;  // a position in `start_order_`
+  int at_barrier_ = 0;
+  int at_grid_barrier_ = 0;
+  int at_ranges_ = 0;
+  int at_sites_ = 0;
+  int followed_to_site_ = -1;
+  std::uint32_t votes_ = 0;
+  std::uint32_t polls_ = 0;
+  std::uint32_t idle_rounds_ = 0;
+  bool has_arrived_at_grid_ = false;
+  bool needs_turn_ = false;
+  Signal signal_;
+  Random random_{0, 0};
+
+  std::uint32_t queue_head_ = 0;
+  std::uint32_t queue_tail_ = 0;
+  PerThread<std::uint16_t> queue_{};
+  PerThread<std::uint16_t> start_order_{};
+  PerThread<abi::KernelThread> states_{};
+  PerThread<Thread> threads_{};
+  PerThread<void*> slots_{};
+  std::array<Warp, limits::block_warps> warps_{};
+
+  Stacks stacks_;
+  SignalStack signal_stack_;
+  struct DynamicShared;
+  std::unique_ptr<DynamicShared> dynamic_shared_;
+  std::unique_ptr<Checker> checker_;
+};
+
+}  // namespace sonde_cpu

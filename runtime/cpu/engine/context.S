@@ -1,0 +1,200 @@
+// Switching between fibers, and the hooks that compiled code enters with every register live.
+
+#define CONTEXT_RIP 0
+#define CONTEXT_RSP 8
+#define CONTEXT_RBP 16
+#define CONTEXT_RBX 24
+#define CONTEXT_R12 32
+#define CONTEXT_R13 40
+#define CONTEXT_R14 48
+#define CONTEXT_R15 56
+
+// x87, SSE, AVX and AVX-512. The image starts as FXSAVE's does.
+#define VECTOR_STATE_MASK 0xe7
+#define VECTOR_STATE_SIZE 2752
+#define XSAVE_HEADER 512
+
+#define FINDING_ROOM 128
+
+.macro begin name
+  .globl \name
+  .type \name, @function
+  .p2align 4
+\name:
+  .cfi_startproc
+.endm
+
+.macro end name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+.macro save register
+  pushq \register
+  .cfi_adjust_cfa_offset 8
+  .cfi_rel_offset \register, 0
+.endm
+
+.macro restore register
+  popq \register
+  .cfi_adjust_cfa_offset -8
+  .cfi_restore \register
+.endm
+
+// Builds a `Registers` (see context.h), points rbx at it, and aligns the stack. LAHF and SETO stand
+// in for PUSHF, whose POPF is slow.
+.macro save_registers
+  .irp register, %r15, %r14, %r13, %r12, %r11, %r10, %r9, %r8, %rbp, %rdi, %rsi, %rbx, %rcx, %rdx, %rax
+  save \register
+  .endr
+  lahf
+  seto %al
+  pushq %rax
+  .cfi_adjust_cfa_offset 8
+  movq %rsp, %rbx
+  .cfi_def_cfa_register %rbx
+  andq $-64, %rsp
+.endm
+
+.macro restore_registers
+  movq %rbx, %rsp
+  .cfi_def_cfa_register %rsp
+  popq %rax
+  .cfi_adjust_cfa_offset -8
+  addb $0x7f, %al
+  sahf
+  .irp register, %rax, %rdx, %rcx, %rbx, %rsi, %rdi, %rbp, %r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15
+  restore \register
+  .endr
+.endm
+
+// Calls `function(registers, vector image, r12)` and keeps the vector registers.
+.macro call_keeping_vectors function
+  subq $VECTOR_STATE_SIZE, %rsp
+  cmpb $0, sonde_cpu_has_xsave(%rip)
+  je 1f
+  xorl %edx, %edx
+  .irp offset, 0, 8, 16, 24, 32, 40, 48, 56
+  movq %rdx, XSAVE_HEADER + \offset(%rsp)
+  .endr
+  movl $VECTOR_STATE_MASK, %eax
+  xsave64 (%rsp)
+  jmp 2f
+1:
+  fxsave64 (%rsp)
+2:
+  movq %rbx, %rdi
+  movq %rsp, %rsi
+  movq %r12, %rdx
+  call \function
+  cmpb $0, sonde_cpu_has_xsave(%rip)
+  je 3f
+  xorl %edx, %edx
+  movl $VECTOR_STATE_MASK, %eax
+  xrstor64 (%rsp)
+  jmp 4f
+3:
+  fxrstor64 (%rsp)
+4:
+.endm
+
+// Touches no flag.
+.macro return_unless_in_kernel
+  save %rcx
+  movq sonde_cpu_running@gottpoff(%rip), %rcx
+  movq %fs:(%rcx), %rcx
+  jrcxz 8f
+  .cfi_remember_state
+  restore %rcx
+  jmp 9f
+8:
+  .cfi_restore_state
+  restore %rcx
+  ret
+9:
+.endm
+
+  .text
+
+// void (Context* save, const Context* load)
+begin sonde_cpu_switch
+  movq (%rsp), %rax
+  leaq 8(%rsp), %rcx
+  movq %rax, CONTEXT_RIP(%rdi)
+  movq %rcx, CONTEXT_RSP(%rdi)
+  movq %rbp, CONTEXT_RBP(%rdi)
+  movq %rbx, CONTEXT_RBX(%rdi)
+  movq %r12, CONTEXT_R12(%rdi)
+  movq %r13, CONTEXT_R13(%rdi)
+  movq %r14, CONTEXT_R14(%rdi)
+  movq %r15, CONTEXT_R15(%rdi)
+  .cfi_undefined %rip
+  movq CONTEXT_RBP(%rsi), %rbp
+  movq CONTEXT_RBX(%rsi), %rbx
+  movq CONTEXT_R12(%rsi), %r12
+  movq CONTEXT_R13(%rsi), %r13
+  movq CONTEXT_R14(%rsi), %r14
+  movq CONTEXT_R15(%rsi), %r15
+  movq CONTEXT_RSP(%rsi), %rsp
+  jmp *CONTEXT_RIP(%rsi)
+end sonde_cpu_switch
+
+// The outermost frame of a fiber. rbx holds its Block.
+begin sonde_cpu_fiber_entry
+  .cfi_undefined %rip
+  movq %rbx, %rdi
+  call sonde_cpu_fiber_main
+  ud2
+end sonde_cpu_fiber_entry
+
+// Reached from an armed pad, through its module's stub.
+begin sonde_cpu_site_hook
+  return_unless_in_kernel
+  save_registers
+  movq %rbx, %rdi
+  call sonde_cpu_site_is_wanted
+  testb %al, %al
+  jz 5f
+  call_keeping_vectors sonde_cpu_park_at_site
+5:
+  incq 128(%rbx)  // return past the pad's sixth byte
+  restore_registers
+  ret
+end sonde_cpu_site_hook
+
+// The debugger pushes the pc itself, which no call precedes: hence a signal frame.
+begin sonde_cpu_yield_entry
+  .cfi_signal_frame
+  return_unless_in_kernel
+  save_registers
+  call_keeping_vectors sonde_cpu_park_for_debugger
+  restore_registers
+  ret
+end sonde_cpu_yield_entry
+
+// Called before each volatile access.
+begin sonde_cpu_volatile_hook
+  return_unless_in_kernel
+  save_registers
+  call_keeping_vectors sonde_cpu_park_for_lockstep
+  restore_registers
+  ret
+end sonde_cpu_volatile_hook
+
+// Reached from each access of a module that is being checked, through its stub.
+begin sonde_cpu_check_hook
+  save_registers
+  subq $FINDING_ROOM, %rsp
+  movq %rbx, %rdi
+  movq %rsp, %rsi
+  call sonde_cpu_access_is_sound
+  testb %al, %al
+  jnz 5f
+  movq %rsp, %r12
+  call_keeping_vectors sonde_cpu_report_finding
+5:
+  restore_registers
+  ret
+end sonde_cpu_check_hook
+
+  .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,29 @@
+// The C++ side of context.S.
+#pragma once
+
+#include <cstdint>
+
+#include "debug_abi.h"
+
+namespace sonde_cpu {
+
+class Block;
+
+// The registers of the code that entered a hook.
+struct Registers {
+  std::uint64_t flags;
+  std::uint64_t rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15;
+  std::uint64_t return_address;
+};
+
+}  // namespace sonde_cpu
+
+extern "C" {
+
+// The block whose kernel thread is on this CPU; null in host code and in the scheduler.
+extern __thread sonde_cpu::Block* sonde_cpu_running __attribute__((tls_model("initial-exec")));
+
+void sonde_cpu_switch(sonde_cpu::abi::Context* save, const sonde_cpu::abi::Context* load);
+void sonde_cpu_fiber_entry();
+void sonde_cpu_yield_entry();
+}

@@ -1,0 +1,129 @@
+// What kernels and hooks call. Host code may call the device's functions too, and is then a warp
+// and a block of one.
+#include "sonde_cpu/entry_points.h"
+
+#include <cpuid.h>
+
+#include <atomic>
+#include <chrono>
+
+#include "engine/block.h"
+#include "engine/context.h"
+#include "engine/text.h"
+
+using sonde_cpu::Block;
+using sonde_cpu::Lanes;
+using sonde_cpu::Place;
+using sonde_cpu::Registers;
+using sonde_cpu::WarpOperation;
+
+namespace {
+
+bool has_xsave() noexcept {
+  unsigned int a = 0;
+  unsigned int b = 0;
+  unsigned int c = 0;
+  unsigned int d = 0;
+  return __get_cpuid(1, &a, &b, &c, &d) != 0 && (c & bit_OSXSAVE) != 0;
+}
+
+unsigned long long meet_warp(const Block::WarpRequest& request, Place place) {
+  if (sonde_cpu_running != nullptr) return sonde_cpu_running->meet_warp(request, place);
+  if (request.operation == WarpOperation::ballot) return request.value != 0 ? 1 : 0;
+  return request.operation == WarpOperation::match ? 1 : request.value;
+}
+
+}  // namespace
+
+extern "C" {
+
+bool sonde_cpu_has_xsave = has_xsave();
+
+[[noreturn]] void __assert_fail(const char* condition, const char* file, unsigned int line,
+                                const char* function) noexcept;
+
+[[noreturn]] void sonde_cpu_fiber_main(Block* block) {
+  block->run_fiber();
+}
+
+void sonde_cpu_park_at_site(const Registers* registers, const void* vectors) {
+  sonde_cpu_running->park_at_site(registers->return_address - sonde_cpu::abi::pad_call_size,
+                                  vectors);
+}
+
+void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {
+  sonde_cpu_running->yield(vectors);
+}
+
+void sonde_cpu_park_for_lockstep(const Registers* /*registers*/, const void* vectors) {
+  sonde_cpu_running->yield_in_lockstep(vectors);
+}
+
+bool sonde_cpu_on_device() noexcept {
+  return sonde_cpu_running != nullptr;
+}
+
+unsigned int sonde_cpu_block_barrier(int vote, Place place) noexcept {
+  if (sonde_cpu_running == nullptr) return (vote != 0 ? 1 : 0) | 1 << 16;
+  return sonde_cpu_running->block_barrier(vote != 0, place);
+}
+
+void sonde_cpu_range_barrier(unsigned int first, unsigned int count, Place place) noexcept {
+  if (sonde_cpu_running == nullptr) return;
+  sonde_cpu_running->range_barrier(static_cast<int>(first), static_cast<int>(count), place);
+}
+
+void sonde_cpu_grid_barrier(Place place) noexcept {
+  if (sonde_cpu_running != nullptr) sonde_cpu_running->grid_barrier(place);
+}
+
+bool sonde_cpu_is_cooperative() noexcept {
+  return sonde_cpu_running != nullptr && sonde_cpu_running->grid().is_cooperative();
+}
+
+unsigned long long sonde_cpu_warp(WarpOperation operation, Lanes mask, unsigned long long value,
+                                  int source, Place place) noexcept {
+  return meet_warp({operation, mask, value, source, nullptr}, place);
+}
+
+unsigned long long sonde_cpu_converged_warp(WarpOperation operation, unsigned long long value,
+                                            int source, Place place) noexcept {
+  const unsigned long long result =
+      meet_warp({operation, 0, value, source, __builtin_frame_address(0)}, place);
+  asm volatile("" ::: "memory");  // no tail call: the frame is read while the thread waits
+  return result;
+}
+
+void** sonde_cpu_slots() noexcept {
+  return Block::of_this_thread().slots();
+}
+
+void sonde_cpu_poll() noexcept {
+  if (sonde_cpu_running != nullptr) sonde_cpu_running->poll();
+}
+
+void sonde_cpu_fence() noexcept {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  Block* block = sonde_cpu_running;
+  if (block != nullptr && block->checker() != nullptr)
+    block->checker()->release(block->view().current);
+}
+
+// Nanoseconds, which the device reports as a clock of 1 GHz.
+long long sonde_cpu_clock() noexcept {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void sonde_cpu_trap(const char* what, Place place) noexcept {
+  if (sonde_cpu_running == nullptr) __builtin_trap();
+  sonde_cpu_running->fault(
+      {cudaErrorLaunchFailure, sonde_cpu::format("%s was called", what), place});
+}
+
+[[noreturn]] void sonde_cpu_assert_fail(const char* condition, const char* file, unsigned int line,
+                                        const char* function) noexcept {
+  if (sonde_cpu_running == nullptr) __assert_fail(condition, file, line, function);
+  sonde_cpu_running->fault(
+      {cudaErrorAssert, sonde_cpu::format("Assertion `%s` failed.", condition), {file, line}});
+}
+}

@@ -1,0 +1,301 @@
+// Where a block's threads wait for each other: barriers and warp operations. A thread that has
+// returned counts as having arrived, as on hardware.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "engine/block.h"
+#include "engine/options.h"
+#include "engine/text.h"
+
+extern "C" const char __ehdr_start[], __etext[];  // the runtime's own code, from the linker
+
+namespace sonde_cpu {
+namespace {
+
+template <class Visit>
+void for_each_lane(Lanes lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+}
+
+bool is_same(Place a, Place b) {
+  return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
+}
+
+// The return addresses from the kernel inwards. Unoptimised code lies in source order, so the lane
+// with the least path is the one furthest behind.
+void read_path(const void* frame, const char* stack, std::vector<const char*>& path) {
+  struct Frame {
+    const Frame* caller;
+    const char* return_address;
+  };
+  const auto* end = reinterpret_cast<const Frame*>(stack + Stacks::size) - 1;
+  path.clear();
+  for (const auto* at = static_cast<const Frame*>(frame);; at = at->caller) {
+    if (at->return_address >= __ehdr_start && at->return_address < __etext) break;
+    path.push_back(at->return_address);
+    if (at->caller <= at || at->caller > end) break;
+  }
+  std::ranges::reverse(path);
+}
+
+std::uint64_t combine(WarpOperation operation, std::uint64_t a, std::uint64_t b) {
+  const auto is_less = static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b);
+  switch (operation) {
+    case WarpOperation::add:
+      return a + b;
+    case WarpOperation::min_signed:
+      return is_less ? a : b;
+    case WarpOperation::max_signed:
+      return is_less ? b : a;
+    case WarpOperation::bit_and:
+      return a & b;
+    case WarpOperation::bit_xor:
+      return a ^ b;
+    default:
+      return a | b;
+  }
+}
+
+}  // namespace
+
+std::uint32_t Block::block_barrier(bool vote, Place place) {
+  leave_back_to_back();
+  ++at_barrier_;
+  votes_ += vote ? 1 : 0;
+  return static_cast<std::uint32_t>(wait(Wait::block, place));
+}
+
+void Block::range_barrier(int first, int count, Place place) {
+  leave_back_to_back();
+  ++at_ranges_;
+  threads_[view_.current].range_first = first;
+  threads_[view_.current].range_count = std::min(count, size_ - first);
+  wait(Wait::range, place);
+}
+
+void Block::grid_barrier(Place place) {
+  if (!grid_->is_cooperative()) {
+    fault({cudaErrorLaunchFailure,
+           "the grid synchronizes, but was not launched with cudaLaunchCooperativeKernel", place});
+  }
+  leave_back_to_back();
+  ++at_grid_barrier_;
+  wait(Wait::grid, place);
+}
+
+std::uint64_t Block::meet_warp(const WarpRequest& request, Place place) {
+  leave_back_to_back();
+  const int thread = view_.current;
+  threads_[thread].request = request;
+  if (request.frame == nullptr && (request.mask & lane_bit(thread)) == 0) {
+    if (!options().check) return request.operation == WarpOperation::shuffle ? request.value : 0;
+    fault({cudaErrorIllegalInstruction,
+           format("warp mask %#llx leaves out lane %d, which uses it", request.mask,
+                  std::countr_zero(lane_bit(thread))),
+           place});
+  }
+  warps_[warp_of(thread)].meeting |= lane_bit(thread);
+  return wait(Wait::warp, place);
+}
+
+std::uint64_t Block::wait(Wait kind, Place place) {
+  const int thread = view_.current;
+  threads_[thread].wait = kind;
+  threads_[thread].place = place;
+  warps_[warp_of(thread)].waiting |= lane_bit(thread);
+  park(State::waiting);
+  return threads_[thread].result;
+}
+
+void Block::wake(int thread) {
+  warps_[warp_of(thread)].waiting &= ~lane_bit(thread);
+  make_ready(thread);
+}
+
+void Block::wake_all(Wait kind) {
+  if (checker_) checker_->order_block();
+  if (options().seed != 0) random_.shuffle(std::span(start_order_.data(), size_));
+  for (int position = 0; position < size_; ++position) {
+    const int thread = start_order_[position];
+    if (state(thread) == State::waiting && threads_[thread].wait == kind) wake(thread);
+  }
+}
+
+// `thread` has begun to wait, or has finished.
+void Block::settle(int thread) {
+  const Thread& self = threads_[thread];
+  const int warp = warp_of(thread);
+  if (state(thread) == State::finished) {
+    for_each_lane(warps_[warp].meeting,
+                  [&](int lane) { settle_mask((warp << warp_shift_) + lane); });
+    for (int other = 0; at_ranges_ > 0 && other < size_; ++other) settle_range(other);
+  } else if (self.wait == Wait::warp) {
+    settle_mask(thread);
+  } else if (self.wait == Wait::range) {
+    settle_range(thread);
+  }
+  if (warps_[warp].meeting != 0 && warps_[warp].waiting == warps_[warp].live)
+    settle_converged(warp);
+
+  if (live_ > 0 && at_barrier_ == live_) settle_block_barrier();
+  if (live_ > 0 && at_grid_barrier_ == live_) {
+    has_arrived_at_grid_ = needs_turn_ = true;
+    grid_->arrive_at_barrier(*lease_);
+  }
+}
+
+void Block::settle_block_barrier() {
+  if (!are_barriers_alike()) return;
+  const std::uint32_t result = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
+  for (int thread = 0; thread < size_; ++thread) threads_[thread].result = result;
+  at_barrier_ = 0;
+  idle_rounds_ = 0;
+  wake_all(Wait::block);
+}
+
+// Hardware lets whole warps meet at different barriers, so only a check objects to that.
+bool Block::are_barriers_alike() {
+  const bool whole_block = options().check;
+  int first = -1;
+  for (int thread = 0; thread < size_; ++thread) {
+    if (state(thread) != State::waiting) continue;
+    if (first < 0 || (!whole_block && warp_of(first) != warp_of(thread))) first = thread;
+    if (!is_same(threads_[first].place, threads_[thread].place)) return false;
+  }
+  return true;
+}
+
+void Block::settle_range(int thread) {
+  const Thread& self = threads_[thread];
+  if (state(thread) != State::waiting || self.wait != Wait::range) return;
+  const int first = self.range_first;
+  const int end = first + self.range_count;
+  for (int other = end - 1; other >= first; --other) {
+    if (state(other) == State::finished) continue;
+    const Thread& peer = threads_[other];
+    if (state(other) != State::waiting || peer.wait != Wait::range || peer.range_first != first ||
+        peer.range_count != self.range_count)
+      return;
+  }
+  for (int other = first; other < end; ++other) {
+    if (state(other) != State::waiting) continue;
+    --at_ranges_;
+    if (checker_) checker_->order_thread(other);
+    wake(other);
+  }
+}
+
+void Block::settle_mask(int thread) {
+  const WarpRequest& request = threads_[thread].request;
+  const int warp = warp_of(thread);
+  const Lanes lanes = request.mask & warps_[warp].live;
+  if (request.frame != nullptr || (warps_[warp].meeting & lane_bit(thread)) == 0 ||
+      (lanes & ~warps_[warp].meeting) != 0)
+    return;
+  bool agree = true;
+  for_each_lane(lanes, [&](int lane) {
+    const WarpRequest& other = threads_[(warp << warp_shift_) + lane].request;
+    agree = agree && other.frame == nullptr && other.operation == request.operation &&
+            (other.mask & warps_[warp].live) == lanes;
+  });
+  if (agree) complete(warp, lanes);
+}
+
+void Block::settle_converged(int warp) {
+  std::vector<const char*> least;
+  std::vector<const char*> path;
+  Lanes lanes = 0;
+  for_each_lane(warps_[warp].meeting, [&](int lane) {
+    const Thread& thread = threads_[(warp << warp_shift_) + lane];
+    if (thread.request.frame == nullptr) return;
+    read_path(thread.request.frame, thread.stack, path);
+    if (lanes == 0 || path < least) {
+      least.swap(path);
+      lanes = Lanes{1} << lane;
+    } else if (path == least) {
+      lanes |= Lanes{1} << lane;
+    }
+  });
+  if (lanes != 0) complete(warp, lanes);
+}
+
+void Block::complete(int warp, Lanes lanes) {
+  const int first = warp << warp_shift_;
+  Thread* const threads = &threads_[first];
+  const WarpOperation operation = threads[std::countr_zero(lanes)].request.operation;
+  const auto value = [&](int lane) { return threads[lane].request.value; };
+
+  std::uint64_t total = 0;
+  if (operation == WarpOperation::ballot) {
+    for_each_lane(lanes, [&](int lane) { total |= Lanes{value(lane) != 0} << lane; });
+  } else if (operation >= WarpOperation::add) {
+    total = value(std::countr_zero(lanes));
+    for_each_lane(lanes & (lanes - 1),
+                  [&](int lane) { total = combine(operation, total, value(lane)); });
+  }
+  for_each_lane(lanes, [&](int lane) {
+    std::uint64_t result = total;
+    if (operation == WarpOperation::shuffle) {
+      const int source = threads[lane].request.source % limits::widest_warp;
+      result = (lanes >> source & 1) != 0 ? value(source) : 0;
+    } else if (operation == WarpOperation::match) {
+      for_each_lane(lanes,
+                    [&](int other) { result |= Lanes{value(other) == value(lane)} << other; });
+    }
+    threads[lane].result = result;
+  });
+
+  warps_[warp].meeting &= ~lanes;
+  if (checker_) checker_->order_lanes(warp, lanes, lanes == warps_[warp].live);
+  if (options().seed == 0) return for_each_lane(lanes, [&](int lane) { wake(first + lane); });
+  std::vector<int> order;
+  for_each_lane(lanes, [&](int lane) { order.push_back(first + lane); });
+  random_.shuffle(std::span(order));
+  for (const int thread : order) wake(thread);
+}
+
+std::string Block::describe_wait(int thread) const {
+  const Thread& waiter = threads_[thread];
+  std::string what = "at the block's barrier";
+  if (waiter.wait == Wait::range)
+    what = format("at the barrier of a group of %d", waiter.range_count);
+  if (waiter.wait == Wait::grid) what = "at the grid's barrier";
+  if (waiter.wait == Wait::warp) what = format("for the lanes of mask %#llx", waiter.request.mask);
+  return format("thread %s waits %s at %s", describe(waiter.index).c_str(), what.c_str(),
+                describe(waiter.place).c_str());
+}
+
+void Block::report_stuck() {
+  // A warp's mask is the likelier mistake, so it is shown before a barrier.
+  int shown = -1;
+  for (int thread = 0; thread < size_; ++thread) {
+    if (state(thread) != State::waiting) continue;
+    if (shown < 0 || (threads_[thread].wait == Wait::warp && threads_[shown].wait != Wait::warp))
+      shown = thread;
+  }
+  const Thread& waiter = threads_[shown];
+  const bool is_mask = waiter.wait == Wait::warp;
+  std::string reason = "another block has finished without it";
+  for (int thread = 0; thread < size_; ++thread) {
+    const Thread& other = threads_[thread];
+    if (state(thread) != State::waiting) continue;
+    if (is_mask &&
+        (warp_of(thread) != warp_of(shown) || (waiter.request.mask & lane_bit(thread)) == 0))
+      continue;
+    if (other.wait == waiter.wait && is_same(other.place, waiter.place) &&
+        (!is_mask || other.request.mask == waiter.request.mask))
+      continue;
+    reason = describe_wait(thread);
+    break;
+  }
+  report({cudaErrorLaunchFailure,
+          format("%s that can't be met: %s, but %s", is_mask ? "a warp mask" : "a barrier",
+                 describe_wait(shown).c_str(), reason.c_str()),
+          waiter.place},
+         shown);
+}
+
+}  // namespace sonde_cpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/limits.h"
+
+namespace sonde_cpu {
+
+// The fiber stacks of one host thread. Each is named by its lowest address, where its guard lies.
+class Stacks {
+ public:
+  static constexpr std::size_t guard_size = 64 * limits::kibibyte;
+  static constexpr std::size_t size = guard_size + limits::local_bytes + 64 * limits::kibibyte;
+
+  Stacks() = default;
+  Stacks(const Stacks&) = delete;
+  Stacks& operator=(const Stacks&) = delete;
+  ~Stacks();
+
+  // Null when memory has run out.
+  char* take();
+  void give_back(char* stack) { spare_.push_back(stack); }
+  void give_back_all() { spare_ = all_; }
+
+  // Tops are staggered, or every thread's hot frames would share a few cache sets.
+  static char* top(char* stack, int thread) {
+    return stack + size - std::size_t{320} * (thread % 12);
+  }
+
+ private:
+  std::vector<char*> all_;
+  std::vector<char*> spare_;
+  int protected_count_ = 0;
+};
+
+// Gives the host thread a stack for signal handlers, unless it has one.
+class SignalStack {
+ public:
+  SignalStack();
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+  ~SignalStack();
+
+ private:
+  void* memory_ = nullptr;
+};
+
+}  // namespace sonde_cpu

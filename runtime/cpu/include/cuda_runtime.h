@@ -1,0 +1,15 @@
+// The CUDA runtime of Sonde's CPU device. Under `sonde cc` it brings the device's functions too.
+#pragma once
+
+#define __CUDA_RUNTIME_H__
+
+#include "cuda_runtime_api.h"
+#include "vector_functions.h"
+
+#ifdef __cplusplus
+#include "sonde_cpu/typed_api.h"
+#endif
+
+#ifdef __SONDE_CC__
+#include "sonde_cpu/device.h"
+#endif

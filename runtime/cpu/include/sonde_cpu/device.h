@@ -1,0 +1,29 @@
+// All that a kernel may use without an include.
+#pragma once
+
+// A failed assert in a kernel ends the launch, not the process.
+#define __assert_fail sonde_cpu_assert_fail
+
+#include <assert.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include <new>
+
+#include "atomics.h"
+#include "barriers.h"
+#include "launch.h"
+
+namespace sonde_cpu {
+
+// `sonde cc` puts this in place of each asm statement in device code.
+__attribute__((
+    error("inline PTX or GPU assembly can't run on the CPU device. Put plain C++ beside it, under "
+          "#ifdef __SONDE_CPU__"))) void
+inline_assembly();
+
+}  // namespace sonde_cpu

@@ -1,0 +1,99 @@
+// What compiled kernels call in the runtime. Built programs depend on every layout here.
+#pragma once
+
+#include "../driver_types.h"
+
+#define SONDE_CPU_PER_THREAD __thread __attribute__((tls_model("initial-exec")))
+
+namespace sonde_cpu {
+
+// Shared with a loop that runs one row of a block's threads back to back.
+struct Row {
+  unsigned int end;  // one past the last threadIdx.x; drops to 0 once any thread has had to wait
+  int* current;      // the running thread's linear index
+};
+
+struct Kernel {
+  const char* name;
+  const void* address;  // null if the launch names overloads, or a template to deduce
+  void* closure;
+  void (*run_thread)(void* closure);
+  void (*run_row)(void* closure, Row* row);  // optional: the same, inlined into a loop
+  void* (*allocate_shared)();                // gives this host thread the module's __shared__ data
+  int warp_size;
+  bool is_checkable;  // its accesses can be checked
+};
+
+struct Config {
+  Config(dim3 grid_size, dim3 block_size, size_t dynamic_bytes = 0, cudaStream_t queue = nullptr)
+      : grid(grid_size), block(block_size), shared_bytes(dynamic_bytes), stream(queue) {}
+
+  dim3 grid, block;
+  size_t shared_bytes;
+  cudaStream_t stream;
+  bool cooperative = false;
+};
+
+// The caller's place in the source, when it is a default argument.
+struct Place {
+  const char* file;
+  long line;
+};
+#define SONDE_CPU_HERE ::sonde_cpu::Place sonde_cpu_place = {__builtin_FILE(), __builtin_LINE()}
+
+enum class WarpOperation : int {
+  sync,
+  shuffle,
+  ballot,
+  match,
+  add,
+  min_signed,
+  max_signed,
+  bit_and,
+  bit_or,
+  bit_xor,
+};
+
+using Lanes = unsigned long long;
+using LaunchByAddress = cudaError_t (*)(const void* kernel, const char* name, const Config& config,
+                                        void** arguments);
+
+}  // namespace sonde_cpu
+
+extern "C" {
+
+extern SONDE_CPU_PER_THREAD void* sonde_cpu_dynamic_shared;
+
+cudaError_t sonde_cpu_launch(const sonde_cpu::Kernel* kernel, const sonde_cpu::Config* config);
+void sonde_cpu_remember_kernel(const void* kernel, const char* name,
+                               sonde_cpu::LaunchByAddress launch);
+void sonde_cpu_remember_symbol(const void* symbol, size_t size);
+// The width that device properties report.
+void sonde_cpu_set_warp_size(int lanes);
+bool sonde_cpu_on_device() noexcept;
+
+// Returns how many threads voted, in the low half, and how many took part, in the high half.
+unsigned int sonde_cpu_block_barrier(int vote, sonde_cpu::Place place) noexcept;
+// Among `count` threads from the linear index `first`.
+void sonde_cpu_range_barrier(unsigned int first, unsigned int count,
+                             sonde_cpu::Place place) noexcept;
+void sonde_cpu_grid_barrier(sonde_cpu::Place place) noexcept;
+bool sonde_cpu_is_cooperative() noexcept;
+
+// Meets the lanes of `mask`, or, `converged`, whichever lanes come by the same path.
+unsigned long long sonde_cpu_warp(sonde_cpu::WarpOperation operation, sonde_cpu::Lanes mask,
+                                  unsigned long long value, int source,
+                                  sonde_cpu::Place place) noexcept;
+unsigned long long sonde_cpu_converged_warp(sonde_cpu::WarpOperation operation,
+                                            unsigned long long value, int source,
+                                            sonde_cpu::Place place) noexcept;
+
+// One pointer for each thread of the block, through which collectives reach each other's values.
+void** sonde_cpu_slots() noexcept;
+
+// The thread may be waiting for another to change something: lets the others run now and then.
+void sonde_cpu_poll() noexcept;
+void sonde_cpu_fence() noexcept;
+long long sonde_cpu_clock() noexcept;
+[[noreturn]] void sonde_cpu_trap(const char* what, sonde_cpu::Place place) noexcept;
+}

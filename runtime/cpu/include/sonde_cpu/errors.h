@@ -1,0 +1,64 @@
+// The runtime's error codes, as X(CUDA's name, HIP's name, value, CUDA's message).
+#pragma once
+
+#define SONDE_CPU_ERRORS(X)                                                                        \
+  X(Success, Success, 0, "no error")                                                               \
+  X(ErrorInvalidValue, ErrorInvalidValue, 1, "invalid argument")                                   \
+  X(ErrorMemoryAllocation, ErrorOutOfMemory, 2, "out of memory")                                   \
+  X(ErrorInitializationError, ErrorNotInitialized, 3, "initialization error")                      \
+  X(ErrorCudartUnloading, ErrorDeinitialized, 4, "driver shutting down")                           \
+  X(ErrorProfilerDisabled, ErrorProfilerDisabled, 5, "profiler disabled")                          \
+  X(ErrorInvalidConfiguration, ErrorInvalidConfiguration, 9, "invalid configuration argument")     \
+  X(ErrorInvalidPitchValue, ErrorInvalidPitchValue, 12, "invalid pitch argument")                  \
+  X(ErrorInvalidSymbol, ErrorInvalidSymbol, 13, "invalid device symbol")                           \
+  X(ErrorInvalidHostPointer, ErrorInvalidHostPointer, 16, "invalid host pointer")                  \
+  X(ErrorInvalidDevicePointer, ErrorInvalidDevicePointer, 17, "invalid device pointer")            \
+  X(ErrorInvalidMemcpyDirection, ErrorInvalidMemcpyDirection, 21,                                  \
+    "invalid copy direction for memcpy")                                                           \
+  X(ErrorInsufficientDriver, ErrorInsufficientDriver, 35,                                          \
+    "CUDA driver version is insufficient for CUDA runtime version")                                \
+  X(ErrorDevicesUnavailable, ErrorDevicesUnavailable, 46,                                          \
+    "CUDA-capable device(s) is/are busy or unavailable")                                           \
+  X(ErrorMissingConfiguration, ErrorMissingConfiguration, 52,                                      \
+    "__global__ function call is not configured")                                                  \
+  X(ErrorInvalidDeviceFunction, ErrorInvalidDeviceFunction, 98, "invalid device function")         \
+  X(ErrorNoDevice, ErrorNoDevice, 100, "no CUDA-capable device is detected")                       \
+  X(ErrorInvalidDevice, ErrorInvalidDevice, 101, "invalid device ordinal")                         \
+  X(ErrorInvalidKernelImage, ErrorInvalidImage, 200, "device kernel image is invalid")             \
+  X(ErrorDeviceUninitialized, ErrorInvalidContext, 201, "invalid device context")                  \
+  X(ErrorNoKernelImageForDevice, ErrorNoBinaryForGpu, 209,                                         \
+    "no kernel image is available for execution on the device")                                    \
+  X(ErrorECCUncorrectable, ErrorECCNotCorrectable, 214, "uncorrectable ECC error encountered")     \
+  X(ErrorUnsupportedLimit, ErrorUnsupportedLimit, 215,                                             \
+    "limit is not supported on this architecture")                                                 \
+  X(ErrorPeerAccessUnsupported, ErrorPeerAccessUnsupported, 217,                                   \
+    "peer access is not supported between these two devices")                                      \
+  X(ErrorInvalidResourceHandle, ErrorInvalidHandle, 400, "invalid resource handle")                \
+  X(ErrorIllegalState, ErrorIllegalState, 401,                                                     \
+    "the operation cannot be performed in the present state")                                      \
+  X(ErrorSymbolNotFound, ErrorNotFound, 500, "named symbol not found")                             \
+  X(ErrorNotReady, ErrorNotReady, 600, "device not ready")                                         \
+  X(ErrorIllegalAddress, ErrorIllegalAddress, 700, "an illegal memory access was encountered")     \
+  X(ErrorLaunchOutOfResources, ErrorLaunchOutOfResources, 701,                                     \
+    "too many resources requested for launch")                                                     \
+  X(ErrorLaunchTimeout, ErrorLaunchTimeOut, 702, "the launch timed out and was terminated")        \
+  X(ErrorPeerAccessAlreadyEnabled, ErrorPeerAccessAlreadyEnabled, 704,                             \
+    "peer access is already enabled")                                                              \
+  X(ErrorPeerAccessNotEnabled, ErrorPeerAccessNotEnabled, 705, "peer access has not been enabled") \
+  X(ErrorSetOnActiveProcess, ErrorSetOnActiveProcess, 708,                                         \
+    "cannot set while device is active in this process")                                           \
+  X(ErrorAssert, ErrorAssert, 710, "device-side assert triggered")                                 \
+  X(ErrorHostMemoryAlreadyRegistered, ErrorHostMemoryAlreadyRegistered, 712,                       \
+    "part or all of the requested memory range is already mapped")                                 \
+  X(ErrorHostMemoryNotRegistered, ErrorHostMemoryNotRegistered, 713,                               \
+    "pointer does not correspond to a registered memory region")                                   \
+  X(ErrorHardwareStackError, ErrorHardwareStackError, 714, "hardware stack error")                 \
+  X(ErrorIllegalInstruction, ErrorIllegalInstruction, 715,                                         \
+    "an illegal instruction was encountered")                                                      \
+  X(ErrorMisalignedAddress, ErrorMisalignedAddress, 716, "misaligned address")                     \
+  X(ErrorLaunchFailure, ErrorLaunchFailure, 719, "unspecified launch failure")                     \
+  X(ErrorCooperativeLaunchTooLarge, ErrorCooperativeLaunchTooLarge, 720,                           \
+    "too many blocks in cooperative launch")                                                       \
+  X(ErrorNotPermitted, ErrorNotPermitted, 800, "operation not permitted")                          \
+  X(ErrorNotSupported, ErrorNotSupported, 801, "operation not supported")                          \
+  X(ErrorUnknown, ErrorUnknown, 999, "unknown error")

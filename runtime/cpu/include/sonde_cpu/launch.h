@@ -1,0 +1,161 @@
+// What a launch turns into. `sonde cc` writes `kernel<<<config>>>(arguments)` as
+//
+//   launcher("kernel", call, address, Config(config))(arguments)
+//
+// where `call` is a generic lambda that calls the kernel, so that overloads, deduction and default
+// arguments work, and `address` is one that compiles only if the name means a single function.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "../device_launch_parameters.h"
+
+#ifndef SONDE_CPU_CHECKABLE
+#define SONDE_CPU_CHECKABLE false
+#endif
+
+namespace sonde_cpu {
+
+// Marks the functions that stand between the runtime and a kernel: it is in their mangled names.
+struct Glue {
+  template <class... Parameters>
+  static auto address(void (*kernel)(Parameters...)) -> void (*)(Parameters...) {
+    return kernel;
+  }
+};
+
+// The loader allocates a library's thread-local data at its first use. Doing that before the kernel
+// starts lets a debugger read __shared__ variables on its first line.
+__attribute__((visibility("hidden"))) inline void* allocate_shared() {
+  static __thread char anchor;
+  return &anchor;
+}
+
+template <class Thread, class = Glue>
+void run_thread(void* thread) {
+  (*static_cast<Thread*>(thread))();
+}
+
+template <class Thread, class = Glue>
+__attribute__((flatten)) void run_row(void* closure, Row* row) {
+  Thread thread = *static_cast<Thread*>(closure);
+  int* const current = row->current;
+  const int first = *current - static_cast<int>(threadIdx.x);
+  for (unsigned int x = threadIdx.x; x < row->end; ++x) {
+    threadIdx.x = x;
+    *current = first + static_cast<int>(x);
+    thread();
+  }
+}
+
+template <class Thread>
+cudaError_t launch(Glue, const char* name, const void* address, const Config& config,
+                   Thread thread) {
+  Kernel kernel = {name,    address,          &thread,  &run_thread<Thread>,
+                   nullptr, &allocate_shared, warpSize, SONDE_CPU_CHECKABLE};
+#ifdef __OPTIMIZE__
+  // `sonde cc` makes this word false where lanes are told apart by their call paths.
+  if (__sonde_cpu_may_inline__) kernel.run_row = &run_row<Thread>;
+#endif
+  return sonde_cpu_launch(&kernel, &config);
+}
+
+// A launch copies its arguments. One that can't be copied plainly, such as a buffer that converts
+// to a pointer, outlives the launch anyway.
+template <class T, class Value = std::decay_t<T>,
+          bool = std::is_trivially_copy_constructible<Value>::value>
+struct Argument {
+  Value value;
+};
+template <class T, class Value>
+struct Argument<T, Value, false> {
+  std::remove_reference_t<T>& value;
+};
+
+template <class Call>
+struct Launcher {
+  const char* name;
+  const void* address;
+  Call call;
+  Config config;
+
+  template <class... Held>
+  void start(Glue, Held... held) const {
+    const Call& kernel = call;
+    launch(
+        Glue(), name, address, config,
+        [ kernel, held... ]() mutable
+        __attribute__((always_inline)) { kernel(Glue(), held.value...); });
+  }
+
+  template <class... Given, class = decltype(std::declval<const Call&>()(
+                                Glue(), std::declval<std::decay_t<Given>&>()...))>
+  void operator()(Given&&... given) const {
+    start(Glue(), Argument<Given>{given}...);
+  }
+};
+
+// Knowing the parameters, it also takes 0 for a pointer, and braced lists.
+template <class Call, class... Parameters>
+struct TypedLauncher : Launcher<Call> {
+  explicit TypedLauncher(const Launcher<Call>& plain) : Launcher<Call>(plain) {}
+  using Launcher<Call>::operator();
+  void operator()(Parameters... given) const {
+    this->start(Glue(), Argument<Parameters>{given}...);
+  }
+};
+
+template <class Call, class... Parameters>
+TypedLauncher<Call, Parameters...> typed(Launcher<Call> plain, void (*kernel)(Parameters...)) {
+  plain.address = reinterpret_cast<const void*>(kernel);
+  return TypedLauncher<Call, Parameters...>(plain);
+}
+
+template <class Call, class Address>
+auto resolve(const Launcher<Call>& plain, Address address, int)
+    -> decltype(typed(plain, address(Glue()))) {
+  return typed(plain, address(Glue()));
+}
+
+template <class Call, class Address>
+Launcher<Call> resolve(const Launcher<Call>& plain, Address, long) {
+  return plain;
+}
+
+template <class Call, class Address>
+auto launcher(const char* name, Call call, Address address, const Config& config) {
+  return resolve(Launcher<Call>{name, nullptr, call, config}, address, 0);
+}
+
+template <class... Parameters, size_t... index>
+cudaError_t launch_unpacked(void (*kernel)(Parameters...), const char* name, const Config& config,
+                            void** arguments, std::index_sequence<index...>) {
+  return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config, [=] {
+    (void)arguments;
+    kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
+  });
+}
+
+template <class... Parameters>
+cudaError_t launch_by_address(const void* kernel, const char* name, const Config& config,
+                              void** arguments) {
+  return launch_unpacked(reinterpret_cast<void (*)(Parameters...)>(const_cast<void*>(kernel)), name,
+                         config, arguments, std::index_sequence_for<Parameters...>());
+}
+
+// Wraps a kernel that is being cast to void*, so that cudaLaunchKernel can still call it.
+template <class... Parameters>
+auto remembered(const char* name, void (*kernel)(Parameters...)) -> void (*)(Parameters...) {
+  sonde_cpu_remember_kernel(reinterpret_cast<const void*>(kernel), name,
+                            &launch_by_address<Parameters...>);
+  return kernel;
+}
+
+template <class Other, class = std::enable_if_t<
+                           !std::is_function<std::remove_pointer_t<std::decay_t<Other>>>::value>>
+Other&& remembered(const char*, Other&& other) {
+  return static_cast<Other&&>(other);
+}
+
+}  // namespace sonde_cpu

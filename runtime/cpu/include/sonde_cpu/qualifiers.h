@@ -1,0 +1,30 @@
+// The keywords of CUDA and HIP. `sonde cc` defines __SONDE_CC__ and translates them after
+// preprocessing; to a plain compiler they mean nothing, as with the vendors' headers.
+#pragma once
+
+#define __SONDE_CPU__ 1
+
+#ifndef __SONDE_CC__
+#define __host__
+#define __device__
+#define __global__
+#define __shared__
+#define __constant__
+#define __managed__
+#endif
+
+#define __forceinline__ inline
+#define __inline_hint__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __align__(n) __attribute__((aligned(n)))
+#define __builtin_align__(n) __align__(n)
+#define CUDARTAPI
+#define CUDART_CB
+
+#ifdef __cplusplus
+#define SONDE_CPU_DEFAULT(value) = value
+#else
+#define SONDE_CPU_DEFAULT(value)
+#endif

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace sonde::cc {
+
+struct AssemblyPlan {
+  bool pads = false;      // see runtime/cpu/debug_abi.h
+  bool checks = false;    // see runtime/cpu/module_abi.h; needs code from -O0 -ffixed-r11
+  bool lockstep = false;  // lets other threads run before each volatile access; needs -dP
+  std::set<std::string> user_files;
+  std::set<std::string> variables;  // by their names in the source
+};
+
+// Adds to GCC's assembly what the debugger and the runtime need.
+std::string annotate_assembly(std::string_view assembly, const AssemblyPlan& plan);
+
+}  // namespace sonde::cc

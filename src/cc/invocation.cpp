@@ -1,0 +1,467 @@
+#include "cc/invocation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sonde::cc {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+constexpr int oldest_architecture = 600;
+constexpr int newest_architecture = 800;
+constexpr int most_option_files = 100;
+
+bool is_one_of(std::string_view text, Names names) {
+  return std::ranges::find(names, text) != names.end();
+}
+
+bool starts_with_one_of(std::string_view text, Names prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+// Splits as a shell would, and at `separators` too.
+Arguments split_words(std::string_view text, std::string_view separators) {
+  Arguments words;
+  std::string word;
+  char quote = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\\' && quote != '\'' && at + 1 < text.size()) {
+      word += text[++at];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote != 0 || separators.find(c) == std::string_view::npos) {
+      word += c;
+    } else if (!word.empty()) {
+      words.push_back(std::exchange(word, {}));
+    }
+  }
+  if (!word.empty()) words.push_back(word);
+  return words;
+}
+
+// nvcc splits -Xcompiler at commas, but people write `-Xcompiler -Wl,-rpath,x` and mean one flag.
+Arguments split_host_flags(std::string_view text) {
+  Arguments flags;
+  for (const std::string& word : split_words(text, " \t\n")) {
+    bool is_first = true;
+    for (const std::string_view part : split(word, ',')) {
+      const bool continues =
+          !is_first &&
+          (!part.starts_with('-') || starts_with_one_of(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
+          flags.back() != "-include";
+      if (continues) {
+        flags.back().append(",").append(part);
+      } else if (!part.empty()) {
+        flags.emplace_back(part);
+        is_first = false;
+      }
+    }
+  }
+  return flags;
+}
+
+Language language_of(std::string_view path) {
+  const std::string_view extension = path.substr(std::min(path.rfind('.'), path.size()));
+  if (extension == ".cu") return Language::cuda;
+  if (extension == ".hip") return Language::hip;
+  if (extension == ".c") return Language::c;
+  return is_one_of(extension, {".cpp", ".cc", ".cxx", ".c++", ".C"}) ? Language::cpp
+                                                                     : Language::other;
+}
+
+class Parser {
+ public:
+  explicit Parser(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
+
+  Invocation run() && {
+    while (!pending_.empty()) {
+      word_ = pending_.front();
+      pending_.pop_front();
+      if (word_.starts_with('@')) {
+        read_option_file(word_.substr(1));
+      } else if (!word_.starts_with('-')) {
+        result_.inputs.push_back({word_, language_of(word_)});
+      } else if (!read_goal() && !read_target() && !read_device_only() && !read_driver() &&
+                 !read_debug() && !read_preprocessor() && !read_linker()) {
+        result_.flags.push_back(word_);
+      }
+    }
+    settle();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool is(Names names) const { return is_one_of(word_, names); }
+
+  // Matches `name value` and `name=value`; and `namevalue`, for a name of one capital or `l`.
+  bool takes(Names names) {
+    for (const std::string_view name : names) {
+      if (!word_.starts_with(name)) continue;
+      const std::string_view rest = std::string_view(word_).substr(name.size());
+      const bool joins = is_one_of(name, {"-I", "-D", "-U", "-L", "-l", "-isystem", "-MF", "-MT"});
+      if (rest.empty()) {
+        if (pending_.empty())
+          throw Error(ErrorCode::usage, fmt::format("{} needs a value", word_),
+                      "Put one after it.");
+        value_ = pending_.front();
+        pending_.pop_front();
+        return true;
+      }
+      if (rest.starts_with('=') || joins) {
+        value_ = rest.substr(rest.starts_with('=') ? 1 : 0);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void read_next(const Arguments& words) {
+    pending_.insert(pending_.begin(), words.begin(), words.end());
+  }
+
+  void read_option_file(const std::string& path) {
+    const std::optional<std::string> text = read_file(path);
+    if (!text)
+      throw Error(ErrorCode::usage, fmt::format("cannot read the options file {}", path),
+                  "Check its path.");
+    if (++option_files_ > most_option_files)
+      throw Error(ErrorCode::usage, fmt::format("the options file {} includes itself", path),
+                  "Remove the loop.");
+    read_next(split_words(*text, " \t\r\n"));
+  }
+
+  bool read_goal() {
+    if (is({"-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "--genco", "-optix-ir",
+            "--optix-ir", "--cuda-device-only", "--offload-device-only"})) {
+      throw Error(ErrorCode::usage,
+                  fmt::format("{} asks for GPU code, which the CPU device has none of", word_),
+                  "Build an object, a library or a program.");
+    }
+    const std::initializer_list<std::pair<Goal, Names>> goals = {
+        {Goal::compile, {"-c", "--compile", "-dc", "--device-c", "-dw", "--device-w"}},
+        {Goal::assembly, {"-S"}},
+        {Goal::preprocess, {"-E", "--preprocess"}},
+        {Goal::device_link, {"-dlink", "--device-link"}},
+        {Goal::archive, {"-lib", "--lib"}},
+        {Goal::home, {"--home"}},
+        {Goal::version, {"-V", "--version"}},
+        {Goal::help, {"-h", "--help"}}};
+    const auto* found =
+        std::ranges::find_if(goals, [&](const auto& goal) { return is(goal.second); });
+    if (found != goals.end()) result_.goal = found->first;
+    return found != goals.end();
+  }
+
+  bool read_target() {
+    if (takes({"-arch", "--gpu-architecture", "-gencode", "--generate-code"})) {
+      const std::string_view digits = std::string_view(value_).substr(
+          std::min(value_.find_first_of("0123456789"), value_.size()));
+      const auto number = parse_integer(digits.substr(0, digits.find_first_not_of("0123456789")));
+      result_.architecture = std::max(
+          result_.architecture, static_cast<int>(std::min<std::int64_t>(
+                                    number.value_or(newest_architecture), newest_architecture)) *
+                                    10);
+    } else if (takes({"--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"})) {
+      // RDNA parts, from gfx1010 on, have wavefronts of 32.
+      if (!has_target_ && value_.starts_with("gfx1")) result_.hip_warp_size = 32;
+      is_hipcc_ = is_hipcc_ || !value_.starts_with("sm_");
+      has_target_ = true;
+    } else if (is({"-mwavefrontsize64", "-mno-wavefrontsize64"})) {
+      result_.hip_warp_size = is({"-mwavefrontsize64"}) ? 64 : 32;
+      has_target_ = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Flags that shape GPU code or the vendor's own warnings.
+  bool read_device_only() {
+    if (word_.starts_with("-Werror") || word_.starts_with("--Werror")) {
+      const bool is_bare = is({"-Werror", "--Werror"});
+      const std::string kind =
+          is_bare ? (pending_.empty() ? "" : pending_.front()) : word_.substr(word_.find('=') + 1);
+      if (!starts_with_one_of(
+              kind, {"all-warnings", "cross-execution", "default-stream", "missing-launch",
+                     "ext-lambda", "reorder", "deprecated-declarations"}))
+        return false;
+      if (is_bare) pending_.pop_front();
+      return true;
+    }
+    return takes({"-code",
+                  "--gpu-code",
+                  "-Xptxas",
+                  "--ptxas-options",
+                  "-Xnvlink",
+                  "--nvlink-options",
+                  "-Xcudafe",
+                  "-Xfatbin",
+                  "-Xcicc",
+                  "-Xarchive",
+                  "-maxrregcount",
+                  "--maxrregcount",
+                  "-rdc",
+                  "--relocatable-device-code",
+                  "-cudart",
+                  "--cudart",
+                  "-cudadevrt",
+                  "--cudadevrt",
+                  "-t",
+                  "--threads",
+                  "-default-stream",
+                  "--default-stream",
+                  "-ftz",
+                  "--ftz",
+                  "-prec-div",
+                  "--prec-div",
+                  "-prec-sqrt",
+                  "--prec-sqrt",
+                  "-fmad",
+                  "--fmad",
+                  "-keep-dir",
+                  "--keep-dir",
+                  "-diag-suppress",
+                  "--diag-suppress",
+                  "-diag-error",
+                  "--diag-error",
+                  "-diag-warn",
+                  "--diag-warn",
+                  "-split-compile",
+                  "--split-compile",
+                  "-dopt",
+                  "--dopt",
+                  "--compress-mode",
+                  "-m",
+                  "--machine",
+                  "-mllvm",
+                  "-Xclang",
+                  "-Xarch_device",
+                  "-Xoffload-linker",
+                  "--rocm-path",
+                  "--hip-path",
+                  "--cuda-path",
+                  "--rocm-device-lib-path",
+                  "--hip-device-lib-path",
+                  "--gpu-max-threads-per-block",
+                  "-parallel-jobs"}) ||
+           is({"-use_fast_math",
+               "--use_fast_math",
+               "-keep",
+               "--keep",
+               "-dlto",
+               "--dlink-time-opt",
+               "-res-usage",
+               "--resource-usage",
+               "-src-in-ptx",
+               "--source-in-ptx",
+               "-restrict",
+               "--restrict",
+               "-err-no",
+               "--display-error-number",
+               "--extra-device-vectorization",
+               "-allow-unsupported-compiler",
+               "--allow-unsupported-compiler",
+               "-Wno-deprecated-gpu-targets",
+               "--Wno-deprecated-gpu-targets",
+               "-Wreorder",
+               "--Wreorder",
+               "-Wext-lambda-captures-this",
+               "--hip-link",
+               "--offload-compress",
+               "-munsafe-fp-atomics",
+               "-mno-unsafe-fp-atomics",
+               "-mcumode",
+               "-nogpulib",
+               "-nogpuinc"}) ||
+           starts_with_one_of(
+               word_, {"-expt-", "--expt-", "-extended-lambda", "--extended-lambda",
+                       "-forward-unknown", "--forward-unknown", "-fgpu-", "-fno-gpu-", "-fhip-",
+                       "-fno-hip-", "-Rpass", "-flto", "-gsplit-dwarf"}) ||
+           (word_.size() > 2 && word_.starts_with("-t") && parse_integer(word_.substr(2)));
+  }
+
+  bool read_driver() {
+    if (takes({"-o", "--output-file"})) {
+      result_.output = value_;
+    } else if (takes({"-odir", "--output-directory"})) {
+      result_.output_folder = value_;
+    } else if (takes({"-ccbin", "--compiler-bindir"})) {
+      result_.host_compiler = value_;
+    } else if (takes({"-Xcompiler", "--compiler-options", "-Xarch_host"})) {
+      read_host_flags();
+    } else if (takes({"-optf", "--options-file"})) {
+      read_option_file(value_);
+    } else if (takes({"-x", "--x"}) || (is({"-xhip", "-xcu", "-xcuda", "-xc++", "-xc"}) &&
+                                        !(value_ = word_.substr(2)).empty())) {
+      force_language();
+    } else if (takes({"-std", "--std"})) {
+      result_.standard = value_;
+    } else if (takes({"--driver-mode"})) {
+      is_hipcc_ = is_hipcc_ || value_ == "hipcc";
+    } else if (is({"-v", "--verbose", "-dryrun", "--dryrun"})) {
+      result_.verbose = true;
+      result_.dry_run = result_.dry_run || word_.ends_with("dryrun");
+    } else if (is({"-run", "--run"})) {
+      result_.run_afterwards = true;
+    } else if (is({"--disable-warnings"})) {
+      result_.flags.emplace_back("-w");
+    } else if (word_.size() > 2 && word_.starts_with("-o")) {
+      result_.output = word_.substr(2);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void read_host_flags() {
+    Arguments flags = split_host_flags(value_);
+    // The host compiler's -v is not the driver's.
+    if (std::erase(flags, "-v") > 0) result_.flags.emplace_back("-v");
+    read_next(flags);
+  }
+
+  void force_language() {
+    if (is_one_of(value_, {"cu", "cuda"})) {
+      forced_ = Language::cuda;
+    } else if (value_ == "hip") {
+      forced_ = Language::hip;
+    } else if (is_one_of(value_, {"c", "c++"})) {
+      forced_ = value_ == "c" ? Language::c : Language::cpp;
+    } else if (value_ != "none") {
+      throw Error(ErrorCode::usage, fmt::format("-x {} names no language of this compiler", value_),
+                  "Use cu, hip, c++ or c.");
+    }
+  }
+
+  bool read_debug() {
+    if (is({"-G", "--device-debug"})) {
+      result_.device_debug = true;
+    } else if (is({"-lineinfo", "--generate-line-info", "-gline-tables-only"})) {
+      has_line_info_ = true;
+    } else if (is({"-g", "--debug", "-g0", "-g1", "-g2", "-g3"}) ||
+               starts_with_one_of(word_, {"-ggdb", "-gdwarf"})) {
+      has_host_debug_ = word_ != "-g0";
+      if (word_.starts_with("-gdwarf")) result_.flags.push_back(word_);
+    } else if (takes({"--optimize"}) || (word_ == "-O" && !pending_.empty() &&
+                                         parse_integer(pending_.front()) && takes({"-O"}))) {
+      result_.optimisation = "-O" + value_;
+    } else if (word_.starts_with("-O")) {
+      result_.optimisation = word_.starts_with("-O=") ? "-O" + word_.substr(3) : word_;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool read_preprocessor() {
+    const std::initializer_list<std::pair<const char*, Names>> valued = {
+        {"-I", {"-I", "--include-path"}},
+        {"-isystem", {"-isystem", "--system-include"}},
+        {"-D", {"-D", "--define-macro"}},
+        {"-U", {"-U", "--undefine-macro"}},
+        {"-include", {"-include", "--pre-include"}},
+        {"-iquote", {"-iquote"}},
+        {"-idirafter", {"-idirafter"}},
+        {"-MF", {"-MF", "--dependency-output"}},
+        {"-MT", {"-MT", "--dependency-target-name"}},
+        {"-MQ", {"-MQ"}}};
+    for (const auto& [flag, names] : valued) {
+      if (!takes(names)) continue;
+      Arguments& list = flag[1] == 'M' ? result_.dependency_flags : result_.preprocessor_flags;
+      list.insert(list.end(), {flag, value_});
+      return true;
+    }
+    const std::initializer_list<std::pair<const char*, const char*>> plain = {
+        {"-M", "--generate-dependencies"},
+        {"-MM", "--generate-nonsystem-dependencies"},
+        {"-MD", "--generate-dependencies-with-compile"},
+        {"-MMD", "--generate-nonsystem-dependencies-with-compile"},
+        {"-MP", "--generate-dependency-targets"}};
+    const auto* found = std::ranges::find_if(plain, [&](const auto& flag) {
+      return is({flag.first, flag.second});
+    });
+    if (found == plain.end()) return false;
+    result_.dependency_flags.emplace_back(found->first);
+    lists_dependencies_ = lists_dependencies_ || is_one_of(found->first, {"-M", "-MM"});
+    return true;
+  }
+
+  bool read_linker() {
+    const auto add = [&](std::string flag) {
+      result_.inputs.push_back({std::move(flag), Language::other, false});
+    };
+    if (is({"-shared", "--shared"})) {
+      result_.shared = true;
+    } else if (is({"-link", "--link"})) {
+      result_.goal = Goal::link;
+    } else if (takes({"-Xlinker", "--linker-options"})) {
+      for (const std::string& flag : split_words(value_, ",")) {
+        add("-Xlinker");
+        add(flag);
+      }
+    } else if (takes({"-L", "--library-path"})) {
+      add("-L" + value_);
+    } else if (takes({"-l", "--library"})) {
+      for (const std::string& name : split_words(value_, ",")) add("-l" + name);
+    } else if (word_.starts_with("-Wl,")) {
+      add(word_);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void settle() {
+    if (lists_dependencies_) result_.goal = Goal::dependencies;
+    result_.debug_information = has_host_debug_ || has_line_info_ || result_.device_debug;
+    // Both vendors optimise kernels unless told otherwise.
+    if (result_.optimisation.empty()) result_.optimisation = has_host_debug_ ? "-O0" : "-O2";
+    if (result_.device_debug) result_.optimisation = "-O0";
+    result_.architecture =
+        result_.architecture == 0
+            ? newest_architecture
+            : std::clamp(result_.architecture, oldest_architecture, newest_architecture);
+    for (Input& input : result_.inputs) {
+      const std::string_view name = base_name(input.text);
+      const bool is_binary = name.ends_with(".o") || name.ends_with(".a") || contains(name, ".so");
+      if (input.is_file && forced_ && !is_binary) {
+        input.language = *forced_;
+      } else if (is_hipcc_ &&
+                 (input.language == Language::cuda || input.language == Language::cpp)) {
+        input.language = Language::hip;
+      }
+    }
+  }
+
+  std::deque<std::string> pending_;
+  std::string word_;
+  std::string value_;
+  Invocation result_;
+  std::optional<Language> forced_;
+  int option_files_ = 0;
+  bool is_hipcc_ = false;
+  bool has_target_ = false;
+  bool has_host_debug_ = false;
+  bool has_line_info_ = false;
+  bool lists_dependencies_ = false;
+};
+
+}  // namespace
+
+Invocation parse_invocation(const Arguments& arguments) {
+  return Parser(arguments).run();
+}
+
+}  // namespace sonde::cc

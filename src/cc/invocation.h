@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde::cc {
+
+using Arguments = std::vector<std::string>;
+
+enum class Goal : std::uint8_t {
+  link,
+  archive,
+  device_link,
+  compile,
+  assembly,
+  preprocess,
+  dependencies,
+  home,
+  version,
+  help
+};
+enum class Language : std::uint8_t { cuda, hip, c, cpp, other };
+
+// A file, or a flag for the linker whose place among the files matters.
+struct Input {
+  std::string text;
+  Language language = Language::other;
+  bool is_file = true;
+};
+
+// A call of nvcc or hipcc, in the host compiler's terms.
+struct Invocation {
+  Goal goal = Goal::link;
+  std::vector<Input> inputs;
+  std::string output;
+  std::string output_folder;
+  std::string host_compiler;
+
+  Arguments preprocessor_flags;
+  Arguments dependency_flags;  // -MD and its kin
+  Arguments flags;             // for every step
+  std::string standard;
+  std::string optimisation;
+
+  bool debug_information = false;
+  bool device_debug = false;  // -G
+  bool shared = false;
+  bool verbose = false;
+  bool dry_run = false;
+  bool run_afterwards = false;
+  int architecture = 0;  // __CUDA_ARCH__
+  int hip_warp_size = 64;
+
+  [[nodiscard]] bool is_checkable() const { return debug_information && optimisation == "-O0"; }
+};
+
+// Throws `Error`.
+Invocation parse_invocation(const Arguments& arguments);
+
+}  // namespace sonde::cc

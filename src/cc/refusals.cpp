@@ -1,0 +1,110 @@
+#include "cc/refusals.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <optional>
+#include <set>
+
+#include "base/text.h"
+
+namespace sonde::cc {
+namespace {
+
+struct Family {
+  std::string_view what;
+  std::string_view prefixes;  // separated by spaces
+};
+
+constexpr std::string_view binary_libraries =
+    "cublas cufft curand cusparse cusolver cudnn cutensor nccl npp nvjpeg nvrtc nvml hipblas "
+    "hipfft hiprand hipsparse hipsolver hiprtc rocblas rocfft rocrand rocsparse rocsolver miopen "
+    "MIOpen rccl";
+
+constexpr std::array families = {
+    Family{"textures and surfaces",
+           "tex1D tex2D tex3D texCubemap surf1D surf2D surf3D surfCubemap texture cudaTexture "
+           "hipTexture cudaSurface hipSurface "
+           "cudaCreateTexture hipCreateTexture cudaDestroyTexture hipDestroyTexture "
+           "cudaCreateSurface hipCreateSurface cudaBindTexture hipBindTexture "
+           "cudaResourceDesc hipResourceDesc cudaChannelFormat hipChannelFormat "
+           "cudaCreateChannelDesc hipCreateChannelDesc "
+           "cudaArray hipArray cudaMallocArray hipMallocArray cudaMalloc3DArray hipMalloc3DArray"},
+    Family{"tensor cores",
+           "wmma rocwmma __hmma_ __imma_ __mma_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
+    Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_ __cvta_"},
+    Family{"graphs and graphics interoperation",
+           "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "
+           "hipStreamEndCapture"},
+    Family{"the driver API and GPU code objects",
+           "CUresult CUdevice CUcontext CUmodule CUfunction cuInit cuDevice cuCtx cuModule cuMem "
+           "cuLaunch hipModule hipFunction_t"},
+    Family{"the vendors' binary libraries", binary_libraries},
+    Family{"the vendors' binary libraries", "CUBLAS_ CUFFT_ CURAND_ CUSPARSE_ CUDNN_ HIPBLAS_"},
+};
+
+bool starts_with_any(std::string_view name, std::string_view prefixes) {
+  return std::ranges::any_of(split(prefixes, ' '),
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+std::string without_colour(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '\x1b') {
+      plain += text[at];
+    } else {
+      at = std::min(text.find_first_of("mK", at), text.size());
+    }
+  }
+  return plain;
+}
+
+// The name that an error says is unknown. GCC quotes it first, perhaps after its scope.
+std::optional<std::string_view> unknown_name(std::string_view message) {
+  const auto says = [&](std::string_view phrase) { return contains(message, phrase); };
+  if (!says("not declared") && !says("not been declared") && !says("does not name") &&
+      !says("not a member") && !says("undeclared") && !says("not a namespace") &&
+      !says("no arguments to") && !says("unknown type"))
+    return std::nullopt;
+  const auto is_name = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == ':';
+  };
+  const std::size_t quote = std::min(message.find('\''), message.find("\u2018"));
+  if (quote == std::string_view::npos) return std::nullopt;
+  const auto* first = std::find_if(message.begin() + quote, message.end(), is_name);
+  const std::string_view name(first, std::find_if_not(first, message.end(), is_name));
+  return name.substr(name.rfind(':') + 1);
+}
+
+}  // namespace
+
+std::string explain_refusals(std::string_view diagnostics) {
+  constexpr std::string_view separator = ": error: ";
+  const std::string plain = without_colour(diagnostics);
+  std::set<std::string_view> explained;
+  std::string explanation;
+  for (const std::string_view line : split(plain, '\n')) {
+    const std::size_t end_of_place = line.find(separator);
+    const auto name = end_of_place == std::string_view::npos
+                          ? std::nullopt
+                          : unknown_name(line.substr(end_of_place));
+    if (!name || !explained.insert(*name).second) continue;
+    const auto* family = std::ranges::find_if(
+        families, [&](const Family& one) { return starts_with_any(*name, one.prefixes); });
+    if (family == families.end()) continue;
+    explanation += fmt::format(
+        "{}: error: {} can't run on the CPU device, which does without {}. Put plain C++ beside "
+        "it, under #ifdef __SONDE_CPU__.\n",
+        line.substr(0, end_of_place), *name, family->what);
+  }
+  return printable(explanation);
+}
+
+bool is_vendor_library(std::string_view name) {
+  return starts_with_any(name, binary_libraries) || name == "nvToolsExt" || name == "culibos";
+}
+
+}  // namespace sonde::cc

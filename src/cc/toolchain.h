@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cc/invocation.h"
+
+namespace sonde::cc {
+
+// A tool has failed, and has said why.
+struct ToolFailure {
+  int status;
+};
+
+// Runs the host's tools for one invocation, and owns their temporary files.
+class Toolchain {
+ public:
+  explicit Toolchain(const Invocation& invocation);
+  Toolchain(const Toolchain&) = delete;
+  Toolchain& operator=(const Toolchain&) = delete;
+  ~Toolchain();
+
+  [[nodiscard]] const std::string& compiler() const { return compiler_; }
+
+  // Throws `ToolFailure`.
+  void run(const Arguments& command) const;
+  // The same for a compiler, whose errors it explains.
+  void compile(Arguments command) const;
+
+  std::string temporary_path(std::string_view suffix);
+  std::string write_temporary(std::string_view suffix, std::string_view text);
+
+ private:
+  bool announce(const Arguments& command) const;
+
+  const Invocation& invocation_;
+  std::string compiler_;
+  std::string folder_;
+  Arguments temporaries_;
+};
+
+// The folder that is laid out like a toolkit.
+std::string home_folder();
+
+inline Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace sonde::cc

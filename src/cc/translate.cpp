@@ -1,0 +1,264 @@
+#include "cc/translate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+#include "cc/edits.h"
+#include "cc/launches.h"
+#include "cc/outline.h"
+#include "cc/tokens.h"
+
+namespace sonde::cc {
+namespace {
+
+constexpr std::array<std::string_view, 12> maskless_operations = {
+    "__activemask", "__all",  "__any",       "__ballot",  "__ballot64", "__match_all",
+    "__match_any",  "__shfl", "__shfl_down", "__shfl_up", "__shfl_xor", "coalesced_threads"};
+
+class Translator {
+ public:
+  Translator(std::string_view text, bool keeps_kernel_frames)
+      : tokens_(text),
+        outline_(outline(tokens_)),
+        edits_(tokens_),
+        keeps_kernel_frames_(keeps_kernel_frames) {}
+
+  Translation run() && {
+    std::vector<std::size_t> inlining_switches;
+    for (std::size_t at = 0; at < tokens_.size(); ++at) {
+      if (tokens_.is(at, "__sonde_cpu_may_inline__")) inlining_switches.push_back(at);
+      if (tokens_.is_word(at)) translate_word(at);
+      if (tokens_[at].kind == Token::Kind::directive) translate_directive(at);
+    }
+    for (const std::size_t at : inlining_switches)
+      edits_.replace(at, result_.needs_call_paths ? "false" : "true");
+    rewrite_launches(tokens_, kernel_names_, edits_);
+    result_.text = edits_.apply();
+    return std::move(result_);
+  }
+
+ private:
+  void translate_word(std::size_t at) {
+    const std::string_view word = tokens_[at].text;
+    if (word == "volatile" || word == "__volatile__") {
+      result_.needs_lockstep =
+          result_.needs_lockstep || (!is_assembly(at - 1) && is_in_users_device_code(at));
+    } else if (is_assembly(at)) {
+      if (at >= host_branch_end_ && is_in_device_code(at)) refuse_assembly(at);
+    } else if (word.starts_with("__") || word == "coalesced_threads") {
+      translate_reserved_word(at);
+    }
+  }
+
+  void translate_reserved_word(std::size_t at) {
+    const std::string_view word = tokens_[at].text;
+    if (word == "__global__") {
+      kernel_names_.insert(tokens_[declared_name(at)].text);
+      edits_.replace(at, keeps_kernel_frames_ ? "__attribute__((noipa))" : "");
+    } else if (word == "__device__" || word == "__constant__" || word == "__managed__") {
+      translate_device(at);
+    } else if (word == host_branch_marker) {
+      edits_.replace(at, "");
+      host_branch_end_ = tokens_.after(at + 1);
+    } else if (word == "__host__") {
+      edits_.replace(at, "");
+    } else if (word == "__shared__") {
+      translate_shared(at);
+    } else if (word == "__noinline__" && !is_inside_attribute(at)) {
+      edits_.replace(at, "__attribute__((noinline))");
+    } else if (std::ranges::find(maskless_operations, word) != maskless_operations.end()) {
+      result_.needs_call_paths =
+          result_.needs_call_paths || (tokens_.is(at + 1, "(") && is_in_users_device_code(at));
+    }
+  }
+
+  // GCC knows no such pragmas, and would warn of each.
+  void translate_directive(std::size_t at) {
+    const std::string_view text = tokens_[at].text;
+    if (!text.starts_with("#pragma")) return;
+    const std::string_view name = trim(text.substr(std::string_view("#pragma").size()));
+    for (const std::string_view known :
+         {"unroll", "nounroll", "nv_", "hd_warning_disable", "diag_", "clang "}) {
+      if (name.starts_with(known)) edits_.replace(at, "");
+    }
+  }
+
+  [[nodiscard]] bool is_inside_attribute(std::size_t at) const {
+    return tokens_.is(at + 1, ")") || tokens_.is(at + 1, ",") || tokens_.is(at + 1, "]");
+  }
+
+  [[nodiscard]] bool is_assembly(std::size_t at) const {
+    return tokens_.is(at, "asm") || tokens_.is(at, "__asm__") || tokens_.is(at, "__asm");
+  }
+
+  [[nodiscard]] bool is_in_function(std::size_t at) const {
+    const Declaration* declaration = declaration_at(outline_, at);
+    return declaration != nullptr && declaration->kind == Declaration::Kind::function &&
+           at > declaration->body;
+  }
+
+  [[nodiscard]] bool is_in_device_code(std::size_t at) const {
+    return at < device_lambda_end_ ||
+           (is_in_function(at) && space_of(tokens_, *declaration_at(outline_, at)) != Space::host);
+  }
+
+  [[nodiscard]] bool is_in_users_device_code(std::size_t at) const {
+    const Declaration* declaration = declaration_at(outline_, at);
+    if (at < device_lambda_end_) return true;
+    return declaration != nullptr && declaration->kind != Declaration::Kind::scope &&
+           space_of(tokens_, *declaration) != Space::host;
+  }
+
+  // The name that the declaration around a qualifier declares first.
+  [[nodiscard]] std::size_t declared_name(std::size_t qualifier) const {
+    std::size_t name = Tokens::none;
+    for (std::size_t at = qualifier + 1; at < tokens_.size(); at = tokens_.after(at)) {
+      const std::string_view text = tokens_[at].text;
+      if (text == "__attribute__" || text == "alignas" || text == "decltype") {
+        ++at;
+      } else if (text == "<" && closing_angle(tokens_, at) != Tokens::none) {
+        at = closing_angle(tokens_, at);
+      } else if (tokens_.is_word(at)) {
+        name = at;
+      } else if (contains("([{=,;", text)) {
+        break;
+      }
+    }
+    return name;
+  }
+
+  [[nodiscard]] std::pair<std::size_t, std::size_t> statement_around(std::size_t token) const {
+    std::size_t first = token;
+    while (first > 0 && !contains(";{}", tokens_[first - 1].text) &&
+           tokens_[first - 1].kind != Token::Kind::directive)
+      --first;
+    std::size_t end = token;
+    while (end < tokens_.size() && !tokens_.is(end, ";")) end = tokens_.after(end);
+    return {first, end};
+  }
+
+  [[nodiscard]] std::size_t find_in(std::pair<std::size_t, std::size_t> range,
+                                    std::string_view word) const {
+    for (std::size_t at = range.first; at < range.second; at = tokens_.after(at)) {
+      if (tokens_.is(at, word)) return at;
+    }
+    return Tokens::none;
+  }
+
+  void translate_device(std::size_t at) {
+    edits_.replace(at, "");
+    const std::size_t before = tokens_.is(at - 1, "__host__") ? at - 2 : at - 1;
+    if (tokens_.is(before, "]") && !tokens_.is(before - 1, "]"))
+      return enter_device_lambda(at, before);
+    const std::size_t name = declared_name(at);
+    if (name == Tokens::none || !contains("[=,;{", tokens_[name + 1].text) ||
+        tokens_.is(name, "operator"))
+      return;
+    list_variables(name, statement_around(at).second);
+  }
+
+  void list_variables(std::size_t name, std::size_t end) {
+    while (name < end) {
+      result_.variables.emplace(tokens_[name].text);
+      name = declared_name(end_of_declarator(name, end));
+    }
+  }
+
+  [[nodiscard]] std::size_t end_of_declarator(std::size_t name, std::size_t end) const {
+    return std::min(find_in({name, end}, ","), end);
+  }
+
+  void enter_device_lambda(std::size_t qualifier, std::size_t captures_end) {
+    std::size_t body = qualifier;
+    while (body < tokens_.size() && !tokens_.is(body, "{")) body = tokens_.after(body);
+    if (tokens_.partner(captures_end) != Tokens::none && tokens_.opens(body))
+      device_lambda_end_ = std::max(device_lambda_end_, tokens_.partner(body));
+  }
+
+  // A host thread runs one block at a time, so the block's memory is the host thread's.
+  void translate_shared(std::size_t at) {
+    const auto statement = statement_around(at);
+    const std::size_t external = find_in(statement, "extern");
+    const std::size_t name = declared_name(at);
+    if (external == Tokens::none) {
+      list_variables(name, statement.second);
+      return edits_.replace(at, find_in(statement, "static") == Tokens::none ? "static thread_local"
+                                                                             : "thread_local");
+    }
+    if (name == Tokens::none)
+      throw SourceError(tokens_, at, "expected a name after 'extern __shared__'");
+
+    const bool is_local = at < device_lambda_end_ || is_in_function(at);
+    if (!is_local &&
+        !dynamic_arrays_.emplace(scope_of(statement.first), tokens_[name].text).second) {
+      return edits_.erase(statement.first, statement.second);
+    }
+    edits_.replace(external, is_local ? "" : "static thread_local");
+    edits_.replace(at, "__attribute__((unused))");
+    for (std::size_t declarator = name; declarator < statement.second;) {
+      const std::size_t end = end_of_declarator(declarator, statement.second);
+      point_at_dynamic_memory(declarator, end);
+      declarator = declared_name(end);
+    }
+  }
+
+  // `name[][8]` becomes `(*const name)[8] = ...`, and a plain `name` a reference.
+  void point_at_dynamic_memory(std::size_t name, std::size_t end) {
+    const std::string_view spelling = tokens_[name].text;
+    if (tokens_.is(name + 1, "[")) {
+      const bool has_rows = tokens_.is(tokens_.after(name + 1), "[");
+      edits_.replace(name, fmt::format("{}*const {}{}", has_rows ? "(" : "", spelling, has_rows ? ")" : ""));
+      edits_.erase(name + 1, tokens_.after(name + 1));
+      edits_.insert_before(end,
+                           fmt::format(" = (__typeof__(&*{}))sonde_cpu_dynamic_shared", spelling));
+    } else {
+      edits_.replace(name, fmt::format("&{}", spelling));
+      edits_.insert_before(end,
+                           fmt::format(" = *(__typeof__(&{}))sonde_cpu_dynamic_shared", spelling));
+    }
+  }
+
+  // The heads of the namespaces around a token.
+  [[nodiscard]] std::string scope_of(std::size_t token) const {
+    std::string scope;
+    for (const auto* level = &outline_;;) {
+      const auto found = std::ranges::upper_bound(*level, token, {}, &Declaration::end);
+      if (found == level->end() || found->kind != Declaration::Kind::scope) return scope;
+      scope += tokens_.spell(found->first, found->body);
+      level = &found->members;
+    }
+  }
+
+  // The compiler objects only if the function is used, so a header may hold what nobody calls.
+  void refuse_assembly(std::size_t at) {
+    std::size_t open = at + 1;
+    while (tokens_.is_word(open)) ++open;
+    if (!tokens_.opens(open)) return;
+    // An empty statement is a barrier to the compiler, and means the same here.
+    if (tokens_.is(open + 1, "\"\"") && tokens_[open + 2].kind != Token::Kind::literal) return;
+    edits_.replace(at, "::sonde_cpu::inline_assembly()");
+    edits_.erase(at + 1, tokens_.after(open));
+  }
+
+  Tokens tokens_;
+  std::vector<Declaration> outline_;
+  Edits edits_;
+  bool keeps_kernel_frames_;
+  Translation result_;
+  std::set<std::string_view> kernel_names_;
+  std::set<std::pair<std::string, std::string_view>> dynamic_arrays_;
+  std::size_t device_lambda_end_ = 0;
+  std::size_t host_branch_end_ = 0;
+};
+
+}  // namespace
+
+Translation translate(std::string_view preprocessed, bool keeps_kernel_frames) {
+  return Translator(preprocessed, keeps_kernel_frames).run();
+}
+
+}  // namespace sonde::cc
