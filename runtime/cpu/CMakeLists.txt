@@ -26,6 +26,8 @@ foreach(file ${shipped})
   configure_file(${file} ${home}/${file} COPYONLY)
 endforeach()
 
+include(aliases.cmake)
+
 # Each library that a build may ask for is a linker script that names the runtime.
 foreach(library libcudart.so libcudart_static.a libcudadevrt.a libcuda.so libamdhip64.so)
   file(CONFIGURE OUTPUT ${home}/lib64/${library} CONTENT "INPUT(AS_NEEDED(../../libsonde_cpu.so))\n")

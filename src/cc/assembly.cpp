@@ -183,7 +183,7 @@ class Annotator {
 
   std::string check(Access access, int log_size) {
     const int code = static_cast<int>(access) << module_abi::access_shift | log_size |
-                     (is_volatile_ ? module_abi::volatile_bit : 0);
+                     (is_volatile_ && access != Access::atomic ? module_abi::volatile_bit : 0);
     return fmt::format(
                "\t{{disp32}} nopw {}(%rax,%rax,1)\n",
                static_cast<std::int32_t>(static_cast<std::uint32_t>(code) << 24 | 0x401f0f)) +

@@ -380,7 +380,10 @@ class Parser {
     for (const auto& [flag, names] : valued) {
       if (!takes(names)) continue;
       Arguments& list = flag[1] == 'M' ? result_.dependency_flags : result_.preprocessor_flags;
-      list.insert(list.end(), {flag, value_});
+      // A real toolkit's headers must come after the CPU device's, which are system headers.
+      const bool is_toolkit = flag[1] == 'I' && (is_regular_file(value_ + "/cuda_runtime.h") ||
+                                                 is_regular_file(value_ + "/hip/hip_runtime.h"));
+      list.insert(list.end(), {is_toolkit ? "-isystem" : flag, value_});
       return true;
     }
     const std::initializer_list<std::pair<const char*, const char*>> plain = {

@@ -211,7 +211,8 @@ class Translator {
     const std::string_view spelling = tokens_[name].text;
     if (tokens_.is(name + 1, "[")) {
       const bool has_rows = tokens_.is(tokens_.after(name + 1), "[");
-      edits_.replace(name, fmt::format("{}*const {}{}", has_rows ? "(" : "", spelling, has_rows ? ")" : ""));
+      edits_.replace(
+          name, fmt::format("{}*const {}{}", has_rows ? "(" : "", spelling, has_rows ? ")" : ""));
       edits_.erase(name + 1, tokens_.after(name + 1));
       edits_.insert_before(end,
                            fmt::format(" = (__typeof__(&*{}))sonde_cpu_dynamic_shared", spelling));

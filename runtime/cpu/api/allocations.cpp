@@ -142,6 +142,10 @@ void sonde_cpu_remember_symbol(const void* symbol, size_t size) {
   Locked<Registry>()->by_start[number(symbol)] = {number(symbol), size, MemoryKind::symbol, 0};
 }
 
+void sonde_cpu_expose(const volatile void* address) noexcept {
+  if (!sonde_cpu_on_device()) arena::expose(reinterpret_cast<std::uintptr_t>(address));
+}
+
 cudaError_t cudaMalloc(void** pointer, size_t size) {
   return on_device([&] { return allocate(pointer, size, MemoryKind::device, 0); });
 }

@@ -32,7 +32,8 @@ bool is_partly_written(const Access& access, const std::uint8_t* written) {
 bool is_sound_in_arena(const Access& access, bool is_host, Finding& finding) {
   const std::uint64_t offset = access.address - arena::layout.base;
   const arena::Region* region = arena::layout.regions[offset >> arena::granule_shift];
-  const bool is_forbidden = is_host && arena::is_device_only(access.address);
+  const bool is_forbidden = is_host && arena::is_device_only(access.address) &&
+                            (region == nullptr || !region->is_exposed);
   if (region != nullptr && !is_forbidden && !region->is_freed &&
       fits(access, region->start, region->size)) {
     if (!region->tracks_writes) return true;

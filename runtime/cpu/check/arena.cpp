@@ -8,6 +8,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <vector>
 
 #include "engine/locked.h"
 #include "engine/options.h"
@@ -34,6 +35,7 @@ struct Half {
 struct State {
   std::deque<Region> regions;
   std::array<Half, 2> halves;
+  std::vector<Region*> exposed;
   int openers = 0;
 };
 
@@ -65,10 +67,15 @@ bool reserve_arena() {
   return false;
 }
 
+void open(const Region& region) {
+  mprotect(reinterpret_cast<void*>(region.start), region.size, PROT_READ | PROT_WRITE);
+}
+
 void protect_device_half(const State& state) {
   if (layout.size == 0) return;
   mprotect(reinterpret_cast<void*>(layout.base), state.halves[0].used,
            state.openers > 0 ? PROT_READ | PROT_WRITE : PROT_NONE);
+  for (const Region* region : state.exposed) open(*region);
 }
 
 // An overrun by as much as the allocation's own size still lands in its span.
@@ -120,6 +127,7 @@ void release(void* pointer) {
   if (device_only) madvise(layout.written + (address - layout.base), region->size, MADV_DONTNEED);
   const Locked<State> state;
   region->is_freed = true;
+  if (region->is_exposed) std::erase(state->exposed, region);
   state->halves[device_only ? 0 : 1].freed[span_for(region->size)].push_back(region);
 }
 
@@ -129,6 +137,17 @@ void mark_written(const void* start, std::size_t size) {
   Region* region = layout.regions[(address - layout.base) >> granule_shift];
   if (address == region->start && size == region->size) region->tracks_writes = false;
   if (region->tracks_writes) std::memset(layout.written + (address - layout.base), 1, size);
+}
+
+void expose(std::uintptr_t address) {
+  Region* region =
+      is_device_only(address) ? layout.regions[(address - layout.base) >> granule_shift] : nullptr;
+  if (region == nullptr || region->is_exposed || region->is_freed) return;
+  const Locked<State> state;
+  region->is_exposed = true;
+  region->tracks_writes = false;
+  state->exposed.push_back(region);
+  open(*region);
 }
 
 void assume_all_written() {

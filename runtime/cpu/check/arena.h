@@ -16,6 +16,7 @@ struct Region {
   std::size_t size;
   bool is_freed;
   bool tracks_writes;
+  bool is_exposed;  // device memory that the host may use after all
 };
 
 inline constexpr int granule_shift = 16;
@@ -39,6 +40,7 @@ inline bool is_device_only(std::uintptr_t address) {
 void* allocate(std::size_t size, bool device_only);
 void release(void* pointer);
 void mark_written(const void* start, std::size_t size);
+void expose(std::uintptr_t address);
 void assume_all_written();
 
 // Device memory is out of the host's reach except while one of these lives.

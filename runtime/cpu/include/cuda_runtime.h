@@ -1,5 +1,7 @@
 // The CUDA runtime of Sonde's CPU device. Under `sonde cc` it brings the device's functions too.
 #pragma once
+// `sonde cc` includes this by its path, and it must not pass for the user's code.
+#pragma GCC system_header
 
 #define __CUDA_RUNTIME_H__
 

@@ -8,13 +8,13 @@
 #include <cstring>
 #include <initializer_list>
 
-#define EXPECT(...)                                                       \
-  do {                                                                    \
-    if (!(__VA_ARGS__)) {                                                 \
+#define EXPECT(...)                                                     \
+  do {                                                                  \
+    if (!(__VA_ARGS__)) {                                               \
       std::printf("%s:%d: not %s\n", __FILE__, __LINE__, #__VA_ARGS__); \
-      std::fflush(stdout);                                                \
-      std::_Exit(1);                                                      \
-    }                                                                     \
+      std::fflush(stdout);                                              \
+      std::_Exit(1);                                                    \
+    }                                                                   \
   } while (false)
 
 #define OK(...) EXPECT((__VA_ARGS__) == cudaSuccess)
@@ -33,7 +33,9 @@ struct Case {
   void (*run)();
 };
 #define CASE(name) \
-  Case { #name, name }
+  Case {           \
+#name, name    \
+  }
 
 // Runs the case that the program's argument names, or all of them.
 inline int run_cases(int count, char** arguments, std::initializer_list<Case> cases) {

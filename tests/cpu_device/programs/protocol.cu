@@ -37,7 +37,8 @@ void arm(unsigned char* pad) {
   EXPECT(std::memcmp(pad, contract::pad.data(), contract::pad.size()) == 0);
   const auto page = reinterpret_cast<uintptr_t>(pad) / 4096 * 4096;
   EXPECT(mprotect(reinterpret_cast<void*>(page), 8192, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
-  const auto distance = static_cast<int>(reinterpret_cast<unsigned char*>(sonde_cpu_site_stub) - (pad + 5));
+  const auto distance =
+      static_cast<int>(reinterpret_cast<unsigned char*>(sonde_cpu_site_stub) - (pad + 5));
   pad[0] = 0xe8;
   std::memcpy(pad + 1, &distance, 4);
   sonde_cpu_debug.sites[sonde_cpu_debug.site_count++] = {reinterpret_cast<uintptr_t>(pad), 0};
@@ -49,7 +50,8 @@ void order(Order what, unsigned block = 0, unsigned thread = 0) {
 
 int count_in(const contract::Worker& worker, contract::ThreadState state) {
   int count = 0;
-  for (int i = 0; i < 64; ++i) count += reinterpret_cast<contract::KernelThread*>(worker.threads)[i].state == state;
+  for (int i = 0; i < 64; ++i)
+    count += reinterpret_cast<contract::KernelThread*>(worker.threads)[i].state == state;
   return count;
 }
 
@@ -57,10 +59,12 @@ extern "C" int sonde_agent_device_event(const contract::Event* event) {
   const auto* worker = reinterpret_cast<contract::Worker*>(event->worker);
   char text[100] = "gathered nothing; ";
   if (worker != nullptr && event->kind == contract::EventKind::gathered) {
-    std::snprintf(text, sizeof text, "gathered b%u with %d parked; ", worker->block.x, count_in(*worker, contract::ThreadState::at_site));
+    std::snprintf(text, sizeof text, "gathered b%u with %d parked; ", worker->block.x,
+                  count_in(*worker, contract::ThreadState::at_site));
   } else if (worker != nullptr) {
     const bool is_before = event->site == reinterpret_cast<uintptr_t>(before_barrier);
-    std::snprintf(text, sizeof text, "%s b%u t%u %lx; ", is_before ? "before" : "after", worker->block.x, event->thread, event->lanes);
+    std::snprintf(text, sizeof text, "%s b%u t%u %lx; ", is_before ? "before" : "after",
+                  worker->block.x, event->thread, event->lanes);
     EXPECT(worker->current == -1 && worker->host_thread == static_cast<unsigned>(gettid()));
   }
   events += text;
@@ -103,7 +107,8 @@ void gather_a_later_block() {
   react = [turn = 0](const contract::Event&) mutable {
     if (++turn == 1) order(Order::gather, 2);
   };
-  expect_events("before b0 t0 ffffffff; gathered b2 with 64 parked; before b0 t32 ffffffff; " + both_warps(1) + both_warps(2));
+  expect_events("before b0 t0 ffffffff; gathered b2 with 64 parked; before b0 t32 ffffffff; " +
+                both_warps(1) + both_warps(2));
 }
 
 void gather_a_finished_block() {
@@ -116,5 +121,7 @@ void gather_a_finished_block() {
 int main(int count, char** arguments) {
   reverse<<<1, 1>>>(nullptr);
   arm(before_barrier);
-  return run_cases(count, arguments, {CASE(one_event_for_each_warp), CASE(follow_across_a_barrier), CASE(gather_a_later_block), CASE(gather_a_finished_block)});
+  return run_cases(count, arguments,
+                   {CASE(one_event_for_each_warp), CASE(follow_across_a_barrier),
+                    CASE(gather_a_later_block), CASE(gather_a_finished_block)});
 }

@@ -16,7 +16,12 @@
 
 #include "atomics.h"
 #include "barriers.h"
+#include "bits.h"
 #include "launch.h"
+#include "loads.h"
+#include "maths.h"
+#include "rounding.h"
+#include "warp.h"
 
 namespace sonde_cpu {
 

@@ -68,6 +68,8 @@ cudaError_t sonde_cpu_launch(const sonde_cpu::Kernel* kernel, const sonde_cpu::C
 void sonde_cpu_remember_kernel(const void* kernel, const char* name,
                                sonde_cpu::LaunchByAddress launch);
 void sonde_cpu_remember_symbol(const void* symbol, size_t size);
+// Lets the host use the allocation around `address` from now on, as Thrust's references do.
+void sonde_cpu_expose(const volatile void* address) noexcept;
 // The width that device properties report.
 void sonde_cpu_set_warp_size(int lanes);
 bool sonde_cpu_on_device() noexcept;

@@ -61,6 +61,14 @@ cudaError_t launch(Glue, const char* name, const void* address, const Config& co
   return sonde_cpu_launch(&kernel, &config);
 }
 
+// Runs `work` as the one thread of a kernel, which is how the library's algorithms run.
+template <class Work>
+cudaError_t run_alone(const char* name, cudaStream_t stream, Work work) {
+  if (!sonde_cpu_on_device()) return launch(Glue(), name, nullptr, Config(1, 1, 0, stream), work);
+  work();
+  return cudaSuccess;
+}
+
 // A launch copies its arguments. One that can't be copied plainly, such as a buffer that converts
 // to a pointer, outlives the launch anyway.
 template <class T, class Value = std::decay_t<T>,
@@ -91,7 +99,7 @@ struct Launcher {
 
   template <class... Given, class = decltype(std::declval<const Call&>()(
                                 Glue(), std::declval<std::decay_t<Given>&>()...))>
-  void operator()(Given&&... given) const {
+  __attribute__((noinline)) void operator()(Given&&... given) const {
     start(Glue(), Argument<Given>{given}...);
   }
 };
@@ -101,7 +109,7 @@ template <class Call, class... Parameters>
 struct TypedLauncher : Launcher<Call> {
   explicit TypedLauncher(const Launcher<Call>& plain) : Launcher<Call>(plain) {}
   using Launcher<Call>::operator();
-  void operator()(Parameters... given) const {
+  __attribute__((noinline)) void operator()(Parameters... given) const {
     this->start(Glue(), Argument<Parameters>{given}...);
   }
 };
@@ -123,8 +131,10 @@ Launcher<Call> resolve(const Launcher<Call>& plain, Address, long) {
   return plain;
 }
 
+// Not inlined, so that the line of a launch has code of its own to stop on.
 template <class Call, class Address>
-auto launcher(const char* name, Call call, Address address, const Config& config) {
+__attribute__((noinline)) auto launcher(const char* name, Call call, Address address,
+                                        const Config& config) {
   return resolve(Launcher<Call>{name, nullptr, call, config}, address, 0);
 }
 

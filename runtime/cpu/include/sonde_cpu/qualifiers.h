@@ -11,6 +11,7 @@
 #define __shared__
 #define __constant__
 #define __managed__
+#define __sonde_cpu_may_inline__ true
 #endif
 
 #define __forceinline__ inline

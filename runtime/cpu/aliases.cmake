@@ -1,0 +1,62 @@
+# The vendors' many header names, each of which is one of ours.
+function(sonde_header_aliases header)
+  foreach(alias ${ARGN})
+    string(REGEX REPLACE "[^/]+/" "../" up ${alias})
+    string(REGEX REPLACE "[^/]+$" "" up "${up}")
+    file(CONFIGURE OUTPUT ${home}/include/${alias} CONTENT "#include \"${up}${header}\"\n")
+  endforeach()
+endfunction()
+
+function(sonde_header_family header folder extension)
+  list(TRANSFORM ARGN REPLACE "^.+$" "${folder}/\\0.${extension}" OUTPUT_VARIABLE aliases)
+  sonde_header_aliases(${header} ${aliases})
+endfunction()
+
+sonde_header_aliases(cuda_runtime.h
+  builtin_types.h common_functions.h cuda_device_runtime_api.h cuda_profiler_api.h
+  device_atomic_functions.h device_functions.h device_types.h driver_functions.h host_defines.h
+  math_functions.h sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h
+  sm_32_atomic_functions.h sm_32_intrinsics.h sm_35_atomic_functions.h sm_60_atomic_functions.h
+  sm_61_intrinsics.h crt/host_defines.h)
+sonde_header_aliases(cuda_fp16.h cuda_fp16.hpp hip/hip_fp16.h)
+sonde_header_aliases(hip/hip_bf16.h hip/hip_bfloat16.h)
+sonde_header_family(hip/hip_runtime.h hip h
+  device_functions hip_common hip_ext hip_vector_types math_functions)
+sonde_header_aliases(cooperative_groups.h
+  cooperative_groups/memcpy_async.h cooperative_groups/reduce.h cooperative_groups/scan.h
+  hip/hip_cooperative_groups.h)
+
+set(cub_headers
+  config util_allocator util_ptx util_type version thread/thread_operators
+  block/block_load block/block_merge_sort block/block_radix_sort block/block_reduce
+  block/block_scan block/block_store warp/warp_reduce warp/warp_scan
+  device/device_merge_sort device/device_radix_sort device/device_reduce
+  device/device_run_length_encode device/device_scan device/device_segmented_radix_sort
+  device/device_segmented_reduce device/device_segmented_sort device/device_select
+  iterator/constant_input_iterator iterator/counting_input_iterator
+  iterator/discard_output_iterator iterator/transform_input_iterator)
+sonde_header_family(cub/cub.cuh cub cuh ${cub_headers})
+sonde_header_family(cub/cub.cuh hipcub hpp hipcub ${cub_headers})
+
+sonde_header_family(sonde_cpu/thrust.h thrust h
+  adjacent_difference advance binary_search complex copy count device_free device_malloc device_ptr
+  device_reference device_vector distance equal execution_policy extrema fill find for_each
+  functional gather generate host_vector inner_product logical memory merge mismatch pair partition
+  random reduce remove replace reverse scan scatter sequence set_operations sort swap system_error
+  tabulate transform transform_reduce transform_scan tuple unique version
+  iterator/constant_iterator iterator/counting_iterator iterator/discard_iterator
+  iterator/iterator_traits iterator/permutation_iterator iterator/reverse_iterator
+  iterator/transform_iterator iterator/zip_iterator
+  random/linear_congruential_engine random/normal_distribution random/uniform_int_distribution
+  random/uniform_real_distribution
+  system/cuda/error system/cuda/execution_policy system/hip/execution_policy)
+
+sonde_header_aliases(sonde_cpu/absent.h
+  channel_descriptor.h cublas.h cublasLt.h cublas_v2.h cuda_gl_interop.h cuda_texture_types.h
+  cudnn.h cufft.h cufftXt.h curand.h curand_kernel.h cusolverDn.h cusolverSp.h cusparse.h
+  cusparse_v2.h cutensor.h mma.h nccl.h npp.h nvjpeg.h nvml.h nvrtc.h surface_functions.h
+  surface_types.h texture_fetch_functions.h texture_types.h
+  hip/hiprtc.h hip/hip_texture_types.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
+  hiprand/hiprand_kernel.h hipsolver/hipsolver.h hipsparse/hipsparse.h miopen/miopen.h rccl/rccl.h
+  rocblas/rocblas.h rocfft/rocfft.h rocrand/rocrand.h rocrand/rocrand_kernel.h
+  rocsolver/rocsolver.h rocsparse/rocsparse.h rocwmma/rocwmma.hpp)

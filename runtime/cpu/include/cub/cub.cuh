@@ -1,0 +1,8 @@
+// Each of CUB's headers brings all that the CPU device has of it.
+#pragma once
+
+#include "../sonde_cpu/cub/collectives.h"
+#include "../sonde_cpu/cub/device.h"
+#include "../sonde_cpu/cub/vocabulary.h"
+
+namespace hipcub = cub;

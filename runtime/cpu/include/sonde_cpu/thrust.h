@@ -1,0 +1,6 @@
+// Each of Thrust's headers brings all that the CPU device has of it.
+#pragma once
+
+#include "thrust/algorithms.h"
+#include "thrust/containers.h"
+#include "thrust/vocabulary.h"
