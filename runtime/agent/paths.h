@@ -1,0 +1,32 @@
+// The rules about source paths that the agent and Sonde must agree on.
+#pragma once
+
+#include <string_view>
+
+namespace sonde::agent {
+
+// Whether `pattern` is the whole of `path`, or whole trailing parts of it.
+inline bool path_ends_with(std::string_view path, std::string_view pattern) {
+  if (!path.ends_with(pattern)) return false;
+  if (path.size() == pattern.size()) return true;
+  return !pattern.starts_with('/') && path[path.size() - pattern.size() - 1] == '/';
+}
+
+// The interpreter's own machinery for importing and for starting a module.
+inline bool is_python_glue(std::string_view file) {
+  return file.starts_with("<frozen importlib") || file == "<frozen runpy>" ||
+         file == "<frozen zipimport>" || file == "<sonde>" ||
+         (file.ends_with("/runpy.py") && file.find("/lib/python") != std::string_view::npos);
+}
+
+// Whether a Python file is the user's own, rather than the standard library's or a package's.
+inline bool is_user_python(std::string_view file) {
+  if (file.starts_with('<')) return file == "<stdin>" || file.starts_with("<python-input");
+  for (const std::string_view part : {"/site-packages/", "/dist-packages/", "/lib/python2.",
+                                      "/lib/python3.", "/lib64/python3."}) {
+    if (file.find(part) != std::string_view::npos) return false;
+  }
+  return true;
+}
+
+}  // namespace sonde::agent

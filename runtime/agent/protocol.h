@@ -1,0 +1,170 @@
+// What the agent and Sonde say to each other. Both always come from one build.
+//
+// The agent speaks first. For each request it connects to Sonde's socket, sends the request, shuts
+// down its side and waits for the reply, so the program never holds a descriptor of Sonde's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sonde::agent {
+
+inline constexpr const char* library_name = "libsonde-agent.so";
+// "PID:SOCKET:OPTION=VALUE,...". The agent takes it out of the environment.
+inline constexpr const char* settings_variable = "SONDE_AGENT";
+inline constexpr std::size_t largest_message = std::size_t{64} << 20U;
+// Sent to a thread that is evaluating Python, to make it give up.
+inline constexpr int cancel_signal = 61;
+
+struct PythonBreakpoint {
+  int id = 0;
+  std::string file;
+  int line = 0;
+  std::string function;  // instead of the file and the line
+  std::string condition;
+  std::string log_message;
+
+  bool operator==(const PythonBreakpoint&) const = default;
+  void fields(auto& each) { each(id, file, line, function, condition, log_message); }
+};
+
+struct PythonStep {
+  std::uint64_t id = 0;
+  std::uint64_t pthread = 0;
+  int depth = -1;         // of the frame that is stepped in; -1 if the thread has none
+  bool enters = false;    // any of the user's lines on this thread ends the step
+  bool leaves = false;    // only the frame's return ends it
+  bool at_once = false;   // the frame's next instruction ends it
+  bool any_code = false;  // libraries count as the user's code
+  int least_line = 0;     // earlier lines of the frame don't end it
+
+  void fields(auto& each) {
+    each(id, pthread, depth, enters, leaves, at_once, any_code, least_line);
+  }
+};
+
+// All that the agent should watch for in Python.
+struct Plan {
+  std::uint64_t generation = 0;
+  std::vector<PythonBreakpoint> breakpoints;
+  std::optional<PythonStep> step;
+  bool stop_on_entry = false;
+
+  void fields(auto& each) { each(generation, breakpoints, step, stop_on_entry); }
+};
+
+// What a thread does when Sonde has sent it into the trampoline.
+struct Job {
+  enum class Kind : std::uint8_t {
+    follow_plan,
+    follow_plan_later,  // on a short-lived thread, once that gets the GIL
+    evaluate,
+  };
+  Kind kind = Kind::follow_plan;
+  std::uint64_t pthread = 0;
+  int depth = 0;
+  std::string source;
+
+  void fields(auto& each) { each(kind, pthread, depth, source); }
+};
+
+struct Evaluation {
+  bool failed = false;
+  std::string text;
+  std::string type;
+  std::uint64_t object = 0;  // kept alive until the program next runs
+
+  void fields(auto& each) { each(failed, text, type, object); }
+};
+
+// Addresses in the agent.
+struct Landmarks {
+  std::uint64_t marker_trap = 0;
+  std::uint64_t trampoline = 0;
+  std::uint64_t trampoline_trap = 0;
+
+  void fields(auto& each) { each(marker_trap, trampoline, trampoline_trap); }
+};
+
+struct Crash {
+  int signal = 0;
+  int code = 0;
+  std::uint64_t address = 0;
+  std::uint64_t context = 0;    // a ucontext_t
+  bool only_in_kernel = false;  // anywhere else, the program may yet deal with it
+
+  void fields(auto& each) { each(signal, code, address, context, only_in_kernel); }
+};
+
+// Where a Python breakpoint has bound, or why it can't.
+struct Binding {
+  int breakpoint = 0;
+  std::string file;
+  int line = 0;
+  std::string function;
+  std::string problem;
+  bool malformed = false;  // the problem is in the condition or the message
+
+  void fields(auto& each) { each(breakpoint, file, line, function, problem, malformed); }
+};
+
+// A Python breakpoint whose condition held, or failed.
+struct Hit {
+  int breakpoint = 0;
+  std::string message;
+  std::string error;
+
+  void fields(auto& each) { each(breakpoint, message, error); }
+};
+
+enum class Event : std::uint8_t {
+  started,          // `landmarks`
+  forked,           // `landmarks`, `python_running`
+  replacing_image,  // an exec follows
+  libraries_changed,
+  crashed,  // `crash`
+  device,   // `address`: the CPU device's event
+  python_started,
+  python_unsupported,  // `text`: its version
+  plan_wanted,
+  bound,     // `bindings`
+  reached,   // `hits`, `ended_step`, `at_entry`, `may_wait`
+  returned,  // `ended_step`; `address`: what the stepped frame returns
+  job_wanted,
+  evaluated,  // `evaluation`
+};
+
+struct Request {
+  Event event = Event::started;
+  int thread = 0;
+  std::uint64_t generation = 0;  // of the plan that the agent follows
+  std::uint64_t address = 0;
+  std::uint64_t ended_step = 0;
+  bool at_entry = false;
+  bool may_wait = false;  // the thread has let go of the GIL, so the reply can be put off
+  bool python_running = false;
+  std::string text;
+  std::vector<Binding> bindings;
+  std::vector<Hit> hits;
+  Landmarks landmarks;
+  Crash crash;
+  Evaluation evaluation;
+
+  void fields(auto& each) {
+    each(event, thread, generation, address, ended_step, at_entry, may_wait, python_running, text,
+         bindings, hits, landmarks, crash, evaluation);
+  }
+};
+
+struct Reply {
+  bool dismissed = false;  // Sonde has no more interest in this process
+  bool stop = false;       // gdb is attached: run into the marker
+  std::optional<Plan> plan;
+  std::optional<Job> job;
+
+  void fields(auto& each) { each(dismissed, stop, plan, job); }
+};
+
+}  // namespace sonde::agent

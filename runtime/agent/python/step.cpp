@@ -1,0 +1,168 @@
+#include "runtime/agent/python/step.h"
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include "runtime/agent/link.h"
+#include "runtime/agent/paths.h"
+#include "runtime/agent/python/watch.h"
+#include "runtime/agent/support.h"
+
+namespace sonde::agent::python {
+namespace {
+
+constexpr int generator_flag = 0x20;
+constexpr int awaitable_flags = 0x80 | 0x100 | 0x200;
+
+// Other threads only compare these with their own.
+struct Step {
+  PythonStep request;
+  std::atomic<bool> active = false;
+  std::atomic<Object*> code = nullptr;
+  Object* frame = nullptr;
+  Ref suspendable_frame;  // a generator may be dropped with no event
+  int line = 0;           // the frame's, when the step came to it
+  bool awaiting = false;  // other tasks run meanwhile, and the step doesn't enter them
+};
+
+Step& step() {
+  return the<Step>();
+}
+
+int flags_of(Object* code) {
+  return field<int>(code, api.layout.code.flags);
+}
+
+bool is_own_thread() {
+  return step().active && step().request.pthread == pthread_self();
+}
+
+bool is_own_frame(Object* frame) {
+  return is_own_thread() && frame == step().frame;
+}
+
+// SWIG's proxy classes are generated, though they lie among the user's files.
+bool is_generated(Object* frame) {
+  const Ref names = checked(api.PyObject_GetAttrString(frame, "f_globals"));
+  return names && api.PyDict_GetItemString(names.get(), "_swig_repr") != nullptr;
+}
+
+bool may_stop_in(Object* frame) {
+  Object* code = code_of(frame);
+  const std::shared_ptr<const SourceFile> file = file_of(code);
+  if (step().request.any_code) return !is_python_glue(file->path);
+  return file->is_users && !is_generated(frame);
+}
+
+void move_to(Object* frame) {
+  Step& own = step();
+  own.frame = frame;
+  own.code = frame != nullptr ? code_of(frame) : nullptr;
+  own.line = frame != nullptr ? api.PyFrame_GetLineNumber(frame) : 0;
+  own.awaiting = false;
+  const bool suspends =
+      frame != nullptr && (flags_of(own.code) & (generator_flag | awaitable_flags)) != 0;
+  own.suspendable_frame = suspends ? Ref::to(frame) : Ref();
+  if (frame == nullptr) own.request.enters = true;
+}
+
+std::uint64_t end_step() {
+  step().active = false;
+  move_to(nullptr);
+  return step().request.id;
+}
+
+}  // namespace
+
+void begin_step(const std::optional<PythonStep>& request) {
+  Step& own = step();
+  if (request && request->id == own.request.id) return;
+  end_step();
+  if (!request) return;
+  own.request = *request;
+  Object* frame = find_frame(request->pthread, request->depth);
+  move_to(frame);
+  if (frame == nullptr) own.request.enters = request->enters;
+  own.active = true;
+}
+
+bool step_in_progress() {
+  return step().active;
+}
+
+bool step_is_on_another_thread() {
+  return step().active && !is_own_thread();
+}
+
+bool step_follows(Object* code) {
+  return step().code == code;
+}
+
+bool step_wants_instructions(Object* code) {
+  return step_follows(code) && step().request.at_once;
+}
+
+Object* step_instruction_frame() {
+  return step().request.at_once ? step().frame : nullptr;
+}
+
+bool step_may_enter(const SourceFile& file) {
+  const PythonStep& request = step().request;
+  return step().active && request.enters && (file.is_users || request.any_code);
+}
+
+std::uint64_t step_at_line(Object* frame, const SourceFile& file, int line) {
+  if (!is_own_thread()) return 0;
+  const Step& own = step();
+  if (frame == own.frame) {
+    const bool far_enough = line != own.line && line >= own.request.least_line;
+    return own.request.at_once || (far_enough && !own.request.leaves) ? end_step() : 0;
+  }
+  // A comprehension or lambda on the stepped line is part of that line.
+  const bool same_line = own.code != nullptr && line == own.line &&
+                         name_of(code_of(frame)).ends_with('>') &&
+                         file.path == file_of(own.code)->path;
+  const bool entered = step_may_enter(file) && !own.awaiting && !same_line;
+  return entered && may_stop_in(frame) ? end_step() : 0;
+}
+
+std::uint64_t step_at_instruction(Object* frame) {
+  const bool ends =
+      is_own_frame(frame) && step().request.at_once && api.PyFrame_GetLineNumber(frame) > 0;
+  return ends ? end_step() : 0;
+}
+
+void step_at_resume(Object* frame) {
+  if (is_own_frame(frame)) step().awaiting = false;
+}
+
+void step_at_yield(Object* frame, Object* value) {
+  if (!is_own_frame(frame)) return;
+  if ((flags_of(step().code) & awaitable_flags) != 0) {
+    step().awaiting = true;
+  } else if (step().request.leaves || step().request.enters) {
+    step_at_return(frame, value);
+  }
+}
+
+void step_at_return(Object* frame, Object* value) {
+  if (!is_own_frame(frame)) return;
+  const Unobserved unobserved;
+  PythonStep& request = step().request;
+  if (request.leaves && value != nullptr) {
+    ask({.event = Event::returned,
+         .address = reinterpret_cast<std::uint64_t>(value),
+         .ended_step = request.id});
+  }
+  request.at_once = value != nullptr && (request.at_once || request.leaves);
+  request.leaves = false;
+  request.least_line = 0;
+  Object* caller = caller_of(frame);
+  while (caller != nullptr && !may_stop_in(caller)) caller = caller_of(caller);
+  move_to(caller);
+  if (value == nullptr) step().line = 0;
+  watch_again();
+}
+
+}  // namespace sonde::agent::python

@@ -1,0 +1,88 @@
+#include "runtime/agent/python/watch.h"
+
+#include <atomic>
+#include <new>
+
+#include "runtime/agent/link.h"
+#include "runtime/agent/python/api.h"
+#include "runtime/agent/python/event_source.h"
+#include "runtime/agent/python/jobs.h"
+#include "runtime/agent/python/python.h"
+#include "runtime/agent/python/source_files.h"
+#include "runtime/agent/python/step.h"
+#include "runtime/agent/support.h"
+
+namespace sonde::agent::python {
+namespace {
+
+struct Followed {
+  std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
+};
+
+std::atomic<std::uint64_t> epoch = 1;
+
+Reply ask_without_the_gil(Request request) {
+  ThreadState* thread = api.PyEval_SaveThread();
+  Reply reply = ask(std::move(request));
+  api.PyEval_RestoreThread(thread);
+  return reply;
+}
+
+}  // namespace
+
+std::mutex& table_lock() {
+  return the<std::mutex>();
+}
+
+void after_fork() {
+  new (&table_lock()) std::mutex;
+}
+
+std::shared_ptr<const Plan> current_plan() {
+  const std::scoped_lock lock(table_lock());
+  return the<Followed>().plan;
+}
+
+std::uint64_t watch_epoch() {
+  return epoch.load(std::memory_order_relaxed);
+}
+
+void converse(Request request) {
+  const std::uint64_t generation = request.generation = current_plan()->generation;
+  Reply reply =
+      request.may_wait ? ask_without_the_gil(std::move(request)) : ask(std::move(request));
+  if (reply.stop) {
+    stop_in_debugger();
+    release_evaluated_objects();
+    reply = ask({.event = Event::plan_wanted, .generation = generation});
+  }
+  if (reply.dismissed) reply.plan = Plan{.generation = UINT64_MAX};
+  if (reply.plan) follow(std::move(*reply.plan));
+}
+
+void follow(Plan plan) {
+  const auto next = std::make_shared<const Plan>(std::move(plan));
+  std::shared_ptr<const Plan> previous;
+  {
+    const std::scoped_lock lock(table_lock());
+    if (next->generation <= the<Followed>().plan->generation) return;
+    previous = std::exchange(the<Followed>().plan, next);
+  }
+  const Unobserved unobserved;
+  begin_step(next->step);
+  if (next->breakpoints != previous->breakpoints) bind_breakpoints();
+  watch_again();
+}
+
+void watch_again() {
+  ++epoch;
+  const std::shared_ptr<const Plan> plan = current_plan();
+  const bool wanted = !plan->breakpoints.empty() || plan->stop_on_entry || step_in_progress();
+  if (api.layout.minor >= 12) {
+    watch_by_monitoring(wanted);
+  } else {
+    watch_by_tracing(wanted);
+  }
+}
+
+}  // namespace sonde::agent::python

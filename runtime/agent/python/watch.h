@@ -1,0 +1,26 @@
+// The plan that the agent follows in the interpreter.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime/agent/protocol.h"
+
+namespace sonde::agent::python {
+
+// Guards the agent's tables where there is no GIL. Never held while Python runs.
+std::mutex& table_lock();
+
+std::shared_ptr<const Plan> current_plan();
+// Changes whenever the events that some code needs may have changed.
+std::uint64_t watch_epoch();
+
+// The rest need the GIL.
+
+// Asks Sonde, stops if told to, and then follows the newest plan.
+void converse(Request request);
+void follow(Plan plan);
+// Looks again at what each piece of code needs.
+void watch_again();
+
+}  // namespace sonde::agent::python

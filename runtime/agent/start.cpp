@@ -1,0 +1,127 @@
+// The agent's life: its start, forks, and libraries that come and go.
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string>
+
+#include "runtime/agent/exec.h"
+#include "runtime/agent/link.h"
+#include "runtime/agent/python/python.h"
+#include "runtime/agent/settings.h"
+#include "runtime/agent/signals.h"
+#include "runtime/agent/support.h"
+
+namespace sonde::agent {
+namespace {
+
+bool started = false;
+bool follows_forks = false;
+std::atomic<unsigned long long> changes_reported = 0;
+
+unsigned long long count_library_changes() {
+  unsigned long long count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* result) {
+        *static_cast<unsigned long long*>(result) = info->dlpi_adds + info->dlpi_subs;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+bool executable_has_debug_info() {
+  const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const auto read_at = [&](void* into, std::size_t size, std::uint64_t offset) {
+    return pread(file, into, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+  };
+  Elf64_Ehdr header{};
+  Elf64_Shdr section{};
+  std::string names;
+  if (read_at(&header, sizeof header, 0) &&
+      read_at(&section, sizeof section, header.e_shoff + header.e_shstrndx * sizeof section)) {
+    names.resize(std::min<std::size_t>(section.sh_size, std::size_t{1} << 16U));
+    read_at(names.data(), names.size(), section.sh_offset);
+  }
+  close(file);
+  return names.find("debug_line") != std::string::npos;
+}
+
+void after_fork_in_child() {
+  if (!is_linked()) return;
+  python::after_fork();
+  if (follows_forks) introduce(Event::forked, python::is_running());
+}
+
+// Shells, compilers and the like are left alone, unless they are what the user started.
+void join_if_wanted() {
+  if (is_linked()) return;
+  const bool is_python = python::find_interpreter();
+  static const bool is_users = executable_has_debug_info();
+  static bool introduced = false;
+  if (introduced || !(is_python || is_users || getppid() == settings().sonde)) return;
+  introduced = true;
+  follows_forks = is_users;
+  watch_for_crashes();
+  pthread_atfork(nullptr, nullptr, after_fork_in_child);
+  changes_reported = count_library_changes();
+  introduce(Event::started, false);
+}
+
+void notice_libraries() {
+  if (settings().sonde == 0) return;
+  const KeptErrno kept;
+  const unsigned long long changes = count_library_changes();
+  if (changes_reported.exchange(changes) == changes) return;
+  join_if_wanted();
+  if (python::find_interpreter()) follows_forks = true;
+  report({.event = Event::libraries_changed});
+}
+
+// The constructors of other libraries may run before the agent's own.
+__attribute__((constructor)) void ensure_started() {
+  if (started || environ == nullptr) return;
+  started = true;
+  const KeptErrno kept;
+  take_settings_from_environment();
+  if (settings().sonde == 0) return;
+  prepare_for_exec();
+  if (settings().option("hold_interrupts") != nullptr) hold_interrupts();
+  changes_reported = count_library_changes();
+  join_if_wanted();
+  if (python::find_interpreter()) follows_forks = true;
+}
+
+}  // namespace
+
+// Every library's _init calls this hook of gprof's, if it exists, before its constructors run.
+// Unlike a wrapper around dlopen, it leaves the caller's search path and namespace as they are.
+SONDE_EXPORT void __gmon_start__() {  // NOLINT(*reserved-identifier,*identifier-naming)
+  ensure_started();
+  notice_libraries();
+}
+
+SONDE_EXPORT int dlclose(void* handle) noexcept {
+  static constinit Original<int(void*)> original("dlclose");
+  const int result = original.get()(handle);
+  if (result == 0) notice_libraries();
+  return result;
+}
+
+// AddressSanitizer refuses to start after another preloaded library.
+// NOLINTNEXTLINE(*reserved-identifier,*identifier-naming)
+SONDE_EXPORT const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
+
+extern "C" void sonde_run_job() {
+  const KeptErrno kept;
+  python::run_job();
+}
+
+}  // namespace sonde::agent

@@ -1,0 +1,49 @@
+// The agent is called before its own constructors and after its own destructors would run, so it
+// has neither.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cerrno>
+
+#define SONDE_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace sonde::agent {
+
+// The one instance of a type, made on first use and never destroyed.
+template <class T>
+T& the() {
+  static T* const instance = new T;
+  return *instance;
+}
+
+// The function that the program would have called, had the agent not taken its name.
+template <class Function>
+class Original {
+ public:
+  explicit constexpr Original(const char* name) : name_(name) {}
+
+  Function* get() {
+    void* found = address_.load(std::memory_order_relaxed);
+    if (found == nullptr) address_ = found = dlsym(RTLD_NEXT, name_);
+    return reinterpret_cast<Function*>(found);
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_ = nullptr;
+};
+
+class KeptErrno {
+ public:
+  KeptErrno() = default;
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+  ~KeptErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+}  // namespace sonde::agent
