@@ -21,7 +21,10 @@ inline bool is_python_glue(std::string_view file) {
 
 // Whether a Python file is the user's own, rather than the standard library's or a package's.
 inline bool is_user_python(std::string_view file) {
-  if (file.starts_with('<')) return file == "<stdin>" || file.starts_with("<python-input");
+  if (file.starts_with('<')) {
+    return file.starts_with("<stdin") || file.starts_with("<python-input") ||
+           file.starts_with("<ipython-input");
+  }
   for (const std::string_view part : {"/site-packages/", "/dist-packages/", "/lib/python2.",
                                       "/lib/python3.", "/lib64/python3."}) {
     if (file.find(part) != std::string_view::npos) return false;

@@ -124,13 +124,14 @@ enum class Event : std::uint8_t {
   forked,           // `landmarks`, `python_running`
   replacing_image,  // an exec follows
   libraries_changed,
-  crashed,  // `crash`
-  device,   // `address`: the CPU device's event
-  python_started,
+  crashed,             // `crash`
+  device,              // `address`: the CPU device's event
+  python_started,      // `address`: one in the interpreter's code
   python_unsupported,  // `text`: its version
+  notice,              // `text`: something that the user should know
   plan_wanted,
   bound,     // `bindings`
-  reached,   // `hits`, `ended_step`, `at_entry`, `may_wait`
+  reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
   returned,  // `ended_step`; `address`: what the stepped frame returns
   job_wanted,
   evaluated,  // `evaluation`
@@ -143,7 +144,8 @@ struct Request {
   std::uint64_t address = 0;
   std::uint64_t ended_step = 0;
   bool at_entry = false;
-  bool may_wait = false;  // the thread has let go of the GIL, so the reply can be put off
+  bool asked_to_stop = false;  // the program called breakpoint() or set_trace()
+  bool may_wait = false;       // the thread has let go of the GIL, so the reply can be put off
   bool python_running = false;
   std::string text;
   std::vector<Binding> bindings;
@@ -153,8 +155,8 @@ struct Request {
   Evaluation evaluation;
 
   void fields(auto& each) {
-    each(event, thread, generation, address, ended_step, at_entry, may_wait, python_running, text,
-         bindings, hits, landmarks, crash, evaluation);
+    each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
+         python_running, text, bindings, hits, landmarks, crash, evaluation);
   }
 };
 

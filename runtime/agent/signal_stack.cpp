@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "runtime/agent/python/python.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent {
@@ -73,6 +74,7 @@ SONDE_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attribu
                                 void* (*routine)(void*), void* argument) noexcept {
   static constinit Original<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>
       original("pthread_create");
+  python::before_new_thread();
   auto* start = in_use ? static_cast<Start*>(std::malloc(sizeof(Start))) : nullptr;
   if (start == nullptr) return original.get()(thread, attributes, routine, argument);
   *start = {routine, argument};

@@ -2,28 +2,127 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
-#include <cstdlib>
+#include <list>
 
-#include "cpython/layouts.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
+#include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/python.h"
+#include "runtime/agent/python/set_trace.h"
 #include "runtime/agent/python/watch.h"
+#include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
 namespace {
 
-constexpr int oldest_minor_version = 11;
+// A process can map several copies of Python. The agent works in the first that starts.
+struct Copy {
+  void* library;
+  int (*is_initialized)();
+};
 
-bool found = false;
-bool supported = false;
-bool refusal_reported = false;
-std::atomic<bool> running = false;
+struct Copies {
+  std::list<Copy> all;
+  bool one_is_global = false;
+  std::string unsupported_version;
+};
+
+std::atomic<const Copy*> running = nullptr;
+InterpreterState* main_interpreter = nullptr;
+
+template <class Function>
+Function* find(const Copy& copy, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(copy.library, name));
+}
+
+void wait_for_start(Copy& copy);
+
+// Py_Finalize drops every hook, and the program may go on to start Python again.
+void after_finalization() {
+  const Copy* ended = running.exchange(nullptr);
+  abandon_plan();
+  for (Copy& copy : the<Copies>().all) {
+    if (&copy == ended) wait_for_start(copy);
+  }
+}
+
+void start_work(const Copy& copy) {
+  const KeptErrno kept;
+  running = &copy;
+  load_api(copy.library);
+  main_interpreter = api.PyInterpreterState_Get();
+  api.Py_AtExit(after_finalization);
+  const Unobserved unobserved;
+  take_over_breakpoint();
+  converse({.event = Event::python_started,
+            .address = reinterpret_cast<std::uint64_t>(copy.is_initialized)});
+}
+
+int on_audit_event(const char* event, Object* /*arguments*/, void* data) {
+  const auto* copy = static_cast<const Copy*>(data);
+  const Copy* current = running.load(std::memory_order_relaxed);
+  if (current == nullptr && copy->is_initialized() != 0) start_work(*copy);
+  if (current != copy) return 0;
+  if (api.PyInterpreterState_Get() != main_interpreter && is_ready()) catch_up();
+  if (*event == 'p' && std::string_view(event) == "pdb.Pdb") take_over_pdb();
+  return 0;
+}
+
+// The first Python that runs is the interpreter's own, before it can open a file.
+int trace_start_up(Object* /*data*/, Object* /*frame*/, int event, Object* /*argument*/) {
+  constexpr int call_event = 0;
+  if (event != call_event || api.Py_IsInitialized() == 0 || !is_ready()) return 0;
+  api.PyEval_SetTrace(nullptr, nullptr);
+  for (const Copy& copy : the<Copies>().all) {
+    if (copy.is_initialized == api.Py_IsInitialized) start_work(copy);
+  }
+  return 0;
+}
+
+int on_first_instruction(void* copy) {
+  if (running != nullptr) return 0;
+  load_api(static_cast<const Copy*>(copy)->library);
+  api.PyEval_SetTrace(trace_start_up, nullptr);
+  return 0;
+}
+
+// An audit hook is the only callback that can be set before the interpreter starts. The versions
+// that have none take a pending call that early, which would crash the later ones.
+void wait_for_start(Copy& copy) {
+  if (auto* add_hook = find<int(AuditHook*, void*)>(copy, "PySys_AddAuditHook")) {
+    add_hook(on_audit_event, &copy);
+    return;
+  }
+  struct Status {
+    std::array<void*, 4> unread;
+  };
+  // Otherwise 3.7 would clear its list of calls when it starts.
+  if (auto* prepare = find<Status()>(copy, "_PyRuntime_Initialize")) prepare();
+  find<int(PendingCall*, void*)>(copy, "Py_AddPendingCall")(on_first_instruction, &copy);
+}
+
+bool consider(void* library) {
+  auto& copies = the<Copies>();
+  Copy copy{.library = library};
+  copy.is_initialized = find<int()>(copy, "Py_IsInitialized");
+  if (copy.is_initialized == nullptr) return false;
+  if (std::ranges::count(copies.all, copy.is_initialized, &Copy::is_initialized) > 0) return true;
+  copies.all.push_back(copy);
+  if (layout_of(library) != nullptr) {
+    wait_for_start(copies.all.back());
+  } else if (auto* version = find<const char*()>(copy, "Py_GetVersion")) {
+    const std::string_view text = version();
+    copies.unsupported_version = text.substr(0, text.find(' '));
+  }
+  return true;
+}
 
 // A library that a host has opened is not in the global scope yet, and may never be.
-bool load_api_from_libraries() {
-  std::vector<std::string> candidates;
+void consider_libraries() {
+  std::vector<std::string> paths;
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void* list) {
         if (std::strstr(info->dlpi_name, "libpython") != nullptr) {
@@ -31,56 +130,31 @@ bool load_api_from_libraries() {
         }
         return 0;
       },
-      &candidates);
-  for (const std::string& path : candidates) {
-    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (library != nullptr && load_api(library)) return true;
+      &paths);
+  for (const std::string& path : paths) {
+    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) consider(library);
   }
-  return false;
-}
-
-bool choose_layout() {
-  char* rest = nullptr;
-  const auto major = static_cast<int>(std::strtol(api.Py_GetVersion(), &rest, 10));
-  const auto minor = static_cast<int>(std::strtol(rest + 1, nullptr, 10));
-  const cpython::Layout* layout = cpython::find_layout(major, minor, api.free_threaded);
-  if (layout == nullptr || major != 3 || minor < oldest_minor_version) return false;
-  api.layout = cpython::with_published_offsets(*layout, [](cpython::Offset position) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, api.runtime + position, sizeof word);
-    return word;
-  });
-  return true;
-}
-
-// An audit hook is the only callback that can be set before the interpreter starts.
-int on_audit_event(const char* /*event*/, Object* /*arguments*/, void* /*data*/) {
-  if (running.load(std::memory_order_relaxed) || api.Py_IsInitialized() == 0) return 0;
-  running = true;
-  const Unobserved unobserved;
-  converse({.event = Event::python_started});
-  return 0;
 }
 
 }  // namespace
 
 bool find_interpreter() {
-  if (!found) {
-    found = load_api(RTLD_DEFAULT) || load_api_from_libraries();
-    dlerror();  // NOLINT(concurrency-mt-unsafe): the program must not see our failed look-ups
-    supported = found && choose_layout();
-    if (supported) api.PySys_AddAuditHook(on_audit_event, nullptr);
+  auto& copies = the<Copies>();
+  // The code of any later copy is bound to the global one's variables, and must not be called.
+  if (!copies.one_is_global && running == nullptr) {
+    copies.one_is_global = consider(RTLD_DEFAULT);
+    if (!copies.one_is_global) consider_libraries();
+    dlerror();  // the program must not see our failed look-ups
   }
-  if (found && !supported && is_linked() && !std::exchange(refusal_reported, true)) {
-    const std::string_view version = api.Py_GetVersion();
+  if (!copies.unsupported_version.empty() && is_linked()) {
     report({.event = Event::python_unsupported,
-            .text = std::string(version.substr(0, version.find(' ')))});
+            .text = std::exchange(copies.unsupported_version, {})});
   }
-  return found;
+  return !copies.all.empty();
 }
 
 bool is_running() {
-  return running;
+  return running != nullptr;
 }
 
 }  // namespace sonde::agent::python

@@ -1,53 +1,50 @@
 #include "runtime/agent/python/api.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cstdlib>
+
+#include "cpython/layouts.h"
+#include "runtime/agent/python/older_api.h"
 
 namespace sonde::agent::python {
-namespace {
-
-constexpr const char* helper_source =
-#include "helper_source.inc"
-    ;
-constexpr int file_input = 257;
-
-Object* store_locals(Object* /*self*/, Object* const* arguments, long /*count*/) {
-  if (api.PyFrame_LocalsToFast != nullptr) api.PyFrame_LocalsToFast(arguments[0], 0);
-  return Ref::to(api.none).release();
-}
-
-Object* helper_namespace() {
-  static std::atomic<Object*> loaded = nullptr;
-  if (loaded != nullptr) return loaded;
-  Ref names = checked(api.PyDict_New());
-  const Ref code =
-      checked(api.Py_CompileStringExFlags(helper_source, "<sonde>", file_input, nullptr, -1));
-  if (!names || !code) return nullptr;
-  api.PyDict_SetItemString(names.get(), "__builtins__", api.PyEval_GetBuiltins());
-  static constinit MethodDefinition definition{"store_locals", store_locals};
-  const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));
-  api.PyDict_SetItemString(names.get(), definition.name, function.get());
-  if (checked(api.PyEval_EvalCode(code.get(), names.get(), names.get()))) loaded = names.release();
-  return loaded;
-}
-
-}  // namespace
 
 constinit Api api{};
 
-bool load_api(void* library) {
-  if (dlsym(library, "Py_IsInitialized") == nullptr) return false;
+const cpython::Layout* layout_of(void* library) {
+  const auto version = reinterpret_cast<const char* (*)()>(dlsym(library, "Py_GetVersion"));
+  // A build that traces references puts two more pointers at the start of every object.
+  if (version == nullptr || dlsym(library, "PyModule_Create2TraceRefs") != nullptr ||
+      dlsym(library, "Py_InitModule4TraceRefs_64") != nullptr) {
+    return nullptr;
+  }
+  char* rest = nullptr;
+  const auto major = static_cast<int>(std::strtol(version(), &rest, 10));
+  const auto minor = static_cast<int>(std::strtol(rest + 1, nullptr, 10));
+  return cpython::find_layout(major, minor, dlsym(library, "_Py_DecRefShared") != nullptr);
+}
+
+void load_api(void* library) {
 #define SONDE_LOAD(name, signature) \
   api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #name));
   SONDE_PYTHON_FUNCTIONS(SONDE_LOAD)
 #undef SONDE_LOAD
-  api.none = static_cast<Object*>(dlsym(library, "_Py_NoneStruct"));
-  api.keyboard_interrupt = static_cast<Object**>(dlsym(library, "PyExc_KeyboardInterrupt"));
-  api.runtime = static_cast<const char*>(dlsym(library, "_PyRuntime"));
-  api.free_threaded = dlsym(library, "_Py_DecRefShared") != nullptr;
-  return true;
+  // A program that embeds Python may hold the copies of its variables that are really in use.
+  void* scope = dlsym(RTLD_DEFAULT, "Py_IsInitialized") == dlsym(library, "Py_IsInitialized")
+                    ? RTLD_DEFAULT
+                    : library;
+  api.none = static_cast<Object*>(dlsym(scope, "_Py_NoneStruct"));
+  api.keyboard_interrupt = static_cast<Object**>(dlsym(scope, "PyExc_KeyboardInterrupt"));
+  api.runtime = static_cast<char*>(dlsym(scope, "_PyRuntime"));
+  api.layout = cpython::with_published_offsets(*layout_of(library), [](cpython::Offset position) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, api.runtime + position, sizeof word);
+    return word;
+  });
+  stand_in_for_missing_functions(library);
+  dlerror();  // the program must not see our failed look-ups
 }
 
 Unobserved::Unobserved() : thread_(api.PyThreadState_Get()) {
@@ -70,15 +67,12 @@ Ref checked(Object* result) {
   return Ref(result);
 }
 
-Ref call_helper(const char* function, Object* arguments) {
-  const Ref tuple = checked(arguments);
-  Object* names = helper_namespace();
-  Object* callable = names != nullptr ? api.PyDict_GetItemString(names, function) : nullptr;
-  if (callable == nullptr || !tuple) return {};
-  return checked(api.PyObject_CallObject(callable, tuple.get()));
+Object* new_bytes(std::string_view bytes) {
+  return api.PyBytes_FromStringAndSize(bytes.data(), static_cast<long>(bytes.size()));
 }
 
 std::string bytes_of(Object* bytes) {
+  if (bytes == nullptr) return {};
   return {api.PyBytes_AsString(bytes), static_cast<std::size_t>(api.PyBytes_Size(bytes))};
 }
 
@@ -114,11 +108,29 @@ std::vector<Object*> frames_of(ThreadState* thread) {
   return frames;
 }
 
+bool holds_gil() {
+  ThreadState* thread = api._PyThreadState_UncheckedGet();
+  return thread != nullptr &&
+         field<pthread_t>(thread, api.layout.thread.thread_id) == pthread_self();
+}
+
+std::vector<InterpreterState*> interpreters_in_reach() {
+  std::vector<InterpreterState*> interpreters{api.PyInterpreterState_Get()};
+  if (cpython::present(api.layout.interpreter.gil)) return interpreters;
+  for (InterpreterState* each = api.PyInterpreterState_Head(); each != nullptr;
+       each = api.PyInterpreterState_Next(each)) {
+    if (each != interpreters.front()) interpreters.push_back(each);
+  }
+  return interpreters;
+}
+
 std::vector<ThreadState*> all_threads() {
   std::vector<ThreadState*> threads;
-  for (ThreadState* thread = api.PyInterpreterState_ThreadHead(api.PyInterpreterState_Main());
-       thread != nullptr; thread = api.PyThreadState_Next(thread)) {
-    threads.push_back(thread);
+  for (InterpreterState* interpreter : interpreters_in_reach()) {
+    for (ThreadState* thread = api.PyInterpreterState_ThreadHead(interpreter); thread != nullptr;
+         thread = api.PyThreadState_Next(thread)) {
+      threads.push_back(thread);
+    }
   }
   return threads;
 }

@@ -17,17 +17,24 @@ struct InterpreterState;
 struct InterpreterFrame;
 
 using AuditHook = int(const char*, Object*, void*);
+using PendingCall = int(void*);
+using TraceFunction = int(Object*, Object*, int, Object*);
 using FrameEvaluator = Object*(ThreadState*, InterpreterFrame*, int);
 
-struct MethodDefinition {
+// PyMethodDef. Only 3.7 and later have its default way of calling.
+template <class Function>
+struct MethodDefinitionOf {
   const char* name;
-  Object* (*function)(Object* self, Object* const* arguments, long count);
+  Function* function;
   int flags = 0x80;  // METH_FASTCALL
   const char* documentation = nullptr;
 };
+using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*, long count)>;
 
 // clang-format off
 #define SONDE_PYTHON_FUNCTIONS(each) \
+  each(Py_AddPendingCall, int(PendingCall*, void*)) \
+  each(Py_AtExit, int(void (*)())) \
   each(Py_DecRef, void(Object*)) \
   each(Py_GetVersion, const char*()) \
   each(Py_IncRef, void(Object*)) \
@@ -36,8 +43,9 @@ struct MethodDefinition {
   each(Py_CompileStringExFlags, Object*(const char*, const char*, int, void*, int)) \
   each(PyBool_FromLong, Object*(long)) \
   each(PyBytes_AsString, const char*(Object*)) \
+  each(PyBytes_FromStringAndSize, Object*(const char*, long)) \
   each(PyBytes_Size, long(Object*)) \
-  each(PyCFunction_NewEx, Object*(MethodDefinition*, Object*, Object*)) \
+  each(PyCFunction_NewEx, Object*(void*, Object*, Object*)) \
   each(PyCode_Addr2Line, int(Object*, int)) \
   each(PyDict_GetItemString, Object*(Object*, const char*)) \
   each(PyDict_New, Object*()) \
@@ -54,6 +62,7 @@ struct MethodDefinition {
   each(PyEval_GetGlobals, Object*()) \
   each(PyEval_RestoreThread, void(ThreadState*)) \
   each(PyEval_SaveThread, ThreadState*()) \
+  each(PyEval_SetTrace, void(TraceFunction*, Object*)) \
   each(PyFrame_GetBack, Object*(Object*)) \
   each(PyFrame_GetCode, Object*(Object*)) \
   each(PyFrame_GetLasti, int(Object*)) \
@@ -62,9 +71,13 @@ struct MethodDefinition {
   each(PyGILState_Ensure, int()) \
   each(PyGILState_Release, void(int)) \
   each(PyInterpreterState_Get, InterpreterState*()) \
+  each(PyInterpreterState_GetID, std::int64_t(InterpreterState*)) \
+  each(PyInterpreterState_Head, InterpreterState*()) \
   each(PyInterpreterState_Main, InterpreterState*()) \
+  each(PyInterpreterState_Next, InterpreterState*(InterpreterState*)) \
   each(PyInterpreterState_ThreadHead, ThreadState*(InterpreterState*)) \
   each(PyLong_AsLong, long(Object*)) \
+  each(PyObject_Call, Object*(Object*, Object*, Object*)) \
   each(PyObject_CallMethod, Object*(Object*, const char*, const char*, ...)) \
   each(PyObject_CallObject, Object*(Object*, Object*)) \
   each(PyObject_GetAttrString, Object*(Object*, const char*)) \
@@ -72,6 +85,7 @@ struct MethodDefinition {
   each(PyObject_SetAttrString, int(Object*, const char*, Object*)) \
   each(PySys_AddAuditHook, int(AuditHook*, void*)) \
   each(PySys_GetObject, Object*(const char*)) \
+  each(PySys_SetObject, int(const char*, Object*)) \
   each(PyThreadState_EnterTracing, void(ThreadState*)) \
   each(PyThreadState_Get, ThreadState*()) \
   each(PyThreadState_GetFrame, Object*(ThreadState*)) \
@@ -82,27 +96,34 @@ struct MethodDefinition {
   each(PyTuple_Size, long(Object*)) \
   each(PyUnicode_AsUTF8, const char*(Object*)) \
   each(PyUnicode_EncodeFSDefault, Object*(Object*)) \
+  each(_PyEval_AddPendingCall, int(InterpreterState*, PendingCall*, void*, int)) \
   each(_PyEval_EvalFrameDefault, FrameEvaluator) \
   each(_PyInterpreterState_GetEvalFrameFunc, FrameEvaluator*(InterpreterState*)) \
-  each(_PyInterpreterState_SetEvalFrameFunc, void(InterpreterState*, FrameEvaluator*))
+  each(_PyInterpreterState_SetEvalFrameFunc, void(InterpreterState*, FrameEvaluator*)) \
+  each(_PyThreadState_UncheckedGet, ThreadState*())
 // clang-format on
 
-// A function that this version lacks is null.
+// A function that this version lacks is null, unless older_api.cpp stands in for it.
 struct Api {
 #define SONDE_DECLARE(name, signature) std::add_pointer_t<signature> name;
   SONDE_PYTHON_FUNCTIONS(SONDE_DECLARE)
 #undef SONDE_DECLARE
   Object* none;
   Object** keyboard_interrupt;
-  const char* runtime;
-  bool free_threaded;
+  char* runtime;
   cpython::Layout layout;
 };
 
 extern Api api;
 
-// Fills in all but the layout. False if `library` has no interpreter.
-bool load_api(void* library);
+// Null if the version of `library`'s interpreter is unknown.
+const cpython::Layout* layout_of(void* library);
+// `library` must have a known layout.
+void load_api(void* library);
+
+inline bool has_monitoring() {
+  return api.layout.major == 3 && api.layout.minor >= 12;
+}
 
 template <class T>
 T& field(void* structure, cpython::Offset offset) {
@@ -155,9 +176,9 @@ class Unobserved {
 
 // Takes over the result of a call, and forgets its failure.
 Ref checked(Object* result);
-// Calls a function of helper.py, taking over the tuple of arguments. Null if it fails.
-Ref call_helper(const char* function, Object* arguments);
 
+// Owned, for the format "N".
+Object* new_bytes(std::string_view bytes);
 std::string bytes_of(Object* bytes);
 // Borrowed.
 std::vector<Object*> items_of(Object* tuple);
@@ -170,6 +191,11 @@ Object* caller_of(Object* frame);
 // Outermost first.
 std::vector<Object*> frames_of(ThreadState* thread);
 
+// Whether the calling thread holds the GIL.
+bool holds_gil();
+// Those whose objects the calling thread may touch, since they share its GIL.
+std::vector<InterpreterState*> interpreters_in_reach();
+// Of those interpreters.
 std::vector<ThreadState*> all_threads();
 // Null if there is none.
 Object* find_frame(std::uint64_t pthread, int depth);

@@ -6,7 +6,9 @@ namespace sonde::agent::python {
 
 // sys.monitoring, from 3.12.
 void watch_by_monitoring(bool wanted);
-// A frame evaluator (PEP 523) that switches a C trace function on and off.
+// A C trace function, which from 3.9 a frame evaluator (PEP 523) switches on and off.
 void watch_by_tracing(bool wanted);
+// The interpreter has ended, and the code that was judged with it.
+void abandon_tracing();
 
 }  // namespace sonde::agent::python

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/step.h"
 #include "runtime/agent/python/watch.h"
@@ -22,15 +23,22 @@ bool is_main_module(Object* code, Object* globals) {
          utf8_of(api.PyDict_GetItemString(globals, "__name__")) == "__main__";
 }
 
+// Where it has a frame to itself, its first line has been reached already, by the code around it.
+bool starts_comprehension(Object* code, int line) {
+  const std::string_view name = name_of(code);
+  return line == field<int>(code, api.layout.code.first_line) &&
+         (name.ends_with("comp>") || name.ends_with("<genexpr>"));
+}
+
 void test(const PythonBreakpoint& breakpoint, std::vector<Hit>& hits) {
   if (breakpoint.condition.empty() && breakpoint.log_message.empty()) {
     hits.push_back({.breakpoint = breakpoint.id});
     return;
   }
   Object* frame = api.PyEval_GetFrame();
-  const Ref outcome =
-      call_helper("test_breakpoint", api.Py_BuildValue("(Oyy)", frame, breakpoint.condition.c_str(),
-                                                       breakpoint.log_message.c_str()));
+  const Ref outcome = call_helper("test_breakpoint",
+                                  api.Py_BuildValue("(ONN)", frame, new_bytes(breakpoint.condition),
+                                                    new_bytes(breakpoint.log_message)));
   if (outcome.get() == api.none) return;
   const std::vector<Object*> parts = items_of(outcome.get());
   if (parts.empty()) {
@@ -43,6 +51,7 @@ void test(const PythonBreakpoint& breakpoint, std::vector<Hit>& hits) {
 void arrive(Request request) {
   if (request.hits.empty() && request.ended_step == 0 && !request.at_entry) return;
   request.event = Event::reached;
+  request.asked_to_stop = request.ended_step == own_step;
   request.may_wait = step_is_on_another_thread();
   converse(std::move(request));
 }
@@ -74,6 +83,7 @@ Needs needs_at_start(Object* code, Object* globals) {
 void on_start(Object* code, int offset) {
   started_code = code;
   taken_code = nullptr;
+  if (offset < 0) return;  // such a version reports every first line
   const int line = api.PyCode_Addr2Line(code, offset);
   constexpr int is_function = 0x2;  // CO_NEWLOCALS
   if ((field<int>(code, api.layout.code.flags) & is_function) == 0) return;
@@ -91,11 +101,11 @@ bool on_line(Object* code, int line) {
   const bool is_first = std::exchange(started_code, nullptr) == code;
   const bool breaks_on_entry = file->has_breakpoint_on_entry(code);
   Request request;
-  const auto [first, last] = file->by_line.equal_range(line);
+  const auto [first, last] = file->by_line.equal_range(starts_comprehension(code, line) ? 0 : line);
   for (auto each = first; each != last; ++each) test(each->second, request.hits);
   if (breaks_on_entry && is_first) {
     for (const PythonBreakpoint& breakpoint : file->by_name) {
-      if (file->names(breakpoint, name_of(code))) test(breakpoint, request.hits);
+      if (file->names(breakpoint, file->function_of(code))) test(breakpoint, request.hits);
     }
   }
   if (code == entry_code && line > 0) request.at_entry = entry_code.exchange(nullptr) != nullptr;

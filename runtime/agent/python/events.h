@@ -17,7 +17,8 @@ Needs needs_of(Object* code);
 // The same, for code that is about to run its first instruction with these globals.
 Needs needs_at_start(Object* code, Object* globals);
 
-// Each is called in the frame concerned. `offset` is of the instruction that starts the code.
+// Each is called in the frame concerned. `offset` is of the instruction that starts the code, or
+// negative where there is no such instruction.
 void on_start(Object* code, int offset);
 // False if this line needs no more events.
 bool on_line(Object* code, int line);

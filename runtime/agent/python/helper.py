@@ -1,7 +1,7 @@
 """The parts of the agent that are shorter in Python.
 
-This runs inside the debugged program, so it imports nothing that isn't always there. Text crosses
-to the agent as bytes.
+This runs inside the debugged program, on every version from 2.7, so its types are in comments and
+it imports nothing that isn't always there. Text crosses to the agent as bytes.
 """
 
 import sys
@@ -10,94 +10,132 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from types import CodeType, FrameType
+    from typing import Any
 
-IS_FUNCTION = 0x2  # CO_NEWLOCALS
-LONGEST_TEXT = 100_000
+    def store_locals(frame):
+        # type: (FrameType) -> None
+        """The agent supplies it: PyFrame_LocalsToFast."""
 
-compiled: "dict[bytes, CodeType]" = {}
+
+IS_FUNCTION = 0x1  # CO_OPTIMIZED
+LONGEST_TEXT = 100000
+
+compiled = {}  # type: dict[bytes, CodeType]
 
 
-def encoded(text: str) -> bytes:
+def encoded(text):
+    # type: (Any) -> bytes
     if len(text) > LONGEST_TEXT:
         text = text[:LONGEST_TEXT] + "..."
-    return text.encode("utf-8", "backslashreplace")
+    return text if isinstance(text, bytes) else text.encode("utf-8", "backslashreplace")
 
 
-def described(error: BaseException) -> str:
+def described(error):
+    # type: (BaseException) -> str
     detail = error.msg if isinstance(error, SyntaxError) else str(error)
-    return f"{type(error).__name__}: {detail}" if detail else type(error).__name__
+    return type(error).__name__ + (": " + detail if detail else "")
 
 
-def compile_quietly(source: bytes, name: str, mode: str) -> "CodeType":
+def compile_quietly(source, name, mode):
+    # type: (bytes, str, str) -> CodeType
     """The program has had any warnings about this source already, or isn't to blame for them."""
     filters = getattr(sys.modules.get("warnings") or sys.modules.get("_warnings"), "filters", [])
     silence = ("ignore", None, Warning, None, 0)
     filters.insert(0, silence)
     try:
-        code: CodeType = compile(source, name, mode, dont_inherit=True)
-        return code
+        return compile(source, name, mode, dont_inherit=True)
     finally:
         filters.remove(silence)
 
 
-def expression(source: bytes) -> "CodeType":
+def expression(source):
+    # type: (bytes) -> CodeType
     if source not in compiled:
         compiled[source] = compile_quietly(source.strip(), "<sonde>", "eval")
     return compiled[source]
 
 
-def nested_in(code: "CodeType") -> "list[CodeType]":
+def nested_in(code):
+    # type: (CodeType) -> list[CodeType]
     return [each for each in code.co_consts if isinstance(each, type(code))]
 
 
-def lines_of(code: "CodeType") -> "tuple[int, ...]":
-    """In the order in which the bytecode first has them."""
-    return tuple({line: None for _, _, line in code.co_lines() if line})
+def line_starts(code):
+    # type: (CodeType) -> Iterator[int | None]
+    if hasattr(code, "co_lines"):
+        for _, _, start in code.co_lines():
+            yield start
+        return
+    steps = bytearray(code.co_lnotab)
+    line = code.co_firstlineno
+    for length, step in zip(steps[::2], steps[1::2]):
+        if length:
+            yield line
+        line += step - 256 if step >= 128 and sys.version_info[0] > 2 else step
+    yield line
 
 
-def rows_of(code: "CodeType") -> "Iterator[tuple[int, bytes, bool]]":
-    lines = lines_of(code)
-    body = lines[1:] or lines
-    for line in lines:
-        yield line, encoded(code.co_qualname), bool(code.co_flags & IS_FUNCTION) and line == body[0]
+def lines_of(code):
+    # type: (CodeType) -> tuple[int, ...]
+    return tuple(sorted({line for line in line_starts(code) if line}))
+
+
+def rows_of(code, name):
+    # type: (CodeType, str) -> Iterator[tuple[int, bytes, int]]
+    is_function = code.co_flags & IS_FUNCTION
+    definition = code.co_firstlineno
+    first = next((line for line in line_starts(code) if line and line != definition), definition)
+    for line in lines_of(code):
+        yield line, encoded(name), definition if is_function and line == first else 0
+    prefix = "" if name == "<module>" else name + (".<locals>." if is_function else ".")
     for each in nested_in(code):
-        yield from rows_of(each)
+        for row in rows_of(each, getattr(each, "co_qualname", prefix + each.co_name)):
+            yield row
 
 
-def outline(path: bytes, running: "CodeType | None") -> "tuple[tuple[int, bytes, bool], ...]":
-    """Each line with code, its function, and whether it is that function's first."""
+def outline(path, running):
+    # type: (bytes, CodeType | None) -> tuple[tuple[int, bytes, int], ...]
+    """Each line with code and its function. A function's first also has where that is defined."""
     try:
         with open(path, "rb") as file:
-            return tuple(rows_of(compile_quietly(file.read(), "<sonde>", "exec")))
-    except (OSError, SyntaxError, ValueError):
-        return tuple(rows_of(running)) if running and running.co_name == "<module>" else ()
+            running = compile_quietly(file.read(), "<sonde>", "exec")
+    except (EnvironmentError, SyntaxError, ValueError):
+        pass
+    return tuple(rows_of(running, "<module>")) if running and running.co_name == "<module>" else ()
 
 
-def loaded_files() -> "tuple[bytes, ...]":
+def file_name(name):
+    # type: (Any) -> bytes
+    if isinstance(name, bytes):
+        return name[:-1] if name.endswith(b".pyc") else name
+    return name.encode(sys.getfilesystemencoding(), "surrogateescape")
+
+
+def loaded_files():
+    # type: () -> tuple[bytes, ...]
     # A lazy module would load itself if it were asked for an attribute.
     namespace_of = type(sys).__dict__["__dict__"].__get__
     modules = [each for each in list(sys.modules.values()) if issubclass(type(each), type(sys))]
-    names = [namespace_of(each).get("__file__") for each in modules]
-    return tuple(
-        name.encode(sys.getfilesystemencoding(), "surrogateescape")
-        for name in names
-        if type(name) is str and name.endswith(".py")
-    )
+    names = [(namespace_of(each) or {}).get("__file__") for each in modules]
+    files = [file_name(name) for name in names if type(name) is str]
+    return tuple(name for name in files if name.endswith(b".py"))
 
 
-def run(frame: "FrameType", code: "CodeType") -> object:
+def run(frame, code):
+    # type: (FrameType, CodeType) -> object
     variables = frame.f_locals
     if not frame.f_code.co_flags & IS_FUNCTION:
         return eval(code, frame.f_globals, variables)
     try:
-        # Only globals can be seen from a comprehension or a lambda.
-        names = {**frame.f_globals, **variables} if nested_in(code) else frame.f_globals
         before = dict(variables)
         after = dict(before)
+        names = frame.f_globals
+        if nested_in(code):
+            # Only globals can be seen from a comprehension or a lambda.
+            names = dict(names)
+            names.update(before)
         result = eval(code, names, after)
-        changed = {
-            name: value for name, value in after.items() if before.get(name, after) is not value
-        }
+        changed = {name: new for name, new in after.items() if before.get(name, after) is not new}
         if changed:
             variables.update(changed)
             store_locals(frame)
@@ -110,7 +148,8 @@ def run(frame: "FrameType", code: "CodeType") -> object:
                 variables.pop(name, None)
 
 
-def message_parts(message: bytes) -> "Iterator[bytes | CodeType]":
+def message_parts(message):
+    # type: (bytes) -> Iterator[bytes | CodeType]
     """Text, and the expressions that stand in braces. Doubled braces are text."""
     while message:
         text, brace, message = message.partition(b"{")
@@ -120,7 +159,7 @@ def message_parts(message: bytes) -> "Iterator[bytes | CodeType]":
             message = message[1:]
         elif brace:
             depth = 1
-            for end, byte in enumerate(message):
+            for end, byte in enumerate(bytearray(message)):
                 depth += (byte == ord("{")) - (byte == ord("}"))
                 if depth == 0:
                     yield expression(message[:end])
@@ -130,7 +169,8 @@ def message_parts(message: bytes) -> "Iterator[bytes | CodeType]":
                 raise SyntaxError("'{' was never closed")
 
 
-def syntax_problem(condition: bytes, message: bytes) -> bytes:
+def syntax_problem(condition, message):
+    # type: (bytes, bytes) -> bytes
     try:
         if condition:
             expression(condition)
@@ -140,16 +180,16 @@ def syntax_problem(condition: bytes, message: bytes) -> bytes:
     return b""
 
 
-def shown(frame: "FrameType", part: "bytes | CodeType") -> bytes:
+def shown(frame, part):
+    # type: (FrameType, bytes | CodeType) -> bytes
     try:
         return part if isinstance(part, bytes) else encoded(str(run(frame, part)))
     except Exception as error:
-        return encoded(f"<{described(error)}>")
+        return encoded("<" + described(error) + ">")
 
 
-def test_breakpoint(
-    frame: "FrameType", condition: bytes, message: bytes
-) -> "tuple[bytes, bytes] | None":
+def test_breakpoint(frame, condition, message):
+    # type: (FrameType, bytes, bytes) -> tuple[bytes, bytes] | None
     """None if the condition is false; else the message, and any error."""
     try:
         if condition and not run(frame, expression(condition)):
@@ -159,7 +199,8 @@ def test_breakpoint(
         return b"", encoded(described(error))
 
 
-def evaluate(frame: "FrameType", source: bytes) -> "tuple[bool, bytes, bytes, object]":
+def evaluate(frame, source):
+    # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
     """Whether it failed, its text, its type and its value. A statement has no type."""
     try:
         try:
@@ -175,5 +216,28 @@ def evaluate(frame: "FrameType", source: bytes) -> "tuple[bool, bytes, bytes, ob
         return True, encoded(described(error)), b"", None
 
 
-# The agent supplies it: PyFrame_LocalsToFast.
-store_locals: "Callable[[FrameType], None]"
+def take_over_pdb(stop_in):
+    # type: (Callable[[FrameType], bool]) -> None
+    """pdb, ipdb and pytest all end in this one method."""
+    pdb = sys.modules["pdb"].Pdb
+    original = pdb.set_trace
+
+    def set_trace(self, frame=None, **options):
+        # type: (object, FrameType | None, object) -> None
+        frame = frame or sys._getframe(1)
+        if not stop_in(frame):
+            original(self, frame, **options)
+
+    if original.__code__ is not set_trace.__code__:
+        pdb.set_trace = set_trace
+
+
+def tools_in_the_way():
+    # type: () -> bytes
+    monitoring = vars(sys)["monitoring"]
+    names = ", ".join(str(monitoring.get_tool(tool)) for tool in range(6))
+    return encoded(
+        "Python breakpoints and steps can't work: every id of sys.monitoring is taken, by "
+        + names
+        + ". Run the program without one of them."
+    )

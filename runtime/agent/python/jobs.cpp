@@ -11,6 +11,7 @@
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
+#include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/watch.h"
 #include "runtime/agent/signals.h"
@@ -26,15 +27,20 @@ struct Evaluated {
 std::atomic<pthread_t> evaluating_thread = 0;
 std::atomic<bool> cancelled = false;
 
+// Before 3.12, asking for the GIL from inside a subinterpreter would wait for ever.
 class HeldGil {
  public:
-  HeldGil() : state_(api.PyGILState_Ensure()) {}
+  HeldGil() {
+    if (!holds_gil()) state_ = api.PyGILState_Ensure();
+  }
   HeldGil(const HeldGil&) = delete;
   HeldGil& operator=(const HeldGil&) = delete;
-  ~HeldGil() { api.PyGILState_Release(state_); }
+  ~HeldGil() {
+    if (state_) api.PyGILState_Release(*state_);
+  }
 
  private:
-  int state_;
+  std::optional<int> state_;
 };
 
 void run_detached(void* (*routine)(void*)) {
@@ -56,6 +62,8 @@ void forget_gil_request() {
     field<std::uint64_t>(thread, layout.thread.eval_breaker) &= ~layout.thread.gil_drop_request_bit;
   } else if (cpython::present(layout.interpreter.gil_drop_request)) {
     field<int>(api.PyInterpreterState_Get(), layout.interpreter.gil_drop_request) = 0;
+  } else if (cpython::present(layout.runtime.gil_drop_request)) {
+    field<int>(api.runtime, layout.runtime.gil_drop_request) = 0;
   }
 }
 
@@ -112,7 +120,8 @@ Evaluation evaluate(const Job& job) {
   Object* frame = find_frame(job.pthread, job.depth);
   if (frame == nullptr) return {.failed = true, .text = "that frame has ended"};
   const Cancellable cancellable;
-  const Ref outcome = call_helper("evaluate", api.Py_BuildValue("(Oy)", frame, job.source.c_str()));
+  const Ref outcome =
+      call_helper("evaluate", api.Py_BuildValue("(ON)", frame, new_bytes(job.source)));
   const std::vector<Object*> parts = items_of(outcome.get());
   if (parts.empty()) return {.failed = true, .text = "the evaluation was interrupted"};
   the<Evaluated>().objects.push_back(Ref::to(parts[3]));
@@ -126,6 +135,10 @@ Evaluation evaluate(const Job& job) {
 
 void release_evaluated_objects() {
   std::exchange(the<Evaluated>().objects, {});
+}
+
+void abandon_evaluated_objects() {
+  for (Ref& object : std::exchange(the<Evaluated>().objects, {})) object.release();
 }
 
 void run_job() {

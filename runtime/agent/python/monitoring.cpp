@@ -5,15 +5,13 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/event_source.h"
 #include "runtime/agent/python/events.h"
+#include "runtime/agent/python/helper.h"
+#include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/step.h"
 #include "runtime/agent/python/watch.h"
 
 namespace sonde::agent::python {
 namespace {
-
-Object* monitoring = nullptr;
-Object* disable = nullptr;
-int tool = -1;
 
 enum EventName {
   start,
@@ -37,12 +35,14 @@ void instrument(Object* code, const Needs& needs) {
   if (needs.exits) events |= bits[returned] | bits[yielded];
   if (needs.instructions) events |= bits[instruction];
   if (events == 0) return;
-  checked(api.PyObject_CallMethod(monitoring, "set_local_events", "iOl", tool, code, events));
+  const Interpreter& own = this_interpreter();
+  checked(
+      api.PyObject_CallMethod(own.monitoring, "set_local_events", "iOl", own.tool, code, events));
 }
 
 // A verdict that was reached under an older plan must not disable anything.
 template <bool (*handle)(Object* const*)>
-Object* callback(Object* /*self*/, Object* const* arguments, long /*count*/) {
+Object* callback(Object* disable, Object* const* arguments, long /*count*/) {
   const std::uint64_t epoch = watch_epoch();
   const bool keep = handle(arguments) || epoch != watch_epoch();
   return Ref::to(keep ? api.none : disable).release();
@@ -102,23 +102,27 @@ constinit std::array<MethodDefinition, event_count> callbacks = {{
 }};
 
 // 3 and 4 are assigned to nobody, which leaves the debugger's own id to pdb.
-bool claim_tool() {
+bool claim_tool(Object*& monitoring, int& tool) {
   monitoring = Ref::to(api.PySys_GetObject("monitoring")).release();
   if (monitoring == nullptr) return false;
-  for (const int id : {4, 3, 0}) {
+  for (const int id : {4, 3, 0, 5, 2, 1}) {
     if (tool < 0 &&
         checked(api.PyObject_CallMethod(monitoring, "use_tool_id", "is", id, "sonde"))) {
       tool = id;
     }
   }
   const Ref events = checked(api.PyObject_GetAttrString(monitoring, "events"));
+  if (tool < 0) {
+    ask({.event = Event::notice,
+         .text = bytes_of(call_helper("tools_in_the_way", api.Py_BuildValue("()")).get())});
+  }
   if (tool < 0 || !events) return false;
-  disable = api.PyObject_GetAttrString(monitoring, "DISABLE");
+  const Ref disable(api.PyObject_GetAttrString(monitoring, "DISABLE"));
   for (std::size_t i = 0; i < callbacks.size(); ++i) {
     MethodDefinition& definition = callbacks.at(i);
     bits.at(i) = number(Ref(api.PyObject_GetAttrString(events.get(), definition.name)).get());
     checked(api.PyObject_CallMethod(monitoring, "register_callback", "ilN", tool, bits.at(i),
-                                    api.PyCFunction_NewEx(&definition, nullptr, nullptr)));
+                                    api.PyCFunction_NewEx(&definition, disable.get(), nullptr)));
   }
   return true;
 }
@@ -126,7 +130,9 @@ bool claim_tool() {
 }  // namespace
 
 void watch_by_monitoring(bool wanted) {
-  if (tool < 0 && !(wanted && claim_tool())) return;
+  Object*& monitoring = this_interpreter().monitoring;
+  int& tool = this_interpreter().tool;
+  if (tool < 0 && !(wanted && claim_tool(monitoring, tool))) return;
   long events = wanted ? bits[start] | bits[resume] | bits[thrown] : 0;
   if (step_in_progress()) events |= bits[unwound];
   checked(api.PyObject_CallMethod(monitoring, "set_events", "il", tool, events));

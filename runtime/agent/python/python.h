@@ -8,6 +8,7 @@ bool find_interpreter();
 // Whether the agent is at work in it.
 bool is_running();
 void after_fork();
+void before_new_thread();
 // Fetches a job from Sonde and does it.
 void run_job();
 

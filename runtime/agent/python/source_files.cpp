@@ -9,6 +9,7 @@
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/paths.h"
+#include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/watch.h"
 #include "runtime/agent/support.h"
 
@@ -25,6 +26,7 @@ struct Files {
 struct Outline {
   std::map<int, std::string> functions_by_line;
   std::vector<std::pair<int, std::string>> first_lines;
+  decltype(SourceFile::qualified_names) qualified_names;
 };
 
 std::string_view last_part(std::string_view text, char separator) {
@@ -73,14 +75,17 @@ bool worth_reading(const SourceFile& file, const PythonBreakpoint& breakpoint) {
 
 Outline read_outline(const std::string& path, Object* code) {
   const Ref result =
-      call_helper("outline", api.Py_BuildValue("(yO)", path.c_str(), code ? code : api.none));
+      call_helper("outline", api.Py_BuildValue("(NO)", new_bytes(path), code ? code : api.none));
   Outline outline;
   for (Object* row : items_of(result.get())) {
     const std::vector<Object*> cells = items_of(row);
     const auto line = static_cast<int>(api.PyLong_AsLong(cells[0]));
     outline.functions_by_line.try_emplace(line, bytes_of(cells[1]));
-    if (api.PyObject_IsTrue(cells[2]) != 0)
-      outline.first_lines.emplace_back(line, bytes_of(cells[1]));
+    if (const auto definition = static_cast<int>(api.PyLong_AsLong(cells[2])); definition != 0) {
+      const std::string function = bytes_of(cells[1]);
+      outline.first_lines.emplace_back(line, function);
+      outline.qualified_names[{definition, std::string(last_part(function, '.'))}] = function;
+    }
   }
   return outline;
 }
@@ -104,9 +109,9 @@ Binding bind_line(SourceFile& file, const Outline& outline, const PythonBreakpoi
 
 std::string problem_in(const PythonBreakpoint& breakpoint) {
   if (breakpoint.condition.empty() && breakpoint.log_message.empty()) return {};
-  const Ref problem = call_helper(
-      "syntax_problem",
-      api.Py_BuildValue("(yy)", breakpoint.condition.c_str(), breakpoint.log_message.c_str()));
+  const Ref problem =
+      call_helper("syntax_problem", api.Py_BuildValue("(NN)", new_bytes(breakpoint.condition),
+                                                      new_bytes(breakpoint.log_message)));
   return problem ? bytes_of(problem.get()) : "";
 }
 
@@ -114,6 +119,7 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   auto file = std::make_shared<SourceFile>();
   file->path = absolute_path(name);
   file->is_users = is_user_python(file->path);
+  file->is_text = name.starts_with('<') && !name.starts_with("<frozen") && !is_python_glue(name);
   const std::shared_ptr<const Plan> plan = current_plan();
   std::optional<Outline> outline;
   const auto read = [&]() -> const Outline& {
@@ -141,6 +147,8 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
           {.breakpoint = breakpoint.id, .problem = std::move(problem), .malformed = true});
     }
   }
+  if (outline && !file->by_name.empty())
+    file->qualified_names = std::move(outline->qualified_names);
   if (!request.bindings.empty()) ask(std::move(request));
   return file;
 }
@@ -177,6 +185,12 @@ std::string_view name_of(Object* code) {
   return utf8_of(field<Object*>(code, api.layout.code.name));
 }
 
+std::string_view SourceFile::function_of(Object* code) const {
+  const auto known = qualified_names.find(
+      {field<int>(code, api.layout.code.first_line), std::string(name_of(code))});
+  return known != qualified_names.end() ? known->second : name_of(code);
+}
+
 bool SourceFile::names(const PythonBreakpoint& breakpoint, std::string_view function) const {
   if (last_part(function, '.') != last_part(breakpoint.function, '.')) return false;
   return (dotted(path) + "." + std::string(function)).ends_with("." + breakpoint.function);
@@ -185,7 +199,8 @@ bool SourceFile::names(const PythonBreakpoint& breakpoint, std::string_view func
 bool SourceFile::has_breakpoint_on_entry(Object* code) const {
   constexpr int is_function = 0x2;  // CO_NEWLOCALS
   return !by_name.empty() && (field<int>(code, api.layout.code.flags) & is_function) != 0 &&
-         std::ranges::any_of(by_name, [&](const auto& each) { return names(each, name_of(code)); });
+         std::ranges::any_of(by_name,
+                             [&](const auto& each) { return names(each, function_of(code)); });
 }
 
 std::shared_ptr<const SourceFile> file_of(Object* code) {

@@ -14,10 +14,14 @@ namespace sonde::agent::python {
 struct SourceFile {
   std::string path;  // absolute
   bool is_users = false;
+  bool is_text = false;  // given to exec() or -c, by the user or by a library
   std::multimap<int, PythonBreakpoint> by_line;
   // Those of the breakpoints by name that may mean a function of this file.
   std::vector<PythonBreakpoint> by_name;
+  // By first line and plain name, where code objects don't know their qualified names.
+  std::map<std::pair<int, std::string>, std::string> qualified_names;
 
+  [[nodiscard]] std::string_view function_of(Object* code) const;
   [[nodiscard]] bool names(const PythonBreakpoint& breakpoint, std::string_view function) const;
   [[nodiscard]] bool has_breakpoint_on_entry(Object* code) const;
 };

@@ -48,11 +48,22 @@ bool is_generated(Object* frame) {
   return names && api.PyDict_GetItemString(names.get(), "_swig_repr") != nullptr;
 }
 
+bool may_stop_in(Object* frame);
+
+// Libraries make methods out of text, as dataclasses does. The user's text is run by the user.
+bool is_users_text(Object* frame) {
+  Object* caller = caller_of(frame);
+  const std::string_view name = name_of(code_of(frame));
+  if (name == "<module>") return caller == nullptr || may_stop_in(caller);
+  return caller != nullptr && !name.ends_with("__") && file_of(code_of(caller))->is_text &&
+         may_stop_in(caller);
+}
+
 bool may_stop_in(Object* frame) {
   Object* code = code_of(frame);
   const std::shared_ptr<const SourceFile> file = file_of(code);
   if (step().request.any_code) return !is_python_glue(file->path);
-  return file->is_users && !is_generated(frame);
+  return file->is_users ? !is_generated(frame) : file->is_text && is_users_text(frame);
 }
 
 void move_to(Object* frame) {
@@ -77,6 +88,8 @@ std::uint64_t end_step() {
 
 void begin_step(const std::optional<PythonStep>& request) {
   Step& own = step();
+  // The program's own request is a few instructions from its end, and no plan knows of it.
+  if (own.active && own.request.id == own_step) return;
   if (request && request->id == own.request.id) return;
   end_step();
   if (!request) return;
@@ -85,6 +98,18 @@ void begin_step(const std::optional<PythonStep>& request) {
   move_to(frame);
   if (frame == nullptr) own.request.enters = request->enters;
   own.active = true;
+}
+
+void begin_own_step(Object* frame) {
+  step().request = {.id = own_step, .pthread = pthread_self(), .at_once = true};
+  move_to(frame);
+  step().active = true;
+  watch_again();
+}
+
+void abandon_step() {
+  step().suspendable_frame.release();
+  end_step();
 }
 
 bool step_in_progress() {
@@ -109,7 +134,7 @@ Object* step_instruction_frame() {
 
 bool step_may_enter(const SourceFile& file) {
   const PythonStep& request = step().request;
-  return step().active && request.enters && (file.is_users || request.any_code);
+  return step().active && request.enters && (file.is_users || file.is_text || request.any_code);
 }
 
 std::uint64_t step_at_line(Object* frame, const SourceFile& file, int line) {

@@ -10,8 +10,15 @@
 
 namespace sonde::agent::python {
 
+// The id of a step that the program asked for itself.
+inline constexpr std::uint64_t own_step = UINT64_MAX;
+
 // Replaces the step in progress, unless it is this one.
 void begin_step(const std::optional<PythonStep>& request);
+// Ends at the frame's next instruction.
+void begin_own_step(Object* frame);
+// The interpreter has ended, and its frames with it.
+void abandon_step();
 bool step_in_progress();
 bool step_is_on_another_thread();
 

@@ -9,54 +9,35 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/event_source.h"
 #include "runtime/agent/python/events.h"
-#include "runtime/agent/python/source_files.h"
+#include "runtime/agent/python/older_api.h"
+#include "runtime/agent/python/python.h"
 #include "runtime/agent/python/step.h"
+#include "runtime/agent/python/verdicts.h"
 #include "runtime/agent/python/watch.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
 namespace {
 
-using TraceFunction = int(Object*, Object*, int, Object*);
 enum TraceEvent { call_event = 0, line_event = 2, return_event = 3, opcode_event = 7 };
 
-struct Verdict {
-  Ref code;  // so that its address isn't reused
-  bool traced;
+struct Displaced {
+  std::unordered_map<ThreadState*, TraceFunction*> by_thread;
 };
 
-struct Tracing {
-  std::unordered_map<Object*, Verdict> verdicts;
-  std::unordered_map<ThreadState*, TraceFunction*> displaced;
-};
-
-constexpr std::size_t most_verdicts = 50'000;
 FrameEvaluator* next_evaluator = nullptr;
 bool watching = false;
+bool any_displaced = false;
+int deep_frames = 0;
+unsigned needless_lines = 0;
 // The frame on which we have asked for an event at each instruction.
 Object* opcode_frame = nullptr;
 
 int trace(Object* data, Object* frame, int event, Object* argument);
 
-bool has_breakpoint(Object* code) {
-  const std::shared_ptr<const SourceFile> file = file_of(code);
-  const Ref lines = call_helper("lines_of", api.Py_BuildValue("(O)", code));
-  return std::ranges::any_of(items_of(lines.get()), [&](Object* line) {
-    return file->by_line.contains(static_cast<int>(api.PyLong_AsLong(line)));
-  });
-}
-
-// With `globals`, the code is about to run.
-bool is_traced(Object* code, Object* globals = nullptr) {
-  auto& verdicts = the<Tracing>().verdicts;
-  if (const auto known = verdicts.find(code); known != verdicts.end()) return known->second.traced;
-  const Unobserved unobserved;
-  const std::uint64_t epoch = watch_epoch();
-  const Needs needs = globals != nullptr ? needs_at_start(code, globals) : needs_of(code);
-  const bool traced = needs.lines || (needs.breakpoint_lines && has_breakpoint(code));
-  if (verdicts.size() >= most_verdicts) std::exchange(verdicts, {});
-  if (epoch == watch_epoch()) verdicts.try_emplace(code, Verdict{Ref::to(code), traced});
-  return traced;
+// With no evaluator, or with greenlets, which change frames behind its back, there is no switch.
+bool traces_throughout() {
+  return api._PyInterpreterState_SetEvalFrameFunc == nullptr || deep_frames > 0 || uses_greenlets();
 }
 
 TraceFunction*& trace_function(ThreadState* thread) {
@@ -64,15 +45,27 @@ TraceFunction*& trace_function(ThreadState* thread) {
 }
 
 void set_tracing(ThreadState* thread, bool on) {
-  const cpython::Layout& layout = api.layout;
   TraceFunction*& function = trace_function(thread);
   if ((function == trace) == on) return;
-  TraceFunction*& displaced = the<Tracing>().displaced[thread];
-  if (on) displaced = function;
+  any_displaced = any_displaced || (on && function != nullptr);
+  TraceFunction* displaced = nullptr;
+  if (any_displaced)
+    displaced = std::exchange(the<Displaced>().by_thread[thread], on ? function : nullptr);
   function = on ? trace : displaced;
-  const bool hooked = function != nullptr || field<void*>(thread, layout.thread.c_profilefunc);
-  field<std::uint8_t>(field<void*>(thread, layout.thread.cframe), layout.cframe.use_tracing) =
-      hooked && field<int>(thread, layout.thread.tracing) == 0 ? 255 : 0;
+  refresh_use_tracing(thread);
+}
+
+// Before 3.10 no line is reported unless PyEval_SetTrace has counted a thread that has a tracer.
+void count_as_tracer(bool counted) {
+  if (cpython::present(api.layout.thread.cframe)) return;
+  ThreadState* thread = api.PyThreadState_Get();
+  Object*& data = field<Object*>(thread, api.layout.thread.c_traceobj);
+  TraceFunction* const function = std::exchange(trace_function(thread), counted ? nullptr : trace);
+  Object* const own_data = std::exchange(data, nullptr);
+  api.PyEval_SetTrace(counted ? trace : nullptr, nullptr);
+  trace_function(thread) = function;
+  data = own_data;
+  refresh_use_tracing(thread);
 }
 
 // Frames that began before the evaluator was set share one switch, so any of them turns it on.
@@ -80,95 +73,141 @@ bool has_traced_frame(ThreadState* thread) {
   if (!watching) return false;
   std::vector<Ref> running;
   for (Object* frame : frames_of(thread)) running.push_back(Ref::to(code_of(frame)));
-  return std::ranges::any_of(running, [](const Ref& code) { return is_traced(code.get()); });
+  return traces_throughout() || std::ranges::any_of(running, [](const Ref& code) {
+           return verdict_on(code.get()).traced;
+         });
 }
 
 void trace_opcodes(Object* frame, bool on) {
   opcode_frame = on ? frame : nullptr;
-  api.PyObject_SetAttrString(frame, "f_trace_opcodes", Ref(api.PyBool_FromLong(on ? 1 : 0)).get());
+  const Ref value(api.PyBool_FromLong(on ? 1 : 0));
+  // Before 3.7 there are no such events, and the frame's next line has to do.
+  if (api.PyObject_SetAttrString(frame, "f_trace_opcodes", value.get()) != 0) api.PyErr_Clear();
+}
+
+void* data_of(Object* frame) {
+  const cpython::Offset data = api.layout.frame.object_frame;
+  return cpython::present(data) ? field<void*>(frame, data) : frame;
 }
 
 bool is_yielding(Object* frame) {
-  void* data = field<void*>(frame, api.layout.frame.object_frame);
-  const auto* instruction = field<const std::uint8_t*>(data, api.layout.frame.instruction);
-  return *instruction == api.layout.opcode.yield_value;
+  const cpython::Layout& at = api.layout;
+  if (cpython::present(at.frame.instruction)) {
+    return *field<const std::uint8_t*>(data_of(frame), at.frame.instruction) ==
+           at.opcode.yield_value;
+  }
+  // `yield from` and `await` step back, so as to run again when the frame resumes.
+  constexpr char yield_from = 72;
+  const std::string code =
+      bytes_of(checked(api.PyObject_GetAttrString(code_of(frame), "co_code")).get());
+  const auto last = static_cast<std::size_t>(api.PyFrame_GetLasti(frame));
+  return (last < code.size() && code[last] == at.opcode.yield_value) ||
+         (!at.python2_values && last + 2 < code.size() && code[last + 2] == yield_from);
+}
+
+bool is_start(Object* code, int offset) {
+  const cpython::Offset first = api.layout.code.first_traceable;
+  return cpython::present(first) ? offset == 2 * field<int>(code, first) : offset < 0;
+}
+
+// A frame that came to need tracing while it ran leaves it on when it returns.
+void stop_needless_tracing() {
+  constexpr unsigned lines_between_looks = 4096;
+  if (++needless_lines % lines_between_looks != 0 || traces_throughout()) return;
+  ThreadState* thread = api.PyThreadState_Get();
+  set_tracing(thread, has_traced_frame(thread));
 }
 
 void dispatch(Object* frame, int event, Object* argument) {
-  Object* code = code_of(frame);
-  if (!is_traced(code)) return;
-  if (event == line_event) {
-    on_line(code, api.PyFrame_GetLineNumber(frame));
+  Object* code = field<Object*>(data_of(frame), api.layout.frame.code);
+  const Verdict& verdict = verdict_on(
+      code,
+      event == call_event ? field<Object*>(data_of(frame), api.layout.frame.globals) : nullptr);
+  if (!verdict.traced) {
+    if (event == line_event) stop_needless_tracing();
+  } else if (event == line_event) {
+    const int line = api.PyFrame_GetLineNumber(frame);
+    if (verdict.wants(line) && is_linked()) on_line(code, line);
+  } else if (!verdict.every_line || !is_linked()) {
+    return;
   } else if (event == opcode_event) {
     on_instruction();
   } else if (event == call_event) {
     const int offset = api.PyFrame_GetLasti(frame);
     step_at_resume(frame);
-    if (offset == 2 * field<int>(code, api.layout.code.first_traceable)) on_start(code, offset);
-  } else if (event == return_event && argument != nullptr && is_yielding(frame)) {
-    step_at_yield(frame, argument);
-  } else if (event == return_event) {
-    step_at_return(frame, argument);
+    if (is_start(code, offset)) on_start(code, offset);
+  } else if (event == return_event && step_follows(code)) {
+    (argument != nullptr && is_yielding(frame) ? step_at_yield : step_at_return)(frame, argument);
   }
 }
 
 int trace(Object* data, Object* frame, int event, Object* argument) {
-  TraceFunction* displaced = the<Tracing>().displaced[api.PyThreadState_Get()];
+  TraceFunction* displaced =
+      any_displaced ? the<Displaced>().by_thread[api.PyThreadState_Get()] : nullptr;
   const bool only_ours = event == opcode_event && frame == opcode_frame;
   if (only_ours && !step_wants_instructions(code_of(frame))) trace_opcodes(frame, false);
-  if (watching && is_linked()) dispatch(frame, event, argument);
+  if (watching) dispatch(frame, event, argument);
   return displaced != nullptr && !only_ours ? displaced(data, frame, event, argument) : 0;
 }
 
-bool stack_is_low() {
-  static thread_local std::uintptr_t low_mark = 0;
-  if (low_mark == 0) {
-    pthread_attr_t attributes;
-    void* bottom = nullptr;
-    std::size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-      pthread_attr_getstack(&attributes, &bottom, &size);
-      pthread_attr_destroy(&attributes);
-    }
-    low_mark = reinterpret_cast<std::uintptr_t>(bottom) + size / 2 + 1;
-  }
+thread_local std::uintptr_t low_mark = UINTPTR_MAX;
+
+bool is_below_low_mark() {
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < low_mark;
+}
+
+void set_low_mark() {
+  pthread_attr_t attributes;
+  void* bottom = nullptr;
+  std::size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  low_mark = reinterpret_cast<std::uintptr_t>(bottom) + size / 2;
 }
 
 Object* evaluate_frame(ThreadState* thread, InterpreterFrame* frame, int thrown);
 
 void set_evaluator(bool ours) {
-  InterpreterState* interpreter = api.PyInterpreterState_Main();
-  FrameEvaluator* current = api._PyInterpreterState_GetEvalFrameFunc(interpreter);
-  // Once another evaluator has come after ours, it calls ours, and must stay.
-  if (ours && next_evaluator == nullptr) next_evaluator = current;
-  if (current != (ours ? next_evaluator : evaluate_frame)) return;
-  api._PyInterpreterState_SetEvalFrameFunc(interpreter, ours ? evaluate_frame : next_evaluator);
+  if (api._PyInterpreterState_SetEvalFrameFunc == nullptr) return;
+  for (InterpreterState* interpreter : interpreters_in_reach()) {
+    FrameEvaluator* current = api._PyInterpreterState_GetEvalFrameFunc(interpreter);
+    // Once another evaluator has come after ours, it calls ours, and must stay.
+    if (ours && next_evaluator == nullptr) next_evaluator = current;
+    if (current != (ours ? next_evaluator : evaluate_frame)) continue;
+    api._PyInterpreterState_SetEvalFrameFunc(interpreter, ours ? evaluate_frame : next_evaluator);
+  }
 }
 
-// With an evaluator, Python calls use the C stack. Deep recursion goes on without one, and then
-// every thread is traced throughout.
+// With an evaluator, Python calls use more of the C stack. Deep recursion goes on without one, and
+// then every thread is traced throughout.
 Object* evaluate_deep_frame(ThreadState* thread, InterpreterFrame* frame, int thrown) {
+  ++deep_frames;
   set_evaluator(false);
   for (ThreadState* each : all_threads()) set_tracing(each, true);
   Object* result = next_evaluator(thread, frame, thrown);
-  set_evaluator(watching);
+  set_evaluator(--deep_frames == 0 && watching);
   return result;
 }
 
-Object* evaluate_frame(ThreadState* thread, InterpreterFrame* frame, int thrown) {
+[[gnu::noinline]] Object* evaluate_with_switch(ThreadState* thread, InterpreterFrame* frame,
+                                               int thrown) {
   const cpython::Layout& layout = api.layout;
   if (!watching || field<int>(thread, layout.thread.tracing) != 0) {
     return next_evaluator(thread, frame, thrown);
   }
+  if (low_mark == UINTPTR_MAX) set_low_mark();
   const bool was_traced = trace_function(thread) == trace;
   const std::uint64_t epoch = watch_epoch();
-  set_tracing(thread, is_traced(field<Object*>(frame, layout.frame.code),
-                                field<Object*>(frame, layout.frame.globals)));
-  Object* result = stack_is_low() ? evaluate_deep_frame(thread, frame, thrown)
-                                  : next_evaluator(thread, frame, thrown);
+  const bool traced = verdict_on(field<Object*>(frame, layout.frame.code),
+                                 field<Object*>(frame, layout.frame.globals))
+                          .traced;
+  set_tracing(thread, traced || traces_throughout());
+  Object* result = is_below_low_mark() ? evaluate_deep_frame(thread, frame, thrown)
+                                       : next_evaluator(thread, frame, thrown);
   if (epoch == watch_epoch()) {
-    set_tracing(thread, was_traced);
+    set_tracing(thread, was_traced || traces_throughout());
   } else {
     const Unobserved unobserved;
     set_tracing(thread, has_traced_frame(thread));
@@ -176,13 +215,20 @@ Object* evaluate_frame(ThreadState* thread, InterpreterFrame* frame, int thrown)
   return result;
 }
 
+// Every call of the program comes through here. Most end in a tail call, and take no stack.
+Object* evaluate_frame(ThreadState* thread, InterpreterFrame* frame, int thrown) {
+  const bool nothing_to_do = is_known_untraced(field<Object*>(frame, api.layout.frame.code)) &&
+                             trace_function(thread) != trace && !is_below_low_mark();
+  return (nothing_to_do ? next_evaluator : evaluate_with_switch)(thread, frame, thrown);
+}
+
 }  // namespace
 
 void watch_by_tracing(bool wanted) {
   if (!wanted && !watching) return;
-  watching = wanted;
-  std::exchange(the<Tracing>().verdicts, {});
-  set_evaluator(wanted);
+  if (std::exchange(watching, wanted) != wanted) count_as_tracer(wanted);
+  forget_verdicts();
+  set_evaluator(wanted && deep_frames == 0);
   // Judging code runs Python, and then threads may end.
   const auto lives = [](ThreadState* thread) {
     return std::ranges::count(all_threads(), thread) > 0;
@@ -192,6 +238,18 @@ void watch_by_tracing(bool wanted) {
     if (lives(thread)) set_tracing(thread, traced);
   }
   if (Object* frame = step_instruction_frame()) trace_opcodes(frame, true);
+}
+
+void abandon_tracing() {
+  watching = false;
+  next_evaluator = nullptr;
+  abandon_verdicts();
+}
+
+// Python has made the new thread's state already, and holds the GIL.
+void before_new_thread() {
+  if (!watching || !holds_gil() || !traces_throughout()) return;
+  for (ThreadState* thread : all_threads()) set_tracing(thread, true);
 }
 
 }  // namespace sonde::agent::python

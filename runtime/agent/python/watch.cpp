@@ -6,6 +6,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
 #include "runtime/agent/python/event_source.h"
+#include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/jobs.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/source_files.h"
@@ -76,13 +77,25 @@ void follow(Plan plan) {
 
 void watch_again() {
   ++epoch;
+  catch_up();
+  if (has_monitoring()) call_in_other_interpreters(catch_up);
+}
+
+void catch_up() {
+  if (std::exchange(this_interpreter().watched_epoch, epoch) == epoch) return;
+  const Unobserved unobserved;
   const std::shared_ptr<const Plan> plan = current_plan();
   const bool wanted = !plan->breakpoints.empty() || plan->stop_on_entry || step_in_progress();
-  if (api.layout.minor >= 12) {
-    watch_by_monitoring(wanted);
-  } else {
-    watch_by_tracing(wanted);
-  }
+  (has_monitoring() ? watch_by_monitoring : watch_by_tracing)(wanted);
+}
+
+void abandon_plan() {
+  abandon_step();
+  abandon_evaluated_objects();
+  abandon_tracing();
+  abandon_interpreters();
+  const std::scoped_lock lock(table_lock());
+  the<Followed>() = {};
 }
 
 }  // namespace sonde::agent::python

@@ -22,5 +22,10 @@ void converse(Request request);
 void follow(Plan plan);
 // Looks again at what each piece of code needs.
 void watch_again();
+// Makes this thread's interpreter watch for what another has already begun to.
+void catch_up();
+
+// The interpreter has ended. Should the program start another, that begins with no plan.
+void abandon_plan();
 
 }  // namespace sonde::agent::python

@@ -1,0 +1,70 @@
+#include "runtime/agent/python/helper.h"
+
+#include "runtime/agent/python/interpreters.h"
+
+namespace sonde::agent::python {
+namespace {
+
+constexpr const char* helper_source =
+#include "helper_source.inc"
+    ;
+constexpr int file_input = 257;
+
+Object* store_locals(Object* /*self*/, Object* frame) {
+  if (api.PyFrame_LocalsToFast != nullptr) api.PyFrame_LocalsToFast(frame, 0);
+  return Ref::to(api.none).release();
+}
+
+Object* helper_namespace() {
+  Object*& loaded = this_interpreter().helper;
+  if (loaded != nullptr) return loaded;
+  Ref names = checked(api.PyDict_New());
+  const Ref code =
+      checked(api.Py_CompileStringExFlags(helper_source, "<sonde>", file_input, nullptr, -1));
+  if (!names || !code) return nullptr;
+  api.PyDict_SetItemString(names.get(), "__builtins__", api.PyEval_GetBuiltins());
+  static constinit MethodDefinitionOf<Object*(Object*, Object*)> definition{
+      "store_locals", store_locals, 0x8};  // METH_O
+  const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));
+  api.PyDict_SetItemString(names.get(), definition.name, function.get());
+  if (checked(api.PyEval_EvalCode(code.get(), names.get(), names.get()))) loaded = names.release();
+  return loaded;
+}
+
+// Inside torch.compile, PyTorch's frame evaluator would take the helper for code to compile.
+// Before 3.12 the slot is the agent's own way of seeing other threads, and must stay as it is.
+class PlainEvaluation {
+ public:
+  PlainEvaluation() {
+    if (has_monitoring() && current() != api._PyEval_EvalFrameDefault) {
+      displaced_ = current();
+      api._PyInterpreterState_SetEvalFrameFunc(interpreter_, api._PyEval_EvalFrameDefault);
+    }
+  }
+  PlainEvaluation(const PlainEvaluation&) = delete;
+  PlainEvaluation& operator=(const PlainEvaluation&) = delete;
+  ~PlainEvaluation() {
+    if (displaced_ != nullptr && current() == api._PyEval_EvalFrameDefault) {
+      api._PyInterpreterState_SetEvalFrameFunc(interpreter_, displaced_);
+    }
+  }
+
+ private:
+  FrameEvaluator* current() { return api._PyInterpreterState_GetEvalFrameFunc(interpreter_); }
+
+  InterpreterState* interpreter_ = api.PyInterpreterState_Get();
+  FrameEvaluator* displaced_ = nullptr;
+};
+
+}  // namespace
+
+Ref call_helper(const char* function, Object* arguments) {
+  const Ref tuple = checked(arguments);
+  const PlainEvaluation plain;
+  Object* names = helper_namespace();
+  Object* callable = names != nullptr ? api.PyDict_GetItemString(names, function) : nullptr;
+  if (callable == nullptr || !tuple) return {};
+  return checked(api.PyObject_CallObject(callable, tuple.get()));
+}
+
+}  // namespace sonde::agent::python

@@ -1,0 +1,23 @@
+// What the agent keeps for each interpreter of the process, since they may share no object.
+#pragma once
+
+#include "runtime/agent/python/api.h"
+
+namespace sonde::agent::python {
+
+// Its objects are never released.
+struct Interpreter {
+  Object* helper = nullptr;  // the globals of helper.py
+  Object* monitoring = nullptr;
+  int tool = -1;
+  std::uint64_t watched_epoch = 0;
+};
+
+Interpreter& this_interpreter();
+// Whether this thread's interpreter has got far enough in its start to run the helper.
+bool is_ready();
+// Each interpreter that the agent is at work in calls `function` when it next runs. From 3.12.
+void call_in_other_interpreters(void (*function)());
+void abandon_interpreters();
+
+}  // namespace sonde::agent::python
