@@ -114,7 +114,7 @@ def file_name(name):
 def loaded_files():
     # type: () -> tuple[bytes, ...]
     # A lazy module would load itself if it were asked for an attribute.
-    namespace_of = type(sys).__dict__["__dict__"].__get__
+    namespace_of = vars(type(sys))["__dict__"].__get__
     modules = [each for each in list(sys.modules.values()) if issubclass(type(each), type(sys))]
     names = [(namespace_of(each) or {}).get("__file__") for each in modules]
     files = [file_name(name) for name in names if type(name) is str]
