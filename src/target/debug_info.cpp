@@ -22,7 +22,7 @@ Dwarf_Word number_attribute(Dwarf_Die* die, unsigned name) {
   return value;
 }
 
-Scope describe(Dwarf_Die* die) {
+Scope describe(Dwarf_Die* die, const CythonMap* cython) {
   Scope scope{.id = dwarf_dieoffset(die), .inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine};
   Dwarf_Attribute attribute;
   const char* linker = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
@@ -32,6 +32,10 @@ Scope describe(Dwarf_Die* die) {
   // GCC calls a lambda's body artificial too.
   scope.artificial = dwarf_hasattr_integrate(die, DW_AT_artificial) != 0 &&
                      (plain == nullptr || !std::string_view(plain).starts_with("operator()"));
+  if (cython != nullptr && plain != nullptr && !cython->function_named(plain).empty()) {
+    scope.linker_name = plain;
+    scope.name = cython->function_named(plain);
+  }
   return scope;
 }
 
@@ -133,12 +137,13 @@ std::vector<Scope> DebugInfo::scopes_at(Address address) {
   std::vector<Dwarf_Die> dies = unit->scopes_at(address);
   if (dies.empty() && line > 0) return {Scope{.file = file, .line = line}};
   for (auto die = dies.rbegin(); die != dies.rend(); ++die) {
-    Scope& scope = scopes.emplace_back(describe(&*die));
+    Scope& scope = scopes.emplace_back(describe(&*die, unit->cython()));
     scope.file = file;
     scope.line = line;
     if (!scope.inlined) break;
-    file = unit->file_numbered(number_attribute(&*die, DW_AT_call_file));
-    line = static_cast<int>(number_attribute(&*die, DW_AT_call_line));
+    std::tie(file, line) =
+        unit->place_of(number_attribute(&*die, DW_AT_call_file),
+                       static_cast<int>(number_attribute(&*die, DW_AT_call_line)));
   }
   return scopes;
 }
@@ -214,7 +219,8 @@ std::vector<Address> DebugInfo::statements_in(const PathFilter& wanted_unit,
 
 std::vector<LineMatch> DebugInfo::find_line(std::string_view name, const PathFilter& wanted,
                                             int line) {
-  if (!mentions(name, {"debug_line_str", "debug_line"})) return {};
+  const bool may_be_cythons = CythonMap::is_source(name) && has_cython();
+  if (!may_be_cythons && !mentions(name, {"debug_line_str", "debug_line"})) return {};
   std::map<std::string, std::vector<Candidate>> nearest;
   for (const auto& unit : units()) {
     std::map<const std::string*, bool> verdicts;
@@ -256,6 +262,30 @@ std::vector<Address> DebugInfo::find_inlined(std::string_view name) {
   }
   sort_unique(entries);
   return entries;
+}
+
+bool DebugInfo::has_cython() const {
+  return mentions("__pyx_", {"debug_str"});
+}
+
+std::vector<Address> DebugInfo::find_cython_function(std::string_view name) {
+  const std::string ending = "." + std::string(name);
+  std::map<std::uint64_t, Address> first_statements;
+  if (!has_cython()) return {};
+  for (const auto& unit : units()) {
+    if (unit->cython() == nullptr) continue;
+    for (const LineRow& row : unit->rows()) {
+      if (!row.statement || !CythonMap::is_source(*row.file)) continue;
+      for (const Scope& scope : scopes_at(row.address)) {
+        const bool meant = ("." + scope.name).ends_with(ending) && scope.line == row.line;
+        if (meant) first_statements.try_emplace(scope.id, row.address);
+      }
+    }
+  }
+  std::vector<Address> addresses;
+  addresses.reserve(first_statements.size());
+  for (const auto& [scope, address] : first_statements) addresses.push_back(address);
+  return addresses;
 }
 
 std::vector<std::string> DebugInfo::main_sources() {

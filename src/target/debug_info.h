@@ -72,6 +72,8 @@ class DebugInfo {
   std::vector<LineMatch> find_line(std::string_view base_name, const PathFilter& wanted, int line);
   // The entries of the inlined copies of functions with this unqualified name.
   std::vector<Address> find_inlined(std::string_view name);
+  // The first statement of each function whose dotted name ends so.
+  std::vector<Address> find_cython_function(std::string_view name);
 
   std::vector<std::string> main_sources();
   // .debug_frame, for code built with no .eh_frame. Null if there is none.
@@ -85,6 +87,7 @@ class DebugInfo {
 
   std::vector<std::unique_ptr<Unit>>& units();
   Unit* unit_at(Address address);
+  [[nodiscard]] bool has_cython() const;
   [[nodiscard]] bool mentions(std::string_view text,
                               std::initializer_list<std::string_view> sections) const;
 

@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "base/text.h"
+#include "target/debug_files.h"
 #include "target/debug_info.h"
 
 namespace sonde {
@@ -57,6 +59,30 @@ bool better_alias(const Symbol& a, const Symbol& b) {
 }  // namespace
 
 std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
+  std::shared_ptr<ElfFile> file = open_alone(path);
+  if (!file || file->has_debug_info()) return file;
+  for (const std::string& candidate : debug_file_candidates(file->elf_, path)) {
+    if (file->take_debug_file(candidate)) break;
+  }
+  return file;
+}
+
+bool ElfFile::take_debug_file(const std::string& path) {
+  std::shared_ptr<ElfFile> file = open_alone(path);
+  if (!file || !file->has_debug_info_ || !belongs_to(file->elf_, elf_)) return false;
+  separate_ = std::move(file);
+  separate_path_ = path;
+  looked_up_.clear();
+  sorted_functions_.clear();
+  return true;
+}
+
+bool ElfFile::download_debug_info() {
+  if (has_debug_info() || std::exchange(download_tried_, true)) return false;
+  return take_debug_file(download_debug_file(elf_));
+}
+
+std::shared_ptr<ElfFile> ElfFile::open_alone(const std::string& path) {
   using Identity = std::tuple<dev_t, ino_t, time_t, long>;
   static std::map<Identity, std::weak_ptr<ElfFile>> opened;
 
@@ -122,6 +148,7 @@ bool ElfFile::read_headers() {
 }
 
 ElfFile::SymbolTable ElfFile::table(bool exported_only) const {
+  if (!exported_only && full_symbols_section_ == 0 && separate_) return separate_->table(false);
   const bool full = !exported_only && full_symbols_section_ != 0;
   const std::size_t index = full ? full_symbols_section_ : dynamic_symbols_section_;
   Elf_Scn* section = elf_getscn(elf_, index);
@@ -188,6 +215,7 @@ std::vector<Symbol> ElfFile::functions_containing(std::string_view part) const {
 }
 
 DebugInfo* ElfFile::debug_info() {
+  if (separate_) return separate_->debug_info();
   if (!debug_info_ && has_debug_info_) {
     debug_info_ = DebugInfo::open(elf_, code_start_);
     has_debug_info_ = debug_info_ != nullptr;

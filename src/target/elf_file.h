@@ -40,7 +40,11 @@ class ElfFile {
   // The page at which the first executable segment starts.
   [[nodiscard]] Address code_start() const { return code_start_; }
   [[nodiscard]] bool is_dynamic() const { return has_interpreter_; }
-  [[nodiscard]] bool has_debug_info() const { return has_debug_info_; }
+  [[nodiscard]] bool has_debug_info() const { return has_debug_info_ || separate_; }
+  // Empty unless the debug information is in a file of its own.
+  [[nodiscard]] const std::string& debug_file() const { return separate_path_; }
+  // Tries debuginfod, once, if there is no debug information. Returns whether that found some.
+  bool download_debug_info();
 
   // Of a function or a variable, by its exact linker name.
   [[nodiscard]] std::optional<Address> exported(std::string_view name) const;
@@ -57,6 +61,8 @@ class ElfFile {
   struct SymbolTable;
 
   ElfFile() = default;
+  static std::shared_ptr<ElfFile> open_alone(const std::string& path);
+  bool take_debug_file(const std::string& path);
   bool read_headers();
   [[nodiscard]] SymbolTable table(bool exported_only) const;
 
@@ -71,6 +77,9 @@ class ElfFile {
   std::map<Address, std::optional<Symbol>> looked_up_;
   std::vector<Symbol> sorted_functions_;
   std::unique_ptr<DebugInfo> debug_info_;
+  std::shared_ptr<ElfFile> separate_;
+  std::string separate_path_;
+  bool download_tried_ = false;
   Dwarf_CFI_s* unwind_tables_ = nullptr;
 };
 

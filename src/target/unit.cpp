@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "target/workspace.h"
 
 namespace sonde {
 namespace {
@@ -59,12 +60,12 @@ Unit::Unit(Dwarf_Die unit, Dwarf_Die tree, Address code_start)
       tree_(tree),
       code_start_(code_start),
       folder_(text_attribute(&tree_, DW_AT_comp_dir)),
-      main_source_(absolute_path(text_attribute(&tree_, DW_AT_name), folder_)),
+      main_source_(source_in_workspace(absolute_path(text_attribute(&tree_, DW_AT_name), folder_))),
       optimised_(built_optimised(text_attribute(&tree_, DW_AT_producer))) {}
 
 const std::string* Unit::intern(const char* path) {
   const auto [entry, added] = paths_.try_emplace(path);
-  if (added && path != nullptr) entry->second = absolute_path(path, folder_);
+  if (added && path != nullptr) entry->second = source_in_workspace(absolute_path(path, folder_));
   return &entry->second;
 }
 
@@ -93,7 +94,29 @@ std::span<const LineRow> Unit::rows() {
     row.file = intern(dwarf_linesrc(line, nullptr, nullptr));
     rows_.push_back(row);
   }
+  if (cython() != nullptr) trace_rows_to_cython();
   return rows_;
+}
+
+const CythonMap* Unit::cython() {
+  if (!cython_) cython_ = CythonMap::read(main_source_, folder_);
+  return cython_->get();
+}
+
+// One line of Cython is many statements of C, and only the first of them counts.
+void Unit::trace_rows_to_cython() {
+  CythonMap::Place last;
+  for (LineRow& row : rows_) {
+    if (*row.file != main_source_) continue;
+    const CythonMap::Place place = cython()->place_of(row.line);
+    if (place.file == nullptr) continue;
+    const bool goes_on = place.file == last.file && place.line == last.line;
+    if (row.statement) last = place;
+    row.file = place.file;
+    row.line = place.line;
+    row.column = 0;
+    row.statement = row.statement && place.in_body && !goes_on;
+  }
 }
 
 std::span<const LineRow> Unit::rows_in(AddressRange range) {
@@ -117,11 +140,16 @@ const LineRow* Unit::row_at(Address address) {
   return best;
 }
 
-std::string Unit::file_numbered(std::size_t index) {
+std::pair<std::string, int> Unit::place_of(std::size_t file, int line) {
   Dwarf_Files* files = nullptr;
   std::size_t count = 0;
-  if (dwarf_getsrcfiles(&tree_, &files, &count) != 0 || index >= count) return {};
-  return *intern(dwarf_filesrc(files, index, nullptr, nullptr));
+  if (dwarf_getsrcfiles(&tree_, &files, &count) != 0 || file >= count) return {"", line};
+  const std::string& path = *intern(dwarf_filesrc(files, file, nullptr, nullptr));
+  if (path == main_source_ && cython() != nullptr) {
+    if (const auto place = cython()->place_of(line); place.file != nullptr)
+      return {*place.file, place.line};
+  }
+  return {path, line};
 }
 
 void Unit::index_children(Dwarf_Die* parent) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "target/cython.h"
 
 namespace sonde {
 
@@ -42,7 +43,10 @@ class Unit {
   std::span<const LineRow> rows();
   std::span<const LineRow> rows_in(AddressRange range);
   const LineRow* row_at(Address address);
-  std::string file_numbered(std::size_t index);
+  // Of a line in the file with this number.
+  std::pair<std::string, int> place_of(std::size_t file, int line);
+  // Null unless Cython wrote the unit.
+  const CythonMap* cython();
 
   // The real function, then each inlined call in it that covers the address.
   std::vector<Dwarf_Die> scopes_at(Address address);
@@ -56,6 +60,7 @@ class Unit {
   };
 
   const std::string* intern(const char* path);
+  void trace_rows_to_cython();
   void index_functions();
   void index_children(Dwarf_Die* parent);
 
@@ -68,6 +73,7 @@ class Unit {
   bool rows_read_ = false;
   bool indexed_ = false;
   std::map<const char*, std::string> paths_;
+  std::optional<std::unique_ptr<CythonMap>> cython_;
   std::vector<LineRow> rows_;
   std::vector<Function> functions_;
   std::vector<Dwarf_Die> inlined_calls_;
