@@ -6,6 +6,7 @@ set_target_properties(sonde_cpu_runtime PROPERTIES
   OUTPUT_NAME sonde_cpu NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${SONDE_SUPPORT_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(sonde_cpu_runtime PRIVATE . include)
+target_compile_definitions(sonde_cpu_runtime PRIVATE SONDE_CPU_FIXED=)
 # The debugger may push onto a fiber's stack at any instruction, so there is no red zone.
 target_compile_options(sonde_cpu_runtime PRIVATE
   -O2 -mno-red-zone -fcf-protection=none -fno-semantic-interposition -fno-plt)

@@ -11,6 +11,7 @@
 #include "check/arena.h"
 #include "engine/locked.h"
 #include "engine/options.h"
+#include "engine/signals.h"
 #include "sonde_cpu/entry_points.h"
 
 namespace sonde_cpu {
@@ -45,6 +46,7 @@ cudaMemPool_t default_pool() {
 cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned int flags) {
   if (give(pointer, nullptr) != cudaSuccess) return cudaErrorInvalidValue;
   if (size == 0) return cudaSuccess;
+  if (options().check) catch_kernel_crashes();
   if (size > total_memory() - Locked<Registry>()->device_bytes) return cudaErrorMemoryAllocation;
   // Kernels that read a little past the end get away with it on hardware.
   *pointer = options().check ? arena::allocate(size, kind == MemoryKind::device)

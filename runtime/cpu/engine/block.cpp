@@ -22,6 +22,7 @@ namespace sonde_cpu {
 namespace {
 
 constexpr std::uint32_t polls_per_yield = 8;
+constexpr std::uint32_t prefetch_distance = 3;
 // After this many yields with no thread finishing or waking, the block is taken to be waiting for
 // another block.
 constexpr std::uint32_t most_idle_rounds = 1 << 15;
@@ -251,17 +252,14 @@ int Block::next_ready() {
   return -1;
 }
 
-void Block::make_ready(int thread) {
-  states_[thread].state = State::ready;
-  if (std::exchange(threads_[thread].queued, true)) return;
-  queue_[queue_tail_++ % queue_.size()] = static_cast<std::uint16_t>(thread);
-}
 
-void Block::resume(int thread) {
+
+// Returns the context to switch to, or null if there is no memory for a stack.
+inline const abi::Context* Block::enter(int thread) {
   abi::KernelThread& shown = states_[thread];
   if (shown.state == State::not_started) {
     char* stack = threads_[thread].stack = stacks_.take();
-    if (stack == nullptr) return grid_->fail(cudaErrorLaunchOutOfResources);
+    if (stack == nullptr) return nullptr;
     shown.context = {.rip = reinterpret_cast<std::uint64_t>(&sonde_cpu_fiber_entry),
                      .rsp = reinterpret_cast<std::uint64_t>(Stacks::top(stack, thread)),
                      .rbx = reinterpret_cast<std::uint64_t>(this)};
@@ -276,12 +274,19 @@ void Block::resume(int thread) {
   }
   view_.current = thread;
   sonde_cpu_running = this;
-  sonde_cpu_switch(&view_.scheduler, &shown.context);
+  return &shown.context;
+}
+
+void Block::resume(int thread) {
+  const abi::Context* context = enter(thread);
+  if (context == nullptr) return grid_->fail(cudaErrorLaunchOutOfResources);
+  sonde_cpu_switch(&view_.scheduler, context);
+  // The thread may have handed over to others.
   thread = std::exchange(view_.current, -1);
   if (back_to_back_) return;
 
   if (state(thread) == State::finished) finish(thread);
-  if (state(thread) == State::waiting) settle(thread);
+  
   if (std::exchange(followed_to_site_, -1) == thread) {
     threads_[thread].reported = true;
     raise({.kind = abi::EventKind::site,
@@ -298,6 +303,21 @@ void Block::park(State state) {
   sonde_cpu_switch(&shown.context, &view_.scheduler);
 }
 
+// Going straight to the next thread halves the switches, and the CPU predicts its returns, since
+// it most likely waited at the same place.
+void Block::hand_over() {
+  const int thread = view_.current;
+  abi::Context& context = states_[thread].context;
+  const bool is_free = !needs_turn_ && !debugger::has_order() && !grid_->has_failed();
+  int next = is_free ? next_unstarted() : -1;
+  if (is_free && next < 0) next = next_ready();
+  const int soon = queue_[(queue_head_ + prefetch_distance) % queue_.size()];
+  __builtin_prefetch(reinterpret_cast<const void*>(states_[soon].context.rsp));
+  __builtin_prefetch(reinterpret_cast<const void*>(states_[soon].context.rsp + 64));
+  const abi::Context* target = next >= 0 ? enter(next) : nullptr;
+  if (target != &context) sonde_cpu_switch(&context, target != nullptr ? target : &view_.scheduler);
+}
+
 void Block::finish(int thread) {
   stacks_.give_back(threads_[thread].stack);
   --live_;
@@ -309,8 +329,9 @@ void Block::finish(int thread) {
 void Block::yield(const void* vector_registers) {
   leave_back_to_back();
   states_[view_.current].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  sonde_cpu_running = nullptr;
   make_ready(view_.current);
-  park(State::ready);
+  hand_over();
 }
 
 void Block::count_idle_round() {

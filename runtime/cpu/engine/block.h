@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "check/checker.h"
 #include "debug_abi.h"
@@ -106,9 +107,15 @@ class Block {
   void resume_next();
   int next_unstarted();
   int next_ready();
+  const abi::Context* enter(int thread);
   void resume(int thread);
+  void hand_over();
   void park(State state);
-  void make_ready(int thread);
+  void make_ready(int thread) {
+    states_[thread].state = State::ready;
+    if (std::exchange(threads_[thread].queued, true)) return;
+    queue_[queue_tail_++ % queue_.size()] = static_cast<std::uint16_t>(thread);
+  }
   void finish(int thread);
   void resolve_standstill();
   bool report_next_site();
@@ -158,6 +165,8 @@ class Block {
   int at_ranges_ = 0;
   int at_sites_ = 0;
   int followed_to_site_ = -1;
+  Place barrier_place_{};  // empty if the threads may be at different barriers
+  std::uint32_t barrier_result_ = 0;
   std::uint32_t votes_ = 0;
   std::uint32_t polls_ = 0;
   std::uint32_t idle_rounds_ = 0;

@@ -136,7 +136,8 @@ begin sonde_cpu_switch
   movq CONTEXT_R14(%rsi), %r14
   movq CONTEXT_R15(%rsi), %r15
   movq CONTEXT_RSP(%rsi), %rsp
-  jmp *CONTEXT_RIP(%rsi)
+  pushq CONTEXT_RIP(%rsi)
+  ret
 end sonde_cpu_switch
 
 // The outermost frame of a fiber. rbx holds its Block.

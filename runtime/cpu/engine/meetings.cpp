@@ -63,9 +63,11 @@ std::uint64_t combine(WarpOperation operation, std::uint64_t a, std::uint64_t b)
 
 std::uint32_t Block::block_barrier(bool vote, Place place) {
   leave_back_to_back();
-  ++at_barrier_;
+  if (at_barrier_++ == 0) barrier_place_ = place;
+  if (place.line != barrier_place_.line || place.file != barrier_place_.file) barrier_place_ = {};
   votes_ += vote ? 1 : 0;
-  return static_cast<std::uint32_t>(wait(Wait::block, place));
+  wait(Wait::block, place);
+  return barrier_result_;
 }
 
 void Block::range_barrier(int first, int count, Place place) {
@@ -101,12 +103,16 @@ std::uint64_t Block::meet_warp(const WarpRequest& request, Place place) {
   return wait(Wait::warp, place);
 }
 
-std::uint64_t Block::wait(Wait kind, Place place) {
+inline std::uint64_t Block::wait(Wait kind, Place place) {
   const int thread = view_.current;
   threads_[thread].wait = kind;
   threads_[thread].place = place;
   warps_[warp_of(thread)].waiting |= lane_bit(thread);
-  park(State::waiting);
+  sonde_cpu_running = nullptr;
+  states_[thread].state = State::waiting;
+  const bool changes_nothing = kind == Wait::block && at_barrier_ < live_ && warps_[warp_of(thread)].meeting == 0;
+  if (!changes_nothing) settle(thread);
+  hand_over();
   return threads_[thread].result;
 }
 
@@ -148,9 +154,9 @@ void Block::settle(int thread) {
 }
 
 void Block::settle_block_barrier() {
-  if (!are_barriers_alike()) return;
-  const std::uint32_t result = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
-  for (int thread = 0; thread < size_; ++thread) threads_[thread].result = result;
+  if (barrier_place_.file == nullptr && !are_barriers_alike()) return;
+  barrier_result_ = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
+  
   at_barrier_ = 0;
   idle_rounds_ = 0;
   wake_all(Wait::block);

@@ -1,11 +1,15 @@
 #include "engine/signals.h"
 
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <mutex>
+#include <string_view>
 
+#include "check/arena.h"
 #include "engine/block.h"
 #include "engine/context.h"
 
@@ -25,6 +29,11 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_crash(int signal, siginfo_t* info, void* context) {
+  if (sonde_cpu_running == nullptr && signal == SIGSEGV && arena::is_device_only(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
+    constexpr std::string_view message = "sonde: host code touches device memory\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+    std::abort();
+  }
   if (sonde_cpu_running == nullptr || info->si_code <= 0) return pass_on(signal, info, context);
   const abi::Context& scheduler =
       sonde_cpu_running->abandon_for_signal(signal, reinterpret_cast<std::uint64_t>(info->si_addr));

@@ -11,7 +11,8 @@ namespace sonde_cpu {
 class Stacks {
  public:
   static constexpr std::size_t guard_size = 64 * limits::kibibyte;
-  static constexpr std::size_t size = guard_size + limits::local_bytes + 64 * limits::kibibyte;
+  // An odd number of pages, so that the stacks spread over the TLB.
+  static constexpr std::size_t size = guard_size + limits::local_bytes + 68 * limits::kibibyte;
 
   Stacks() = default;
   Stacks(const Stacks&) = delete;
@@ -25,7 +26,7 @@ class Stacks {
 
   // Tops are staggered, or every thread's hot frames would share a few cache sets.
   static char* top(char* stack, int thread) {
-    return stack + size - std::size_t{320} * (thread % 12);
+    return stack + size - std::size_t{64} * (thread * 5 % 56);
   }
 
  private:

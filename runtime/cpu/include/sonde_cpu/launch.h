@@ -15,6 +15,13 @@
 #define SONDE_CPU_CHECKABLE false
 #endif
 
+// Glue runs once for each kernel thread, and nobody steps through it.
+#ifdef __OPTIMIZE__
+#define SONDE_CPU_FAST
+#else
+#define SONDE_CPU_FAST __attribute__((optimize("O2", "no-omit-frame-pointer")))
+#endif
+
 namespace sonde_cpu {
 
 // Marks the functions that stand between the runtime and a kernel: it is in their mangled names.
@@ -33,7 +40,7 @@ __attribute__((visibility("hidden"))) inline void* allocate_shared() {
 }
 
 template <class Thread, class = Glue>
-void run_thread(void* thread) {
+SONDE_CPU_FAST void run_thread(void* thread) {
   (*static_cast<Thread*>(thread))();
 }
 
