@@ -74,9 +74,62 @@ struct Worker {
   std::uint64_t thread_index;  // the Dim3 that `threadIdx` names on this host thread
 };
 
+// A condition is a program for a stack of 64-bit words, which hold integers or doubles. A thread
+// parks unless it leaves 0 on top; so also if it can't be run, and then the debugger decides.
+enum class Operation : std::uint64_t {
+  end,
+  // These push.
+  constant,
+  general_register,      // by its DWARF number
+  vector_register,       // the low word of an xmm register
+  coordinate,            // x, y and z of threadIdx, blockIdx, blockDim and gridDim, counted from 0
+  thread_local_address,  // an offset in the pad's module's thread-local data
+  // These replace the top. The operand of the first three is a size in bytes.
+  load,
+  extend_signed,
+  extend_unsigned,
+  widen_float,  // from a float's bits
+  round_to_float,
+  signed_to_real,
+  unsigned_to_real,
+  is_zero,
+  // These skip `operand` steps and keep the top, or else drop it.
+  skip_if_zero,
+  skip_unless_zero,
+  // These replace the top two.
+  add,
+  subtract,
+  multiply,
+  divide_signed,
+  divide_unsigned,
+  remainder_signed,
+  remainder_unsigned,
+  shift_left,
+  shift_right_signed,
+  shift_right_unsigned,
+  bit_and,
+  bit_or,
+  bit_xor,
+  equal,
+  less_signed,
+  less_unsigned,
+  add_real,
+  subtract_real,
+  multiply_real,
+  divide_real,
+  equal_real,
+  less_real,
+  less_or_equal_real,
+};
+
+struct Step {
+  Operation operation;
+  std::uint64_t operand;
+};
+
 struct Site {
   std::uint64_t pad;
-  std::uint64_t condition;  // 0, or a handle to a condition that the runtime decides by itself
+  std::uint64_t condition;  // 0, or 1 + the index in `Debug::steps` at which its condition starts
 };
 
 enum class EventKind : std::uint32_t { site, gathered, fault };
@@ -115,6 +168,7 @@ struct Control {
 };
 
 inline constexpr std::size_t max_sites = 4096;
+inline constexpr std::size_t max_steps = 16384;
 inline constexpr std::size_t recent_launch_count = 64;
 
 struct Debug {
@@ -131,6 +185,7 @@ struct Debug {
   std::array<Launch, recent_launch_count> recent_launches;  // a ring, indexed by id % its size
   std::uint64_t site_count;
   std::array<Site, max_sites> sites;
+  std::array<Step, max_steps> steps;
 };
 
 }  // namespace sonde_cpu::abi

@@ -50,12 +50,13 @@ Arguments toolkit_libraries() {
 }
 
 // In nvcc's form, which CMake reads.
-void describe_toolkit() {
+void describe_toolkit(const Invocation& invocation) {
   const char* path = std::getenv("PATH");
   const std::string libraries = toolkit_libraries().front();
   fmt::print(stderr, "#$ TOP={0}\n#$ PATH={1}\n#$ INCLUDES=\"-I{0}/include\"\n#$ LIBRARIES={2}\n",
              home_folder(), path != nullptr ? path : "",
              libraries.find(' ') == std::string::npos ? libraries : '"' + libraries + '"');
+  fmt::print(stderr, "#$ ARCHITECTURE=-arch compute_{}\n", invocation.architecture / 10);
 }
 
 void check_inputs(const Invocation& invocation) {
@@ -123,24 +124,20 @@ Arguments compile_for_linking(const Invocation& invocation, Toolchain& tools) {
 
 void link(const Invocation& invocation, Toolchain& tools) {
   const std::string output = output_path(invocation, "a.out");
-  // Ahead of the user's folders, so that -lcudart never finds a real toolkit's.
-  Arguments command = Arguments{tools.compiler(),
-                                "-o",
-                                output,
-                                "-L" + support_folder(),
-                                "-Wl,--push-state,--no-as-needed",
-                                "-lsonde_cpu",
-                                "-Wl,--pop-state"} +
-                      toolkit_libraries() + invocation.flags +
-                      compile_for_linking(invocation, tools) +
-                      Arguments{"-Xlinker", "-rpath", "-Xlinker", support_folder(), "-pthread"};
+  // Our folders come first, so that -lcudart never finds a real toolkit's. CMake copies each -l of
+  // this line into its own links, without the rpath, so only -lcudart has that form.
+  Arguments command =
+      Arguments{tools.compiler(), "-o", output, "-L" + support_folder(),
+                "-Wl,--push-state,--no-as-needed,--library=sonde_cpu,--pop-state"} +
+      toolkit_libraries() + invocation.flags + compile_for_linking(invocation, tools) +
+      Arguments{"-lcudart", "-Xlinker", "-rpath", "-Xlinker", support_folder(), "-pthread"};
   if (invocation.shared) command.emplace_back("-shared");
   tools.run(command);
   if (invocation.run_afterwards) tools.run({absolute_path(output, current_folder())});
 }
 
 void build(const Invocation& invocation) {
-  if (invocation.verbose) describe_toolkit();
+  if (invocation.verbose) describe_toolkit(invocation);
   check_inputs(invocation);
   Toolchain tools(invocation);
   switch (invocation.goal) {

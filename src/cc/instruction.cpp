@@ -71,16 +71,14 @@ std::vector<Instruction::MemoryUse> Instruction::memory_uses() const {
   const std::string_view operand = operands_.substr(first, end - first);
   if (operand.starts_with("%st")) return {};
 
-  Access access = Access::update;
+  const bool only_reads = starts_with_one_of(
+      mnemonic_, {"cmp", "test", "bt", "push", "div", "idiv", "mul", "imul", "f"});
+  Access access = end != operands_.size() || only_reads ? Access::read : Access::update;
   if (prefix_ == "lock" || mnemonic_.starts_with("xchg")) {
     access = Access::atomic;
-  } else if (end != operands_.size()) {
-    access = Access::read;
-  } else if (starts_with_one_of(mnemonic_, {"mov", "set", "pextr", "extract", "fst", "fist"})) {
+  } else if (end == operands_.size() &&
+             starts_with_one_of(mnemonic_, {"mov", "set", "pextr", "extract", "fst", "fist"})) {
     access = Access::write;
-  } else if (starts_with_one_of(mnemonic_,
-                                {"cmp", "test", "bt", "push", "div", "idiv", "mul", "imul", "f"})) {
-    access = Access::read;
   }
   return {{access, log_size(), operand}};
 }

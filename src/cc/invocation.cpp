@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 #include <initializer_list>
 #include <string_view>
@@ -464,7 +465,17 @@ class Parser {
 }  // namespace
 
 Invocation parse_invocation(const Arguments& arguments) {
-  return Parser(arguments).run();
+  Arguments all;
+  const auto add_variable = [&](const char* name) {
+    const char* text = std::getenv(name);
+    for (std::string& word : split_words(text != nullptr ? text : "", " \t\n"))
+      all.push_back(std::move(word));
+  };
+  const bool is_hipcc = std::ranges::find(arguments, "--driver-mode=hipcc") != arguments.end();
+  if (!is_hipcc) add_variable("NVCC_PREPEND_FLAGS");
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  add_variable(is_hipcc ? "HIPCC_COMPILE_FLAGS_APPEND" : "NVCC_APPEND_FLAGS");
+  return Parser(all).run();
 }
 
 }  // namespace sonde::cc

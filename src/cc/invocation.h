@@ -56,7 +56,7 @@ struct Invocation {
   [[nodiscard]] bool is_checkable() const { return debug_information && optimisation == "-O0"; }
 };
 
-// Throws `Error`.
+// Also reads the variables in which nvcc and hipcc take more flags. Throws `Error`.
 Invocation parse_invocation(const Arguments& arguments);
 
 }  // namespace sonde::cc

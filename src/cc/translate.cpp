@@ -49,6 +49,9 @@ class Translator {
           result_.needs_lockstep || (!is_assembly(at - 1) && is_in_users_device_code(at));
     } else if (is_assembly(at)) {
       if (at >= host_branch_end_ && is_in_device_code(at)) refuse_assembly(at);
+    } else if (word == "clock" && tokens_.is(at + 1, "(") && tokens_.is(at + 2, ")")) {
+      if (!contains(".>:", tokens_[at - 1].text) && is_in_device_code(at))
+        edits_.replace(at, "(long)clock64");
     } else if (word.starts_with("__") || word == "coalesced_threads") {
       translate_reserved_word(at);
     }

@@ -35,8 +35,8 @@ void Checker::start_launch(void* dynamic_shared, std::size_t margin) {
   }
   // Each file that instantiates a template lists its variables.
   std::ranges::sort(ranges_, {}, &Range::start);
-  const auto repeats = std::ranges::unique(ranges_, {}, &Range::start);
-  ranges_.erase(repeats.begin(), repeats.end());
+  const auto is_same = [](const Range& a, const Range& b) { return a.start == b.start; };
+  ranges_.erase(std::unique(ranges_.begin(), ranges_.end(), is_same), ranges_.end());
 }
 
 void Checker::order_lanes(int warp, Lanes lanes, bool is_whole_warp) {

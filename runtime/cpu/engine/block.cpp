@@ -252,8 +252,6 @@ int Block::next_ready() {
   return -1;
 }
 
-
-
 // Returns the context to switch to, or null if there is no memory for a stack.
 inline const abi::Context* Block::enter(int thread) {
   abi::KernelThread& shown = states_[thread];
@@ -286,7 +284,7 @@ void Block::resume(int thread) {
   if (back_to_back_) return;
 
   if (state(thread) == State::finished) finish(thread);
-  
+
   if (std::exchange(followed_to_site_, -1) == thread) {
     threads_[thread].reported = true;
     raise({.kind = abi::EventKind::site,

@@ -55,6 +55,10 @@ class Block {
   [[nodiscard]] void** slots() { return slots_.data(); }
 
   // The rest is for the running kernel thread.
+  [[nodiscard]] std::uint64_t stack_end() const {
+    return reinterpret_cast<std::uint64_t>(threads_[back_to_back_ ? 0 : view_.current].stack) +
+           Stacks::size;
+  }
   [[noreturn]] void run_fiber();
   std::uint32_t block_barrier(bool vote, Place place);
   void range_barrier(int first, int count, Place place);

@@ -153,9 +153,10 @@ begin sonde_cpu_site_hook
   return_unless_in_kernel
   save_registers
   movq %rbx, %rdi
-  call sonde_cpu_site_is_wanted
-  testb %al, %al
+  call sonde_cpu_wanted_site
+  testq %rax, %rax
   jz 5f
+  movq %rax, %r12
   call_keeping_vectors sonde_cpu_park_at_site
 5:
   incq 128(%rbx)  // return past the pad's sixth byte

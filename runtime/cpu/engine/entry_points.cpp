@@ -8,6 +8,7 @@
 #include <chrono>
 
 #include "engine/block.h"
+#include "engine/conditions.h"
 #include "engine/context.h"
 #include "engine/text.h"
 
@@ -46,9 +47,10 @@ bool sonde_cpu_has_xsave = has_xsave();
   block->run_fiber();
 }
 
-void sonde_cpu_park_at_site(const Registers* registers, const void* vectors) {
-  sonde_cpu_running->park_at_site(registers->return_address - sonde_cpu::abi::pad_call_size,
-                                  vectors);
+void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
+                            const sonde_cpu::abi::Site* site) {
+  if (sonde_cpu::may_hold(*site, *registers, vectors))
+    sonde_cpu_running->park_at_site(site->pad, vectors);
 }
 
 void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {

@@ -110,7 +110,8 @@ inline std::uint64_t Block::wait(Wait kind, Place place) {
   warps_[warp_of(thread)].waiting |= lane_bit(thread);
   sonde_cpu_running = nullptr;
   states_[thread].state = State::waiting;
-  const bool changes_nothing = kind == Wait::block && at_barrier_ < live_ && warps_[warp_of(thread)].meeting == 0;
+  const bool changes_nothing =
+      kind == Wait::block && at_barrier_ < live_ && warps_[warp_of(thread)].meeting == 0;
   if (!changes_nothing) settle(thread);
   hand_over();
   return threads_[thread].result;
@@ -156,7 +157,7 @@ void Block::settle(int thread) {
 void Block::settle_block_barrier() {
   if (barrier_place_.file == nullptr && !are_barriers_alike()) return;
   barrier_result_ = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
-  
+
   at_barrier_ = 0;
   idle_rounds_ = 0;
   wake_all(Wait::block);

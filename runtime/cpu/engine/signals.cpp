@@ -29,7 +29,8 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_crash(int signal, siginfo_t* info, void* context) {
-  if (sonde_cpu_running == nullptr && signal == SIGSEGV && arena::is_device_only(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
+  if (sonde_cpu_running == nullptr && signal == SIGSEGV &&
+      arena::is_device_only(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
     constexpr std::string_view message = "sonde: host code touches device memory\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
     std::abort();

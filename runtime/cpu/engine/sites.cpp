@@ -25,11 +25,12 @@ bool is_followed(const abi::Control& control, const abi::Worker& worker) {
 
 }  // namespace
 
-extern "C" bool sonde_cpu_site_is_wanted(const Registers* registers) {
+// Null if the thread is to go on.
+extern "C" const abi::Site* sonde_cpu_wanted_site(const Registers* registers) {
   const abi::Control& control = sonde_cpu_debug.control;
   if (control.order == abi::Order::follow && !is_followed(control, sonde_cpu_running->view()))
-    return false;
-  return find_site(registers->return_address - abi::pad_call_size) != nullptr;
+    return nullptr;
+  return find_site(registers->return_address - abi::pad_call_size);
 }
 
 }  // namespace sonde_cpu

@@ -10,7 +10,7 @@
 // Programs test for the vendor's include guards.
 #define __DRIVER_TYPES_H__
 
-#define SONDE_CPU_ERROR_CODE(cuda_name, hip_name, value, message) cuda##cuda_name = value,
+#define SONDE_CPU_ERROR_CODE(cuda_name, hip_name, value, message) cuda##cuda_name = (value),
 typedef enum cudaError { SONDE_CPU_ERRORS(SONDE_CPU_ERROR_CODE) } cudaError_t;
 #undef SONDE_CPU_ERROR_CODE
 
@@ -197,7 +197,7 @@ typedef enum cudaStreamCaptureStatus {
   X(MemoryPoolsSupported, MemoryPoolsSupported, 115, memoryPoolsSupported)                        \
   X(ClusterLaunch, ClusterLaunch, 120, clusterLaunch)
 
-#define SONDE_CPU_ATTRIBUTE(cuda_name, hip_name, value, field) cudaDevAttr##cuda_name = value,
+#define SONDE_CPU_ATTRIBUTE(cuda_name, hip_name, value, field) cudaDevAttr##cuda_name = (value),
 typedef enum cudaDeviceAttr { SONDE_CPU_DEVICE_ATTRIBUTES(SONDE_CPU_ATTRIBUTE) } cudaDeviceAttr;
 #undef SONDE_CPU_ATTRIBUTE
 

@@ -3,7 +3,8 @@
 
 #include "../device_launch_parameters.h"
 
-inline void __syncthreads(SONDE_CPU_HERE) {
+// Not inlined, so that its line has code of its own to stop on.
+__attribute__((noinline)) inline void __syncthreads(SONDE_CPU_HERE) {
   sonde_cpu_block_barrier(0, sonde_cpu_place);
 }
 

@@ -45,7 +45,7 @@ SONDE_CPU_FAST void run_thread(void* thread) {
 }
 
 template <class Thread, class = Glue>
-__attribute__((flatten)) void run_row(void* closure, Row* row) {
+void run_row(void* closure, Row* row) {
   Thread thread = *static_cast<Thread*>(closure);
   int* const current = row->current;
   const int first = *current - static_cast<int>(threadIdx.x);

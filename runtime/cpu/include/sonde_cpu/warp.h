@@ -134,7 +134,7 @@ SONDE_CPU_REDUCE(and, unsigned int, bit_and)
 SONDE_CPU_REDUCE(or, unsigned int, bit_or)
 SONDE_CPU_REDUCE(xor, unsigned int, bit_xor)
 
-inline void __syncwarp(sonde_cpu::Lanes mask = ~0ULL, SONDE_CPU_HERE) {
+__attribute__((noinline)) inline void __syncwarp(sonde_cpu::Lanes mask = ~0ULL, SONDE_CPU_HERE) {
   SONDE_CPU_MASKED(sonde_cpu::WarpOperation::sync, 0);
 }
 

@@ -1,0 +1,126 @@
+"""Programs that check their own kernels, run without Sonde."""
+
+import os
+
+import pytest
+from device_programs import CHECKING, built
+from harness import ROOT, Program, executable, library
+
+WARPS_OF_32 = "-DEXPECTED_WARP_SIZE=32"
+WARPS_OF_64 = "-DEXPECTED_WARP_SIZE=64 --offload-arch=gfx90a"
+PROGRAMS = [
+    ("launches", ""),
+    ("intrinsics", ""),
+    ("api", ""),
+    ("algorithms", ""),
+    ("warps", WARPS_OF_32),
+    ("warps", WARPS_OF_64),
+]
+
+
+def assert_passes(done):
+    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+
+
+@pytest.mark.parametrize(("name", "flags"), PROGRAMS)
+def test_optimised(sonde, name, flags):
+    program = built(name, f"-O3 {flags}")
+    assert_passes(sonde.alone(program, f"./{name}"))
+    assert_passes(sonde.alone(program, f"./{name}", env={"SONDE_CPU_SEED": 7}))
+
+
+@pytest.mark.parametrize(("name", "flags"), PROGRAMS)
+def test_correct_kernels_get_no_report(sonde, name, flags):
+    program = built(name, f"-g {flags}")
+    for env in ({}, CHECKING, {**CHECKING, "SONDE_CPU_SEED": 3}):
+        assert_passes(sonde.alone(program, f"./{name}", env=env))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "one_event_for_each_warp",
+        "follow_across_a_barrier",
+        "gather_a_later_block",
+        "gather_a_finished_block",
+    ],
+)
+def test_protocol_with_the_debugger(sonde, case):
+    program = built("protocol", f"-g '-I{ROOT}/runtime/cpu'", link="-rdynamic")
+    assert_passes(sonde.alone(program, "./protocol", case))
+
+
+ORDER = Program(
+    {
+        "order.cu": r"""
+            #include <sys/resource.h>
+            __global__ void speak() { printf("%d.%d ", blockIdx.x, threadIdx.x); }
+            __global__ void meet() { if (blockIdx.x % 1000 == 0) __syncthreads(); }
+            int main(int count, char** words) {
+              if (count == 1) return speak<<<3, 3>>>(), 0;
+              meet<<<atoi(words[1]) / 256, 256>>>();
+              rusage usage;
+              getrusage(RUSAGE_SELF, &usage);
+              printf("%ld", usage.ru_maxrss);
+            }
+        """
+    },
+    executable("order.cu", flags="-O2"),
+)
+
+
+def test_a_seed_varies_the_order_and_repeats_it(sonde):
+    def order(seed):
+        return tuple(sonde.alone(ORDER, "./order", env={"SONDE_CPU_SEED": seed}).stdout.split())
+
+    orders = [order(seed) for seed in range(1, 9)]
+    assert orders == [order(seed) for seed in range(1, 9)]
+    everyone = [f"{block}.{thread}" for block in range(3) for thread in range(3)]
+    assert all(sorted(each) == everyone for each in orders)
+    assert len({each[0][0] for each in orders}) > 1, "the first block never changes"
+    assert len({each[0][2] for each in orders}) > 1, "the first thread never changes"
+
+
+def test_a_malformed_seed_is_reported(sonde):
+    done = sonde.alone(ORDER, "./order", env={"SONDE_CPU_SEED": "-3x"})
+    assert "SONDE_CPU_SEED must be a whole number" in done.stderr
+    assert len(done.stdout.split()) == 9
+
+
+def test_memory_does_not_follow_the_grid(sonde):
+    core = str(min(os.sched_getaffinity(0)))
+
+    def kibibytes(threads):
+        return int(sonde.alone(ORDER, "taskset", "-c", core, "./order", threads).stdout)
+
+    assert kibibytes("100000000") < kibibytes("1000000") + 1024
+
+
+TWIN = """
+    template <class T> __global__ void fill(T* out) {
+      __shared__ T tile[SIZE];
+      tile[threadIdx.x] = factor();
+      __syncthreads();
+      *out = tile[SIZE - 1] * warpSize;
+    }
+    extern "C" int run() {
+      int out = 0;
+      fill<<<1, SIZE>>>(&out);
+      return out;
+    }
+"""
+
+
+def test_several_files_and_libraries_in_one_process(sonde):
+    program = Program(
+        {
+            "a.cu": "#define SIZE 2\n__device__ int factor();" + TWIN,
+            "factor.cu": "__constant__ int value = 3; __device__ int factor() { return value; }",
+            "b.hip": "#define SIZE 900\nstatic __device__ int factor() { return 5; }" + TWIN,
+        },
+        library("a.cu", "factor.cu"),
+        library("b.hip"),
+    )
+    script = "from ctypes import CDLL; print([CDLL(f'./lib{n}.so').run() for n in 'aba'])"
+    done = sonde.alone(program, "python3", "-c", script, env=CHECKING)
+    assert (done.stdout, done.stderr) == ("[96, 320, 96]\n", "")
