@@ -55,6 +55,7 @@ Plan plan_for(const Options& options, const LaunchEntry& entry) {
       .folder = std::move(invocation.folder),
       .stop_on_entry = request.stop_on_entry || (!options.batch && plan.breakpoints.empty()),
       .hold_interrupts = !options.batch,
+      .strict_conditions = true,
       .follow_children = request.follow_children,
       .just_my_code = request.just_my_code,
       .device = request.device,

@@ -2,13 +2,13 @@
 // Text in them may come from the program, so a terminal must pass it through `printable`.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/ids.h"
+#include "device/kernel.h"
 
 namespace sonde {
 
@@ -28,24 +28,6 @@ struct Frame {
   std::string caveat;
 
   [[nodiscard]] bool hidden() const { return !glue.empty(); }
-};
-
-using Coordinates = std::array<std::uint32_t, 3>;
-
-struct Launch {
-  std::uint64_t id = 0;
-  std::string kernel;
-  std::string device;  // "cpu"
-  Coordinates grid{};
-  Coordinates block{};
-  std::uint64_t stream = 0;
-  std::uint32_t warp_size = 32;
-};
-
-struct KernelThread {
-  Launch launch;
-  Coordinates block{};
-  Coordinates thread{};
 };
 
 // Neighbouring threads of one block that are in the same state at the same line.

@@ -25,6 +25,8 @@ struct Program {
   bool stop_on_entry = false;
   // Ctrl-C at the terminal is kept from the program, because the front end pauses on it.
   bool hold_interrupts = false;
+  // A condition that turns out malformed before the first stop ends the session, as a wrong call.
+  bool strict_conditions = false;
   bool follow_children = true;
   bool just_my_code = true;
   std::string device = "auto";

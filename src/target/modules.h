@@ -28,6 +28,7 @@ class Module {
 
   // Null if the file can't be read, or has been replaced since it was loaded.
   ElfFile* file();
+  std::shared_ptr<ElfFile> shared_file() { return file() != nullptr ? file_ : nullptr; }
   DebugInfo* debug_info() { return file() != nullptr ? file()->debug_info() : nullptr; }
 
   Address loaded(Address in_file) { return in_file + bias(); }

@@ -58,6 +58,11 @@ bool has_ended(ProcessId process) {
   return state.empty() || (state.starts_with('Z') && threads(process).size() <= 1);
 }
 
+bool catches(ProcessId process, int signal) {
+  const std::uint64_t caught = parse_hex(status_field(process, "SigCgt:")).value_or(0);
+  return ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+}
+
 std::string command_line(ProcessId process) {
   std::string words = read_entry(process, "cmdline");
   std::ranges::replace(words, '\0', ' ');

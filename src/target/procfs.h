@@ -17,6 +17,8 @@ ProcessId parent(ProcessId process);
 ProcessId tracer(ProcessId process);
 // Ended, but perhaps not yet waited for.
 bool has_ended(ProcessId process);
+// Whether it has a handler for the signal.
+bool catches(ProcessId process, int signal);
 std::string command_line(ProcessId process);
 std::string working_folder(ProcessId process);
 std::string executable(ProcessId process);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace sonde {
+
+using Coordinates = std::array<std::uint32_t, 3>;
+
+struct Launch {
+  std::uint64_t id = 0;
+  std::string kernel;
+  std::string device;  // "cpu"
+  Coordinates grid{};
+  Coordinates block{};
+  std::uint64_t stream = 0;
+  std::uint32_t warp_size = 32;
+};
+
+struct KernelThread {
+  Launch launch;
+  Coordinates block{};
+  Coordinates thread{};
+
+  bool operator==(const KernelThread& other) const {
+    return launch.id == other.launch.id && block == other.block && thread == other.thread;
+  }
+};
+
+}  // namespace sonde

@@ -1,0 +1,1 @@
+sonde_library(gdb USES sonde_target)

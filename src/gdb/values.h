@@ -1,0 +1,50 @@
+// C and C++ values, from gdb.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gdb/frame_view.h"
+
+namespace sonde::gdb {
+
+struct NativeValue {
+  std::string name;
+  std::string text;
+  std::string type;
+  std::string expression;  // empty if evaluating it again would have effects
+  std::string object;      // gdb's variable object, if it has children
+  std::size_t child_count = 0;
+  bool indexed = false;
+  std::optional<Address> address;
+};
+
+// Whether it might call a function or assign. An operator may be overloaded, so this errs on the
+// side of yes.
+bool may_have_effects(std::string_view expression);
+
+// Variable objects live until `release`, which must come before the process runs.
+class Values {
+ public:
+  explicit Values(Tracer& tracer) : tracer_(tracer) {}
+
+  NativeValue evaluate(FrameView& frame, const std::string& expression, bool may_run_code);
+  bool is_true(FrameView& frame, const std::string& condition);
+  // Arguments first. Of variables with one name, the innermost.
+  std::vector<NativeValue> locals(FrameView& frame);
+  std::vector<NativeValue> children(FrameView& frame, const NativeValue& parent, std::size_t start,
+                                    std::size_t count);
+  void release();
+
+ private:
+  std::string create_command(FrameView& frame, std::string_view expression);
+  void collect_members(FrameView& frame, const std::string& object, std::string_view range,
+                       std::vector<MiValue>& members);
+
+  Tracer& tracer_;
+  std::vector<std::string> objects_;
+  std::uint64_t last_object_ = 0;
+};
+
+}  // namespace sonde::gdb

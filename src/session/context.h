@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "gdb/tracer.h"
+#include "session/agent_server.h"
+#include "session/breakpoint_table.h"
+#include "session/session.h"
+#include "session/user_code.h"
+
+namespace sonde {
+
+// What all the processes of a session share.
+struct Context {
+  EventLoop& loop;
+  BreakpointTable table;
+  UserCode user_code;
+  AgentServer server;
+  // Counts the changes that the user has made to the table.
+  std::uint64_t table_version = 0;
+  // The last number given to a plan or a step. A forked child inherits both, so they are unique
+  // in the session.
+  std::uint64_t last_serial = 0;
+  bool entry_pending = false;
+  std::atomic<bool> cancelled = false;
+
+  // Passes news to the listener, from the event loop.
+  std::function<void(std::function<void(Listener&)>)> tell;
+  std::function<std::unique_ptr<gdb::Tracer>()> make_tracer;
+  // Takes the agents' new requests to their processes.
+  std::function<void()> collect_calls;
+  std::function<void(BreakpointId, const std::string& problem)> on_malformed;
+  std::function<void(const std::string& message, int code)> fail;
+
+  void notice(const std::string& message) const {
+    tell([message](Listener& listener) { listener.on_notice(message); });
+  }
+  void error(const std::string& message) const {
+    tell([message](Listener& listener) { listener.on_error(message); });
+  }
+  void retire(BreakpointId id) {
+    table.remove(id);
+    ++table_version;
+    tell([id](Listener& listener) { listener.on_breakpoint_removed(id); });
+  }
+};
+
+}  // namespace sonde

@@ -1,0 +1,193 @@
+#include "session/debuggee.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+bool is_sondes(const MachineFrame& frame) {
+  return frame.module && UserCode::glue_of(*frame.module) == "Sonde";
+}
+
+// Makes threadIdx name a kernel thread that is parked.
+class LentThreadIndex {
+ public:
+  LentThreadIndex(Memory& memory, Address address, const Coordinates& index)
+      : memory_(memory), address_(address), own_(memory.read<Coordinates>(address)) {
+    memory.write(address, index);
+  }
+  LentThreadIndex(const LentThreadIndex&) = delete;
+  LentThreadIndex& operator=(const LentThreadIndex&) = delete;
+  ~LentThreadIndex() { memory_.write_some(address_, &own_, sizeof own_); }
+
+ private:
+  Memory& memory_;
+  Address address_;
+  Coordinates own_;
+};
+
+}  // namespace
+
+Debuggee::Debuggee(ProcessId id, UserCode& user_code)
+    : id(id),
+      user_code(user_code),
+      memory(id),
+      modules_(id, memory),
+      folder_(procfs::working_folder(id)) {}
+
+void Debuggee::refresh() {
+  if (!std::exchange(stale_, false)) return;
+  modules_.refresh();
+  if (device_ && modules_.at(device_->runtime()->start()) != device_->runtime()) device_.reset();
+  if (!device_) device_ = CpuDevice::find(memory, modules_);
+}
+
+const Modules& Debuggee::modules() {
+  refresh();
+  return modules_;
+}
+
+CpuDevice* Debuggee::device() {
+  refresh();
+  return device_.get();
+}
+
+cpython::Interpreter* Debuggee::python() {
+  // A program can map two interpreters and start only one.
+  if (python_ && !python_->threads().empty()) return python_.get();
+  for (const ModulePtr& module : modules().all()) {
+    const bool may_have =
+        module == modules_.executable() || base_name(module->path()).starts_with("libpython");
+    if (!may_have || !module->exported("Py_IsInitialized")) continue;
+    try {
+      python_ = cpython::Interpreter::open(
+          memory, [module](std::string_view name) { return module->exported(name); },
+          module->path());
+      if (!python_->threads().empty()) break;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agent has reported its version
+    }
+  }
+  return python_.get();
+}
+
+ThreadRef Debuggee::thread_ref(ThreadId thread) {
+  return {id, thread, device() != nullptr ? device()->running_on(thread) : std::nullopt};
+}
+
+Registers Debuggee::registers_of(ThreadId thread) {
+  const auto crash = crashes.find(thread);
+  if (crash != crashes.end()) return registers_in_signal_context(memory, crash->second.context);
+  return tracer->registers(thread).general;
+}
+
+std::vector<MachineFrame> Debuggee::machine_frames(ThreadId thread, std::size_t limit) {
+  return unwind(memory, modules(), tracer->registers(thread).general, limit);
+}
+
+std::optional<cpython::PythonThread> Debuggee::python_thread(ThreadId thread) {
+  if (python() == nullptr) return std::nullopt;
+  const Address pthread = tracer->registers(thread).thread_pointer;
+  std::optional<cpython::PythonThread> found;
+  for (const cpython::PythonThread& each : python_->threads()) {
+    if (each.pthread == pthread && (!found || each.holds_gil)) found = each;
+  }
+  return found;
+}
+
+CpuDevice::Whereabouts Debuggee::locate(const KernelThread& thread) {
+  const auto place = device() != nullptr ? device()->locate(thread) : std::nullopt;
+  if (!place || (!place->parked && place->state != CpuDevice::ThreadState::running)) {
+    throw Error(ErrorCode::wrong_state, "that kernel thread has not started, or has finished",
+                "`kernels` lists the threads that are live.");
+  }
+  return *place;
+}
+
+ThreadId Debuggee::launcher_of(const ThreadRef& thread) {
+  return thread.kernel ? locate(*thread.kernel).launcher : thread.thread;
+}
+
+Address Debuggee::spare_stack(ThreadId thread) {
+  const auto suspended = device() != nullptr ? device()->suspended_registers(thread) : std::nullopt;
+  const Address sp = suspended ? suspended->sp() : tracer->registers(thread).general.sp();
+  return (sp - 2 * red_zone) & ~Address{15};
+}
+
+Debuggee::StackKey Debuggee::key_of(const ThreadRef& thread) {
+  if (!thread.kernel) return {thread.thread, 0, {}, {}};
+  return {0, thread.kernel->launch.id, thread.kernel->block, thread.kernel->thread};
+}
+
+Stack& Debuggee::stack(const ThreadRef& asked) {
+  const ThreadRef thread = asked.kernel ? asked : thread_ref(asked.thread);
+  const StackKey key = key_of(thread);
+  if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+  Stack stack;
+  const ThreadId host = launcher_of(thread);
+  std::optional<Registers> host_registers;
+  if (thread.kernel) {
+    const CpuDevice::Whereabouts place = locate(*thread.kernel);
+    stack.machine =
+        unwind(memory, modules(), place.parked ? *place.parked : registers_of(place.host));
+    stack.kernel_machine_frames = stack.machine.size();
+    host_registers = device()->suspended_registers(host);
+  }
+  const std::vector<MachineFrame> own =
+      unwind(memory, modules(), host_registers ? *host_registers : registers_of(host));
+  stack.machine.insert(stack.machine.end(), own.begin(), own.end());
+  const std::optional<cpython::PythonThread> state = python_thread(host);
+  merge_frames(stack, state ? python_->stack(*state) : cpython::PythonStack{}, user_code, folder_);
+  std::erase_if(stack.frames, [&](const StackFrame& frame) {
+    return !frame.python && is_sondes(stack.machine[frame.machine]) &&
+           frame.machine + 1 < stack.machine.size();
+  });
+  if (const auto adjustment = adjustments_.find(key); adjustment != adjustments_.end()) {
+    adjustment->second(stack);
+  }
+  return stacks_[key] = std::move(stack);
+}
+
+void Debuggee::adjust_stack(const ThreadRef& thread, std::function<void(Stack&)> adjustment) {
+  adjustments_[key_of(thread)] = std::move(adjustment);
+  stacks_.erase(key_of(thread));
+}
+
+void Debuggee::forget_stop() {
+  stacks_.clear();
+  adjustments_.clear();
+}
+
+void Debuggee::in_frame(const FrameRef& ref, const std::function<void(gdb::FrameView&)>& use) {
+  const ThreadRef thread = ref.thread.kernel ? ref.thread : thread_ref(ref.thread.thread);
+  const Stack& frames = stack(thread);
+  const StackFrame& frame = frames.frames.at(ref.index);
+  gdb::FrameView::Place place{.thread = launcher_of(thread),
+                              .frame = frames.machine[frame.machine],
+                              .inline_level = frame.inline_level};
+  std::optional<LentThreadIndex> lent;
+  if (frame.shown.kind == FrameKind::device) {
+    const CpuDevice::Whereabouts where = locate(*thread.kernel);
+    place.thread = where.host;
+    lent.emplace(memory, where.thread_index, where.thread.thread);
+    tracer->load_symbols(*device()->runtime(), false);
+  }
+  const Registers& registers = place.frame.registers;
+  const Registers own = tracer->registers(place.thread).general;
+  place.is_innermost = own.pc() == registers.pc() && own.sp() == registers.sp();
+  place.is_based_on_rbp = registers.has(rbp) && place.frame.top == registers.values[rbp] + 16;
+  place.spare_stack = spare_stack(place.thread);
+  if (const ModulePtr& module = place.frame.module) {
+    place.has_inlined_calls = module->scopes_at(registers.code_address()).size() > 1;
+    tracer->load_symbols(*module, module == modules().executable());
+  }
+  gdb::FrameView view(*tracer, memory, std::move(place));
+  use(view);
+}
+
+}  // namespace sonde

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "cpython/interpreter.h"
+#include "device/cpu/cpu_device.h"
+#include "gdb/frame_view.h"
+#include "gdb/tracer.h"
+#include "runtime/agent/protocol.h"
+#include "session/stack.h"
+
+namespace sonde {
+
+// One program image in one process, and all the ways of looking into it.
+class Debuggee {
+ public:
+  Debuggee(ProcessId id, UserCode& user_code);
+
+  const ProcessId id;
+  UserCode& user_code;
+  ProcessMemory memory;
+  std::unique_ptr<gdb::Tracer> tracer;  // null until gdb is attached
+  std::optional<agent::Landmarks> agent;
+  // For a thread that is in the agent's signal handler: the fault.
+  std::map<ThreadId, agent::Crash> crashes;
+
+  // These three read the memory map again if a library has come or gone.
+  const Modules& modules();
+  cpython::Interpreter* python();
+  CpuDevice* device();
+  void libraries_changed() { stale_ = true; }
+
+  // The rest need a halted process.
+
+  // The thread, with the kernel thread that it is running.
+  ThreadRef thread_ref(ThreadId thread);
+  // Valid until `forget_stacks`.
+  Stack& stack(const ThreadRef& thread);
+  void forget_stacks() { stacks_.clear(); }
+  // Applies to that thread's stack until the process runs.
+  void adjust_stack(const ThreadRef& thread, std::function<void(Stack&)> adjustment);
+  void forget_stop();
+
+  // Without names, so it is quick.
+  std::vector<MachineFrame> machine_frames(ThreadId thread, std::size_t limit);
+  std::optional<cpython::PythonThread> python_thread(ThreadId thread);
+  // The host thread whose Python frames and own frames the stack has.
+  ThreadId launcher_of(const ThreadRef& thread);
+  // An address below which the thread's stack is free, and which has room for Python.
+  Address spare_stack(ThreadId thread);
+
+  // Calls `use` with gdb ready to evaluate in a native or kernel frame.
+  void in_frame(const FrameRef& frame, const std::function<void(gdb::FrameView&)>& use);
+
+ private:
+  void refresh();
+  Registers registers_of(ThreadId thread);
+  CpuDevice::Whereabouts locate(const KernelThread& thread);
+
+  Modules modules_;
+  bool stale_ = true;
+  std::unique_ptr<cpython::Interpreter> python_;
+  std::unique_ptr<CpuDevice> device_;
+  std::string folder_;
+  using StackKey = std::tuple<ThreadId, std::uint64_t, Coordinates, Coordinates>;
+  static StackKey key_of(const ThreadRef& thread);
+  std::map<StackKey, Stack> stacks_;
+  std::map<StackKey, std::function<void(Stack&)>> adjustments_;
+};
+
+}  // namespace sonde

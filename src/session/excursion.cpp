@@ -1,0 +1,125 @@
+#include "session/excursion.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_limit = 60s;
+constexpr auto patience_after_cancel = 10s;
+constexpr int ticks_that_mean_blocked = 3;
+
+}  // namespace
+
+class Excursions::Scope {
+ public:
+  explicit Scope(Excursions& owner) : owner_(owner) {
+    if (owner.depth_++ > 0) return;
+    owner.context_.cancelled = false;
+    owner.cancelled_at_.reset();
+    owner.deadline_ = Clock::now() + time_limit;
+    owner.blocked_ticks_ = 0;
+  }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() {
+    --owner_.depth_;
+    owner_.job_.reset();
+    owner_.debuggee_.tracer->client().meanwhile.on_tick = nullptr;
+  }
+
+ private:
+  Excursions& owner_;
+};
+
+bool Excursions::is_blocked(ThreadId thread) {
+  const std::optional<procfs::SystemCall> call = procfs::system_call(debuggee_.id, thread);
+  blocked_ticks_ = call && call->number == SYS_futex ? blocked_ticks_ + 1 : 0;
+  return blocked_ticks_ >= ticks_that_mean_blocked;
+}
+
+void Excursions::watch_for_cancel(ThreadId thread) {
+  const bool asked = context_.cancelled.exchange(false);
+  if (!asked && (cancelled_at_ || Clock::now() < deadline_)) return;
+  if (cancelled_at_ && Clock::now() > *cancelled_at_ + patience_after_cancel) {
+    const Error error(ErrorCode::tracer_lost,
+                      "the evaluation is in code that can't be interrupted, and the program can't "
+                      "go on without it",
+                      "Start again.");
+    context_.fail(error.what(), 125);
+    throw Error(error);
+  }
+  if (!cancelled_at_) cancelled_at_ = Clock::now();
+  if (job_ && procfs::catches(debuggee_.id, agent::cancel_signal)) {
+    syscall(SYS_tgkill, debuggee_.id, thread, agent::cancel_signal);
+  }
+}
+
+void Excursions::run(std::optional<ThreadId> alone,
+                     const std::function<bool(ThreadId, Address)>& done) {
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  const ThreadId thread = alone.value_or(debuggee_.id);
+  bool wants_release = false;
+  tracer.client().meanwhile.on_tick = [&] {
+    watch_for_cancel(thread);
+    if (!alone || !(is_blocked(thread) || cancelled_at_)) return;
+    wants_release = true;
+    tracer.interrupt();
+  };
+  for (;;) {
+    if (wants_release && std::exchange(alone, std::nullopt)) {
+      if (procfs::threads(debuggee_.id).size() > 1) {
+        context_.notice("Other threads were let run, because the evaluation had to wait.");
+      }
+      on_release();
+    }
+    tracer.resume(alone);
+    const gdb::Halt halt = tracer.wait_for_halt();
+    if (halt.kind == gdb::Halt::Kind::ended) {
+      throw Error(ErrorCode::program_gone, "the program ended during the evaluation");
+    }
+    if (halt.kind == gdb::Halt::Kind::trap &&
+        done(halt.thread, tracer.registers(halt.thread).general.pc() - 1)) {
+      break;
+    }
+  }
+  debuggee_.forget_stacks();
+}
+
+std::optional<agent::Evaluation> Excursions::run_job(ThreadId thread, const agent::Job& job) {
+  const Scope scope(*this);
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  const gdb::ThreadRegisters before = tracer.registers(thread);
+  const agent::Landmarks landmarks = debuggee_.agent.value_or(agent::Landmarks{});
+  job_ = job;
+  // With a system call's number left in place, the kernel would restart it at the new pc.
+  tracer.jump(thread, landmarks.trampoline, debuggee_.spare_stack(thread), -1);
+  run(thread,
+      [&](ThreadId at, Address trap) { return at == thread && trap == landmarks.trampoline_trap; });
+  tracer.jump(thread, before.general.pc(), before.general.sp(), before.system_call);
+  return std::exchange(evaluation_, std::nullopt);
+}
+
+void Excursions::run_to_marker() {
+  const Scope scope(*this);
+  on_release();
+  const Address marker = debuggee_.agent.value_or(agent::Landmarks{}).marker_trap;
+  run(std::nullopt, [&](ThreadId, Address trap) { return trap == marker; });
+}
+
+void Excursions::with_calls(const std::function<void()>& commands) {
+  const Scope scope(*this);
+  debuggee_.tracer->client().meanwhile.on_tick = [this] {
+    if (context_.cancelled.exchange(false) || Clock::now() > deadline_)
+      debuggee_.tracer->interrupt();
+  };
+  commands();
+}
+
+}  // namespace sonde

@@ -1,0 +1,209 @@
+#include "session/inspector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "session/gdb_commands.h"
+
+namespace sonde {
+namespace {
+
+// With a process id above them, handles stay exact in JSON's numbers.
+constexpr unsigned handle_bits = 30;
+constexpr std::uint64_t handle_mask = (std::uint64_t{1} << handle_bits) - 1;
+
+}  // namespace
+
+ProcessId Inspector::owner_of(std::uint64_t handle) {
+  return static_cast<ProcessId>(handle >> handle_bits);
+}
+
+std::uint64_t Inspector::keep(Openable openable) {
+  openables_.push_back(std::move(openable));
+  return (static_cast<std::uint64_t>(debuggee_.id) << handle_bits) + first_handle_ +
+         openables_.size() - 1;
+}
+
+void Inspector::forget_handles() {
+  first_handle_ += openables_.size();
+  openables_.clear();
+  if (native_) native_->release();
+}
+
+gdb::Values& Inspector::native() {
+  if (!native_) native_.emplace(*debuggee_.tracer);
+  return *native_;
+}
+
+StackFrame Inspector::frame_at(const FrameRef& frame) {
+  const std::vector<StackFrame>& frames = debuggee_.stack(frame.thread).frames;
+  if (frame.index >= frames.size()) {
+    throw Error(ErrorCode::usage, fmt::format("there is no frame {}", frame.index));
+  }
+  return frames[frame.index];
+}
+
+Value Inspector::describe(const FrameRef& frame, const gdb::NativeValue& value) {
+  return {value.text,        value.type,    value.child_count > 0 ? keep({frame, value}) : 0,
+          value.child_count, value.indexed, value.expression,
+          value.address};
+}
+
+Value Inspector::describe(const cpython::PythonValue& value, const std::string& expression) {
+  const std::uint64_t handle =
+      value.child_count > 0 ? keep({.object = value.object, .expression = expression}) : 0;
+  return {value.text,
+          value.type,
+          handle,
+          value.child_count,
+          value.type == "list" || value.type == "tuple",
+          expression};
+}
+
+std::vector<Variable> Inspector::describe(const FrameRef& frame,
+                                          const std::vector<gdb::NativeValue>& values) {
+  std::vector<Variable> variables;
+  for (const gdb::NativeValue& value : values)
+    variables.push_back({value.name, describe(frame, value)});
+  return variables;
+}
+
+std::vector<Variable> Inspector::describe(const std::vector<cpython::PythonVariable>& variables,
+                                          const std::optional<std::string>& parent) {
+  std::vector<Variable> described;
+  for (const auto& [name, value] : variables) {
+    std::string expression = name;
+    if (parent)
+      expression = parent->empty() ? "" : *parent + (name.starts_with('[') ? "" : ".") + name;
+    described.push_back({name, describe(value, expression)});
+  }
+  return described;
+}
+
+std::vector<Variable> Inspector::locals(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  if (frame.python) return describe(debuggee_.python()->locals(*frame.python), std::nullopt);
+  if (frame.shown.line == 0) {
+    throw Error(ErrorCode::evaluation,
+                fmt::format("{} has no debug information, so its variables can't be read",
+                            frame.shown.function),
+                "Rebuild it with -g.");
+  }
+  std::vector<Variable> variables;
+  debuggee_.in_frame(
+      ref, [&](gdb::FrameView& view) { variables = describe(ref, native().locals(view)); });
+  return variables;
+}
+
+std::vector<Variable> Inspector::globals(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  if (frame.python) return describe(debuggee_.python()->globals(*frame.python), std::nullopt);
+  std::vector<Variable> variables;
+  if (frame.shown.kind != FrameKind::device) return variables;
+  for (const char* name : {"threadIdx", "blockIdx", "blockDim", "gridDim"}) {
+    variables.push_back({name, evaluate(ref, name, false)});
+  }
+  return variables;
+}
+
+std::vector<Variable> Inspector::registers(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  const Registers& registers = debuggee_.stack(ref.thread).machine[frame.machine].registers;
+  std::vector<Variable> variables;
+  for (std::size_t which = 0; which < register_count && !frame.python; ++which) {
+    if (!registers.has(which)) continue;
+    const std::string name(register_names.at(which));
+    const std::uint64_t value = registers.values.at(which);
+    variables.push_back(
+        {name, {.text = fmt::format("{:#x}", value), .expression = "$" + name, .address = value}});
+  }
+  return variables;
+}
+
+std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t start,
+                                          std::size_t count) {
+  const std::uint64_t index = (handle & handle_mask) - first_handle_;
+  if (index >= openables_.size()) {
+    throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
+  }
+  const Openable parent = openables_[index];
+  if (!parent.native)
+    return describe(debuggee_.python()->children(parent.object, start, count), parent.expression);
+  std::vector<Variable> variables;
+  debuggee_.in_frame(parent.frame, [&](gdb::FrameView& view) {
+    variables = describe(parent.frame, native().children(view, *parent.native, start, count));
+  });
+  return variables;
+}
+
+Value Inspector::evaluate_python(const FrameRef& ref, const std::string& source,
+                                 bool may_run_code) {
+  const cpython::PythonFrame frame = frame_at(ref).python.value_or(cpython::PythonFrame{});
+  const std::optional<cpython::PythonValue> seen = debuggee_.python()->look_up(frame, trim(source));
+  if (seen && (seen->exact || !may_run_code)) return describe(*seen, source);
+  if (!may_run_code) {
+    throw Error(ErrorCode::evaluation, "that would run code in the program",
+                "Evaluate it at the prompt.");
+  }
+  const ThreadId thread = debuggee_.launcher_of(ref.thread);
+  const std::optional<ThreadId> runner = python_.runner_for(thread);
+  const std::optional<agent::Evaluation> result =
+      runner ? excursions_.run_job(*runner, {agent::Job::Kind::evaluate,
+                                             debuggee_.tracer->registers(thread).thread_pointer,
+                                             frame.depth, source})
+             : std::nullopt;
+  if (!result && seen) return describe(*seen, source);
+  if (!result) {
+    throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
+                "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
+  }
+  if (result->failed) throw Error(ErrorCode::evaluation, result->text);
+  if (result->type.empty()) return {};
+  cpython::PythonValue value = debuggee_.python()->describe(result->object);
+  value.text = result->text;
+  value.type = result->type;
+  return describe(value, contains(source, "(") ? "" : source);
+}
+
+Value Inspector::evaluate(const FrameRef& ref, const std::string& expression, bool may_run_code) {
+  if (frame_at(ref).python) return evaluate_python(ref, expression, may_run_code);
+  Value value;
+  excursions_.with_calls([&] {
+    debuggee_.in_frame(ref, [&](gdb::FrameView& view) {
+      value = describe(ref, native().evaluate(view, expression, may_run_code));
+    });
+  });
+  if (gdb::may_have_effects(expression)) debuggee_.forget_stacks();
+  return value;
+}
+
+Value Inspector::assign(const FrameRef& ref, const std::string& target,
+                        const std::string& expression) {
+  const bool is_python = frame_at(ref).python.has_value();
+  const Value result = evaluate(ref,
+                                is_python ? fmt::format("{} = ({})", trim(target), expression)
+                                          : fmt::format("({}) = ({})", target, expression),
+                                true);
+  return !is_python && gdb::may_have_effects(target) ? result : evaluate(ref, target, true);
+}
+
+std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {
+  check_gdb_command(command);
+  FrameRef native_frame = ref;
+  const std::vector<StackFrame>& frames = debuggee_.stack(ref.thread).frames;
+  while (frame_at(native_frame).python && native_frame.index + 1 < frames.size())
+    ++native_frame.index;
+  gdb::Answer answer;
+  excursions_.with_calls([&] {
+    debuggee_.in_frame(native_frame, [&](gdb::FrameView& view) {
+      answer = view.run({gdb::console_command(command, view.options())}, true).front();
+    });
+  });
+  debuggee_.forget_stacks();
+  return answer.checked().console;
+}
+
+}  // namespace sonde

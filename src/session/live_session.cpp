@@ -1,0 +1,312 @@
+// A session on a running program. It checks each request and takes it to the part that knows.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "base/error.h"
+#include "session/disassembler.h"
+#include "session/kernel_threads.h"
+#include "session/process_tree.h"
+#include "session/session.h"
+#include "target/names.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+constexpr std::size_t most_completions = 500;
+
+class LiveSession final : public Session {
+ public:
+  LiveSession(EventLoop& loop, Listener& listener) : context_{.loop = loop}, tree_(context_) {
+    context_.tell = [this, &listener](std::function<void(Listener&)> news) {
+      if (failed_) return;
+      context_.loop.post([alive = std::weak_ptr(alive_), &listener, news = std::move(news)] {
+        if (alive.lock()) news(listener);
+      });
+    };
+    context_.table.on_change = [this](BreakpointId id) { announce(id); };
+    context_.on_malformed = [this](BreakpointId id, const std::string& problem) {
+      refuse(id, problem);
+    };
+    context_.fail = [this](const std::string& message, int code) {
+      context_.tell([this, message, code](Listener& told) {
+        tree_.abandon();
+        told.on_failure(message, code);
+      });
+      failed_ = true;
+      kill(tree_.root(), SIGKILL);
+    };
+  }
+
+  ProcessId launch(const Program& program) override {
+    context_.user_code = UserCode(program.just_my_code);
+    context_.entry_pending = program.stop_on_entry;
+    strict_conditions_ = program.strict_conditions;
+    return tree_.launch(program);
+  }
+  void terminate() override { tree_.kill_all(); }
+  void detach() override { tree_.release_all(); }
+  void send_signal(ProcessId process, int signal) override {
+    if (kill(tree_.get(process)->debuggee().id, signal) != 0)
+      throw system_error("cannot send the signal");
+  }
+
+  Breakpoint add_breakpoint(const BreakpointRequest& request,
+                            const std::optional<FrameRef>& frame) override {
+    const BreakpointId id = context_.table.add(request);
+    try {
+      edit(id, [&] {
+        if (request.location.kind != Location::Kind::watch) return;
+        if (!frame)
+          throw Error(ErrorCode::wrong_state, "a watchpoint needs a stopped program",
+                      "Stop where its expression is in scope.");
+        tree_.get(frame->thread.process)->add_watchpoint(id, request, *frame);
+      });
+    } catch (const Error&) {
+      context_.table.remove(id);
+      ++context_.table_version;
+      throw;
+    }
+    return context_.table.get(id);
+  }
+
+  Breakpoint change_breakpoint(BreakpointId id, const BreakpointRequest& request) override {
+    const BreakpointRequest before = context_.table.get(id).request;
+    try {
+      edit(id, [&] { context_.table.change(id, request); });
+    } catch (const Error&) {
+      edit(id, [&] { context_.table.change(id, before); });
+      throw;
+    }
+    return context_.table.get(id);
+  }
+
+  void remove_breakpoint(BreakpointId id) override {
+    edit(id, [&] { context_.table.remove(id); });
+  }
+  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override {
+    return context_.table.all();
+  }
+
+  void resume(ProcessId process) override {
+    run_control(process, [](Process& each) { each.resume(); });
+  }
+  void step(const FrameRef& frame, StepKind kind, int line) override {
+    run_control(frame.thread.process, [&](Process& each) { each.step(frame, kind, line); });
+  }
+  void pause(ProcessId process) override {
+    run_control(process != 0 ? process : likeliest_process(), [](Process& each) { each.pause(); });
+  }
+  void cancel() noexcept override { context_.cancelled = true; }
+
+  std::vector<ProcessInfo> processes() override {
+    std::vector<ProcessInfo> list;
+    for (const auto& process : tree_.all()) {
+      const ProcessId id = process->debuggee().id;
+      list.push_back({id, procfs::parent(id), procfs::command_line(id), process->is_stopped()});
+    }
+    return list;
+  }
+
+  std::vector<ThreadInfo> threads(ProcessId process) override {
+    std::vector<ThreadInfo> list;
+    for (const ThreadId thread : procfs::threads(process))
+      list.push_back({thread, procfs::thread_name(process, thread)});
+    return list;
+  }
+
+  std::vector<Library> libraries(ProcessId process) override {
+    std::vector<Library> list;
+    for (const ModulePtr& module : tree_.get(process)->debuggee().modules().all()) {
+      list.push_back({module->path(), module->start(),
+                      module->file() != nullptr && module->file()->has_debug_info()});
+    }
+    return list;
+  }
+
+  std::vector<Launch> launches(ProcessId process) override {
+    const CpuDevice* device = tree_.get(process)->debuggee().device();
+    return device != nullptr ? device->launches() : std::vector<Launch>{};
+  }
+
+  std::vector<std::string> function_names(std::string_view prefix) override {
+    std::set<std::string> names;
+    for (const ModulePtr& module : users_modules()) {
+      for (const Symbol& symbol : module->file()->functions_containing(unqualified_name(prefix))) {
+        if (names.size() >= most_completions) break;
+        const std::string name = function_name(symbol.name);
+        if (name.starts_with(prefix) &&
+            context_.user_code.is_users(*module,
+                                        module->scopes_at(module->loaded(symbol.address)).back())) {
+          names.insert(name);
+        }
+      }
+    }
+    return {names.begin(), names.end()};
+  }
+
+  std::vector<std::string> source_files() override {
+    std::set<std::string> files;
+    for (const ModulePtr& module : users_modules()) {
+      for (const std::string& path : module->debug_info()->main_sources()) {
+        if (context_.user_code.is_users_source(path)) files.insert(path);
+      }
+    }
+    return {files.begin(), files.end()};
+  }
+
+  std::vector<Frame> stack(const ThreadRef& thread) override {
+    std::vector<Frame> frames;
+    for (const StackFrame& frame : stopped(thread.process).stack(thread).frames)
+      frames.push_back(frame.shown);
+    return frames;
+  }
+  std::vector<RunningKernel> kernels(ProcessId process) override {
+    return running_kernels(stopped(process));
+  }
+  ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override {
+    return tree_.get(from.process)->focus(from, block, thread);
+  }
+  std::vector<Variable> locals(const FrameRef& frame) override {
+    return inspector(frame).locals(frame);
+  }
+  std::vector<Variable> globals(const FrameRef& frame) override {
+    return inspector(frame).globals(frame);
+  }
+  std::vector<Variable> registers(const FrameRef& frame) override {
+    return inspector(frame).registers(frame);
+  }
+  std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                 std::size_t count) override {
+    return tree_.get(Inspector::owner_of(handle))->inspector().children(handle, start, count);
+  }
+  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override {
+    const std::shared_ptr<Process> kept = tree_.get(frame.thread.process);
+    return kept->inspector().evaluate(frame, expression, may_run_code);
+  }
+  Value assign(const FrameRef& frame, const std::string& target,
+               const std::string& expression) override {
+    const std::shared_ptr<Process> kept = tree_.get(frame.thread.process);
+    return kept->inspector().assign(frame, target, expression);
+  }
+  std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
+                                       int count) override {
+    return sonde::disassemble(stopped(process), address, offset, count);
+  }
+  std::string read_memory(ProcessId process, Address address, std::size_t size) override {
+    return read_program_bytes(stopped(process), address, size);
+  }
+  void write_memory(ProcessId process, Address address, std::string_view bytes) override {
+    stopped(process).memory.write_bytes(address, bytes);
+  }
+  std::string gdb_command(const FrameRef& frame, const std::string& command) override {
+    return inspector(frame).gdb_command(frame, command);
+  }
+
+ private:
+  struct Edit {
+    BreakpointId id = 0;
+    std::string problem;
+  };
+
+  Debuggee& stopped(ProcessId process) { return tree_.get(process)->stopped_debuggee(); }
+  Inspector& inspector(const FrameRef& frame) {
+    return tree_.get(frame.thread.process)->inspector();
+  }
+
+  // What is wrong with the request is the caller's to report. What goes wrong in the program, such
+  // as its end, reaches the listener.
+  void run_control(ProcessId id, const std::function<void(Process&)>& request) {
+    strict_conditions_ = false;
+    const std::shared_ptr<Process> process = tree_.get(id);
+    try {
+      request(*process);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::usage || error.code() == ErrorCode::wrong_state) throw;
+      process->guarded([&] { throw Error(error); });
+    }
+  }
+
+  // A wrapper script only waits for the interpreter that it started.
+  ProcessId likeliest_process() {
+    std::vector<std::shared_ptr<Process>> pythons = tree_.all();
+    std::erase_if(pythons, [](const auto& each) { return each->debuggee().python() == nullptr; });
+    for (const auto& process : pythons) {
+      const ProcessId parent = procfs::parent(process->debuggee().id);
+      if (std::ranges::none_of(pythons,
+                               [&](const auto& each) { return each->debuggee().id == parent; })) {
+        return process->debuggee().id;
+      }
+    }
+    return tree_.root();
+  }
+
+  std::vector<ModulePtr> users_modules() {
+    std::vector<ModulePtr> modules;
+    for (const auto& process : tree_.all()) {
+      for (const ModulePtr& module : process->debuggee().modules().all()) {
+        if (context_.user_code.may_be_users(*module) && module->debug_info() != nullptr)
+          modules.push_back(module);
+      }
+    }
+    return modules;
+  }
+
+  void edit(BreakpointId id, const std::function<void()>& change) {
+    edit_ = {id};
+    try {
+      change();
+    } catch (const Error&) {
+      edit_ = {};
+      throw;
+    }
+    ++context_.table_version;
+    for (const auto& process : tree_.all())
+      process->guarded([&] { process->breakpoints_changed(); });
+    const std::string problem = std::exchange(edit_, {}).problem;
+    if (!problem.empty())
+      throw Error(ErrorCode::usage, problem, "Write it in Python, as its line is.");
+  }
+
+  void refuse(BreakpointId id, const std::string& problem) {
+    if (!context_.table.has(id)) return;
+    const BreakpointRequest request = context_.table.get(id).request;
+    const std::string cause = fmt::format("the {} at {} is malformed: {}",
+                                          request.condition.empty() ? "message" : "condition",
+                                          to_string(request.location), problem);
+    if (id == edit_.id) {
+      edit_.problem = cause;
+    } else if (strict_conditions_) {
+      context_.fail(Error(ErrorCode::usage, cause, "Write it in Python, as its line is.").what(),
+                    2);
+    }
+  }
+
+  // Many sites bind at once, and the listener hears of them together.
+  void announce(BreakpointId id) {
+    if (id == edit_.id || !unannounced_.insert(id).second) return;
+    context_.tell([this, id](Listener& listener) {
+      unannounced_.erase(id);
+      if (context_.table.has(id)) listener.on_breakpoint_changed(context_.table.get(id));
+    });
+  }
+
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  bool failed_ = false;
+  bool strict_conditions_ = false;
+  Edit edit_;
+  std::set<BreakpointId> unannounced_;
+  Context context_;
+  ProcessTree tree_;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> Session::create(EventLoop& loop, Listener& listener) {
+  return std::make_unique<LiveSession>(loop, listener);
+}
+
+}  // namespace sonde

@@ -1,0 +1,341 @@
+#include "session/process.h"
+
+#include <fmt/core.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/error.h"
+#include "session/kernel_threads.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto alone_tick = 20ms;
+constexpr auto longest_deferral = 1s;
+
+}  // namespace
+
+Process::Process(Context& context, ProcessId id)
+    : context_(context),
+      debuggee_(id, context.user_code),
+      excursions_(context, debuggee_),
+      python_(context, debuggee_, excursions_),
+      sites_(debuggee_, context.table),
+      hits_(context, debuggee_, excursions_),
+      watchpoints_(context, debuggee_),
+      inspector_(debuggee_, python_, excursions_),
+      traps_(debuggee_.memory) {
+  excursions_.on_release = [this] {
+    for (AgentCall& call : std::exchange(waiting_calls_, {})) serve_on_excursion(call);
+  };
+  python_.is_behind();
+}
+
+void Process::guarded(const std::function<void()>& task) {
+  const std::shared_ptr<Process> self = shared_from_this();
+  try {
+    task();
+  } catch (const Error& error) {
+    // Its end is reported by itself.
+    if (error.code() == ErrorCode::program_gone || procfs::has_ended(debuggee_.id)) {
+      tracer_input_.reset();
+      debuggee_.tracer.reset();
+      return;
+    }
+    const bool halted = debuggee_.tracer && !debuggee_.tracer->is_running();
+    if (error.code() == ErrorCode::tracer_lost || error.code() == ErrorCode::attach_denied) {
+      tracer_input_.reset();
+      context_.fail(error.what(), 125);
+      return;
+    }
+    context_.error(error.what());
+    if (halted && !stopped_) {
+      stopped_ = {.stop = {.frame = {{debuggee_.id, debuggee_.id}}}};
+      context_.tell([stop = stopped_->stop](Listener& listener) { listener.on_stop(stop); });
+    }
+  }
+}
+
+void Process::post(void (Process::*task)()) {
+  context_.loop.post([weak = weak_from_this(), task] {
+    if (const auto self = weak.lock()) self->guarded([&] { (*self.*task)(); });
+  });
+}
+
+void Process::after(std::chrono::milliseconds delay, EventLoop::Subscription& timer,
+                    void (Process::*task)()) {
+  timer = context_.loop.after(delay, [this, task] { guarded([&] { (this->*task)(); }); });
+}
+
+void Process::attach() {
+  std::unique_ptr<gdb::Tracer> tracer = context_.make_tracer();
+  tracer->client().meanwhile = {context_.server.fd(), context_.collect_calls};
+  tracer->attach(debuggee_.id, !debuggee_.agent);
+  debuggee_.tracer = std::move(tracer);
+  tracer_input_ = context_.loop.on_readable(debuggee_.tracer->client().fd(),
+                                            [this] { guarded([&] { read_tracer(); }); });
+}
+
+void Process::while_halted(const std::function<void()>& task) {
+  if (stopped_) {
+    task();
+    return;
+  }
+  gdb::Halt halt;
+  if (debuggee_.tracer) {
+    debuggee_.tracer->interrupt();
+    halt = settle(debuggee_.tracer->wait_for_halt());
+    if (debuggee_.tracer->has_ended())
+      throw Error(ErrorCode::program_gone, "the program has ended");
+  } else {
+    attach();
+  }
+  try {
+    task();
+  } catch (const Error&) {
+    handle(halt);
+    throw;
+  }
+  handle(halt);
+}
+
+void Process::start_traced() {
+  while_halted([&] {
+    kill(debuggee_.id, SIGCONT);
+    plan_native_entry();
+  });
+}
+
+// A program that has a main of the user's starts there, even if it goes on to run Python.
+void Process::plan_native_entry() {
+  const ModulePtr executable = debuggee_.modules().executable();
+  if (!context_.entry_pending || !executable || !context_.user_code.may_be_users(*executable))
+    return;
+  const Location main{.kind = Location::Kind::function, .name = "::main"};
+  for (const NativePlace& place : find_in_module(main, *executable, context_.user_code).places) {
+    if (place.site.line > 0) entry_ = place.site.address;
+  }
+}
+
+void Process::clean_after_fork(const Process* parent) {
+  if (parent == nullptr) return;
+  parent->traps_.lift_in(debuggee_.memory);
+  if (parent->debuggee_.tracer && debuggee_.device() != nullptr) debuggee_.device()->reset();
+  context_.table.inherit_sites(parent->debuggee_.id, debuggee_.id);
+}
+
+void Process::release() {
+  if (!debuggee_.tracer) return;
+  if (!stopped_) {
+    debuggee_.tracer->interrupt();
+    settle(debuggee_.tracer->wait_for_halt());
+  }
+  tracer_input_.reset();
+  if (!debuggee_.tracer->has_ended()) {
+    sites_.lift_all();
+    if (debuggee_.device() != nullptr) debuggee_.device()->reset();
+    debuggee_.tracer->detach();
+  }
+  debuggee_.tracer.reset();
+}
+
+void Process::breakpoints_changed() {
+  const bool needs_halt = sites_.resolve() || watchpoints_.any_removed() || python_.is_behind();
+  if (!needs_halt) return;
+  while_halted([&] {
+    python_.deliver_breakpoints(stopped_ ? stopped_->stop.frame.thread.thread : debuggee_.id);
+  });
+}
+
+Debuggee& Process::stopped_debuggee() {
+  if (!stopped_) throw Error(ErrorCode::wrong_state, "the program is running", "Pause it first.");
+  if (!debuggee_.tracer) throw Error(ErrorCode::program_gone, "the program has ended");
+  return debuggee_;
+}
+
+Inspector& Process::inspector() {
+  stopped_debuggee();
+  return inspector_;
+}
+
+void Process::add_watchpoint(BreakpointId id, const BreakpointRequest& request,
+                             const FrameRef& frame) {
+  stopped_debuggee();
+  watchpoints_.drop_removed();
+  watchpoints_.add(id, request, frame);
+}
+
+ThreadRef Process::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
+  return focus_kernel_thread(stopped_debuggee(), excursions_, from, block, thread);
+}
+
+void Process::leave_stop() {
+  python_stop_left_ = stopped_ && stopped_->in_python;
+  stopped_.reset();
+  inspector_.forget_handles();
+  post(&Process::serve_waiting_calls);
+}
+
+void Process::resume() {
+  stopped_debuggee();
+  std::erase_if(deferred_, [&](const Finding& finding) {
+    return std::ranges::none_of(finding.stop.breakpoints, [&](BreakpointId id) {
+      return context_.table.enabled(id) != nullptr;
+    });
+  });
+  if (!deferred_.empty() && !doom_) {
+    Finding next = std::move(deferred_.front());
+    deferred_.pop_front();
+    next.in_python = next.in_python || stopped_->in_python;
+    present(std::move(next));
+    return;
+  }
+  if (debuggee_.device() != nullptr) debuggee_.device()->withdraw_order();
+  std::ranges::move(std::exchange(held_calls_, {}), std::back_inserter(waiting_calls_));
+  leave_stop();
+  proceed();
+}
+
+void Process::begin_step(const FrameRef& frame, StepKind kind, int line) {
+  auto stepper = std::make_unique<Stepper>(debuggee_, ++context_.last_serial, frame, kind, line);
+  end_step();
+  stepper_ = std::move(stepper);
+  python_.set_step(stepper_->python_step(), stepper_->host_thread());
+}
+
+void Process::step(const FrameRef& from, StepKind kind, int line) {
+  const Stack& stack = stopped_debuggee().stack(from.thread);
+  if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
+  if (doom_) {
+    resume();
+    return;
+  }
+  const ThreadRef thread =
+      from.thread.kernel ? from.thread : debuggee_.thread_ref(from.thread.thread);
+  const StackFrame frame = stack.frames[from.index];
+  const Registers registers = stack.machine[frame.machine].registers;
+  const bool by_instruction = kind == StepKind::instruction || kind == StepKind::instruction_over;
+  if (by_instruction && !frame.python &&
+      registers.sp() == debuggee_.tracer->registers(thread.thread).general.sp()) {
+    instruction_step_ = {thread.thread, kind == StepKind::instruction_over, registers.pc(),
+                         registers.sp()};
+  } else {
+    begin_step({thread, from.index}, kind, line);
+    python_stop_left_ = stopped_->in_python;
+    if (!python_stop_left_) python_.open_gates();
+  }
+  if (CpuDevice* device = debuggee_.device()) {
+    if (thread.kernel && frame.shown.kind == FrameKind::device) {
+      device->follow(*thread.kernel);
+      make_way_for(debuggee_, *thread.kernel, device->locate(*thread.kernel)->host);
+    } else {
+      device->withdraw_order();
+    }
+  }
+  if (!deferred_.empty()) run_alone();
+  if (!held_calls_.empty()) after(longest_deferral, held_timer_, &Process::give_up_waiting);
+  leave_stop();
+  proceed();
+}
+
+void Process::end_step() {
+  if (stepper_) stepper_->remove_watchpoint();
+  stepper_.reset();
+  instruction_step_.reset();
+  catching_launch_.reset();
+  returned_.reset();
+  alone_since_.reset();
+  alone_timer_.reset();
+  held_timer_.reset();
+  step_is_overdue_ = false;
+  python_.set_step(std::nullopt, 0);
+}
+
+void Process::pause() {
+  if (stopped_) return;
+  pause_wanted_ = true;
+  while_halted([] {});
+}
+
+void Process::run_alone() {
+  if (!alone_since_) alone_since_ = Clock::now();
+  after(alone_tick, alone_timer_, &Process::check_run_alone);
+}
+
+void Process::check_run_alone() {
+  if (!stepper_ || !alone_since_) return;
+  const auto call = procfs::system_call(debuggee_.id, stepper_->host_thread());
+  const bool waits_for_others = call && call->number == SYS_futex;
+  if (!deferred_.empty() && !waits_for_others && Clock::now() < *alone_since_ + longest_deferral) {
+    run_alone();
+    return;
+  }
+  alone_since_.reset();
+  step_is_overdue_ = !deferred_.empty();
+  while_halted([] {});
+}
+
+void Process::give_up_waiting() {
+  step_is_overdue_ = true;
+  std::ranges::move(std::exchange(held_calls_, {}), std::back_inserter(waiting_calls_));
+  serve_waiting_calls();
+}
+
+// A thread must not hit again the trap that it stands on, nor a breakpoint that it was moved onto.
+// False if that has led to another halt, which has been handled.
+bool Process::move_off_breakpoints() {
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  const std::optional<ThreadId> trapped = std::exchange(on_own_trap_, std::nullopt);
+  for (const ThreadId thread : tracer.take_moved_threads()) {
+    const Address pc = tracer.registers(thread).general.pc();
+    if (thread != trapped && !tracer.has_breakpoint(pc)) continue;
+    gdb::Halt halt;
+    while (halt.kind == gdb::Halt::Kind::interrupted) {
+      tracer.step_instruction(thread);
+      halt = tracer.wait_for_halt();
+    }
+    const bool hit_again =
+        halt.kind == gdb::Halt::Kind::breakpoint && tracer.registers(thread).general.pc() == pc;
+    if (halt.kind == gdb::Halt::Kind::stepped || hit_again) continue;
+    debuggee_.forget_stop();
+    handle(halt);
+    return false;
+  }
+  return true;
+}
+
+void Process::proceed() {
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  if (ends_when_resumed_) kill(debuggee_.id, SIGKILL);
+  if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version)
+    sites_.resolve();
+  table_version_ = context_.table_version;
+  sites_.plant();
+  watchpoints_.drop_removed();
+  if (debuggee_.device() != nullptr && !ends_when_resumed_)
+    debuggee_.device()->set_stepping(stepper_ != nullptr);
+  if (!python_stop_left_) python_.open_gates();
+  debuggee_.crashes.clear();
+  debuggee_.forget_stop();
+  if (instruction_step_) {
+    tracer.take_moved_threads();
+    tracer.step_instruction(instruction_step_->thread);
+  } else {
+    if (!move_off_breakpoints()) return;
+    std::vector<Address> addresses = stepper_ ? stepper_->traps() : std::vector<Address>{};
+    addresses.insert(addresses.end(), python_.gates().begin(), python_.gates().end());
+    if (entry_) addresses.push_back(*entry_);
+    // Where gdb has a breakpoint, that serves as the trap.
+    traps_.plant(std::move(addresses));
+    tracer.resume(stepper_ && alone_since_ ? std::optional(stepper_->host_thread()) : std::nullopt);
+  }
+  // The next halt may have arrived together with gdb's answer.
+  post(&Process::read_tracer);
+}
+
+}  // namespace sonde

@@ -1,0 +1,152 @@
+// The answers to the agent's requests.
+#include <fmt/core.h>
+
+#include "session/process.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+using agent::Event;
+
+constexpr auto longest_hold = 1s;
+
+}  // namespace
+
+// These need no gdb, and don't depend on what the process is doing.
+bool Process::serve_at_any_time(AgentCall& call) {
+  const agent::Request& request = call.request;
+  switch (request.event) {
+    case Event::python_started:
+      python_.running = true;
+      [[fallthrough]];
+    case Event::plan_wanted:
+      python_stop_left_ = false;
+      call.answer({.plan = python_.plan_for(request)});
+      return true;
+    case Event::python_unsupported: {
+      const std::string problem = fmt::format(
+          "Python {} is not supported, so its breakpoints and steps won't work; native code and "
+          "kernels can still be debugged. Choose another interpreter with --python.",
+          request.text);
+      context_.table.note_unsupported_python(problem);
+      context_.notice(problem);
+      break;
+    }
+    case Event::bound:
+      python_.take_bindings(request.bindings);
+      break;
+    case Event::returned:
+      if (stepper_ && stepper_->id() == request.ended_step && debuggee_.python() != nullptr) {
+        const cpython::PythonValue value = debuggee_.python()->describe(request.address);
+        returned_ = {.text = value.text, .type = value.type};
+      }
+      break;
+    case Event::job_wanted:
+      call.answer({.job = excursions_.job()});
+      return true;
+    case Event::evaluated:
+      excursions_.take_evaluation(request.evaluation);
+      break;
+    default:
+      return false;
+  }
+  call.answer();
+  return true;
+}
+
+void Process::serve_on_excursion(AgentCall& call) {
+  if (serve_at_any_time(call)) return;
+  const agent::Request& request = call.request;
+  if (request.event == Event::libraries_changed) {
+    debuggee_.libraries_changed();
+    libraries_changed_ = true;
+  }
+  const bool gathered =
+      request.event == Event::device && debuggee_.device() != nullptr &&
+      debuggee_.device()->read_event(request.address).kind == CpuDevice::EventKind::gathered;
+  call.answer({.stop = gathered});
+}
+
+void Process::serve_waiting_calls() {
+  while (!waiting_calls_.empty() && !stopped_) {
+    AgentCall call = std::move(waiting_calls_.front());
+    waiting_calls_.pop_front();
+    serve(std::move(call));
+  }
+}
+
+void Process::stop_at_marker(AgentCall& call) {
+  expected_[call.request.thread].request = call.request;
+  if (debuggee_.tracer) {
+    call.answer({.stop = true});
+  } else {
+    while_halted([&] { call.answer({.stop = true}); });
+  }
+}
+
+void Process::serve_arrival(AgentCall call) {
+  const agent::Request& request = call.request;
+  const bool ends_step = stepper_ && request.ended_step == stepper_->id();
+  if (stepper_ && request.may_wait && !step_is_overdue_ && hits_.may_stop(request.hits)) {
+    if (held_calls_.empty()) after(longest_hold, held_timer_, &Process::give_up_waiting);
+    held_calls_.push_back(std::move(call));
+    return;
+  }
+  Stop stop{.frame = {{debuggee_.id, request.thread}},
+            .breakpoints = hits_.in_python(request.hits)};
+  const bool at_entry = request.at_entry && std::exchange(context_.entry_pending, false);
+  if (stop.breakpoints.empty() && !ends_step && !at_entry) {
+    call.answer({.plan = python_.plan_for(request)});
+    return;
+  }
+  stop.reason = !stop.breakpoints.empty() ? StopReason::breakpoint
+                : at_entry                ? StopReason::entry
+                                          : StopReason::step;
+  if (ends_step) stop.returned = returned_;
+  expected_[request.thread].finding = Finding{.stop = stop, .in_python = true};
+  stop_at_marker(call);
+}
+
+void Process::serve(AgentCall call) {
+  if (is_on_excursion()) {
+    serve_on_excursion(call);
+    return;
+  }
+  if (stopped_) {
+    waiting_calls_.push_back(std::move(call));
+    return;
+  }
+  if (serve_at_any_time(call)) return;
+  const agent::Request& request = call.request;
+  switch (request.event) {
+    case Event::started:
+    case Event::forked:
+      debuggee_.agent = request.landmarks;
+      python_.running = request.python_running;
+      if (request.event == Event::started) plan_native_entry();
+      [[fallthrough]];
+    case Event::libraries_changed:
+      debuggee_.libraries_changed();
+      if (sites_.resolve() || (entry_ && !debuggee_.tracer) || (stepper_ && stepper_->enters()))
+        while_halted([] {});
+      call.answer();
+      break;
+    case Event::reached:
+      serve_arrival(std::move(call));
+      break;
+    case Event::crashed:
+      if (request.crash.only_in_kernel && !debuggee_.thread_ref(request.thread).kernel) {
+        call.answer();
+        break;
+      }
+      [[fallthrough]];
+    case Event::device:
+      stop_at_marker(call);
+      break;
+    default:
+      call.answer();
+  }
+}
+
+}  // namespace sonde

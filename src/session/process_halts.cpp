@@ -1,0 +1,254 @@
+// What each of gdb's halts means.
+#include <algorithm>
+#include <csignal>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "session/crash.h"
+#include "session/process.h"
+#include "target/names.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = gdb::Halt::Kind;
+
+constexpr int kernel_fault_status = 134;
+constexpr Address longest_instruction = 15;
+// A C function of the interpreter's can run for ever without reaching a bytecode.
+constexpr auto patience_for_bytecode = 250ms;
+
+}  // namespace
+
+void Process::read_tracer() {
+  if (!debuggee_.tracer) return;
+  debuggee_.tracer->client().pump(false);
+  if (const std::optional<gdb::Halt> halt = debuggee_.tracer->take_halt()) handle(settle(*halt));
+}
+
+// Makes a hit on one of Sonde's traps look like a hit on a breakpoint.
+gdb::Halt Process::settle(gdb::Halt halt) {
+  traps_.lift();
+  debuggee_.forget_stop();
+  if (halt.kind != Kind::trap) return halt;
+  const Address trap = debuggee_.tracer->registers(halt.thread).general.pc() - 1;
+  if (traps_.was_at(trap)) {
+    debuggee_.tracer->set_pc(halt.thread, trap);
+    halt.kind = Kind::breakpoint;
+  }
+  return halt;
+}
+
+void Process::handle(const gdb::Halt& halt) {
+  if (debuggee_.tracer->has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
+  std::optional<Finding> finding = examine(halt);
+  if (finding && stepper_ && !step_is_overdue_ && finding->stop.reason == StopReason::breakpoint &&
+      !catching_launch_ && !finding->stop.frame.thread.kernel &&
+      finding->stop.frame.thread.thread != stepper_->host_thread()) {
+    deferred_.push_back(*std::exchange(finding, std::nullopt));
+    run_alone();
+  }
+  if (!finding && step_is_overdue_ && !deferred_.empty()) {
+    finding = std::move(deferred_.front());
+    deferred_.pop_front();
+  }
+  if (!finding && pause_wanted_) finding = examine_pause();
+  if (finding) {
+    present(std::move(*finding));
+  } else {
+    proceed();
+  }
+}
+
+std::optional<Finding> Process::examine(const gdb::Halt& halt) {
+  if (halt.kind == Kind::ended) {
+    // Only the thread that was running alone.
+    end_step();
+    step_is_overdue_ = !deferred_.empty();
+    return std::nullopt;
+  }
+  if (halt.kind == Kind::interrupted) return std::nullopt;
+  if (halt.kind == Kind::signal) {
+    const auto [code, address] = debuggee_.tracer->signal_details(halt.thread);
+    return examine_crash(halt.thread, {halt.number, code, address});
+  }
+  if (halt.kind == Kind::watchpoint) {
+    if (stepper_ && stepper_->on_watchpoint(halt.number)) return std::nullopt;
+    std::optional<Finding> finding = watchpoints_.examine(halt, hits_);
+    return finding || !instruction_step_ ? finding : examine_instruction_step(halt);
+  }
+  const Address pc = debuggee_.tracer->registers(halt.thread).general.pc();
+  if (halt.kind == Kind::trap && debuggee_.agent && pc - 1 == debuggee_.agent->marker_trap) {
+    return examine_marker(halt.thread);
+  }
+  if (halt.kind == Kind::trap) {
+    return Finding{.stop = {StopReason::signal,
+                            {debuggee_.thread_ref(halt.thread)},
+                            "SIGTRAP: the program asked for a debugger"}};
+  }
+  return instruction_step_ ? examine_instruction_step(halt) : examine_address(halt.thread, pc);
+}
+
+std::optional<Finding> Process::examine_address(ThreadId thread, Address pc) {
+  const ThreadRef ref = debuggee_.thread_ref(thread);
+  std::optional<Finding> arrival =
+      stepper_ && stepper_->has_trap_at(pc) ? examine_step(thread, pc) : std::nullopt;
+  if (entry_ == pc) {
+    entry_.reset();
+    if (std::exchange(context_.entry_pending, false))
+      arrival = {.stop = {StopReason::entry, {ref}}};
+  }
+  std::vector<Sites::Bound> sites = sites_.at(pc);
+  // A thread that goes on into an armed pad is stopped by that.
+  std::erase_if(sites, [&](const Sites::Bound& site) {
+    return site.on_pad && site.place.site.address == pc && !arrival;
+  });
+  std::erase_if(sites, [&](const Sites::Bound& site) {
+    const BreakpointRequest* request = context_.table.enabled(site.breakpoint);
+    if (request == nullptr || request->location.kind != Location::Kind::kernel_launch) return false;
+    catch_launch(thread, site.breakpoint);
+    return true;
+  });
+  std::optional<Finding> finding = hits_.at_sites(sites, {ref});
+  if (finding && arrival) finding->stop.returned = arrival->stop.returned;
+  if (!finding) finding = arrival;
+  if (!finding) {
+    python_.pass_gate(thread, pc);
+  } else if (debuggee_.device() != nullptr && debuggee_.device()->is_pad(pc)) {
+    debuggee_.tracer->set_pc(thread, CpuDevice::kernel_exit(pc));
+  }
+  return finding;
+}
+
+std::optional<Finding> Process::examine_step(ThreadId thread, Address pc) {
+  const Stepper::Verdict verdict = stepper_->on_trap(thread, pc);
+  if (verdict == Stepper::Verdict::step_over && !debuggee_.tracer->has_breakpoint(pc))
+    on_own_trap_ = thread;
+  if (stepper_->take_wish_to_run_alone()) run_alone();
+  if (stepper_->returned) returned_ = stepper_->returned;
+  if (verdict != Stepper::Verdict::arrived) return std::nullopt;
+  Finding finding{.stop = {.reason = StopReason::step,
+                           .frame = {debuggee_.thread_ref(thread)},
+                           .returned = returned_},
+                  .standpoint = stepper_->standpoint};
+  if (catching_launch_) {
+    finding.stop.reason = StopReason::breakpoint;
+    finding.stop.breakpoints = {*catching_launch_};
+  }
+  return finding;
+}
+
+void Process::catch_launch(ThreadId thread, BreakpointId id) {
+  const std::string wanted = context_.table.get(id).request.location.name;
+  const std::string name =
+      debuggee_.device()->launched_name(debuggee_.tracer->registers(thread).general);
+  if ((!wanted.empty() && !name_matches(name, wanted, false)) || !context_.table.count_hit(id))
+    return;
+  begin_step({{debuggee_.id, thread}}, StepKind::into, 0);
+  catching_launch_ = id;
+}
+
+std::optional<Finding> Process::examine_instruction_step(const gdb::Halt& halt) {
+  const InstructionStep from = instruction_step_.value_or(InstructionStep{});
+  const Registers now = debuggee_.tracer->registers(from.thread).general;
+  // It had been moved onto a breakpoint, and has only hit that.
+  if (halt.kind == Kind::breakpoint && now.pc() == from.pc) return std::nullopt;
+  const ThreadRef thread = debuggee_.thread_ref(from.thread);
+  const Address pushed = debuggee_.memory.try_read<Address>(now.sp()).value_or(0);
+  const bool called =
+      now.sp() == from.sp - 8 && pushed - from.pc - 1 < longest_instruction && pushed != now.pc();
+  const bool on_pad = debuggee_.device() != nullptr && debuggee_.device()->is_pad(from.pc);
+  if (called && on_pad)
+    debuggee_.tracer->jump(from.thread, CpuDevice::kernel_exit(from.pc), from.sp, -1);
+  if (!called || on_pad || !from.over_calls) {
+    return Finding{.stop = {StopReason::step, {thread}}, .reveals_innermost = true};
+  }
+  const std::vector<StackFrame>& frames = debuggee_.stack(thread).frames;
+  const auto caller = std::ranges::find(frames, 1, &StackFrame::machine);
+  begin_step({thread, static_cast<std::size_t>(caller - frames.begin())}, StepKind::instruction, 0);
+  return std::nullopt;
+}
+
+std::optional<Finding> Process::examine_marker(ThreadId thread) {
+  auto node = expected_.extract(thread);
+  if (node.empty()) return std::nullopt;
+  const agent::Request& request = node.mapped().request;
+  if (request.event == agent::Event::device) return examine_device_event(thread, request.address);
+  if (request.event != agent::Event::crashed) return node.mapped().finding;
+  debuggee_.crashes[thread] = request.crash;
+  return examine_crash(thread, request.crash);
+}
+
+std::optional<Finding> Process::examine_device_event(ThreadId thread, Address address) {
+  const CpuDevice::Event event = debuggee_.device()->read_event(address);
+  std::vector<ThreadRef> threads;
+  for (const KernelThread& each : event.threads) threads.push_back({debuggee_.id, thread, each});
+  if (event.kind == CpuDevice::EventKind::site)
+    return hits_.at_sites(sites_.at(event.site), threads);
+  if (event.kind != CpuDevice::EventKind::fault) return std::nullopt;
+  doom_ = kernel_fault_status;
+  ends_when_resumed_ = true;
+  return Finding{.stop = {StopReason::fault,
+                          {threads.empty() ? ThreadRef{debuggee_.id, thread} : threads.front()},
+                          event.description}};
+}
+
+Finding Process::examine_crash(ThreadId thread, const agent::Crash& crash) {
+  const ThreadRef ref = debuggee_.thread_ref(thread);
+  ends_when_resumed_ = ref.kernel.has_value();
+  doom_ = ref.kernel ? kernel_fault_status : 128 + crash.signal;
+  return {.stop = {ref.kernel ? StopReason::fault : StopReason::signal,
+                   {ref},
+                   describe_crash(crash, debuggee_.stack(ref))},
+          .reveals_innermost = true,
+          .signalled_itself = crash.code == SI_TKILL};
+}
+
+// In the middle of a bytecode nothing can be evaluated, so such a thread is let finish it.
+std::optional<Finding> Process::examine_pause() {
+  const ThreadId thread = python_.gil_holder().value_or(debuggee_.id);
+  const ThreadRef ref = debuggee_.thread_ref(thread);
+  if (std::exchange(pausing_at_bytecode_, true) || !python_.is_busy_in_interpreter(thread)) {
+    return Finding{.stop = {StopReason::pause, {ref}}};
+  }
+  const std::vector<StackFrame>& frames = debuggee_.stack(ref).frames;
+  const auto python =
+      std::ranges::find_if(frames, [](const StackFrame& each) { return each.python.has_value(); });
+  begin_step({ref, static_cast<std::size_t>(python - frames.begin())}, StepKind::instruction, 0);
+  pause_wanted_ = false;
+  python_stop_left_ = false;
+  after(patience_for_bytecode, pause_timer_, &Process::pause);
+  return std::nullopt;
+}
+
+void Process::present(Finding finding) {
+  Stop& stop = finding.stop;
+  if (std::exchange(pausing_at_bytecode_, false) && stop.reason == StopReason::step)
+    stop.reason = StopReason::pause;
+  pause_wanted_ = false;
+  pause_timer_.reset();
+  on_own_trap_.reset();
+  end_step();
+  debuggee_.forget_stop();
+  debuggee_.adjust_stack(stop.frame.thread, [finding](Stack& stack) {
+    if (finding.standpoint) stand_at(stack, *finding.standpoint);
+    if (finding.reveals_innermost) reveal_innermost(stack, finding.signalled_itself);
+  });
+  const Stack& stack = debuggee_.stack(stop.frame.thread);
+  stop.frame.index = stack.first_shown();
+  if (doom_) {
+    // The line to look at is the user's, even when the fault is in a function that it called.
+    const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
+    if (users != stack.frames.end())
+      stop.frame.index = static_cast<std::size_t>(users - stack.frames.begin());
+  }
+  context_.tell([stop](Listener& listener) { listener.on_stop(stop); });
+  for (const BreakpointId id : stop.breakpoints) {
+    const BreakpointRequest* request = context_.table.enabled(id);
+    if (request != nullptr && request->temporary) context_.retire(id);
+  }
+  stopped_ = std::move(finding);
+}
+
+}  // namespace sonde

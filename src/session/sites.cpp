@@ -1,0 +1,108 @@
+#include "session/sites.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sonde {
+
+void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
+  const Location& location = breakpoint.request.location;
+  if (location.kind == Location::Kind::kernel_launch) {
+    CpuDevice* device = debuggee_.device();
+    const auto entry =
+        device != nullptr && device->runtime() == module ? device->launch_entry() : std::nullopt;
+    if (entry) bound_.emplace(*entry, Bound{breakpoint.id, module, {.site = {.address = *entry}}});
+    return;
+  }
+  NativeMatches matches = find_in_module(location, *module, debuggee_.user_code);
+  if (!matches.problem.empty()) table_.set_problem(breakpoint.id, matches.problem);
+  for (NativePlace& place : matches.places) {
+    place.site.process = debuggee_.id;
+    const auto [first, last] = bound_.equal_range(place.site.address);
+    const auto same = [&](const auto& each) {
+      return each.second.breakpoint == breakpoint.id && each.second.module == module;
+    };
+    if (std::any_of(first, last, same)) continue;
+    bound_.emplace(place.site.address, Bound{breakpoint.id, module, place});
+    table_.add_site(breakpoint.id, place.site);
+  }
+}
+
+bool Sites::resolve() {
+  std::vector<Breakpoint> breakpoints = table_.all();
+  std::erase_if(breakpoints,
+                [](const auto& each) { return !may_be_native(each.request.location); });
+  if (breakpoints.empty() && bound_.empty()) return false;
+  std::erase_if(searched_modules_, [&](const ModulePtr& module) {
+    if (is_loaded(module)) return false;
+    table_.remove_sites([&](BreakpointId, const Site& site) {
+      return site.process == debuggee_.id && module->contains(site.address);
+    });
+    return true;
+  });
+  for (const ModulePtr& module : debuggee_.modules().all()) {
+    const bool is_new = searched_modules_.insert(module).second;
+    const bool in_environment = contains(module->path(), "-packages/") ||
+                                contains(module->path(), "/envs/") ||
+                                contains(module->path(), "conda");
+    if (is_new && debuggee_.user_code.may_be_users(*module) && !in_environment &&
+        module->file() != nullptr && !module->file()->has_debug_info()) {
+      table_.note_library_without_debug_info(module->path());
+    }
+    for (const Breakpoint& breakpoint : breakpoints) {
+      if (is_new || !searched_breakpoints_.contains(breakpoint.id)) search(breakpoint, module);
+    }
+  }
+  for (const Breakpoint& breakpoint : breakpoints) searched_breakpoints_.insert(breakpoint.id);
+  std::erase_if(bound_, [&](const auto& each) {
+    return !each.second.planted && !is_loaded(each.second.module);
+  });
+  return std::ranges::any_of(
+      bound_, [&](const auto& each) { return each.second.planted != is_wanted(each.second); });
+}
+
+bool Sites::is_loaded(const ModulePtr& module) const {
+  return debuggee_.modules().at(module->start()) == module;
+}
+
+bool Sites::is_wanted(const Bound& bound) const {
+  return table_.enabled(bound.breakpoint) != nullptr && is_loaded(bound.module);
+}
+
+void Sites::lift(Bound& bound) {
+  if (!std::exchange(bound.planted, false)) return;
+  const Address address = bound.place.site.address;
+  debuggee_.tracer->remove_breakpoint(bound.on_pad ? CpuDevice::host_exit(address) : address);
+  if (bound.on_pad && debuggee_.device() != nullptr) debuggee_.device()->disarm(address);
+}
+
+void Sites::plant() {
+  for (auto& [address, bound] : bound_) {
+    if (!is_wanted(bound)) lift(bound);
+  }
+  for (auto& [address, bound] : bound_) {
+    if (bound.planted || !is_wanted(bound)) continue;
+    // A line of a kernel's source may be run by host threads too, and those pass through the pad.
+    bound.on_pad = debuggee_.device() != nullptr && debuggee_.device()->arm(*bound.module, address);
+    debuggee_.tracer->add_breakpoint(bound.on_pad ? CpuDevice::host_exit(address) : address);
+    bound.planted = true;
+  }
+}
+
+void Sites::lift_all() {
+  for (auto& [address, bound] : bound_) lift(bound);
+}
+
+std::vector<Sites::Bound> Sites::at(Address pc) const {
+  std::vector<Bound> found;
+  const Address pad = pc - CpuDevice::host_exit(0);
+  for (auto each = bound_.lower_bound(pad); each != bound_.end() && each->first <= pc; ++each) {
+    const Bound& bound = each->second;
+    if (bound.planted && (each->first == pc || (each->first == pad && bound.on_pad)))
+      found.push_back(bound);
+  }
+  return found;
+}
+
+}  // namespace sonde

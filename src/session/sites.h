@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "session/breakpoint_table.h"
+#include "session/debuggee.h"
+#include "session/native_locations.h"
+
+namespace sonde {
+
+// Where the native and kernel breakpoints lie in one process.
+class Sites {
+ public:
+  struct Bound {
+    BreakpointId breakpoint = 0;
+    ModulePtr module;
+    NativePlace place;
+    bool planted = false;
+    bool on_pad = false;
+  };
+
+  Sites(Debuggee& debuggee, BreakpointTable& table) : debuggee_(debuggee), table_(table) {}
+
+  // Looks for new breakpoints in all modules, and for all in new modules. The process may be
+  // running. True if `plant` has work to do.
+  bool resolve();
+  // Makes the halted process match what was resolved.
+  void plant();
+  void lift_all();
+
+  // Those that stop a host thread at `pc`, or any thread on the pad at `pc`.
+  [[nodiscard]] std::vector<Bound> at(Address pc) const;
+
+ private:
+  void search(const Breakpoint& breakpoint, const ModulePtr& module);
+  [[nodiscard]] bool is_wanted(const Bound& bound) const;
+  [[nodiscard]] bool is_loaded(const ModulePtr& module) const;
+  void lift(Bound& bound);
+
+  Debuggee& debuggee_;
+  BreakpointTable& table_;
+  std::set<BreakpointId> searched_breakpoints_;
+  std::set<ModulePtr> searched_modules_;
+  std::multimap<Address, Bound> bound_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "session/hits.h"
+
+namespace sonde {
+
+// The user's watchpoints in one process, which must be halted. Each watches the memory that its
+// expression named when it was made.
+class Watchpoints {
+ public:
+  Watchpoints(Context& context, Debuggee& debuggee) : context_(context), debuggee_(debuggee) {}
+
+  void add(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
+  [[nodiscard]] bool any_removed() const;
+  void drop_removed();
+  std::optional<Finding> examine(const gdb::Halt& halt, Hits& hits);
+
+ private:
+  // The frame that a watched variable lives in.
+  struct Home {
+    ThreadRef thread;
+    Address top = 0;
+    Address return_address = 0;
+  };
+  struct Watch {
+    int number = 0;
+    std::optional<Home> home;
+  };
+
+  bool is_live(const Home& home);
+
+  Context& context_;
+  Debuggee& debuggee_;
+  std::map<BreakpointId, Watch> watches_;
+};
+
+}  // namespace sonde
