@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 COLUMNS = ("Sonde", "debugpy", "gdb")
 HEADER = f"| Measure | {' | '.join(COLUMNS)} | Target | Met |\n|---|{'--:|' * 4}---|"
-FORMATS = {"ms": "{:.0f} ms", "us": "{:.0f} µs", "s": "{:.2f} s", "x": "{:.2f}×", "MB": "{:.0f} MB"}
+FORMATS = {
+    "ms": "{:.0f} ms",
+    "us": "{:.0f} µs",
+    "s": "{:.2f} s",
+    "x": "{:.2f}×",
+    "MB": "{:.0f} MB",
+    "%": "{:.3f}%",
+}
 
 Figures = dict[str, float]
 Runs = Mapping[str, Callable[[], float]]

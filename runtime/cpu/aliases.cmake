@@ -39,7 +39,7 @@ sonde_header_family(cub/cub.cuh cub cuh ${cub_headers})
 sonde_header_family(cub/cub.cuh hipcub hpp hipcub ${cub_headers})
 
 sonde_header_family(sonde_cpu/thrust.h thrust h
-  adjacent_difference advance binary_search complex copy count device_free device_malloc device_ptr
+  adjacent_difference advance binary_search copy count device_free device_malloc device_ptr
   device_reference device_vector distance equal execution_policy extrema fill find for_each
   functional gather generate host_vector inner_product logical memory merge mismatch pair partition
   random reduce remove replace reverse scan scatter sequence set_operations sort swap system_error

@@ -163,8 +163,10 @@ class Compilation {
     // With them, GCC marks no line of an optimised template as a statement.
     if (plan.pads) command.emplace_back("-gno-statement-frontiers");
     if (plan.checks) command = command + Arguments{"-ffixed-r11", "-fno-omit-frame-pointer"};
-    // A small kernel belongs inside the loop over its threads.
-    if (!plan.pads) command.emplace_back("--param=max-inline-insns-auto=100");
+    // A small kernel belongs inside the loop over its threads, with threadIdx's address at hand.
+    if (!plan.pads)
+      command =
+          command + Arguments{"--param=max-inline-insns-auto=100", "-mno-tls-direct-seg-refs"};
     if (plan.lockstep) command.emplace_back("-dP");
     command.push_back(tools_.write_temporary(".ii", translation.text));
 

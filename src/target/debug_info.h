@@ -76,6 +76,7 @@ class DebugInfo {
   std::vector<Address> find_cython_function(std::string_view name);
 
   std::vector<std::string> main_sources();
+  [[nodiscard]] Dwarf* dwarf() const { return dwarf_; }
   // .debug_frame, for code built with no .eh_frame. Null if there is none.
   Dwarf_CFI_s* unwind_tables();
 

@@ -28,7 +28,7 @@ struct Layout {
   Region** regions = nullptr;  // by granule; a region owns the gaps around it too
   std::uint8_t* written = nullptr;
 };
-extern Layout layout;
+extern Layout layout __asm__("sonde_cpu_arena");  // context.S reads its first two fields
 
 inline bool holds(std::uintptr_t address) {
   return address - layout.base < layout.size;

@@ -15,6 +15,8 @@
 #define XSAVE_HEADER 512
 
 #define FINDING_ROOM 128
+// In the last byte of a check (module_abi.h): set for the accesses whose address is not in r11.
+#define RANGE_ACCESS_BIT 0x20
 
 .macro begin name
   .globl \name
@@ -56,13 +58,17 @@
   andq $-64, %rsp
 .endm
 
-.macro restore_registers
-  movq %rbx, %rsp
-  .cfi_def_cfa_register %rsp
+.macro restore_flags
   popq %rax
   .cfi_adjust_cfa_offset -8
   addb $0x7f, %al
   sahf
+.endm
+
+.macro restore_registers
+  movq %rbx, %rsp
+  .cfi_def_cfa_register %rsp
+  restore_flags
   .irp register, %rax, %rdx, %rcx, %rbx, %rsi, %rdi, %rbp, %r8, %r9, %r10, %r11, %r12, %r13, %r14, %r15
   restore \register
   .endr
@@ -185,6 +191,30 @@ end sonde_cpu_volatile_hook
 
 // Reached from each access of a module that is being checked, through its stub.
 begin sonde_cpu_check_hook
+  // Host code can go wrong only in the arena, so its other accesses return at once.
+  save %rax
+  lahf
+  seto %al
+  pushq %rax
+  .cfi_adjust_cfa_offset 8
+  movq sonde_cpu_running@gottpoff(%rip), %rax
+  cmpq $0, %fs:(%rax)
+  jne 6f
+  movq 16(%rsp), %rax
+  testb $RANGE_ACCESS_BIT, 3(%rax)
+  jnz 6f
+  movq %r11, %rax
+  subq sonde_cpu_arena(%rip), %rax
+  cmpq sonde_cpu_arena + 8(%rip), %rax
+  jb 6f
+  .cfi_remember_state
+  restore_flags
+  restore %rax
+  ret
+6:
+  .cfi_restore_state
+  restore_flags
+  restore %rax
   save_registers
   subq $FINDING_ROOM, %rsp
   movq %rbx, %rdi

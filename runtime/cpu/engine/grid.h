@@ -13,6 +13,7 @@
 namespace sonde_cpu {
 
 inline abi::Dim3 coordinates(std::uint64_t linear, abi::Dim3 size) {
+  if (linear < size.x) return {static_cast<std::uint32_t>(linear), 0, 0};
   const std::uint64_t row = linear / size.x;
   return {static_cast<std::uint32_t>(linear % size.x), static_cast<std::uint32_t>(row % size.y),
           static_cast<std::uint32_t>(row / size.y)};

@@ -50,8 +50,8 @@ void run_row(void* closure, Row* row) {
   int* const current = row->current;
   const int first = *current - static_cast<int>(threadIdx.x);
   for (unsigned int x = threadIdx.x; x < row->end; ++x) {
-    threadIdx.x = x;
     *current = first + static_cast<int>(x);
+    threadIdx.x = x;
     thread();
   }
 }

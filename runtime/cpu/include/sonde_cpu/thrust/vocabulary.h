@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <complex>
 #include <functional>
 #include <random>
 
@@ -16,7 +15,6 @@ using std::advance;
 using std::bit_and;
 using std::bit_or;
 using std::bit_xor;
-using std::complex;
 using std::distance;
 using std::divides;
 using std::equal_to;
@@ -49,13 +47,6 @@ using std::tie;
 using std::tuple;
 using std::tuple_element;
 using std::tuple_size;
-
-using std::abs;
-using std::arg;
-using std::conj;
-using std::exp;
-using std::norm;
-using std::polar;
 
 namespace random {
 using std::minstd_rand;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/cpu/debug_abi.h"
+#include "target/modules.h"
+
+namespace sonde {
+
+// The steps by which the runtime decides a condition at a pad, with no `end`. It covers C's
+// arithmetic, comparisons and logic on variables, members and elements. Nothing for the rest, such
+// as calls and casts, which gdb then evaluates.
+std::optional<std::vector<sonde_cpu::abi::Step>> compile_condition(Module& module, Address pad,
+                                                                   std::string_view condition);
+
+}  // namespace sonde
