@@ -1,0 +1,46 @@
+import * as vscode from "vscode";
+
+import { AdapterFactory } from "./adapter";
+import { ConfigurationProvider, debugEntry } from "./configuration";
+import { selectedInterpreter } from "./interpreter";
+import { KernelPicker } from "./kernelPicker";
+import { KernelTree } from "./kernelTree";
+import { Coordinates, Kernels } from "./kernels";
+import { pickProcess } from "./processes";
+
+export function activate(context: vscode.ExtensionContext): void {
+  const { registerCommand } = vscode.commands;
+  const configurations = new ConfigurationProvider();
+  const kernels = new Kernels();
+  const picker = new KernelPicker(kernels);
+  context.subscriptions.push(
+    kernels,
+    picker,
+    vscode.debug.registerDebugConfigurationProvider("sonde", configurations),
+    vscode.debug.registerDebugAdapterDescriptorFactory("sonde", new AdapterFactory(context)),
+    vscode.debug.registerDebugAdapterTrackerFactory("sonde", kernels),
+    vscode.window.registerTreeDataProvider("sonde.kernels", new KernelTree(kernels)),
+    registerCommand("sonde.debugEntry", debugEntry),
+    registerCommand("sonde.attach", () =>
+      vscode.debug.startDebugging(vscode.workspace.workspaceFolders?.[0], {
+        type: "sonde",
+        name: "Sonde: Attach",
+        request: "attach",
+      }),
+    ),
+    registerCommand("sonde.pickKernelThread", () => picker.pick()),
+    registerCommand("sonde.focus", (block: Coordinates, thread: Coordinates) =>
+      kernels.focus({ block, thread }),
+    ),
+    // These fill in the ${command:...} variables of other debuggers' entries.
+    registerCommand("sonde.pickProcess", pickProcess),
+    registerCommand("sonde.pickArguments", () =>
+      vscode.window.showInputBox({ title: "The program's arguments", ignoreFocusOut: true }),
+    ),
+    registerCommand("sonde.interpreter", async (entry?: vscode.DebugConfiguration) => {
+      const folder: unknown = entry?.workspaceFolder;
+      const uri = typeof folder === "string" ? vscode.Uri.file(folder) : undefined;
+      return (await selectedInterpreter(uri)) ?? "python3";
+    }),
+  );
+}

@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+
+import { Coordinates, Kernels, Place, stateOf, threadsOf, tuple } from "./kernels";
+
+interface PlaceItem extends vscode.QuickPickItem {
+  place: Place;
+}
+
+/** Reads "block 1 thread 7,2", with or without brackets. Bare numbers are a thread. */
+function parsePlace(text: string): Place | undefined {
+  const numbers = String.raw`(\d+(?: *, *\d+){0,2})`;
+  const pattern = new RegExp(`^(?:b(?:lock)? *${numbers})?(?:(?:^| +)(?:t(?:hread)? *)?${numbers})?$`);
+  const [, block, thread] = pattern.exec(text.replace(/[()]/g, " ").trim()) ?? [];
+  const read = (list?: string): Coordinates | undefined =>
+    list === undefined ? undefined : [...list.split(",").map(Number), 0, 0].slice(0, 3);
+  return block || thread ? { block: read(block), thread: read(thread) } : undefined;
+}
+
+/** The focused kernel thread in the status bar, and the list that opens from it. */
+export class KernelPicker implements vscode.Disposable {
+  private readonly status = vscode.window.createStatusBarItem(
+    "kernelThread",
+    vscode.StatusBarAlignment.Left,
+  );
+
+  constructor(private readonly kernels: Kernels) {
+    this.status.name = "Kernel Thread";
+    this.status.tooltip = "Change the kernel thread";
+    this.status.command = "sonde.pickKernelThread";
+    kernels.onDidChange(() => {
+      const { focus } = kernels.state;
+      if (!focus) return this.status.hide();
+      const { name, device } = focus.launch;
+      const place = `block ${tuple(focus.block)} thread ${tuple(focus.thread)}`;
+      this.status.text = `$(chip) ${name} on ${device}: ${place}`;
+      this.status.show();
+    });
+  }
+
+  async pick(): Promise<void> {
+    const { focus, kernels } = this.kernels.state;
+    if (!focus) return;
+    const ranges = (kernels.find((kernel) => kernel.id === focus.launch.id)?.threads ?? [])
+      .filter((range) => range.state !== "finished")
+      .map((range) => ({
+        label: `block ${tuple(range.block)} ${threadsOf(range)}`,
+        description: stateOf(range),
+        place: { block: range.block, thread: range.first },
+      }));
+    const list = vscode.window.createQuickPick<PlaceItem>();
+    list.title = `${focus.launch.name}<<<${tuple(focus.launch.grid)}, ${tuple(focus.launch.block)}>>>`;
+    list.placeholder = "Choose, or type any thread: block 1 thread 7";
+    list.items = ranges;
+    list.onDidChangeValue((text) => {
+      const typed = parsePlace(text);
+      const place = { block: typed?.block ?? focus.block, thread: typed?.thread ?? focus.thread };
+      const label = `block ${tuple(place.block)} thread ${tuple(place.thread)}`;
+      list.items = typed ? [{ label, place, alwaysShow: true }] : ranges;
+    });
+    const chosen = await new Promise<PlaceItem | undefined>((resolve) => {
+      list.onDidAccept(() => resolve(list.selectedItems[0]));
+      list.onDidHide(() => resolve(undefined));
+      list.show();
+    });
+    list.dispose();
+    if (chosen) await this.kernels.focus(chosen.place);
+  }
+
+  dispose(): void {
+    this.status.dispose();
+  }
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace sonde::dap {
+
+// What the editor said of itself in `initialize`.
+struct Client {
+  int first_line = 1;
+  int first_column = 1;
+  bool runs_in_terminal = false;
+  bool pages_variables = false;
+  bool takes_invalidated = false;
+};
+
+}  // namespace sonde::dap

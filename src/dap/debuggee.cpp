@@ -1,0 +1,243 @@
+#include "dap/debuggee.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "commands/text_view.h"
+
+namespace sonde::dap {
+namespace {
+
+const char* reason_for(const Stop& stop, std::optional<Location::Kind> breakpoint) {
+  switch (stop.reason) {
+    case StopReason::entry:
+      return "entry";
+    case StopReason::step:
+      return "step";
+    case StopReason::watch:
+      return "data breakpoint";
+    case StopReason::breakpoint:
+      if (breakpoint == Location::Kind::address) return "instruction breakpoint";
+      if (stop.frame.thread.kernel || breakpoint != Location::Kind::function) return "breakpoint";
+      return "function breakpoint";
+    case StopReason::exception:
+    case StopReason::signal:
+    case StopReason::fault:
+      return "exception";
+    case StopReason::pause:
+    case StopReason::hang:
+      break;
+  }
+  return "pause";
+}
+
+}  // namespace
+
+Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client)
+    : loop_(loop),
+      inbox_(inbox),
+      outbox_(outbox),
+      sources_(client),
+      breakpoints_(outbox, sources_),
+      view_(commands::make_text_view(
+          {.write = [this](std::string_view text) { console_text_ += text; }})) {}
+
+Debuggee::~Debuggee() {
+  close();
+}
+
+void Debuggee::open(Hooks hooks) {
+  const std::vector<Breakpoint> earlier =
+      session_ ? session_->breakpoints() : std::vector<Breakpoint>();
+  close();
+  hooks_ = std::move(hooks);
+  session_ = Session::create(loop_, *this);
+  console_ = std::make_unique<commands::Console>(*session_, *view_);
+  inbox_.set_interrupt([session = session_.get()] { session->cancel(); });
+  breakpoints_.carry_over(*session_, earlier);
+}
+
+void Debuggee::close() {
+  inbox_.set_interrupt({});
+  stops_.forget_all();
+  sequels_.clear();
+  console_.reset();
+  session_.reset();
+}
+
+void Debuggee::select_for_console(const NumberedFrame& frame) {
+  if (std::exchange(selected_frame_, frame.id) != frame.id) console_->set_focus(frame.place);
+}
+
+bool Debuggee::note_running(ProcessId process, Sequel sequel) {
+  stops_.forget(process);
+  console_->note_running(process);
+  sequels_[process] = std::move(sequel);
+  if (stops_.latest() == nullptr) return true;
+  for (const ThreadInfo& thread : session_->threads(process)) {
+    outbox_.event("continued", {{"threadId", thread.id}, {"allThreadsContinued", false}});
+  }
+  return false;
+}
+
+void Debuggee::refocus(const ThreadRef& thread) {
+  const Stop* current = stops_.of(thread.process);
+  if (current == nullptr) return;
+  Stop stop = *current;
+  const std::vector<Frame> frames = session_->stack(thread);
+  const auto shown = std::ranges::find(frames, false, &Frame::hidden);
+  stop.frame = {thread,
+                shown == frames.end() ? 0 : static_cast<std::size_t>(shown - frames.begin())};
+  stop.returned.reset();
+  stops_.note(stop);
+  console_->set_focus(stop.frame);
+  // An editor that is told of a second stop on a stopped thread may resume it.
+  outbox_.event("continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
+  announce(stop);
+}
+
+bool Debuggee::continues_step(const Stop& stop) {
+  const ProcessId process = stop.frame.thread.process;
+  Sequel sequel = std::exchange(sequels_[process], {});
+  try {
+    if (!sequel || stop.reason != StopReason::step || !sequel(stop)) return false;
+  } catch (const Error& error) {
+    on_error(error.what());
+    return false;
+  }
+  console_->note_running(process);
+  sequels_[process] = std::move(sequel);
+  return true;
+}
+
+void Debuggee::on_stop(const Stop& stop) {
+  console_->note_stop(stop);
+  console_->set_focus(stop.frame);
+  if (continues_step(stop)) return;
+  stops_.note(stop);
+  hooks_.flush_output();
+  hooks_.before_stop(stop);
+  update_feeds();
+  if (!stop.description.empty()) outbox_.say(stop.description);
+  announce(stop);
+}
+
+void Debuggee::announce(const Stop& stop) {
+  const auto kind =
+      stop.breakpoints.empty() ? std::nullopt : breakpoints_.kind_of(stop.breakpoints.front());
+  const bool all = std::ranges::all_of(session_->processes(), [this](const ProcessInfo& process) {
+    return stops_.of(process.id) != nullptr;
+  });
+  Json body = {{"reason", reason_for(stop, kind)},
+               {"threadId", stop.frame.thread.thread},
+               {"allThreadsStopped", all}};
+  if (!stop.breakpoints.empty()) body["hitBreakpointIds"] = breakpoints_.ids_of(stop.breakpoints);
+  if (!stop.description.empty()) body["text"] = stop.description;
+  outbox_.event("stopped", std::move(body));
+}
+
+void Debuggee::on_exit(const Exit& exit) {
+  stops_.forget_all();
+  hooks_.flush_output();
+  for (const Breakpoint& breakpoint : session_->breakpoints()) {
+    if (breakpoint.ever_bound || breakpoint.why_pending.empty()) continue;
+    outbox_.say(fmt::format("The breakpoint at {} never bound: {}",
+                            to_string(breakpoint.request.location), breakpoint.why_pending));
+  }
+  if (exit.signal != 0) {
+    outbox_.say(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
+  } else if (exit.code != 0) {
+    outbox_.say(fmt::format("The program exited with status {}.", exit.code));
+  }
+  hooks_.on_end(exit.code);
+}
+
+void Debuggee::on_failure(const std::string& message, int code) {
+  stops_.forget_all();
+  hooks_.flush_output();
+  outbox_.say(message, "important");
+  hooks_.on_end(code);
+}
+
+void Debuggee::on_breakpoint_changed(const Breakpoint& breakpoint) {
+  breakpoints_.note_changed(breakpoint);
+}
+
+void Debuggee::on_breakpoint_removed(BreakpointId id) {
+  breakpoints_.note_removed(id);
+}
+
+void Debuggee::on_log(BreakpointId /*id*/, const std::string& message) {
+  hooks_.flush_output();
+  outbox_.say(message);
+}
+
+void Debuggee::on_notice(const std::string& message) {
+  outbox_.say(message);
+}
+
+void Debuggee::on_error(const std::string& message) {
+  outbox_.say(message, "stderr");
+}
+
+void Debuggee::on_process(ProcessId id, bool alive) {
+  if (!alive) {
+    stops_.forget(id);
+    sequels_.erase(id);
+    console_->note_running(id);
+  }
+  outbox_.event("thread", {{"reason", alive ? "started" : "exited"}, {"threadId", id}});
+}
+
+Json Debuggee::list(Feed feed) {
+  Json items = Json::array();
+  if (feed == Feed::sources) {
+    for (const std::string& file : session_->source_files()) {
+      items.push_back(sources_.describe(file));
+    }
+    return items;
+  }
+  std::set<std::string> seen;
+  for (const ProcessInfo& process : session_->processes()) {
+    for (const Library& library : session_->libraries(process.id)) {
+      if (!seen.insert(library.path).second) continue;
+      items.push_back(
+          {{"id", library.path},
+           {"name", base_name(library.path)},
+           {"path", library.path},
+           {"addressRange", memory_reference(library.start)},
+           {"symbolStatus", library.has_debug_info ? "Debug information" : "Symbols only"}});
+    }
+  }
+  return items;
+}
+
+Json Debuggee::subscribe(Feed feed) {
+  Json items = list(feed);
+  feeds_[feed] = std::set<Json>(items.begin(), items.end());
+  return items;
+}
+
+void Debuggee::update_feeds() {
+  for (auto& [feed, known] : feeds_) {
+    const bool modules = feed == Feed::modules;
+    const auto report = [&](const std::set<Json>& items, const std::set<Json>& but,
+                            const char* reason) {
+      for (const Json& item : items) {
+        if (but.contains(item)) continue;
+        outbox_.event(modules ? "module" : "loadedSource",
+                      {{"reason", reason}, {modules ? "module" : "source", item}});
+      }
+    };
+    const std::set<Json> before = known;
+    subscribe(feed);
+    report(before, known, "removed");
+    report(known, before, "new");
+  }
+}
+
+}  // namespace sonde::dap

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/descriptor.h"
+#include "base/event_loop.h"
+#include "dap/wire/outbox.h"
+
+namespace sonde::dap {
+
+// Reads the editor's messages on a thread of its own, and hands them to the event loop in order.
+// While a request holds the loop up, that thread shows progress, and cuts the request short if it
+// is cancelled or stands in the way of one such as `pause` or `disconnect`.
+class Inbox {
+ public:
+  struct Receiver {
+    std::function<void(const Message&)> on_message;
+    std::function<void()> on_end;  // the editor has gone
+  };
+
+  Inbox(int fd, EventLoop& loop, Outbox& outbox);
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  ~Inbox();
+
+  void start(Receiver receiver);
+  void enable_progress();
+  // `interrupt` is called on the reading thread, again and again until the request returns.
+  void set_interrupt(std::function<void()> interrupt);
+  // Whether the request that is under way was cut short.
+  [[nodiscard]] bool interrupted();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Job {
+    Message message;
+    bool urgent = false;
+    bool cancelled = false;
+    bool interrupted = false;
+    bool shows_progress = false;
+    std::optional<Clock::time_point> began;
+  };
+
+  void read_messages();
+  void enqueue(Message message);
+  // False if no job is waiting or under way.
+  bool supervise();
+  void run_next();
+
+  int fd_;
+  EventLoop& loop_;
+  Outbox& outbox_;
+  Receiver receiver_;
+  Pipe closing_ = make_pipe();
+  std::thread reader_;
+
+  std::mutex mutex_;
+  std::deque<Job> jobs_;  // the first may be under way
+  std::function<void()> interrupt_;
+  bool progress_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace sonde::dap
