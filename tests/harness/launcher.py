@@ -66,6 +66,12 @@ class Launcher:
             **self._options(program, **options),
         )
 
+    def spawn(self, program, *words, env=None, cwd=None, **popen):
+        """As `alone`, but it returns a Popen, which the caller must end."""
+        words = [str(word) for word in words]
+        options = self._options(program, env, cwd)
+        return subprocess.Popen(words, start_new_session=True, **options, **popen)
+
     def processes(self):
         """The live processes that this test has started, at any depth, with their commands."""
         found = {}
