@@ -1,0 +1,58 @@
+// With no launch.json and no other extension: from a Python line into the kernel.
+const assert = require("node:assert/strict");
+
+require("./workbench.cjs").run(async (vs, { places }) => {
+  const { page } = vs;
+  for (const place of [places.python, places.cpp, places.kernel]) await vs.clickGutter(place);
+  await page.keyboard.press("F5");
+  await vs.stoppedAt(places.python);
+
+  for (const [key, place] of [
+    ["F11", places.binding],
+    ["F5", places.cpp],
+    ["F11", places.launcher],
+  ]) {
+    await page.keyboard.press(key);
+    await vs.stoppedAt(place);
+  }
+  await vs.type(`-exec break ${places.launch}`);
+  await vs.see(".debug-breakpoints .monaco-list-row", new RegExp(`${places.launch.split(":")[1]}$`));
+  await page.keyboard.press("F5");
+  await vs.stoppedAt(places.launch);
+  await page.keyboard.press("F11");
+  await vs.stoppedAt(places.entry);
+  await page.keyboard.press("F5");
+  await vs.stoppedAt(places.kernel);
+  await vs.see(".debug-call-stack", /Paused on breakpoint/i);
+
+  await page.locator(".statusbar-item", { hasText: "saxpy on cpu" }).click();
+  await vs.choose("block 1 thread 7", "block (1,0,0) thread (7,0,0)");
+  await vs.see(".statusbar-item", "block (1,0,0) thread (7,0,0)");
+  await vs.see(".debug-variables .monaco-list-row", /i =\s*263/);
+  await vs.see(".debug-call-stack .stack-frame", "<module>");
+  assert.deepEqual(await page.locator(".debug-call-stack .stack-frame .label").allInnerTexts(), [
+    "saxpy",
+    "launch_saxpy",
+    "saxpy_forward",
+    "scale_and_add",
+    "main",
+    "<module>",
+  ]);
+  await vs.type("a * x[i] + y[i]");
+  await vs.see(".repl .evaluation-result", "527");
+  await vs.screenshot("kernel");
+
+  await page.locator(".pane-header", { hasText: "Kernels" }).click();
+  await vs.see(".tree-explorer-viewlet-tree-view", "block (1,0,0)");
+  await vs.see(".tree-explorer-viewlet-tree-view", "Recent launches");
+  await page.locator(".debug-call-stack .stack-frame").first().click({ button: "right" });
+  await page.getByRole("menuitem", { name: "Open Disassembly View" }).click({ delay: 200 });
+  await vs.see(".disassembly-view .monaco-list-row", "mulss");
+  await vs.screenshot("disassembly");
+
+  await vs.command("Remove All Breakpoints");
+  await page.keyboard.press("F5");
+  await vs.ended();
+  await vs.command("Terminal: Focus on Terminal View");
+  await vs.see(".xterm-rows", "2 * x + y = [1.0, 3.0, 5.0, 7.0]");
+});

@@ -1,0 +1,88 @@
+// VS Code's window, as a user works it. A wait that times out fails the test.
+const path = require("node:path");
+const { chromium } = require("playwright-core");
+
+class Workbench {
+  constructor(page, setting) {
+    this.page = page;
+    this.setting = setting;
+  }
+
+  see(selector, text) {
+    return this.page.locator(selector, { hasText: text }).filter({ visible: true }).first().waitFor();
+  }
+
+  async choose(typed, row = typed) {
+    await this.page.locator(".quick-input-widget input[type=text]").fill(typed);
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: row }).first().click();
+  }
+
+  async command(title) {
+    await this.page.keyboard.press("F1");
+    await this.choose(`>${title}`, title);
+  }
+
+  async open(file) {
+    await this.page.keyboard.press("Control+P");
+    await this.choose(file, path.basename(file));
+    await this.see(".tab.active", path.basename(file));
+  }
+
+  /** `place` is FILE:LINE. */
+  async clickGutter(place) {
+    const [file, line] = place.split(":");
+    await this.open(file);
+    const editor = this.page.locator(`.monaco-editor[data-uri$="${file}"]`);
+    const number = editor.locator(".line-numbers", { hasText: new RegExp(`^${line}$`) });
+    await number.waitFor();
+    const [row, margin] = [await number.boundingBox(), await editor.boundingBox()];
+    await this.page.mouse.click(margin.x + 10, row.y + row.height / 2);
+    await editor.locator(".codicon-debug-breakpoint").waitFor();
+  }
+
+  async stoppedAt(place) {
+    const [file, line] = place.split(":");
+    const name = path.basename(file);
+    await this.see(".debug-call-stack .selected .stack-frame", new RegExp(`${name}\\s*${line}:`));
+    await this.see(".tab.active", name);
+  }
+
+  async type(line) {
+    await this.command("Debug Console: Focus on Debug Console View");
+    await this.page.locator(".repl-input-wrapper .monaco-editor.focused").waitFor();
+    await this.page.keyboard.insertText(line);
+    await this.page.keyboard.press("Enter");
+  }
+
+  ended() {
+    return this.page.locator(".debug-toolbar").waitFor({ state: "hidden" });
+  }
+
+  screenshot(name) {
+    return this.page.screenshot({ path: path.join(this.setting.screenshots, `${name}.png`) });
+  }
+}
+
+/** The one argument is JSON: the server's address and password, and what the scenario needs. */
+exports.run = async (scenario) => {
+  const setting = JSON.parse(process.argv[2]);
+  const browser = await chromium.launch({
+    executablePath: setting.chromium,
+    args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  page.setDefaultTimeout(setting.patience * 1000);
+  const workbench = new Workbench(page, setting);
+  try {
+    await page.request.post(`${setting.url}login`, { form: { password: process.env.PASSWORD } });
+    await page.goto(`${setting.url}?folder=${encodeURIComponent(setting.folder)}`);
+    await workbench.see(".explorer-folders-view", "main.py");
+    await scenario(workbench, setting);
+  } catch (error) {
+    await workbench.screenshot("failure");
+    console.error(error);
+    process.exitCode = 1;
+  } finally {
+    await browser.close();
+  }
+};

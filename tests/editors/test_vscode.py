@@ -1,0 +1,169 @@
+"""The packed extension in real VS Code: code-server, driven through Chromium.
+
+Screenshots are left in build/screenshots.
+"""
+
+import contextlib
+import fcntl
+import json
+import re
+import secrets
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from dap_programs import LAYERS, SPINNER
+from dap_schema import EXTENSION, NODE_MODULES
+from harness import ROOT, SONDE, Program
+from harness.debugger import PATIENCE
+from harness.paths import CACHE
+from harness.program import device_compiler_stamp, run_once
+from harness.pythons import installed, python_path
+
+CLIENTS = ROOT / "tests/editors/clients"
+EXAMPLE = Program(ROOT / "examples/saxpy")
+SETTINGS = {
+    "chat.disableAIFeatures": True,
+    "debug.toolBarLocation": "docked",
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": False,
+    "terminal.integrated.gpuAcceleration": "off",  # so that its text is in the page
+    "terminal.integrated.profiles.linux": {"plain": {"path": "bash", "args": ["--norc"]}},
+    "terminal.integrated.defaultProfile.linux": "plain",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.editor.enablePreview": False,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+
+
+@pytest.fixture
+def vsix():
+    folder = CACHE / "vsix"
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = [*EXTENSION.glob("*.*"), *EXTENSION.glob("s*/*")]
+    inputs = device_compiler_stamp(), sorted(path.read_text() for path in sources)
+    words = ["node", str(EXTENSION / "scripts/package.mjs"), str(SONDE.parents[1])]
+    with open(folder / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run_once(folder, [*words, str(folder / "sonde.vsix")], inputs)
+    return folder / "sonde.vsix"
+
+
+def run_client(sonde, script, *arguments, env=None):
+    env = {"NODE_PATH": NODE_MODULES, **(env or {})}
+    with sonde.spawn(None, "node", CLIENTS / script, *arguments, env=env) as client:
+        assert client.wait() == 0
+
+
+@contextlib.contextmanager
+def running(process):
+    with process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def drive_vs_code(sonde, script, extensions, **setting):
+    home = sonde.scratch / "home"
+    (home / "data/User").mkdir(parents=True)
+    (home / "data/User/settings.json").write_text(json.dumps(SETTINGS))
+    server = [installed("editors", "code-server"), "--user-data-dir", home / "data"]
+    password = {"PASSWORD": secrets.token_hex()}
+    # The extension must bring its own sonde, and nothing may reach for a marketplace.
+    env = {"HOME": home, "PATH": "/usr/bin:/bin", "EXTENSIONS_GALLERY": "{}", **password}
+    env |= {"XDG_CONFIG_HOME": None, "XDG_DATA_HOME": None}
+    install = [word for path in extensions for word in ("--install-extension", path)]
+    done = sonde.alone(None, *server, *install, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    server += ["--bind-addr", "127.0.0.1:0", "--disable-workspace-trust", "--disable-proxy"]
+    server += ["--disable-telemetry", "--disable-update-check"]
+    with running(sonde.spawn(None, *server, env=env, stdout=subprocess.PIPE, text=True)) as code:
+        url = next(found[0] for line in code.stdout if (found := re.search(r"http://\S+", line)))
+        setting |= {
+            "url": url,
+            "chromium": shutil.which("chromium"),
+            "patience": PATIENCE,
+            "screenshots": ROOT / "build/screenshots",
+        }
+        run_client(sonde, script, json.dumps(setting, default=str), env=password)
+
+
+def test_f5_debugs_all_three_layers(sonde, vsix):
+    lines = {
+        "python": ("main.py", "saxpy_ops.saxpy("),
+        "binding": ("ops/binding.cpp", "x.size() != y.size()"),
+        "cpp": ("ops/binding.cpp", "= launch_saxpy("),
+        "launcher": ("ops/saxpy.cu", "size_t bytes"),
+        "launch": ("ops/saxpy.cu", "<<<"),
+        "entry": ("ops/saxpy.cu", "int i ="),
+        "kernel": ("ops/saxpy.cu", "y[i] ="),
+    }
+    places = {name: EXAMPLE.line_with(*line) for name, line in lines.items()}
+    folder = sonde.scratch / "saxpy"
+    shutil.copytree(ROOT / "examples/saxpy", folder)
+    built = sonde.alone(None, folder / "build")
+    assert built.returncode == 0, built.stderr
+    drive_vs_code(sonde, "press_f5.cjs", [vsix], folder=folder, places=places)
+
+
+def stand_in_for_the_python_extension(path, python):
+    """It has the two calls of that extension's interface that name the selected interpreter."""
+    manifest = {"publisher": "ms-python", "name": "python", "version": "1.0.0", "main": "main.js"}
+    manifest |= {"engines": {"vscode": "^1.85.0"}, "activationEvents": []}
+    code = f"""exports.activate = () => ({{ environments: {{
+        getActiveEnvironmentPath: () => ({{ path: {json.dumps(python)} }}),
+        resolveEnvironment: async ({{ path }}) =>
+            ({{ executable: {{ uri: require("vscode").Uri.file(path) }} }}),
+    }} }});"""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("extension/package.json", json.dumps(manifest))
+        archive.writestr("extension/main.js", code)
+    return path
+
+
+def test_existing_entries_and_the_process_picker(sonde, vsix, tmp_path_factory):
+    folder = SPINNER.copy_to(sonde.scratch / "workspace")
+    socket = str(tmp_path_factory.mktemp("s") / "dap")
+    launch = {"request": "launch", "type": "debugpy", "program": "${workspaceFolder}/main.py"}
+    attach = {"request": "attach", "type": "cppdbg", "program": "/usr/bin/python3"}
+    pair = {"request": "launch", "type": "pythoncpp", "cppAttachName": "Attach"}
+    entries = [
+        {"name": "Script", **launch, "django": True, "python": "${command:python.interpreterPath}"},
+        {"name": "Attach", **attach, "processId": "${command:pickProcess}"},
+        {"name": "Both", **pair, "pythonLaunchName": "Script"},
+        {"name": "Through a socket", **launch, "type": "sonde", "adapter": socket},
+        {"name": "Broken", **launch, "program": "missing.py"},
+    ]
+    (folder / ".vscode").mkdir()
+    (folder / ".vscode/launch.json").write_text(json.dumps({"configurations": entries}))
+    for suffix in ("c", "hip", "pyx", "rs"):
+        (folder / f"a.{suffix}").write_text("\n")
+    python = python_path("py312")
+    extensions = [vsix, stand_in_for_the_python_extension(sonde.scratch / "python.vsix", python)]
+    quiet = {"cwd": folder, "stdout": subprocess.PIPE}
+    with (
+        running(sonde.spawn(None, SONDE, "dap", "--listen", socket, **quiet)),
+        running(sonde.spawn(None, python, "main.py", "--the-one-to-pick", **quiet)) as spinner,
+    ):
+        setting = {"folder": folder, "place": SPINNER.expand("@spin"), "python": python}
+        drive_vs_code(sonde, "existing_entries.cjs", extensions, **setting)
+        assert spinner.wait(PATIENCE) == 0
+
+
+def test_the_extension_declares_where_it_runs_and_what_it_accepts():
+    manifest = json.loads((EXTENSION / "package.json").read_text())
+    assert manifest["extensionKind"] == ["workspace"]
+    assert manifest["capabilities"]["untrustedWorkspaces"]["supported"] is False
+    manual = (ROOT / "docs/editors.md").read_text()
+    for schema in manifest["contributes"]["debuggers"][0]["configurationAttributes"].values():
+        for name, attribute in schema["properties"].items():
+            assert attribute["description"] and f"`{name}`" in manual, name
+
+
+def test_microsofts_test_client(sonde):
+    LAYERS.build()
+    places = [part(mark) for mark in ("@call", "@store") for part in (LAYERS.path, LAYERS.line)]
+    run_client(sonde, "test_support.cjs", SONDE, *places)
