@@ -6,9 +6,11 @@ Screenshots are left in build/screenshots.
 import contextlib
 import fcntl
 import json
+import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import zipfile
 
@@ -63,7 +65,8 @@ def running(process):
         try:
             yield process
         finally:
-            process.terminate()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
 
 
 def drive_vs_code(sonde, script, extensions, **setting):
@@ -71,11 +74,13 @@ def drive_vs_code(sonde, script, extensions, **setting):
     (home / "data/User").mkdir(parents=True)
     (home / "data/User/settings.json").write_text(json.dumps(SETTINGS))
     server = [installed("editors", "code-server"), "--user-data-dir", home / "data"]
+    server += ["--extensions-dir", home / "extensions"]
     password = {"PASSWORD": secrets.token_hex()}
     # The extension must bring its own sonde, and nothing may reach for a marketplace.
-    env = {"HOME": home, "PATH": "/usr/bin:/bin", "EXTENSIONS_GALLERY": "{}", **password}
+    path = f"{os.path.dirname(server[0])}:/usr/bin:/bin"
+    env = {"HOME": home, "PATH": path, "EXTENSIONS_GALLERY": "{}", **password}
     env |= {"XDG_CONFIG_HOME": None, "XDG_DATA_HOME": None}
-    install = [word for path in extensions for word in ("--install-extension", path)]
+    install = [word for file in extensions for word in ("--install-extension", file)]
     done = sonde.alone(None, *server, *install, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     server += ["--bind-addr", "127.0.0.1:0", "--disable-workspace-trust", "--disable-proxy"]
@@ -135,6 +140,7 @@ def test_existing_entries_and_the_process_picker(sonde, vsix, tmp_path_factory):
         {"name": "Attach", **attach, "processId": "${command:pickProcess}"},
         {"name": "Both", **pair, "pythonLaunchName": "Script"},
         {"name": "Through a socket", **launch, "type": "sonde", "adapter": socket},
+        {"name": "Unreachable", **launch, "type": "sonde", "adapter": ["false", "sonde", "dap"]},
         {"name": "Broken", **launch, "program": "missing.py"},
     ]
     (folder / ".vscode").mkdir()

@@ -1,14 +1,19 @@
-import * as fs from "node:fs";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import * as vscode from "vscode";
 
 /** Starts `sonde dap`, or reaches the one that the entry's "adapter" names. */
-export class AdapterFactory implements vscode.DebugAdapterDescriptorFactory {
+export class AdapterFactory
+  implements vscode.DebugAdapterDescriptorFactory, vscode.DebugAdapterTrackerFactory
+{
   constructor(private readonly context: vscode.ExtensionContext) {}
 
-  createDebugAdapterDescriptor(session: vscode.DebugSession): vscode.DebugAdapterDescriptor {
+  async createDebugAdapterDescriptor(
+    session: vscode.DebugSession,
+  ): Promise<vscode.DebugAdapterDescriptor> {
     const adapter: unknown = session.configuration.adapter;
     if (adapter === undefined) {
-      return new vscode.DebugAdapterExecutable(this.binary(), ["dap"]);
+      return new vscode.DebugAdapterExecutable(await this.binary(), ["dap"]);
     }
     if (Array.isArray(adapter)) {
       const [command, ...words] = adapter.map(String);
@@ -22,14 +27,33 @@ export class AdapterFactory implements vscode.DebugAdapterDescriptorFactory {
     throw new Error('"adapter" must be a command as a list, a socket path or a port.');
   }
 
-  private binary(): string {
+  /** VS Code says nothing when an adapter ends before its first word. */
+  createDebugAdapterTracker(session: vscode.DebugSession): vscode.DebugAdapterTracker {
+    const adapter: unknown = session.configuration.adapter;
+    let mute = Array.isArray(adapter);
+    const report = (): void => {
+      if (!mute) return;
+      mute = false;
+      const command = [adapter].flat().join(" ");
+      void vscode.window.showErrorMessage(
+        `Sonde did not answer through "${command}". Run that in a terminal to see why.`,
+      );
+    };
+    return {
+      onDidSendMessage: () => (mute = false),
+      onError: report,
+      onExit: report,
+    };
+  }
+
+  private async binary(): Promise<string> {
     const chosen = vscode.workspace.getConfiguration("sonde").get<string>("path");
     const binary = chosen || this.context.asAbsolutePath("bin/sonde");
     try {
-      fs.accessSync(binary, fs.constants.X_OK);
-    } catch {
-      const remedy = chosen ? 'Correct the setting "sonde.path"' : "Install the extension again";
-      throw new Error(`${binary} is missing or not executable. ${remedy}.`);
+      await promisify(execFile)(binary, ["--version"]);
+    } catch (error) {
+      const remedy = chosen ? "Correct" : "Install what it lacks, or name another binary in";
+      throw new Error(`Sonde can't start: ${String(error).trim()}. ${remedy} "sonde.path".`);
     }
     return binary;
   }

@@ -11,13 +11,15 @@ import { pickProcess } from "./processes";
 export function activate(context: vscode.ExtensionContext): void {
   const { registerCommand } = vscode.commands;
   const configurations = new ConfigurationProvider();
+  const adapters = new AdapterFactory(context);
   const kernels = new Kernels();
   const picker = new KernelPicker(kernels);
   context.subscriptions.push(
     kernels,
     picker,
     vscode.debug.registerDebugConfigurationProvider("sonde", configurations),
-    vscode.debug.registerDebugAdapterDescriptorFactory("sonde", new AdapterFactory(context)),
+    vscode.debug.registerDebugAdapterDescriptorFactory("sonde", adapters),
+    vscode.debug.registerDebugAdapterTrackerFactory("sonde", adapters),
     vscode.debug.registerDebugAdapterTrackerFactory("sonde", kernels),
     vscode.window.registerTreeDataProvider("sonde.kernels", new KernelTree(kernels)),
     registerCommand("sonde.debugEntry", debugEntry),

@@ -18,6 +18,8 @@ using Entries = std::vector<const Json*>;
 
 constexpr std::array accepted_types = {"sonde",     "debugpy", "python",
                                        "pythoncpp", "cppdbg",  "cuda-gdb"};
+constexpr const char* types =
+    "Sonde takes the types sonde, debugpy, python, pythoncpp, cppdbg and cuda-gdb.";
 
 std::string label(const Json& entry, const char* key) {
   return entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
@@ -44,6 +46,12 @@ std::string names_of(const Entries& entries) {
   return names;
 }
 
+Error wrong_type(const Json& entry) {
+  return {ErrorCode::usage,
+          fmt::format(R"("{}" has the type "{}")", label(entry, "name"), label(entry, "type")),
+          types};
+}
+
 }  // namespace
 
 Json load_launch_file(const std::string& path) {
@@ -63,12 +71,11 @@ Json load_launch_file(const std::string& path) {
 }
 
 const Json& find_configuration(const Json& file, const std::string& name) {
-  const std::string types =
-      "Sonde takes the types sonde, debugpy, python, pythoncpp, cppdbg "
-      "and cuda-gdb.";
   const Entries accepted = entries_where(file, is_accepted);
   if (name.empty()) {
-    if (accepted.empty()) throw Error(ErrorCode::usage, "no configuration is usable", types);
+    const Json& all = file.at("configurations");
+    if (all.empty()) throw Error(ErrorCode::usage, "the list of configurations is empty");
+    if (accepted.empty()) throw wrong_type(all.front());
     const Entries pairs =
         entries_where(file, [](const Json& entry) { return entry.contains("pythonLaunchName"); });
     if (accepted.size() == 1) return *accepted.front();
@@ -86,11 +93,7 @@ const Json& find_configuration(const Json& file, const std::string& name) {
     throw Error(ErrorCode::usage, fmt::format("several configurations are called \"{}\"", name),
                 "Give each a name of its own.");
   }
-  if (!is_accepted(*named.front())) {
-    throw Error(ErrorCode::usage,
-                fmt::format("\"{}\" has the type \"{}\"", name, label(*named.front(), "type")),
-                types);
-  }
+  if (!is_accepted(*named.front())) throw wrong_type(*named.front());
   return *named.front();
 }
 

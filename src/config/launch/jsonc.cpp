@@ -82,6 +82,7 @@ class Cleaner {
 
   void token() {
     const char first = text_[at_];
+    if (first == '`') throw error_at(at_, "this is Markdown, not JSON", "Remove the backticks.");
     if (first == '}' || first == ']') {
       if (text_[last_token_] == ',') text_[last_token_] = ' ';
       --depth_;

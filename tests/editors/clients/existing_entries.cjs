@@ -29,6 +29,9 @@ require("./workbench.cjs").run(async (vs, { place, python }) => {
   await vs.see(".monaco-dialog-box", "missing.py does not exist");
   await page.keyboard.press("Escape");
 
+  await debug("Unreachable");
+  await vs.see(".notification-toast", 'did not answer through "false sonde dap"');
+
   await debug("Attach");
   await vs.see(".quick-input-list .monaco-list-row", "python");
   await vs.choose("--the-one-to-pick", "main.py --the-one-to-pick");

@@ -1,4 +1,5 @@
 // VS Code's window, as a user works it. A wait that times out fails the test.
+const assert = require("node:assert/strict");
 const path = require("node:path");
 const { chromium } = require("playwright-core");
 
@@ -36,6 +37,13 @@ class Workbench {
     const number = editor.locator(".line-numbers", { hasText: new RegExp(`^${line}$`) });
     await number.waitFor();
     const [row, margin] = [await number.boundingBox(), await editor.boundingBox()];
+    // The gutter answers a moving mouse once VS Code has read which languages take breakpoints.
+    const hint = editor.locator(".codicon-debug-hint");
+    const deadline = Date.now() + this.setting.patience * 1000;
+    for (let turn = 0; !(await hint.isVisible()); turn++) {
+      assert(Date.now() < deadline, `${file} takes no breakpoints`);
+      await this.page.mouse.move(margin.x + 9 + (turn % 2), row.y + row.height / 2);
+    }
     await this.page.mouse.click(margin.x + 10, row.y + row.height / 2);
     await editor.locator(".codicon-debug-breakpoint").waitFor();
   }

@@ -37,6 +37,7 @@ TEST(LaunchJson, FaultsHaveALineAndAColumn) {
   EXPECT_THAT(failure_of("\n\"é\": “x”"), HasSubstr("f:2:6: “ is a typographic quote"));
   EXPECT_THAT(failure_of("\n\"type”: \"sonde\""), HasSubstr("f:2:6: ”"));
   EXPECT_THAT(failure_of("\n\"a\": 1\n\"b\": 2"), HasSubstr("f:3:"));
+  EXPECT_THAT(failure_of("\n```json"), HasSubstr("f:2:1: this is Markdown"));
   EXPECT_THAT(failure_of("\n /* "), HasSubstr("f:2:2: this comment never ends"));
 }
 
