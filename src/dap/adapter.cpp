@@ -44,7 +44,7 @@ class Adapter {
         outbox_(connection.output),
         inbox_(connection.input, loop_, outbox_),
         debuggee_(loop_, inbox_, outbox_, client_),
-        lifecycle_(loop_, outbox_, client_, debuggee_) {}
+        lifecycle_(loop_, inbox_, outbox_, client_, debuggee_) {}
 
   void run() {
     const auto leave = [this] { lifecycle_.disconnect(std::nullopt); };

@@ -21,6 +21,12 @@ Json refused(int id, const std::string& why) {
   return {{"id", id}, {"verified", false}, {"reason", "failed"}, {"message", why}};
 }
 
+// The session may have dropped it already, with the news still on its way.
+void unplant(Session& session, BreakpointId id) {
+  const std::vector<Breakpoint> all = session.breakpoints();
+  if (std::ranges::find(all, id, &Breakpoint::id) != all.end()) session.remove_breakpoint(id);
+}
+
 }  // namespace
 
 Json Breakpoints::describe(const Entry& entry, const Breakpoint& breakpoint) {
@@ -55,7 +61,7 @@ void Breakpoints::plant(Session& session, Entry& entry, const Wish& wish) {
     entry.shown = describe(entry, breakpoint);
   } catch (const Error& error) {
     // It must not go on stopping on its old terms.
-    if (entry.planted != 0) session.remove_breakpoint(std::exchange(entry.planted, 0));
+    unplant(session, std::exchange(entry.planted, 0));
     entry.shown = refused(entry.id, error.what());
   }
 }
@@ -75,7 +81,7 @@ Json Breakpoints::replace(Session& session, const std::string& group,
   }
   // First make room: there are only four watchpoints.
   entries_.remove_if([&](const Entry& entry) {
-    if (is_spare(entry) && entry.planted != 0) session.remove_breakpoint(entry.planted);
+    if (is_spare(entry)) unplant(session, entry.planted);
     return is_spare(entry);
   });
   Json states = Json::array();

@@ -18,14 +18,16 @@ constexpr const char* use_debug_console = R"(Set "console" to "internalConsole" 
 
 }  // namespace
 
-Lifecycle::Lifecycle(EventLoop& loop, Outbox& outbox, const Client& client, Debuggee& debuggee)
-    : loop_(loop), outbox_(outbox), client_(client), debuggee_(debuggee) {}
+Lifecycle::Lifecycle(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client,
+                     Debuggee& debuggee)
+    : loop_(loop), inbox_(inbox), outbox_(outbox), client_(client), debuggee_(debuggee) {}
 
 Lifecycle::~Lifecycle() {
   debuggee_.close();
 }
 
 void Lifecycle::open_session() {
+  inbox_.set_last_resort({});
   debuggee_.sources().configure(entry_, remote_);
   debuggee_.open({.flush_output = [this] { flush_output(); },
                   .before_stop = [this](const Stop& stop) { run_setup_commands(stop); },
@@ -123,6 +125,7 @@ void Lifecycle::begin() {
     return fail(error.what());
   }
   state_ = State::running;
+  if (!attach) inbox_.set_last_resort([group = process_] { kill(-group, SIGKILL); });
   if (unanswered_) outbox_.respond(*unanswered_);
   unanswered_.reset();
   const auto processes = debuggee_.session().processes();
@@ -185,6 +188,7 @@ void Lifecycle::fail(const std::string& why) {
 
 void Lifecycle::end(std::optional<int> code) {
   if (std::exchange(state_, State::ended) == State::ended) return;
+  inbox_.set_last_resort({});
   debuggee_.stops().forget_all();
   terminal_deadline_.reset();
   if (terminal_) terminal_->give_back(code.value_or(0));

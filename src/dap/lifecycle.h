@@ -22,7 +22,8 @@ class Lifecycle {
     ended,
   };
 
-  Lifecycle(EventLoop& loop, Outbox& outbox, const Client& client, Debuggee& debuggee);
+  Lifecycle(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client,
+            Debuggee& debuggee);
   Lifecycle(const Lifecycle&) = delete;
   Lifecycle& operator=(const Lifecycle&) = delete;
   ~Lifecycle();
@@ -60,6 +61,7 @@ class Lifecycle {
   void end(std::optional<int> code);
 
   EventLoop& loop_;
+  Inbox& inbox_;
   Outbox& outbox_;
   const Client& client_;
   Debuggee& debuggee_;

@@ -100,7 +100,7 @@ class EntryReader {
   void read_program(Attributes& entry, bool attach) {
     for (const Refusal& refusal : refusals) {
       const Json* value = entry.value(refusal.attribute);
-      if (value != nullptr && *value != "") {
+      if (value != nullptr && *value != Json("")) {
         throw Error(ErrorCode::usage, fmt::format("\"{}\" is not supported", refusal.attribute),
                     refusal.remedy);
       }

@@ -16,9 +16,10 @@ constexpr std::size_t largest_header = 1024;
 constexpr std::size_t nowhere = std::string_view::npos;
 
 std::size_t find_length_field(std::string_view text) {
-  const auto found = std::ranges::search(
-      text, length_field, [](unsigned char a, char b) { return std::tolower(a) == b; });
-  return found.empty() ? nowhere : static_cast<std::size_t>(found.begin() - text.begin());
+  const auto* found =
+      std::search(text.begin(), text.end(), length_field.begin(), length_field.end(),
+                  [](unsigned char a, char b) { return std::tolower(a) == b; });
+  return found == text.end() ? nowhere : static_cast<std::size_t>(found - text.begin());
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ std::optional<Packet> Deframer::next() {
   if (end == nowhere && start.size() < largest_header) return std::nullopt;
   const std::size_t field = find_length_field(start.substr(0, end));
   if (field == nowhere) return give_up("a message has no Content-Length header");
-  if (field > 0 && start[field - 1] != '\n') {
+  if (field > 0 && (end == nowhere || start[field - 1] != '\n')) {
     return give_up("there is stray text before a Content-Length header");
   }
   const std::string_view value = start.substr(field + length_field.size());

@@ -17,12 +17,18 @@ using namespace std::chrono_literals;
 
 // An ordinary request that merely came just before an urgent one gets to finish.
 constexpr auto grace = 300ms;
+constexpr auto patience_after_interrupt = 1s;
 constexpr auto progress_delay = 500ms;
 constexpr int supervision_milliseconds = 20;
 
 bool is_urgent(const std::string& command) {
   return command == "pause" || command == "disconnect" || command == "terminate" ||
          command == "restart";
+}
+
+bool ends_program(const Message& request) {
+  return request.ticket.command != "pause" &&
+         request.content.value("terminateDebuggee", Json()) != false;
 }
 
 std::string progress_id(const Message& request) {
@@ -58,6 +64,11 @@ void Inbox::enable_progress() {
 void Inbox::set_interrupt(std::function<void()> interrupt) {
   const std::scoped_lock lock(mutex_);
   interrupt_ = std::move(interrupt);
+}
+
+void Inbox::set_last_resort(std::function<void()> kill_program) {
+  const std::scoped_lock lock(mutex_);
+  last_resort_ = std::move(kill_program);
 }
 
 bool Inbox::interrupted() {
@@ -108,8 +119,14 @@ bool Inbox::supervise() {
   const auto age = Clock::now() - *job.began;
   const bool in_the_way = age > grace && (ended_ || std::ranges::any_of(jobs_, &Job::urgent));
   if ((job.cancelled || in_the_way) && interrupt_) {
-    job.interrupted = true;
+    if (!job.interrupted) job.interrupted = Clock::now();
     interrupt_();
+    const bool doomed = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
+                          return other.urgent && ends_program(other.message);
+                        });
+    if (doomed && last_resort_ && Clock::now() - *job.interrupted > patience_after_interrupt) {
+      std::exchange(last_resort_, {})();
+    }
   } else if (progress_ && !job.shows_progress && age > progress_delay) {
     job.shows_progress = true;
     const bool evaluates = job.message.ticket.command == "evaluate";

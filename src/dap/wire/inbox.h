@@ -31,6 +31,8 @@ class Inbox {
   void enable_progress();
   // `interrupt` is called on the reading thread, again and again until the request returns.
   void set_interrupt(std::function<void()> interrupt);
+  // For when that fails, and the editor has asked for the program's end anyway.
+  void set_last_resort(std::function<void()> kill_program);
   // Whether the request that is under way was cut short.
   [[nodiscard]] bool interrupted();
 
@@ -41,9 +43,9 @@ class Inbox {
     Message message;
     bool urgent = false;
     bool cancelled = false;
-    bool interrupted = false;
     bool shows_progress = false;
     std::optional<Clock::time_point> began;
+    std::optional<Clock::time_point> interrupted;
   };
 
   void read_messages();
@@ -62,6 +64,7 @@ class Inbox {
   std::mutex mutex_;
   std::deque<Job> jobs_;  // the first may be under way
   std::function<void()> interrupt_;
+  std::function<void()> last_resort_;
   bool progress_ = false;
   bool ended_ = false;
 };

@@ -48,6 +48,7 @@ struct Ticket {
   std::string command;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it takes Json's destructor for one that throws
 struct Message {
   enum class Kind { request, response, malformed };
   Kind kind = Kind::malformed;
