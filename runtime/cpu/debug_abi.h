@@ -75,7 +75,8 @@ struct Worker {
 };
 
 // A condition is a program for a stack of 64-bit words, which hold integers or doubles. A thread
-// parks unless it leaves 0 on top; so also if it can't be run, and then the debugger decides.
+// for which it leaves 0 parks with its neighbours, but raises no event. If it can't be run, the
+// debugger decides.
 enum class Operation : std::uint64_t {
   end,
   // These push.

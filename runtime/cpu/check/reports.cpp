@@ -1,4 +1,6 @@
 // Puts a finding into words, and stops the guilty thread.
+#include "check/reports.h"
+
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -97,7 +99,10 @@ extern "C" void sonde_cpu_report_finding(const Registers& registers, const void*
   if (Block* block = Block::if_any_on_this_thread(); block != nullptr && block->view().active != 0)
     return;
 
-  const std::string description = describe_finding(finding);
+  report_host_fault(describe_finding(finding), place);
+}
+
+void report_host_fault(const std::string& description, Place place) {
   if (!debugger::raise({.kind = abi::EventKind::fault,
                         .description = reinterpret_cast<std::uint64_t>(description.c_str())})) {
     std::fflush(stdout);

@@ -353,14 +353,16 @@ void Block::yield_in_lockstep(const void* vector_registers) {
   self.defers = false;
 }
 
-void Block::park_at_site(std::uint64_t pad, const void* vector_registers) {
+void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers) {
+  const bool is_followed = debugger::control().order == abi::Order::follow;
+  if (is_followed && !is_due) return;
   leave_back_to_back();
   const int thread = view_.current;
   states_[thread].site = pad;
   states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
-  threads_[thread].reported = false;
+  threads_[thread].reported = !is_due;
   ++at_sites_;
-  if (debugger::control().order == abi::Order::follow) followed_to_site_ = thread;
+  if (is_followed) followed_to_site_ = thread;
   park(State::at_site);
 }
 

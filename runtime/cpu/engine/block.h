@@ -67,7 +67,7 @@ class Block {
   void poll();
   void yield(const void* vector_registers);
   void yield_in_lockstep(const void* vector_registers);
-  void park_at_site(std::uint64_t pad, const void* vector_registers);
+  void park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers);
   [[noreturn]] void fault(const Fault& fault);
 
   // From a signal handler: gives the context in which the scheduler reports the signal.

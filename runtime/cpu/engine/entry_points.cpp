@@ -49,8 +49,9 @@ bool sonde_cpu_has_xsave = has_xsave();
 
 void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
                             const sonde_cpu::abi::Site* site) {
-  if (sonde_cpu::may_hold(*site, *registers, vectors))
-    sonde_cpu_running->park_at_site(site->pad, vectors);
+  const sonde_cpu::abi::Site armed = *site;
+  sonde_cpu_running->park_at_site(armed.pad, sonde_cpu::may_hold(armed, *registers, vectors),
+                                  vectors);
 }
 
 void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {

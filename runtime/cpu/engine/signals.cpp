@@ -1,17 +1,15 @@
 #include "engine/signals.h"
 
 #include <ucontext.h>
-#include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <mutex>
-#include <string_view>
 
 #include "check/arena.h"
+#include "check/reports.h"
 #include "engine/block.h"
-#include "engine/context.h"
+
 
 namespace sonde_cpu {
 namespace {
@@ -29,15 +27,16 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_crash(int signal, siginfo_t* info, void* context) {
-  if (sonde_cpu_running == nullptr && signal == SIGSEGV &&
+  // Not `sonde_cpu_running`: a stack may overflow while its thread is giving up the CPU.
+  Block* block = Block::if_any_on_this_thread();
+  const bool in_kernel = block != nullptr && block->view().current >= 0;
+  if (!in_kernel && signal == SIGSEGV &&
       arena::is_device_only(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
-    constexpr std::string_view message = "sonde: host code touches device memory\n";
-    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
-    std::abort();
+    report_host_fault("host code touches device memory", {});
   }
-  if (sonde_cpu_running == nullptr || info->si_code <= 0) return pass_on(signal, info, context);
+  if (!in_kernel || info->si_code <= 0) return pass_on(signal, info, context);
   const abi::Context& scheduler =
-      sonde_cpu_running->abandon_for_signal(signal, reinterpret_cast<std::uint64_t>(info->si_addr));
+      block->abandon_for_signal(signal, reinterpret_cast<std::uint64_t>(info->si_addr));
   greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
   for (const auto& [name, value] : {std::pair(REG_RIP, scheduler.rip),
                                     {REG_RSP, scheduler.rsp},

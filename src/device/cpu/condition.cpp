@@ -242,13 +242,13 @@ class Parser {
 }  // namespace
 }  // namespace conditions
 
-std::optional<std::vector<sonde_cpu::abi::Step>> compile_condition(Module& module, Address pad,
-                                                                   std::string_view condition) {
-  if (condition.size() > conditions::longest_condition) return std::nullopt;
+std::vector<sonde_cpu::abi::Step> compile_condition(Module& module, Address pad,
+                                                    std::string_view condition) {
+  if (condition.empty() || condition.size() > conditions::longest_condition) return {};
   try {
     return conditions::Parser(module, pad, condition).run();
   } catch (const conditions::Unsupported&) {
-    return std::nullopt;
+    return {};
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -10,9 +9,9 @@
 namespace sonde {
 
 // The steps by which the runtime decides a condition at a pad, with no `end`. It covers C's
-// arithmetic, comparisons and logic on variables, members and elements. Nothing for the rest, such
+// arithmetic, comparisons and logic on variables, members and elements. None for the rest, such
 // as calls and casts, which gdb then evaluates.
-std::optional<std::vector<sonde_cpu::abi::Step>> compile_condition(Module& module, Address pad,
-                                                                   std::string_view condition);
+std::vector<sonde_cpu::abi::Step> compile_condition(Module& module, Address pad,
+                                                    std::string_view condition);
 
 }  // namespace sonde

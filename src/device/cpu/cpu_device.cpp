@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "device/cpu/condition.h"
 
 namespace sonde {
 namespace {
@@ -68,7 +69,7 @@ bool CpuDevice::is_pad(Address address) const {
   return armed_.contains(address) || memory_.try_read<Pad>(address) == cpu::pad;
 }
 
-bool CpuDevice::arm(Module& module, Address pad) {
+bool CpuDevice::arm(Module& module, Address pad, const std::string& condition) {
   if (!armed_.contains(pad)) {
     // A breakpoint of gdb's may lie on the last byte.
     const std::optional<Pad> bytes = memory_.try_read<Pad>(pad);
@@ -84,7 +85,8 @@ bool CpuDevice::arm(Module& module, Address pad) {
     memory_.write(pad + 1, static_cast<std::int32_t>(module.loaded(*stub) - host_exit(pad)));
     memory_.write(pad, call_opcode);
   }
-  if (++armed_[pad] == 1) publish_sites();
+  armed_[pad].emplace(condition, compile_condition(module, pad, condition));
+  publish_sites();
   return true;
 }
 
@@ -94,17 +96,33 @@ void CpuDevice::restore_pad(Address pad) {
   memory_.write_some(pad, cpu::pad.data(), cpu::pad_call_size);
 }
 
-void CpuDevice::disarm(Address pad) {
+void CpuDevice::disarm(Address pad, const std::string& condition) {
   const auto armed = armed_.find(pad);
-  if (armed == armed_.end() || --armed->second > 0) return;
-  armed_.erase(armed);
-  restore_pad(pad);
+  if (armed == armed_.end() || !armed->second.extract(condition)) return;
+  if (armed->second.empty()) {
+    armed_.erase(armed);
+    restore_pad(pad);
+  }
   publish_sites();
 }
 
 void CpuDevice::publish_sites() {
   std::vector<cpu::Site> sites;
-  for (const auto& [pad, users] : armed_) sites.push_back({.pad = pad});
+  std::vector<cpu::Step> steps;
+  for (const auto& [pad, users] : armed_) {
+    const std::size_t first = steps.size();
+    bool is_decidable = true;
+    for (const auto& [text, own] : users) {
+      is_decidable = is_decidable && !own.empty();
+      if (steps.size() > first) steps.push_back({cpu::Operation::skip_unless_zero, own.size()});
+      steps.insert(steps.end(), own.begin(), own.end());
+    }
+    steps.push_back({cpu::Operation::end});
+    if (!is_decidable || steps.size() > cpu::max_steps) steps.resize(first);
+    sites.push_back({pad, steps.size() > first ? first + 1 : 0});
+  }
+  memory_.write_some(debug_ + offsetof(cpu::Debug, steps), steps.data(),
+                     steps.size() * sizeof(cpu::Step));
   memory_.write_some(debug_ + offsetof(cpu::Debug, sites), sites.data(),
                      sites.size() * sizeof(cpu::Site));
   const std::uint64_t count = sites.size();

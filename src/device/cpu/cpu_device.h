@@ -52,8 +52,9 @@ class CpuDevice {
   static Address host_exit(Address pad) { return pad + sonde_cpu::abi::pad_call_size; }
   static Address kernel_exit(Address pad) { return pad + sonde_cpu::abi::pad.size(); }
   // Each pad counts its users. False if there is no pad at the address.
-  bool arm(Module& module, Address pad);
-  void disarm(Address pad);
+  // The program may keep quiet about threads for which every user's condition is false.
+  bool arm(Module& module, Address pad, const std::string& condition = {});
+  void disarm(Address pad, const std::string& condition = {});
   // Undoes all that a debugger did, also in the parent of a forked child.
   void reset();
 
@@ -89,7 +90,8 @@ class CpuDevice {
   Memory& memory_;
   ModulePtr runtime_;
   Address debug_;
-  std::map<Address, int> armed_;
+  // For each pad, its users' conditions; with no steps where the program can't decide one.
+  std::map<Address, std::multimap<std::string, std::vector<sonde_cpu::abi::Step>>> armed_;
 };
 
 }  // namespace sonde

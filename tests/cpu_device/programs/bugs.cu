@@ -14,7 +14,7 @@ __device__ float4 twice(float4 value) {
 }
 
 __device__ int descend(int depth) {
-  volatile char frame[1000] = {};
+  char frame[1000] = {};
   return descend(depth + 1) + frame[depth % 1000];  // @overflow
 }
 
@@ -161,8 +161,8 @@ extern "C" int plant(const char* bug) {
   if (name == "split_block") split_barrier<<<1, 64>>>(32);
   if (name == "wide_mask") wide_mask<<<1, 32>>>();
   if (name == "narrow_mask") narrow_mask<<<1, 32>>>();
-  if (name == "host_read") return small[1];  // @host_read
-  if (name == "library_read") return std::puts(reinterpret_cast<char*>(small));
+  if (name == "host_read") return small[1];                                      // @host_read
+  if (name == "library_read") return std::puts(reinterpret_cast<char*>(small));  // @library_read
   if (name == "assert") failing_assert<<<100, 4>>>();
   if (name == "trap") trap<<<1, 4>>>();
   if (name == "null") copy<<<1, 1>>>(small, nullptr);
