@@ -1,5 +1,5 @@
 // Passes the agent on to the programs that this one starts. It is not in the environment, so each
-// way of starting one has to put it back. Nothing here may allocate: it runs after a vfork.
+// way of starting one has to put it back. An exec must not allocate: it follows a vfork.
 #include "runtime/agent/exec.h"
 
 #include <alloca.h>
@@ -7,7 +7,10 @@
 #include <unistd.h>
 
 #include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 #include "runtime/agent/link.h"
@@ -28,15 +31,40 @@ constinit Original<Exec> original_execvpe("execvpe");
 constinit Original<int(int, List, List)> original_fexecve("fexecve");
 constinit Original<Spawn> original_spawn("posix_spawn");
 constinit Original<Spawn> original_spawnp("posix_spawnp");
+constinit Original<int(const char*)> original_system("system");
+constinit Original<FILE*(const char*, const char*)> original_popen("popen");
 
 constexpr std::string_view preload = "LD_PRELOAD=";
+
+bool can_pass_agent_on() {
+  const KeptErrno kept;
+  return !settings().agent_path.empty() && access(settings().agent_path.c_str(), R_OK) == 0;
+}
+
+std::string quoted(std::string_view text) {
+  std::string word = "'";
+  for (const char each : text) word += each == '\'' ? "'\\''" : std::string_view(&each, 1);
+  return word + "'";
+}
+
+// libc starts the shell of system and popen by a path that can't be intercepted. So that shell is
+// told to become another, which has the agent.
+std::string command_with_agent(const char* command) {
+  constexpr std::size_t longest_argument = std::size_t{128} << 10U;
+  if (!can_pass_agent_on()) return command;
+  const std::string_view value =
+      std::string_view(settings().entry).substr(std::strlen(settings_variable) + 1);
+  const std::string wrapped = std::string(settings_variable) + "=" + quoted(value) +
+                              " LD_PRELOAD=" + quoted(settings().agent_path) +
+                              "\"${LD_PRELOAD+:$LD_PRELOAD}\" exec /bin/sh -c " + quoted(command) +
+                              " sh";
+  return wrapped.size() < longest_argument ? wrapped : command;
+}
 
 template <class Start>
 int with_agent(List environment, Start start) {
   const Settings& own = settings();
-  if (own.agent_path.empty() || access(own.agent_path.c_str(), R_OK) != 0) {
-    return start(environment);
-  }
+  if (!can_pass_agent_on()) return start(environment);
   std::size_t count = 0;
   std::size_t preload_index = SIZE_MAX;
   for (; environment != nullptr && environment[count] != nullptr; ++count) {
@@ -148,6 +176,14 @@ SONDE_EXPORT int posix_spawnp(pid_t* child, const char* name,
   return with_agent(environment, [&](List extended) {
     return original_spawnp.get()(child, name, actions, attributes, arguments, extended);
   });
+}
+
+SONDE_EXPORT int system(const char* command) {
+  return original_system.get()(command != nullptr ? command_with_agent(command).c_str() : nullptr);
+}
+
+SONDE_EXPORT FILE* popen(const char* command, const char* mode) {
+  return original_popen.get()(command_with_agent(command).c_str(), mode);
 }
 // NOLINTEND(cert-dcl50-cpp,readability-inconsistent-declaration-parameter-name)
 

@@ -53,9 +53,8 @@ bool executable_has_debug_info() {
 }
 
 void after_fork_in_child() {
-  if (!is_linked()) return;
   python::after_fork();
-  if (follows_forks) introduce(Event::forked, python::is_running());
+  if (is_linked() && follows_forks) introduce(Event::forked, python::is_running());
 }
 
 // Shells, compilers and the like are left alone, unless they are what the user started.

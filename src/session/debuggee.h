@@ -10,6 +10,7 @@
 #include "gdb/tracer.h"
 #include "runtime/agent/protocol.h"
 #include "session/stack.h"
+#include "target/lineage.h"
 
 namespace sonde {
 
@@ -19,6 +20,7 @@ class Debuggee {
   Debuggee(ProcessId id, UserCode& user_code);
 
   const ProcessId id;
+  const RankMark rank_mark = rank_mark_of(id);
   UserCode& user_code;
   ProcessMemory memory;
   std::unique_ptr<gdb::Tracer> tracer;  // null until gdb is attached

@@ -31,6 +31,7 @@ void Inspector::forget_handles() {
   first_handle_ += openables_.size();
   openables_.clear();
   if (native_) native_->release();
+  native_.reset();  // the next stop may have another gdb
 }
 
 gdb::Values& Inspector::native() {

@@ -37,7 +37,7 @@ class LiveSession final : public Session {
         told.on_failure(message, code);
       });
       failed_ = true;
-      kill(tree_.root(), SIGKILL);
+      if (tree_.root_lives()) kill(tree_.root(), SIGKILL);
     };
   }
 
@@ -102,14 +102,7 @@ class LiveSession final : public Session {
   }
   void cancel() noexcept override { context_.cancelled = true; }
 
-  std::vector<ProcessInfo> processes() override {
-    std::vector<ProcessInfo> list;
-    for (const auto& process : tree_.all()) {
-      const ProcessId id = process->debuggee().id;
-      list.push_back({id, procfs::parent(id), procfs::command_line(id), process->is_stopped()});
-    }
-    return list;
-  }
+  std::vector<ProcessInfo> processes() override { return tree_.list(); }
 
   std::vector<ThreadInfo> threads(ProcessId process) override {
     std::vector<ThreadInfo> list;

@@ -39,9 +39,7 @@ bool is_source_name(std::string_view text) {
   return std::ranges::any_of(endings, [&](const char* end) { return text.ends_with(end); });
 }
 
-}  // namespace
-
-Location parse_location(std::string_view text, std::string_view current_file) {
+Location parse_place(std::string_view text, std::string_view current_file) {
   text = unquoted(trim(text));
   if (text.empty()) refuse(text, "it is empty");
   if (text.starts_with('*')) {
@@ -70,7 +68,7 @@ Location parse_location(std::string_view text, std::string_view current_file) {
   return {.kind = Location::Kind::function, .name = std::string(text)};
 }
 
-std::string to_string(const Location& location) {
+std::string place_text(const Location& location) {
   switch (location.kind) {
     case Location::Kind::line:
       return fmt::format("{}:{}", location.file, location.line);
@@ -81,6 +79,26 @@ std::string to_string(const Location& location) {
     default:
       return location.name;
   }
+}
+
+}  // namespace
+
+Location parse_location(std::string_view text, std::string_view current_file) {
+  text = trim(text);
+  const std::size_t last_blank = text.rfind(' ');
+  const std::string_view head = trim(text.substr(0, last_blank));
+  const std::string_view last_word = text.substr(last_blank + 1);
+  // A path can have these words in it too.
+  const bool names_ranks = last_blank != std::string_view::npos && !contains(last_word, ":") &&
+                           (head.ends_with(" rank") || head.ends_with(" ranks"));
+  if (!names_ranks) return parse_place(text, current_file);
+  Location location = parse_place(head.substr(0, head.rfind(' ')), current_file);
+  location.ranks = RankSet::parse(last_word);
+  return location;
+}
+
+std::string to_string(const Location& location) {
+  return place_text(location) + (location.ranks.empty() ? "" : " " + location.ranks.name());
 }
 
 }  // namespace sonde

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/rank_set.h"
 #include "device/kernel.h"
 
 namespace sonde {
@@ -69,6 +70,13 @@ struct ProcessInfo {
   ProcessId parent = 0;
   std::string command;
   bool stopped = false;
+  int number = 1;  // in order of arrival; it stays when others end
+  // From the launcher's environment. A rank's own children have its rank too.
+  std::optional<int> rank;
+  bool is_rank = false;
+  // Only for a process that has joined through `sonde join`, whose `id` is not the system's.
+  std::string host;
+  ProcessId id_on_host = 0;
 };
 
 struct Library {
@@ -115,6 +123,11 @@ struct Location {
   int line = 0;
   std::string name;
   Address address = 0;
+  RankSet ranks;  // it holds only in these and in their children; if empty, everywhere
+
+  [[nodiscard]] bool holds_in(std::optional<int> rank) const {
+    return ranks.empty() || (rank && ranks.contains(*rank));
+  }
 };
 
 enum class WatchAccess { write, read, any };

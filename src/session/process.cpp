@@ -123,9 +123,10 @@ void Process::plan_native_entry() {
 }
 
 void Process::clean_after_fork(const Process* parent) {
+  const bool may_have_armed = parent == nullptr || parent->debuggee_.tracer;
+  if (may_have_armed && debuggee_.device() != nullptr) debuggee_.device()->reset();
   if (parent == nullptr) return;
   parent->traps_.lift_in(debuggee_.memory);
-  if (parent->debuggee_.tracer && debuggee_.device() != nullptr) debuggee_.device()->reset();
   context_.table.inherit_sites(parent->debuggee_.id, debuggee_.id);
 }
 

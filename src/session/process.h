@@ -42,6 +42,10 @@ class Process : public std::enable_shared_from_this<Process> {
   void serve(AgentCall call);
   // Takes out everything of Sonde's, and lets it run untraced.
   void release();
+  // Whether gdb is attached though nothing is armed. The agent calls for another when it must.
+  bool has_idle_tracer();
+  void drop_idle_tracer();
+  bool keeps_tracer = false;  // as a GPU's debugger must
 
   void breakpoints_changed();
   void resume();

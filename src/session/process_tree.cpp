@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "target/lineage.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -20,6 +22,20 @@ using namespace std::chrono_literals;
 using agent::Event;
 
 constexpr std::string_view preload = "LD_PRELOAD=";
+constexpr auto time_between_rounds = 500ms;
+constexpr int idle_rounds_allowed = 4;
+// A child that was started just before the program's end needs this long to say who it is.
+constexpr auto time_to_speak_up = 500ms;
+// Helpers, such as multiprocessing's resource tracker, end within this time of the program.
+constexpr auto time_to_follow_parent = 1s;
+
+// Each followed process takes a few descriptors. The program keeps the limit that it was given.
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 }  // namespace
 
@@ -79,6 +95,7 @@ ProcessId ProcessTree::launch(const Program& program) {
                        .traceable = true,
                        .stop_after_exec = !takes_agent});
   follow(root_);
+  allow_many_descriptors();
   // It takes longer to start than most programs take to reach a breakpoint.
   spare_tracer_ = std::make_unique<gdb::Tracer>(gdb_);
   if (!takes_agent) get(root_)->guarded([&] { get(root_)->start_traced(); });
@@ -87,6 +104,7 @@ ProcessId ProcessTree::launch(const Program& program) {
 
 void ProcessTree::follow(ProcessId id) {
   Member& member = members_[id];
+  if (member.number == 0) member.number = ++last_number_;
   if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0)));
   const auto check = [this, id] { check_end(id); };
   // A kernel before 5.3 has no descriptor for a process.
@@ -106,15 +124,66 @@ void ProcessTree::check_end(ProcessId id) {
   if (id != root_) {
     context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
     context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+    if (exit_) finish_or_stay();
     return;
   }
   const ExitStatus status = wait_for_child(id);
   const bool was_ended_for_it = root_doom_ && status.signal == SIGKILL;
-  const Exit exit{id, was_ended_for_it ? *root_doom_ : status.code,
-                  was_ended_for_it ? *root_doom_ - 128 : status.signal};
+  exit_ = {id, was_ended_for_it ? *root_doom_ : status.code,
+           was_ended_for_it ? *root_doom_ - 128 : status.signal};
+  ended_at_ = std::chrono::steady_clock::now();
+  if (is_worth_staying())
+    context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+  finish_or_stay();
+}
+
+// For as long as a child is stopped, or could reach a breakpoint.
+bool ProcessTree::is_worth_staying() {
+  if (released_ || !follows_children_ || !exit_) return false;
+  const std::vector<std::shared_ptr<Process>> images = all();
+  if (std::ranges::any_of(images, &Process::is_stopped)) return true;
+  const auto is_enabled = [](const Breakpoint& each) { return each.request.enabled; };
+  if (exit_->signal != 0 || std::ranges::none_of(context_.table.all(), is_enabled)) return false;
+  return !images.empty() || (std::chrono::steady_clock::now() < ended_at_ + time_to_speak_up &&
+                             !processes_started_with(context_.server.name()).empty());
+}
+
+void ProcessTree::finish_or_stay() {
+  if (!exit_) return;
+  if (is_worth_staying()) {
+    const bool is_late = std::chrono::steady_clock::now() > ended_at_ + time_to_follow_parent;
+    if (is_late && !std::exchange(said_it_stays_, true)) {
+      context_.notice(fmt::format(
+          "The program exited with status {}, but its children go on. Sonde stays with them until "
+          "they end or no breakpoint is left.",
+          exit_->code));
+    }
+    stay_timer_ = context_.loop.after(50ms, [this] { finish_or_stay(); });
+    return;
+  }
   release_all();
   members_.clear();
-  context_.tell([exit](Listener& listener) { listener.on_exit(exit); });
+  context_.tell([exit = *exit_](Listener& listener) { listener.on_exit(exit); });
+  exit_.reset();
+}
+
+// Looks after the gdbs, when there are several processes.
+void ProcessTree::make_round() {
+  std::vector<std::shared_ptr<Process>> idle;
+  for (auto& [id, member] : members_) {
+    if (!member.image || !member.image->debuggee().tracer) continue;
+    // It was killed at a stop. Its gdb isn't looking, and keeps that from its parent.
+    if (member.image->is_stopped() && id != root_ && is_all_zombies(id)) {
+      member.image.reset();
+      continue;
+    }
+    member.idle_rounds = member.image->has_idle_tracer() ? member.idle_rounds + 1 : 0;
+    if (member.idle_rounds > idle_rounds_allowed) idle.push_back(member.image);
+  }
+  for (const auto& image : idle) image->guarded([&] { image->drop_idle_tracer(); });
+  round_timer_.reset();
+  if (members_.size() > 1 || exit_)
+    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
 }
 
 void ProcessTree::drop_image(ProcessId id) {
@@ -132,7 +201,13 @@ void ProcessTree::release_all() {
 }
 
 void ProcessTree::kill_all() {
-  for (auto& [id, member] : members_) kill(id, SIGKILL);
+  std::vector<ProcessId> doomed;
+  for (const auto& [id, member] : members_) doomed.push_back(id);
+  // Shells and launchers' helpers aren't followed, and would be left behind.
+  if (!doomed.empty()) {
+    for (const Descendant& each : descendants_of(doomed)) doomed.push_back(each.id);
+  }
+  for (const ProcessId id : doomed) kill(id, SIGKILL);
   if (members_.contains(root_) && members_[root_].image) root_doom_ = members_[root_].image->doom();
   for (auto& [id, member] : members_) member.image.reset();
   release_all();
@@ -142,6 +217,7 @@ void ProcessTree::abandon() {
   const bool lives = members_.contains(root_);
   kill_all();
   members_.clear();
+  exit_.reset();
   if (lives) wait_for_child(root_);
 }
 
@@ -167,6 +243,22 @@ std::vector<std::shared_ptr<Process>> ProcessTree::all() const {
   return images;
 }
 
+std::vector<ProcessInfo> ProcessTree::list() const {
+  std::vector<ProcessInfo> list;
+  for (const auto& [id, member] : members_) {
+    if (!member.image) continue;
+    list.push_back({.id = id,
+                    .parent = procfs::parent(id),
+                    .command = procfs::command_line(id),
+                    .stopped = member.image->is_stopped(),
+                    .number = member.number,
+                    .rank = member.image->debuggee().rank_mark.rank,
+                    .is_rank = member.is_rank});
+  }
+  std::ranges::sort(list, {}, &ProcessInfo::number);
+  return list;
+}
+
 // This also runs while Sonde waits for a gdb, and then most requests must wait for the event loop.
 // But code that runs for an evaluation can't go on until it is answered, nor can its children.
 void ProcessTree::collect_calls() {
@@ -190,6 +282,65 @@ void ProcessTree::dispatch_calls() {
   }
 }
 
+// The nearest one. Shells and launchers' helpers may lie between.
+ProcessTree::Member* ProcessTree::followed_ancestor(ProcessId id) {
+  for (id = procfs::parent(id); id > 1; id = procfs::parent(id)) {
+    const auto member = members_.find(id);
+    if (member != members_.end() && member->second.image) return &member->second;
+  }
+  return nullptr;
+}
+
+bool ProcessTree::is_below_python(ProcessId id) {
+  while (const Member* ancestor = followed_ancestor(id)) {
+    Debuggee& debuggee = ancestor->image->debuggee();
+    if (debuggee.python() != nullptr) return true;
+    if (debuggee.id == root_) return false;
+    id = debuggee.id;
+  }
+  return true;  // an orphan, whose parent could have been anything
+}
+
+// A launcher or a wrapper script has a rank's variables too, and hands the name down.
+void ProcessTree::name_rank(ProcessId id, Event event) {
+  Member& member = members_[id];
+  const RankMark& mark = member.image->debuggee().rank_mark;
+  member.is_rank = mark.rank.has_value();
+  Member* ancestor = mark.rank ? followed_ancestor(id) : nullptr;
+  if (ancestor == nullptr) return;
+  Debuggee& above = ancestor->image->debuggee();
+  const bool inherited = above.rank_mark.evidence == mark.evidence;
+  if (inherited && (event == Event::forked || above.python() != nullptr || !ancestor->is_rank)) {
+    member.is_rank = false;
+  } else {
+    ancestor->is_rank = false;
+  }
+}
+
+bool ProcessTree::admit(ProcessId id, Event event) {
+  if (procfs::has_ended(id)) return false;
+  auto image = std::make_shared<Process>(context_, id);
+  if (event == Event::forked) {
+    const auto parent = members_.find(procfs::parent(id));
+    image->clean_after_fork(parent != members_.end() ? parent->second.image.get() : nullptr);
+  }
+  if (!members_.contains(id)) {
+    // What a wrapper script or mpirun starts is the program that the user meant to debug.
+    if (!follows_children_ && (event == Event::forked || is_below_python(id))) {
+      context_.table.remove_sites(
+          [&](BreakpointId, const Site& site) { return site.process == id; });
+      return false;
+    }
+    follow(id);
+    context_.tell([id](Listener& listener) { listener.on_process(id, true); });
+    if (!round_timer_)
+      round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
+  }
+  members_[id].image = std::move(image);
+  name_rank(id, event);
+  return true;
+}
+
 void ProcessTree::dispatch(AgentCall call) {
   const ProcessId id = call.process;
   const Event event = call.request.event;
@@ -199,26 +350,11 @@ void ProcessTree::dispatch(AgentCall call) {
     drop_image(id);
     context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
   }
-  if (is_new_image && !procfs::has_ended(id)) {
-    auto image = std::make_shared<Process>(context_, id);
-    const auto parent = members_.find(procfs::parent(id));
-    const Process* parent_image = parent != members_.end() ? parent->second.image.get() : nullptr;
-    if (event == Event::forked) image->clean_after_fork(parent_image);
-    // The child of a wrapper script is what the user meant to debug.
-    const bool parent_is_wrapper =
-        event == Event::started && std::ranges::none_of(all(), [](const auto& each) {
-          return each->debuggee().python() != nullptr;
-        });
-    if (!is_member && !follows_children_ && !parent_is_wrapper) {
-      call.answer({.dismissed = true});
-      return;
-    }
-    if (!is_member) {
-      follow(id);
-      context_.tell([id](Listener& listener) { listener.on_process(id, true); });
-    }
-    members_[id].image = std::move(image);
+  if (is_new_image && !admit(id, event)) {
+    call.answer({.dismissed = true});
+    return;
   }
+  if (is_member && event == Event::reached) members_[id].idle_rounds = 0;
   const std::shared_ptr<Process> image = members_.contains(id) ? members_[id].image : nullptr;
   if (image) {
     image->guarded([&] { image->serve(std::move(call)); });

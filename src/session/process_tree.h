@@ -24,6 +24,8 @@ class ProcessTree {
   void abandon();
 
   [[nodiscard]] ProcessId root() const { return root_; }
+  [[nodiscard]] bool root_lives() const { return members_.contains(root_); }
+  [[nodiscard]] std::vector<ProcessInfo> list() const;
   // Throws if there is none.
   std::shared_ptr<Process> get(ProcessId id);
   [[nodiscard]] std::vector<std::shared_ptr<Process>> all() const;
@@ -33,6 +35,9 @@ class ProcessTree {
     std::shared_ptr<Process> image;  // null between an exec and the next agent's first word
     Descriptor handle;
     EventLoop::Subscription end;
+    int number = 0;
+    bool is_rank = false;
+    int idle_rounds = 0;
   };
 
   std::vector<std::string> environment_for(const Program& program);
@@ -42,6 +47,13 @@ class ProcessTree {
   void collect_calls();
   void dispatch_calls();
   void dispatch(AgentCall call);
+  bool admit(ProcessId id, agent::Event event);
+  Member* followed_ancestor(ProcessId id);
+  bool is_below_python(ProcessId id);
+  void name_rank(ProcessId id, agent::Event event);
+  void make_round();
+  bool is_worth_staying();
+  void finish_or_stay();
 
   Context& context_;
   std::string gdb_;
@@ -51,7 +63,14 @@ class ProcessTree {
   bool released_ = false;
   ProcessId root_ = 0;
   std::optional<int> root_doom_;
+  // Once the launched program has ended, the session may go on for its children.
+  std::optional<Exit> exit_;
+  std::chrono::steady_clock::time_point ended_at_;
+  bool said_it_stays_ = false;
+  EventLoop::Subscription stay_timer_;
+  int last_number_ = 0;
   std::map<ProcessId, Member> members_;
+  EventLoop::Subscription round_timer_;
   std::deque<AgentCall> calls_;
   EventLoop::Subscription call_input_;
   EventLoop::Subscription call_timer_;

@@ -31,8 +31,10 @@ void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
 
 bool Sites::resolve() {
   std::vector<Breakpoint> breakpoints = table_.all();
-  std::erase_if(breakpoints,
-                [](const auto& each) { return !may_be_native(each.request.location); });
+  std::erase_if(breakpoints, [&](const auto& each) {
+    const Location& location = each.request.location;
+    return !may_be_native(location) || !location.holds_in(debuggee_.rank_mark.rank);
+  });
   if (breakpoints.empty() && bound_.empty()) return false;
   std::erase_if(searched_modules_, [&](const ModulePtr& module) {
     if (is_loaded(module)) return false;
@@ -88,6 +90,10 @@ void Sites::plant() {
     debuggee_.tracer->add_breakpoint(bound.on_pad ? CpuDevice::host_exit(address) : address);
     bound.planted = true;
   }
+}
+
+bool Sites::any_planted() const {
+  return std::ranges::any_of(bound_, [](const auto& each) { return each.second.planted; });
 }
 
 void Sites::lift_all() {
