@@ -1,7 +1,11 @@
 // The rules about source paths that the agent and Sonde must agree on.
 #pragma once
 
+#include <fnmatch.h>
+
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace sonde::agent {
 
@@ -10,6 +14,21 @@ inline bool path_ends_with(std::string_view path, std::string_view pattern) {
   if (!path.ends_with(pattern)) return false;
   if (path.size() == pattern.size()) return true;
   return !pattern.starts_with('/') && path[path.size() - pattern.size() - 1] == '/';
+}
+
+// A pattern is a glob for a function's name or its last parts, or for trailing parts of a path.
+inline bool is_skipped(const std::vector<std::string>& patterns, const std::string& file,
+                       const std::string& function) {
+  for (const std::string& pattern : patterns) {
+    const auto matches = [&](const char* start, const std::string& text) {
+      return fnmatch((start + pattern).c_str(), text.c_str(), 0) == 0;
+    };
+    if (matches("", file) || matches("*/", file) || matches("", function) ||
+        matches("*[.:]", function)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // The interpreter's own machinery for importing and for starting a module.

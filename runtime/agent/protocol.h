@@ -33,15 +33,17 @@ struct PythonBreakpoint {
 struct PythonStep {
   std::uint64_t id = 0;
   std::uint64_t pthread = 0;
-  int depth = -1;         // of the frame that is stepped in; -1 if the thread has none
-  bool enters = false;    // any of the user's lines on this thread ends the step
-  bool leaves = false;    // only the frame's return ends it
-  bool at_once = false;   // the frame's next instruction ends it
-  bool any_code = false;  // libraries count as the user's code
-  int least_line = 0;     // earlier lines of the frame don't end it
+  int depth = -1;                    // of the frame that is stepped in; -1 if the thread has none
+  bool enters = false;               // any of the user's lines on this thread ends the step
+  bool leaves = false;               // only the frame's return ends it
+  bool at_once = false;              // the frame's next instruction ends it
+  bool any_code = false;             // libraries count as the user's code
+  int least_line = 0;                // earlier lines of the frame don't end it
+  std::string target;                // if given, the only function to enter
+  std::vector<std::string> skipped;  // patterns of files and functions
 
   void fields(auto& each) {
-    each(id, pthread, depth, enters, leaves, at_once, any_code, least_line);
+    each(id, pthread, depth, enters, leaves, at_once, any_code, least_line, target, skipped);
   }
 };
 
@@ -61,6 +63,8 @@ struct Job {
     follow_plan,
     follow_plan_later,  // on a short-lived thread, once that gets the GIL
     evaluate,
+    list_tasks,   // of the frame's event loop
+    read_source,  // of the frame's code
   };
   Kind kind = Kind::follow_plan;
   std::uint64_t pthread = 0;
@@ -119,6 +123,18 @@ struct Hit {
   void fields(auto& each) { each(breakpoint, message, error); }
 };
 
+// An ImportError that has ended the program.
+struct FailedImport {
+  std::string module;
+  std::string file;  // of an extension that was found and would not load
+  std::string message;
+  std::string suffix;  // of this interpreter's extensions
+  std::string library_path;
+  std::vector<std::string> folders;  // where the module was looked for
+
+  void fields(auto& each) { each(module, file, message, suffix, library_path, folders); }
+};
+
 enum class Event : std::uint8_t {
   started,          // `landmarks`
   forked,           // `landmarks`, `python_running`
@@ -129,6 +145,7 @@ enum class Event : std::uint8_t {
   python_started,      // `address`: one in the interpreter's code
   python_unsupported,  // `text`: its version
   notice,              // `text`: something that the user should know
+  import_failed,       // `failed_import`
   plan_wanted,
   bound,     // `bindings`
   reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
@@ -153,10 +170,11 @@ struct Request {
   Landmarks landmarks;
   Crash crash;
   Evaluation evaluation;
+  std::optional<FailedImport> failed_import;
 
   void fields(auto& each) {
     each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
-         python_running, text, bindings, hits, landmarks, crash, evaluation);
+         python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import);
   }
 };
 

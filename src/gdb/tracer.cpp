@@ -74,6 +74,15 @@ std::string pattern_for(std::string_view path) {
               "kernel.yama.ptrace_scope must be 0 or 1.");
 }
 
+std::string quoted_word(std::string_view word) {
+  std::string quoted = "\"";
+  for (const char character : word) {
+    if (character == '"' || character == '\\') quoted += '\\';
+    quoted += character == '\n' ? '?' : character;
+  }
+  return quoted + "\"";
+}
+
 }  // namespace
 
 Tracer::Tracer(const std::string& gdb) : client_(gdb) {
@@ -348,6 +357,14 @@ void Tracer::remove_watchpoint(int number) {
 }
 
 void Tracer::load_symbols(Module& module, bool is_executable) {
+  // gdb is told to look for none of these itself.
+  if (module.file() != nullptr && !module.file()->debug_file().empty()) {
+    const std::string command =
+        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(module.file()->debug_file()),
+                    module.loaded(Address{0}));
+    if (debug_files_added_.insert(command).second) client_.run(console_command(command));
+    return;
+  }
   if (is_executable) {
     if (std::exchange(executable_loaded_, true)) return;
     client_.run(fmt::format("-file-symbol-file /proc/{}/exe", process_));

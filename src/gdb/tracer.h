@@ -130,6 +130,7 @@ class Tracer {
   bool interrupting_ = false;
   bool calling_ = false;
   bool stop_on_crashes_ = false;
+  std::set<std::string> debug_files_added_;
   bool executable_loaded_ = false;
   std::deque<MiValue> stops_;
   std::map<int, ThreadId> threads_;  // by gdb's number

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "session/python_frames.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -141,8 +142,11 @@ Stack& Debuggee::stack(const ThreadRef& asked) {
   const std::vector<MachineFrame> own =
       unwind(memory, modules(), host_registers ? *host_registers : registers_of(host));
   stack.machine.insert(stack.machine.end(), own.begin(), own.end());
-  const std::optional<cpython::PythonThread> state = python_thread(host);
-  merge_frames(stack, state ? python_->stack(*state) : cpython::PythonStack{}, user_code, folder_);
+  const Address pthread = tracer->registers(host).thread_pointer;
+  merge_frames(stack,
+               python() != nullptr ? python_frames_of(*python_, memory, pthread, stack.machine)
+                                   : cpython::PythonStack{},
+               user_code, folder_);
   std::erase_if(stack.frames, [&](const StackFrame& frame) {
     return !frame.python && is_sondes(stack.machine[frame.machine]) &&
            frame.machine + 1 < stack.machine.size();

@@ -85,6 +85,10 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
     matches.places.push_back(place_in(real, address, real.line));
   }
   if (info == nullptr) return matches;
+  for (const Address address : module.loaded(info->find_cython_function(pattern))) {
+    const std::vector<Scope>& scopes = module.scopes_at(address);
+    matches.places.push_back(place_in(scopes.front(), address, scopes.front().line));
+  }
   for (const Address address : module.loaded(info->find_inlined(bare))) {
     for (const Scope& each : module.scopes_at(address)) {
       if (each.inlined && name_matches(each.name, pattern, false)) {

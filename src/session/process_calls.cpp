@@ -1,6 +1,7 @@
 // The answers to the agent's requests.
 #include <fmt/core.h>
 
+#include "session/failed_import.h"
 #include "session/process.h"
 
 namespace sonde {
@@ -33,6 +34,15 @@ bool Process::serve_at_any_time(AgentCall& call) {
       context_.notice(problem);
       break;
     }
+    case Event::notice:
+      context_.notice(request.text);
+      break;
+    case Event::import_failed:
+      if (const std::string why = explain(request.failed_import.value_or(agent::FailedImport{}));
+          !why.empty()) {
+        context_.notice(why);
+      }
+      break;
     case Event::bound:
       python_.take_bindings(request.bindings);
       break;
@@ -96,13 +106,12 @@ void Process::serve_arrival(AgentCall call) {
   Stop stop{.frame = {{debuggee_.id, request.thread}},
             .breakpoints = hits_.in_python(request.hits)};
   const bool at_entry = request.at_entry && std::exchange(context_.entry_pending, false);
-  if (stop.breakpoints.empty() && !ends_step && !at_entry) {
+  const bool breaks = !stop.breakpoints.empty() || request.asked_to_stop;
+  if (!breaks && !ends_step && !at_entry) {
     call.answer({.plan = python_.plan_for(request)});
     return;
   }
-  stop.reason = !stop.breakpoints.empty() ? StopReason::breakpoint
-                : at_entry                ? StopReason::entry
-                                          : StopReason::step;
+  stop.reason = breaks ? StopReason::breakpoint : at_entry ? StopReason::entry : StopReason::step;
   if (ends_step) stop.returned = returned_;
   expected_[request.thread].finding = Finding{.stop = stop, .in_python = true};
   stop_at_marker(call);

@@ -156,7 +156,8 @@ void PythonLink::open_gates() {
     for (const ModulePtr& module : debuggee_.modules().all()) {
       const bool may_have =
           UserCode::glue_of(*module) == "CPython" || module == debuggee_.modules().executable();
-      const auto entry = may_have ? module->exported("_PyEval_EvalFrameDefault") : std::nullopt;
+      auto entry = may_have ? module->exported("_PyEval_EvalFrameDefault") : std::nullopt;
+      if (may_have && !entry) entry = module->exported("PyEval_EvalFrameEx");
       if (entry) gates_.push_back(*entry);
     }
   }

@@ -35,6 +35,7 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
     return;
   }
   frame.shown.library = machine.module->path();
+  if (UserCode::glue_of(*machine.module).empty()) machine.module->download_debug_info();
   for (const Scope& scope : machine.module->scopes_at(machine.registers.code_address())) {
     frame.shown.function = scope.name.empty() ? "??" : scope.name;
     frame.shown.file = scope.file;

@@ -214,6 +214,22 @@ std::vector<Symbol> ElfFile::functions_containing(std::string_view part) const {
   return found;
 }
 
+ElfFile::Links ElfFile::links() const {
+  Links links;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr; ++i) {
+      const char* text = elf_strptr(elf_, header.sh_link, entry.d_un.d_val);
+      if (text == nullptr) continue;
+      if (entry.d_tag == DT_NEEDED) links.needed.emplace_back(text);
+      if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) links.run_path = text;
+    }
+  }
+  return links;
+}
+
 DebugInfo* ElfFile::debug_info() {
   if (separate_) return separate_->debug_info();
   if (!debug_info_ && has_debug_info_) {

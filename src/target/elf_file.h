@@ -53,6 +53,12 @@ class ElfFile {
   // Every function whose linker name has `part` in it.
   [[nodiscard]] std::vector<Symbol> functions_containing(std::string_view part) const;
 
+  struct Links {
+    std::vector<std::string> needed;
+    std::string run_path;
+  };
+  [[nodiscard]] Links links() const;
+
   // Null if there is none.
   [[nodiscard]] DebugInfo* debug_info();
   [[nodiscard]] Dwarf_CFI_s* unwind_tables();

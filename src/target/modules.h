@@ -31,6 +31,11 @@ class Module {
   std::shared_ptr<ElfFile> shared_file() { return file() != nullptr ? file_ : nullptr; }
   DebugInfo* debug_info() { return file() != nullptr ? file()->debug_info() : nullptr; }
 
+  // From debuginfod, if the user has set that up. It makes the results of `scopes_at` dangle.
+  void download_debug_info() {
+    if (file() != nullptr && file()->download_debug_info()) scopes_.clear();
+  }
+
   Address loaded(Address in_file) { return in_file + bias(); }
   std::vector<Address> loaded(std::vector<Address> in_file);
   Address in_file(Address loaded) { return loaded - bias(); }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <list>
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
+#include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/set_trace.h"
@@ -61,13 +63,29 @@ void start_work(const Copy& copy) {
             .address = reinterpret_cast<std::uint64_t>(copy.is_initialized)});
 }
 
-int on_audit_event(const char* event, Object* /*arguments*/, void* data) {
+// The arguments are the hook, and the type, value and traceback of an exception that nothing
+// caught.
+void report_failed_import(Object* arguments) {
+  const Unobserved unobserved;
+  const Ref outcome =
+      call_helper("failed_import", api.Py_BuildValue("(O)", api.PyTuple_GetItem(arguments, 2)));
+  const std::vector<Object*> parts = items_of(outcome.get());
+  if (parts.empty()) return;
+  const char* library_path = std::getenv("LD_LIBRARY_PATH");
+  FailedImport failure{bytes_of(parts[0]), bytes_of(parts[1]), bytes_of(parts[2]),
+                       bytes_of(parts[3]), library_path != nullptr ? library_path : ""};
+  for (Object* folder : items_of(parts[4])) failure.folders.push_back(bytes_of(folder));
+  ask({.event = Event::import_failed, .failed_import = std::move(failure)});
+}
+
+int on_audit_event(const char* event, Object* arguments, void* data) {
   const auto* copy = static_cast<const Copy*>(data);
   const Copy* current = running.load(std::memory_order_relaxed);
   if (current == nullptr && copy->is_initialized() != 0) start_work(*copy);
   if (current != copy) return 0;
   if (api.PyInterpreterState_Get() != main_interpreter && is_ready()) catch_up();
   if (*event == 'p' && std::string_view(event) == "pdb.Pdb") take_over_pdb();
+  if (*event == 's' && std::string_view(event) == "sys.excepthook") report_failed_import(arguments);
   return 0;
 }
 

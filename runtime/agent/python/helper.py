@@ -232,6 +232,85 @@ def take_over_pdb(stop_in):
         pdb.set_trace = set_trace
 
 
+def failed_import(error):
+    # type: (Any) -> tuple[bytes, bytes, bytes, bytes, tuple[bytes, ...]] | None
+    """The module, its file, the message, the suffix of extensions and the folders searched."""
+    chain = []  # type: list[Any]
+    while error is not None and len(chain) < 100:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    named = [each for each in chain if isinstance(each, ImportError) and each.name]
+    if not named:
+        return None
+    name, path, message = str(named[-1].name), named[-1].path or "", str(named[-1].msg)
+    if message.startswith("cannot import name '"):
+        name, path = name + "." + message.split("'")[1], ""
+    package = name.rpartition(".")[0]
+    folders = getattr(sys.modules.get(package), "__path__", []) if package else sys.path
+    suffix = sys.modules["_imp"].extension_suffixes()[0]
+    searched = tuple(file_name(folder or ".") for folder in folders)
+    return encoded(name), file_name(path), encoded(message), encoded(suffix), searched
+
+
+def source_of(frame):
+    # type: (FrameType) -> bytes
+    """Of code that has no file, such as a notebook's cell or a module in an archive."""
+    name = frame.f_code.co_filename
+    kept = getattr(sys.modules.get("linecache"), "cache", {}).get(name, ())
+    if len(kept) > 2:
+        return b"".join(encoded(line) for line in kept[2])
+    words = getattr(sys, "orig_argv", [])
+    if name == "<string>" and "-c" in words and frame.f_globals.get("__name__") == "__main__":
+        outermost = frame
+        while outermost.f_back:
+            outermost = outermost.f_back
+        codes = [outermost.f_code]
+        for code in codes:
+            codes += nested_in(code)
+        if any(code is frame.f_code for code in codes):
+            return encoded(words[words.index("-c") + 1])
+    if name != frame.f_globals.get("__file__"):
+        return b""
+    return frame.f_globals["__loader__"].get_data(name)
+
+
+def frames_of_task(task):
+    # type: (Any) -> Iterator[FrameType]
+    """Outermost first."""
+    awaited = task.get_coro()
+    while awaited is not None:
+        frame = getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None)
+        if frame is None:
+            return
+        yield frame
+        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+
+
+def tasks_of(frame):
+    # type: (FrameType) -> bytes
+    """For each task its name, whether it runs, and the count of its frames; then those frames."""
+    asyncio = sys.modules.get("asyncio")
+    loop = asyncio and asyncio._get_running_loop()
+    if not asyncio or not loop:
+        return b""
+    fields = []  # type: list[object]
+    for task in sorted(asyncio.all_tasks(loop), key=lambda t: (len(t.get_name()), t.get_name())):
+        frames = list(frames_of_task(task))[::-1]
+        running = task is asyncio.current_task(loop)
+        if running and frames:
+            # What it awaits is then on the stack.
+            root, frames, inner = frames[-1], [], frame  # type: Any, Any, Any
+            while inner is not None and inner is not root:
+                frames.append(inner)
+                inner = inner.f_back
+            frames = frames + [root] if inner else [root]
+        fields += [task.get_name(), int(running), len(frames)]
+        for each in frames:
+            code = each.f_code
+            fields += [getattr(code, "co_qualname", code.co_name), code.co_filename, each.f_lineno]
+    return b"\0".join(encoded(str(field).replace("\0", "")) for field in fields)
+
+
 def tools_in_the_way():
     # type: () -> bytes
     monitoring = vars(sys)["monitoring"]

@@ -83,6 +83,7 @@ void* interrupt_evaluation(void* /*unused*/) {
 
 // Only the main thread runs Python's signal handlers, which also end a sleep or a wait.
 void on_cancel(int /*signal*/) {
+  if (evaluating_thread != pthread_self()) return;
   const KeptErrno kept;
   cancelled = true;
   if (syscall(SYS_gettid) == getpid()) {
@@ -99,27 +100,30 @@ class Cancellable {
     action.sa_handler = on_cancel;
     cancelled = false;
     evaluating_thread = pthread_self();
-    real_sigaction(cancel_signal, &action, &before_);
+    // It stays, since Sonde may send the signal just as the evaluation ends.
+    real_sigaction(cancel_signal, &action, nullptr);
   }
   Cancellable(const Cancellable&) = delete;
   Cancellable& operator=(const Cancellable&) = delete;
   ~Cancellable() {
     evaluating_thread = 0;
-    real_sigaction(cancel_signal, &before_, nullptr);
     // An interrupt that came too late must not reach the program.
     if (!cancelled) return;
     api.PyThreadState_SetAsyncExc(pthread_self(), nullptr);
     if (api.PyErr_CheckSignals() != 0) api.PyErr_Clear();
   }
-
- private:
-  struct sigaction before_ {};
 };
 
 Evaluation evaluate(const Job& job) {
   Object* frame = find_frame(job.pthread, job.depth);
-  if (frame == nullptr) return {.failed = true, .text = "that frame has ended"};
+  if (frame == nullptr)
+    return {.failed = true, .text = "that frame has ended, or is another interpreter's"};
   const Cancellable cancellable;
+  if (job.kind != Job::Kind::evaluate) {
+    const char* reader = job.kind == Job::Kind::list_tasks ? "tasks_of" : "source_of";
+    const Ref text = call_helper(reader, api.Py_BuildValue("(O)", frame));
+    return {.failed = !text, .text = bytes_of(text.get())};
+  }
   const Ref outcome =
       call_helper("evaluate", api.Py_BuildValue("(ON)", frame, new_bytes(job.source)));
   const std::vector<Object*> parts = items_of(outcome.get());
@@ -152,7 +156,7 @@ void run_job() {
   const HeldGil gil;
   forget_gil_request();
   const Unobserved unobserved;
-  if (job->kind == Job::Kind::evaluate) {
+  if (job->kind != Job::Kind::follow_plan) {
     ask({.event = Event::evaluated, .evaluation = evaluate(*job)});
   } else {
     converse({.event = Event::plan_wanted});

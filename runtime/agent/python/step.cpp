@@ -62,8 +62,17 @@ bool is_users_text(Object* frame) {
 bool may_stop_in(Object* frame) {
   Object* code = code_of(frame);
   const std::shared_ptr<const SourceFile> file = file_of(code);
+  if (is_skipped(step().request.skipped, file->path, std::string(name_of(code)))) return false;
   if (step().request.any_code) return !is_python_glue(file->path);
   return file->is_users ? !is_generated(frame) : file->is_text && is_users_text(frame);
+}
+
+// A class stands for its constructor. Before 3.11 code doesn't know its class.
+bool is_target(Object* code) {
+  const std::string name = "." + std::string(name_of(code));
+  const std::string target = "." + step().request.target;
+  return name.ends_with(target) || name.ends_with(target + ".__init__") ||
+         (!cpython::present(api.layout.code.slot_kinds) && target.ends_with(name));
 }
 
 void move_to(Object* frame) {
@@ -134,7 +143,8 @@ Object* step_instruction_frame() {
 
 bool step_may_enter(const SourceFile& file) {
   const PythonStep& request = step().request;
-  return step().active && request.enters && (file.is_users || file.is_text || request.any_code);
+  return step().active && request.enters &&
+         (file.is_users || file.is_text || request.any_code || !request.target.empty());
 }
 
 std::uint64_t step_at_line(Object* frame, const SourceFile& file, int line) {
@@ -149,6 +159,7 @@ std::uint64_t step_at_line(Object* frame, const SourceFile& file, int line) {
                          name_of(code_of(frame)).ends_with('>') &&
                          file.path == file_of(own.code)->path;
   const bool entered = step_may_enter(file) && !own.awaiting && !same_line;
+  if (entered && !own.request.target.empty()) return is_target(code_of(frame)) ? end_step() : 0;
   return entered && may_stop_in(frame) ? end_step() : 0;
 }
 
@@ -183,6 +194,7 @@ void step_at_return(Object* frame, Object* value) {
   request.at_once = value != nullptr && (request.at_once || request.leaves);
   request.leaves = false;
   request.least_line = 0;
+  request.target.clear();
   Object* caller = caller_of(frame);
   while (caller != nullptr && !may_stop_in(caller)) caller = caller_of(caller);
   move_to(caller);
