@@ -7,8 +7,8 @@ from typing import Any
 
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 
-import numpy  # noqa: E402
-from numba import cuda, float32  # noqa: E402
+import numpy
+from numba import cuda, float32
 
 TILE = 16
 

@@ -51,7 +51,15 @@ sonde_header_family(sonde_cpu/thrust.h thrust h
   random/uniform_real_distribution
   system/cuda/error system/cuda/execution_policy system/hip/execution_policy)
 
+set(standard_headers
+  array cassert cfloat climits cmath complex cstddef cstdint functional limits tuple type_traits
+  utility)
+list(TRANSFORM standard_headers PREPEND cuda/std/)
+sonde_header_aliases(sonde_cpu/standard.h ${standard_headers})
+sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
+
 sonde_header_aliases(sonde_cpu/absent.h
+  cuda/atomic cuda/barrier cuda/pipeline cuda/semaphore cuda/std/atomic cuda_fp8.h cuda_pipeline.h
   channel_descriptor.h cublas.h cublasLt.h cublas_v2.h cuda_gl_interop.h cuda_texture_types.h
   cudnn.h cufft.h cufftXt.h curand.h curand_kernel.h cusolverDn.h cusolverSp.h cusparse.h
   cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h nvrtc.h surface_functions.h

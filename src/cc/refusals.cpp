@@ -34,6 +34,7 @@ constexpr std::array families = {
            "cudaArray hipArray cudaMallocArray hipMallocArray cudaMalloc3DArray hipMalloc3DArray"},
     Family{"tensor cores",
            "wmma rocwmma __hmma_ __imma_ __mma_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
+    Family{"8-bit floats and asynchronous copies", "__nv_fp8 __pipeline_"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_ __cvta_"},
     Family{"graphs and graphics interoperation",
            "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "

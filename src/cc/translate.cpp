@@ -69,6 +69,8 @@ class Translator {
       host_branch_end_ = tokens_.after(at + 1);
     } else if (word == "__host__") {
       edits_.replace(at, "");
+    } else if (word == "__forceinline__") {
+      edits_.replace(at, is_already_inline(at) ? "" : "inline");
     } else if (word == "__shared__") {
       translate_shared(at);
     } else if (word == "__noinline__" && !is_inside_attribute(at)) {
@@ -88,6 +90,15 @@ class Translator {
          {"unroll", "nounroll", "nv_", "hd_warning_disable", "diag_", "clang "}) {
       if (name.starts_with(known)) edits_.replace(at, "");
     }
+  }
+
+  [[nodiscard]] bool is_already_inline(std::size_t at) const {
+    while (tokens_.is_word(at - 1)) --at;
+    for (; tokens_.is_word(at); ++at) {
+      if (tokens_.is(at, "inline") || tokens_.is(at, "__inline__") || tokens_.is(at, "__inline"))
+        return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_inside_attribute(std::size_t at) const {

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import Program, command, library
@@ -234,6 +235,20 @@ def test_hipcc_takes_cpp_files_as_hip(sonde, cc):
     for flags, expected in [([], "64 1"), (["--offload-arch=gfx1100"], "32 1")]:
         assert sonde.alone(None, hipcc, *flags, "show.cpp").returncode == 0
         assert sonde.alone(None, "./a.out").stdout == expected
+
+
+def test_plain_compilers_accept_the_headers(cc):
+    include = Path(cc("--home").stdout.strip(), "include")
+    public = [p for p in include.rglob("*") if p.is_file() and p.parent.name != "sonde_cpu"]
+    in_c = ["cuda_runtime.h", "cuda.h", "cuComplex.h", "hip/hip_runtime.h", "nvToolsExt.h"]
+    for flags, headers in [
+        ("g++ -x c++", sorted(public)),
+        ("g++ -x c++ -std=c++11 -pedantic", ["cuda_runtime.h", "hip/hip_runtime.h"]),
+        ("gcc -x c -std=c99", in_c),
+    ]:
+        source = "".join(f"#include <{header}>\n" for header in headers)
+        words = [*flags.split(), "-Wall", "-Wextra", "-fsyntax-only", f"-I{include}", "-"]
+        assert subprocess.run(words, input=source, capture_output=True, text=True).stderr == ""
 
 
 def test_the_runtime_brings_no_cpp_library(cc):

@@ -10,7 +10,6 @@
 #include "check/reports.h"
 #include "engine/block.h"
 
-
 namespace sonde_cpu {
 namespace {
 

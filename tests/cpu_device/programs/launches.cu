@@ -150,6 +150,12 @@ void variables() {
   EXPECT(cudaGetLastError() == cudaErrorInvalidValue);
 }
 
+#ifdef __device__
+static inline __device__ __forceinline__ int square(int value) {
+  return value * value;
+}
+#endif
+
 template <class Function>
 __global__ void apply(Function function) {
   function(threadIdx.x);
@@ -161,7 +167,7 @@ __global__ void parent(int* out) {
 
 void lambdas_and_nested_launches() {
   int* out = managed<int>(8);
-  apply<<<1, 8>>>([=] __device__(int i) { out[i] = i * i; });
+  apply<<<1, 8>>>([=] __device__(int i) { out[i] = square(i); });
   parent<<<1, 4>>>(out);
   for (int i = 0; i < 8; ++i) EXPECT(out[i] == i * i + 1);
 }

@@ -4,17 +4,26 @@
 
 #define __SONDE_CPU__ 1
 
-#ifndef __SONDE_CC__
+#ifdef __SONDE_CC__
+// Programs test whether these are macros.
+#define __host__ __host__
+#define __device__ __device__
+#define __global__ __global__
+#define __shared__ __shared__
+#define __constant__ __constant__
+#define __managed__ __managed__
+#define __forceinline__ __forceinline__
+#else
 #define __host__
 #define __device__
 #define __global__
 #define __shared__
 #define __constant__
 #define __managed__
+#define __forceinline__ inline
 #define __sonde_cpu_may_inline__ true
 #endif
 
-#define __forceinline__ inline
 #define __inline_hint__
 #define __grid_constant__
 #define __launch_bounds__(...)
