@@ -1,12 +1,15 @@
 #include "gdb/tracer.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "base/child.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "target/procfs.h"
 
@@ -50,7 +53,7 @@ ThreadId thread_in(std::string_view target_id) {
 
 // A pattern for gdb that matches the path and has nothing else of it.
 std::string pattern_for(std::string_view path) {
-  std::string pattern = "^";
+  std::string pattern;
   for (const char each : path) {
     const bool plain = each > 0 && (std::isalnum(each) != 0 || contains("/_-", {&each, 1}));
     pattern += plain                    ? std::string(1, each)
@@ -370,10 +373,24 @@ void Tracer::load_symbols(Module& module, bool is_executable) {
     client_.run(fmt::format("-file-symbol-file /proc/{}/exe", process_));
     return;
   }
-  const auto library = std::ranges::find_if(
-      libraries_, [&](const Library& each) { return module.contains(each.start); });
+  const std::string folder(folder_of(module.path()));
+  const auto library = std::ranges::find_if(libraries_, [&](const Library& each) {
+    if (each.start != 0) return module.contains(each.start);
+    return real_path(fmt::format("{}/{}", folder, base_name(each.name))) == module.path();
+  });
   if (library == libraries_.end() || std::exchange(library->loaded, true)) return;
-  client_.run(console_command("sharedlibrary " + pattern_for(library->name)));
+  std::string pattern = "^" + pattern_for(library->name);
+  if (library->start == 0) {
+    // The program opened it by a relative path, from a folder that it may have left since.
+    pattern = "/" + pattern_for(base_name(library->name));
+    search_folders_.emplace_back(open(folder.c_str(), O_PATH | O_CLOEXEC));
+    std::string search_path;
+    for (const Descriptor& each : search_folders_) {
+      search_path.insert(0, fmt::format("/proc/{}/fd/{}:", getpid(), each.get()));
+    }
+    client_.run("-gdb-set solib-search-path " + search_path);
+  }
+  client_.run(console_command("sharedlibrary " + pattern));
 }
 
 }  // namespace sonde::gdb

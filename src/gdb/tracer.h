@@ -140,6 +140,7 @@ class Tracer {
   std::map<Address, Planted> breakpoints_;
   std::optional<MiValue> new_watchpoint_;
   std::vector<Library> libraries_;
+  std::vector<Descriptor> search_folders_;
 };
 
 }  // namespace sonde::gdb
