@@ -60,8 +60,9 @@ bool Sites::resolve() {
   std::erase_if(bound_, [&](const auto& each) {
     return !each.second.planted && !is_loaded(each.second.module);
   });
-  return std::ranges::any_of(
-      bound_, [&](const auto& each) { return each.second.planted != is_wanted(each.second); });
+  return std::ranges::any_of(bound_, [&](const auto& each) {
+    return each.second.planted != is_wanted(each.second) || is_outdated(each.second);
+  });
 }
 
 bool Sites::is_loaded(const ModulePtr& module) const {
@@ -72,21 +73,30 @@ bool Sites::is_wanted(const Bound& bound) const {
   return table_.enabled(bound.breakpoint) != nullptr && is_loaded(bound.module);
 }
 
+bool Sites::is_outdated(const Bound& bound) const {
+  const BreakpointRequest* request = table_.enabled(bound.breakpoint);
+  return bound.planted && bound.on_pad && request != nullptr &&
+         request->condition != bound.condition;
+}
+
 void Sites::lift(Bound& bound) {
   if (!std::exchange(bound.planted, false)) return;
   const Address address = bound.place.site.address;
   debuggee_.tracer->remove_breakpoint(bound.on_pad ? CpuDevice::host_exit(address) : address);
-  if (bound.on_pad && debuggee_.device() != nullptr) debuggee_.device()->disarm(address);
+  if (bound.on_pad && debuggee_.device() != nullptr)
+    debuggee_.device()->disarm(address, bound.condition);
 }
 
 void Sites::plant() {
   for (auto& [address, bound] : bound_) {
-    if (!is_wanted(bound)) lift(bound);
+    if (!is_wanted(bound) || is_outdated(bound)) lift(bound);
   }
   for (auto& [address, bound] : bound_) {
     if (bound.planted || !is_wanted(bound)) continue;
+    bound.condition = table_.enabled(bound.breakpoint)->condition;
     // A line of a kernel's source may be run by host threads too, and those pass through the pad.
-    bound.on_pad = debuggee_.device() != nullptr && debuggee_.device()->arm(*bound.module, address);
+    bound.on_pad = debuggee_.device() != nullptr &&
+                   debuggee_.device()->arm(*bound.module, address, bound.condition);
     debuggee_.tracer->add_breakpoint(bound.on_pad ? CpuDevice::host_exit(address) : address);
     bound.planted = true;
   }

@@ -19,6 +19,7 @@ class Sites {
     NativePlace place;
     bool planted = false;
     bool on_pad = false;
+    std::string condition;  // as the pad was armed with it
   };
 
   Sites(Debuggee& debuggee, BreakpointTable& table) : debuggee_(debuggee), table_(table) {}
@@ -37,6 +38,7 @@ class Sites {
  private:
   void search(const Breakpoint& breakpoint, const ModulePtr& module);
   [[nodiscard]] bool is_wanted(const Bound& bound) const;
+  [[nodiscard]] bool is_outdated(const Bound& bound) const;
   [[nodiscard]] bool is_loaded(const ModulePtr& module) const;
   void lift(Bound& bound);
 

@@ -1,0 +1,139 @@
+"""Breakpoints, conditions, steps and focus inside kernels."""
+
+import pytest
+from harness import Program, error, executable, exits, ok, stop
+
+SOURCE = """
+    struct Point { short tag; double weight; };
+    __constant__ int limit = 70;
+
+    __device__ int twice(int value) {
+      return 2 * value;                                    // @twice
+    }
+
+    __global__ void mix(float* values, const Point* points, unsigned char step) {
+      __shared__ float tile[4][16];
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      const Point& point = points[i];
+      tile[threadIdx.x / 16][threadIdx.x % 16] = values[i];  // @fill
+      __syncthreads();                                     // @barrier
+      float other = tile[3 - threadIdx.x / 16][0];         // @read
+      other += __shfl_xor_sync(~0u, other, 1);             // @shuffle
+      values[i] = other + twice(i) + point.tag * step;     // @store
+    }
+
+    int main(int count, char** words) {
+      const int blocks = count > 1 ? atoi(words[1]) : 3;
+      float* values = new float[blocks * 64];
+      Point* points = new Point[blocks * 64];
+      for (int i = 0; i < blocks * 64; ++i) values[i] = i / 10.f, points[i] = {short(-i), i / 4.0};
+      mix<<<blocks, 64>>>(values, points, 200);            // @launch
+      printf("%.1f\\n", values[1]);                         // @after
+    }
+"""
+MIX = Program({"mix.cu": SOURCE}, executable("mix.cu"))
+
+
+def at(place, block, thread, **fields):
+    return stop(place, block=(block, 0, 0), thread=(thread, 0, 0), **fields)
+
+
+def stopped_threads(run):
+    return [each["kernel"]["block"][0] * 64 + each["kernel"]["thread"][0] for each in run.stops]
+
+
+def run_through(sonde, program, *words, **options):
+    run = sonde.batch(program, *words, commands=["continue"] * 8, **options)
+    assert (run.status, run.stdout) == (0, "-188.4\n")
+    return run
+
+
+def test_a_breakpoint_stops_once_for_each_warp_in_order(sonde):
+    assert stopped_threads(run_through(sonde, MIX, "-b", "@read", "./mix")) == [*range(0, 192, 32)]
+
+
+def test_a_wavefront_has_64_lanes(sonde):
+    program = Program({"mix.hip": SOURCE.replace("~0u", "~0ull")}, executable("mix.hip"))
+    assert stopped_threads(run_through(sonde, program, "-b", "@read", "./mix")) == [0, 64, 128]
+
+
+def test_a_seed_gives_the_same_stops_in_another_order(sonde):
+    def stops(seed):
+        options = {"env": {"SONDE_CPU_SEED": seed}}
+        return stopped_threads(run_through(sonde, MIX, "-b", "@read", "./mix", **options))
+
+    assert stops(2) == stops(2) != sorted(stops(2))
+
+
+def test_steps_stay_on_their_thread_across_a_barrier_and_a_shuffle(sonde):
+    sonde.start(MIX, "-b", "@fill if i == 69", "./mix").check(
+        at("@fill", 1, 5),
+        ("next", at("@barrier", 1, 5)),
+        ("next", at("@read", 1, 5)),
+        ("print tile[3][0]", "11.1999998"),
+        ("next", at("@shuffle", 1, 5)),
+        ("next", at("@store", 1, 5)),
+        ("step", at("@twice", 1, 5)),
+        ("bt", ["device twice @twice", "device mix @store", "native main @launch"]),
+        ("finish", at("@store", 1, 5, returned="138")),
+        ("continue", exits(0)),
+    )
+
+
+def test_neighbours_of_a_conditional_stop_stand_on_its_line(sonde):
+    sonde.start(MIX, "-b", "@store if i == 69", "./mix").check(
+        at("@store", 1, 5),
+        ("focus block 1,0,0 thread 0,0,0", "@store"),
+        ("print i", "64"),
+        ("focus block 2,0,0 thread 63,0,0", ok),
+        ("print i", "191"),
+        ("focus block 0,0,0 thread 0,0,0", error("has finished")),
+        ("continue", exits(0)),
+    )
+
+
+# Each is true of one thread in the first three blocks, and of none after them.
+CONDITIONS = [
+    ("blockIdx.x == 1 && threadIdx.x == 7", 71),
+    ("threadIdx.x - 1 > 100 && !blockIdx.x", 0),
+    ("i == limit + warpSize", 102),
+    ("-i / 2 == -20 && i % 2 && ~i << 1 < 0", 41),
+    ("values[i] == 0.7f", 7),
+    ("tile[threadIdx.x / 16][threadIdx.x & 15] * 10 <= 1e-3", 0),
+    ("point.tag * step == -600 && i < 200", 3),
+    ("points->weight == 0 && points[i].weight >= 2.25 && 2.3 > point.weight", 9),
+    ("i < 0 && 1 / 0 || values != nullptr && i == 0x11", 17),
+]
+
+
+# gdb would need far longer than a test's patience for half a million threads.
+@pytest.mark.parametrize(("condition", "thread"), CONDITIONS)
+def test_the_program_decides_conditions(sonde, condition, thread):
+    run = run_through(sonde, MIX, "-b", f"@read if {condition}", "./mix", "8000")
+    assert stopped_threads(run) == [thread]
+
+
+def test_conditions_in_optimised_code(sonde):
+    program = Program({"mix.cu": SOURCE}, executable("mix.cu", flags="-lineinfo -O2"))
+    run = run_through(sonde, program, "-b", "@fill if i == 70", "./mix", "8000")
+    assert set(stopped_threads(run)) == {70}
+
+
+def test_gdb_decides_what_the_program_cannot(sonde):
+    run = run_through(sonde, MIX, "-b", "@read if (char)i == -128", "./mix")
+    assert stopped_threads(run) == [128]
+
+
+def test_conditions_on_one_line_add_up_and_can_change(sonde):
+    sonde.start(MIX, "-b", "@read if i == 3", "-b", "@read if i == 70", "./mix").check(
+        at("@read", 0, 3),
+        ("condition 1 i == 150", ok),
+        ("continue", at("@read", 1, 6)),
+        ("continue", at("@read", 2, 22)),
+        ("continue", exits(0)),
+    )
+
+
+def test_a_wild_pointer_in_a_condition_is_reported(sonde):
+    run = sonde.batch(MIX, "-b", "@read if values[1l << 50] > 0", "./mix")
+    assert any("Cannot access memory" in each.get("message", "") for each in run.events)
