@@ -178,8 +178,25 @@ ThreadRef Process::focus(const ThreadRef& from, Coordinates block, Coordinates t
 void Process::leave_stop() {
   python_stop_left_ = stopped_ && stopped_->in_python;
   stopped_.reset();
+  for (AgentCall& call : std::exchange(shown_calls_, {})) call.answer();
   inspector_.forget_handles();
   post(&Process::serve_waiting_calls);
+}
+
+// The thread is shown where it waits. If it had to take the GIL back first, the thread that has it
+// could overtake it for ever.
+bool Process::present_held_call() {
+  while (!held_calls_.empty()) {
+    shown_calls_.push_back(std::move(held_calls_.front()));
+    held_calls_.pop_front();
+    const agent::Request& request = shown_calls_.back().request;
+    const std::vector<BreakpointId> stopping = hits_.in_python(request.hits);
+    if (stopping.empty()) continue;
+    present({.stop = {StopReason::breakpoint, {{debuggee_.id, request.thread}}, {}, stopping},
+             .in_python = stopped_->in_python});
+    return true;
+  }
+  return false;
 }
 
 void Process::resume() {
@@ -196,8 +213,8 @@ void Process::resume() {
     present(std::move(next));
     return;
   }
+  if (!doom_ && present_held_call()) return;
   if (debuggee_.device() != nullptr) debuggee_.device()->withdraw_order();
-  std::ranges::move(std::exchange(held_calls_, {}), std::back_inserter(waiting_calls_));
   leave_stop();
   proceed();
 }
@@ -227,6 +244,10 @@ void Process::step(const FrameRef& from, StepKind kind, int line) {
                          registers.sp()};
   } else {
     begin_step({thread, from.index}, kind, line);
+    if (stepper_->arrives_in_place()) {
+      present({.stop = {StopReason::step, {thread}}, .standpoint = stepper_->standpoint});
+      return;
+    }
     python_stop_left_ = stopped_->in_python;
     if (!python_stop_left_) python_.open_gates();
   }

@@ -77,6 +77,7 @@ class Process : public std::enable_shared_from_this<Process> {
   // Halts the process for the task if it is running, and then lets it go on.
   void while_halted(const std::function<void()>& task);
   void leave_stop();
+  bool present_held_call();
   void begin_step(const FrameRef& frame, StepKind kind, int line);
   void end_step();
   void proceed();
@@ -137,6 +138,7 @@ class Process : public std::enable_shared_from_this<Process> {
   // Other threads' breakpoints wait for a step to end, for as long as it gets on without them.
   std::deque<Finding> deferred_;
   std::deque<AgentCall> held_calls_;
+  std::vector<AgentCall> shown_calls_;
   bool step_is_overdue_ = false;
   std::optional<Clock::time_point> alone_since_;
   EventLoop::Subscription alone_timer_;

@@ -52,7 +52,22 @@ Stepper::Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, Ste
                 "this is the outermost frame, so there is none to finish into", "Use `continue`.");
   }
   plan_python(thread, stack, start);
-  if (!frames_.empty() && frames_.front().is_origin) dropped_.insert(frames_.front().address);
+}
+
+bool Stepper::arrives_in_place() {
+  if (frames_.empty() || !frames_.front().is_origin) return false;
+  const Watched& frame = frames_.front();
+  // A thread that has stopped on a pad stands inside it, or just past it.
+  for (const Address back : {Address{0}, CpuDevice::host_exit(0) - 1, CpuDevice::host_exit(0),
+                             CpuDevice::kernel_exit(0)}) {
+    const Address statement = frame.address - back;
+    const bool stands_there =
+        back == 0 ? frame.is_interrupted
+                  : debuggee_.device() != nullptr && debuggee_.device()->is_pad(statement);
+    if (!stands_there || !std::ranges::binary_search(frame.statements, statement)) continue;
+    return judge_statement(frame, statement) == Verdict::arrived;
+  }
+  return false;
 }
 
 void Stepper::watch(const Stack& stack, const StackFrame& frame, bool is_origin, bool ends_step) {
@@ -61,7 +76,8 @@ void Stepper::watch(const Stack& stack, const StackFrame& frame, bool is_origin,
                   .top = machine.top,
                   .address = machine.registers.code_address(),
                   .is_device = frame.shown.kind == FrameKind::device,
-                  .is_origin = is_origin};
+                  .is_origin = is_origin,
+                  .is_interrupted = machine.registers.interrupted};
   if (machine.module) {
     const std::vector<Scope>& scopes = machine.module->scopes_at(watched.address);
     watched.scopes.assign(scopes.begin() + static_cast<std::ptrdiff_t>(frame.inline_level),

@@ -35,6 +35,8 @@ class Stepper {
   // Other threads keep getting in the way, so the stepping one should run alone for a moment.
   bool take_wish_to_run_alone() { return std::exchange(wants_to_run_alone_, false); }
 
+  // Whether the next line, or an inlined call, starts where the thread already stands.
+  bool arrives_in_place();
   std::vector<Address> traps();
   [[nodiscard]] bool has_trap_at(Address pc) const;
   Verdict on_trap(ThreadId thread, Address pc);
@@ -62,6 +64,7 @@ class Stepper {
     std::optional<Landing> returns_to;
     bool is_device = false;
     bool is_origin = false;
+    bool is_interrupted = false;
   };
 
   void watch(const Stack& stack, const StackFrame& frame, bool is_origin, bool ends_step);

@@ -55,6 +55,8 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
       watch.home = {ref.thread, frame.top, return_address_of(stack, i)};
     }
   }
+  if (watch.home && watch.home->return_address != 0)
+    tracer.add_breakpoint(watch.home->return_address);
   context_.table.add_site(
       id, {shown.kind, debuggee_.id, shown.function, shown.file, shown.line, address});
 }
@@ -68,10 +70,27 @@ void Watchpoints::drop_removed() {
   std::erase_if(watches_, [&](const auto& each) {
     if (context_.table.has(each.first)) return false;
     debuggee_.tracer->remove_watchpoint(each.second.number);
+    if (each.second.home) debuggee_.tracer->remove_breakpoint(each.second.home->return_address);
     return true;
   });
 }
 
+void Watchpoints::expire(BreakpointId id) {
+  context_.notice(fmt::format("Watchpoint {} is deleted: the frame that had {} has returned.", id,
+                              context_.table.get(id).request.location.name));
+  context_.retire(id);
+}
+
+void Watchpoints::notice_return(ThreadId thread, Address pc) {
+  for (const auto& [id, watch] : watches_) {
+    if (watch.home && watch.home->return_address == pc && context_.table.has(id) &&
+        watch.home->top == debuggee_.tracer->registers(thread).general.sp()) {
+      expire(id);
+    }
+  }
+}
+
+// An exception or a longjmp leaves a frame without returning.
 bool Watchpoints::is_live(const Home& home) {
   try {
     const Stack& stack = debuggee_.stack(home.thread);
@@ -92,9 +111,7 @@ std::optional<Finding> Watchpoints::examine(const gdb::Halt& halt, Hits& hits) {
   const BreakpointId id = found->first;
   const std::string expression = context_.table.get(id).request.location.name;
   if (found->second.home && !is_live(*found->second.home)) {
-    context_.notice(fmt::format("Watchpoint {} is deleted: the frame that had {} has returned.", id,
-                                expression));
-    context_.retire(id);
+    expire(id);
     return std::nullopt;
   }
   const ThreadRef thread = debuggee_.thread_ref(halt.thread);

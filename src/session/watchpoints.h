@@ -16,6 +16,8 @@ class Watchpoints {
   void add(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
   [[nodiscard]] bool any_removed() const;
   void drop_removed();
+  // Deletes those whose frame the thread has just returned from.
+  void notice_return(ThreadId thread, Address pc);
   std::optional<Finding> examine(const gdb::Halt& halt, Hits& hits);
 
  private:
@@ -30,6 +32,7 @@ class Watchpoints {
     std::optional<Home> home;
   };
 
+  void expire(BreakpointId id);
   bool is_live(const Home& home);
 
   Context& context_;
