@@ -332,15 +332,20 @@ bool Process::move_off_breakpoints() {
 }
 
 void Process::proceed() {
+  if (ends_when_resumed_) {
+    // gdb can't be relied on to resume threads that are dying. The end is reported by itself.
+    kill(debuggee_.id, SIGKILL);
+    tracer_input_.reset();
+    debuggee_.tracer.reset();
+    return;
+  }
   gdb::Tracer& tracer = *debuggee_.tracer;
-  if (ends_when_resumed_) kill(debuggee_.id, SIGKILL);
   if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version)
     sites_.resolve();
   table_version_ = context_.table_version;
   sites_.plant();
   watchpoints_.drop_removed();
-  if (debuggee_.device() != nullptr && !ends_when_resumed_)
-    debuggee_.device()->set_stepping(stepper_ != nullptr);
+  if (debuggee_.device() != nullptr) debuggee_.device()->set_stepping(stepper_ != nullptr);
   if (!python_stop_left_) python_.open_gates();
   debuggee_.crashes.clear();
   debuggee_.forget_stop();
