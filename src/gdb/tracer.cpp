@@ -129,7 +129,12 @@ void Tracer::take_record(const MiRecord& record) {
     if (fields["signal-name"].text == "SIGSTOP") interrupting_ = false;
     // A call that gdb makes for an expression can end in a stop too.
     if (std::exchange(running_, false)) stops_.push_back(fields);
+  } else if (record.name == "thread-created") {
+    ++thread_count_;
   } else if (record.name == "thread-exited") {
+    --thread_count_;
+    if (const auto known = threads_.find(fields["id"].number()); known != threads_.end())
+      moved_.erase(known->second);
     threads_.erase(fields["id"].number());
   } else if (record.name == "thread-group-exited") {
     ended_ = true;
@@ -233,6 +238,7 @@ Halt Tracer::halt_from(const MiValue& stop) {
   Halt halt{.thread = threads_.contains(number) ? threads_[number] : process_};
   if (reason == "breakpoint-hit") {
     halt.kind = Halt::Kind::breakpoint;
+    if (thread_count_ > 1) moved_.insert(halt.thread);
   } else if (reason == "end-stepping-range") {
     halt.kind = Halt::Kind::stepped;
   } else if (reason.ends_with("watchpoint-trigger")) {
@@ -317,11 +323,6 @@ void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_c
                         set + fmt::format("$orig_rax={}", system_call)})) {
     answer.checked();
   }
-}
-
-std::vector<ThreadId> Tracer::take_moved_threads() {
-  const std::set<ThreadId> moved = std::exchange(moved_, {});
-  return {moved.begin(), moved.end()};
 }
 
 void Tracer::add_breakpoint(Address address) {

@@ -86,9 +86,10 @@ class Tracer {
   std::pair<int, Address> signal_details(ThreadId thread);
   void set_pc(ThreadId thread, Address pc);
   void jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call);
-  // Whether the pc was set since the thread last ran. gdb then doesn't know to step over a
-  // breakpoint that lies there.
-  std::vector<ThreadId> take_moved_threads();
+  // The threads that gdb can't be trusted to step over a breakpoint at their pc: it was set since
+  // they last ran, or they hit the breakpoint and there are other threads.
+  [[nodiscard]] std::set<ThreadId> threads_to_settle() const { return moved_; }
+  void mark_settled(ThreadId thread) { moved_.erase(thread); }
 
   // Each address counts its users.
   void add_breakpoint(Address address);
@@ -124,6 +125,7 @@ class Tracer {
 
   Client client_;
   ProcessId process_ = 0;
+  int thread_count_ = 0;
   bool running_ = false;
   bool ended_ = false;
   bool locked_ = false;

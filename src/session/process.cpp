@@ -308,22 +308,32 @@ void Process::give_up_waiting() {
   serve_waiting_calls();
 }
 
-// A thread must not hit again the trap that it stands on, nor a breakpoint that it was moved onto.
+// A thread must not hit again the trap or the breakpoint that it stands on. gdb doesn't step over
+// one that a thread was moved onto, and forgets to when another thread halts the process first.
 // False if that has led to another halt, which has been handled.
 bool Process::move_off_breakpoints() {
   gdb::Tracer& tracer = *debuggee_.tracer;
   const std::optional<ThreadId> trapped = std::exchange(on_own_trap_, std::nullopt);
-  for (const ThreadId thread : tracer.take_moved_threads()) {
+  for (const ThreadId thread : tracer.threads_to_settle()) {
+    const auto is_its = [&](const Finding& each) {
+      return each.stop.frame.thread.thread == thread;
+    };
+    if (std::ranges::any_of(deferred_, is_its)) continue;
+    tracer.mark_settled(thread);
     const Address pc = tracer.registers(thread).general.pc();
     if (thread != trapped && !tracer.has_breakpoint(pc)) continue;
     gdb::Halt halt;
-    while (halt.kind == gdb::Halt::Kind::interrupted) {
+    for (int hits = 0; hits < 2 && halt.kind == gdb::Halt::Kind::interrupted;) {
       tracer.step_instruction(thread);
       halt = tracer.wait_for_halt();
+      if (halt.kind != gdb::Halt::Kind::breakpoint || tracer.registers(thread).general.pc() != pc)
+        continue;
+      tracer.mark_settled(thread);
+      halt = {};
+      ++hits;
     }
-    const bool hit_again =
-        halt.kind == gdb::Halt::Kind::breakpoint && tracer.registers(thread).general.pc() == pc;
-    if (halt.kind == gdb::Halt::Kind::stepped || hit_again) continue;
+    if (halt.kind == gdb::Halt::Kind::stepped || halt.kind == gdb::Halt::Kind::interrupted)
+      continue;
     debuggee_.forget_stop();
     handle(halt);
     return false;
@@ -350,7 +360,7 @@ void Process::proceed() {
   debuggee_.crashes.clear();
   debuggee_.forget_stop();
   if (instruction_step_) {
-    tracer.take_moved_threads();
+    tracer.mark_settled(instruction_step_->thread);
     tracer.step_instruction(instruction_step_->thread);
   } else {
     if (!move_off_breakpoints()) return;

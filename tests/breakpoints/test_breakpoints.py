@@ -77,7 +77,12 @@ def test_a_line_without_code_moves_and_says_so(sonde, asked, moved):
 
 @pytest.mark.parametrize(
     ("location", "hit"),
-    [("helper.py:2", True), ("pkg/helper.py:2", True), ("./pkg/helper.py:2", True), ("kg/helper.py:2", False)],
+    [
+        ("helper.py:2", True),
+        ("pkg/helper.py:2", True),
+        ("./pkg/helper.py:2", True),
+        ("kg/helper.py:2", False),
+    ],
 )
 def test_a_file_is_whole_trailing_parts_of_a_path(sonde, location, hit):
     run = sonde.batch(LOOP, "-b", location, "main.py")
@@ -85,7 +90,9 @@ def test_a_file_is_whole_trailing_parts_of_a_path(sonde, location, hit):
 
 
 def test_conditions_are_in_the_language_of_their_line(sonde, python):
-    sonde.start(LOOP, "-b", "@loop if i in (2, 5)", "-b", "@bump if local == 9 && !!i", "main.py").check(
+    sonde.start(
+        LOOP, "-b", "@loop if i in (2, 5)", "-b", "@bump if local == 9 && !!i", "main.py"
+    ).check(
         "@loop",
         ("print i", "2"),
         ("continue", "@bump"),
@@ -218,7 +225,12 @@ def running(sonde, work):
 
 @pytest.mark.parametrize(
     ("work", "line"),
-    [("bytecode", "@bytecode"), ("thread", "@bytecode"), ("native", "@native"), ("native", "@tick")],
+    [
+        ("bytecode", "@bytecode"),
+        ("thread", "@bytecode"),
+        ("native", "@native"),
+        ("native", "@tick"),
+    ],
 )
 def test_added_while_the_program_runs(sonde, python, work, line):
     run = running(sonde, work)

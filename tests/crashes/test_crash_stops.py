@@ -69,7 +69,11 @@ CRASHES = Program(
 
 @pytest.mark.parametrize(
     ("name", "description", "status"),
-    [("null", "null pointer", 139), ("divide", "division by zero", 136), ("overflow", "stack overflow", 139)],
+    [
+        ("null", "null pointer", 139),
+        ("divide", "division by zero", 136),
+        ("overflow", "stack overflow", 139),
+    ],
 )
 @pytest.mark.parametrize("handler", ["none", "faulthandler"])
 def test_one_stop_at_the_faulting_line(sonde, name, description, status, handler):
@@ -111,7 +115,9 @@ def test_a_fault_that_the_program_recovers_from_is_no_crash(sonde):
 
 
 def test_a_handler_that_exits_does_not_hide_the_fault(sonde):
-    sonde.start(CRASHES, "-b", "unused.py:1", "main.py", "exits").check("@null", ("continue", exits(9)))
+    sonde.start(CRASHES, "-b", "unused.py:1", "main.py", "exits").check(
+        "@null", ("continue", exits(9))
+    )
 
 
 STATIC = Program(

@@ -77,7 +77,10 @@ def test_native_expressions_and_assignment_in_any_frame(sonde, python):
 
 def test_a_call_that_crashes_leaves_the_program_whole(sonde):
     run = sonde.start(VALUES, "-b", "@inner", "main.py").check(
-        "@inner", ("print ((int (*)(void))8)()", error("crashed")), ("print n", "3"), ("continue", exits(0))
+        "@inner",
+        ("print ((int (*)(void))8)()", error("crashed")),
+        ("print n", "3"),
+        ("continue", exits(0)),
     )
     assert run.stdout == "3 4 True\n"
 

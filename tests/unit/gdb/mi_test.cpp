@@ -7,7 +7,8 @@ namespace sonde::gdb {
 namespace {
 
 TEST(Mi, ReadsNestedValuesAndRepeatedNames) {
-  const MiRecord record = parse_mi(R"(12^done,a="1",list=[x={y="2"},x={y="3"}],plain=["p"],none={})");
+  const MiRecord record =
+      parse_mi(R"(12^done,a="1",list=[x={y="2"},x={y="3"}],plain=["p"],none={})");
   EXPECT_EQ(record.kind, MiRecord::Kind::result);
   EXPECT_EQ(record.token, 12);
   EXPECT_EQ(record.fields["a"].number(), 1);
@@ -18,8 +19,9 @@ TEST(Mi, ReadsNestedValuesAndRepeatedNames) {
 }
 
 TEST(Mi, RefusesWhatIsNotWellFormed) {
-  for (const std::string& line : {std::string("(gdb) "), std::string(R"(^done,a="open)"), std::string("^done,a={b=\"1\""),
-                                  std::string(R"(~"x\)"), "^done,a=" + std::string(100000, '[')}) {
+  for (const std::string& line :
+       {std::string("(gdb) "), std::string(R"(^done,a="open)"), std::string("^done,a={b=\"1\""),
+        std::string(R"(~"x\)"), "^done,a=" + std::string(100000, '[')}) {
     EXPECT_EQ(parse_mi(line).kind, MiRecord::Kind::other) << line.substr(0, 20);
   }
 }

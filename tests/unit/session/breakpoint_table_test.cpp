@@ -24,7 +24,8 @@ TEST(BreakpointTable, CountsHits) {
   EXPECT_EQ(stops_among_six(">4"), "56");
   EXPECT_EQ(stops_among_six("<=2"), "12");
   EXPECT_EQ(stops_among_six("%3"), "36");
-  for (const char* wrong : {"%0", "many", "=>2", "-1"}) EXPECT_THROW(stops_among_six(wrong), Error) << wrong;
+  for (const char* wrong : {"%0", "many", "=>2", "-1"})
+    EXPECT_THROW(stops_among_six(wrong), Error) << wrong;
 }
 
 TEST(BreakpointTable, RefusesAConditionThatNoLanguageAccepts) {
@@ -32,7 +33,8 @@ TEST(BreakpointTable, RefusesAConditionThatNoLanguageAccepts) {
   for (const char* wrong : {"i >", "(i", "a[0)", "s == 'x"}) {
     EXPECT_THROW(table.add({.condition = wrong}), Error) << wrong;
   }
-  for (const char* fine : {"s == ')'", R"(s == "\"")", "i++", "f(a[0], {1: 2})"}) table.add({.condition = fine});
+  for (const char* fine : {"s == ')'", R"(s == "\"")", "i++", "f(a[0], {1: 2})"})
+    table.add({.condition = fine});
   EXPECT_EQ(table.all().size(), 4U);
 }
 
