@@ -92,6 +92,7 @@ std::optional<Finding> Process::examine(const gdb::Halt& halt) {
 
 std::optional<Finding> Process::examine_address(ThreadId thread, Address pc) {
   const ThreadRef ref = debuggee_.thread_ref(thread);
+  watchpoints_.notice_return(thread, pc);
   std::optional<Finding> arrival =
       stepper_ && stepper_->has_trap_at(pc) ? examine_step(thread, pc) : std::nullopt;
   if (entry_ == pc) {
