@@ -137,3 +137,76 @@ def test_conditions_on_one_line_add_up_and_can_change(sonde):
 def test_a_wild_pointer_in_a_condition_is_reported(sonde):
     run = sonde.batch(MIX, "-b", "@read if values[1l << 50] > 0", "./mix")
     assert any("Cannot access memory" in each.get("message", "") for each in run.events)
+
+
+WAITING = Program(
+    {
+        "waiting.cu": """
+            #include <cooperative_groups.h>
+            #include <thrust/for_each.h>
+
+            __global__ void across_grid(int* values) {
+              values[blockIdx.x] = blockIdx.x + 10;            // @before
+              cooperative_groups::this_grid().sync();          // @sync
+              int next = values[(blockIdx.x + 1) % 3];         // @after
+            }                                                  // @end
+
+            __global__ void on_flag(volatile int* flag) {
+              if (threadIdx.x == 40)                           // @choose
+                *flag = 7;                                     // @raise
+              while (*flag == 0) {}                            // @spin
+              int seen = *flag;                                // @seen
+            }
+
+            int main() {
+              int* values = new int[4]();
+              void* arguments[] = {&values};
+              cudaLaunchCooperativeKernel((void*)across_grid, 3, 1, arguments);
+              on_flag<<<1, 64>>>(values + 3);
+              thrust::for_each(thrust::device, values, values + 3, [] __device__(int& value) {
+                value *= 2;                                    // @functor
+              });                                              // @thrust
+            }
+        """
+    },
+    executable("waiting.cu"),
+)
+
+
+@pytest.mark.parametrize("options", [[], ["--check"]])
+def test_a_step_waits_for_the_other_blocks_of_a_grid(sonde, options):
+    sonde.start(WAITING, *options, "-b", "@before if blockIdx.x == 1", "./waiting").check(
+        at("@before", 1, 0),
+        ("step", at("@sync", 1, 0)),
+        ("step", at("@after", 1, 0)),
+        ("step", at("@end", 1, 0)),
+        ("print next", "12"),
+        ("bt", ["device across_grid @end", "native main"]),
+        ("continue", exits(0)),
+    )
+
+
+def test_a_step_over_a_spin_lets_the_awaited_thread_run(sonde):
+    sonde.start(WAITING, "-b", "@choose if threadIdx.x == 3", "./waiting").check(
+        at("@choose", 0, 3),
+        ("next", at("@spin", 0, 3)),
+        ("next", at("@seen", 0, 3)),
+        ("print *flag", "7"),
+        ("continue", exits(0)),
+    )
+
+
+def test_a_breakpoint_stops_while_other_threads_spin(sonde):
+    sonde.start(WAITING, "-b", "@raise", "./waiting").check(
+        at("@raise", 0, 40),
+        ("focus block 0,0,0 thread 1,0,0", "@spin"),
+        ("continue", exits(0)),
+    )
+
+
+def test_a_breakpoint_in_a_thrust_functor(sonde):
+    sonde.start(WAITING, "-b", "@functor if value == 11", "./waiting").check(
+        at("@functor", 0, 0),
+        ("bt", ["device @functor", "native main"]),
+        ("continue", exits(0)),
+    )

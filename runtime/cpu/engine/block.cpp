@@ -23,6 +23,7 @@ namespace {
 
 constexpr std::uint32_t polls_per_yield = 8;
 constexpr std::uint32_t prefetch_distance = 3;
+constexpr int most_spins_past_site = 256;  // for each thread of the block
 // After this many yields with no thread finishing or waking, the block is taken to be waiting for
 // another block.
 constexpr std::uint32_t most_idle_rounds = 1 << 15;
@@ -115,7 +116,7 @@ void Block::run(abi::Dim3 index) {
 
 void Block::start_bookkeeping() {
   has_bookkeeping_ = true;
-  started_ = at_barrier_ = at_grid_barrier_ = at_ranges_ = at_sites_ = 0;
+  started_ = at_barrier_ = at_grid_barrier_ = at_ranges_ = at_sites_ = spins_past_sites_ = 0;
   votes_ = polls_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
   followed_to_site_ = -1;
   has_arrived_at_grid_ = false;
@@ -230,6 +231,7 @@ void Block::obey(const Grid::Turn& turn) {
 }
 
 void Block::resume_next() {
+  if (are_sites_overdue()) return resolve_standstill();
   int thread = next_unstarted();
   if (thread < 0) thread = next_ready();
   thread < 0 ? resolve_standstill() : resume(thread);
@@ -334,6 +336,8 @@ void Block::yield(const void* vector_registers) {
 
 void Block::count_idle_round() {
   leave_back_to_back();
+  spins_past_sites_ = at_sites_ > 0 ? spins_past_sites_ + 1 : 0;
+  needs_turn_ = needs_turn_ || are_sites_overdue();
   if (++idle_rounds_ % most_idle_rounds != 0) return;
   // A lane that spins must not hold up lanes that wait only to see who else comes.
   for (int warp = 0; warp <= warp_of(size_ - 1); ++warp) settle_converged(warp);
@@ -366,13 +370,20 @@ void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_regi
   park(State::at_site);
 }
 
+// Threads that spin never come to a standstill, and may be waiting for one that is parked.
+bool Block::are_sites_overdue() const {
+  if (at_sites_ == 0 || spins_past_sites_ == 0) return false;
+  return spins_past_sites_ > most_spins_past_site * size_ ||
+         debugger::control().order == abi::Order::follow;
+}
+
 void Block::resolve_standstill() {
   if (at_sites_ == 0) return report_stuck();
   if (debugger::control().order != abi::Order::follow && report_next_site()) return;
   for (int thread = 0; thread < size_; ++thread) {
     if (state(thread) == State::at_site) make_ready(thread);
   }
-  at_sites_ = 0;
+  at_sites_ = spins_past_sites_ = 0;
 }
 
 bool Block::report_next_site() {

@@ -121,6 +121,7 @@ class Block {
     queue_[queue_tail_++ % queue_.size()] = static_cast<std::uint16_t>(thread);
   }
   void finish(int thread);
+  [[nodiscard]] bool are_sites_overdue() const;
   void resolve_standstill();
   bool report_next_site();
   void raise(abi::Event event);
@@ -168,6 +169,7 @@ class Block {
   int at_grid_barrier_ = 0;
   int at_ranges_ = 0;
   int at_sites_ = 0;
+  int spins_past_sites_ = 0;
   int followed_to_site_ = -1;
   Place barrier_place_{};  // empty if the threads may be at different barriers
   std::uint32_t barrier_result_ = 0;
