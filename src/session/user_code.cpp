@@ -42,6 +42,7 @@ constexpr auto glue_libraries = std::to_array<Owner>({
     {"libtorch", "PyTorch"},
     {"libc10", "PyTorch"},
     {"libnanobind", "nanobind"},
+    {"_greenlet.", "greenlet"},
 });
 
 // By a part of the source's path.
@@ -149,11 +150,40 @@ bool UserCode::is_users_source(const std::string& path) {
 
 bool UserCode::is_users(const Module& module, const Scope& scope) {
   return !scope.artificial && scope.line > 0 && may_be_users(module) &&
-         glue_of(module, scope).empty() && is_users_source(scope.file);
+         !agent::is_skipped(skipped_, scope.file, scope.name) && glue_of(module, scope).empty() &&
+         is_users_source(scope.file);
 }
 
 bool UserCode::is_users_python(std::string_view path) const {
   return just_my_code_ ? agent::is_user_python(path) : !agent::is_python_glue(path);
+}
+
+void UserCode::skip(std::vector<std::string> patterns) {
+  skipped_ = std::move(patterns);
+  statements_.clear();
+}
+
+std::vector<Address> UserCode::entries_without_lines(Module& module) const {
+  constexpr std::size_t most_functions = 20'000;
+  const std::string folder(folder_of(module.path()));
+  const bool in_environment = is_regular_file(folder + "/../conda-meta/history");
+  if (!glue_of(module).empty() || is_installed(module.path()) || in_environment ||
+      module.file() == nullptr || module.file()->has_debug_info() ||
+      excused_.contains(module.path())) {
+    return {};
+  }
+  std::vector<Address> entries;
+  for (const Symbol& symbol : module.file()->functions_containing("")) {
+    if (symbol.size > 0) entries.push_back(module.loaded(symbol.address));
+  }
+  if (entries.size() > most_functions) entries.clear();
+  return entries;
+}
+
+std::string UserCode::excuse(const Module& module) {
+  if (!excused_.insert(module.path()).second) return {};
+  return "The step passed over code in " + module.path() +
+         ", which has no debug information. To step into it, build it with -g and don't strip it.";
 }
 
 std::vector<Address> UserCode::statements_in(Module& module) {
@@ -165,8 +195,9 @@ std::vector<Address> UserCode::statements_in(Module& module) {
       return !(just_my_code_ && is_installed(path)) && is_regular_file(path);
     };
     entry->second = {module.shared_file(),
-                     module.debug_info()->statements_in(
-                         is_local, [&](const std::string& path) { return is_users_source(path); })};
+                     module.debug_info()->statements_in(is_local, [&](const std::string& path) {
+                       return is_users_source(path) && !agent::is_skipped(skipped_, path, "");
+                     })};
   }
   return module.loaded(entry->second.in_file);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,14 @@ class UserCode {
 
   // Where the user's statements start in the module.
   std::vector<Address> statements_in(Module& module);
+  // Where functions start in a module that the user seems to have built with no debug information.
+  std::vector<Address> entries_without_lines(Module& module) const;
+  // What to tell the user when a step has passed over such a module. Empty after the first time.
+  std::string excuse(const Module& module);
+
+  // Globs of files and functions that a step doesn't stop in.
+  void skip(std::vector<std::string> patterns);
+  [[nodiscard]] const std::vector<std::string>& skipped() const { return skipped_; }
 
  private:
   struct Source {
@@ -44,6 +53,8 @@ class UserCode {
   const Source& source(const std::string& path);
 
   bool just_my_code_ = true;
+  std::vector<std::string> skipped_;
+  std::set<std::string> excused_;
   std::map<std::string, Source> sources_;
   std::map<const ElfFile*, Statements> statements_;
 };

@@ -31,11 +31,11 @@ PLAIN = Program(
 
             def main():
                 total = 0  # @first
-                for index in range(3):
+                for index in range(3):  # @for
                     # A line with no code.  # @comment
                     total += double(index)  # @loop
                 factorial(4)  # @factorial
-                try:
+                try:  # @try
                     fails()  # @fails
                 except ValueError:  # @except
                     pass
@@ -73,17 +73,19 @@ def test_breakpoints_values_and_stack(sonde, python):
 
 
 def test_steps(sonde, python):
+    # Before 3.7 nothing can stop in the middle of a line, so `finish` goes on to the next.
+    mid_line = not ("py27" in python or "py36" in python)
     sonde.start(PLAIN, "-b", "@comment", "main.py").check(
         "@loop",
         ("delete 1", ok),
         ("step", "@double"),
         ("next", "@doubled"),
-        ("finish", stop("@loop", returned="0")),
+        ("finish", stop("@loop" if mid_line else "@for", returned="0")),
         ("tbreak @recurse", ok),
         ("continue", "@recurse"),
         ("next", "@multiply"),
         ("print n", "4"),
-        ("finish", stop("@factorial", returned="24")),
+        ("finish", stop("@factorial" if mid_line else "@try", returned="24")),
         ("until @@fails", "@fails"),
         ("step", "@raise"),
         ("next", "@except"),

@@ -92,6 +92,7 @@ using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*
   each(PyThreadState_LeaveTracing, void(ThreadState*)) \
   each(PyThreadState_Next, ThreadState*(ThreadState*)) \
   each(PyThreadState_SetAsyncExc, int(unsigned long, Object*)) \
+  each(PyThreadState_Swap, ThreadState*(ThreadState*)) \
   each(PyTuple_GetItem, Object*(Object*, long)) \
   each(PyTuple_Size, long(Object*)) \
   each(PyUnicode_AsUTF8, const char*(Object*)) \

@@ -1,5 +1,7 @@
 #include "runtime/agent/python/interpreters.h"
 
+#include <pthread.h>
+
 #include <map>
 
 #include "runtime/agent/python/watch.h"
@@ -16,6 +18,15 @@ struct Interpreters {
 int call(void* function) {
   reinterpret_cast<void (*)()>(function)();
   return 0;
+}
+
+ThreadState* suspended_state_in(InterpreterState* interpreter) {
+  ThreadState* thread = api.PyInterpreterState_ThreadHead(interpreter);
+  while (thread != nullptr &&
+         field<pthread_t>(thread, api.layout.thread.thread_id) != pthread_self()) {
+    thread = api.PyThreadState_Next(thread);
+  }
+  return thread;
 }
 
 }  // namespace
@@ -38,7 +49,13 @@ void call_in_other_interpreters(void (*function)()) {
     std::unique_lock lock(table_lock());
     const bool known = the<Interpreters>().by_id.contains(api.PyInterpreterState_GetID(each));
     lock.unlock();
-    if (known && each != api.PyInterpreterState_Get()) {
+    if (!known || each == api.PyInterpreterState_Get()) continue;
+    if (ThreadState* suspended = suspended_state_in(each)) {
+      // This thread will return there, and may run several lines before it looks for calls.
+      ThreadState* own = api.PyThreadState_Swap(suspended);
+      function();
+      api.PyThreadState_Swap(own);
+    } else {
       api._PyEval_AddPendingCall(each, call, reinterpret_cast<void*>(function), 0);
     }
   }

@@ -16,7 +16,8 @@ struct Interpreter {
 Interpreter& this_interpreter();
 // Whether this thread's interpreter has got far enough in its start to run the helper.
 bool is_ready();
-// Each interpreter that the agent is at work in calls `function` when it next runs. From 3.12.
+// Each interpreter that the agent is at work in calls `function`, now or when it next runs.
+// From 3.12.
 void call_in_other_interpreters(void (*function)());
 void abandon_interpreters();
 

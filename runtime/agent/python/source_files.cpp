@@ -118,7 +118,9 @@ std::string problem_in(const PythonBreakpoint& breakpoint) {
 std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   auto file = std::make_shared<SourceFile>();
   file->path = absolute_path(name);
-  file->is_users = is_user_python(file->path);
+  // In a bundle, the libraries too have relative names, and no files.
+  const bool is_lost = !file->path.starts_with('/') && !file->path.starts_with('<');
+  file->is_users = is_user_python(file->path) && !is_lost;
   file->is_text = name.starts_with('<') && !name.starts_with("<frozen") && !is_python_glue(name);
   const std::shared_ptr<const Plan> plan = current_plan();
   std::optional<Outline> outline;

@@ -137,6 +137,8 @@ void dispatch(Object* frame, int event, Object* argument) {
     step_at_resume(frame);
     if (is_start(code, offset)) on_start(code, offset);
   } else if (event == return_event && step_follows(code)) {
+    // With no events for instructions, this is the last chance to stop on the frame's line.
+    if (step_wants_instructions(code) && argument != nullptr) on_instruction();
     (argument != nullptr && is_yielding(frame) ? step_at_yield : step_at_return)(frame, argument);
   }
 }
