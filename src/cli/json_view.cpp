@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/child.h"
+#include "cli/crowd_json.h"
 #include "session/session.h"
 
 namespace sonde::cli {
@@ -62,6 +63,13 @@ Json launch_json(const Launch& launch) {
           {"grid", launch.grid}, {"block", launch.block}, {"stream", hex(launch.stream)}};
 }
 
+void put_origin(Json& object, const ProcessInfo& process) {
+  if (process.rank) object[process.is_rank ? "rank" : "in_rank"] = *process.rank;
+  if (process.host.empty()) return;
+  object["host"] = process.host;
+  object["host_pid"] = process.id_on_host;
+}
+
 Json site_json(const Site& site) {
   return {{"kind", name_of(site.kind)},
           {"function", site.function},
@@ -82,6 +90,14 @@ Json breakpoint_json(const Breakpoint& breakpoint) {
   return json;
 }
 
+Json groups_json(const std::vector<Group>& groups, const char* key) {
+  return array_of(groups, [&](const Group& group) {
+    Json json = crowd_json(group.crowd);
+    json[group.failed ? "error" : key] = group.text;
+    return json;
+  });
+}
+
 class JsonView : public View {
  public:
   explicit JsonView(Writer write) : write_(std::move(write)) {}
@@ -91,6 +107,7 @@ class JsonView : public View {
     const ThreadRef& thread = stop.frame.thread;
     Json json = {
         {"reason", name_of(stop.reason)}, {"pid", thread.process}, {"thread", thread.thread}};
+    put_origin(json, report.process);
     put_unless_empty(json, "description", stop.description);
     if (!stop.breakpoints.empty()) json["breakpoints"] = stop.breakpoints;
     if (thread.kernel) json["kernel"] = kernel_json(*thread.kernel);
@@ -168,12 +185,24 @@ class JsonView : public View {
 
   void processes(const std::vector<ProcessInfo>& processes, ProcessId selected) override {
     emit_list("processes", processes, [&](const ProcessInfo& process) -> Json {
-      return {{"pid", process.id},
-              {"parent", process.parent},
-              {"command", process.command},
-              {"stopped", process.stopped},
-              {"selected", process.id == selected}};
+      Json json = {{"number", process.number},   {"pid", process.id},
+                   {"parent", process.parent},   {"command", process.command},
+                   {"stopped", process.stopped}, {"selected", process.id == selected}};
+      put_origin(json, process);
+      return json;
     });
+  }
+
+  void answers(const std::string& question, const std::vector<Group>& groups) override {
+    emit("answers", {{"question", question}, {"groups", groups_json(groups, "value")}});
+  }
+
+  void stops(const std::vector<Group>& groups) override {
+    emit("stops", {{"groups", groups_json(groups, "place")}});
+  }
+
+  void tree(const StackTree& tree) override {
+    emit("tree", {{"kind", tree.kind}, {"message", tree.summary}, {"nodes", tree_json(tree)}});
   }
 
   void kernels(const std::vector<RunningKernel>& kernels) override {

@@ -50,6 +50,8 @@ constexpr std::array table = {
            store<&Options::config>},
     Option{"check", 0, "", "Check kernels for memory, race and barrier faults",
            turn_on<&Options::check>},
+    Option{"no-children", 0, "", "Debug only the program, not the processes that it starts",
+           turn_on<&Options::no_children>},
     Option{"help", 'h', "", "Show this help", turn_on<&Options::help>},
     Option{"serialize", 0, ""},
     Option{"hang-after", 0, "SECONDS"},

@@ -13,6 +13,7 @@ struct Options {
   bool batch = false;
   bool json = false;
   bool check = false;
+  bool no_children = false;
   bool help = false;
   std::optional<std::string> output;
   std::optional<std::string> python;

@@ -57,6 +57,14 @@ void Console::show_stop(ProcessId process) {
   context_->show_stop(process);
 }
 
+void Console::announce_stops() {
+  context_->announce_stops();
+}
+
+std::optional<Stop> Console::stop_of(ProcessId process) const {
+  return context_->stop_of(process);
+}
+
 std::optional<Stop> Console::unseen_stop() const {
   return context_->unseen_stop();
 }

@@ -32,6 +32,8 @@ struct Outcome {
   std::string again;
   // After `next 5`: how many more times to run `again`, for as long as each step ends as a step.
   int repeats = 0;
+  // After a command for several processes: those whose stops should be shown together.
+  std::vector<ProcessId> awaited;
 };
 
 struct Completions {
@@ -60,7 +62,10 @@ class Console {
 
   // Shows a noted stop, with the `display` expressions, and moves the focus there.
   void show_stop(ProcessId process);
-  // The oldest noted stop that has not been shown.
+  // Shows in a few lines the stops that the user has not heard of.
+  void announce_stops();
+  [[nodiscard]] std::optional<Stop> stop_of(ProcessId process) const;
+  // The oldest noted stop of a process that doesn't have the focus.
   [[nodiscard]] std::optional<Stop> unseen_stop() const;
 
   // The selected frame; none while its process runs.

@@ -1,8 +1,11 @@
 #include "commands/context.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
+#include "commands/text/places.h"
 
 namespace sonde::commands {
 
@@ -15,40 +18,74 @@ std::size_t first_shown(const std::vector<Frame>& frames) {
 
 void Context::note_stop(const Stop& stop) {
   note_running(stop.frame.thread.process);
-  stopped_.push_back({stop});
+  stops_by_process_[stop.frame.thread.process] = stopped_.insert(stopped_.end(), {stop});
 }
 
 void Context::note_running(ProcessId process) {
-  std::erase_if(stopped_, [&](const Stopped& s) { return s.stop.frame.thread.process == process; });
+  if (const auto entry = stops_by_process_.extract(process)) stopped_.erase(entry.mapped());
   if (focus_ && focus_->thread.process == process) set_focus(std::nullopt);
 }
 
 std::optional<Stop> Context::stop_of(ProcessId process) const {
-  for (const Stopped& stopped : stopped_) {
-    if (stopped.stop.frame.thread.process == process) return stopped.stop;
-  }
-  return std::nullopt;
+  const auto entry = stops_by_process_.find(process);
+  return entry != stops_by_process_.end() ? std::optional(entry->second->stop) : std::nullopt;
 }
 
 std::optional<Stop> Context::unseen_stop() const {
   for (const Stopped& stopped : stopped_) {
-    if (!stopped.seen) return stopped.stop;
+    if (!focus_ || stopped.stop.frame.thread.process != focus_->thread.process) return stopped.stop;
   }
   return std::nullopt;
 }
 
+std::string Context::describe(const Stop& stop) const {
+  const std::string why = stop.description.empty() ? "" : ": " + stop.description;
+  const std::vector<Frame> frames = session_.stack(stop.frame.thread);
+  if (stop.frame.index >= frames.size()) return "in unknown code" + why;
+  // Paused processes are at some instruction of a library, which says little and is never equal.
+  auto frame = frames.begin() + static_cast<std::ptrdiff_t>(stop.frame.index);
+  const auto sourced = std::find_if(
+      frame, frames.end(), [](const Frame& each) { return !each.hidden() && each.line > 0; });
+  if (sourced != frames.end()) frame = sourced;
+  return fmt::format("in {} at {}{}", frame->function, place_of(*frame), why);
+}
+
+void Context::announce_stops() {
+  if (std::ranges::all_of(stopped_, &Stopped::announced)) return;
+  show_where_all_stand();
+}
+
+void Context::show_where_all_stand() {
+  std::vector<ProcessInfo> processes = session_.processes();
+  std::ranges::stable_sort(processes, {}, &ProcessInfo::rank);
+  Groups places;
+  for (const ProcessInfo& process : processes) {
+    const auto entry = stops_by_process_.find(process.id);
+    if (entry == stops_by_process_.end()) continue;
+    entry->second->announced = true;
+    try {
+      places.add(process, describe(entry->second->stop));
+    } catch (const Error& error) {
+      places.add(process, "where Sonde can't see: " + error.cause(), true);
+    }
+  }
+  if (!places.all().empty()) view_.stops(places.all());
+}
+
 void Context::show_stop(ProcessId process) {
-  const auto stopped = std::ranges::find_if(
-      stopped_, [&](const Stopped& s) { return s.stop.frame.thread.process == process; });
-  if (stopped == stopped_.end()) return;
-  stopped->seen = true;
+  const auto entry = stops_by_process_.find(process);
+  if (entry == stops_by_process_.end()) return;
+  const auto stopped = entry->second;
+  stopped->announced = true;
   set_focus(stopped->stop.frame);
-  StopReport report{stopped->stop};
+  StopReport report{.stop = stopped->stop, .process = {process}};
   std::string trouble;
   try {
     const std::vector<ProcessInfo> processes = session_.processes();
-    report.names_process = processes.size() > 1;
-    report.names_thread = report.stop.frame.thread.thread != process;
+    const auto own = std::ranges::find(processes, process, &ProcessInfo::id);
+    if (own != processes.end()) report.process = *own;
+    report.names_process = processes.size() > 1 || report.process.number > 1;
+    report.names_thread = report.stop.frame.thread.thread != system_id(report.process);
     report.stack = stack();
   } catch (const Error& error) {
     // The user must hear of the stop even when its stack can't be read.
@@ -59,6 +96,7 @@ void Context::show_stop(ProcessId process) {
   if (report.stop.frame.index < report.stack.size()) {
     show_displays(report.stack[report.stop.frame.index].frame.kind);
   }
+  announce_stops();
 }
 
 void Context::show_displays(FrameKind kind) {
@@ -94,8 +132,6 @@ ProcessId Context::process() const {
 }
 
 void Context::select_process(ProcessId process) {
-  // The stop that the user leaves must come up again, or its process would be forgotten there.
-  for (Stopped& stopped : stopped_) stopped.seen = false;
   set_focus(std::nullopt);
   process_ = process;
   show_stop(process);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +40,8 @@ class Context {
   void note_stop(const Stop& stop);
   void note_running(ProcessId process);
   void show_stop(ProcessId process);
+  void announce_stops();
+  void show_where_all_stand();
   [[nodiscard]] std::optional<Stop> stop_of(ProcessId process) const;
   [[nodiscard]] std::optional<Stop> unseen_stop() const;
 
@@ -64,15 +68,17 @@ class Context {
  private:
   struct Stopped {
     Stop stop;
-    bool seen = false;
+    bool announced = false;
   };
 
+  std::string describe(const Stop& stop) const;
   void show_displays(FrameKind kind);
 
   Session& session_;
   View& view_;
   std::function<void()> before_running_;
-  std::vector<Stopped> stopped_;  // oldest first
+  std::list<Stopped> stopped_;  // oldest first
+  std::map<ProcessId, std::list<Stopped>::iterator> stops_by_process_;
   std::optional<FrameRef> focus_;
   ProcessId process_ = 0;
   std::vector<Display> displays_;

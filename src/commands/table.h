@@ -36,6 +36,7 @@ Family stack_commands();
 Family source_commands();
 Family value_commands();
 Family program_commands();
+Family process_commands();
 Family general_commands();
 
 const std::vector<Family>& families();

@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "commands/groups.h"
 #include "session/model.h"
+#include "session/stack_tree.h"
 
 namespace sonde::commands {
 
@@ -23,6 +25,7 @@ using Stack = std::vector<NumberedFrame>;
 struct StopReport {
   Stop stop;
   Stack stack;
+  ProcessInfo process;
   bool names_process = false;  // there are several
   bool names_thread = false;   // it is not the main one
 };
@@ -67,6 +70,11 @@ class View {
 
   virtual void threads(const std::vector<ThreadReport>& threads) = 0;
   virtual void processes(const std::vector<ProcessInfo>& processes, ProcessId selected) = 0;
+  // What several processes make of one expression or command.
+  virtual void answers(const std::string& question, const std::vector<Group>& groups) = 0;
+  // Where several processes are stopped.
+  virtual void stops(const std::vector<Group>& groups) = 0;
+  virtual void tree(const StackTree& tree) = 0;
   virtual void kernels(const std::vector<RunningKernel>& kernels) = 0;
   virtual void launches(const std::vector<Launch>& launches) = 0;
   virtual void libraries(const std::vector<Library>& libraries) = 0;

@@ -28,6 +28,7 @@ void PythonLink::refresh_plan() {
   for (const Breakpoint& breakpoint : context_.table.all()) {
     const BreakpointRequest& request = breakpoint.request;
     if (!request.enabled || !may_be_python(request.location)) continue;
+    if (!request.location.holds_in(debuggee_.rank_mark.rank)) continue;
     wanted.push_back({breakpoint.id, request.location.file, request.location.line,
                       request.location.name, request.condition, request.log_message});
     const bool is_new = std::ranges::count(plan_.breakpoints, wanted.back()) == 0;

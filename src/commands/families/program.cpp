@@ -54,21 +54,6 @@ Outcome thread(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome processes(Context& context, std::string_view /*none*/) {
-  context.view().processes(context.session().processes(), context.process());
-  return {};
-}
-
-Outcome process(Context& context, std::string_view text) {
-  if (text.empty()) return processes(context, {});
-  const ProcessId id = id_from(context.session().processes(), text, "process", "processes");
-  context.select_process(id);
-  if (!context.focus_if_stopped()) {
-    context.view().message(fmt::format("Process {} is running; `interrupt` pauses it.", id));
-  }
-  return {};
-}
-
 Outcome kernels(Context& context, std::string_view /*none*/) {
   context.view().kernels(context.session().kernels(context.focus().thread.process));
   return {};
@@ -124,11 +109,6 @@ constexpr std::array commands = {
             "Y and Z are 0 if left out, and a part that is left out stays as it is.",
             "focus block 1,0,0 thread 7,0,0\nfocus thread 31"},
     Command{"launches", launches, "", "List the recent kernel launches", "", "launches"},
-    Command{"processes", processes, "", "List the program's processes",
-            "Each stops and runs by itself. A stop that arrives while you are in another process\n"
-            "waits until you continue, or select it.",
-            "processes"},
-    Command{"process", process, "[NUMBER | PID]", "Select a process", "", "process 2"},
     Command{"libraries", libraries, "[TEXT]",
             "List the loaded libraries, or those with TEXT in their path", "", "libraries ops"},
 };
@@ -136,7 +116,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family program_commands() {
-  return {"Threads, kernels and processes", commands};
+  return {"Threads, kernels and libraries", commands};
 }
 
 }  // namespace sonde::commands

@@ -93,7 +93,7 @@ std::string headline(const StopReport& report) {
   if (text.empty()) return text;
   if (report.names_thread) text += fmt::format(" in thread {}", thread.thread);
   if (report.names_process) {
-    text += fmt::format(" {} process {}", report.names_thread ? "of" : "in", thread.process);
+    text += fmt::format(" {} {}", report.names_thread ? "of" : "in", name_of(report.process));
   }
   if (!report.stop.description.empty()) text += ": " + report.stop.description;
   if (thread.kernel) {

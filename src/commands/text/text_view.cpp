@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/child.h"
+#include "commands/text/crowds.h"
 #include "commands/text/page.h"
 #include "commands/text/places.h"
 #include "session/session.h"
@@ -33,7 +34,10 @@ std::string where_is(const Breakpoint& breakpoint) {
     if (std::ranges::find(places, place) == places.end()) places.push_back(std::move(place));
   }
   if (places.empty()) {
-    return asked.kind == Location::Kind::line ? place_of(asked.file, asked.line) : to_string(asked);
+    Location anywhere = asked;
+    anywhere.ranks = {};
+    return asked.kind == Location::Kind::line ? place_of(asked.file, asked.line)
+                                              : to_string(anywhere);
   }
   if (places.size() == 1) return places.front();
   return fmt::format("{} and {} more", places.front(), places.size() - 1);
@@ -45,6 +49,7 @@ std::string terms_of(const BreakpointRequest& request) {
   if (request.location.kind == Location::Kind::watch && request.access != WatchAccess::write) {
     terms.emplace_back(request.access == WatchAccess::read ? "reads" : "reads and writes");
   }
+  if (!request.location.ranks.empty()) terms.push_back(request.location.ranks.name());
   if (!request.condition.empty()) terms.push_back("if " + request.condition);
   if (!request.hit_condition.empty()) terms.push_back("when hits " + request.hit_condition);
   if (!request.log_message.empty()) terms.push_back("logs \"" + request.log_message + "\"");
@@ -187,14 +192,35 @@ class TextView : public View {
 
   void processes(const std::vector<ProcessInfo>& processes, ProcessId selected) override {
     Page page = new_page();
-    for (std::size_t i = 0; i < processes.size(); ++i) {
-      const ProcessInfo& process = processes[i];
-      page.row({{row_number(i, process.id == selected)},
-                {std::to_string(process.id)},
+    for (const ProcessInfo& process : processes) {
+      const std::string rank =
+          process.rank ? fmt::format("{}rank {}", process.is_rank ? "" : "in ", *process.rank) : "";
+      page.row({{row_number(process.number - 1, process.id == selected)},
+                {fmt::format("{}{}{}", process.host, process.host.empty() ? "" : ":",
+                             system_id(process))},
+                {rank, process.is_rank ? Style::name : Style::faint},
                 {process.stopped ? "stopped" : "running", Style::strong},
                 {process.command}});
     }
     show(page, "No processes.");
+  }
+
+  void answers(const std::string& /*question*/, const std::vector<Group>& groups) override {
+    Page page = new_page();
+    write_groups(page, groups);
+    show(page);
+  }
+
+  void stops(const std::vector<Group>& groups) override {
+    Page page = new_page();
+    write_groups(page, groups, "stopped ");
+    show(page);
+  }
+
+  void tree(const StackTree& tree) override {
+    Page page = new_page();
+    write_tree(page, tree);
+    show(page, "None of them is stopped; `all interrupt` pauses them.");
   }
 
   void kernels(const std::vector<RunningKernel>& kernels) override {

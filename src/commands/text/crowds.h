@@ -1,0 +1,13 @@
+// What many processes have to say, as text.
+#pragma once
+
+#include "commands/groups.h"
+#include "commands/text/page.h"
+#include "session/stack_tree.h"
+
+namespace sonde::commands {
+
+void write_groups(Page& page, const std::vector<Group>& groups, std::string_view before_each = {});
+void write_tree(Page& page, const StackTree& tree);
+
+}  // namespace sonde::commands
