@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "config/device_settings.h"
 
 namespace sonde {
 namespace {
@@ -197,6 +198,9 @@ class Resolver {
 
 Invocation resolve(const Request& request, std::vector<std::string> environment) {
   check_device(request.device);
+  for (const EnvironmentChange& change : device_settings(request)) {
+    apply_change(environment, change);
+  }
   return Resolver(request, std::move(environment)).resolve();
 }
 

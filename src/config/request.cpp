@@ -35,11 +35,9 @@ void set_command(Request& request, const std::vector<std::string>& words) {
 }
 
 void check_device(const std::string& device) {
-  if (device == "auto" || device == "cpu" || device == "none") return;
-  if (device == "cuda" || device == "rocm") {
-    throw Error(ErrorCode::unsupported,
-                fmt::format("the {} device is not available in this version of Sonde", device),
-                "Build the kernels with `sonde cc` and debug them on the cpu device.");
+  if (device == "auto" || device == "cuda" || device == "rocm" || device == "cpu" ||
+      device == "none") {
+    return;
   }
   throw Error(ErrorCode::usage, fmt::format("there is no device called '{}'", device),
               "Choose auto, cuda, rocm, cpu or none.");

@@ -29,6 +29,8 @@ struct Request {
   std::vector<std::string> breakpoints;  // each "LOCATION [if CONDITION]"
   std::string device = "auto";
   bool check = false;
+  bool serialize = false;
+  std::string gpu_core;  // where a GPU that faults should write its core
   bool stop_on_entry = false;
   bool just_my_code = true;
   bool follow_children = true;
@@ -38,7 +40,7 @@ struct Request {
 // -c CODE [ARG...]. Throws ErrorCode::usage.
 void set_command(Request& request, const std::vector<std::string>& words);
 
-// Throws unless this version of Sonde can debug kernels on `device`.
+// Throws unless `device` names one.
 void check_device(const std::string& device);
 
 }  // namespace sonde

@@ -20,13 +20,17 @@ namespace {
 constexpr int tick_milliseconds = 10;
 
 // The user's Python settings and preloads are meant for the program, and can break gdb.
-std::vector<std::string> gdb_environment() {
+std::vector<std::string> gdb_environment(const std::string& gdb) {
   std::vector<std::string> entries = current_environment();
   std::erase_if(entries, [](const std::string& entry) {
     return entry.starts_with("PYTHON") || entry.starts_with("LD_PRELOAD=") ||
            entry.starts_with("LC_ALL=") || entry.starts_with("LANGUAGE=") ||
            entry.starts_with("DEBUGINFOD_URLS=");
   });
+  // cuda-gdb can't step or disassemble without the tools that lie beside it.
+  for (std::string& entry : entries) {
+    if (entry.starts_with("PATH=")) entry += fmt::format(":{}", folder_of(real_path(gdb)));
+  }
   entries.emplace_back("LC_ALL=C.UTF-8");
   return entries;
 }
@@ -60,7 +64,7 @@ Client::Client(const std::string& gdb) {
   // At the end of its input gdb detaches and exits, so it never outlives Sonde.
   process_ = start_child({.program = gdb,
                           .arguments = {gdb, "-nx", "-q", "--interpreter=mi3"},
-                          .environment = gdb_environment(),
+                          .environment = gdb_environment(gdb),
                           .folder = "/",
                           .streams = {theirs.get(), theirs.get(), nowhere.get()},
                           .own_session = true});
@@ -84,6 +88,7 @@ std::vector<Answer> Client::run_all(const std::vector<std::string>& commands) {
   const int first = last_token_ + 1;
   for (const std::string& command : commands) {
     unsent_ += fmt::format("{}{}\n", ++last_token_, command);
+    if (command.starts_with("-target-attach")) attach_token_ = last_token_;
   }
   const int last = last_token_;
   std::vector<Answer> answers;
@@ -132,10 +137,16 @@ void Client::take_line(std::string_view line) {
   } else if (record.kind == MiRecord::Kind::result) {
     std::string console = std::exchange(console_, {});
     if (!record.token) return;
+    if (record.token == attach_token_) attach_token_.reset();
     std::string error = record.name == "error" ? record.fields["msg"].text : "";
     answers_[*record.token] = {std::move(record.fields), std::move(console), std::move(error)};
   } else if (record.kind != MiRecord::Kind::other) {
     if (record.kind == MiRecord::Kind::execution) console_.clear();
+    // cuda-gdb never answers an attach that worked: it only reports the stop.
+    if (record.name == "stopped" && attach_token_) {
+      answers_[*attach_token_] = {};
+      attach_token_.reset();
+    }
     if (on_record) on_record(record);
   }
 }

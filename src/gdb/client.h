@@ -59,6 +59,7 @@ class Client {
   Descriptor link_;
   ProcessId process_ = 0;
   int last_token_ = 0;
+  std::optional<int> attach_token_;
   std::string unsent_;
   std::string unread_;
   std::string console_;

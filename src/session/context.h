@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "device/choice.h"
 #include "gdb/tracer.h"
 #include "session/agent_server.h"
 #include "session/breakpoint_table.h"
@@ -24,6 +25,7 @@ struct Context {
   // in the session.
   std::uint64_t last_serial = 0;
   bool entry_pending = false;
+  Vendor vendor = Vendor::none;  // whose gdb is the tracer, if its GPU is to be debugged
   std::atomic<bool> cancelled = false;
 
   // Passes news to the listener, from the event loop.

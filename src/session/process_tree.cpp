@@ -81,7 +81,10 @@ std::vector<std::string> ProcessTree::environment_for(const Program& program) {
 
 ProcessId ProcessTree::launch(const Program& program) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
-  gdb_ = gdb::Client::find_gdb();
+  const DeviceChoice choice = choose_device(program.device);
+  gdb_ = choice.gdb;
+  context_.vendor = choice.vendor;
+  if (!choice.notice.empty()) context_.notice(choice.notice);
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
   const bool takes_agent = !file || file->is_dynamic();

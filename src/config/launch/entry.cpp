@@ -232,7 +232,7 @@ class EntryReader {
     set(request.check, "check");
     set(result_.break_on_launch, "breakOnLaunch");
     request.device = entry.text("device").value_or(request.device);
-    entry.flag("serialize");  // launches on the CPU device are always synchronous
+    request.serialize = entry.flag("serialize").value_or(false);
     if (entry.text("MIMode").value_or("gdb") != "gdb") unused_.insert("MIMode");
     for (Attributes& command : entry.objects("setupCommands")) {
       add_setup(command.text("text").value_or(""), command.flag("ignoreFailures").value_or(false));
