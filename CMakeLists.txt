@@ -35,7 +35,7 @@ function(sonde_library name)
 endfunction()
 
 foreach(folder
-    src/base src/target src/cpython src/gdb src/device src/session src/config src/commands src/cc
+    src/base src/target src/cpython src/values src/gdb src/device src/session src/config src/commands src/cc
     src/dap src/cli
     runtime/agent runtime/cpu tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

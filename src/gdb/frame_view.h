@@ -31,6 +31,7 @@ class FrameView {
   FrameView(Tracer& tracer, Memory& memory, Place place)
       : tracer_(tracer), memory_(memory), place_(std::move(place)) {}
 
+  [[nodiscard]] const Place& place() const { return place_; }
   // To put after a command's name: "--thread 1 --frame 0".
   std::string options();
   // With `may_change`, the commands may call functions and assign.

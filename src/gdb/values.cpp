@@ -37,6 +37,15 @@ std::string evaluate_command(FrameView& frame, std::string_view expression) {
                      mi_quote(fmt::format(" {}", expression)));
 }
 
+std::string locate_command(FrameView& frame, std::string_view expression) {
+  return evaluate_command(frame, fmt::format("(unsigned long)&({})", expression));
+}
+
+std::optional<Address> location_in(const Answer& answer) {
+  const auto number = parse_integer(answer.fields["value"].text);
+  return number > 0 ? std::optional<Address>(number) : std::nullopt;
+}
+
 [[noreturn]] void fail(const std::string& error, bool may_run_code) {
   if (contains(error, "may-call-functions is off")) {
     throw Error(ErrorCode::evaluation, "that would call a function of the program",
@@ -95,7 +104,8 @@ NativeValue Values::evaluate(FrameView& frame, const std::string& expression, bo
   // Through gdb's history, so that it is evaluated once.
   const auto run = [&] {
     return frame.run({console_command("print -- " + expression, frame.options()),
-                      create_command(frame, effects ? "$" : expression)},
+                      create_command(frame, effects ? "$" : expression),
+                      locate_command(frame, effects ? "$" : expression)},
                      effects && may_run_code);
   };
   std::vector<Answer> answers = run();
@@ -109,6 +119,7 @@ NativeValue Values::evaluate(FrameView& frame, const std::string& expression, bo
       printed.find(" = ", printed.starts_with('$') ? 0 : printed.find("\n$"));
   if (equals == std::string_view::npos) return {.type = "void"};
   NativeValue value = value_of(answers[1].fields, printed.substr(equals + 3));
+  value.location = location_in(answers[2]);
   if (!effects) value.expression = expression;
   return value;
 }
@@ -119,6 +130,13 @@ bool Values::is_true(FrameView& frame, const std::string& condition) {
   if (contains(answer.error, "may-call-functions")) answer = frame.run({command}, true).front();
   if (!answer.error.empty()) fail(answer.error, true);
   return answer.fields["value"].text != "0";
+}
+
+std::optional<bool> Values::is_true_without_calls(FrameView& frame, const std::string& condition) {
+  if (may_have_effects(condition)) return std::nullopt;
+  const Answer answer =
+      frame.run({evaluate_command(frame, fmt::format("({}) ? 1 : 0", condition))}, false).front();
+  return answer.error.empty() ? std::optional(answer.fields["value"].text != "0") : std::nullopt;
 }
 
 std::vector<NativeValue> Values::locals(FrameView& frame) {
@@ -138,12 +156,15 @@ std::vector<NativeValue> Values::locals(FrameView& frame) {
   std::vector<std::string> commands;
   for (const MiValue& each : variables)
     commands.push_back(create_command(frame, each["name"].text));
+  for (const MiValue& each : variables)
+    commands.push_back(locate_command(frame, each["name"].text));
   const std::vector<Answer> objects = frame.run(commands, false);
   std::vector<NativeValue> values;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     NativeValue& value =
         values.emplace_back(value_of(objects[i].fields, variables[i]["value"].text));
     value.name = value.expression = variables[i]["name"].text;
+    value.location = location_in(objects[variables.size() + i]);
   }
   return values;
 }

@@ -17,7 +17,8 @@ struct NativeValue {
   std::string object;      // gdb's variable object, if it has children
   std::size_t child_count = 0;
   bool indexed = false;
-  std::optional<Address> address;
+  std::optional<Address> address;   // where it points
+  std::optional<Address> location;  // where it is, if that is in memory
 };
 
 // Whether it might call a function or assign. An operator may be overloaded, so this errs on the
@@ -31,6 +32,8 @@ class Values {
 
   NativeValue evaluate(FrameView& frame, const std::string& expression, bool may_run_code);
   bool is_true(FrameView& frame, const std::string& condition);
+  // Nothing if that is not enough, or it fails.
+  std::optional<bool> is_true_without_calls(FrameView& frame, const std::string& condition);
   // Arguments first. Of variables with one name, the innermost.
   std::vector<NativeValue> locals(FrameView& frame);
   std::vector<NativeValue> children(FrameView& frame, const NativeValue& parent, std::size_t start,

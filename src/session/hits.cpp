@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "gdb/values.h"
+#include "session/native_values.h"
 
 namespace sonde {
 
@@ -48,17 +48,15 @@ std::vector<BreakpointId> Hits::in_python(const std::vector<agent::Hit>& hits) {
 bool Hits::passes(const BreakpointRequest& request, const ThreadRef& thread) {
   bool holds = request.condition.empty();
   if (holds) return true;
-  excursions_.with_calls([&] {
-    debuggee_.in_frame({thread, 0}, [&](gdb::FrameView& frame) {
-      holds = gdb::Values(*debuggee_.tracer).is_true(frame, request.condition);
-    });
-  });
+  NativeValues values(debuggee_);
+  excursions_.with_calls([&] { holds = values.is_true({thread, 0}, request.condition); });
+  values.release();
   return holds;
 }
 
 std::string Hits::message_for(const std::string& pattern, const ThreadRef& thread) {
   std::string message;
-  gdb::Values values(*debuggee_.tracer);
+  NativeValues values(debuggee_);
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const bool doubled = (pattern[i] == '{' || pattern[i] == '}') && pattern[i + 1] == pattern[i];
     const std::size_t end =
@@ -70,9 +68,7 @@ std::string Hits::message_for(const std::string& pattern, const ThreadRef& threa
     const std::string expression = pattern.substr(i + 1, end - i - 1);
     try {
       excursions_.with_calls([&] {
-        debuggee_.in_frame({thread, 0}, [&](gdb::FrameView& frame) {
-          message += values.evaluate(frame, expression, true).text;
-        });
+        message += values.evaluate({thread, 0}, expression, true).text;
       });
     } catch (const Error& error) {
       if (error.code() != ErrorCode::evaluation) throw;

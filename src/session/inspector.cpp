@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "session/gdb_commands.h"
+#include "values/python.h"
 
 namespace sonde {
 namespace {
@@ -21,22 +22,10 @@ ProcessId Inspector::owner_of(std::uint64_t handle) {
   return static_cast<ProcessId>(handle >> handle_bits);
 }
 
-std::uint64_t Inspector::keep(Openable openable) {
-  openables_.push_back(std::move(openable));
-  return (static_cast<std::uint64_t>(debuggee_.id) << handle_bits) + first_handle_ +
-         openables_.size() - 1;
-}
-
 void Inspector::forget_handles() {
   first_handle_ += openables_.size();
   openables_.clear();
-  if (native_) native_->release();
-  native_.reset();  // the next stop may have another gdb
-}
-
-gdb::Values& Inspector::native() {
-  if (!native_) native_.emplace(*debuggee_.tracer);
-  return *native_;
+  native_.release();
 }
 
 StackFrame Inspector::frame_at(const FrameRef& frame) {
@@ -47,61 +36,48 @@ StackFrame Inspector::frame_at(const FrameRef& frame) {
   return frames[frame.index];
 }
 
-Value Inspector::describe(const FrameRef& frame, const gdb::NativeValue& value) {
-  return {value.text,        value.type,    value.child_count > 0 ? keep({frame, value}) : 0,
-          value.child_count, value.indexed, value.expression,
-          value.address};
+Value Inspector::describe(const values::Shown& shown) {
+  std::uint64_t handle = 0;
+  if (shown.child_count > 0) {
+    handle = (static_cast<std::uint64_t>(debuggee_.id) << handle_bits) + first_handle_ +
+             openables_.size();
+    openables_.push_back(shown.children);
+  }
+  return {shown.text,    shown.type,       handle,       shown.child_count,
+          shown.indexed, shown.expression, shown.address};
 }
 
-Value Inspector::describe(const cpython::PythonValue& value, const std::string& expression) {
-  const std::uint64_t handle =
-      value.child_count > 0 ? keep({.object = value.object, .expression = expression}) : 0;
-  return {value.text,
-          value.type,
-          handle,
-          value.child_count,
-          value.type == "list" || value.type == "tuple",
-          expression};
-}
-
-std::vector<Variable> Inspector::describe(const FrameRef& frame,
-                                          const std::vector<gdb::NativeValue>& values) {
+std::vector<Variable> Inspector::describe(const std::vector<values::Shown>& all) {
   std::vector<Variable> variables;
-  for (const gdb::NativeValue& value : values)
-    variables.push_back({value.name, describe(frame, value)});
+  variables.reserve(all.size());
+  for (const values::Shown& shown : all) variables.push_back({shown.name, describe(shown)});
   return variables;
 }
 
-std::vector<Variable> Inspector::describe(const std::vector<cpython::PythonVariable>& variables,
-                                          const std::optional<std::string>& parent) {
+std::vector<Variable> Inspector::describe(const std::vector<cpython::PythonVariable>& variables) {
   std::vector<Variable> described;
+  described.reserve(variables.size());
   for (const auto& [name, value] : variables) {
-    std::string expression = name;
-    if (parent)
-      expression = parent->empty() ? "" : *parent + (name.starts_with('[') ? "" : ".") + name;
-    described.push_back({name, describe(value, expression)});
+    described.push_back({name, describe(values::show(scene(), value, name))});
   }
   return described;
 }
 
 std::vector<Variable> Inspector::locals(const FrameRef& ref) {
   const StackFrame frame = frame_at(ref);
-  if (frame.python) return describe(debuggee_.python()->locals(*frame.python), std::nullopt);
+  if (frame.python) return describe(debuggee_.python()->locals(*frame.python));
   if (frame.shown.line == 0) {
     throw Error(ErrorCode::evaluation,
                 fmt::format("{} has no debug information, so its variables can't be read",
                             frame.shown.function),
                 "Rebuild it with -g.");
   }
-  std::vector<Variable> variables;
-  debuggee_.in_frame(
-      ref, [&](gdb::FrameView& view) { variables = describe(ref, native().locals(view)); });
-  return variables;
+  return describe(native_.locals(ref));
 }
 
 std::vector<Variable> Inspector::globals(const FrameRef& ref) {
   const StackFrame frame = frame_at(ref);
-  if (frame.python) return describe(debuggee_.python()->globals(*frame.python), std::nullopt);
+  if (frame.python) return describe(debuggee_.python()->globals(*frame.python));
   std::vector<Variable> variables;
   if (frame.shown.kind != FrameKind::device) return variables;
   for (const char* name : {"threadIdx", "blockIdx", "blockDim", "gridDim"}) {
@@ -130,21 +106,17 @@ std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t star
   if (index >= openables_.size()) {
     throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
   }
-  const Openable parent = openables_[index];
-  if (!parent.native)
-    return describe(debuggee_.python()->children(parent.object, start, count), parent.expression);
-  std::vector<Variable> variables;
-  debuggee_.in_frame(parent.frame, [&](gdb::FrameView& view) {
-    variables = describe(parent.frame, native().children(view, *parent.native, start, count));
-  });
-  return variables;
+  return describe(openables_[index](start, count));
 }
 
-Value Inspector::evaluate_python(const FrameRef& ref, const std::string& source,
-                                 bool may_run_code) {
+values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& source,
+                                        bool may_run_code) {
   const cpython::PythonFrame frame = frame_at(ref).python.value_or(cpython::PythonFrame{});
   const std::optional<cpython::PythonValue> seen = debuggee_.python()->look_up(frame, trim(source));
-  if (seen && (seen->exact || !may_run_code)) return describe(*seen, source);
+  if (seen) {
+    values::Shown shown = values::show(scene(), *seen, source);
+    if (seen->exact || shown.array || !may_run_code) return shown;
+  }
   if (!may_run_code) {
     throw Error(ErrorCode::evaluation, "that would run code in the program",
                 "Evaluate it at the prompt.");
@@ -156,7 +128,7 @@ Value Inspector::evaluate_python(const FrameRef& ref, const std::string& source,
                                              debuggee_.tracer->registers(thread).thread_pointer,
                                              frame.depth, source})
              : std::nullopt;
-  if (!result && seen) return describe(*seen, source);
+  if (!result && seen) return values::show(scene(), *seen, source);
   if (!result) {
     throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
                 "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
@@ -166,19 +138,20 @@ Value Inspector::evaluate_python(const FrameRef& ref, const std::string& source,
   cpython::PythonValue value = debuggee_.python()->describe(result->object);
   value.text = result->text;
   value.type = result->type;
-  return describe(value, contains(source, "(") ? "" : source);
+  return values::show(scene(), value, contains(source, "(") ? "" : source);
+}
+
+values::Shown Inspector::look(const FrameRef& ref, const std::string& expression,
+                              bool may_run_code) {
+  if (frame_at(ref).python) return look_in_python(ref, expression, may_run_code);
+  values::Shown shown;
+  excursions_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });
+  if (gdb::may_have_effects(expression)) debuggee_.forget_stacks();
+  return shown;
 }
 
 Value Inspector::evaluate(const FrameRef& ref, const std::string& expression, bool may_run_code) {
-  if (frame_at(ref).python) return evaluate_python(ref, expression, may_run_code);
-  Value value;
-  excursions_.with_calls([&] {
-    debuggee_.in_frame(ref, [&](gdb::FrameView& view) {
-      value = describe(ref, native().evaluate(view, expression, may_run_code));
-    });
-  });
-  if (gdb::may_have_effects(expression)) debuggee_.forget_stacks();
-  return value;
+  return describe(look(ref, expression, may_run_code));
 }
 
 Value Inspector::assign(const FrameRef& ref, const std::string& target,

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "gdb/values.h"
+#include "session/native_values.h"
 #include "session/python_link.h"
 
 namespace sonde {
@@ -12,7 +12,7 @@ namespace sonde {
 class Inspector {
  public:
   Inspector(Debuggee& debuggee, PythonLink& python, Excursions& excursions)
-      : debuggee_(debuggee), python_(python), excursions_(excursions) {}
+      : debuggee_(debuggee), python_(python), excursions_(excursions), native_(debuggee) {}
 
   static ProcessId owner_of(std::uint64_t handle);
 
@@ -23,34 +23,25 @@ class Inspector {
   Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
   Value assign(const FrameRef& frame, const std::string& target, const std::string& expression);
   std::string gdb_command(const FrameRef& frame, const std::string& command);
-  Value describe(const cpython::PythonValue& value, const std::string& expression);
+  Value describe(const values::Shown& shown);
+  // What `evaluate` describes.
+  values::Shown look(const FrameRef& frame, const std::string& expression, bool may_run_code);
+  [[nodiscard]] const values::Scene& scene() const { return native_.scene(); }
 
   // Before the process runs.
   void forget_handles();
 
  private:
-  struct Openable {
-    FrameRef frame;
-    std::optional<gdb::NativeValue> native;
-    Address object = 0;
-    std::string expression;
-  };
-
   StackFrame frame_at(const FrameRef& frame);
-  std::uint64_t keep(Openable openable);
-  gdb::Values& native();
-  Value describe(const FrameRef& frame, const gdb::NativeValue& value);
-  std::vector<Variable> describe(const FrameRef& frame,
-                                 const std::vector<gdb::NativeValue>& values);
-  std::vector<Variable> describe(const std::vector<cpython::PythonVariable>& variables,
-                                 const std::optional<std::string>& parent);
-  Value evaluate_python(const FrameRef& frame, const std::string& source, bool may_run_code);
+  std::vector<Variable> describe(const std::vector<values::Shown>& all);
+  std::vector<Variable> describe(const std::vector<cpython::PythonVariable>& variables);
+  values::Shown look_in_python(const FrameRef& frame, const std::string& source, bool may_run_code);
 
   Debuggee& debuggee_;
   PythonLink& python_;
   Excursions& excursions_;
-  std::optional<gdb::Values> native_;
-  std::vector<Openable> openables_;
+  NativeValues native_;
+  std::vector<decltype(values::Shown::children)> openables_;
   std::uint32_t first_handle_ = 1;
 };
 

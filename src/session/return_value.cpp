@@ -4,7 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "gdb/values.h"
+#include "session/native_values.h"
+#include "values/catalog.h"
+#include "values/formatter.h"
+#include "values/type_names.h"
 
 namespace sonde {
 
@@ -38,10 +41,14 @@ std::optional<Value> read_return_value(Debuggee& debuggee, ThreadId thread, Modu
         debuggee.memory.write(place + word * 8, bits);
       }
     }
+    const auto type = values::Catalog::of(module)->find(result.type, module.in_file(address));
+    const NativeValues native(debuggee);
     const std::string text =
-        values.evaluate(frame, fmt::format("*({}*){:#x}", result.type, place), false).text;
+        type && values::is_formatted(*type)
+            ? values::text_of({&native.scene(), *type, place})
+            : values.evaluate(frame, fmt::format("*({}*){:#x}", result.type, place), false).text;
     values.release();
-    return Value{.text = text, .type = result.type};
+    return Value{.text = text, .type = values::short_type_name(result.type)};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::evaluation) throw;
     return unknown;

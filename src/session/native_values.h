@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gdb/values.h"
+#include "session/debuggee.h"
+#include "values/paths.h"
+#include "values/shown.h"
+
+namespace sonde {
+
+// C and C++ values. gdb evaluates an expression; where the result is in memory and its type is in
+// the frame's debug information, Sonde reads it from there.
+class NativeValues {
+ public:
+  explicit NativeValues(Debuggee& debuggee);
+  NativeValues(const NativeValues&) = delete;
+  NativeValues& operator=(const NativeValues&) = delete;
+  ~NativeValues() = default;
+
+  // What it shows can be opened for as long as this object lives.
+  [[nodiscard]] const values::Scene& scene() const { return scene_; }
+
+  values::Shown evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
+  bool is_true(const FrameRef& frame, const std::string& condition);
+  std::vector<values::Shown> locals(const FrameRef& frame);
+  // Before the process runs.
+  void release();
+
+ private:
+  gdb::Values& in_gdb();
+  values::Resolved resolve(gdb::FrameView& view, const std::string& expression, bool may_run_code);
+  values::Shown evaluate(const FrameRef& frame, gdb::FrameView& view, const std::string& expression,
+                         bool may_run_code);
+  values::Operand operand_of(gdb::FrameView& view, const gdb::NativeValue& value);
+  values::Shown show(const FrameRef& frame, gdb::FrameView& view, const gdb::NativeValue& value);
+
+  Debuggee& debuggee_;
+  values::Scene scene_;
+  std::optional<gdb::Values> gdb_;
+};
+
+}  // namespace sonde

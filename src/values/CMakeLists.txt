@@ -1,0 +1,1 @@
+sonde_library(values USES sonde_cpython sonde_target)

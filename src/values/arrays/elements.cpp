@@ -1,0 +1,129 @@
+// The numbers that arrays are made of.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "values/arrays/array.h"
+
+namespace sonde::values {
+namespace {
+
+using Kind = ElementType::Kind;
+
+template <class T>
+T load(const char* bytes, std::size_t size = sizeof(T)) {
+  T value{};
+  std::memcpy(&value, bytes, size);
+  return value;
+}
+
+std::int64_t load_signed(const char* bytes, std::size_t size) {
+  const std::size_t unused = 64 - size * 8;
+  return static_cast<std::int64_t>(load<std::uint64_t>(bytes, size) << unused) >> unused;
+}
+
+double short_float(unsigned bits, unsigned exponent_bits, unsigned fraction_bits,
+                   bool has_infinity) {
+  const unsigned top = (1U << exponent_bits) - 1;
+  const unsigned one = 1U << fraction_bits;
+  const unsigned exponent = (bits >> fraction_bits) & top;
+  const unsigned fraction = bits & (one - 1);
+  const int scale = static_cast<int>(std::max(exponent, 1U) - top / 2 - fraction_bits);
+  double size = std::ldexp(exponent == 0 ? fraction : one + fraction, scale);
+  if (exponent == top && has_infinity) size = fraction == 0 ? INFINITY : NAN;
+  if (exponent == top && fraction == one - 1) size = NAN;
+  return (bits >> (exponent_bits + fraction_bits)) != 0 ? -size : size;
+}
+
+std::string float_text(double value, std::size_t size) {
+  if (std::isnan(value)) return "nan";
+  const std::string text = size == 8   ? fmt::format("{}", value)
+                           : size == 4 ? fmt::format("{}", static_cast<float>(value))
+                                       : fmt::format("{:.5g}", value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace
+
+ElementType element_type(std::string_view name) {
+  static const std::vector<ElementType> known = {
+      {"bool", Kind::boolean, 1},
+      {"int8", Kind::signed_integer, 1},
+      {"int16", Kind::signed_integer, 2},
+      {"int32", Kind::signed_integer, 4},
+      {"int64", Kind::signed_integer, 8},
+      {"uint8", Kind::unsigned_integer, 1},
+      {"uint16", Kind::unsigned_integer, 2},
+      {"uint32", Kind::unsigned_integer, 4},
+      {"uint64", Kind::unsigned_integer, 8},
+      {"float16", Kind::floating, 2},
+      {"float32", Kind::floating, 4},
+      {"float64", Kind::floating, 8},
+      {"bfloat16", Kind::bfloat16, 2},
+      {"float8_e4m3fn", Kind::float8_e4m3fn, 1},
+      {"float8_e5m2", Kind::float8_e5m2, 1},
+      {"complex32", Kind::complex, 4},
+      {"complex64", Kind::complex, 8},
+      {"complex128", Kind::complex, 16},
+  };
+  const auto found = std::ranges::find(known, name, &ElementType::name);
+  return found != known.end() ? *found : ElementType{.name = std::string(name)};
+}
+
+double number_value(const ElementType& type, const char* bytes) {
+  switch (type.kind) {
+    case Kind::signed_integer:
+      return static_cast<double>(load_signed(bytes, type.size));
+    case Kind::floating:
+      if (type.size == 2) return short_float(load<std::uint16_t>(bytes), 5, 10, true);
+      return type.size == 4 ? load<float>(bytes) : load<double>(bytes);
+    case Kind::bfloat16:
+      return short_float(load<std::uint16_t>(bytes), 8, 7, true);
+    case Kind::float8_e4m3fn:
+      return short_float(load<std::uint8_t>(bytes), 4, 3, false);
+    case Kind::float8_e5m2:
+      return short_float(load<std::uint8_t>(bytes), 5, 2, true);
+    default:
+      return static_cast<double>(load<std::uint64_t>(bytes, std::min<std::size_t>(type.size, 8)));
+  }
+}
+
+std::string number_text(const ElementType& type, std::string bytes) {
+  switch (type.kind) {
+    case Kind::boolean:
+      return bytes[0] != 0 ? "True" : "False";
+    case Kind::signed_integer:
+      return std::to_string(load_signed(bytes.data(), type.size));
+    case Kind::unsigned_integer:
+      return std::to_string(load<std::uint64_t>(bytes.data(), type.size));
+    case Kind::complex: {
+      const ElementType half{.kind = Kind::floating, .size = type.size / 2};
+      const std::string imaginary = number_text(half, bytes.substr(half.size));
+      return number_text(half, bytes) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
+    }
+    default:
+      return float_text(number_value(type, bytes.data()), type.size);
+  }
+}
+
+void normalise(const Array& array, char* bytes, std::size_t count) {
+  const ElementType& type = array.element;
+  if (!type.swapped && !array.negated && !array.conjugated) return;
+  const std::size_t parts = type.kind == Kind::complex ? 2 : 1;
+  const std::size_t size = type.size / parts;
+  for (std::size_t i = 0; i < count * parts; ++i) {
+    char* part = bytes + i * size;
+    if (type.swapped) std::reverse(part, part + size);
+    if (array.negated == (array.conjugated && i % parts == 1)) continue;
+    if (type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer) {
+      const std::uint64_t negative = -load<std::uint64_t>(part, size);
+      std::memcpy(part, &negative, size);
+    } else {
+      part[size - 1] = static_cast<char>(static_cast<unsigned char>(part[size - 1]) ^ 0x80U);
+    }
+  }
+}
+
+}  // namespace sonde::values

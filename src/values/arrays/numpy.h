@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "values/arrays/array.h"
+
+namespace sonde::values {
+
+// Nothing unless its elements are plain numbers. `header` is the size of an object's header.
+std::optional<Array> read_numpy_array(const Memory& memory, Address object, Address header);
+
+// From a format of the buffer protocol, such as "<f".
+ElementType element_of_format(std::string_view format, std::size_t size);
+
+}  // namespace sonde::values

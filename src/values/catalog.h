@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "target/modules.h"
+#include "values/type.h"
+
+namespace sonde::values {
+
+// The named types of one file's debug information. A compilation unit is listed on first use.
+class Catalog {
+ public:
+  // Null if the module has no debug information. It lasts as long as the module's file is open.
+  static Catalog* of(Module& module);
+
+  explicit Catalog(Dwarf* dwarf);
+
+  // A type as gdb spells it, such as "const Point *[3]", seen from the code at `pc`, which is an
+  // address in the file. A reference gives what it refers to.
+  std::optional<Type> find(std::string_view spelling, Address pc);
+  std::string qualified_name(Dwarf_Die type);
+  // The declaration itself if there is no definition.
+  Dwarf_Die definition_of(Dwarf_Die declaration);
+
+ private:
+  struct Entry {
+    Dwarf_Die die;
+    const Entry* scope;  // a namespace, a class or a function
+  };
+
+  void list_unit(Dwarf_Die unit);
+  void list_children(Dwarf_Die parent, const Entry* scope);
+  std::optional<Dwarf_Die> find_named(std::string_view name, Address pc);
+  std::optional<Dwarf_Die> find_listed(std::string_view name, Address pc);
+
+  std::vector<std::pair<Dwarf_Die, Dwarf_Die>> units_;  // each with its tree, which may be split
+  std::unordered_map<const void*, Entry> entries_;
+  std::unordered_multimap<std::string_view, const Entry*> by_identifier_;
+  std::map<const void*, Dwarf_Die> definitions_;
+};
+
+}  // namespace sonde::values

@@ -1,0 +1,79 @@
+// Python objects and arrays, as the C API and the binding libraries hold them.
+#include <array>
+
+#include "values/arrays/dlpack.h"
+#include "values/arrays/numpy.h"
+#include "values/formatter.h"
+
+namespace sonde::values {
+namespace {
+
+Contents object_pointer(const Object& object) {
+  if (object.word(0) == 0) return {.text = "0x0"};
+  return {.form = Contents::Form::python, .python = object.word(0)};
+}
+
+Contents dl_tensor(const Object& object) {
+  return {.form = Contents::Form::array, .array = read_dl_tensor(object.memory(), object.address)};
+}
+
+Contents nanobind_array(const Object& object) {
+  if (object.inner({"m_handle"}).number() == 0) return {.text = "empty"};
+  return dl_tensor(object.inner({"m_dltensor"}));
+}
+
+Array buffer_array(const Object& buffer) {
+  const Memory& memory = buffer.memory();
+  const auto field = [&](std::string_view name) { return buffer.inner({name}).number(); };
+  const std::string format = field("format") != 0 ? memory.read_c_string(field("format"), 64) : "B";
+  const ElementType element = element_of_format(format, field("itemsize"));
+  expect_sane(field("itemsize") > 0);
+  Array array =
+      dense_array(element,
+                  field("shape") != 0
+                      ? read_extents(memory, field("shape"), field("ndim"))
+                      : std::vector{static_cast<std::int64_t>(field("len") / field("itemsize"))},
+                  field("buf"));
+  if (field("strides") != 0) array.strides = read_extents(memory, field("strides"), field("ndim"));
+  if (field("suboffsets") != 0) array.why_no_values = "its rows are reached through pointers";
+  return array;
+}
+
+Contents buffer(const Object& object) {
+  return {.form = Contents::Form::array, .array = buffer_array(object)};
+}
+
+// The slice doesn't know its rank, but its unused sizes are never set. Its owner's rank bounds it.
+Contents cython_memoryview(const Object& object) {
+  const Object owner = object.inner({"memview"});
+  if (owner.number() == 0) return {.text = "<not set>"};
+  Array array = buffer_array(owner.target().inner({"view"}));
+  const Memory& memory = object.memory();
+  array.shape = read_extents(memory, object.inner({"shape"}).address, array.shape.size());
+  array.strides = read_extents(memory, object.inner({"strides"}).address, array.shape.size());
+  while (array.shape.size() > 1 && array.shape.back() == 0 && array.strides.back() == 0) {
+    array.shape.pop_back();
+    array.strides.pop_back();
+  }
+  array.data = object.inner({"data"}).number();
+  return {.form = Contents::Form::array, .array = array};
+}
+
+constexpr std::array formatters = {
+    Formatter{
+        "_object* tagPyArrayObject* tagPyArrayObject_fields* pybind11::handle nanobind::handle "
+        "boost::python::api::object_base",
+        object_pointer},
+    Formatter{"nanobind::ndarray", nanobind_array},
+    Formatter{"DLTensor", dl_tensor},
+    Formatter{"Py_buffer bufferinfo", buffer},
+    Formatter{"__Pyx_memviewslice", cython_memoryview},
+};
+
+}  // namespace
+
+std::span<const Formatter> python_formatters() {
+  return formatters;
+}
+
+}  // namespace sonde::values

@@ -1,0 +1,99 @@
+#include "values/python.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "values/arrays/numpy.h"
+#include "values/arrays/torch.h"
+
+namespace sonde::values {
+namespace {
+
+constexpr int deepest_ancestry = 64;
+
+// Where an object's own fields start: the header is longer without the GIL. Its last word is the
+// type, and the type of a type leads to `type`, which is its own.
+std::optional<Address> header_size(const Memory& memory, Address object) {
+  for (const Address size : {16, 32}) {
+    Address type = object;
+    for (int i = 0; i < 5 && type != 0; ++i) {
+      const Address next = memory.try_read<Address>(type + size - 8).value_or(0);
+      if (next == type && i > 0) return size;
+      type = next;
+    }
+  }
+  return std::nullopt;
+}
+
+// The name of the first of the object's types, going by tp_base, that is one of `names`.
+std::string_view ancestor(const Memory& memory, Address object, Address header,
+                          std::initializer_list<std::string_view> names) {
+  constexpr Address name_offset = 8;
+  constexpr Address base_offset = 240;
+  auto type = memory.read<Address>(object + header - 8);
+  for (int i = 0; i < deepest_ancestry && type != 0; ++i) {
+    const std::string name =
+        memory.read_c_string(memory.read<Address>(type + header + name_offset), 64);
+    for (const std::string_view each : names) {
+      if (name == each) return each;
+    }
+    type = memory.read<Address>(type + header + base_offset);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_python_object(const Type& type) {
+  const std::string name = type.template_name();
+  return name == "_object" || type.name() == "PyArrayObject";
+}
+
+std::optional<Array> python_array(const Memory& memory, Address object) {
+  const std::optional<Address> header = header_size(memory, object);
+  if (!header) return std::nullopt;
+  try {
+    const std::string_view family =
+        ancestor(memory, object, *header,
+                 {"MaskedArray", "numpy.ndarray", "torch._C.TensorBase", "torch._C._TensorBase"});
+    if (family == "numpy.ndarray") return read_numpy_array(memory, object, *header);
+    if (family.starts_with("torch")) return read_python_tensor(memory, object + *header);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is shown as any other object
+  }
+  return std::nullopt;
+}
+
+Shown show(const Scene& scene, const cpython::PythonValue& value, const std::string& expression) {
+  if (const auto array = value.exact ? std::nullopt : python_array(scene.memory, value.object)) {
+    Shown shown = show(scene, *array, expression);
+    shown.type = value.type;
+    return shown;
+  }
+  const auto children = [&scene, object = value.object, expression](std::size_t start,
+                                                                    std::size_t count) {
+    std::vector<Shown> shown;
+    for (const auto& [name, child] : scene.python()->children(object, start, count)) {
+      const bool reachable = !expression.empty() && !name.starts_with('<');
+      const std::string path = expression + (name.starts_with('[') ? "" : ".") + name;
+      shown.push_back(show(scene, child, reachable ? path : ""));
+      shown.back().name = name;
+    }
+    return shown;
+  };
+  return {.text = value.text,
+          .type = value.type,
+          .expression = expression,
+          .child_count = value.child_count,
+          .indexed = value.type == "list" || value.type == "tuple",
+          .children = children};
+}
+
+Shown show_python(const Scene& scene, Address object, const std::string& expression) {
+  const cpython::Interpreter* python = scene.python();
+  if (python == nullptr || !header_size(scene.memory, object)) {
+    return {.text = fmt::format("{:#x}", object), .expression = expression};
+  }
+  return show(scene, python->describe(object), expression);
+}
+
+}  // namespace sonde::values

@@ -1,0 +1,112 @@
+"""The standard library's types, read with no help from gdb's Python."""
+
+import re
+from pathlib import Path
+
+import pytest
+from harness import Program, command, error, stop, variables
+
+FLAGS = ["-std=c++20", "-g", "containers.cpp", "-o"]
+CONTAINERS = Program(
+    {"containers.cpp": (Path(__file__).parent / "programs/containers.cpp").read_text()},
+    command("g++", *FLAGS, "libstdc++"),
+    command("clang++", "-stdlib=libc++", *FLAGS, "libc++"),
+)
+CORRUPT = "<not constructed, or corrupt>"
+LAYER = '{name = "dense", weights = {0.5, 2}, colour = green, bits = -2}'
+VALUES = {
+    "numbers": "{1, 2, 3}",
+    "brief": re.compile(r'^"a \\"b\\"\\n\\x1b"$'),
+    "lengthy": '"' + "x" * 40 + '"',
+    "wide": '"été"',
+    "part": '"xxx"',
+    "flags": "{true, false, true}",
+    "nested": "{{1}, {}, {2, 3}}",
+    "huge": re.compile(r"^size=10000000 \{.{,1100}, \.\.\.\}$"),
+    "pair": "{4, 5}",
+    "span": "{2, 3}",
+    "fixed": "{4, 5}",
+    "deque": re.compile(r"^size=2002 \{6, 7, 7"),
+    "queue": "{1, 2}",
+    "list": '{"x", "y"}',
+    "forward": "{97 'a', 98 'b'}",
+    "map": '{["a"] = 1, ["b"] = 2.5}',
+    "set": "{1, 2, 3, 5, 7, 8, 9}",
+    "table": "{[107 'k'] = 1}",
+    "none": "{}",
+    "shape": re.compile(r"^0x\w+ -> \{sides = 0, width = 1.5\}$"),
+    "null": "nullptr",
+    "shared": re.compile(r"^0x\w+ \(1 owner\) -> " + re.escape(LAYER)),
+    "weak": re.compile(re.escape(LAYER)),
+    "expired": "expired",
+    "maybe": '"yes"',
+    "nothing": "nullopt",
+    "either": '"second"',
+    "tuple": '{1, "two", 3.5}',
+    "counter": "3",
+    "bits": "0b0101",
+    "complex": "1.0-2.0j",
+    "layer": LAYER,
+}
+
+
+@pytest.fixture(params=["libstdc++", "libc++"])
+def program(request):
+    return f"./{request.param}"
+
+
+def test_locals_show_what_containers_hold(sonde, program):
+    sonde.start(CONTAINERS, "-b", "@ready", program).check(
+        "@ready",
+        ("locals", variables(**VALUES)),
+        ("print *pointer", LAYER),
+        ("print pointer->weights", "{0.5, 2}"),
+        ("print list", {"type": "std::list<std::string>"}),
+    )
+
+
+def test_elements_are_reached_without_calls(sonde, program):
+    sonde.start(CONTAINERS, "-b", "@ready", program).check(
+        "@ready",
+        ("print numbers[one]", "2"),
+        ("print nested[2][numbers[0]] * 2 + numbers.size()", "9"),
+        ("print deque.back()", "8"),
+        ("print none.empty()", "true"),
+        ('print map["b"]', "2.5"),
+        ('print map["c"]', error('none of its 2 keys is "c"')),
+        ("print map.size()", "2"),
+        ("print shared->weights[0]", "0.5"),
+        ("print (*shared).name", '"dense"'),
+        ("print shape->width", "1.5"),
+        ("print *maybe", '"yes"'),
+        ("print *null", error("nullptr")),
+        ("print numbers[3]", error("index 3 is outside its 3 elements")),
+        ("set numbers[1] = 20", "20"),
+        ("print numbers[::-1]", "shape=(3,) dtype=int32 device=cpu [3, 20, 1]"),
+        ("print grid.cells@(grid.rows, 3)[:, 1]", "shape=(2,) dtype=float32 device=cpu [1.0, 4.0]"),
+        ("print cells@(2, 4)", error("doesn't hold 8 elements")),
+    )
+
+
+def test_conditions_logs_and_returned_values(sonde, program):
+    sonde.start(CONTAINERS, "-b", "@append if names.size() == 2", program).check(
+        "@append",
+        ("print numbers", "{1, 2, 3}"),
+        ("print names", '{"1", "2"}'),
+        ("finish", stop(returned='{"1", "2", "3"}')),
+    )
+
+
+def test_damaged_objects_give_bounded_answers(sonde, program):
+    run = sonde.start(CONTAINERS, "-b", "@unconstructed", "-b", "@damaged", program)
+    (everything,) = run.send("locals")
+    assert len(everything["variables"]) > len(VALUES)
+    assert max(len(each["value"]) for each in everything["variables"]) < 10_000
+    members = ["vector", "string", "map", "table", "deque", "shared", "optional", "variant"]
+    run.check(
+        ("continue", "@damaged"),
+        ("print knotted", CORRUPT),
+        ("print ring", re.compile(r"^.{,400}\.\.\.\}+$")),
+        *[(f"print junk->{member}", CORRUPT) for member in members],
+        ("print junk->vector[0]", error("not constructed, or corrupt")),
+    )

@@ -1,0 +1,72 @@
+"""One tensor or array reads the same from Python and from C++."""
+
+import re
+
+import pytest
+from harness import ROOT, Program, command, error, variables
+
+on_torch = pytest.mark.parametrize("python", ["torch"], indirect=True)
+
+TENSORS = Program(
+    {
+        "main.py": """
+            import numpy as np
+            import torch
+
+            def main():
+                t = torch.arange(6.0).reshape(2, 3)
+                view = t.t()[1:]
+                half = t[0].to(torch.bfloat16) / 2
+                conjugate = torch.tensor([1 + 2j]).conj()
+                negative = conjugate.imag
+                weight = torch.nn.Parameter(torch.ones(1, 1, 1, 1, 1, 2))
+                meta = torch.empty(2, device="meta")
+                sparse = torch.eye(2).to_sparse()
+                large = torch.empty(1 << 30)
+                a = np.arange(6, dtype=">i2").reshape(2, 3).T
+                small = np.array([1.5, np.inf], dtype=np.float16)
+                batch = [t]
+                return t  # @ready
+
+            main()
+        """
+    }
+)
+T = "shape=(2, 3) dtype=float32 device=cpu [[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]"
+
+
+@on_torch
+def test_python_tensors_show_shape_type_device_and_values(sonde, python):
+    sonde.start(TENSORS, "-b", "@ready", "main.py").check(
+        "@ready",
+        (
+            "locals",
+            variables(
+                t=T,
+                view="shape=(2, 2) dtype=float32 device=cpu [[1.0, 4.0], [2.0, 5.0]]",
+                half="shape=(3,) dtype=bfloat16 device=cpu [0.0, 0.5, 1.0]",
+                conjugate="shape=(1,) dtype=complex64 device=cpu [1.0-2.0j]",
+                negative="shape=(1,) dtype=float32 device=cpu [-2.0]",
+                weight="shape=(1, 1, 1, 1, 1, 2) dtype=float32 device=cpu [[[[[[1.0, 1.0]]]]]]",
+                meta="shape=(2,) dtype=float32 device=meta <it has no data>",
+                sparse=re.compile(r"^shape=\(2, 2\) .*SparseTensorImpl>$"),
+                large=re.compile(r"^shape=\(1073741824,\) .{,200}$"),
+                a="shape=(3, 2) dtype=int16 device=cpu [[0, 3], [1, 4], [2, 5]]",
+                small="shape=(2,) dtype=float16 device=cpu [1.5, inf]",
+            ),
+        ),
+        ("print batch[0]", T),
+        ("print t[1] * 2", "shape=(3,) dtype=float32 device=cpu [6.0, 8.0, 10.0]"),
+        ("print t[5]", error("IndexError")),
+    )
+
+
+OPERATOR = Program(ROOT / "examples/pytorch", command("./build"))
+
+
+@on_torch
+def test_an_argument_of_released_pytorch(sonde, python):
+    run = sonde.start(OPERATOR, "-b", "swish_forward", "train.py")
+    assert re.match(r"shape=\(\d+, \d+\) dtype=float32 device=cpu \[\[-?\d", run.value("input"))
+    assert run.value("input[0, 1]") in run.value("input[0, :3]")
+    assert run.value("input.dim()") == "2"
