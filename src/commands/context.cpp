@@ -143,7 +143,8 @@ Stack Context::stack() const {
   // Wherever a stop is, be it in glue, the user must see it.
   if (const auto stop = stop_of(selected.thread.process)) {
     const FrameRef& at = stop->frame;
-    if (at.thread.thread == selected.thread.thread && at.index < frames.size()) {
+    if (at.thread.thread == selected.thread.thread && at.thread.kernel == selected.thread.kernel &&
+        at.index < frames.size()) {
       frames[at.index].glue.clear();
     }
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "base/files.h"
 #include "target/names.h"
@@ -45,15 +46,25 @@ struct Candidate {
 };
 
 // A line has many rows. Each function, or inlined copy, gets one site where it first reaches the
-// line. The optimiser may have copied that statement, and then each copy gets one.
+// line. The optimiser may have copied that statement elsewhere, and then each copy gets one.
 std::vector<Address> first_in_each_scope(const std::vector<Candidate>& candidates) {
-  std::map<const void*, int> first_column;
+  struct Seen {
+    int first_column;
+    Address last;
+  };
+  std::map<const void*, Seen> seen;
   std::vector<Address> addresses;
-  for (const auto& [unit, row] : candidates) {
-    const std::vector<Dwarf_Die> scopes = unit->scopes_at(row.address);
+  for (const Candidate& each : candidates) {
+    const LineRow& row = each.row;
+    const std::vector<Dwarf_Die> scopes = each.unit->scopes_at(row.address);
     const void* scope = scopes.empty() ? nullptr : scopes.back().addr;
-    const auto [first, added] = first_column.try_emplace(scope, row.column);
-    if (added || (unit->optimised() && first->second == row.column)) {
+    const auto [known, added] = seen.try_emplace(scope, Seen{row.column, row.address});
+    const auto between =
+        each.unit->rows_in({std::exchange(known->second.last, row.address), row.address});
+    const bool apart = std::ranges::any_of(between, [&](const LineRow& other) {
+      return other.statement && other.file == row.file && other.line != row.line;
+    });
+    if (added || (each.unit->optimised() && apart && known->second.first_column == row.column)) {
       addresses.push_back(row.address);
     }
   }
