@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -47,7 +48,7 @@ class Connection {
     ucred peer{};
     socklen_t peer_size = sizeof peer;
     if (open_ && syscall(SYS_getsockopt, fd_, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0) {
-      refused_ = peer.pid != settings().sonde;
+      refused_ = peer.pid != std::max(settings().sonde, 0);
       open_ = !refused_;
     }
   }
@@ -111,17 +112,19 @@ std::uint64_t address_of(Function* function) {
 
 }  // namespace
 
+Landmarks link_quietly() {
+  followed_process = getpid();
+  return {.marker_trap = address_of(sonde_marker),
+          .trampoline = address_of(sonde_trampoline),
+          .trampoline_trap = address_of(sonde_trampoline_trap)};
+}
+
 void introduce(Event event, bool python_running) {
   const KeptErrno kept;
-  followed_process = getpid();
   if (event == Event::started) prepare_crash_messages();
   // Under Yama, this lets Sonde and its gdb attach, and nobody else.
-  prctl(PR_SET_PTRACER, settings().sonde);
-  report({.event = event,
-          .python_running = python_running,
-          .landmarks = {.marker_trap = address_of(sonde_marker),
-                        .trampoline = address_of(sonde_trampoline),
-                        .trampoline_trap = address_of(sonde_trampoline_trap)}});
+  if (settings().sonde > 0) prctl(PR_SET_PTRACER, settings().sonde);
+  report({.event = event, .python_running = python_running, .landmarks = link_quietly()});
 }
 
 bool is_linked() {

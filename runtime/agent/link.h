@@ -7,6 +7,8 @@ namespace sonde::agent {
 
 // Makes this process known to Sonde. `event` is `started` or `forked`.
 void introduce(Event event, bool python_running);
+// The same with no word to Sonde, which knows already.
+Landmarks link_quietly();
 // False once Sonde is gone or has lost interest, and in the child of a vfork.
 bool is_followed();
 // The same, but quick: it doesn't notice a vfork.

@@ -10,7 +10,9 @@
 #include <string>
 
 #include "runtime/agent/exec.h"
+#include "runtime/agent/late_start.h"
 #include "runtime/agent/link.h"
+#include "runtime/agent/orphans.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signals.h"
@@ -20,6 +22,7 @@ namespace sonde::agent {
 namespace {
 
 bool started = false;
+bool introduced = false;
 bool follows_forks = false;
 std::atomic<unsigned long long> changes_reported = 0;
 
@@ -62,7 +65,6 @@ void join_if_wanted() {
   if (is_linked()) return;
   const bool is_python = python::find_interpreter();
   static const bool is_users = executable_has_debug_info();
-  static bool introduced = false;
   if (introduced || !(is_python || is_users || getppid() == settings().sonde)) return;
   introduced = true;
   follows_forks = is_users;
@@ -97,6 +99,20 @@ __attribute__((constructor)) void ensure_started() {
 }
 
 }  // namespace
+
+// For an attach. Loaded this late, the agent stands in for none of libc's functions.
+SONDE_EXPORT void sonde_agent_attach(LateStart* start) {
+  the<Settings>().sonde = start->sonde;
+  the<Settings>().socket = start->socket.data();
+  if (!std::exchange(introduced, true)) pthread_atfork(nullptr, nullptr, after_fork_in_child);
+  survive_orphaned_traps();
+  changes_reported = count_library_changes();
+  follows_forks = true;
+  python::find_interpreter();
+  python::disown_plan();
+  start->python_running = python::is_running();
+  start->landmarks = link_quietly();
+}
 
 // Every library's _init calls this hook of gprof's, if it exists, before its constructors run.
 // Unlike a wrapper around dlopen, it leaves the caller's search path and namespace as they are.

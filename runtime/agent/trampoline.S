@@ -54,7 +54,9 @@ sonde_trampoline:
     popfq
 sonde_trampoline_trap:
     int3
-    ud2
+    pop rax                     // only if Sonde has been killed
+    pop rsp
+    ret 128
     .cfi_endproc
     .size sonde_trampoline, . - sonde_trampoline
 

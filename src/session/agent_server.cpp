@@ -12,7 +12,10 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "runtime/agent/wire.h"
+#include "target/permission.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -24,11 +27,21 @@ void watch(int poller, int fd) {
 }
 
 // A program that Sonde started may have changed its user since.
-bool is_admitted(const ucred& peer) {
+bool is_admitted(const ucred& peer, ProcessId root) {
   if (peer.uid == geteuid()) return true;
   ProcessId ancestor = peer.pid;
-  while (ancestor > 1 && ancestor != getpid()) ancestor = procfs::parent(ancestor);
-  return ancestor == getpid();
+  while (ancestor > 1 && ancestor != root) ancestor = procfs::parent(ancestor);
+  return ancestor == root;
+}
+
+// A process in another pid namespace has ids of its own for its threads.
+ThreadId outer_id(ProcessId process, ThreadId inner) {
+  const std::string ending = fmt::format("\t{}\nNSpgid", inner);
+  for (const ThreadId thread : procfs::threads(process)) {
+    if (contains(read_file(fmt::format("/proc/{}/status", thread)).value_or(""), ending))
+      return thread;
+  }
+  return inner;
 }
 
 }  // namespace
@@ -59,7 +72,7 @@ void AgentServer::accept_all() {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-        !is_admitted(peer)) {
+        !is_admitted(peer, attached_ != 0 ? attached_ : getpid())) {
       continue;
     }
     watch(poller_.get(), connection.get());
@@ -80,6 +93,8 @@ std::vector<AgentCall> AgentServer::take_calls() {
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
     epoll_ctl(poller_.get(), EPOLL_CTL_DEL, each.connection.get(), nullptr);
     if (auto request = agent::decode<agent::Request>(each.bytes)) {
+      if (!shares_namespace(each.process, "pid"))
+        request->thread = outer_id(each.process, request->thread);
       calls.push_back({each.process, std::move(*request), std::move(each.connection)});
     }
     each.connection.close();

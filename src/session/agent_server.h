@@ -30,6 +30,8 @@ class AgentServer {
   [[nodiscard]] int fd() const { return poller_.get(); }
   // Never waits: a thread can be frozen in the middle of a request.
   std::vector<AgentCall> take_calls();
+  // An attached process, whoever owns it, and its descendants.
+  void admit(ProcessId process) { attached_ = process; }
   // From now on, every agent finds itself dismissed.
   void close();
 
@@ -43,6 +45,7 @@ class AgentServer {
   void accept_all();
 
   std::string name_;
+  ProcessId attached_ = 0;
   Descriptor listener_;
   Descriptor poller_;
   std::vector<Incoming> incoming_;

@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "base/error.h"
 #include "target/procfs.h"
 
@@ -14,6 +16,21 @@ using namespace std::chrono_literals;
 constexpr auto time_limit = 60s;
 constexpr auto patience_after_cancel = 10s;
 constexpr int ticks_that_mean_blocked = 3;
+
+// What the end of a trampoline pops if Sonde has been killed. It restarts a system call as the
+// kernel would, whose own codes for that run from 512 to 516. Returns the new top of the stack.
+Address leave_way_back(Memory& memory, const gdb::ThreadRegisters& before, Address sp) {
+  constexpr Address call_length = 2;
+  const auto failure = -static_cast<std::int64_t>(before.general.values[rax]);
+  const bool restarts = before.system_call >= 0 && failure >= 512 && failure <= 516;
+  const auto call = static_cast<Address>(failure == 516 ? SYS_restart_syscall : before.system_call);
+  const Address pc = before.general.pc() - (restarts ? call_length : 0);
+  const Address slot = before.general.sp() - red_zone - sizeof pc;
+  memory.write_some(slot, &pc, sizeof pc);
+  const std::array<Address, 2> popped = {restarts ? call : before.general.values[rax], slot};
+  memory.write(sp - sizeof popped, popped);
+  return sp - sizeof popped;
+}
 
 }  // namespace
 
@@ -94,16 +111,20 @@ void Excursions::run(std::optional<ThreadId> alone,
 
 std::optional<agent::Evaluation> Excursions::run_job(ThreadId thread, const agent::Job& job) {
   const Scope scope(*this);
-  gdb::Tracer& tracer = *debuggee_.tracer;
-  const gdb::ThreadRegisters before = tracer.registers(thread);
   const agent::Landmarks landmarks = debuggee_.agent.value_or(agent::Landmarks{});
   job_ = job;
-  // With a system call's number left in place, the kernel would restart it at the new pc.
-  tracer.jump(thread, landmarks.trampoline, debuggee_.spare_stack(thread), -1);
-  run(thread,
-      [&](ThreadId at, Address trap) { return at == thread && trap == landmarks.trampoline_trap; });
-  tracer.jump(thread, before.general.pc(), before.general.sp(), before.system_call);
+  run_code(thread, landmarks.trampoline, landmarks.trampoline_trap, debuggee_.spare_stack(thread));
   return std::exchange(evaluation_, std::nullopt);
+}
+
+void Excursions::run_code(ThreadId thread, Address start, Address trap, Address sp) {
+  const Scope scope(*this);
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  const gdb::ThreadRegisters before = tracer.registers(thread);
+  // With a system call's number left in place, the kernel would restart it at the new pc.
+  tracer.jump(thread, start, leave_way_back(debuggee_.memory, before, sp), -1);
+  run(thread, [&](ThreadId at, Address reached) { return at == thread && reached == trap; });
+  tracer.jump(thread, before.general.pc(), before.general.sp(), before.system_call);
 }
 
 void Excursions::run_to_marker() {

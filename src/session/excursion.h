@@ -23,6 +23,8 @@ class Excursions {
 
   // The job is never abandoned halfway: restoring the registers then would corrupt the interpreter.
   std::optional<agent::Evaluation> run_job(ThreadId thread, const agent::Job& job);
+  // Runs code that keeps every register and ends in the int3 at `trap`, with its stack below `sp`.
+  void run_code(ThreadId thread, Address start, Address trap, Address sp);
   // Runs every thread until one reaches the agent's marker.
   void run_to_marker();
   // For gdb commands that may call functions of the program.

@@ -140,6 +140,8 @@ void Process::release() {
   if (!debuggee_.tracer->has_ended()) {
     sites_.lift_all();
     if (debuggee_.device() != nullptr) debuggee_.device()->reset();
+    // A thread that leaves a Python stop learns by itself that Sonde has gone.
+    if (attachment_ && !doom_ && !(stopped_ && stopped_->in_python)) attachment_->dismiss_agent();
     debuggee_.tracer->detach();
   }
   debuggee_.tracer.reset();
@@ -147,8 +149,9 @@ void Process::release() {
 
 void Process::breakpoints_changed() {
   const bool needs_halt = sites_.resolve() || watchpoints_.any_removed() || python_.is_behind();
-  if (!needs_halt) return;
+  if (!needs_halt && !wants_agent()) return;
   while_halted([&] {
+    if (wants_agent()) bring_agent();
     python_.deliver_breakpoints(stopped_ ? stopped_->stop.frame.thread.thread : debuggee_.id);
   });
 }
@@ -227,6 +230,7 @@ void Process::begin_step(const FrameRef& frame, StepKind kind, int line) {
 }
 
 void Process::step(const FrameRef& from, StepKind kind, int line) {
+  if (stopped_ && !doom_) bring_agent();
   const Stack& stack = stopped_debuggee().stack(from.thread);
   if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
   if (doom_) {
@@ -350,6 +354,7 @@ void Process::proceed() {
     return;
   }
   gdb::Tracer& tracer = *debuggee_.tracer;
+  if (wants_agent()) bring_agent();
   if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version)
     sites_.resolve();
   table_version_ = context_.table_version;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "session/attach/attachment.h"
 #include "session/context.h"
 #include "session/debuggee.h"
 #include "session/excursion.h"
@@ -37,6 +38,9 @@ class Process : public std::enable_shared_from_this<Process> {
 
   // For a program that can't take the agent, and was stopped before its first instruction.
   void start_traced();
+  // For one that Sonde did not start. A stop follows.
+  void start_attached();
+  Attachment* attachment() { return attachment_.get(); }
   // Removes what a forked child has inherited from its parent's debugger.
   void clean_after_fork(const Process* parent);
   void serve(AgentCall call);
@@ -86,6 +90,11 @@ class Process : public std::enable_shared_from_this<Process> {
   void check_run_alone();
   void give_up_waiting();
   void plan_native_entry();
+  [[nodiscard]] bool wants_agent() const {
+    return attachment_ && attachment_->lacks_agent() && !doom_ && !context_.table.all().empty();
+  }
+  void bring_agent();
+  void retry_agent();
 
   void read_tracer();
   gdb::Halt settle(gdb::Halt halt);
@@ -117,6 +126,8 @@ class Process : public std::enable_shared_from_this<Process> {
   Inspector inspector_;
   Traps traps_;
   EventLoop::Subscription tracer_input_;
+  std::unique_ptr<Attachment> attachment_;
+  EventLoop::Subscription agent_timer_;
 
   std::optional<Finding> stopped_;
   std::optional<int> doom_;

@@ -31,6 +31,10 @@ void Process::read_tracer() {
 gdb::Halt Process::settle(gdb::Halt halt) {
   traps_.lift();
   debuggee_.forget_stop();
+  if (attachment_ && halt.kind == Kind::interrupted) {
+    debuggee_.libraries_changed();
+    libraries_changed_ = true;
+  }
   if (halt.kind != Kind::trap) return halt;
   const Address trap = debuggee_.tracer->registers(halt.thread).general.pc() - 1;
   if (traps_.was_at(trap)) {

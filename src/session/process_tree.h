@@ -17,10 +17,12 @@ class ProcessTree {
   ~ProcessTree();
 
   ProcessId launch(const Program& program);
+  ProcessId attach(ProcessId id);
+  [[nodiscard]] bool is_attached() const { return is_attached_; }
   // The launched program's end is still reported.
   void kill_all();
   void release_all();
-  // The same as `kill_all`, but at once and in silence.
+  // The same as `kill_all`, but at once and in silence. An attached program is released.
   void abandon();
 
   [[nodiscard]] ProcessId root() const { return root_; }
@@ -61,6 +63,7 @@ class ProcessTree {
   Descriptor agent_file_;
   bool follows_children_ = true;
   bool released_ = false;
+  bool is_attached_ = false;
   ProcessId root_ = 0;
   std::optional<int> root_doom_;
   // Once the launched program has ended, the session may go on for its children.

@@ -110,6 +110,7 @@ std::optional<ThreadId> PythonLink::gil_holder() {
 }
 
 std::optional<ThreadId> PythonLink::runner_for(ThreadId wanted) {
+  if (!running && before_running) before_running();
   if (!running || debuggee_.python() == nullptr) return std::nullopt;
   const std::optional<cpython::PythonThread> state = debuggee_.python_thread(wanted);
   const std::optional<ThreadId> holder = state && state->holds_gil ? wanted : gil_holder();

@@ -21,6 +21,10 @@ class PythonLink {
       : context_(context), debuggee_(debuggee), excursions_(excursions) {}
 
   bool running = false;  // the agent is at work in an interpreter
+  // Called when Python is to be run and there is no agent yet.
+  std::function<void()> before_running;
+  // For an agent that has come late, or has served another Sonde.
+  void send_whole_plan() { breakpoints_behind_ = gained_breakpoints_ = true; }
 
   void set_step(const std::optional<agent::PythonStep>& step, ThreadId thread);
   // Whether the agent lacks something that it must have before any more Python runs.

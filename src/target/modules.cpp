@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "target/names.h"
+#include "target/permission.h"
 
 namespace sonde {
 namespace {
@@ -37,8 +39,13 @@ std::optional<CodeMapping> parse_code_mapping(std::string_view line) {
 }  // namespace
 
 Module::Module(std::string path, std::uint64_t inode, Address start, Address end,
-               const Memory& memory)
-    : path_(std::move(path)), inode_(inode), start_(start), end_(end), memory_(memory) {}
+               const Memory& memory, std::optional<std::string> found_at)
+    : path_(std::move(path)),
+      found_at_(std::move(found_at)),
+      inode_(inode),
+      start_(start),
+      end_(end),
+      memory_(memory) {}
 
 ElfFile* Module::file() {
   if (std::exchange(opened_, true)) return file_.get();
@@ -48,7 +55,7 @@ ElfFile* Module::file() {
     file_ = ElfFile::from_image(std::move(image));
   } else {
     // The kernel adds " (deleted)" to the path of a replaced file, so that one isn't found.
-    file_ = ElfFile::open(path_);
+    file_ = ElfFile::open(found_at_.value_or(path_));
   }
   return file_.get();
 }
@@ -81,8 +88,14 @@ const std::vector<Scope>& Module::scopes_at(Address address) {
 }
 
 void Modules::refresh() {
+  if (process_ == 0) return;
+  const std::string root =
+      shares_namespace(process_, "mnt") ? "" : fmt::format("/proc/{}/root", process_);
   const std::string map = read_file(fmt::format("/proc/{}/maps", process_)).value_or("");
-  if (executable_path_.empty()) executable_path_ = real_path(fmt::format("/proc/{}/exe", process_));
+  if (executable_path_.empty()) {
+    std::error_code gone;
+    executable_path_ = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process_), gone);
+  }
   std::vector<ModulePtr> fresh;
   std::optional<CodeMapping> previous;
   for (const std::string_view line : split(map, '\n')) {
@@ -93,8 +106,9 @@ void Modules::refresh() {
       continue;
     }
     previous = mapping;
-    auto module = std::make_shared<Module>(std::string(mapping->path), mapping->inode,
-                                           mapping->start, mapping->end, memory_);
+    auto module =
+        std::make_shared<Module>(std::string(mapping->path), mapping->inode, mapping->start,
+                                 mapping->end, memory_, root + std::string(mapping->path));
     const ModulePtr known = at(mapping->start);
     fresh.push_back(known && known->same_as(*module) ? known : module);
   }

@@ -15,11 +15,14 @@ namespace sonde {
 // An executable or library, where one process has it. This is the one place that adds the bias.
 class Module {
  public:
-  Module(std::string path, std::uint64_t inode, Address start, Address end, const Memory& memory);
+  // `found_at` is the path by which Sonde can open the file, if that differs.
+  Module(std::string path, std::uint64_t inode, Address start, Address end, const Memory& memory,
+         std::optional<std::string> found_at = std::nullopt);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   // Of its code.
   [[nodiscard]] Address start() const { return start_; }
+  [[nodiscard]] Address end() const { return end_; }
   [[nodiscard]] bool contains(Address address) const { return address >= start_ && address < end_; }
   [[nodiscard]] bool same_as(const Module& other) const {
     return start_ == other.start_ && inode_ == other.inode_;
@@ -48,6 +51,7 @@ class Module {
   Address bias() { return file() != nullptr ? start_ - file()->code_start() : 0; }
 
   std::string path_;
+  std::optional<std::string> found_at_;
   std::uint64_t inode_;
   Address start_;
   Address end_;
@@ -59,10 +63,13 @@ class Module {
 
 using ModulePtr = std::shared_ptr<Module>;
 
-// The modules of a live process.
+// The modules of a live process or a core.
 class Modules {
  public:
   Modules(ProcessId process, const Memory& memory) : process_(process), memory_(memory) {}
+  // A list, by address, that never changes.
+  Modules(std::vector<ModulePtr> modules, std::string executable, const Memory& memory)
+      : memory_(memory), executable_path_(std::move(executable)), modules_(std::move(modules)) {}
 
   // Reads the memory map again. A module that is still there keeps its identity.
   void refresh();
@@ -73,7 +80,7 @@ class Modules {
   [[nodiscard]] ModulePtr executable() const;
 
  private:
-  ProcessId process_;
+  ProcessId process_ = 0;
   const Memory& memory_;
   std::string executable_path_;
   std::vector<ModulePtr> modules_;

@@ -129,7 +129,12 @@ bool consider(void* library) {
   if (copy.is_initialized == nullptr) return false;
   if (std::ranges::count(copies.all, copy.is_initialized, &Copy::is_initialized) > 0) return true;
   copies.all.push_back(copy);
-  if (layout_of(library) != nullptr) {
+  if (layout_of(library) != nullptr && copy.is_initialized() != 0) {
+    // After an attach. This thread has no GIL, and a hook could never be taken out again.
+    running = &copies.all.back();
+    load_api(library);
+    api.Py_AtExit(after_finalization);
+  } else if (layout_of(library) != nullptr) {
     wait_for_start(copies.all.back());
   } else if (auto* version = find<const char*()>(copy, "Py_GetVersion")) {
     const std::string_view text = version();

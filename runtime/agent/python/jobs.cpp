@@ -146,7 +146,9 @@ void abandon_evaluated_objects() {
 }
 
 void run_job() {
-  const std::optional<Job> job = ask({.event = Event::job_wanted}).job;
+  const Reply reply = ask({.event = Event::job_wanted});
+  // The plan that comes of a dismissal is empty.
+  const std::optional<Job> job = reply.dismissed ? Job{Job::Kind::follow_plan_later} : reply.job;
   if (!job || !is_running()) return;
   if (job->kind == Job::Kind::follow_plan_later) {
     run_detached(fetch_plan);

@@ -21,6 +21,7 @@ struct Followed {
 };
 
 std::atomic<std::uint64_t> epoch = 1;
+std::atomic<bool> disowned = false;
 
 Reply ask_without_the_gil(Request request) {
   ThreadState* thread = api.PyEval_SaveThread();
@@ -33,6 +34,10 @@ Reply ask_without_the_gil(Request request) {
 
 std::mutex& table_lock() {
   return the<std::mutex>();
+}
+
+void disown_plan() {
+  disowned = true;
 }
 
 void after_fork() {
@@ -49,7 +54,7 @@ std::uint64_t watch_epoch() {
 }
 
 void converse(Request request) {
-  const std::uint64_t generation = request.generation = current_plan()->generation;
+  const std::uint64_t generation = request.generation = disowned ? 0 : current_plan()->generation;
   Reply reply =
       request.may_wait ? ask_without_the_gil(std::move(request)) : ask(std::move(request));
   if (reply.stop) {
@@ -64,14 +69,15 @@ void converse(Request request) {
 void follow(Plan plan) {
   const auto next = std::make_shared<const Plan>(std::move(plan));
   std::shared_ptr<const Plan> previous;
+  const bool is_first = disowned.exchange(false);
   {
     const std::scoped_lock lock(table_lock());
-    if (next->generation <= the<Followed>().plan->generation) return;
+    if (!is_first && next->generation <= the<Followed>().plan->generation) return;
     previous = std::exchange(the<Followed>().plan, next);
   }
   const Unobserved unobserved;
   begin_step(next->step);
-  if (next->breakpoints != previous->breakpoints) bind_breakpoints();
+  if (is_first || next->breakpoints != previous->breakpoints) bind_breakpoints();
   watch_again();
 }
 

@@ -1,0 +1,67 @@
+#include "runtime/agent/orphans.h"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "runtime/agent/late_start.h"
+#include "runtime/agent/link.h"
+#include "runtime/agent/signals.h"
+#include "runtime/agent/support.h"
+
+namespace sonde::agent {
+namespace {
+
+constexpr std::uint8_t int3 = 0xcc;
+constexpr std::uintptr_t page_size = 4096;
+
+struct sigaction programs;
+
+// Dropping the private copy of a page of code brings back the file's own bytes.
+bool lift_trap(const volatile std::uint8_t* trap) {
+  const auto address = reinterpret_cast<std::uintptr_t>(trap);
+  Dl_info library{};
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  if (dladdr(reinterpret_cast<void*>(address), &library) == 0) return false;
+  madvise(reinterpret_cast<void*>(address & ~(page_size - 1)), page_size, MADV_DONTNEED);
+  // NOLINTEND(performance-no-int-to-ptr)
+  return *trap != int3;
+}
+
+// While gdb is there it takes every trap, so this runs only once it has gone.
+void on_trap(int signal, siginfo_t* info, void* context) {
+  const KeptErrno kept;
+  greg_t& pc = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+  const auto* next = reinterpret_cast<const std::uint8_t*>(pc);  // NOLINT(*no-int-to-ptr)
+  if (info->si_code == SI_KERNEL) {
+    if (is_marker_trap(pc - 1) || std::equal(way_back.begin(), way_back.end(), next)) return;
+    if (lift_trap(next - 1)) {
+      --pc;
+      return;
+    }
+  }
+  if (programs.sa_handler == SIG_DFL) {
+    real_sigaction(signal, &programs, nullptr);
+    raise(signal);
+  } else if ((programs.sa_flags & SA_SIGINFO) != 0) {
+    programs.sa_sigaction(signal, info, context);
+  } else if (programs.sa_handler != SIG_IGN) {
+    programs.sa_handler(signal);
+  }
+}
+
+}  // namespace
+
+void survive_orphaned_traps() {
+  struct sigaction action {};
+  struct sigaction before {};
+  action.sa_sigaction = on_trap;
+  action.sa_flags = SA_SIGINFO;
+  real_sigaction(SIGTRAP, &action, &before);
+  if (before.sa_sigaction != on_trap) programs = before;
+}
+
+}  // namespace sonde::agent

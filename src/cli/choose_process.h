@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+
+namespace sonde::cli {
+
+// `words` is an id, a part of a command line, or nothing. Where that leaves a choice, the user is
+// asked if `may_ask` and there is a terminal; otherwise the error lists the candidates.
+ProcessId choose_process(const std::vector<std::string>& words, bool may_ask);
+
+}  // namespace sonde::cli

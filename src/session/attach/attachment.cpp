@@ -1,0 +1,243 @@
+#include "session/attach/attachment.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "session/attach/loader.h"
+#include "target/permission.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+constexpr int tries_to_leave_libc = 20;
+constexpr std::size_t frames_in_libc = 32;
+
+bool is_loader(const MachineFrame& frame) {
+  return frame.module && base_name(frame.module->path()).starts_with("ld-");
+}
+
+// Where a thread may hold a lock that loading a library needs.
+bool is_delicate(const MachineFrame& frame) {
+  return !frame.module || UserCode::glue_of(*frame.module) == "libc" ||
+         contains(base_name(frame.module->path()), "malloc");
+}
+
+// A copy of the agent in the program's own /tmp, for as long as it takes to load it. It is made
+// for a program that can't see Sonde's files, or may not read them.
+class LentAgent {
+ public:
+  LentAgent(ProcessId process, const std::string& agent)
+      : outside_(fmt::format("/proc/{}/root/tmp/libsonde-agent-XXXXXX", process)) {
+    const Descriptor file(mkostemp(outside_.data(), O_CLOEXEC));
+    if (!file) throw system_error("cannot copy the agent into the program's /tmp");
+    write_all(file.get(), read_file(agent).value_or(""));
+    fchmod(file.get(), S_IRUSR | S_IRGRP | S_IROTH);
+  }
+  LentAgent(const LentAgent&) = delete;
+  LentAgent& operator=(const LentAgent&) = delete;
+  ~LentAgent() { unlink(outside_.c_str()); }
+
+  [[nodiscard]] std::string path() const { return outside_.substr(outside_.find("/tmp/")); }
+
+ private:
+  std::string outside_;
+};
+
+}  // namespace
+
+Attachment::Attachment(Context& context, Debuggee& debuggee, Excursions& excursions,
+                       PythonLink& python)
+    : context_(context), debuggee_(debuggee), excursions_(excursions), python_(python) {}
+
+void Attachment::watch_tracer() {
+  gdb::Client& client = debuggee_.tracer->client();
+  client.send(gdb::console_command("catch load"));
+  client.send(gdb::console_command("catch unload"));
+  client.on_record = [this, tracers = client.on_record](const gdb::MiRecord& record) {
+    const gdb::MiValue& fields = record.fields;
+    if (record.name == "stopped" && fields["reason"].text.starts_with("exited")) {
+      const int signal = signal_number(fields["signal-name"].text).value_or(0);
+      const auto code = static_cast<int>(std::strtol(fields["exit-code"].text.c_str(), nullptr, 8));
+      exit_ = {signal != 0 ? 128 + signal : code, signal};
+    }
+    tracers(record);
+  };
+}
+
+ExitStatus Attachment::exit_status() {
+  constexpr int most_ticks = 500;
+  const bool is_watched = debuggee_.tracer && debuggee_.tracer->is_running();
+  for (int tick = 0; is_watched && !exit_ && tick < most_ticks; ++tick)
+    debuggee_.tracer->client().pump(true);
+  // Nothing else ends a process that is halted.
+  return exit_.value_or(ExitStatus{128 + SIGKILL, SIGKILL});
+}
+
+bool Attachment::is_running_python() {
+  const std::optional<ThreadId> holder = python_.gil_holder();
+  if (!holder || is_blocked(*holder)) return false;
+  const Stack& stack = debuggee_.stack({debuggee_.id, *holder});
+  return stack.frames[stack.first_shown()].python.has_value();
+}
+
+// The kernel's own codes for a call that a signal has cut short run from 512 to 516.
+bool Attachment::is_blocked(ThreadId thread) {
+  const gdb::ThreadRegisters& registers = debuggee_.tracer->registers(thread);
+  const auto failure = -static_cast<std::int64_t>(registers.general.values[rax]);
+  return registers.system_call >= 0 && (failure == EINTR || (failure >= 512 && failure <= 516));
+}
+
+// Such a thread has the loader's lock, and may have it for ever.
+bool Attachment::is_loading_a_library() {
+  return std::ranges::any_of(procfs::threads(debuggee_.id), [&](ThreadId thread) {
+    return std::ranges::any_of(debuggee_.machine_frames(thread, SIZE_MAX), is_loader);
+  });
+}
+
+std::optional<ThreadId> Attachment::find_safe_thread() {
+  for (const ThreadId thread : procfs::threads(debuggee_.id)) {
+    if (!is_blocked(thread)) {
+      if (!is_delicate(debuggee_.machine_frames(thread, 1).front())) return thread;
+      continue;
+    }
+    const gdb::ThreadRegisters& registers = debuggee_.tracer->registers(thread);
+    const MachineFrame innermost = debuggee_.machine_frames(thread, 1).front();
+    const bool waits_inside_libc =
+        registers.system_call == SYS_futex && innermost.module &&
+        innermost.module->scopes_at(registers.general.pc()).back().name ==
+            "__lll_lock_wait_private";
+    if (!waits_inside_libc) return thread;
+  }
+  return std::nullopt;
+}
+
+// Runs a thread until it has left libc, or sleeps.
+std::optional<ThreadId> Attachment::make_safe_thread() {
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  for (int tries = 0; tries < tries_to_leave_libc; ++tries) {
+    if (const std::optional<ThreadId> thread = find_safe_thread()) return thread;
+    const std::vector<ThreadId> threads = procfs::threads(debuggee_.id);
+    const ThreadId thread = threads.at(tries % threads.size());
+    const std::vector<MachineFrame> frames = debuggee_.machine_frames(thread, frames_in_libc);
+    const auto outside = std::ranges::find_if_not(frames, is_delicate);
+    if (outside == frames.end()) continue;
+    tracer.add_breakpoint(outside->registers.pc());
+    tracer.resume(thread);
+    tracer.client().meanwhile.on_tick = [&] { tracer.interrupt(); };
+    const gdb::Halt halt = tracer.wait_for_halt();
+    tracer.client().meanwhile.on_tick = nullptr;
+    if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
+    tracer.remove_breakpoint(outside->registers.pc());
+    debuggee_.forget_stacks();
+    if (halt.kind == gdb::Halt::Kind::signal) break;
+  }
+  return std::nullopt;
+}
+
+Address Attachment::find_function(std::string_view name) {
+  for (const ModulePtr& module : debuggee_.modules().all()) {
+    const auto found = UserCode::glue_of(*module) == "libc" ? module->exported(name) : std::nullopt;
+    if (found) return *found;
+  }
+  throw Error(ErrorCode::unsupported, fmt::format("the program has no {}", name));
+}
+
+// The last page of a library's code usually ends in padding that nothing uses.
+Address Attachment::place_loader() {
+  const std::size_t size = loader_code(0).size();
+  const std::size_t margin = 64;
+  for (const ModulePtr& module : debuggee_.modules().all()) {
+    if (!module->path().starts_with('/')) continue;
+    const std::string end =
+        debuggee_.memory.read_bytes(module->end() - size - margin, size + margin);
+    if (end.find_first_not_of('\0') == std::string::npos) return module->end() - size;
+  }
+  throw Error(ErrorCode::unsupported, "the program's code has no spare room");
+}
+
+// One that an earlier attach has left is used again, under the name that it was loaded by.
+std::string Attachment::agent_in_reach() const {
+  std::string own = real_path(support_folder() + "/" + agent::library_name);
+  for (const ModulePtr& module : debuggee_.modules().all()) {
+    const std::string& path = module->path();
+    if (path.starts_with("/tmp/libsonde-agent-")) return path.substr(0, path.find(' '));
+    if (path == own) return own;
+  }
+  struct stat process {};
+  stat(fmt::format("/proc/{}", debuggee_.id).c_str(), &process);
+  return shares_namespace(debuggee_.id, "mnt") && process.st_uid == geteuid() ? own : "";
+}
+
+void Attachment::run_loader(ThreadId thread) {
+  if (!shares_namespace(debuggee_.id, "net")) {
+    throw Error(ErrorCode::unsupported, "the program is in another network namespace",
+                fmt::format("Run Sonde under `nsenter --net --target {}`.", debuggee_.id));
+  }
+  LoaderData data{.dlopen = find_function("dlopen"),
+                  .dlsym = find_function("dlsym"),
+                  .dlerror = find_function("dlerror"),
+                  .errno_location = find_function("__errno_location"),
+                  .start = {.sonde = shares_namespace(debuggee_.id, "pid") ? getpid() : -1}};
+  std::string path = agent_in_reach();
+  std::optional<LentAgent> lent;
+  if (path.empty())
+    path = lent.emplace(debuggee_.id, support_folder() + "/" + agent::library_name).path();
+  path.copy(data.path.data(), data.path.size() - 1);
+  std::string_view(agent::late_start_function).copy(data.function.data(), data.function.size() - 1);
+  context_.server.name().copy(data.start.socket.data(), data.start.socket.size() - 1);
+
+  const Address data_at = (debuggee_.spare_stack(thread) - sizeof data) & ~Address{15};
+  const Address code_at = place_loader();
+  const std::string code = loader_code(data_at);
+  debuggee_.memory.write(data_at, data);
+  debuggee_.memory.write_bytes(code_at, code);
+  excursions_.run_code(thread, code_at, code_at + loader_trap_offset(), data_at);
+  debuggee_.memory.write_bytes(code_at, std::string(code.size(), '\0'));
+  debuggee_.libraries_changed();
+  data = debuggee_.memory.read<LoaderData>(data_at);
+  if (data.start.landmarks.trampoline == 0) {
+    throw Error(ErrorCode::system, debuggee_.memory.read_c_string(data.error));
+  }
+  debuggee_.agent = data.start.landmarks;
+  python_.running = data.start.python_running;
+  python_.send_whole_plan();
+}
+
+bool Attachment::load_agent() {
+  if (!lacks_agent()) return true;
+  if (is_loading_a_library()) return false;
+  const std::optional<ThreadId> thread = make_safe_thread();
+  if (!thread) return false;
+  try {
+    run_loader(*thread);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
+    has_failed_ = true;
+    if (debuggee_.python() == nullptr && debuggee_.device() == nullptr) return true;
+    const std::string problem = fmt::format(
+        "Python and kernels can be looked at but not stopped in, because the agent can't be "
+        "loaded: {}",
+        error.what());
+    context_.table.note_unsupported_python(problem);
+    context_.notice(problem);
+  }
+  return true;
+}
+
+void Attachment::dismiss_agent() {
+  if (!debuggee_.agent) return;
+  if (const std::optional<ThreadId> thread = make_safe_thread()) excursions_.run_job(*thread, {});
+}
+
+}  // namespace sonde

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/child.h"
+#include "session/context.h"
+#include "session/debuggee.h"
+#include "session/excursion.h"
+#include "session/python_link.h"
+
+namespace sonde {
+
+// What is special about a process that Sonde did not start. It has no agent until one is needed,
+// so that looking at a damaged program runs nothing in it. Everything here needs it halted.
+class Attachment {
+ public:
+  Attachment(Context& context, Debuggee& debuggee, Excursions& excursions, PythonLink& python);
+
+  // With no agent to report them, libraries and the end are learnt from gdb.
+  void watch_tracer();
+  // As far as gdb has told. It needs no halt.
+  ExitStatus exit_status();
+  bool is_running_python();
+  [[nodiscard]] bool lacks_agent() const { return !debuggee_.agent && !has_failed_; }
+  // False if this is no moment for it, but a later one may be.
+  bool load_agent();
+  // Makes the agent take down what it has set up in Python. Sonde's socket must be closed.
+  void dismiss_agent();
+
+ private:
+  bool is_blocked(ThreadId thread);
+  bool is_loading_a_library();
+  std::optional<ThreadId> find_safe_thread();
+  std::optional<ThreadId> make_safe_thread();
+  [[nodiscard]] std::string agent_in_reach() const;
+  Address find_function(std::string_view name);
+  Address place_loader();
+  void run_loader(ThreadId thread);
+
+  Context& context_;
+  Debuggee& debuggee_;
+  Excursions& excursions_;
+  PythonLink& python_;
+  bool has_failed_ = false;
+  std::optional<ExitStatus> exit_;
+};
+
+}  // namespace sonde
