@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "session/native_locations.h"
 #include "session/return_value.h"
+#include "target/names.h"
 
 namespace sonde {
 namespace {
@@ -19,8 +21,8 @@ bool is_by_instruction(StepKind kind) {
 }  // namespace
 
 Stepper::Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, StepKind kind,
-                 int line)
-    : debuggee_(debuggee), id_(id), kind_(kind), until_line_(line) {
+                 int line, std::string target)
+    : debuggee_(debuggee), id_(id), kind_(kind), until_line_(line), target_(std::move(target)) {
   const ThreadRef thread =
       from.thread.kernel ? from.thread : debuggee.thread_ref(from.thread.thread);
   const Stack& stack = debuggee.stack(thread);
@@ -132,7 +134,9 @@ void Stepper::plan_python(const ThreadRef& thread, const Stack& stack, std::size
   python_ = {.id = id_,
              .pthread = debuggee_.tracer->registers(host_).thread_pointer,
              .enters = enters,
-             .any_code = !debuggee_.user_code.just_my_code()};
+             .any_code = !debuggee_.user_code.just_my_code(),
+             .target = target_,
+             .skipped = debuggee_.user_code.skipped()};
   if (frame == rest.end()) return;
   python_->depth = frame->python->depth;
   python_->any_code = python_->any_code || !frame->is_users;
@@ -141,6 +145,22 @@ void Stepper::plan_python(const ThreadRef& thread, const Stack& stack, std::size
   if (from_python && kind_ == StepKind::until) {
     python_->least_line = until_line_ > 0 ? until_line_ : frame->shown.line + 1;
   }
+}
+
+std::vector<Address> Stepper::entrances_in(Module& module) {
+  UserCode& user_code = debuggee_.user_code;
+  if (target_.empty()) {
+    const std::vector<Address> statements = user_code.statements_in(module);
+    return statements.empty() ? user_code.entries_without_lines(module) : statements;
+  }
+  std::vector<Address> entrances;
+  if (!user_code.may_be_users(module)) return entrances;
+  const Location target{.kind = Location::Kind::function, .name = target_};
+  for (const NativePlace& place : find_in_module(target, module, user_code).places) {
+    entrances.push_back(place.site.address);
+  }
+  targets_.insert(entrances.begin(), entrances.end());
+  return entrances;
 }
 
 std::vector<Address> Stepper::traps() {
@@ -155,7 +175,7 @@ std::vector<Address> Stepper::traps() {
   }
   if (enters_) {
     for (const ModulePtr& module : debuggee_.modules().all()) {
-      const std::vector<Address> statements = debuggee_.user_code.statements_in(*module);
+      const std::vector<Address> statements = entrances_in(*module);
       traps_.insert(traps_.end(), statements.begin(), statements.end());
     }
   }
@@ -183,6 +203,8 @@ void Stepper::leave_frames(std::size_t count) {
   dropped_.clear();
   wasted_hits_ = 0;
   if (kind_ == StepKind::until) kind_ = StepKind::over;
+  target_.clear();
+  targets_.clear();
   // What the kernel's other threads run is not the step's to enter.
   if (kernel_ && (frames_.empty() || !frames_.front().is_device)) {
     kernel_.reset();
@@ -251,7 +273,9 @@ Stepper::Verdict Stepper::judge_statement(const Watched& frame, Address pc) {
     const bool stoppable = is_users(*common) || (in_origin && common->file == before->file);
     if (moved && stoppable) return arrive(*common);
     const auto entered = std::find_if(std::make_reverse_iterator(common), scopes.rend(), is_users);
-    if (enters_ && entered != scopes.rend()) return arrive(*entered);
+    const bool enters = enters_ && entered != scopes.rend();
+    if (enters && (target_.empty() || name_matches(entered->name, target_, false)))
+      return arrive(*entered);
   }
   // A recursive call would come here first.
   const Address in_file = frame.module->in_file(pc);
@@ -262,6 +286,12 @@ Stepper::Verdict Stepper::judge_statement(const Watched& frame, Address pc) {
 }
 
 Stepper::Verdict Stepper::judge_callee(Module& module, Address pc) {
+  if (targets_.contains(pc)) return Verdict::arrived;
+  if (!target_.empty()) return waste(pc, true);
+  if (module.debug_info() == nullptr &&
+      !debuggee_.user_code.entries_without_lines(module).empty()) {
+    notice = debuggee_.user_code.excuse(module);
+  }
   const std::vector<Scope>& scopes = module.scopes_at(pc);
   const auto entered = std::find_if(scopes.rbegin(), scopes.rend(), [&](const Scope& scope) {
     return debuggee_.user_code.is_users(module, scope);

@@ -23,7 +23,8 @@ class Stepper {
     step_over,  // the trap is still needed, and the thread must get past it
   };
 
-  Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, StepKind kind, int line);
+  Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, StepKind kind, int line,
+          std::string target = {});
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
   ~Stepper() = default;
@@ -47,6 +48,8 @@ class Stepper {
   // After `arrived`.
   std::optional<Standpoint> standpoint;
   std::optional<Value> returned;
+  // After any trap: something to tell the user, or nothing.
+  std::string notice;
 
  private:
   struct Landing {
@@ -70,6 +73,7 @@ class Stepper {
   void watch(const Stack& stack, const StackFrame& frame, bool is_origin, bool ends_step);
   void plan_instruction(const Stack& stack, const StackFrame& origin);
   void plan_python(const ThreadRef& thread, const Stack& stack, std::size_t origin);
+  std::vector<Address> entrances_in(Module& module);
   bool is_own(ThreadId thread);
   void leave_frames(std::size_t count);
   Verdict judge_statement(const Watched& frame, Address pc);
@@ -81,6 +85,8 @@ class Stepper {
   std::uint64_t id_;
   StepKind kind_;
   int until_line_ = 0;
+  std::string target_;  // if given, the only function to enter
+  std::set<Address> targets_;
   ThreadId host_ = 0;
   std::optional<KernelThread> kernel_;
   bool enters_ = false;

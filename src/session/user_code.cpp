@@ -62,6 +62,7 @@ constexpr auto glue_sources = std::to_array<Owner>({
     {"/include/torch/", "PyTorch"},
     {"/pyo3-", "PyO3"},
     {"/rustc/", "the Rust library"},
+    {"/rustc-", "the Rust library"},
 });
 
 // By text near the top of the source.
@@ -75,7 +76,7 @@ constexpr std::array<std::string_view, 8> system_folders = {
     "/usr/include/",       "/usr/lib",        "/lib/",     "/lib64/",
     "/usr/local/include/", "/usr/local/cuda", "/opt/rocm", "/usr/bin/"};
 constexpr std::array<std::string_view, 4> package_folders = {"/site-packages/", "/dist-packages/",
-                                                             "/.cargo/registry/", "/sysroot/usr/"};
+                                                             "cargo/registry/", "/sysroot/usr/"};
 
 template <class Owners, class Matches>
 std::string_view owner_in(const Owners& owners, Matches matches) {
@@ -130,6 +131,11 @@ std::string_view UserCode::glue_of(const Module& module, const Scope& scope) {
     return "the CPU device";
   }
   if (!scope.file.empty() && !source(scope.file).glue.empty()) return source(scope.file).glue;
+  // PyO3's macros write wrappers, and give them the lines of the user's attributes.
+  if (contains(scope.linker_name, "__pyfunction_") || contains(scope.linker_name, "__pymethod_") ||
+      (scope.file.ends_with(".rs") && contains(scope.linker_name, "pyo3"))) {
+    return "PyO3";
+  }
   // With no debug information, only the name tells.
   if (scope.file.empty()) {
     if (scope.name.starts_with("pybind11::")) return "pybind11";
@@ -137,6 +143,10 @@ std::string_view UserCode::glue_of(const Module& module, const Scope& scope) {
     if (scope.name == "_start" || scope.name.starts_with("__libc_start")) return "libc";
   }
   return {};
+}
+
+std::string_view UserCode::glue_of_python(const std::string& path) {
+  return agent::is_python_glue(path) ? "CPython" : source(path).glue == "SWIG" ? "SWIG" : "";
 }
 
 bool UserCode::may_be_users(const Module& module) const {

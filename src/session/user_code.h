@@ -21,6 +21,7 @@ class UserCode {
   // Whose glue it is, or empty.
   static std::string_view glue_of(const Module& module);
   std::string_view glue_of(const Module& module, const Scope& scope);
+  std::string_view glue_of_python(const std::string& path);
 
   // Whether the user may have built it.
   [[nodiscard]] bool may_be_users(const Module& module) const;

@@ -17,6 +17,12 @@ std::string text_attribute(Dwarf_Die* die, unsigned name) {
   return text != nullptr ? text : "";
 }
 
+// rustc adds the name of the piece that it compiled: "src/lib.rs/@/a1b2".
+std::string source_name_of(Dwarf_Die* unit) {
+  const std::string name = text_attribute(unit, DW_AT_name);
+  return name.substr(0, name.find("/@/"));
+}
+
 // GCC lists its flags in the producer; the last -O wins.
 bool built_optimised(const std::string& producer) {
   const std::size_t flag = producer.rfind(" -O");
@@ -60,7 +66,7 @@ Unit::Unit(Dwarf_Die unit, Dwarf_Die tree, Address code_start)
       tree_(tree),
       code_start_(code_start),
       folder_(text_attribute(&tree_, DW_AT_comp_dir)),
-      main_source_(source_in_workspace(absolute_path(text_attribute(&tree_, DW_AT_name), folder_))),
+      main_source_(source_in_workspace(absolute_path(source_name_of(&tree_), folder_))),
       optimised_(built_optimised(text_attribute(&tree_, DW_AT_producer))) {}
 
 const std::string* Unit::intern(const char* path) {
@@ -103,19 +109,15 @@ const CythonMap* Unit::cython() {
   return cython_->get();
 }
 
-// One line of Cython is many statements of C, and only the first of them counts.
+// One line of Cython is many lines of C, which are told apart as if they were its columns.
 void Unit::trace_rows_to_cython() {
-  CythonMap::Place last;
   for (LineRow& row : rows_) {
     if (*row.file != main_source_) continue;
     const CythonMap::Place place = cython()->place_of(row.line);
     if (place.file == nullptr) continue;
-    const bool goes_on = place.file == last.file && place.line == last.line;
-    if (row.statement) last = place;
     row.file = place.file;
-    row.line = place.line;
-    row.column = 0;
-    row.statement = row.statement && place.in_body && !goes_on;
+    row.column = std::exchange(row.line, place.line);
+    row.statement = row.statement && place.in_body;
   }
 }
 
