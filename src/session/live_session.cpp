@@ -12,6 +12,7 @@
 #include "session/session.h"
 #include "target/names.h"
 #include "target/procfs.h"
+#include "target/workspace.h"
 
 namespace sonde {
 namespace {
@@ -44,6 +45,7 @@ class LiveSession final : public Session {
   ProcessId launch(const Program& program) override {
     context_.user_code = UserCode(program.just_my_code);
     context_.entry_pending = program.stop_on_entry;
+    if (!program.folder.empty()) set_workspace(program.folder);
     strict_conditions_ = program.strict_conditions;
     return tree_.launch(program);
   }
@@ -96,6 +98,16 @@ class LiveSession final : public Session {
   }
   void step(const FrameRef& frame, StepKind kind, int line) override {
     run_control(frame.thread.process, [&](Process& each) { each.step(frame, kind, line); });
+  }
+  void step_into(const FrameRef& frame, const std::string& function) override {
+    run_control(frame.thread.process,
+                [&](Process& each) { each.step(frame, StepKind::into, 0, function); });
+  }
+  void set_skipped(std::vector<std::string> patterns) override {
+    context_.user_code.skip(std::move(patterns));
+  }
+  [[nodiscard]] std::vector<std::string> skipped() const override {
+    return context_.user_code.skipped();
   }
   void pause(ProcessId process) override {
     run_control(process != 0 ? process : likeliest_process(), [](Process& each) { each.pause(); });
@@ -156,6 +168,12 @@ class LiveSession final : public Session {
     for (const StackFrame& frame : stopped(thread.process).stack(thread).frames)
       frames.push_back(frame.shown);
     return frames;
+  }
+  std::vector<Task> tasks(const ThreadRef& thread) override {
+    return tree_.get(thread.process)->tasks(thread);
+  }
+  std::string source(const FrameRef& frame) override {
+    return tree_.get(frame.thread.process)->source(frame);
   }
   std::vector<RunningKernel> kernels(ProcessId process) override {
     return running_kernels(stopped(process));

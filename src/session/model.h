@@ -65,6 +65,13 @@ struct ThreadInfo {
   std::string name;
 };
 
+// One of asyncio's.
+struct Task {
+  std::string name;
+  bool running = false;
+  std::vector<Frame> frames;  // innermost first
+};
+
 struct ProcessInfo {
   ProcessId id = 0;
   ProcessId parent = 0;

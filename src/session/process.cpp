@@ -222,14 +222,16 @@ void Process::resume() {
   proceed();
 }
 
-void Process::begin_step(const FrameRef& frame, StepKind kind, int line) {
-  auto stepper = std::make_unique<Stepper>(debuggee_, ++context_.last_serial, frame, kind, line);
+void Process::begin_step(const FrameRef& frame, StepKind kind, int line,
+                         const std::string& target) {
+  auto stepper =
+      std::make_unique<Stepper>(debuggee_, ++context_.last_serial, frame, kind, line, target);
   end_step();
   stepper_ = std::move(stepper);
   python_.set_step(stepper_->python_step(), stepper_->host_thread());
 }
 
-void Process::step(const FrameRef& from, StepKind kind, int line) {
+void Process::step(const FrameRef& from, StepKind kind, int line, const std::string& target) {
   if (stopped_ && !doom_) bring_agent();
   const Stack& stack = stopped_debuggee().stack(from.thread);
   if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
@@ -247,7 +249,7 @@ void Process::step(const FrameRef& from, StepKind kind, int line) {
     instruction_step_ = {thread.thread, kind == StepKind::instruction_over, registers.pc(),
                          registers.sp()};
   } else {
-    begin_step({thread, from.index}, kind, line);
+    begin_step({thread, from.index}, kind, line, target);
     if (stepper_->arrives_in_place()) {
       present({.stop = {StopReason::step, {thread}}, .standpoint = stepper_->standpoint});
       return;

@@ -53,7 +53,7 @@ class Process : public std::enable_shared_from_this<Process> {
 
   void breakpoints_changed();
   void resume();
-  void step(const FrameRef& frame, StepKind kind, int line);
+  void step(const FrameRef& frame, StepKind kind, int line, const std::string& target = {});
   void pause();
 
   // Each throws unless the process is stopped.
@@ -61,6 +61,8 @@ class Process : public std::enable_shared_from_this<Process> {
   Inspector& inspector();
   void add_watchpoint(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
   ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread);
+  std::vector<Task> tasks(const ThreadRef& thread);
+  std::string source(const FrameRef& frame);
 
   // Runs a task that no request is waiting for, and reports what goes wrong.
   void guarded(const std::function<void()>& task);
@@ -82,7 +84,7 @@ class Process : public std::enable_shared_from_this<Process> {
   void while_halted(const std::function<void()>& task);
   void leave_stop();
   bool present_held_call();
-  void begin_step(const FrameRef& frame, StepKind kind, int line);
+  void begin_step(const FrameRef& frame, StepKind kind, int line, const std::string& target = {});
   void end_step();
   void proceed();
   bool move_off_breakpoints();
@@ -109,6 +111,8 @@ class Process : public std::enable_shared_from_this<Process> {
   std::optional<Finding> examine_pause();
   void catch_launch(ThreadId thread, BreakpointId id);
   void present(Finding finding);
+
+  std::optional<std::string> ask_python(const FrameRef& ref, agent::Job::Kind question);
 
   void serve_waiting_calls();
   void serve_on_excursion(AgentCall& call);

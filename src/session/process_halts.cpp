@@ -130,6 +130,7 @@ std::optional<Finding> Process::examine_step(ThreadId thread, Address pc) {
   const Stepper::Verdict verdict = stepper_->on_trap(thread, pc);
   if (verdict == Stepper::Verdict::step_over && !debuggee_.tracer->has_breakpoint(pc))
     on_own_trap_ = thread;
+  if (!stepper_->notice.empty()) context_.notice(std::exchange(stepper_->notice, {}));
   if (stepper_->take_wish_to_run_alone()) run_alone();
   if (stepper_->returned) returned_ = stepper_->returned;
   if (verdict != Stepper::Verdict::arrived) return std::nullopt;
@@ -247,6 +248,11 @@ void Process::present(Finding finding) {
     const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
     if (users != stack.frames.end())
       stop.frame.index = static_cast<std::size_t>(users - stack.frames.begin());
+  }
+  if (const std::string warning =
+          context_.user_code.warn_if_stale(stack.frames.at(stop.frame.index).shown);
+      !warning.empty()) {
+    context_.notice(warning);
   }
   context_.tell([stop](Listener& listener) { listener.on_stop(stop); });
   for (const BreakpointId id : stop.breakpoints) {

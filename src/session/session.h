@@ -91,6 +91,11 @@ class Session {
   // `over`, `out` and `until` are relative to `frame`. `line` is where `until` runs to; with 0, it
   // is any later line.
   virtual void step(const FrameRef& frame, StepKind kind, int line) = 0;
+  // Enters only a call of this function, and is otherwise a step `over`.
+  virtual void step_into(const FrameRef& frame, const std::string& function) = 0;
+  // Globs of the files and functions that steps keep out of.
+  virtual void set_skipped(std::vector<std::string> patterns) = 0;
+  [[nodiscard]] virtual std::vector<std::string> skipped() const = 0;
   // With 0, the process that the user most likely means.
   virtual void pause(ProcessId process) = 0;
   // Makes the evaluation that is under way, if any, give up. Safe in a signal handler or on
@@ -109,6 +114,9 @@ class Session {
   // Looking, at a stop.
   // Innermost first, hidden frames too. A host thread that is running a kernel thread shows it.
   [[nodiscard]] virtual std::vector<Frame> stack(const ThreadRef& thread) = 0;
+  [[nodiscard]] virtual std::vector<Task> tasks(const ThreadRef& thread) = 0;
+  // Of a Python frame that has no file, if the interpreter has kept it. Otherwise empty.
+  [[nodiscard]] virtual std::string source(const FrameRef& frame) = 0;
   [[nodiscard]] virtual std::vector<RunningKernel> kernels(ProcessId process) = 0;
   // Another thread of the launch that `from` is in. On the CPU device, a thread that has not
   // started is first run up to the line that `from` is on.

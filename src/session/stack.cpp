@@ -3,21 +3,20 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "runtime/agent/paths.h"
 
 namespace sonde {
 namespace {
 
 StackFrame python_frame(const cpython::PythonFrame& python, std::size_t machine,
-                        const UserCode& user_code, const std::string& folder) {
+                        UserCode& user_code, const std::string& folder) {
   const bool is_file = !python.file.empty() && !python.file.starts_with('<');
   const std::string file = is_file ? absolute_path(python.file, folder) : python.file;
   return {.shown = {.kind = FrameKind::python,
                     .function = python.function,
                     .file = file,
                     .line = python.line,
-                    .glue = agent::is_python_glue(file) ? "CPython" : ""},
-          .is_users = user_code.is_users_python(file),
+                    .glue = std::string(user_code.glue_of_python(file))},
+          .is_users = user_code.is_users_python(file) && user_code.glue_of_python(file).empty(),
           .machine = machine,
           .python = python};
 }

@@ -1,5 +1,7 @@
 #include "session/user_code.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -188,6 +190,18 @@ std::vector<Address> UserCode::entries_without_lines(Module& module) const {
   }
   if (entries.size() > most_functions) entries.clear();
   return entries;
+}
+
+std::string UserCode::warn_if_stale(const Frame& frame) {
+  struct stat source {};
+  struct stat built {};
+  if (stat(frame.file.c_str(), &source) != 0 || stat(frame.library.c_str(), &built) != 0 ||
+      source.st_mtime <= built.st_mtime || !is_users_source(frame.file) ||
+      !stale_.insert(frame.file).second) {
+    return {};
+  }
+  return frame.file + " is newer than " + frame.library +
+         ", so its lines may not match. Build again.";
 }
 
 std::string UserCode::excuse(const Module& module) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "session/model.h"
 #include "target/modules.h"
 
 namespace sonde {
@@ -36,6 +37,8 @@ class UserCode {
   std::vector<Address> entries_without_lines(Module& module) const;
   // What to tell the user when a step has passed over such a module. Empty after the first time.
   std::string excuse(const Module& module);
+  // What to tell the user, once, if the frame's source has changed since its library was built.
+  std::string warn_if_stale(const Frame& frame);
 
   // Globs of files and functions that a step doesn't stop in.
   void skip(std::vector<std::string> patterns);
@@ -56,6 +59,7 @@ class UserCode {
   bool just_my_code_ = true;
   std::vector<std::string> skipped_;
   std::set<std::string> excused_;
+  std::set<std::string> stale_;
   std::map<std::string, Source> sources_;
   std::map<const ElfFile*, Statements> statements_;
 };

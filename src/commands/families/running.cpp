@@ -1,8 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include <array>
 
 #include "base/child.h"
+#include "base/text.h"
 #include "commands/table.h"
 #include "commands/words.h"
 
@@ -32,8 +35,33 @@ Outcome start_step(Context& context, StepKind kind, std::string again, int count
   return {Outcome::Kind::stepping, frame.thread.process, std::move(again), count - 1};
 }
 
-Outcome step(Context& context, std::string_view count) {
-  return start_step(context, StepKind::into, "step", count_from(count));
+Outcome step(Context& context, std::string_view argument) {
+  const bool is_name = !argument.empty() && !contains("0123456789+-", argument.substr(0, 1));
+  if (!is_name) return start_step(context, StepKind::into, "step", count_from(argument));
+  const FrameRef frame = context.focus();
+  context.prepare_to_run();
+  context.session().step_into(frame, std::string(argument));
+  context.note_running(frame.thread.process);
+  return {Outcome::Kind::stepping, frame.thread.process, "step"};
+}
+
+Outcome skip(Context& context, std::string_view argument) {
+  constexpr std::string_view removal = "--delete";
+  std::vector<std::string> patterns = context.session().skipped();
+  if (argument.starts_with(removal)) {
+    const std::string_view pattern = trim(argument.substr(removal.size()));
+    if (std::erase(patterns, pattern) == 0) {
+      throw Error(ErrorCode::usage, fmt::format("`{}` is not being skipped", pattern),
+                  "`skip` lists what is.");
+    }
+  } else if (!argument.empty() && std::ranges::count(patterns, argument) == 0) {
+    patterns.emplace_back(argument);
+  }
+  context.view().message(patterns.empty()
+                             ? "Nothing of yours is skipped."
+                             : fmt::format("Steps keep out of: {}", fmt::join(patterns, ", ")));
+  context.session().set_skipped(std::move(patterns));
+  return {};
 }
 
 Outcome next(Context& context, std::string_view count) {
@@ -83,10 +111,16 @@ constexpr std::array commands = {
             "Ctrl-C pauses it. With &, the prompt stays, so you can change breakpoints while the\n"
             "program runs; what you type then goes to Sonde, until a plain `continue`.",
             "continue\ncontinue &"},
-    Command{"step s", step, "[COUNT]", "Run to the next line of your code, entering calls",
+    Command{"step s", step, "[COUNT | FUNCTION]",
+            "Run to the next line of your code, entering calls",
             "One step goes from Python into C++, from a launch into its kernel, or from C++ into\n"
-            "a Python callback. The glue between them is passed over.",
-            "step\nstep 3"},
+            "a Python callback. The glue between them is passed over. With a function's name, it\n"
+            "enters only that call, be it in a library.",
+            "step\nstep 3\nstep forward"},
+    Command{"skip", skip, "[[--delete] PATTERN]", "Keep steps out of some files or functions",
+            "PATTERN is a glob for the end of a path, or of a function's name, in any language.\n"
+            "Breakpoints there still stop. Alone, it lists the patterns.",
+            "skip logging_*.py\nskip Matrix::*\nskip --delete Matrix::*"},
     Command{"next n", next, "[COUNT]", "Run to the next line of this frame, passing over calls",
             "In a kernel it stays on the focused thread, across barriers too.", "next\nnext 5"},
     Command{"finish fin return r", finish, "", "Run until this frame returns, and show the result",

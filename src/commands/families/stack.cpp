@@ -70,6 +70,18 @@ Outcome frame(Context& context, std::string_view wanted) {
               "`backtrace` lists them.");
 }
 
+Outcome tasks(Context& context, std::string_view /*none*/) {
+  const std::vector<Task> all = context.session().tasks(context.focus().thread);
+  if (all.empty()) context.view().message("This thread is running no asyncio loop.");
+  for (const Task& task : all) {
+    context.view().message(task.name + (task.running ? " (running)" : " (waiting)"));
+    Stack stack;
+    for (const Frame& frame : task.frames) stack.push_back({frame, std::to_string(stack.size())});
+    context.view().stack(stack, false);
+  }
+  return {};
+}
+
 constexpr std::array commands = {
     Command{"backtrace bt where w", backtrace, "[--all] [COUNT]",
             "Show the stack: kernel, C++ and Python frames as one",
@@ -80,6 +92,7 @@ constexpr std::array commands = {
     Command{"down", down, "[COUNT]", "Select the callee, skipping hidden frames", "", "down"},
     Command{"frame f", frame, "[NUMBER | FUNCTION]", "Select a frame, or show the selected one", "",
             "frame 2\nframe h1\nframe Scale.forward"},
+    Command{"tasks", tasks, "", "List this thread's asyncio tasks, with their stacks", "", "tasks"},
 };
 
 }  // namespace
