@@ -174,6 +174,8 @@ void Lifecycle::run_setup_commands(const Stop& stop) {
 
 // The program leads a session of its own, so the terminal's keys do not reach it by themselves.
 void Lifecycle::pass_on(int signal) {
+  // A stopped program would hear of it only when it ran on.
+  if (signal == SIGHUP && debuggee_.stops().latest() != nullptr) return terminate();
   if (state_ == State::running) kill(-process_, signal);
   if (state_ == State::starting && signal == SIGHUP) fail("The program's terminal was closed.");
 }

@@ -137,7 +137,7 @@ def test_threads_and_child_processes(editor):
 def test_modules_and_loaded_sources(editor):
     vs = editor(LAYERS).launch(stopOnEntry=True)
     vs.stopped("entry")
-    before = vs.request("modules")
+    before = vs.request("modules", startModule=0)
     assert "libops.so" not in [module["name"] for module in before["modules"]]
     assert vs.request("modules", startModule=1, moduleCount=1)["modules"] == before["modules"][1:2]
     vs.request("loadedSources")

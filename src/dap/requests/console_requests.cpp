@@ -36,6 +36,18 @@ std::set<std::string> names_in(Session& session, const FrameRef& frame) {
   return names;
 }
 
+bool is_variable(Session& session, const NumberedFrame& frame, const std::string& name) {
+  if (names_in(session, frame.place).contains(name)) return true;
+  if (frame.frame.kind != FrameKind::python) return false;
+  // A name that was made in the console is not among a function's locals.
+  try {
+    const std::string type = session.evaluate(frame.place, name, true).type;
+    return !contains(" builtin_function_or_method type _Helper Quitter ", " " + type + " ");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // `n`, `list(x)` and `step + 1` are expressions; `bt`, `p n` and `break f` are commands.
 bool means_command(const Call& call, std::string_view line) {
   const std::string_view word = line.substr(0, line.find(' '));
@@ -48,7 +60,7 @@ bool means_command(const Call& call, std::string_view line) {
   if (rest.starts_with('=') || rest.substr(0, rest.find(' ')).ends_with('=')) {
     if (rest.find_first_of("=+-*/|&<>!%^") == 0) return false;
   }
-  if (!names_in(call.debuggee.session(), frame->place).contains(std::string(word))) return true;
+  if (!is_variable(call.debuggee.session(), *frame, std::string(word))) return true;
   const std::string next(rest.substr(0, rest.find(' ')));
   return !rest.empty() && is_name_byte(rest.front()) &&
          !contains(" and if in is not or ", " " + next + " ");
