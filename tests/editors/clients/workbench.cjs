@@ -51,8 +51,16 @@ class Workbench {
   async stoppedAt(place) {
     const [file, line] = place.split(":");
     const name = path.basename(file);
-    await this.see(".debug-call-stack .selected .stack-frame", new RegExp(`${name}\\s*${line}:`));
+    await this.see(".debug-call-stack .stack-frame", new RegExp(`${name}\\s*${line}:`));
     await this.see(".tab.active", name);
+    await this.see(".statusbar-item", `Ln ${line},`);
+  }
+
+  async expand(view, wanted = true) {
+    const header = this.page.locator(".pane-header", { hasText: new RegExp(`^${view}`, "i") });
+    if ((await header.getAttribute("aria-expanded")) !== String(wanted)) {
+      await header.locator(".twisty-container").click();
+    }
   }
 
   async type(line) {
