@@ -44,6 +44,7 @@ sonde_header_family(sonde_cpu/thrust.h thrust h
   functional gather generate host_vector inner_product logical memory merge mismatch pair partition
   random reduce remove replace reverse scan scatter sequence set_operations sort swap system_error
   tabulate transform transform_reduce transform_scan tuple unique version
+  detail/type_traits
   iterator/constant_iterator iterator/counting_iterator iterator/discard_iterator
   iterator/iterator_traits iterator/permutation_iterator iterator/reverse_iterator
   iterator/transform_iterator iterator/zip_iterator
