@@ -75,6 +75,7 @@ void Driver::on_stop(const Stop& stop) {
   console_.note_stop(stop);
   if (!console_.focus() && (awaited_ == 0 || awaited_ == process)) {
     show(stop);
+    if (reading_) view_.prompt();
     return;
   }
   if (awaited_ != 0) await(awaited_);
@@ -147,7 +148,9 @@ void Driver::prompt() {
   }
   view_.prompt();
   line_abandoned_ = false;
+  reading_ = true;
   const Line line = input_->read([this] { return line_abandoned_ || status_ || !has_turn(); });
+  reading_ = false;
   if (line.kind == Line::Kind::end_of_input) quit();
   if (line.kind != Line::Kind::typed) return;
   execute(line.text.empty() && typed_by_hand ? std::string(last_.again) : line.text);
@@ -160,6 +163,7 @@ void Driver::execute(const std::string& line) {
     last_ = console_.execute(line);
   } catch (const Error& error) {
     view_.error(error.what());
+    if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
   }
   switch (last_.kind) {
     case Kind::done:

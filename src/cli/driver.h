@@ -75,6 +75,7 @@ class Driver : private Listener {
   std::deque<std::string> script_;
   std::vector<SetupCommand> setup_;
   commands::Outcome last_;
+  bool reading_ = false;
   bool line_abandoned_ = false;
   bool in_background_ = false;  // the program runs, and the prompt stays
   bool running_on_ = false;     // a batch's commands are used up

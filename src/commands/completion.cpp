@@ -24,7 +24,15 @@ Words command_names() {
 
 Words locations(Context& context, std::string_view typed) {
   Words words = context.session().function_names(typed);
-  for (const std::string& path : context.session().source_files()) {
+  std::vector<std::string> paths = context.session().source_files();
+  if (context.focus_if_stopped()) {
+    for (const NumberedFrame& each : context.stack()) {
+      if (!each.frame.hidden() && is_regular_file(each.frame.file))
+        paths.push_back(each.frame.file);
+    }
+  }
+  for (const std::string& path : paths) {
+    if (path.ends_with(".py")) std::ranges::copy(python_functions_in(path), back_inserter(words));
     words.push_back(std::string(base_name(path)) + ":");
     if (contains(typed, "/")) words.push_back(short_path(path) + ":");
   }

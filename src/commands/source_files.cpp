@@ -25,6 +25,23 @@ std::optional<std::vector<std::string>> read_source(const std::string& path) {
   return lines;
 }
 
+std::vector<std::string> python_functions_in(const std::string& path) {
+  std::vector<std::string> names;
+  std::string owner;
+  for (const std::string& line : read_source(path).value_or(std::vector<std::string>())) {
+    std::string_view text = trim(line);
+    if (text.starts_with("async ")) text.remove_prefix(6);
+    const std::string_view rest = text.substr(text.find(' ') + 1);
+    const std::string name(trim(rest.substr(0, rest.find_first_of("([:"))));
+    if (line.starts_with("class ")) owner = name + ".";
+    if (!text.starts_with("def ")) continue;
+    if (line[0] != ' ' && line[0] != '\t') owner.clear();
+    names.push_back(name);
+    names.push_back(owner + name);
+  }
+  return names;
+}
+
 std::string short_path(const std::string& path) {
   const std::string prefix = current_folder() + "/";
   return prefix.size() > 2 && path.starts_with(prefix) ? path.substr(prefix.size()) : path;

@@ -10,6 +10,9 @@ namespace sonde::commands {
 // Without their line endings; none if the file can't be read.
 std::optional<std::vector<std::string>> read_source(const std::string& path);
 
+// The functions that a Python file defines, each by its own name and with its class's.
+std::vector<std::string> python_functions_in(const std::string& path);
+
 // Relative to the working folder if it lies below it, else as it is.
 std::string short_path(const std::string& path);
 

@@ -58,6 +58,15 @@ void write_fold(Page& page, Stack::const_iterator first, Stack::const_iterator e
               Style::faint}});
 }
 
+// What starts a thread, runs a kernel or takes one Python frame to the next is always the same.
+bool goes_without_saying(const Stack& stack, Stack::const_iterator first,
+                         Stack::const_iterator end) {
+  if (first == stack.begin()) return end != stack.end() && end->frame.kind == FrameKind::device;
+  if (end == stack.end() || (first - 1)->frame.kind == FrameKind::device) return true;
+  return (first - 1)->frame.kind == FrameKind::python && end->frame.kind == FrameKind::python &&
+         std::all_of(first, end, [](const auto& each) { return each.frame.glue == "CPython"; });
+}
+
 std::string reason_for(const Stop& stop) {
   const auto numbered = [&](std::string_view noun) {
     if (stop.breakpoints.empty()) return fmt::format("Stopped at a {}", noun);
@@ -168,8 +177,7 @@ void write_stack(Page& page, const Stack& stack, bool with_hidden) {
       continue;
     }
     const auto end = std::find_if(at, stack.end(), shown);
-    // What started the process or the thread is the same every time.
-    if (end != stack.end() || at == stack.begin()) write_fold(page, at, end);
+    if (!goes_without_saying(stack, at, end)) write_fold(page, at, end);
     const std::string& caveat = (end - 1)->frame.caveat;
     if (!caveat.empty()) page.line({{"      " + caveat, Style::warning}});
     at = end;
