@@ -37,7 +37,7 @@ endfunction()
 foreach(folder
     src/base src/target src/cpython src/values src/gdb src/device src/session src/config src/commands src/cc
     src/dap src/cli
-    runtime/agent runtime/cpu tests)
+    runtime/agent runtime/launches runtime/cpu tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -142,6 +142,7 @@ enum class Event : std::uint8_t {
   libraries_changed,
   crashed,             // `crash`
   device,              // `address`: the CPU device's event
+  launching,           // `address`: a Sighting of a launch on a GPU
   python_started,      // `address`: one in the interpreter's code
   python_unsupported,  // `text`: its version
   notice,              // `text`: something that the user should know

@@ -59,8 +59,10 @@ Json kernel_json(const KernelThread& kernel) {
 }
 
 Json launch_json(const Launch& launch) {
-  return {{"id", launch.id},     {"name", launch.kernel}, {"device", launch.device},
-          {"grid", launch.grid}, {"block", launch.block}, {"stream", hex(launch.stream)}};
+  Json json = {{"id", launch.id},     {"name", launch.kernel}, {"device", launch.device},
+               {"grid", launch.grid}, {"block", launch.block}, {"stream", hex(launch.stream)}};
+  if (launch.line > 0) json.update({{"file", launch.file}, {"line", launch.line}});
+  return json;
 }
 
 void put_origin(Json& object, const ProcessInfo& process) {

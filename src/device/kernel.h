@@ -11,11 +11,13 @@ using Coordinates = std::array<std::uint32_t, 3>;
 struct Launch {
   std::uint64_t id = 0;
   std::string kernel;
-  std::string device;  // "cpu"
+  std::string device;  // "cpu", "cuda" or "rocm"
   Coordinates grid{};
   Coordinates block{};
   std::uint64_t stream = 0;
   std::uint32_t warp_size = 32;
+  std::string file;  // the line of the user's that made the launch, if it was recorded
+  int line = 0;
 };
 
 struct KernelThread {

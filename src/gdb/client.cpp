@@ -131,6 +131,7 @@ void Client::pump(bool wait) {
 }
 
 void Client::take_line(std::string_view line) {
+  if (on_line) on_line(line);
   MiRecord record = parse_mi(line);
   if (record.kind == MiRecord::Kind::console) {
     console_ += record.fields.text;

@@ -50,6 +50,7 @@ class Client {
   void pump(bool wait);
 
   std::function<void(const MiRecord&)> on_record;  // all but answers and console output
+  std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it
   Meanwhile meanwhile;
 
  private:

@@ -74,6 +74,8 @@ class Tracer {
   // With `only`, every other thread stays frozen.
   void resume(std::optional<ThreadId> only = std::nullopt);
   void step_instruction(ThreadId thread);
+  // With one of gdb's own stepping commands.
+  void resume_by(std::string command) { run(std::move(command), false); }
   // Asks for a halt. Another may come first, and then this one comes later.
   void interrupt();
   std::optional<Halt> take_halt();

@@ -12,6 +12,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "runtime/launches/log.h"
 #include "target/lineage.h"
 #include "target/procfs.h"
 
@@ -55,7 +56,9 @@ ProcessTree::~ProcessTree() {
 }
 
 std::vector<std::string> ProcessTree::environment_for(const Program& program) {
-  std::string path = support_folder() + "/" + agent::library_name;
+  std::string path =
+      support_folder() + "/" +
+      (context_.vendor != Vendor::none ? launches::library_name : agent::library_name);
   if (!is_regular_file(path)) {
     throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
                 "Build or install Sonde again.");

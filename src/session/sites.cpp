@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "session/gpu/kernel_stubs.h"
 
 namespace sonde {
 
@@ -18,6 +19,7 @@ void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
   NativeMatches matches = find_in_module(location, *module, debuggee_.user_code);
   if (!matches.problem.empty()) table_.set_problem(breakpoint.id, matches.problem);
   for (NativePlace& place : matches.places) {
+    if (stands_for_device_code(location, *module, place)) continue;
     place.site.process = debuggee_.id;
     const auto [first, last] = bound_.equal_range(place.site.address);
     const auto same = [&](const auto& each) {

@@ -14,7 +14,10 @@ namespace {
 ThreadRef thread_with_id(Context& context, ThreadId id) {
   const ProcessId process = context.process();
   const auto stop = context.stop_of(process);
-  return stop && stop->frame.thread.thread == id ? stop->frame.thread : ThreadRef{process, id};
+  if (!stop || stop->frame.thread.thread != id) return {process, id};
+  // A kernel on a GPU runs beside the host's threads, not on one.
+  const std::optional<KernelThread>& kernel = stop->frame.thread.kernel;
+  return kernel && kernel->launch.device != "cpu" ? ThreadRef{process, id} : stop->frame.thread;
 }
 
 Outcome threads(Context& context, std::string_view /*none*/) {

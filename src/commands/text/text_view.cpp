@@ -244,7 +244,8 @@ class TextView : public View {
     for (const Launch& launch : launches) {
       page.row({{fmt::format("  {}", launch.id)},
                 {to_text(launch), Style::strong},
-                {launch.stream == 0 ? "" : fmt::format("stream {:#x}", launch.stream)}});
+                {launch.stream == 0 ? "" : fmt::format("stream {:#x}", launch.stream)},
+                {launch.line > 0 ? place_of(launch.file, launch.line) : "", Style::place}});
     }
     show(page, "No kernel has been launched.");
   }

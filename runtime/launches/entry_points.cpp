@@ -1,0 +1,188 @@
+// The functions of CUDA's driver and of HIP's runtime that launch a kernel or name one.
+#include <array>
+#include <string>
+
+#include "runtime/agent/support.h"
+#include "runtime/launches/hooks.h"
+#include "runtime/launches/recorder.h"
+
+namespace sonde::launches {
+namespace {
+
+struct Streams {
+  Real is_capturing;
+  Real synchronize;
+};
+
+constinit Streams cuda{Real("cuStreamIsCapturing"), Real("cuStreamSynchronize")};
+constinit Streams hip{Real("hipStreamIsCapturing"), Real("hipStreamSynchronize")};
+
+struct Dim3 {
+  unsigned x, y, z;
+};
+
+// How CUlaunchConfig begins.
+struct Configuration {
+  Size grid;
+  Size block;
+  unsigned shared;
+  void* stream;
+};
+
+struct Call {
+  const void* kernel = nullptr;  // null for a graph
+  Size grid{};
+  Size block{};
+  void* stream = nullptr;
+};
+
+template <class... Arguments>
+int launch(Real& real, const Call& call, Arguments... arguments) {
+  const std::string_view name = real.name();
+  Streams& streams = name.starts_with("hip") ? hip : cuda;
+  constexpr std::uintptr_t per_thread_stream = 2;
+  const bool per_thread =
+      call.stream == nullptr && (name.ends_with("_ptsz") || name.ends_with("_spt"));
+  const std::uintptr_t stream =
+      per_thread ? per_thread_stream : reinterpret_cast<std::uintptr_t>(call.stream);
+  // To wait for a stream that is being captured would spoil its graph.
+  int capturing = 0;
+  const bool follows =
+      is_following() && streams.is_capturing(stream, &capturing) == 0 && capturing == 0;
+  if (follows) streams.synchronize(stream);
+  const Recording recording({.name = reinterpret_cast<std::uint64_t>(name_of(call.kernel)),
+                             .stream = stream,
+                             .grid = call.grid,
+                             .block = call.block,
+                             .is_graph = call.kernel == nullptr,
+                             .followed = follows});
+  const int status = real(arguments...);
+  if (follows && status == 0) streams.synchronize(stream);
+  return status;
+}
+
+int look_up_kernel(Real& real, void** kernel, void* module, const char* name) {
+  const int status = real(kernel, module, name);
+  if (status == 0) name_handle(*kernel, name);
+  return status;
+}
+
+int get_entry_point(Real& real, const char* name, void** address, int version, std::uint64_t flags,
+                    void* outcome) {
+  constexpr std::uint64_t per_thread_flag = 2;
+  constexpr int first_with_outcome = 12000;
+  constexpr int first_unknown = 14000;  // it may give these names to other signatures
+  const int status = real(name, address, version, flags, outcome);
+  if (status != 0 || version >= first_unknown) return status;
+  std::string symbol = name;
+  if (symbol == "cuGetProcAddress" && version >= first_with_outcome) symbol += "_v2";
+  if ((flags & per_thread_flag) != 0 && hook_named(symbol + "_ptsz").real != nullptr)
+    symbol += "_ptsz";
+  *address = wrap(symbol, *address);
+  return status;
+}
+
+Size blocks_in(Size items, Size block) {
+  for (std::size_t axis = 0; axis < items.size(); ++axis) {
+    if (block[axis] != 0) items[axis] = (items[axis] + block[axis] - 1) / block[axis];
+  }
+  return items;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(*macro*,*identifier-naming,*reserved-identifier)
+#define SONDE_SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
+
+#define SONDE_BY_SIZES(name)                                                                     \
+  name(void* kernel, SONDE_SIZES, unsigned shared, void* stream, void** values, void** extra) {  \
+    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
+                  bx, by, bz, shared, stream, values, extra);                                    \
+  }
+#define SONDE_COOPERATIVE(name)                                                                  \
+  name(void* kernel, SONDE_SIZES, unsigned shared, void* stream, void** values) {                \
+    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
+                  bx, by, bz, shared, stream, values);                                           \
+  }
+#define SONDE_BY_WORK_ITEMS(name)                                                                \
+  name(void* kernel, SONDE_SIZES, std::size_t shared, void* stream, void** values, void** extra, \
+       void* start, void* stop, unsigned flags) {                                                \
+    return launch(real_##name,                                                                   \
+                  {kernel, blocks_in({gx, gy, gz}, {bx, by, bz}), {bx, by, bz}, stream}, kernel, \
+                  gx, gy, gz, bx, by, bz, shared, stream, values, extra, start, stop, flags);    \
+  }
+#define SONDE_BY_DIM3(name)                                                                      \
+  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, void* stream) {          \
+    return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b, \
+                  values, shared, stream);                                                       \
+  }
+#define SONDE_BY_CONFIGURATION(name)                                                              \
+  name(const Configuration* how, void* kernel, void** values, void** extra) {                     \
+    if (how == nullptr) return real_##name(how, kernel, values, extra);                           \
+    return launch(real_##name, {kernel, how->grid, how->block, how->stream}, how, kernel, values, \
+                  extra);                                                                         \
+  }
+#define SONDE_GRAPH(name)                                          \
+  name(void* graph, void* stream) {                                \
+    return launch(real_##name, {.stream = stream}, graph, stream); \
+  }
+#define SONDE_KERNEL_BY_NAME(name)                            \
+  name(void** kernel, void* module, const char* text) {       \
+    return look_up_kernel(real_##name, kernel, module, text); \
+  }
+#define SONDE_KERNEL_FUNCTION(name)                           \
+  name(void** function, void* kernel) {                       \
+    const int status = real_##name(function, kernel);         \
+    if (status == 0) name_handle(*function, name_of(kernel)); \
+    return status;                                            \
+  }
+#define SONDE_REGISTRATION(name)                                                                 \
+  name(void* module, void* kernel, char* device, const char* text, unsigned limit, void* thread, \
+       void* block, void* size, void* grid, void* warp) {                                        \
+    name_handle(kernel, text);                                                                   \
+    return real_##name(module, kernel, device, text, limit, thread, block, size, grid, warp);    \
+  }
+#define SONDE_ENTRY_POINT(name)                                                             \
+  name(const char* text, void** address, int version, std::uint64_t flags, void* outcome) { \
+    return get_entry_point(real_##name, text, address, version, flags, outcome);            \
+  }
+
+// clang-format off
+#define SONDE_HOOKS(each) \
+  each(cuLaunchKernel, SONDE_BY_SIZES) \
+  each(cuLaunchKernel_ptsz, SONDE_BY_SIZES) \
+  each(cuLaunchKernelEx, SONDE_BY_CONFIGURATION) \
+  each(cuLaunchKernelEx_ptsz, SONDE_BY_CONFIGURATION) \
+  each(cuLaunchCooperativeKernel, SONDE_COOPERATIVE) \
+  each(cuLaunchCooperativeKernel_ptsz, SONDE_COOPERATIVE) \
+  each(cuGraphLaunch, SONDE_GRAPH) \
+  each(cuGraphLaunch_ptsz, SONDE_GRAPH) \
+  each(cuModuleGetFunction, SONDE_KERNEL_BY_NAME) \
+  each(cuLibraryGetKernel, SONDE_KERNEL_BY_NAME) \
+  each(cuKernelGetFunction, SONDE_KERNEL_FUNCTION) \
+  each(cuGetProcAddress, SONDE_ENTRY_POINT) \
+  each(cuGetProcAddress_v2, SONDE_ENTRY_POINT) \
+  each(hipLaunchKernel, SONDE_BY_DIM3) \
+  each(hipLaunchKernel_spt, SONDE_BY_DIM3) \
+  each(hipLaunchCooperativeKernel, SONDE_BY_DIM3) \
+  each(hipModuleLaunchKernel, SONDE_BY_SIZES) \
+  each(hipExtModuleLaunchKernel, SONDE_BY_WORK_ITEMS) \
+  each(hipGraphLaunch, SONDE_GRAPH) \
+  each(hipModuleGetFunction, SONDE_KERNEL_BY_NAME) \
+  each(__hipRegisterFunction, SONDE_REGISTRATION)
+// clang-format on
+
+#define SONDE_DEFINE(name, shape)           \
+  static constinit Real real_##name(#name); \
+  SONDE_EXPORT int shape(name)
+SONDE_HOOKS(SONDE_DEFINE)
+
+Hook hook_named(std::string_view wanted) {
+#define SONDE_MATCH(name, shape) \
+  if (wanted == #name) return {&real_##name, reinterpret_cast<void*>(name)};
+  SONDE_HOOKS(SONDE_MATCH)
+  return {};
+}
+// NOLINTEND(*macro*,*identifier-naming,*reserved-identifier)
+
+}  // namespace sonde::launches

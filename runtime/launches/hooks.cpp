@@ -1,0 +1,95 @@
+#include "runtime/launches/hooks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <string>
+#include <vector>
+
+namespace sonde::launches {
+namespace {
+
+using LookUp = void*(void*, const char*);
+
+LookUp* real_dlsym() {
+  static constinit std::atomic<void*> found = nullptr;
+  if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+  return reinterpret_cast<LookUp*>(found.load());
+}
+
+// RTLD_NEXT would miss a library that only an extension module depends on.
+void* find_in_gpu_libraries(const char* name) {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* into) {
+        static_cast<std::vector<std::string>*>(into)->emplace_back(info->dlpi_name);
+        return 0;
+      },
+      &paths);
+  void* found = real_dlsym()(RTLD_NEXT, name);
+  for (auto path = paths.begin(); found == nullptr && path != paths.end(); ++path) {
+    // The handle is kept, so that the library stays for as long as its address is known.
+    void* library = dlopen(path->c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    found = library != nullptr ? real_dlsym()(library, name) : nullptr;
+    if (found == hook_named(name).wrapper) found = nullptr;
+    if (found == nullptr && library != nullptr) dlclose(library);
+  }
+  if (found != nullptr) dlerror();  // NOLINT(concurrency-mt-unsafe): the misses were ours
+  return found;
+}
+
+void* look_up_and_wrap(void* library, const char* name) {
+  void* found = real_dlsym()(library, name);
+  const Hook hook = hook_named(name);
+  // A program that asks whether it has a driver must not find one in the recorder.
+  if (found == hook.wrapper) return hook.real->address() != nullptr ? found : nullptr;
+  return wrap(name, found);
+}
+
+}  // namespace
+
+void* Real::address() {
+  if (address_ == nullptr) adopt(find_in_gpu_libraries(name_));
+  return address_;
+}
+
+bool Real::adopt(void* address) {
+  void* known = nullptr;
+  return address_.compare_exchange_strong(known, address) || known == address;
+}
+
+void* wrap(std::string_view name, void* address) {
+  const Hook hook = hook_named(name);
+  if (hook.real == nullptr || address == nullptr || address == hook.wrapper) return address;
+  return hook.real->adopt(address) ? hook.wrapper : address;
+}
+
+extern "C" LookUp* sonde_choose_dlsym(void* library, const char* name) {
+  const bool taken = library != RTLD_NEXT && name != nullptr && hook_named(name).real != nullptr;
+  return taken ? look_up_and_wrap : real_dlsym();
+}
+
+// dlsym searches from its caller, whom it knows by the return address. So this jumps to it.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  sub $24, %rsp
+  .cfi_adjust_cfa_offset 24
+  mov %rdi, (%rsp)
+  mov %rsi, 8(%rsp)
+  call sonde_choose_dlsym
+  mov (%rsp), %rdi
+  mov 8(%rsp), %rsi
+  add $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, . - dlsym
+  .popsection
+)");
+
+}  // namespace sonde::launches

@@ -1,0 +1,43 @@
+// How the recorder comes between a program and its GPU's library. A program reaches that by
+// linking to it, by dlsym, or by cuGetProcAddress, as every CUDA runtime does, static or not.
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+namespace sonde::launches {
+
+// The library's own function of a name that the recorder may have taken.
+class Real {
+ public:
+  explicit constexpr Real(const char* name) : name_(name) {}
+
+  [[nodiscard]] const char* name() const { return name_; }
+  // Null if no loaded library has it.
+  void* address();
+  // False if it is already known to be another function.
+  bool adopt(void* address);
+
+  template <class... Arguments>
+  int operator()(Arguments... arguments) {
+    constexpr int not_found = 500;  // to CUDA and HIP alike
+    auto* function = reinterpret_cast<int (*)(Arguments...)>(address());
+    return function != nullptr ? function(arguments...) : not_found;
+  }
+
+ private:
+  const char* name_;
+  std::atomic<void*> address_ = nullptr;
+};
+
+struct Hook {
+  Real* real = nullptr;
+  void* wrapper = nullptr;
+};
+
+// Empty unless the recorder takes that name.
+Hook hook_named(std::string_view name);
+// What a program that has looked up `name` and found `address` should call.
+void* wrap(std::string_view name, void* address);
+
+}  // namespace sonde::launches

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "device/device.h"
+
+namespace sonde {
+
+// cuda-gdb has one focus, which is a host thread or a kernel thread. `--thread` would silently move
+// a command to the host, so kernel threads are reached only by switching the focus.
+class CudaDevice final : public Device {
+ public:
+  using Device::Device;
+
+  void prepare(bool precise_faults) override;
+  DeviceHalt open_core(const std::string& path) override;
+  std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) override;
+  [[nodiscard]] std::string trouble_in(std::string_view line) const override;
+  std::vector<ResidentKernel> kernels() override;
+  std::string select(const KernelThread& thread, std::size_t level) override;
+  void check_can_step() override;
+  bool stop_at_entries(bool wanted) override;
+  bool stop_at_failed_calls(bool wanted) override;
+
+ private:
+  std::vector<gdb::MiValue> rows_of(const std::string& table);
+  std::vector<Launch> launches();
+  KernelThread thread_at(const gdb::MiValue& focus);
+};
+
+}  // namespace sonde

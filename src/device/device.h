@@ -1,0 +1,95 @@
+// A GPU, live or in a core, as its vendor's gdb shows it. Everything needs a halted process.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/choice.h"
+#include "device/kernel.h"
+#include "gdb/client.h"
+
+namespace sonde {
+
+struct DeviceHalt {
+  enum class Kind {
+    breakpoint,
+    stepped,
+    fault,
+    failed_call,  // of the runtime, on a host thread
+    interrupted,
+    unexplained,  // as at a kernel's entry
+  };
+  Kind kind = Kind::unexplained;
+  std::optional<KernelThread> thread;
+  int breakpoint = 0;  // gdb's number
+  std::string description;
+};
+
+// Threads of one block that follow one another, and are at one line.
+struct ThreadSpan {
+  Coordinates block{};
+  Coordinates first{};
+  Coordinates last{};
+  std::size_t count = 0;
+  std::string file;
+  int line = 0;
+};
+
+struct ResidentKernel {
+  Launch launch;
+  std::vector<ThreadSpan> threads;
+};
+
+class Device {
+ public:
+  // Null if that gdb is not the vendor's.
+  static std::unique_ptr<Device> create(Vendor vendor, gdb::Client& client);
+
+  explicit Device(gdb::Client& client) : client_(client) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] gdb::Client& client() const { return client_; }
+
+  // For a live process, before it runs.
+  virtual void prepare(bool precise_faults) = 0;
+  // Returns the thread that faulted or, with no fault, any.
+  virtual DeviceHalt open_core(const std::string& path) = 0;
+  // Nothing if the stop is an ordinary one of the host's.
+  virtual std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) = 0;
+  // What a line of gdb's output means to the user, if it says that kernels can't be debugged.
+  [[nodiscard]] virtual std::string trouble_in(std::string_view line) const = 0;
+
+  virtual std::vector<ResidentKernel> kernels() = 0;
+  // Makes the next commands mean that thread and frame, given the options that this returns.
+  // Throws unless gdb confirms the thread.
+  virtual std::string select(const KernelThread& thread, std::size_t level) = 0;
+  // Leaves gdb looking at a host thread, if a stop or `select` had moved it.
+  void leave();
+  // Throws if the selected thread can't be stepped.
+  virtual void check_can_step() {}
+
+  // False if each kernel needs a breakpoint of its own instead.
+  virtual bool stop_at_entries(bool wanted) = 0;
+  // False if this gdb can't.
+  virtual bool stop_at_failed_calls(bool wanted) = 0;
+
+ protected:
+  // The kinds of stop that both vendors report as any gdb does.
+  static DeviceHalt plain_halt(const gdb::MiValue& stop);
+  [[noreturn]] static void refuse_thread(const KernelThread& thread);
+
+  bool selected_ = false;
+
+ private:
+  gdb::Client& client_;
+};
+
+// "(1,0,0)" or "[1,0,0]". Nothing for anything else.
+std::optional<Coordinates> parse_coordinates(std::string_view text);
+std::string to_string(const Coordinates& coordinates);
+
+}  // namespace sonde

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "device/device.h"
+#include "session/context.h"
+#include "session/debuggee.h"
+
+namespace sonde {
+
+// The user's breakpoints in one process's kernels. Only the vendor's gdb sees a GPU's code, so it
+// gets each location by name, pending, and tests the condition on each thread itself.
+class GpuBreakpoints {
+ public:
+  GpuBreakpoints(Context& context, Debuggee& debuggee) : context_(context), debuggee_(debuggee) {}
+
+  // Whether `plant` has work to do.
+  [[nodiscard]] bool is_behind() const;
+  void plant(gdb::Client& client);
+  // Takes what gdb now says of one of its breakpoints.
+  void take_news(const gdb::MiValue& breakpoint);
+
+  [[nodiscard]] std::optional<BreakpointId> with_number(int number) const;
+  // An enabled `catch` of that kind that names no kernel.
+  [[nodiscard]] std::optional<BreakpointId> catching(Location::Kind kind) const;
+
+ private:
+  struct Planted {
+    int number = 0;
+    std::string command;
+    std::vector<Address> sites;
+  };
+
+  [[nodiscard]] std::map<BreakpointId, std::string> wanted() const;
+
+  Context& context_;
+  Debuggee& debuggee_;
+  std::map<BreakpointId, Planted> planted_;
+};
+
+}  // namespace sonde

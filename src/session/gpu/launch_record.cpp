@@ -1,0 +1,160 @@
+#include "session/gpu/launch_record.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "session/python_frames.h"
+#include "target/names.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+using launches::Log;
+using launches::Record;
+
+constexpr std::size_t most_candidates = 6;
+
+std::optional<Frame> place_in(const Stack& stack) {
+  std::optional<Frame> native;
+  for (const StackFrame& frame : stack.frames) {
+    if (frame.is_users && frame.python) return frame.shown;
+    if (frame.is_users && !native) native = frame.shown;
+  }
+  return native;
+}
+
+}  // namespace
+
+std::optional<Address> LaunchRecord::log() {
+  const ModulePtr agent =
+      debuggee_.agent ? debuggee_.modules().at(debuggee_.agent->marker_trap) : nullptr;
+  return agent ? agent->exported(launches::log_symbol) : std::nullopt;
+}
+
+void LaunchRecord::set_watch(bool follow, bool announce) {
+  const std::optional<Address> address = log();
+  if (!address) return;
+  debuggee_.memory.write(*address + offsetof(Log, follow), follow);
+  debuggee_.memory.write(*address + offsetof(Log, announce), announce);
+}
+
+std::string LaunchRecord::take_sighting(Address sighting) {
+  const Memory& memory = debuggee_.memory;
+  const auto seen = memory.read<launches::Sighting>(sighting);
+  // getcontext keeps only these, and its pc is a return address.
+  const Registers saved = registers_in_signal_context(memory, seen.context);
+  Registers registers{.interrupted = false};
+  for (const Register each : {rbx, rbp, rsp, r12, r13, r14, r15, rip}) {
+    registers.set(each, saved.values.at(each));
+  }
+  Stack stack{.machine = unwind(memory, debuggee_.modules(), registers)};
+  const cpython::Interpreter* python = debuggee_.python();
+  merge_frames(stack,
+               python != nullptr ? python_frames_of(*python, memory, seen.pthread, stack.machine)
+                                 : cpython::PythonStack{},
+               debuggee_.user_code, procfs::working_folder(debuggee_.id));
+  KeptStack kept{.key = seen.stack, .place = place_in(stack)};
+  for (const StackFrame& frame : stack.frames) {
+    if (frame.shown.glue != "Sonde") kept.frames.push_back(frame.shown);
+  }
+  stacks_[seen.stack % launches::most_stacks] = std::move(kept);
+  return seen.name != 0 ? memory.read_c_string(seen.name) : std::string();
+}
+
+std::vector<Record> LaunchRecord::records() {
+  const std::optional<Address> address = log();
+  const std::optional<Log> read = address ? debuggee_.memory.try_read<Log>(*address) : std::nullopt;
+  if (!read) return {};
+  std::vector<Record> records(read->records.begin(), read->records.end());
+  std::erase_if(records, [](const Record& each) { return each.serial == 0; });
+  std::ranges::sort(records, {}, &Record::serial);
+  return records;
+}
+
+const LaunchRecord::KeptStack& LaunchRecord::stack_of(const Record& record) const {
+  static const KeptStack forgotten;
+  const auto found = stacks_.find(record.stack % launches::most_stacks);
+  return found != stacks_.end() && found->second.key == record.stack ? found->second : forgotten;
+}
+
+std::string LaunchRecord::name_of(const Record& record) const {
+  if (record.is_graph) return "<graph>";
+  return record.name != 0 ? function_name(debuggee_.memory.read_c_string(record.name)) : "??";
+}
+
+std::vector<Launch> LaunchRecord::launches() {
+  std::vector<Launch> launches;
+  for (const Record& record : records()) {
+    const Frame place = stack_of(record).place.value_or(Frame{});
+    launches.push_back({.id = record.serial,
+                        .kernel = name_of(record),
+                        .device = device_,
+                        .grid = record.grid,
+                        .block = record.block,
+                        .stream = record.stream,
+                        .file = place.file,
+                        .line = place.line});
+  }
+  return launches;
+}
+
+bool LaunchRecord::is_serialized() const {
+  const std::string text = read_file(fmt::format("/proc/{}/environ", debuggee_.id)).value_or("");
+  const std::vector<std::string_view> entries = split(text, '\0');
+  return std::ranges::count(
+             entries, device_ == "cuda" ? "CUDA_LAUNCH_BLOCKING=1" : "AMD_SERIALIZE_KERNEL=3") > 0;
+}
+
+// The GPU doesn't say which call a kernel came from, and what a graph holds can't be seen.
+bool LaunchRecord::may_be(const Record& record, const Launch& running) const {
+  if (record.is_graph) return true;
+  if (record.grid != running.grid || record.block != running.block) return false;
+  return record.name == 0 || contains(running.kernel, "??") ||
+         contains(running.kernel, unqualified_name(name_of(record)));
+}
+
+Origin LaunchRecord::origin_of(const Launch& running) {
+  std::vector<Record> candidates = records();
+  std::erase_if(candidates, [&](const Record& each) { return !may_be(each, running); });
+  if (candidates.empty())
+    return {.caveat = "its launch was not seen, or is no longer in the record"};
+  std::vector<Record> waiting = candidates;
+  const bool serialized = is_serialized();
+  std::erase_if(waiting, [&](const Record& each) {
+    return !each.in_call || !(serialized || each.followed || candidates.size() == 1);
+  });
+  if (waiting.size() == 1) {
+    Origin origin{.waiting = waiting.front().thread};
+    for (const StackFrame& frame : debuggee_.stack({debuggee_.id, origin.waiting}).frames) {
+      origin.frames.push_back(frame.shown);
+    }
+    return origin;
+  }
+  if (!waiting.empty()) candidates = waiting;
+  Origin origin{.frames = stack_of(candidates.back()).frames,
+                .caveat = "the frames below were recorded at the launch, and have no variables"};
+  const auto differs = [&](const Record& each) { return each.stack != candidates.back().stack; };
+  if (std::ranges::none_of(candidates, differs)) return origin;
+  std::vector<std::string> places;
+  for (auto each = candidates.rbegin(); each != candidates.rend(); ++each) {
+    const std::optional<Frame>& place = stack_of(*each).place;
+    const std::string text =
+        (place ? fmt::format("{}:{}", base_name(place->file), place->line) : "a library") +
+        (each->is_graph ? " (a graph)" : "");
+    if (std::ranges::count(places, text) == 0) places.push_back(text);
+  }
+  const bool cut = places.size() > most_candidates;
+  if (cut) places.resize(most_candidates);
+  origin.caveat = fmt::format(
+      "its launch is not certain: it may be from {}{}. The frames below were recorded at the "
+      "latest; --serialize makes it certain",
+      fmt::join(places, ", "), cut ? " or elsewhere" : "");
+  return origin;
+}
+
+}  // namespace sonde

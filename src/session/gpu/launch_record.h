@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "runtime/launches/log.h"
+#include "session/debuggee.h"
+#include "session/gpu/gpu_threads.h"
+
+namespace sonde {
+
+// The recent launches of one process on a GPU, and the stacks that made them.
+class LaunchRecord {
+ public:
+  LaunchRecord(Debuggee& debuggee, std::string device)
+      : debuggee_(debuggee), device_(std::move(device)) {}
+
+  // Reads the stack of a thread that is waiting in the recorder. Returns the kernel's linker name.
+  std::string take_sighting(Address sighting);
+  void set_watch(bool follow, bool announce);
+
+  // Oldest first.
+  std::vector<Launch> launches();
+  // Needs a halted process.
+  Origin origin_of(const Launch& running);
+  // Whether the program was started with launches that wait for their kernels.
+  [[nodiscard]] bool is_serialized() const;
+
+ private:
+  struct KeptStack {
+    std::uint64_t key = 0;
+    std::vector<Frame> frames;
+    std::optional<Frame> place;  // the user's innermost Python frame, or else native one
+  };
+
+  std::optional<Address> log();
+  std::vector<launches::Record> records();
+  [[nodiscard]] const KeptStack& stack_of(const launches::Record& record) const;
+  [[nodiscard]] std::string name_of(const launches::Record& record) const;
+  [[nodiscard]] bool may_be(const launches::Record& record, const Launch& running) const;
+
+  Debuggee& debuggee_;
+  std::string device_;
+  std::map<std::uint64_t, KeptStack> stacks_;  // by the key's remainder
+};
+
+}  // namespace sonde
