@@ -26,6 +26,7 @@ Process::Process(Context& context, ProcessId id)
       excursions_(context, debuggee_),
       python_(context, debuggee_, excursions_),
       sites_(debuggee_, context.table),
+      conditions_(context, debuggee_),
       hits_(context, debuggee_, excursions_),
       watchpoints_(context, debuggee_),
       inspector_(debuggee_, python_, excursions_),
@@ -149,6 +150,7 @@ void Process::release() {
 
 void Process::breakpoints_changed() {
   const bool needs_halt = sites_.resolve() || watchpoints_.any_removed() || python_.is_behind();
+  if (stopped_ && debuggee_.tracer) conditions_.check(sites_, true);
   if (!needs_halt && !wants_agent()) return;
   while_halted([&] {
     if (wants_agent()) bring_agent();
@@ -357,9 +359,11 @@ void Process::proceed() {
   }
   gdb::Tracer& tracer = *debuggee_.tracer;
   if (wants_agent()) bring_agent();
-  if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version)
+  if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version) {
     sites_.resolve();
+  }
   table_version_ = context_.table_version;
+  if (sites_.any_unplanted()) conditions_.check(sites_, false);
   sites_.plant();
   watchpoints_.drop_removed();
   if (debuggee_.device() != nullptr) debuggee_.device()->set_stepping(stepper_ != nullptr);

@@ -12,6 +12,7 @@
 #include "session/excursion.h"
 #include "session/hits.h"
 #include "session/inspector.h"
+#include "session/native_conditions.h"
 #include "session/python_link.h"
 #include "session/sites.h"
 #include "session/stepper.h"
@@ -125,6 +126,7 @@ class Process : public std::enable_shared_from_this<Process> {
   Excursions excursions_;
   PythonLink python_;
   Sites sites_;
+  NativeConditions conditions_;
   Hits hits_;
   Watchpoints watchpoints_;
   Inspector inspector_;

@@ -108,8 +108,21 @@ bool Sites::any_planted() const {
   return std::ranges::any_of(bound_, [](const auto& each) { return each.second.planted; });
 }
 
+bool Sites::any_unplanted() const {
+  return std::ranges::any_of(
+      bound_, [&](const auto& each) { return !each.second.planted && is_wanted(each.second); });
+}
+
 void Sites::lift_all() {
   for (auto& [address, bound] : bound_) lift(bound);
+}
+
+std::vector<Sites::Bound> Sites::of(BreakpointId breakpoint) const {
+  std::vector<Bound> found;
+  for (const auto& [address, bound] : bound_) {
+    if (bound.breakpoint == breakpoint) found.push_back(bound);
+  }
+  return found;
 }
 
 std::vector<Sites::Bound> Sites::at(Address pc) const {

@@ -30,10 +30,12 @@ class Sites {
   // Makes the halted process match what was resolved.
   void plant();
   void lift_all();
+  [[nodiscard]] bool any_unplanted() const;
   [[nodiscard]] bool any_planted() const;
 
   // Those that stop a host thread at `pc`, or any thread on the pad at `pc`.
   [[nodiscard]] std::vector<Bound> at(Address pc) const;
+  [[nodiscard]] std::vector<Bound> of(BreakpointId breakpoint) const;
 
  private:
   void search(const Breakpoint& breakpoint, const ModulePtr& module);

@@ -267,3 +267,16 @@ def test_a_breakpoint_binds_again_when_its_library_is_loaded_again(sonde):
     sonde.start(RELOADED, "-b", "@once", "main.py").check(
         "@once", ("continue", "@once"), ("print round", "1"), ("continue", exits(0))
     )
+
+
+@pytest.mark.parametrize("line", ["@loop", "@bump"])
+def test_a_malformed_condition_is_refused_when_it_binds(sonde, line):
+    run = sonde.batch(LOOP, "-b", f"{line} if i === 3", "main.py")
+    assert (run.status, run.stops, len(run.errors)) == (2, [], 1)
+    sonde.start(LOOP, "-b", line, "main.py").check(
+        line,
+        ("condition 1 i === 3", error("malformed")),
+        (f"break {line} if i i", error("malformed")),
+        ("info breakpoints", {"breakpoints": [{"id": 1}]}),
+        ("continue", line),
+    )
