@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -17,6 +18,8 @@ using Kind = commands::Outcome::Kind;
 
 constexpr std::chrono::seconds patience_at_a_prompt{2};
 constexpr std::chrono::seconds patience_in_a_batch{10};
+// Ranks reach a breakpoint at about the same time, and are announced together.
+constexpr std::chrono::milliseconds time_for_more_stops{300};
 
 // A batch in a pipeline leaves the terminal to the others there, such as a pager.
 bool manages_terminal(const Plan& plan) {
@@ -31,7 +34,7 @@ Driver::Driver(const Plan& plan, commands::View& view, Screen& screen)
       screen_(screen),
       terminal_(manages_terminal(plan)),
       interrupts_(loop_, [this](bool from_terminal) { interrupt(from_terminal); }),
-      session_(Session::create(loop_, *this)),
+      session_(plan.make_session(loop_, *this)),
       console_(*session_, view, [this] { terminal_.give(); }),
       script_(plan.commands.begin(), plan.commands.end()),
       setup_(plan.setup) {
@@ -50,9 +53,12 @@ int Driver::run() {
   }
   program_ = session_->launch(plan_.program);
   for (;;) {
-    loop_.run_until([this] { return status_ || has_turn() || waiting_stop(); });
+    loop_.run_until(
+        [this] { return status_ || gathering_.is_complete() || has_turn() || waiting_stop(); });
     if (status_) return *status_;
-    if (const auto stop = waiting_stop()) {
+    if (gathering_.is_complete()) {
+      end_gathering();
+    } else if (const auto stop = waiting_stop()) {
       show(*stop);
     } else {
       take_turn();
@@ -61,11 +67,13 @@ int Driver::run() {
 }
 
 bool Driver::has_turn() const {
-  return !detached_ && !quitting_ && (in_background_ || console_.focus());
+  return !detached_ && !quitting_ && !gathering_.is_under_way() &&
+         (in_background_ || console_.focus());
 }
 
 std::optional<Stop> Driver::waiting_stop() const {
-  if (detached_ || quitting_ || awaited_ != 0 || has_turn()) return std::nullopt;
+  if (detached_ || quitting_ || awaited_ != 0 || gathering_.is_under_way() || has_turn())
+    return std::nullopt;
   return console_.unseen_stop();
 }
 
@@ -73,6 +81,10 @@ void Driver::on_stop(const Stop& stop) {
   if (quitting_) return;
   const ProcessId process = stop.frame.thread.process;
   console_.note_stop(stop);
+  if (gathering_.is_under_way()) {
+    gathering_.note_stop(process, commands::is_trouble(stop.reason));
+    return;
+  }
   if (!console_.focus() && (awaited_ == 0 || awaited_ == process)) {
     show(stop);
     if (reading_) view_.prompt();
@@ -80,8 +92,19 @@ void Driver::on_stop(const Stop& stop) {
   }
   if (awaited_ != 0) await(awaited_);
   if (plan_.batch) return;
-  view_.notice(fmt::format("Process {} has stopped too, and waits for `continue` or `process {}`.",
-                           process, process));
+  announcement_ = loop_.after(time_for_more_stops, [this] {
+    if (!quitting_ && !gathering_.is_under_way()) console_.announce_stops();
+  });
+}
+
+void Driver::end_gathering() {
+  const ProcessId process = gathering_.end();
+  const std::optional<Stop> stop = console_.stop_of(process);
+  if (stop && (!console_.focus() || commands::is_trouble(stop->reason))) {
+    show(*stop);
+  } else {
+    console_.announce_stops();
+  }
 }
 
 void Driver::show(const Stop& stop) {
@@ -165,6 +188,12 @@ void Driver::execute(const std::string& line) {
     view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
   }
+  if (!last_.awaited.empty()) {
+    gathering_.begin(last_.awaited, last_.process, last_.kind == Kind::stepping,
+                     plan_.batch ? patience_in_a_batch : patience_at_a_prompt);
+    in_background_ = false;
+    return;
+  }
   switch (last_.kind) {
     case Kind::done:
     case Kind::background:
@@ -214,12 +243,25 @@ void Driver::interrupt(bool from_terminal) {
   try {
     if (plan_.batch || detached_) {
       if (!from_terminal) session_->send_signal(program_, SIGINT);
-    } else if (!console_.focus()) {
-      session_->pause(awaited_);
-      in_background_ = false;
+    } else {
+      pause();
     }
   } catch (const Error& error) {
     view_.error(error.what());
+  }
+}
+
+void Driver::pause() {
+  if (gathering_.is_under_way()) {
+    for (const ProcessId process : gathering_.missing()) session_->pause(process);
+  } else if (console_.focus()) {
+    return;
+  } else if (awaited_ == 0 && std::ranges::any_of(session_->processes(), &ProcessInfo::is_rank)) {
+    // It is the ranks that the user means, and not their launcher.
+    execute("all interrupt");
+  } else {
+    session_->pause(awaited_);
+    in_background_ = false;
   }
 }
 
@@ -273,8 +315,11 @@ void Driver::on_process(ProcessId id, bool alive) {
   if (alive) return;
   const auto focus = console_.focus();
   if (focus && focus->thread.process == id && id != program_ && !quitting_) {
-    view_.notice(fmt::format("Process {} has ended.", id));
+    view_.notice("The selected process has ended.");
+    // The others may never stop, and the user was at a prompt.
+    in_background_ = !plan_.batch && !console_.unseen_stop();
   }
+  gathering_.note_end(id);
   console_.note_running(id);
   if (awaited_ == id) awaited_ = 0;
 }

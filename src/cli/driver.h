@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/gathering.h"
 #include "cli/input.h"
 #include "cli/interrupts.h"
 #include "cli/screen.h"
@@ -24,6 +25,7 @@ struct Plan {
   std::vector<std::string> commands;  // from -x
   std::vector<SetupCommand> setup;
   bool batch = false;
+  std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session = Session::create;
 };
 
 class Driver : private Listener {
@@ -48,6 +50,8 @@ class Driver : private Listener {
   [[nodiscard]] std::optional<Stop> waiting_stop() const;
   void show(const Stop& stop);
   void await(ProcessId process);
+  void end_gathering();
+  void pause();
   void take_terminal();
   void set_up_gdb(const FrameRef& frame);
 
@@ -86,6 +90,8 @@ class Driver : private Listener {
   // While a process steps, the stops of the others wait, but not for ever: it may need them.
   ProcessId awaited_ = 0;
   EventLoop::Subscription patience_;
+  Gathering gathering_{loop_};
+  EventLoop::Subscription announcement_;
 
   std::set<BreakpointId> announced_;  // as bound
   std::vector<Breakpoint> removed_unbound_;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "runtime/launches/log.h"
 #include "target/lineage.h"
 #include "target/procfs.h"
@@ -29,14 +29,6 @@ constexpr int idle_rounds_allowed = 4;
 constexpr auto time_to_speak_up = 500ms;
 // Helpers, such as multiprocessing's resource tracker, end within this time of the program.
 constexpr auto time_to_follow_parent = 1s;
-
-// Each followed process takes a few descriptors. The program keeps the limit that it was given.
-void allow_many_descriptors() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 }  // namespace
 
