@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "commands/source_files.h"
 #include "commands/text/places.h"
 
 namespace sonde::commands {
@@ -146,6 +148,12 @@ Stack Context::stack() const {
     if (at.thread.thread == selected.thread.thread && at.thread.kernel == selected.thread.kernel &&
         at.index < frames.size()) {
       frames[at.index].glue.clear();
+    }
+  }
+  if (selected.index < frames.size()) {
+    const Frame& frame = frames[selected.index];
+    if (frame.kind == FrameKind::python && !is_regular_file(frame.file)) {
+      remember_source(frame.file, session_.source(selected));
     }
   }
   Stack numbered;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <memory>
 
 #include "base/files.h"
@@ -11,10 +12,29 @@
 
 namespace sonde::commands {
 
-std::optional<std::vector<std::string>> read_source(const std::string& path) {
+namespace {
+
+std::map<std::string, std::string>& remembered() {
+  static std::map<std::string, std::string> sources;
+  return sources;
+}
+
+std::optional<std::string> content_of(const std::string& path) {
   // A frame may name anything, such as /dev/stdin.
-  if (!is_regular_file(path)) return std::nullopt;
-  const auto content = read_file(path);
+  if (is_regular_file(path)) return read_file(path);
+  const auto found = remembered().find(path);
+  if (found == remembered().end() || found->second.empty()) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace
+
+void remember_source(const std::string& name, std::string text) {
+  remembered()[name] = std::move(text);
+}
+
+std::optional<std::vector<std::string>> read_source(const std::string& path) {
+  const auto content = content_of(path);
   if (!content) return std::nullopt;
   std::vector<std::string> lines;
   for (std::string_view line : split(*content, '\n')) {

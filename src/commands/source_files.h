@@ -13,6 +13,9 @@ std::optional<std::vector<std::string>> read_source(const std::string& path);
 // The functions that a Python file defines, each by its own name and with its class's.
 std::vector<std::string> python_functions_in(const std::string& path);
 
+// For code that has no file, such as a notebook's cell. Empty text means that none is known.
+void remember_source(const std::string& name, std::string text);
+
 // Relative to the working folder if it lies below it, else as it is.
 std::string short_path(const std::string& path);
 

@@ -236,7 +236,9 @@ void watch_by_tracing(bool wanted) {
     return std::ranges::count(all_threads(), thread) > 0;
   };
   for (ThreadState* thread : all_threads()) {
-    const bool traced = lives(thread) && has_traced_frame(thread);
+    // This thread may be entering a frame that is past the evaluator, and not yet in its list.
+    const bool traced = (wanted && thread == api.PyThreadState_Get()) ||
+                        (lives(thread) && has_traced_frame(thread));
     if (lives(thread)) set_tracing(thread, traced);
   }
   if (Object* frame = step_instruction_frame()) trace_opcodes(frame, true);

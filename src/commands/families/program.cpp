@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "commands/table.h"
 #include "commands/words.h"
@@ -67,10 +69,32 @@ Outcome launches(Context& context, std::string_view /*none*/) {
   return {};
 }
 
+// Without its version, and without the hash that a wheel adds to the libraries that it carries.
+std::string_view family_of(std::string_view path) {
+  std::string_view name = base_name(path);
+  if (name.starts_with("libpython")) return "libpython";
+  name = name.substr(0, name.find(".so"));
+  const std::size_t dash = name.rfind('-');
+  const bool hashed = dash != std::string_view::npos && name.size() - dash > 8 &&
+                      parse_hex(name.substr(dash + 1, 8));
+  return name.starts_with("lib") ? name.substr(0, hashed ? dash : name.size()) : path;
+}
+
+void point_out_twins(View& view, const std::vector<Library>& libraries) {
+  std::map<std::string_view, std::string_view> paths;
+  for (const Library& library : libraries) {
+    const auto first = paths.try_emplace(family_of(library.path), library.path).first;
+    if (first->second == library.path) continue;
+    view.notice(fmt::format("{} is loaded twice, and each copy has its own state: {} and {}",
+                            first->first, first->second, library.path));
+  }
+}
+
 Outcome libraries(Context& context, std::string_view part) {
   std::vector<Library> all = context.session().libraries(context.process());
   std::erase_if(all, [&](const Library& library) { return !contains(library.path, part); });
   context.view().libraries(all);
+  point_out_twins(context.view(), all);
   return {};
 }
 
