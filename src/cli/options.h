@@ -13,11 +13,13 @@ struct Options {
   bool batch = false;
   bool json = false;
   bool check = false;
+  bool serialize = false;
   bool no_children = false;
   bool help = false;
   std::optional<std::string> output;
   std::optional<std::string> python;
   std::optional<std::string> device;
+  std::optional<std::string> gpu_core;
   std::optional<std::string> config;
   std::vector<std::string> program;  // with its arguments
 };

@@ -37,6 +37,9 @@ LaunchEntry entry_for(const Options& options) {
   request.python = options.python.value_or(request.python);
   request.device = options.device.value_or(request.device);
   request.check = request.check || options.check;
+  request.serialize = request.serialize || options.serialize;
+  request.gpu_core = options.gpu_core.value_or("");
+  if (options.gpu_core && request.device == "auto") request.device = "none";
   return entry;
 }
 

@@ -76,6 +76,7 @@ bool may_be_python(const Location& location) {
 }
 
 bool may_be_native(const Location& location) {
+  if (location.kind == Location::Kind::gpu_error) return false;
   if (location.kind == Location::Kind::line) return !location.file.ends_with(".py");
   return location.kind != Location::Kind::watch && !contains(location.name, ".");
 }
@@ -110,6 +111,9 @@ std::string BreakpointTable::why_pending(const Entry& entry) const {
   const Location& location = entry.breakpoint.request.location;
   if (!entry.breakpoint.sites.empty() || location.kind == Location::Kind::kernel_launch) return {};
   if (!entry.problem.empty()) return entry.problem;
+  if (location.kind == Location::Kind::gpu_error) {
+    return "It takes effect once cuda-gdb or rocgdb traces the program; see --device.";
+  }
   if (location.kind == Location::Kind::address) return "No loaded code is at that address.";
   if (may_be_python(location) && !python_problem_.empty()) return python_problem_;
   const bool by_line = location.kind == Location::Kind::line;

@@ -74,6 +74,8 @@ std::string place_text(const Location& location) {
       return fmt::format("{}:{}", location.file, location.line);
     case Location::Kind::address:
       return fmt::format("*{:#x}", location.address);
+    case Location::Kind::gpu_error:
+      return "every failing GPU call";
     case Location::Kind::kernel_launch:
       return location.name.empty() ? "every launch" : "each launch of " + location.name;
     default:

@@ -124,6 +124,7 @@ struct Location {
     address,        // `address`
     watch,          // `name` is an expression in the frame given to `add_breakpoint`
     kernel_launch,  // every kernel's entry, or only that of `name`
+    gpu_error,      // any call of a GPU's runtime that fails
   };
   Kind kind = Kind::line;
   std::string file;  // whole trailing parts of a path

@@ -91,7 +91,8 @@ Outcome add_watch(Context& context, std::string_view text) {
 Outcome add_catch(Context& context, std::string_view text) {
   const auto [what, condition] = cut_condition(text);
   const auto [event, kernel] = cut_word(what);
-  if (event != "launch") throw misuse("catch", "`catch` can stop at one kind of event: launch");
+  if (text == "gpu-error") return add(context, {{Location::Kind::gpu_error}});
+  if (event != "launch") throw misuse("catch", "`catch` can stop at launch or gpu-error");
   return add(context, {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
                        std::string(condition)});
 }
@@ -192,8 +193,9 @@ constexpr std::array commands = {
             "Stop when native data is read", "", "rwatch table[3]", Argument::expression},
     Command{"awatch", add_watch<WatchAccess::any>, "EXPRESSION [if CONDITION]",
             "Stop when native data is read or written", "", "awatch *p", Argument::expression},
-    Command{"catch", add_catch, "launch [KERNEL] [if CONDITION]",
-            "Stop at the entry of every kernel, or of one", "", "catch launch\ncatch launch saxpy"},
+    Command{"catch", add_catch, "launch [KERNEL] [if CONDITION] | gpu-error",
+            "Stop at the entry of every kernel or of one, or when a GPU call fails", "",
+            "catch launch\ncatch launch saxpy"},
     Command{"delete d del clear cl", remove, "[NUMBER...]", "Delete breakpoints; by default, all",
             "A bare `d` is `down`, as in pdb.", "delete 2\ndelete 1 4-6"},
     Command{"disable", set_enabled<false>, "[NUMBER...]", "Turn breakpoints off; by default, all",

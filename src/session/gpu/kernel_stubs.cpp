@@ -3,25 +3,51 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "session/native_locations.h"
 
 namespace sonde {
+namespace {
 
-bool stands_for_device_code(const Location& location, Module& module, const NativePlace& place) {
-  ElfFile* file = module.file();
-  if (file == nullptr || location.kind == Location::Kind::address) return false;
-  const std::vector<Symbol> stubs = file->functions_containing("__device_stub__");
-  const std::optional<Symbol> function =
-      stubs.empty() ? std::nullopt : file->function_at(module.in_file(place.site.address));
-  if (!function) return false;
-  // nvcc's stub calls a second one, which has the first's linker name in its own.
-  const std::string_view name = function->name;
+// Finding them reads every symbol, and a step asks about each of its frames.
+const std::vector<std::string>& stubs_in(Module& module) {
+  static std::map<std::weak_ptr<ElfFile>, std::vector<std::string>, std::owner_less<>> known;
+  const std::shared_ptr<ElfFile> file = module.shared_file();
+  const auto [entry, added] = known.try_emplace(file);
+  if (added && file && file->has_debug_info()) {
+    for (const Symbol& each : file->functions_containing("__device_stub__")) {
+      entry->second.emplace_back(each.name);
+    }
+  }
+  return entry->second;
+}
+
+// nvcc's stub calls a second one, which has the first's linker name in its own.
+bool is_stub(Module& module, const std::string& name) {
+  if (contains(name, "_device_stub_")) return true;
   const std::string called =
-      name.starts_with("_Z") ? "__device_stub_" + std::string(name)
-                             : "__device_stub__Z" + std::to_string(name.size()) + std::string(name);
-  if (contains(name, "device_stub_") ||
-      std::ranges::any_of(stubs, [&](const Symbol& each) { return contains(each.name, called); })) {
+      "__device_stub_" +
+      (name.starts_with("_Z") ? name : "_Z" + std::to_string(name.size()) + name);
+  return std::ranges::any_of(stubs_in(module),
+                             [&](const std::string& each) { return contains(each, called); });
+}
+
+}  // namespace
+
+bool is_launch_glue(const Module& module, const Scope& scope) {
+  if (scope.name.starts_with("__cudaLaunchKernel") || scope.name.starts_with("cudaLaunchKernel")) {
     return true;
   }
+  // A module reads its file on first use, and is otherwise left as it was.
+  return is_stub(const_cast<Module&>(module),  // NOLINT(*const-cast)
+                 scope.linker_name.empty() ? scope.name : scope.linker_name);
+}
+
+bool stands_for_device_code(const Location& location, Module& module, const NativePlace& place) {
+  if (location.kind == Location::Kind::address || stubs_in(module).empty()) return false;
+  const std::optional<Symbol> function =
+      module.file()->function_at(module.in_file(place.site.address));
+  if (!function) return false;
+  if (is_stub(module, std::string(function->name))) return true;
   // The line has no code on the host, and has slid into a later function.
   const Scope& opening = module.scopes_at(module.loaded(function->address)).back();
   return location.kind == Location::Kind::line && opening.file == place.site.file &&

@@ -1,12 +1,17 @@
+// A GPU compiler leaves a stub on the host for each kernel, with the kernel's name and lines, and
+// no code at all for a device function.
 #pragma once
 
-#include "session/native_locations.h"
+#include "target/modules.h"
 
 namespace sonde {
 
-// A GPU compiler leaves a stub of the same name and lines on the host for each kernel, and no code
-// for a device function. Whether the host's place is only a by-product of that, and not what the
-// location means.
+struct Location;
+struct NativePlace;
+
+// Whether it is such a stub, or what a stub calls on its way to the driver.
+bool is_launch_glue(const Module& module, const Scope& scope);
+// Whether the host's place is only a by-product of device code, and not what the location means.
 bool stands_for_device_code(const Location& location, Module& module, const NativePlace& place);
 
 }  // namespace sonde

@@ -17,6 +17,13 @@ class WithGpu : public Host {
   std::vector<Frame> stack(const ThreadRef& thread) override {
     return is_on_gpu(thread) ? gpu(thread).stack(thread) : Host::stack(thread);
   }
+  std::string source(const FrameRef& frame) override {
+    const std::optional<FrameRef> host = on_host(frame);
+    return host ? Host::source(*host) : std::string();
+  }
+  std::vector<Task> tasks(const ThreadRef& thread) override {
+    return Host::tasks(is_on_gpu(thread) ? ThreadRef{thread.process, thread.thread} : thread);
+  }
   std::vector<RunningKernel> kernels(ProcessId process) override {
     GpuThreads* threads = Host::gpu_of(process);
     std::vector<RunningKernel> kernels;
