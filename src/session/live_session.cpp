@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "session/disassembler.h"
+#include "session/gpu/with_gpu.h"
 #include "session/kernel_threads.h"
 #include "session/process_tree.h"
 #include "session/session.h"
@@ -19,7 +20,7 @@ namespace {
 
 constexpr std::size_t most_completions = 500;
 
-class LiveSession final : public Session {
+class LiveSession : public Session {
  public:
   LiveSession(EventLoop& loop, Listener& listener) : context_{.loop = loop}, tree_(context_) {
     context_.tell = [this, &listener](std::function<void(Listener&)> news) {
@@ -134,7 +135,9 @@ class LiveSession final : public Session {
 
   std::vector<Launch> launches(ProcessId process) override {
     const CpuDevice* device = tree_.get(process)->debuggee().device();
-    return device != nullptr ? device->launches() : std::vector<Launch>{};
+    if (device != nullptr) return device->launches();
+    GpuControl* gpu = tree_.get(process)->gpu();
+    return gpu != nullptr ? gpu->launches().launches() : std::vector<Launch>{};
   }
 
   std::vector<std::string> function_names(std::string_view prefix) override {
@@ -216,6 +219,14 @@ class LiveSession final : public Session {
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
     return inspector(frame).gdb_command(frame, command);
   }
+
+ protected:
+  GpuThreads* gpu_of(ProcessId process) {
+    stopped(process);
+    GpuControl* gpu = tree_.get(process)->gpu();
+    return gpu != nullptr ? &gpu->threads() : nullptr;
+  }
+  bool holds_gpu(ProcessId process) { return tree_.get(process)->is_stopped_on_gpu(); }
 
  private:
   struct Edit {
@@ -317,7 +328,7 @@ class LiveSession final : public Session {
 }  // namespace
 
 std::unique_ptr<Session> Session::create(EventLoop& loop, Listener& listener) {
-  return std::make_unique<LiveSession>(loop, listener);
+  return std::make_unique<WithGpu<LiveSession>>(loop, listener);
 }
 
 }  // namespace sonde

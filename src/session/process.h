@@ -10,6 +10,7 @@
 #include "session/context.h"
 #include "session/debuggee.h"
 #include "session/excursion.h"
+#include "session/gpu/gpu_control.h"
 #include "session/hits.h"
 #include "session/inspector.h"
 #include "session/native_conditions.h"
@@ -65,6 +66,10 @@ class Process : public std::enable_shared_from_this<Process> {
   std::vector<Task> tasks(const ThreadRef& thread);
   std::string source(const FrameRef& frame);
 
+  // Null unless a vendor's gdb is attached.
+  GpuControl* gpu();
+  [[nodiscard]] bool is_stopped_on_gpu() const;
+
   // Runs a task that no request is waiting for, and reports what goes wrong.
   void guarded(const std::function<void()>& task);
 
@@ -111,9 +116,14 @@ class Process : public std::enable_shared_from_this<Process> {
   Finding examine_crash(ThreadId thread, const agent::Crash& crash);
   std::optional<Finding> examine_pause();
   void catch_launch(ThreadId thread, BreakpointId id);
+  void choose_frame(Finding& finding);
   void present(Finding finding);
 
   std::optional<std::string> ask_python(const FrameRef& ref, agent::Job::Kind question);
+
+  std::optional<Finding> examine_gpu(const gdb::Halt& halt);
+  void step_on_gpu(const FrameRef& from, StepKind kind, int line);
+  void serve_launch(AgentCall& call);
 
   void serve_waiting_calls();
   void serve_on_excursion(AgentCall& call);
@@ -131,6 +141,7 @@ class Process : public std::enable_shared_from_this<Process> {
   Watchpoints watchpoints_;
   Inspector inspector_;
   Traps traps_;
+  std::unique_ptr<GpuControl> gpu_;
   EventLoop::Subscription tracer_input_;
   std::unique_ptr<Attachment> attachment_;
   EventLoop::Subscription agent_timer_;

@@ -137,9 +137,14 @@ void Process::serve(AgentCall call) {
       [[fallthrough]];
     case Event::libraries_changed:
       debuggee_.libraries_changed();
+      // A vendor's gdb must be there before the driver starts.
+      if (request.event == Event::started && context_.vendor != Vendor::none) while_halted([] {});
       if (sites_.resolve() || (entry_ && !debuggee_.tracer) || (stepper_ && stepper_->enters()))
         while_halted([] {});
       call.answer();
+      break;
+    case Event::launching:
+      serve_launch(call);
       break;
     case Event::reached:
       serve_arrival(std::move(call));

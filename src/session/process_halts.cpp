@@ -35,7 +35,7 @@ gdb::Halt Process::settle(gdb::Halt halt) {
     debuggee_.libraries_changed();
     libraries_changed_ = true;
   }
-  if (halt.kind != Kind::trap) return halt;
+  if (halt.kind != Kind::trap || (gpu_ && gpu_->has_halt())) return halt;
   const Address trap = debuggee_.tracer->registers(halt.thread).general.pc() - 1;
   if (traps_.was_at(trap)) {
     debuggee_.tracer->set_pc(halt.thread, trap);
@@ -57,6 +57,7 @@ void Process::handle(const gdb::Halt& halt) {
     finding = std::move(deferred_.front());
     deferred_.pop_front();
   }
+  if (!finding && pause_wanted_ && gpu_) finding = gpu_->pause_in_kernel();
   if (!finding && pause_wanted_) finding = examine_pause();
   if (finding) {
     present(std::move(*finding));
@@ -66,6 +67,7 @@ void Process::handle(const gdb::Halt& halt) {
 }
 
 std::optional<Finding> Process::examine(const gdb::Halt& halt) {
+  if (gpu_ && gpu_->has_halt()) return examine_gpu(halt);
   if (halt.kind == Kind::ended) {
     // Only the thread that was running alone.
     end_step();
@@ -228,15 +230,8 @@ std::optional<Finding> Process::examine_pause() {
   return std::nullopt;
 }
 
-void Process::present(Finding finding) {
+void Process::choose_frame(Finding& finding) {
   Stop& stop = finding.stop;
-  if (std::exchange(pausing_at_bytecode_, false) && stop.reason == StopReason::step)
-    stop.reason = StopReason::pause;
-  pause_wanted_ = false;
-  pause_timer_.reset();
-  on_own_trap_.reset();
-  end_step();
-  debuggee_.forget_stop();
   debuggee_.adjust_stack(stop.frame.thread, [finding](Stack& stack) {
     if (finding.standpoint) stand_at(stack, *finding.standpoint);
     if (finding.reveals_innermost) reveal_innermost(stack, finding.signalled_itself);
@@ -254,6 +249,18 @@ void Process::present(Finding finding) {
       !warning.empty()) {
     context_.notice(warning);
   }
+}
+
+void Process::present(Finding finding) {
+  Stop& stop = finding.stop;
+  if (std::exchange(pausing_at_bytecode_, false) && stop.reason == StopReason::step)
+    stop.reason = StopReason::pause;
+  pause_wanted_ = false;
+  pause_timer_.reset();
+  on_own_trap_.reset();
+  end_step();
+  debuggee_.forget_stop();
+  if (!is_on_gpu(stop.frame.thread)) choose_frame(finding);
   context_.tell([stop](Listener& listener) { listener.on_stop(stop); });
   for (const BreakpointId id : stop.breakpoints) {
     const BreakpointRequest* request = context_.table.enabled(id);

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
+#include "session/gpu/kernel_stubs.h"
 
 namespace sonde {
 namespace {
@@ -44,6 +45,10 @@ constexpr auto glue_libraries = std::to_array<Owner>({
     {"libtorch", "PyTorch"},
     {"libc10", "PyTorch"},
     {"libnanobind", "nanobind"},
+    {"libcuda.", "CUDA"},
+    {"libcudart", "CUDA"},
+    {"libamdhip64", "HIP"},
+    {"libhsa-runtime", "HIP"},
     {"_greenlet.", "greenlet"},
 });
 
@@ -132,6 +137,7 @@ std::string_view UserCode::glue_of(const Module& module, const Scope& scope) {
   if (contains(scope.linker_name, "sonde_cpu") || contains(scope.name, "sonde_cpu")) {
     return "the CPU device";
   }
+  if (is_launch_glue(module, scope)) return "the launch";
   if (!scope.file.empty() && !source(scope.file).glue.empty()) return source(scope.file).glue;
   // PyO3's macros write wrappers, and give them the lines of the user's attributes.
   if (contains(scope.linker_name, "__pyfunction_") || contains(scope.linker_name, "__pymethod_") ||

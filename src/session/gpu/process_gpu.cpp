@@ -1,0 +1,75 @@
+// Where a GPU's halts and steps meet the host's.
+#include <algorithm>
+
+#include "base/error.h"
+#include "session/process.h"
+
+namespace sonde {
+
+GpuControl* Process::gpu() {
+  return debuggee_.tracer ? gpu_.get() : nullptr;
+}
+
+bool Process::is_stopped_on_gpu() const {
+  return stopped_ && is_on_gpu(stopped_->stop.frame.thread);
+}
+
+std::optional<Finding> Process::examine_gpu(const gdb::Halt& halt) {
+  constexpr int kernel_fault_status = 134;
+  std::optional<Finding> finding = gpu_->examine(halt.thread != 0 ? halt.thread : debuggee_.id);
+  if (finding && finding->stop.reason == StopReason::fault) {
+    doom_ = kernel_fault_status;
+    ends_when_resumed_ = true;
+  }
+  return finding;
+}
+
+// While the host waits in the launch, it is stepped too: a step that runs off the kernel's end then
+// stops on the line that launched it.
+void Process::step_on_gpu(const FrameRef& from, StepKind kind, int line) {
+  if (doom_) {
+    resume();
+    return;
+  }
+  const KernelThread& thread = from.thread.kernel.value();
+  const std::size_t own = gpu_->threads().own_frames(thread).size();
+  const ThreadRef launcher{debuggee_.id, gpu_->launches().origin_of(thread.launch).waiting};
+  const bool in_kernel = from.index < own || kind == StepKind::into;
+  const bool leaves_kernel = !in_kernel || (kind == StepKind::out && from.index + 1 == own);
+  if (leaves_kernel && launcher.thread == 0) {
+    throw Error(ErrorCode::wrong_state, "the host has gone on since this kernel was launched",
+                "Use `continue`, or run with --serialize to keep the host in the launch.");
+  }
+  if (!in_kernel) {
+    step({launcher, from.index - own}, kind, line);
+    return;
+  }
+  if (launcher.thread != 0) {
+    const std::vector<StackFrame>& frames = debuggee_.stack(launcher).frames;
+    const auto users = std::ranges::find_if(frames, &StackFrame::is_users);
+    if (users != frames.end()) {
+      begin_step({launcher, static_cast<std::size_t>(users - frames.begin())},
+                 StepKind::instruction, 0);
+    }
+  }
+  try {
+    if (!leaves_kernel) gpu_->begin_step(from, kind, line);
+  } catch (const Error&) {
+    end_step();
+    throw;
+  }
+  leave_stop();
+  proceed();
+}
+
+void Process::serve_launch(AgentCall& call) {
+  // A forked child is not traced until something needs it, and a GPU does.
+  if (!debuggee_.tracer && context_.vendor != Vendor::none) while_halted([] {});
+  if (gpu() != nullptr) {
+    const std::string kernel = gpu_->launches().take_sighting(call.request.address);
+    if (gpu_->needs_entry_of(kernel)) while_halted([&] { gpu_->expect(kernel); });
+  }
+  call.answer();
+}
+
+}  // namespace sonde
