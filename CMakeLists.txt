@@ -36,8 +36,8 @@ endfunction()
 
 foreach(folder
     src/base src/target src/cpython src/values src/gdb src/device src/session src/config src/commands src/cc
-    src/dap src/cli
-    runtime/agent runtime/launches runtime/cpu tests)
+    src/build src/dap src/cli
+    runtime/agent runtime/launches runtime/cpu runtime/torch tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

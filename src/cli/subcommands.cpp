@@ -8,6 +8,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "build/run.h"
 #include "cli/options.h"
 #include "cli/run.h"
 #include "cli/status.h"
@@ -44,6 +45,8 @@ int run_or_help(const Words& arguments) {
 constexpr std::array subcommands = {
     Subcommand{"run", run_or_help, "[run] [OPTION...] PROGRAM [ARG...]",
                "Debug a script, -m MODULE or any command"},
+    Subcommand{"build", build::run, "build [OPTION...] -- COMMAND",
+               "Run a project's own build, for debugging"},
 #ifdef SONDE_HAS_CC
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
 #endif
@@ -55,7 +58,6 @@ constexpr std::array subcommands = {
     Subcommand{"attach"},
     Subcommand{"core"},
     Subcommand{"dump"},
-    Subcommand{"build"},
     Subcommand{"doctor"},
     Subcommand{"tutorial"},
 };

@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/device_settings.h"
+#include "config/stand_in.h"
 
 namespace sonde {
 namespace {
@@ -201,7 +202,9 @@ Invocation resolve(const Request& request, std::vector<std::string> environment)
   for (const EnvironmentChange& change : device_settings(request)) {
     apply_change(environment, change);
   }
-  return Resolver(request, std::move(environment)).resolve();
+  Invocation invocation = Resolver(request, std::move(environment)).resolve();
+  if (request.device == "cpu") stand_in_for_cuda(invocation.environment, request.check);
+  return invocation;
 }
 
 }  // namespace sonde

@@ -1,6 +1,7 @@
 // Puts a finding into words, and stops the guilty thread.
 #include "check/reports.h"
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -10,11 +11,14 @@
 #include "engine/block.h"
 #include "engine/debugger.h"
 #include "engine/text.h"
+#include "sonde_cpu/memory_names.h"
 
 namespace sonde_cpu {
 namespace {
 
 constexpr int deepest_library_call = 16;
+
+std::size_t (*describe_tensor)(const void* start, char* text, std::size_t capacity) = nullptr;
 
 // The innermost line of the user's own. Checked code has frame pointers.
 Place guilty_line(const Registers& registers) {
@@ -51,6 +55,16 @@ std::string describe_access(const Finding& finding) {
       format("%s of %s", access.is_atomic ? "atomic update" : verb, bytes(access.size).c_str());
   if (finding.start == 0)
     return format("%s at %#lx, in no allocation", what.c_str(), access.address);
+  std::array<char, 200> tensor{};
+  const auto* start = reinterpret_cast<const void*>(finding.start);
+  if (const auto element = static_cast<long>(
+          describe_tensor != nullptr ? describe_tensor(start, tensor.data(), tensor.size()) : 0)) {
+    // The debugger puts a variable's name in place of "the tensor at ADDRESS".
+    const auto offset = static_cast<long>(access.address - finding.start);
+    const long index = (offset < 0 ? offset - element + 1 : offset) / element;
+    return format("%s of element %ld of the tensor at %#lx (%s)",
+                  access.is_atomic ? "atomic update" : verb, index, finding.start, tensor.data());
+  }
   return format("%s at offset %ld of %s", what.c_str(),
                 static_cast<long>(access.address - finding.start),
                 describe_memory(finding).c_str());
@@ -84,6 +98,10 @@ std::string describe_finding(const Finding& finding) {
 }
 
 }  // namespace
+
+extern "C" void sonde_cpu_name_memory(size_t (*describe)(const void*, char*, size_t)) {
+  describe_tensor = describe;
+}
 
 extern "C" void sonde_cpu_report_finding(const Registers& registers, const void* /*vectors*/,
                                          const Finding& finding) {

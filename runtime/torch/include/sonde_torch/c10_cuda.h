@@ -1,0 +1,161 @@
+// What extensions use of c10/cuda, for the CPU device: one device, and one stream that is never
+// behind.
+#pragma once
+
+#include <c10/core/Allocator.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/Stream.h>
+#include <c10/util/Exception.h>
+#include <cuda_runtime_api.h>
+
+#include <optional>
+
+#define C10_CUDA_API
+#define C10_COMPILE_TIME_MAX_GPUS 16
+
+#define C10_CUDA_CHECK(call)                                                                    \
+  do {                                                                                          \
+    const cudaError_t sonde_status = (call);                                                    \
+    if (sonde_status != cudaSuccess) (void)cudaGetLastError();                                  \
+    TORCH_CHECK(sonde_status == cudaSuccess, "CUDA error: ", cudaGetErrorString(sonde_status)); \
+  } while (0)
+#define C10_CUDA_CHECK_WARN(call)                                     \
+  do {                                                                \
+    const cudaError_t sonde_status = (call);                          \
+    if (sonde_status != cudaSuccess) {                                \
+      (void)cudaGetLastError();                                       \
+      TORCH_WARN("CUDA warning: ", cudaGetErrorString(sonde_status)); \
+    }                                                                 \
+  } while (0)
+#define C10_CUDA_ERROR_HANDLED(call) call
+#define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
+
+namespace c10::cuda {
+
+inline DeviceIndex device_count() noexcept {
+  return 1;
+}
+inline DeviceIndex current_device() {
+  return 0;
+}
+inline void set_device(DeviceIndex device) {
+  C10_CUDA_CHECK(cudaSetDevice(device));
+}
+inline void device_synchronize() {
+  C10_CUDA_CHECK(cudaDeviceSynchronize());
+}
+inline cudaError_t GetDevice(DeviceIndex* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+inline cudaError_t SetDevice(DeviceIndex device) {
+  return cudaSetDevice(device);
+}
+
+class CUDAStream {
+ public:
+  CUDAStream() = default;
+  explicit CUDAStream(Stream) {}
+
+  operator cudaStream_t() const { return stream(); }
+  operator Stream() const { return unwrap(); }
+  bool operator==(const CUDAStream&) const noexcept { return true; }
+  bool operator!=(const CUDAStream&) const noexcept { return false; }
+
+  cudaStream_t stream() const { return nullptr; }
+  Stream unwrap() const { return Stream(Stream::DEFAULT, device()); }
+  StreamId id() const { return 0; }
+  Device device() const { return {DeviceType::CUDA, 0}; }
+  DeviceType device_type() const { return DeviceType::CUDA; }
+  DeviceIndex device_index() const { return 0; }
+  int priority() const { return 0; }
+  bool query() const { return true; }
+  void synchronize() const { device_synchronize(); }
+};
+
+inline CUDAStream getCurrentCUDAStream(DeviceIndex = -1) {
+  return {};
+}
+inline CUDAStream getDefaultCUDAStream(DeviceIndex = -1) {
+  return {};
+}
+inline CUDAStream getStreamFromPool(int /*priority*/ = 0, DeviceIndex = -1) {
+  return {};
+}
+inline CUDAStream getStreamFromExternal(cudaStream_t, DeviceIndex) {
+  return {};
+}
+inline void setCurrentCUDAStream(CUDAStream) {}
+
+// As PyTorch's, it refuses a device that is not CUDA's.
+class CUDAGuard {
+ public:
+  explicit CUDAGuard(DeviceIndex index) { set_index(index); }
+  explicit CUDAGuard(Device device) { set_device(device); }
+  CUDAGuard(const CUDAGuard&) = delete;
+  CUDAGuard& operator=(const CUDAGuard&) = delete;
+
+  void set_device(Device device) {
+    TORCH_CHECK(device.is_cuda(), "a CUDAGuard needs a CUDA device, not ", device);
+    set_index(device.index());
+  }
+  void reset_device(Device device) { set_device(device); }
+  void set_index(DeviceIndex index) {
+    if (index >= 0) cuda::set_device(index);
+  }
+  Device original_device() const { return current_device(); }
+  Device current_device() const { return {DeviceType::CUDA, 0}; }
+};
+
+class OptionalCUDAGuard {
+ public:
+  OptionalCUDAGuard() = default;
+  explicit OptionalCUDAGuard(std::optional<Device> device) {
+    if (device) set_device(*device);
+  }
+  explicit OptionalCUDAGuard(std::optional<DeviceIndex> index) {
+    if (index) set_index(*index);
+  }
+
+  void set_device(Device device) { guard_.emplace(device); }
+  void reset_device(Device device) { set_device(device); }
+  void set_index(DeviceIndex index) { guard_.emplace(index); }
+  void reset() { guard_.reset(); }
+
+ private:
+  std::optional<CUDAGuard> guard_;
+};
+
+struct CUDAStreamGuard {
+  explicit CUDAStreamGuard(Stream) {}
+  void reset_stream(Stream) {}
+  CUDAStream original_stream() const { return {}; }
+  CUDAStream current_stream() const { return {}; }
+};
+
+struct OptionalCUDAStreamGuard {
+  OptionalCUDAStreamGuard() = default;
+  explicit OptionalCUDAStreamGuard(Stream) {}
+  explicit OptionalCUDAStreamGuard(std::optional<Stream>) {}
+  void reset_stream(Stream) {}
+  void reset() {}
+};
+
+namespace CUDACachingAllocator {
+
+inline Allocator* get() {
+  return GetAllocator(DeviceType::CUDA);
+}
+inline void* raw_alloc(size_t size) {
+  void* data = nullptr;
+  C10_CUDA_CHECK(cudaMalloc(&data, size));
+  return data;
+}
+inline void raw_delete(void* data) {
+  C10_CUDA_CHECK(cudaFree(data));
+}
+inline void emptyCache() {}
+inline void recordStream(const DataPtr&, CUDAStream) {}
+
+}  // namespace CUDACachingAllocator
+}  // namespace c10::cuda

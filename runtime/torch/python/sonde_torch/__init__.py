@@ -1,0 +1,67 @@
+"""Lets Sonde's CPU device stand in for "cuda" in a PyTorch that was built without it.
+
+Every Python process under `--device cpu` imports this file, so it imports next to nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+SUPPORT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+TOOLKIT = os.path.join(SUPPORT, "cpu")
+
+
+def say(text: str) -> None:
+    print(f"sonde: {text}", file=sys.stderr, flush=True)
+
+
+class Watcher:
+    """A finder that acts at three points of PyTorch's import, and finds nothing by itself."""
+
+    def __init__(self) -> None:
+        self.standing_in = False
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name == "torch._C" and path and not self.standing_in:
+            from . import backend
+
+            self.standing_in = backend.start(path[0])
+        elif name == "torch.cuda" and self.standing_in:
+            from . import cuda
+
+            return self.followed_by(cuda.install, name, path)
+        elif name == "torch.utils.cpp_extension" and self.standing_in:
+            from . import extensions
+
+            return self.followed_by(extensions.install, name, path)
+        return None
+
+    def followed_by(
+        self, change: Callable[[ModuleType], None], name: str, path: Sequence[str] | None
+    ) -> ModuleSpec | None:
+        others = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, others), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_change(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:
+                change(module)
+
+        spec.loader.exec_module = execute_and_change  # type: ignore[assignment]
+        return spec
+
+
+def wait_for_torch() -> None:
+    sys.meta_path.insert(0, Watcher())

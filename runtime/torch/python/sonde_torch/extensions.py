@@ -1,0 +1,39 @@
+"""Makes torch.utils.cpp_extension build CUDA extensions for the CPU device."""
+
+import os
+import sys
+from types import ModuleType
+from typing import Any
+
+from . import TOOLKIT
+
+
+def install(module: ModuleType) -> None:
+    extension: Any = module
+    extension.CUDA_HOME = TOOLKIT
+    include_paths = extension.include_paths
+    build_directory = extension._get_build_directory
+    write_ninja_file = extension._write_ninja_file
+
+    def ours_first(*arguments: Any, **options: Any) -> list[str]:
+        paths: list[str] = include_paths(*arguments, **options)
+        if os.path.join(TOOLKIT, "include") not in paths:
+            return paths
+        return [os.path.join(TOOLKIT, "torch/include"), *paths]
+
+    def apart_from_normal_builds(name: str, verbose: bool) -> str:
+        return build_directory(f"{name}-sonde-cpu", verbose)
+
+    # `load` and `load_inline` come through here with no `sonde build` around them.
+    def with_debug_flags(**options: Any) -> None:
+        options["cflags"] = [*options["cflags"], "-g"]
+        if options["cuda_cflags"] is not None:
+            options["cuda_cflags"] = [*options["cuda_cflags"], "-g", "-G"]
+        write_ninja_file(**options)
+
+    extension.include_paths = ours_first
+    extension._get_build_directory = apart_from_normal_builds
+    extension._write_ninja_file = with_debug_flags
+    # Only builds ask for it. PyTorch itself would take it for a sign of cuDNN and the rest.
+    if os.environ.get("SONDE_BUILD"):
+        vars(sys.modules["torch"].version)["cuda"] = "12.4"

@@ -1,0 +1,100 @@
+#include "build/flags.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sonde::build {
+namespace {
+
+bool is_source(Compiler compiler, std::string_view word) {
+  constexpr std::array suffixes = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"};
+  if (word.starts_with('-')) return false;
+  // A host compiler that is given a kernel's file is working for the device's compiler.
+  if (word.ends_with(".cu") || word.ends_with(".hip")) return compiler != Compiler::host;
+  return std::ranges::any_of(suffixes, [&](const char* suffix) { return word.ends_with(suffix); });
+}
+
+bool is_named(const std::string& source, const Words& patterns) {
+  const std::string path = absolute_path(source, current_folder());
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    const std::string whole = pattern.starts_with('/') ? pattern : absolute_path(pattern, "*");
+    return fnmatch(whole.c_str(), path.c_str(), 0) == 0;
+  });
+}
+
+bool strips(std::string_view flag) {
+  return flag == "-s" || flag == "-S" || flag == "--strip-all" || flag == "--strip-debug";
+}
+
+// Empty if nothing is left.
+std::string without_stripping(std::string_view linker_flags) {
+  std::vector<std::string_view> parts = split(linker_flags, ',');
+  std::erase_if(parts, strips);
+  return parts.size() > 1 ? fmt::format("{}", fmt::join(parts, ",")) : "";
+}
+
+// Without what would strip the result, or hide where its sources are.
+Words kept(const Words& arguments) {
+  Words words;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    if (word == "-Xlinker" && i + 1 < arguments.size() && strips(arguments[i + 1])) {
+      ++i;
+    } else if (i > 0 && arguments[i - 1].starts_with("-X") && !contains(arguments[i - 1], "=")) {
+      words.push_back(word);
+    } else if (word.starts_with("-Wl,")) {
+      if (std::string rest = without_stripping(word); !rest.empty()) words.push_back(rest);
+    } else if (word != "-s" && !word.starts_with("-fdebug-prefix-map=") &&
+               !word.starts_with("-ffile-prefix-map=")) {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
+Words added_flags(Compiler compiler, const Words& given, const Settings& settings, bool in_full) {
+  if (compiler != Compiler::host && settings.device == "cpu") return {"-g", "-G"};
+  if (compiler == Compiler::nvcc) {
+    if (std::ranges::count(given, "-G") + std::ranges::count(given, "--device-debug") > 0) {
+      return {"-g"};
+    }
+    return {"-g", in_full ? "-G" : "-lineinfo"};
+  }
+  // Fortified headers warn when nothing is optimised.
+  return in_full ? Words{"-g", "-O0", "-U_FORTIFY_SOURCE"} : Words{"-g"};
+}
+
+}  // namespace
+
+std::string Settings::to_text() const {
+  return fmt::format("{}\n{}", device, fmt::join(unoptimised, "\n"));
+}
+
+Settings Settings::from_text(std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  Settings settings{std::string(lines.front()), {lines.begin() + 1, lines.end()}};
+  std::erase(settings.unoptimised, "");
+  return settings;
+}
+
+Words debug_arguments(Compiler compiler, const Words& arguments, const Settings& settings) {
+  Words words = kept(arguments);
+  bool compiles = false;
+  bool in_full = false;
+  for (const std::string& word : arguments) {
+    compiles = compiles || word.starts_with('@') || is_source(compiler, word);
+    in_full = in_full || (is_source(compiler, word) && is_named(word, settings.unoptimised));
+  }
+  if (!compiles) return words;
+  const Words added = added_flags(compiler, arguments, settings, in_full);
+  words.insert(words.end(), added.begin(), added.end());
+  return words;
+}
+
+}  // namespace sonde::build

@@ -1,0 +1,25 @@
+// How a compiler's command line changes in a debug build.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sonde::build {
+
+using Words = std::vector<std::string>;
+
+struct Settings {
+  std::string device;  // cpu, cuda, rocm or none
+  Words unoptimised;   // patterns for the ends of sources' paths
+
+  // For the environment, which carries them to each tool.
+  [[nodiscard]] std::string to_text() const;
+  static Settings from_text(std::string_view text);
+};
+
+enum class Compiler { host, nvcc, hipcc };
+
+Words debug_arguments(Compiler compiler, const Words& arguments, const Settings& settings);
+
+}  // namespace sonde::build
