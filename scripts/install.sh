@@ -60,7 +60,7 @@ install_environments() {
   local list name conda candidate missing=()
   for list; do
     name=$(basename "$list" .txt)
-    cmp -s "$list" "$environments/$name/.made-from" || missing+=("$name")
+    cmp -s "$list" "$environments/$name/.made-from" || missing+=("$list")
   done
   ((${#missing[@]} > 0)) || return 0
   for candidate in micromamba mamba conda; do
@@ -70,8 +70,8 @@ install_environments() {
     lacking "There is no micromamba, mamba or conda. What needs these can't run: ${missing[*]}"
     return
   fi
-  for name in "${missing[@]}"; do
-    list=tests/environments/$name.txt
+  for list in "${missing[@]}"; do
+    name=$(basename "$list" .txt)
     say "Installing from conda-forge into $environments/$name: $(paste -sd ' ' "$list")"
     rm -rf "${environments:?}/$name"
     if "$conda" create --quiet --yes --prefix "$environments/$name" \
