@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "session/tensor_names.h"
 #include "base/files.h"
 #include "commands/source_files.h"
 #include "commands/text/places.h"
@@ -89,6 +90,7 @@ void Context::show_stop(ProcessId process) {
     report.names_process = processes.size() > 1 || report.process.number > 1;
     report.names_thread = report.stop.frame.thread.thread != system_id(report.process);
     report.stack = stack();
+    name_tensor(session_, report.stop);
   } catch (const Error& error) {
     // The user must hear of the stop even when its stack can't be read.
     trouble = error.what();

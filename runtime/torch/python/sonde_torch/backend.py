@@ -70,6 +70,8 @@ def start(torch_folder: str) -> bool:
         )
         return False
     check = os.environ.get("SONDE_CPU_CHECK", "0") not in ("", "0")
+    # First, so that the C++ library is the one that PyTorch brings.
+    ctypes.CDLL(str(torch / "lib/libtorch_cpu.so"))
     ctypes.CDLL(str(library_for(torch))).sonde_torch_start(check)
     # Once, and not again in each worker.
     if not os.environ.get("SONDE_TORCH_ANNOUNCED"):

@@ -83,6 +83,21 @@ def properties(device: object = None) -> SimpleNamespace:
     )
 
 
+def allow_storages(torch: Any) -> None:
+    """deepcopy and torch.load make a storage directly, which a CPU-only build refuses for cuda."""
+    original = torch.UntypedStorage.__new__
+
+    def create(cls: type, *arguments: Any, **options: Any) -> Any:
+        device = options.get("device")
+        if device is None or torch.device(device).type != "cuda":
+            return original(cls, *arguments, **options)
+        content = arguments[0] if arguments else 0
+        make = torch.empty if isinstance(content, int) else torch.tensor
+        return make(content, dtype=torch.uint8, device="cuda").untyped_storage()
+
+    torch.UntypedStorage.__new__ = staticmethod(create)
+
+
 def always(result: object) -> Callable[..., object]:
     return lambda *_, **__: result
 
@@ -97,6 +112,7 @@ def refusing(name: str) -> Callable[..., NoReturn]:
 def install(cuda: ModuleType) -> None:
     torch: Any = sys.modules["torch"]
     stream = stream_class(torch)
+    allow_storages(torch)
     changes: dict[str, object] = {
         "_initialized": True,
         "is_available": lambda: True,

@@ -1,0 +1,150 @@
+"""An extension that was written for CUDA alone, on a PyTorch that has none."""
+
+import pytest
+from harness import SONDE, Program, command, library
+
+pytestmark = pytest.mark.parametrize("python", ["torch"], indirect=True)
+
+SCALE = Program(
+    {
+        "setup.py": """
+            import torch
+            from setuptools import setup
+            from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+            assert torch.cuda.is_available()
+            setup(
+                name="scale",
+                py_modules=[],
+                ext_modules=[CUDAExtension("scale", ["scale.cu"], extra_compile_args=["-O3"])],
+                cmdclass={"build_ext": BuildExtension.with_options(no_python_abi_suffix=True)},
+            )
+        """,
+        "scale.cu": """
+            #include <ATen/Dispatch.h>
+            #include <ATen/core/Tensor.h>
+            #include <ATen/cuda/CUDAContext.h>
+            #include <ATen/ops/empty.h>
+            #include <c10/cuda/CUDAGuard.h>
+            #include <torch/library.h>
+
+            template <typename scalar_t>
+            __global__ void scale(at::PackedTensorAccessor32<scalar_t, 1> x, scalar_t *out, int n) {
+              int i = blockIdx.x * blockDim.x + threadIdx.x;
+              if (i <= n) {
+                out[i] = i < n ? 2 * x[i] : 0;  // @store
+              }
+            }
+
+            at::Tensor twice(const at::Tensor &x) {
+              TORCH_CHECK(x.is_cuda(), "x must be a CUDA tensor");
+              const at::cuda::OptionalCUDAGuard guard(x.device());
+              at::Tensor out = at::empty(x.sizes(), x.options().device(at::kCUDA));
+              const int n = x.numel();
+              AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "twice", [&] {
+                scale<scalar_t><<<(n + 255) / 256, 256, 0, at::cuda::getCurrentCUDAStream()>>>(
+                    x.packed_accessor32<scalar_t, 1>(), out.data_ptr<scalar_t>(), n);
+              });
+              C10_CUDA_KERNEL_LAUNCH_CHECK();
+              return out;
+            }
+
+            TORCH_LIBRARY(scale, m) { m.def("twice(Tensor x) -> Tensor"); }
+            TORCH_LIBRARY_IMPL(scale, CUDA, m) { m.impl("twice", &twice); }
+        """,
+        "pytest.ini": "[pytest]\naddopts = -p no:cacheprovider\n",
+        "test_scale.py": """
+            import pytest, torch
+
+            pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+            @pytest.mark.parametrize("n", [256, 1000])
+            def test_twice(n):
+                torch.ops.load_library("scale.so")
+                x = torch.randn(n, device="cuda")
+                torch.testing.assert_close(torch.ops.scale.twice(x), 2 * x)  # @call
+                with pytest.raises(NotImplementedError, match="scale::twice"):
+                    torch.ops.scale.twice(x.cpu())
+        """,
+        "same_as_cpu.py": """
+            import copy, torch
+            from torch import nn
+
+            def training_step(device):
+                torch.manual_seed(0)
+                net = nn.Sequential(
+                    nn.Conv2d(2, 2, 3, groups=2), nn.BatchNorm2d(2), nn.ReLU(), nn.MaxPool2d(2),
+                    nn.Flatten(), nn.Linear(8, 3), nn.LayerNorm(3),
+                ).to(device)
+                x, target = torch.randn(4, 2, 6, 6), torch.tensor([0, 1, 2, 1])
+                nn.functional.cross_entropy(net(x.to(device)), target.to(device)).backward()
+                return [weight.grad for weight in net.parameters()]
+
+            def views_and_resizing(device):
+                x = torch.arange(6.0, device=device).view(2, 3)
+                x.T[1].mul_(10)
+                grown = torch.empty(0, device=device)
+                torch.add(x, 1, out=grown)
+                return [x, grown, x[x > 2], torch.cat([x, x]).sort().values, copy.deepcopy(x)]
+
+            for case in training_step, views_and_resizing:
+                for ours, theirs in zip(case("cuda"), case("cpu"), strict=True):
+                    assert ours.is_cuda and not theirs.is_cuda
+                    torch.testing.assert_close(ours.cpu(), theirs)
+            try:
+                torch.cuda.graph(None)
+            except NotImplementedError as error:
+                print(error)
+        """,
+    },
+    command("sh", "-c", 'sonde build --device cpu -- "$PYTHON" setup.py build_ext --inplace'),
+)
+ANNOUNCEMENT = 'the CPU device stands in for PyTorch\'s "cuda"'
+
+
+def test_an_overrun_is_reported_with_its_line_thread_tensor_and_python_line(sonde, python):
+    run = sonde.batch(SCALE, "--device", "cpu", "--check", "--", "pytest")
+    (stop,) = run.stops
+    assert "write of element 1000 of `out` (float32, shape [1000])" in stop["description"]
+    assert (stop["kernel"]["block"], stop["kernel"]["thread"]) == ([3, 0, 0], [232, 0, 0])
+    places = [(frame["file"], frame["line"]) for frame in stop["frames"]]
+    assert places[0] == (SCALE.path("@store"), SCALE.line("@store"))
+    assert (SCALE.path("@call"), SCALE.line("@call")) in places
+    assert run.status == 134
+
+
+def test_without_the_flag_pytorch_is_as_it_was(sonde, python):
+    run = sonde.batch(SCALE, "pytest")
+    assert "2 skipped" in run.stdout and ANNOUNCEMENT not in run.stderr
+
+
+def test_pytorchs_own_operators_agree_with_the_cpus(sonde, python):
+    run = sonde.batch(SCALE, "--device", "cpu", "same_as_cpu.py")
+    assert (run.status, run.stderr.count(ANNOUNCEMENT)) == (0, 1), run
+    assert run.stdout == "torch.cuda.graph can't be used on Sonde's CPU device\n"
+
+
+def test_a_python_that_never_imports_pytorch_starts_as_usual(sonde, python):
+    program = Program({"sitecustomize.py": "mine = 1\n", "main.py": "import sys\n"})
+    env = {"PYTHONPATH": program.folder}
+    run = sonde.start(program, "--device", "cpu", "main.py", env=env).check("main.py:1")
+    assert run.value("__import__('sitecustomize').mine") == "1"
+    alone = sonde.alone(program, python, "-c", "import sys; print(sys.path[1:])", env=env)
+    run.check(("print print(__import__('sys').path[1:], flush=True)", {"event": "value"}))
+    run.wait_for_output(alone.stdout)
+
+
+def test_it_warns_when_loaded_beside_a_gpus_libraries(sonde, python):
+    toolkit = SONDE.parents[1] / "lib/sonde/cpu/lib64"
+    program = Program(
+        {"torch_cuda.c": "int stands_for_the_real_library;\n", "built.c": "int built;\n"},
+        library("torch_cuda.c"),
+        library("built.c", link=f"-Wl,--as-needed -L'{toolkit}' -ltorch_cuda"),
+    )
+
+    def loading(*names):
+        script = f"import ctypes\nfor name in {names}: ctypes.CDLL(name)"
+        return sonde.alone(program, python, "-c", script).stderr
+
+    assert loading("./libbuilt.so") == ""
+    assert "built for Sonde's CPU device" in loading("./libtorch_cuda.so", "./libbuilt.so")
