@@ -51,7 +51,14 @@ int Driver::run() {
   for (const BreakpointRequest& request : plan_.breakpoints) {
     session_->add_breakpoint(request, std::nullopt);
   }
-  program_ = session_->launch(plan_.program);
+  program_ = plan_.attach_to ? session_->attach(*plan_.attach_to) : session_->launch(plan_.program);
+  if (plan_.hang_after) {
+    hang_watch_.emplace(loop_, *session_, *plan_.hang_after,
+                        [this](ProcessId process, const std::string& description) {
+                          hang_ = description;
+                          session_->pause(process);
+                        });
+  }
   for (;;) {
     loop_.run_until(
         [this] { return status_ || gathering_.is_complete() || has_turn() || waiting_stop(); });
@@ -77,8 +84,14 @@ std::optional<Stop> Driver::waiting_stop() const {
   return console_.unseen_stop();
 }
 
-void Driver::on_stop(const Stop& stop) {
+void Driver::on_stop(const Stop& told) {
   if (quitting_) return;
+  Stop stop = told;
+  if (const auto hang = std::exchange(hang_, std::nullopt);
+      hang && stop.reason == StopReason::pause) {
+    stop.reason = StopReason::hang;
+    stop.description = *hang;
+  }
   const ProcessId process = stop.frame.thread.process;
   console_.note_stop(stop);
   if (gathering_.is_under_way()) {
@@ -121,6 +134,17 @@ void Driver::show(const Stop& stop) {
   const Interrupts::Cancelling cancelling(*session_);
   set_up_gdb(stop.frame);
   console_.show_stop(process);
+  last_reason_ = stop.reason;
+  if (commands::is_trouble(stop.reason) && !plan_.save_core.empty()) save_core(stop.frame);
+}
+
+void Driver::save_core(const FrameRef& frame) {
+  try {
+    session_->gdb_command(frame, "generate-core-file " + plan_.save_core);
+    view_.notice(fmt::format("Saved a core. To open it: sonde core {}", plan_.save_core));
+  } catch (const Error& error) {
+    view_.error(fmt::format("cannot save a core: {}", error.what()));
+  }
 }
 
 void Driver::await(ProcessId process) {
@@ -207,6 +231,7 @@ void Driver::execute(const std::string& line) {
       break;
     case Kind::detached:
       detached_ = true;
+      if (plan_.attach_to) status_ = 0;
       break;
     case Kind::quit:
       quit();
@@ -216,6 +241,14 @@ void Driver::execute(const std::string& line) {
 }
 
 void Driver::let_batch_run_on() {
+  // An attached program that has crashed is waited for, to give its status. A core has none.
+  const bool is_dying = last_reason_ == StopReason::signal || last_reason_ == StopReason::fault;
+  if (last_reason_ == StopReason::hang ||
+      (plan_.attach_to && (!is_dying || plan_.attach_to == 0))) {
+    quit();
+    if (last_reason_ == StopReason::hang) status_ = status_hang;
+    return;
+  }
   running_on_ = true;
   in_background_ = false;
   for (Breakpoint& breakpoint : session_->breakpoints()) {
@@ -241,7 +274,9 @@ void Driver::interrupt(bool from_terminal) {
   last_.repeats = 0;
   if (program_ == 0 || quitting_ || status_) return;
   try {
-    if (plan_.batch || detached_) {
+    if (plan_.batch && plan_.attach_to) {
+      status_ = status_for_signal(SIGINT);
+    } else if (plan_.batch || detached_) {
       if (!from_terminal) session_->send_signal(program_, SIGINT);
     } else {
       pause();
@@ -267,7 +302,11 @@ void Driver::pause() {
 
 void Driver::quit() {
   quitting_ = true;
-  session_->terminate();
+  if (plan_.attach_to) {
+    status_ = 0;  // the session's end lets the program go
+  } else {
+    session_->terminate();
+  }
 }
 
 void Driver::on_exit(const Exit& exit) {

@@ -15,6 +15,7 @@
 #include "cli/terminal.h"
 #include "commands/console.h"
 #include "config/launch/entry.h"
+#include "session/dump/hang_watch.h"
 #include "session/session.h"
 
 namespace sonde::cli {
@@ -25,6 +26,9 @@ struct Plan {
   std::vector<std::string> commands;  // from -x
   std::vector<SetupCommand> setup;
   bool batch = false;
+  std::optional<ProcessId> attach_to;  // instead of `program`
+  std::optional<std::chrono::milliseconds> hang_after;
+  std::string save_core;  // where, on a crash or a hang
   std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session = Session::create;
 };
 
@@ -62,6 +66,7 @@ class Driver : private Listener {
   void resume(ProcessId process);
   void interrupt(bool from_terminal);
   void quit();
+  void save_core(const FrameRef& frame);
 
   const Plan& plan_;
   commands::View& view_;
@@ -84,6 +89,9 @@ class Driver : private Listener {
   bool in_background_ = false;  // the program runs, and the prompt stays
   bool running_on_ = false;     // a batch's commands are used up
   bool detached_ = false;
+  StopReason last_reason_ = StopReason::entry;
+  std::optional<HangWatch> hang_watch_;
+  std::optional<std::string> hang_;  // what it is stuck on, until the pause has come
   bool quitting_ = false;
   std::optional<int> status_;
 

@@ -57,8 +57,12 @@ constexpr std::array table = {
            store<&Options::gpu_core>},
     Option{"no-children", 0, "", "Debug only the program, not the processes that it starts",
            turn_on<&Options::no_children>},
+    Option{"hang-after", 0, "SECONDS",
+           "Stop and say why, when the program has been stuck that long",
+           store<&Options::hang_after>},
+    Option{"save-core", 0, "FILE", "Save a core on a crash or a hang", store<&Options::save_core>},
+    Option{"sysroot", 0, "DIR", "Look for a core's libraries below DIR", store<&Options::sysroot>},
     Option{"help", 'h', "", "Show this help", turn_on<&Options::help>},
-    Option{"hang-after", 0, "SECONDS"},
 };
 
 // What getopt returns for an option: its letter, or else a number that is no letter.

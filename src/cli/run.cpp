@@ -4,6 +4,8 @@
 
 #include "base/child.h"
 #include "base/error.h"
+#include "base/files.h"
+#include "cli/choose_process.h"
 #include "cli/driver.h"
 #include "cli/json_view.h"
 #include "cli/options.h"
@@ -12,13 +14,21 @@
 #include "commands/text_view.h"
 #include "config/launch/entry.h"
 #include "config/program.h"
+#include "session/core/core_session.h"
 
 namespace sonde::cli {
 namespace {
 
-LaunchEntry entry_for(const Options& options) {
+enum class Start { launch, attach, core };
+
+LaunchEntry entry_for(const Options& options, Start start) {
   LaunchEntry entry;
-  if (!options.config) {
+  if (start == Start::core) {
+    if (options.program.size() != 1)
+      throw Error(ErrorCode::usage, "`sonde core` takes one core file", "Give its path.");
+  } else if (start == Start::attach && !options.config) {
+    entry.attach_to = choose_process(options.program, !options.batch);
+  } else if (!options.config) {
     set_command(entry.request, options.program);
   } else if (options.program.empty()) {
     entry = read_launch_file(*options.config);
@@ -26,10 +36,6 @@ LaunchEntry entry_for(const Options& options) {
     throw Error(ErrorCode::usage,
                 fmt::format("both --config and {} say what to run", options.program.front()),
                 "Leave one of them out.");
-  }
-  if (entry.attach_to != 0) {
-    throw Error(ErrorCode::unsupported, "this version of Sonde can't attach to a process",
-                "Choose a configuration whose request is \"launch\".");
   }
   Request& request = entry.request;
   request.breakpoints.insert(request.breakpoints.end(), options.breakpoints.begin(),
@@ -43,13 +49,38 @@ LaunchEntry entry_for(const Options& options) {
   return entry;
 }
 
-Plan plan_for(const Options& options, const LaunchEntry& entry) {
+std::chrono::milliseconds hang_limit(const std::string& text) {
+  constexpr double most_seconds = 1e9;
+  char* end = nullptr;
+  const double seconds = std::strtod(text.c_str(), &end);
+  if (*end != '\0' || !(seconds > 0 && seconds < most_seconds)) {
+    throw Error(ErrorCode::usage, fmt::format("--hang-after {} is no time", text),
+                "Give a number of seconds above 0.");
+  }
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
+Plan plan_for(const Options& options, const LaunchEntry& entry, Start start) {
   const Request& request = entry.request;
   Plan plan{.commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
   for (const std::string& text : request.breakpoints) {
     plan.breakpoints.push_back(commands::parse_breakpoint(text));
   }
   if (entry.break_on_launch) plan.breakpoints.push_back({{Location::Kind::kernel_launch}});
+  if (start == Start::core) {
+    plan.attach_to = 0;
+    plan.make_session = [core = CoreRequest{options.program.front(), options.sysroot.value_or("")}](
+                            EventLoop& loop, Listener& listener) {
+      return open_core(loop, listener, core);
+    };
+    return plan;
+  }
+  if (options.hang_after) plan.hang_after = hang_limit(*options.hang_after);
+  if (options.save_core) plan.save_core = absolute_path(*options.save_core, current_folder());
+  if (entry.attach_to != 0) {
+    plan.attach_to = entry.attach_to;
+    return plan;
+  }
   Invocation invocation = resolve(request, current_environment());
   plan.program = {
       .path = std::move(invocation.path),
@@ -79,18 +110,22 @@ std::unique_ptr<commands::View> view_for(const Options& options, Screen& screen)
   });
 }
 
-}  // namespace
-
-int run(const std::vector<std::string>& arguments) {
+int debug(const std::vector<std::string>& arguments, Start start) {
   Options options;
   Screen screen;
   bool reached_output = false;
   try {
     read_options(arguments, options);
+    // With no program whose own they could be, options may follow too.
+    if (start != Start::launch && options.program.size() > 1) {
+      const std::vector<std::string> words = options.program;
+      read_options({words.begin() + 1, words.end()}, options);
+      options.program.insert(options.program.begin(), words.front());
+    }
     if (options.output) screen.redirect(*options.output);
     reached_output = true;
-    const LaunchEntry entry = entry_for(options);
-    const Plan plan = plan_for(options, entry);
+    const LaunchEntry entry = entry_for(options, start);
+    const Plan plan = plan_for(options, entry, start);
     const auto view = view_for(options, screen);
     if (!entry.notice.empty()) view->notice(entry.notice);
     return Driver(plan, *view, screen).run();
@@ -101,6 +136,20 @@ int run(const std::vector<std::string>& arguments) {
     }
     throw;
   }
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& arguments) {
+  return debug(arguments, Start::launch);
+}
+
+int attach(const std::vector<std::string>& arguments) {
+  return debug(arguments, Start::attach);
+}
+
+int core(const std::vector<std::string>& arguments) {
+  return debug(arguments, Start::core);
 }
 
 }  // namespace sonde::cli

@@ -8,6 +8,7 @@
 namespace sonde::cli {
 
 constexpr int status_wrong_call = 2;
+constexpr int status_hang = 124;
 constexpr int status_own_failure = 125;
 
 constexpr int status_for_signal(int signal) {

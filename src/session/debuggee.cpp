@@ -38,9 +38,24 @@ class LentThreadIndex {
 Debuggee::Debuggee(ProcessId id, UserCode& user_code)
     : id(id),
       user_code(user_code),
-      memory(id),
+      owned_memory(std::make_unique<ProcessMemory>(id)),
       modules_(id, memory),
       folder_(procfs::working_folder(id)) {}
+
+Debuggee::Debuggee(ProcessId id, UserCode& user_code, std::unique_ptr<Memory>&& memory,
+                   Modules modules, std::string folder)
+    : id(id),
+      user_code(user_code),
+      owned_memory(std::move(memory)),
+      modules_(std::move(modules)),
+      folder_(std::move(folder)) {}
+
+const gdb::ThreadRegisters& Debuggee::registers(ThreadId thread) {
+  if (frozen.empty()) return tracer->registers(thread);
+  if (!frozen.contains(thread))
+    throw Error(ErrorCode::usage, fmt::format("there is no thread {}", thread));
+  return frozen.at(thread);
+}
 
 void Debuggee::refresh() {
   if (!std::exchange(stale_, false)) return;
@@ -84,16 +99,16 @@ ThreadRef Debuggee::thread_ref(ThreadId thread) {
 Registers Debuggee::registers_of(ThreadId thread) {
   const auto crash = crashes.find(thread);
   if (crash != crashes.end()) return registers_in_signal_context(memory, crash->second.context);
-  return tracer->registers(thread).general;
+  return registers(thread).general;
 }
 
 std::vector<MachineFrame> Debuggee::machine_frames(ThreadId thread, std::size_t limit) {
-  return unwind(memory, modules(), tracer->registers(thread).general, limit);
+  return unwind(memory, modules(), registers(thread).general, limit);
 }
 
 std::optional<cpython::PythonThread> Debuggee::python_thread(ThreadId thread) {
   if (python() == nullptr) return std::nullopt;
-  const Address pthread = tracer->registers(thread).thread_pointer;
+  const Address pthread = registers(thread).thread_pointer;
   std::optional<cpython::PythonThread> found;
   for (const cpython::PythonThread& each : python_->threads()) {
     if (each.pthread == pthread && (!found || each.holds_gil)) found = each;
@@ -129,7 +144,7 @@ Stack& Debuggee::stack(const ThreadRef& asked) {
   const ThreadRef thread = asked.kernel ? asked : thread_ref(asked.thread);
   const StackKey key = key_of(thread);
   if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
-  Stack stack;
+  Stack stack{.names_glue = names_glue};
   const ThreadId host = launcher_of(thread);
   std::optional<Registers> host_registers;
   if (thread.kernel) {
@@ -142,7 +157,7 @@ Stack& Debuggee::stack(const ThreadRef& asked) {
   const std::vector<MachineFrame> own =
       unwind(memory, modules(), host_registers ? *host_registers : registers_of(host));
   stack.machine.insert(stack.machine.end(), own.begin(), own.end());
-  const Address pthread = tracer->registers(host).thread_pointer;
+  const Address pthread = registers(host).thread_pointer;
   merge_frames(stack,
                python() != nullptr ? python_frames_of(*python_, memory, pthread, stack.machine)
                                    : cpython::PythonStack{},
@@ -168,6 +183,15 @@ void Debuggee::forget_stop() {
 }
 
 void Debuggee::in_frame(const FrameRef& ref, const std::function<void(gdb::FrameView&)>& use) {
+  if (place_in_core) {
+    gdb::FrameView view(*tracer, memory, place_in_core(ref));
+    use(view);
+    return;
+  }
+  if (!frozen.empty()) {
+    throw Error(ErrorCode::evaluation, "native variables can't be read where ptrace is denied",
+                "`sonde doctor` says how to allow it.");
+  }
   const ThreadRef thread = ref.thread.kernel ? ref.thread : thread_ref(ref.thread.thread);
   const Stack& frames = stack(thread);
   const StackFrame& frame = frames.frames.at(ref.index);

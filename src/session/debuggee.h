@@ -18,13 +18,21 @@ namespace sonde {
 class Debuggee {
  public:
   Debuggee(ProcessId id, UserCode& user_code);
+  // For a dump or a core. `modules` reads `memory`, and Python's relative paths start in `folder`.
+  Debuggee(ProcessId id, UserCode& user_code, std::unique_ptr<Memory>&& memory, Modules modules,
+           std::string folder);
 
   const ProcessId id;
   const RankMark rank_mark = rank_mark_of(id);
   UserCode& user_code;
-  ProcessMemory memory;
+  const std::unique_ptr<Memory> owned_memory;
+  Memory& memory = *owned_memory;
   std::unique_ptr<gdb::Tracer> tracer;  // null until gdb is attached
   std::optional<agent::Landmarks> agent;
+  // Every thread's registers, where they don't come from gdb.
+  std::map<ThreadId, gdb::ThreadRegisters> frozen;
+  std::function<gdb::FrameView::Place(const FrameRef&)> place_in_core;
+  bool names_glue = true;
   // For a thread that is in the agent's signal handler: the fault.
   std::map<ThreadId, agent::Crash> crashes;
 
@@ -36,6 +44,7 @@ class Debuggee {
 
   // The rest need a halted process.
 
+  const gdb::ThreadRegisters& registers(ThreadId thread);
   // The thread, with the kernel thread that it is running.
   ThreadRef thread_ref(ThreadId thread);
   // Valid until `forget_stacks`.

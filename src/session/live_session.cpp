@@ -39,7 +39,7 @@ class LiveSession : public Session {
         told.on_failure(message, code);
       });
       failed_ = true;
-      if (tree_.root_lives()) kill(tree_.root(), SIGKILL);
+      if (tree_.root_lives() && !tree_.is_attached()) kill(tree_.root(), SIGKILL);
     };
   }
 
@@ -50,6 +50,7 @@ class LiveSession : public Session {
     strict_conditions_ = program.strict_conditions;
     return tree_.launch(program);
   }
+  ProcessId attach(ProcessId process) override { return tree_.attach(process); }
   void terminate() override { tree_.kill_all(); }
   void detach() override { tree_.release_all(); }
   void send_signal(ProcessId process, int signal) override {

@@ -1,8 +1,10 @@
 // The answers to the agent's requests.
 #include <fmt/core.h>
 
+#include "session/dump/still.h"
 #include "session/failed_import.h"
 #include "session/process.h"
+#include "target/permission.h"
 
 namespace sonde {
 namespace {
@@ -90,6 +92,14 @@ void Process::stop_at_marker(AgentCall& call) {
   expected_[call.request.thread].request = call.request;
   if (debuggee_.tracer) {
     call.answer({.stop = true});
+  } else if (call.request.event == Event::crashed && !can_trace_children()) {
+    // The thread waits in the agent's handler until its call is dropped. gdb stays unattached.
+    const agent::Request request = held_calls_.emplace_back(std::move(call)).request;
+    debuggee_.tracer = context_.make_tracer();
+    debuggee_.libraries_changed();
+    take_registers(debuggee_, {});
+    debuggee_.crashes[request.thread] = request.crash;
+    present(examine_crash(request.thread, request.crash));
   } else {
     while_halted([&] { call.answer({.stop = true}); });
   }

@@ -5,8 +5,10 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "session/crash.h"
+#include "session/dump/diagnosis.h"
 #include "session/process.h"
 #include "target/names.h"
+#include "target/procfs.h"
 
 namespace sonde {
 namespace {
@@ -218,7 +220,10 @@ std::optional<Finding> Process::examine_pause() {
   const ThreadId thread = python_.gil_holder().value_or(debuggee_.id);
   const ThreadRef ref = debuggee_.thread_ref(thread);
   if (std::exchange(pausing_at_bytecode_, true) || !python_.is_busy_in_interpreter(thread)) {
-    return Finding{.stop = {StopReason::pause, {ref}}};
+    const auto cause = cause_of_hang(debuggee_, procfs::threads(debuggee_.id));
+    if (!cause) return Finding{.stop = {StopReason::pause, {ref}}};
+    const ThreadRef shown = cause->kind == "deadlock" ? debuggee_.thread_ref(cause->thread) : ref;
+    return Finding{.stop = {StopReason::pause, {shown}, cause->message}};
   }
   const std::vector<StackFrame>& frames = debuggee_.stack(ref).frames;
   const auto python =

@@ -14,6 +14,7 @@
 #include "base/limits.h"
 #include "runtime/launches/log.h"
 #include "target/lineage.h"
+#include "target/permission.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -100,6 +101,23 @@ ProcessId ProcessTree::launch(const Program& program) {
   return root_;
 }
 
+ProcessId ProcessTree::attach(ProcessId id) {
+  if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
+  id = check_reachable(id);
+  const DeviceChoice choice = choose_device("auto");
+  gdb_ = choice.gdb;
+  context_.vendor = choice.vendor;
+  if (!choice.notice.empty()) context_.notice(choice.notice);
+  const auto image = std::make_shared<Process>(context_, id);
+  root_ = id;
+  is_attached_ = true;
+  context_.server.admit(id);
+  follow(id);
+  members_[id].image = image;
+  image->start_attached();
+  return id;
+}
+
 void ProcessTree::follow(ProcessId id) {
   Member& member = members_[id];
   if (member.number == 0) member.number = ++last_number_;
@@ -117,6 +135,9 @@ void ProcessTree::check_end(ProcessId id) {
   }
   if (id == root_ && members_[id].image)
     root_doom_ = root_doom_ ? root_doom_ : members_[id].image->doom();
+  ExitStatus status;
+  if (const auto& image = members_[id].image; image && image->attachment() != nullptr)
+    image->guarded([&] { status = image->attachment()->exit_status(); });
   // Its gdb must go before its parent can wait for it.
   members_.erase(id);
   if (id != root_) {
@@ -125,7 +146,7 @@ void ProcessTree::check_end(ProcessId id) {
     if (exit_) finish_or_stay();
     return;
   }
-  const ExitStatus status = wait_for_child(id);
+  if (!is_attached_) status = wait_for_child(id);
   const bool was_ended_for_it = root_doom_ && status.signal == SIGKILL;
   exit_ = {id, was_ended_for_it ? *root_doom_ : status.code,
            was_ended_for_it ? *root_doom_ - 128 : status.signal};
@@ -169,7 +190,8 @@ void ProcessTree::finish_or_stay() {
 void ProcessTree::make_round() {
   std::vector<std::shared_ptr<Process>> idle;
   for (auto& [id, member] : members_) {
-    if (!member.image || !member.image->debuggee().tracer) continue;
+    if (!member.image || !member.image->debuggee().tracer || member.image->attachment() != nullptr)
+      continue;
     // It was killed at a stop. Its gdb isn't looking, and keeps that from its parent.
     if (member.image->is_stopped() && id != root_ && is_all_zombies(id)) {
       member.image.reset();
@@ -212,8 +234,12 @@ void ProcessTree::kill_all() {
 }
 
 void ProcessTree::abandon() {
-  const bool lives = members_.contains(root_);
-  kill_all();
+  const bool lives = members_.contains(root_) && !is_attached_;
+  if (is_attached_) {
+    release_all();
+  } else {
+    kill_all();
+  }
   members_.clear();
   exit_.reset();
   if (lives) wait_for_child(root_);

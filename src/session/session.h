@@ -71,6 +71,9 @@ class Session {
 
   // The program's life.
   virtual ProcessId launch(const Program& program) = 0;
+  // Takes a running process, and returns its id; `on_stop` follows. Unless `terminate` is called,
+  // it is left running however the session ends.
+  virtual ProcessId attach(ProcessId process) = 0;
   // Kills the program; `on_exit` follows.
   virtual void terminate() = 0;
   // Lets every process run on with nothing armed; `on_exit` follows when the program ends.

@@ -34,6 +34,12 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
     return;
   }
   frame.shown.library = machine.module->path();
+  if (!stack.names_glue && !UserCode::glue_of(*machine.module).empty()) {
+    frame.shown.glue = UserCode::glue_of(*machine.module);
+    frame.shown.caveat = machine.caveat;
+    stack.frames.push_back(frame);
+    return;
+  }
   if (UserCode::glue_of(*machine.module).empty()) machine.module->download_debug_info();
   for (const Scope& scope : machine.module->scopes_at(machine.registers.code_address())) {
     frame.shown.function = scope.name.empty() ? "??" : scope.name;

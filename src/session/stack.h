@@ -24,6 +24,7 @@ struct Stack {
   std::vector<MachineFrame> machine;
   std::size_t kernel_machine_frames = 0;  // this many, at the start, are a kernel thread's
   std::vector<StackFrame> frames;
+  bool names_glue = true;  // else the frames of glue libraries are "??"
 
   // The innermost frame that isn't hidden, or else 0.
   [[nodiscard]] std::size_t first_shown() const;

@@ -80,6 +80,11 @@ TraceFacts trace_facts(ProcessId process) {
           .yama_scope = yama_scope()};
 }
 
+bool can_trace_children() {
+  const TraceFacts own = trace_facts(getpid());
+  return !own.ptrace_is_filtered && own.yama_scope < (own.has_capability ? 3 : 2);
+}
+
 Error explain_refusal(const TraceFacts& facts, const std::string& reason) {
   const auto refusal = [&](std::string_view cause, std::string remedy) {
     return Error(ErrorCode::attach_denied,

@@ -33,6 +33,8 @@ ProcessId check_reachable(ProcessId id);
 // With Sonde. `kind` is "mnt", "pid" or "net".
 bool shares_namespace(ProcessId process, std::string_view kind);
 bool ptrace_is_filtered();
+// Whether gdb may attach even to a program that Sonde has started.
+bool can_trace_children();
 // 0 where the kernel has no Yama.
 int yama_scope();
 

@@ -1,0 +1,184 @@
+#include "session/core/core_session.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "session/core/core_frames.h"
+#include "session/disassembler.h"
+#include "session/dump/diagnosis.h"
+#include "session/dump/still.h"
+#include "session/inspector.h"
+#include "session/kernel_threads.h"
+
+namespace sonde {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error(ErrorCode::wrong_state, "a core can be looked at, but not run or changed",
+              "Start the program with `sonde run` for that.");
+}
+
+class CoreSession final : public Session {
+ public:
+  CoreSession(EventLoop& loop, Listener& listener, const CoreRequest& request)
+      : listener_(listener),
+        context_{.loop = loop},
+        core_(request, context_.user_code),
+        debuggee_(*core_.debuggee),
+        frames_(debuggee_, real_path(request.path)),
+        excursions_(context_, debuggee_),
+        python_(context_, debuggee_, excursions_),
+        inspector_(debuggee_, python_, excursions_) {
+    debuggee_.tracer = std::make_unique<gdb::Tracer>(gdb::Client::find_gdb());
+    debuggee_.place_in_core = [this](const FrameRef& frame) { return frames_.place_of(frame); };
+  }
+
+  ProcessId attach(ProcessId /*any*/) override {
+    later([this] {
+      for (const std::string& warning : core_.file->warnings) listener_.on_notice(warning);
+      listener_.on_stop(first_stop());
+    });
+    return debuggee_.id;
+  }
+  void terminate() override { end(); }
+  void detach() override { end(); }
+  void resume(ProcessId /*process*/) override { refuse(); }
+
+  ProcessId launch(const Program& /*program*/) override { refuse(); }
+  void send_signal(ProcessId /*process*/, int /*signal*/) override { refuse(); }
+  Breakpoint add_breakpoint(const BreakpointRequest& /*request*/,
+                            const std::optional<FrameRef>& /*frame*/) override {
+    refuse();
+  }
+  Breakpoint change_breakpoint(BreakpointId /*id*/, const BreakpointRequest& /*request*/) override {
+    refuse();
+  }
+  void remove_breakpoint(BreakpointId /*id*/) override { refuse(); }
+  void step(const FrameRef& /*frame*/, StepKind /*kind*/, int /*line*/) override { refuse(); }
+  void step_into(const FrameRef& /*frame*/, const std::string& /*function*/) override { refuse(); }
+  std::vector<Task> tasks(const ThreadRef& /*thread*/) override { refuse(); }
+  Value assign(const FrameRef& /*frame*/, const std::string& /*target*/,
+               const std::string& /*expression*/) override {
+    refuse();
+  }
+  void write_memory(ProcessId /*process*/, Address /*address*/,
+                    std::string_view /*bytes*/) override {
+    refuse();
+  }
+  ThreadRef focus(const ThreadRef& /*from*/, Coordinates /*block*/,
+                  Coordinates /*thread*/) override {
+    refuse();
+  }
+
+  void pause(ProcessId /*process*/) override {}
+  void cancel() noexcept override {}
+  void set_skipped(std::vector<std::string> /*patterns*/) override {}
+  [[nodiscard]] std::vector<std::string> skipped() const override { return {}; }
+  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return {}; }
+  std::vector<std::string> function_names(std::string_view /*prefix*/) override { return {}; }
+  std::vector<std::string> source_files() override { return {}; }
+  std::string source(const FrameRef& /*frame*/) override { return {}; }
+
+  std::vector<ProcessInfo> processes() override {
+    return {{.id = debuggee_.id, .command = core_.file->command, .stopped = true, .number = 1}};
+  }
+  std::vector<ThreadInfo> threads(ProcessId /*process*/) override {
+    std::vector<ThreadInfo> list;
+    for (const auto& [id, image] : core_.file->threads)
+      list.push_back({id, id == debuggee_.id ? core_.file->name : ""});
+    return list;
+  }
+  std::vector<Library> libraries(ProcessId /*process*/) override {
+    std::vector<Library> list;
+    for (const ModulePtr& module : debuggee_.modules().all()) {
+      list.push_back({module->path(), module->start(),
+                      module->file() != nullptr && module->file()->has_debug_info()});
+    }
+    return list;
+  }
+  std::vector<Launch> launches(ProcessId /*process*/) override {
+    return debuggee_.device() != nullptr ? debuggee_.device()->launches() : std::vector<Launch>{};
+  }
+  std::vector<RunningKernel> kernels(ProcessId /*process*/) override {
+    return running_kernels(debuggee_);
+  }
+  std::vector<Frame> stack(const ThreadRef& thread) override {
+    std::vector<Frame> frames;
+    for (const StackFrame& frame : debuggee_.stack(thread).frames) frames.push_back(frame.shown);
+    return frames;
+  }
+  std::vector<Variable> locals(const FrameRef& frame) override { return inspector_.locals(frame); }
+  std::vector<Variable> globals(const FrameRef& frame) override {
+    return inspector_.globals(frame);
+  }
+  std::vector<Variable> registers(const FrameRef& frame) override {
+    return inspector_.registers(frame);
+  }
+  std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                 std::size_t count) override {
+    return inspector_.children(handle, start, count);
+  }
+  Value evaluate(const FrameRef& frame, const std::string& expression,
+                 bool /*may_run_code*/) override {
+    try {
+      return inspector_.evaluate(frame, expression, false);
+    } catch (const Error& error) {
+      if (!error.cause().starts_with("that would run code")) throw;
+      throw Error(ErrorCode::evaluation, "no code can run in a core",
+                  "Names, attributes and subscripts can be read.");
+    }
+  }
+  std::vector<Instruction> disassemble(ProcessId /*process*/, Address address, int offset,
+                                       int count) override {
+    return sonde::disassemble(debuggee_, address, offset, count);
+  }
+  std::string read_memory(ProcessId /*process*/, Address address, std::size_t size) override {
+    return read_program_bytes(debuggee_, address, size);
+  }
+  std::string gdb_command(const FrameRef& frame, const std::string& command) override {
+    return inspector_.gdb_command(frame, command);
+  }
+
+ private:
+  void later(std::function<void()> task) {
+    timer_ = context_.loop.after(std::chrono::milliseconds(0), std::move(task));
+  }
+  void end() {
+    later([this] { listener_.on_exit({debuggee_.id}); });
+  }
+
+  Stop first_stop() {
+    std::vector<ThreadId> ids;
+    for (const auto& [id, image] : core_.file->threads) ids.push_back(id);
+    const std::optional<Diagnosis> cause =
+        core_.crash ? core_.crash : cause_of_hang(debuggee_, ids);
+    const ThreadRef thread = debuggee_.thread_ref(cause ? cause->thread : core_.file->first_thread);
+    const Stack& stack = debuggee_.stack(thread);
+    const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
+    return {core_.crash ? StopReason::signal : StopReason::pause,
+            {thread, users != stack.frames.end()
+                         ? static_cast<std::size_t>(users - stack.frames.begin())
+                         : stack.first_shown()},
+            cause ? cause->message : ""};
+  }
+
+  Listener& listener_;
+  Context context_;
+  OpenCore core_;
+  Debuggee& debuggee_;
+  CoreFrames frames_;
+  Excursions excursions_;
+  PythonLink python_;
+  Inspector inspector_;
+  EventLoop::Subscription timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> open_core(EventLoop& loop, Listener& listener,
+                                   const CoreRequest& request) {
+  return std::make_unique<CoreSession>(loop, listener, request);
+}
+
+}  // namespace sonde

@@ -1,0 +1,234 @@
+#include "target/core_file.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/procfs.h>
+#include <sys/stat.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace sonde {
+namespace {
+
+constexpr Address page_size = 4096;
+constexpr std::size_t largest_notes = std::size_t{1} << 28U;
+
+std::string read_at(const Descriptor& file, std::uint64_t offset, std::size_t size) {
+  std::string bytes(size, '\0');
+  bytes.resize(
+      std::max<ssize_t>(0, pread(file.get(), bytes.data(), size, static_cast<off_t>(offset))));
+  return bytes;
+}
+
+// Zeros where the bytes run out.
+template <class T>
+T take(std::string_view bytes, std::size_t offset = 0) {
+  T value{};
+  if (offset < bytes.size()) bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
+  return value;
+}
+
+void for_each_note(std::string_view notes, const auto& use) {
+  const auto padded = [](std::size_t size) { return (size + 3) & ~std::size_t{3}; };
+  while (notes.size() >= sizeof(Elf64_Nhdr)) {
+    const auto note = take<Elf64_Nhdr>(notes);
+    const std::size_t start = sizeof note + padded(note.n_namesz);
+    if (start + note.n_descsz > notes.size()) return;
+    use(notes.substr(sizeof note, note.n_namesz), note.n_type, notes.substr(start, note.n_descsz));
+    notes.remove_prefix(std::min(notes.size(), start + padded(note.n_descsz)));
+  }
+}
+
+std::vector<Elf64_Phdr> segments_in(std::string_view first_page) {
+  const auto header = take<Elf64_Ehdr>(first_page);
+  std::vector<Elf64_Phdr> segments;
+  for (std::size_t i = 0; first_page.starts_with(ELFMAG) && i < header.e_phnum; ++i)
+    segments.push_back(take<Elf64_Phdr>(first_page, header.e_phoff + i * sizeof(Elf64_Phdr)));
+  return segments;
+}
+
+std::string build_id_in(std::string_view first_page) {
+  std::string id;
+  for (const Elf64_Phdr& segment : segments_in(first_page)) {
+    if (segment.p_type != PT_NOTE || segment.p_offset > first_page.size()) continue;
+    for_each_note(first_page.substr(segment.p_offset, segment.p_filesz),
+                  [&](std::string_view, unsigned type, std::string_view data) {
+                    if (type != NT_GNU_BUILD_ID) return;
+                    for (const unsigned char byte : data) id += fmt::format("{:02x}", byte);
+                  });
+  }
+  return id;
+}
+
+Descriptor open_to_read(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+}  // namespace
+
+CoreFile::CoreFile(const std::string& path, std::string sysroot)
+    : file_(open_to_read(path)), sysroot_(std::move(sysroot)) {
+  const auto refuse = [&](std::string_view cause, const char* remedy) {
+    return Error(ErrorCode::usage, fmt::format("{} {}", path, cause), remedy);
+  };
+  if (!file_)
+    throw refuse(fmt::format("can't be read: {}", std::strerror(errno)), "Name a core file.");
+  const std::string start = read_at(file_, 0, sizeof(Elf64_Ehdr));
+  const auto header = take<Elf64_Ehdr>(start);
+  if (!start.starts_with(ELFMAG) || header.e_type != ET_CORE) {
+    throw refuse("is not a core file",
+                 "If it is compressed, unpack it: `coredumpctl dump -o FILE` or `apport-unpack`.");
+  }
+  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    throw refuse("is the core of another kind of processor", "Sonde reads x86-64 cores only.");
+  struct stat status {};
+  fstat(file_.get(), &status);
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  std::uint64_t count = header.e_phnum;
+  if (count == PN_XNUM)
+    count = take<Elf64_Shdr>(read_at(file_, header.e_shoff, sizeof(Elf64_Shdr))).sh_info;
+  const std::string table =
+      read_at(file_, header.e_phoff, std::min(size, count * sizeof(Elf64_Phdr)));
+  std::uint64_t whole_size = 0;
+  for (std::size_t at = 0; at + sizeof(Elf64_Phdr) <= table.size(); at += sizeof(Elf64_Phdr)) {
+    const auto each = take<Elf64_Phdr>(table, at);
+    whole_size = std::max(whole_size, each.p_offset + each.p_filesz);
+    if (each.p_type == PT_NOTE)
+      read_notes(read_at(file_, each.p_offset, std::min({each.p_filesz, size, largest_notes})));
+    if (each.p_type == PT_LOAD)
+      segments_.push_back(
+          {each.p_vaddr, each.p_vaddr + each.p_memsz, each.p_offset, each.p_filesz});
+  }
+  const char* remedy = "Check `ulimit -c` and the free space, and make it again.";
+  if (threads.empty()) throw refuse("is truncated or damaged: it has no threads", remedy);
+  if (whole_size > size) {
+    warnings.push_back(
+        fmt::format("The core is truncated: it has {} of its {} bytes, so stacks may end early. {}",
+                    size, whole_size, remedy));
+  }
+  std::ranges::sort(segments_, {}, &Segment::start);
+  std::ranges::sort(mapped_, {}, &Segment::start);
+  find_modules();
+}
+
+void CoreFile::read_notes(const std::string& notes) {
+  for_each_note(notes, [this](std::string_view owner, unsigned type, std::string_view data) {
+    if (owner.starts_with("CORE")) take_note(type, data);
+  });
+}
+
+void CoreFile::take_note(unsigned type, std::string_view data) {
+  if (type == NT_PRSTATUS) {
+    const auto status = take<elf_prstatus>(data);
+    threads[status.pr_pid] = image_of(take<user_regs_struct>(data, offsetof(elf_prstatus, pr_reg)));
+    if (first_thread != 0) return;
+    first_thread = status.pr_pid;
+    signal.number = status.pr_cursig == SIGSTOP ? 0 : status.pr_cursig;
+  } else if (type == NT_PRPSINFO) {
+    const auto info = take<elf_prpsinfo>(data);
+    process = info.pr_pid;
+    name.assign(info.pr_fname, strnlen(info.pr_fname, sizeof info.pr_fname));
+    command = trim({info.pr_psargs, strnlen(info.pr_psargs, sizeof info.pr_psargs)});
+  } else if (type == NT_SIGINFO && threads.size() == 1) {
+    const auto info = take<siginfo_t>(data);
+    signal = {signal.number, info.si_code, reinterpret_cast<Address>(info.si_addr)};
+  } else if (type == NT_AUXV) {
+    for (std::size_t at = 0; at < data.size(); at += sizeof(Elf64_auxv_t)) {
+      const auto entry = take<Elf64_auxv_t>(data, at);
+      if (entry.a_type == AT_ENTRY) entry_ = entry.a_un.a_val;
+      if (entry.a_type == AT_SYSINFO_EHDR) vdso_ = entry.a_un.a_val;
+    }
+  } else if (type == NT_FILE) {
+    take_files(data);
+  }
+}
+
+// A count and a unit; a start, an end and an offset for each; then the names.
+void CoreFile::take_files(std::string_view data) {
+  using Range = std::array<std::uint64_t, 3>;
+  const auto [count, unit] = take<std::array<std::uint64_t, 2>>(data);
+  data.remove_prefix(std::min(data.size(), sizeof count + sizeof unit));
+  if (count > data.size() / sizeof(Range)) return;
+  const std::vector<std::string_view> names = split(data.substr(count * sizeof(Range)), '\0');
+  for (std::size_t i = 0; i < count && i < names.size(); ++i) {
+    const auto [start, end, offset] = take<Range>(data, i * sizeof(Range));
+    std::string_view path = names[i];
+    constexpr std::string_view deleted = " (deleted)";
+    if (path.ends_with(deleted)) path.remove_suffix(deleted.size());
+    mapped_.push_back({start, end, offset * unit, end - start, std::string(path)});
+  }
+}
+
+void CoreFile::add_module(const Segment& first) {
+  const std::string path = first.path;
+  const std::string here = read_at(open_to_read(local_path(path)), 0, page_size);
+  std::string then(page_size, '\0');
+  then.resize(read_some(first.start, then.data(), then.size()));
+  const std::vector<Elf64_Phdr> segments = segments_in(then);
+  const auto lowest = std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
+  const auto code = std::ranges::find_if(segments, [](const Elf64_Phdr& each) {
+    return each.p_type == PT_LOAD && (each.p_flags & PF_X) != 0;
+  });
+  if (code == segments.end()) return;
+  const Address bias = first.start - (lowest->p_vaddr & ~(page_size - 1));
+  const bool is_same = !here.empty() && build_id_in(here) == build_id_in(then);
+  if (!is_same) {
+    warnings.push_back(fmt::format(
+        "{} {}, so its frames have no names. Give --sysroot a folder with the one whose build id "
+        "is {}.",
+        local_path(path), here.empty() ? "is missing" : "is another build than the program had",
+        build_id_in(then)));
+    for (Segment& each : mapped_) each.stored = each.path == path ? 0 : each.stored;
+  }
+  modules_.push_back(std::make_shared<Module>(
+      local_path(path), 0, bias + (code->p_vaddr & ~(page_size - 1)),
+      bias + code->p_vaddr + code->p_memsz, *this, is_same ? local_path(path) : ""));
+  if (modules_.back()->contains(entry_)) executable_ = local_path(path);
+}
+
+void CoreFile::find_modules() {
+  for (const Segment& each : mapped_) {
+    if (each.offset == 0) add_module(each);
+  }
+  const auto vdso = std::ranges::find(segments_, vdso_, &Segment::start);
+  if (vdso != segments_.end() && vdso->end - vdso->start < largest_notes)
+    modules_.push_back(std::make_shared<Module>("[vdso]", 0, vdso->start, vdso->end, *this));
+  std::ranges::sort(modules_, {}, &Module::start);
+}
+
+std::size_t CoreFile::read_piece(Address address, char* buffer, std::size_t size) const {
+  for (const std::vector<Segment>* list : {&segments_, &mapped_}) {
+    const auto after = std::ranges::upper_bound(*list, address, {}, &Segment::start);
+    if (after == list->begin()) continue;
+    const Segment& segment = *(after - 1);
+    const Address inside = address - segment.start;
+    if (inside >= segment.stored) continue;
+    const Descriptor other =
+        segment.path.empty() ? Descriptor() : open_to_read(local_path(segment.path));
+    return std::max<ssize_t>(0, pread((segment.path.empty() ? file_ : other).get(), buffer,
+                                      std::min(size, segment.stored - inside),
+                                      static_cast<off_t>(segment.offset + inside)));
+  }
+  return 0;
+}
+
+std::size_t CoreFile::read_some(Address address, void* buffer, std::size_t size) const {
+  std::size_t done = 0;
+  while (done < size) {
+    const std::size_t count =
+        read_piece(address + done, static_cast<char*>(buffer) + done, size - done);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+}  // namespace sonde

@@ -1,0 +1,132 @@
+#include "target/freeze.h"
+
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <set>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "target/permission.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Address page_size = 4096;
+// A thread in uninterruptible sleep, as on a dead file server, never stops.
+constexpr auto patience = 2s;
+
+}  // namespace
+
+ThreadImage image_of(const user_regs_struct& r) {
+  const std::array<std::uint64_t, register_count> values = {
+      r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+      r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+  ThreadImage image{.thread_pointer = r.fs_base,
+                    .system_call = static_cast<std::int64_t>(r.orig_rax)};
+  for (std::size_t which = 0; which < register_count; ++which)
+    image.general.set(which, values.at(which));
+  return image;
+}
+
+std::optional<ThreadImage> image_of_sleeper(ProcessId process, ThreadId thread) {
+  constexpr std::array order = {rdi, rsi, rdx, r10, r8, r9, rsp, rip};
+  const std::string text =
+      read_file(fmt::format("/proc/{}/task/{}/syscall", process, thread)).value_or("");
+  const std::vector<std::string_view> fields = split(trim(text), ' ');
+  if (fields.size() < 3 || fields.size() > order.size() + 1) return std::nullopt;
+  ThreadImage image{.system_call = parse_integer(fields[0]).value_or(-1)};
+  // Outside a call, there are only the last two.
+  for (std::size_t i = 1; i < fields.size(); ++i)
+    image.general.set(order.at(order.size() - fields.size() + i), parse_hex(fields[i]).value_or(0));
+  return image;
+}
+
+Freeze::Freeze(ProcessId process, std::optional<ThreadId> only) {
+  static const bool is_filtered = ptrace_is_filtered();
+  if (is_filtered) {
+    refusal_ = EPERM;
+    return;
+  }
+  // Until all have stopped, one may start another.
+  std::set<ThreadId> seen;
+  for (bool found_more = true; found_more;) {
+    std::vector<ThreadId> seized;
+    for (const ThreadId thread : only ? std::vector{*only} : procfs::threads(process)) {
+      if (!seen.insert(thread).second) continue;
+      if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0) {
+        ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+        seized.push_back(thread);
+      } else if (errno != ESRCH) {
+        refusal_ = errno;
+      }
+    }
+    found_more = !seized.empty();
+    await(std::move(seized));
+  }
+}
+
+void Freeze::await(std::vector<ThreadId> seized) {
+  const auto has_answered = [this](ThreadId thread) {
+    // Only a look, since the end of a child of Sonde's is for its session to take.
+    siginfo_t news{};
+    if (waitid(P_PID, thread, &news, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+      return true;
+    if (news.si_pid == 0) return false;
+    if (news.si_code != CLD_TRAPPED) {
+      if (procfs::parent(thread) != getpid() || !procfs::has_ended(thread))
+        waitpid(thread, nullptr, WNOHANG | __WALL);
+      return true;
+    }
+    constexpr int event_bits = 0xff00;
+    signals_[thread] = (news.si_status & event_bits) == 0 ? news.si_status : 0;
+    user_regs_struct registers{};
+    if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0)
+      images_[thread] = image_of(registers);
+    return true;
+  };
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (;;) {
+    std::erase_if(seized, has_answered);
+    if (seized.empty() || std::chrono::steady_clock::now() > deadline) return;
+    std::this_thread::sleep_for(20us);
+  }
+}
+
+Freeze::~Freeze() {
+  for (const auto& [thread, signal] : signals_)
+    ptrace(PTRACE_DETACH, thread, nullptr, long{signal});
+}
+
+void CopiedMemory::keep_pages(bool keep) {
+  keeps_ = keep;
+  pages_.clear();
+}
+
+std::size_t CopiedMemory::read_some(Address address, void* buffer, std::size_t size) const {
+  if (!keeps_) return live_.read_some(address, buffer, size);
+  std::size_t done = 0;
+  while (done < size) {
+    const Address offset = (address + done) % page_size;
+    const auto [page, is_new] = pages_.try_emplace(address + done - offset);
+    std::string& bytes = page->second;
+    if (is_new) {
+      bytes.resize(page_size);
+      bytes.resize(live_.read_some(page->first, bytes.data(), page_size));
+    }
+    if (bytes.size() <= offset) break;
+    done += bytes.copy(static_cast<char*>(buffer) + done, size - done, offset);
+  }
+  return done;
+}
+
+}  // namespace sonde

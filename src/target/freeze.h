@@ -1,0 +1,68 @@
+// A look at a live process with no gdb, and no code run in it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "target/memory.h"
+#include "target/registers.h"
+
+struct user_regs_struct;
+
+namespace sonde {
+
+struct ThreadImage {
+  Registers general;
+  Address thread_pointer = 0;     // its pthread_t; 0 if unknown
+  std::int64_t system_call = -1;  // the one that it is in
+};
+
+using ThreadImages = std::map<ThreadId, ThreadImage>;
+
+ThreadImage image_of(const user_regs_struct& registers);
+// What /proc tells of a thread that is asleep, with no ptrace: pc, sp and the call's arguments.
+std::optional<ThreadImage> image_of_sleeper(ProcessId process, ThreadId thread);
+
+// Holds threads still while it lives. They are never sent a signal, so the kernel lets them go on
+// if Sonde dies. A thread that can't be stopped is left out.
+class Freeze {
+ public:
+  explicit Freeze(ProcessId process, std::optional<ThreadId> only = std::nullopt);
+  Freeze(const Freeze&) = delete;
+  Freeze& operator=(const Freeze&) = delete;
+  ~Freeze();
+
+  [[nodiscard]] const ThreadImages& threads() const { return images_; }
+  // The errno with which a thread was refused, or 0.
+  [[nodiscard]] int refusal() const { return refusal_; }
+
+ private:
+  void await(std::vector<ThreadId> seized);
+
+  ThreadImages images_;
+  std::map<ThreadId, int> signals_;  // those that were about to be delivered
+  int refusal_ = 0;
+};
+
+// A live process's memory that can't be written, and can keep each page as it was first read.
+class CopiedMemory final : public Memory {
+ public:
+  explicit CopiedMemory(ProcessId process) : live_(process) {}
+
+  // Either way, what was kept is dropped.
+  void keep_pages(bool keep);
+  std::size_t read_some(Address address, void* buffer, std::size_t size) const override;
+  std::size_t write_some(Address /*address*/, const void* /*buffer*/,
+                         std::size_t /*size*/) override {
+    return 0;
+  }
+
+ private:
+  ProcessMemory live_;
+  bool keeps_ = false;
+  mutable std::unordered_map<Address, std::string> pages_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,68 @@
+import subprocess
+
+import pytest
+from troubled import TROUBLED, dump, eventually, place, places
+
+
+def test_a_deadlock_through_the_gil(running, python):
+    program = running("gil")
+    program.diagnosis("deadlock", "@wants_gil", "@wants_mutex", "@gil_main", "@gil_other")
+    main, other = eventually(lambda: (d := program.dump())["diagnosis"] and d["threads"])
+    assert (main["gil"], other["gil"]) == ("holds", "waits")
+    assert places(main["frames"])[:2] == [place("@wants_mutex"), place("@gil_main")]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "kind", "parts"),
+    [
+        ("mutexes", "deadlock", ["@cross", "the mutex at"]),
+        ("locks", "deadlock", ["@second", "a Python lock"]),
+        ("starve", "python-lock", ["@get", "empty queue"]),
+        ("linger", "exit", ["@linger", "non-daemon"]),
+        ("handler", "exit", ["@handler", "atexit"]),
+        ("destructor", "exit", ["@stick", "static destructor"]),
+        ("spin", "busy-loop", ["in spin"]),
+    ],
+)
+def test_diagnosis(running, python, trouble, kind, parts):
+    assert running(trouble).diagnosis(kind, *parts)
+
+
+def test_a_program_that_advances_has_no_diagnosis(running, python):
+    assert running("count").dump()["diagnosis"] == []
+
+
+def test_locals_and_grouped_threads(running, sonde):
+    program = running("serve")
+    program.await_sleep()
+    frame = program.dump("--locals")["threads"][0]["frames"][0]
+    assert {"name": "secret", "value": "[1, 2, 3]", "type": "list"} in frame["locals"]
+    program.tell(1)
+    assert program.line() == "2"
+    starved = running("starve")
+    assert eventually(lambda: "3 threads:" in sonde.plain(TROUBLED, "dump", starved.pid).stdout)
+
+
+def test_assembly_with_no_unwind_information(running):
+    program = running("assembly")
+    program.await_sleep()
+    frames = program.dump()["threads"][0]["frames"]
+    assert (frames[0]["function"], "caveat" in frames[0]) == ("bare", True)
+    assert places(frames)[1:3] == [place("@call_bare"), place("@bare")]
+
+
+def test_a_process_that_is_not_python(sonde):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as cat:
+        assert "No Python" in dump(sonde, cat.pid)["warnings"][0]
+
+
+@pytest.mark.parametrize(("trouble", "cause"), [("gil", "Deadlock"), ("spin", "busy loop")])
+def test_hang_after(sonde, trouble, cause):
+    run = sonde.batch(TROUBLED, "--hang-after", "1", "main.py", trouble)
+    assert (run.status, run.stops[0]["reason"]) == (124, "hang"), run
+    assert cause in run.stops[0]["description"]
+
+
+def test_slow_is_not_hung(sonde):
+    run = sonde.batch(TROUBLED, "--hang-after", "0.7", "main.py", "slow")
+    assert (run.status, run.stops) == (0, []), run
