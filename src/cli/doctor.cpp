@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"

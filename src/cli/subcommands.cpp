@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "build/run.h"
+#include "cli/doctor.h"
+#include "cli/dump.h"
 #include "cli/options.h"
 #include "cli/run.h"
 #include "cli/status.h"
@@ -38,8 +40,9 @@ int show_version(const Words& /*ignored*/) {
   return 0;
 }
 
+template <int (*start)(const Words&) = run>
 int run_or_help(const Words& arguments) {
-  return asks_for_help(arguments) ? show_help({}) : run(arguments);
+  return asks_for_help(arguments) ? show_help({}) : start(arguments);
 }
 
 constexpr std::array subcommands = {
@@ -47,6 +50,12 @@ constexpr std::array subcommands = {
                "Debug a script, -m MODULE or any command"},
     Subcommand{"build", build::run, "build [OPTION...] -- COMMAND",
                "Run a project's own build, for debugging"},
+    Subcommand{"attach", run_or_help<attach>, "attach [OPTION...] [PID | NAME]",
+               "Debug a program that is already running"},
+    Subcommand{"dump", dump, "dump [OPTION...] [PID | NAME]",
+               "Show what each thread does, and what it is stuck on"},
+    Subcommand{"core", run_or_help<core>, "core [OPTION...] CORE", "Look into a core file"},
+    Subcommand{"doctor", doctor, "doctor [LIBRARY...]", "Check the set-up"},
 #ifdef SONDE_HAS_CC
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
 #endif
@@ -55,10 +64,6 @@ constexpr std::array subcommands = {
 #endif
     Subcommand{"help", show_help},
     Subcommand{"--version", show_version, "--version", "Show the version"},
-    Subcommand{"attach"},
-    Subcommand{"core"},
-    Subcommand{"dump"},
-    Subcommand{"doctor"},
     Subcommand{"tutorial"},
 };
 

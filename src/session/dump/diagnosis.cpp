@@ -105,12 +105,20 @@ class Doctor {
       };
       const bool runs_python = std::ranges::any_of(
           stack.frames, [](const StackFrame& each) { return each.python.has_value(); });
+      // A stripped interpreter has no name for the rarely run parts of Py_Finalize.
+      const bool script_has_ended =
+          runs_python && thread == debuggee_.id &&
+          std::ranges::none_of(
+              stack.frames,
+              [](const StackFrame& each) { return each.shown.function == "<module>"; }) &&
+          is_in([](std::string_view name) { return name == "Py_RunMain"; });
       const char* start = "The program is exiting, but";
       if (python_frame_in(stack, "threading.py", "_shutdown") != nullptr) {
         add("exit", thread,
             fmt::format("{} waits for a non-daemon thread: {}.", start,
                         list(non_daemon_threads())));
-      } else if (is_in([](std::string_view name) { return contains(name, "Py_Finalize"); })) {
+      } else if (script_has_ended ||
+                 is_in([](std::string_view name) { return contains(name, "Py_Finalize"); })) {
         add("exit", thread,
             fmt::format("{} {} has not returned: {}.", start,
                         runs_python ? "an atexit handler or a finalizer" : "a module's clean-up",

@@ -51,9 +51,13 @@ class HangWatch::Watched {
   // Native code can work for long with no sign of it in Python.
   bool is_computing(std::chrono::nanoseconds period) {
     return std::ranges::any_of(procfs::threads(debuggee_.id), [&](ThreadId thread) {
-      return (cpu_time(debuggee_.id, thread) - times_[thread]) * busy_share > period &&
-             !is_spinning(debuggee_, thread,
-                          [&](ThreadId each) { return sample_untraced(debuggee_, each); });
+      // On a crowded machine, one that is ready to run may have had little time.
+      const bool is_busy =
+          (cpu_time(debuggee_.id, thread) - times_[thread]) * busy_share > period ||
+          !image_of_sleeper(debuggee_.id, thread);
+      return is_busy && !is_spinning(debuggee_, thread, [&](ThreadId each) {
+               return sample_untraced(debuggee_, each);
+             });
     });
   }
 
