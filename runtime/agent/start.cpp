@@ -11,6 +11,7 @@
 
 #include "runtime/agent/exec.h"
 #include "runtime/agent/late_start.h"
+#include "runtime/agent/launchers.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/python/python.h"
@@ -92,7 +93,10 @@ __attribute__((constructor)) void ensure_started() {
   take_settings_from_environment();
   if (settings().sonde == 0) return;
   prepare_for_exec();
-  if (settings().option("hold_interrupts") != nullptr) hold_interrupts();
+  if (settings().option("hold_interrupts") != nullptr) {
+    hold_interrupts();
+    keep_launcher_from_prompt();
+  }
   changes_reported = count_library_changes();
   join_if_wanted();
   if (python::find_interpreter()) follows_forks = true;

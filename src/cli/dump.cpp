@@ -9,9 +9,12 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "cli/choose_process.h"
+#include "cli/crowd_json.h"
 #include "cli/screen.h"
+#include "commands/text/crowds.h"
 #include "commands/text/places.h"
 #include "session/dump/dump.h"
+#include "session/dump/family.h"
 #include "target/lineage.h"
 
 namespace sonde::cli {
@@ -29,7 +32,7 @@ It needs no gdb, and runs no code in the program.
 
   --locals        Show the variables of Python frames
   --all           Show the frames of CPython, libc and binding libraries too
-  --tree          Show the process's descendants too
+  --tree          Merge the stacks of the process and its descendants, and name the odd ranks out
   --json          Write one line of JSON for each process
   --core CORE     Read a core file
   --sysroot DIR   Look for the core's libraries below DIR
@@ -92,7 +95,8 @@ Json frames_json(const DumpedThread& thread, const DumpOptions& options) {
   return frames;
 }
 
-std::string to_json(const Dump& dump, const DumpOptions& options) {
+std::string to_json(const Dump& dump, const DumpOptions& options,
+                    const Json& more = Json::object()) {
   constexpr std::array gil_names = {"none", "holds", "waits"};
   Json json = {{"version", 1},
                {"pid", dump.process},
@@ -111,6 +115,7 @@ std::string to_json(const Dump& dump, const DumpOptions& options) {
   }
   for (const Diagnosis& each : dump.diagnoses)
     json["diagnosis"].push_back({{"kind", each.kind}, {"message", each.message}});
+  json.update(more);
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
@@ -179,30 +184,73 @@ std::string to_text(const Dump& dump, const DumpOptions& options, bool colour) {
   return text;
 }
 
+// The first line speaks for the whole job too.
+std::string job_json(std::vector<Dump> dumps, const DumpOptions& options) {
+  const std::vector<ProcessStacks> stacks = stacks_of(dumps);
+  const StackTree tree = merge_stacks(stacks);
+  if (tree.kind == "mismatch" || tree.kind == "straggler")
+    dumps.front().diagnoses.push_back({tree.kind, tree.summary});
+  std::string text;
+  for (std::size_t i = 0; i < dumps.size(); ++i) {
+    const ProcessInfo& process = stacks[i].process;
+    Json more = {{"parent", process.parent}};
+    if (process.rank) more[process.is_rank ? "rank" : "in_rank"] = *process.rank;
+    if (i == 0) more["tree"] = tree_json(tree);
+    text += to_json(dumps[i], options, more);
+  }
+  return text;
+}
+
+std::string job_text(const std::vector<Dump>& dumps, const DumpOptions& options, bool colour) {
+  const std::vector<ProcessStacks> stacks = stacks_of(dumps);
+  std::string text;
+  Page page(colour);
+  for (std::size_t i = 0; i < dumps.size(); ++i) {
+    // The tree has no room for what these options add.
+    if (options.locals || options.names_hidden_frames)
+      text += to_text(dumps[i], options, colour) + "\n";
+    page.line({{fmt::format("Process {}", dumps[i].process), Style::strong},
+               {stacks[i].process.is_rank ? ", " + name_of(stacks[i].process) : "", Style::name},
+               {": " + dumps[i].command}});
+    for (const std::string& warning : dumps[i].warnings)
+      page.line({{"  " + warning, Style::warning}});
+    for (const Diagnosis& each : dumps[i].diagnoses)
+      page.line({{"  " + each.message, Style::error}});
+  }
+  page.line({{""}});
+  commands::write_tree(page, merge_stacks(stacks));
+  return text + page.text();
+}
+
 }  // namespace
 
 int dump(const std::vector<std::string>& arguments) {
   const DumpRequest request = read_request(arguments);
   if (request.help) return write_all(STDOUT_FILENO, help) ? 0 : 1;
   const bool colour = Screen().has_colour();
-  const auto show = [&](const Dump& dump, const std::string& gap) {
+  const auto show = [&](const Dump& dump) {
     write_all(STDOUT_FILENO, request.json ? to_json(dump, request.options)
-                                          : gap + to_text(dump, request.options, colour));
+                                          : to_text(dump, request.options, colour));
   };
   if (!request.core.path.empty()) {
-    show(dump_core(request.core, request.options), "");
+    show(dump_core(request.core, request.options));
     return 0;
   }
   const Dump root = dump_process(choose_process(request.process, !request.json), request.options);
-  show(root, "");
-  if (!request.tree) return 0;
+  if (!request.tree) {
+    show(root);
+    return 0;
+  }
+  std::vector<Dump> dumps = {root};
   for (const Descendant& each : descendants_of({root.process})) {
     try {
-      if (each.id != getpid()) show(dump_process(each.id, request.options), "\n");
+      if (each.id != getpid()) dumps.push_back(dump_process(each.id, request.options));
     } catch (const Error& error) {
       write_all(STDERR_FILENO, fmt::format("sonde: {}\n", error.what()));
     }
   }
+  write_all(STDOUT_FILENO, request.json ? job_json(dumps, request.options)
+                                        : job_text(dumps, request.options, colour));
   return 0;
 }
 

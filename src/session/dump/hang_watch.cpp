@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "session/dump/dump.h"
+#include "session/dump/family.h"
 #include "session/dump/progress.h"
 #include "target/freeze.h"
 #include "target/procfs.h"
@@ -118,8 +119,10 @@ void HangWatch::judge() {
   ProcessId chosen = watched_.begin()->first;
   std::string description;
   bool is_grave = false;
-  for (const auto& [id, watched] : watched_) {
-    const Dump dump = dump_process(id);
+  std::vector<Dump> dumps;
+  for (const ProcessInfo& process : session_.processes()) {
+    const ProcessId id = process.id;
+    const Dump& dump = dumps.emplace_back(dump_process(id));
     const bool has_cause = !dump.diagnoses.empty() && (dump.diagnoses.front().kind == "deadlock" ||
                                                        dump.diagnoses.front().kind == "busy-loop");
     if (!description.empty() && (is_grave || !has_cause)) continue;
@@ -128,6 +131,12 @@ void HangWatch::judge() {
     description = dump.diagnoses.empty()
                       ? fmt::format("Thread {} {}.", dump.threads[0].id, dump.threads[0].activity)
                       : dump.diagnoses.front().message;
+  }
+  const std::vector<ProcessStacks> stacks = stacks_of(dumps);
+  const auto is_rank = [](const ProcessStacks& each) { return each.process.is_rank; };
+  if (std::ranges::count_if(stacks, is_rank) > 1) {
+    if (!is_grave) chosen = std::ranges::find_if(stacks, is_rank)->process.id;
+    description = (is_grave ? description + " " : "") + "Now " + merge_stacks(stacks).summary + ".";
   }
   report_(chosen, fmt::format("no progress for {:g} s. {}",
                               std::chrono::duration<double>(limit_).count(), description));
