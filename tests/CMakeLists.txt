@@ -13,6 +13,10 @@ endfunction()
 sonde_test_program(cpython_reader cpython/reader.cpp)
 target_link_libraries(cpython_reader PRIVATE sonde_cpython)
 
+# For ./dev bench alone.
+add_executable(simulated_ranks EXCLUDE_FROM_ALL ../bench/simulated_ranks.cpp)
+target_link_libraries(simulated_ranks PRIVATE sonde_join)
+
 find_package(GTest QUIET)
 find_library(RAPIDCHECK rapidcheck)
 if(NOT TARGET GTest::gmock_main OR NOT RAPIDCHECK)

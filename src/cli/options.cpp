@@ -55,6 +55,8 @@ constexpr std::array table = {
     Option{"gpu-core", 0, "FILE",
            "The GPU's core: for `run` to write at a fault, or `core` to read",
            store<&Options::gpu_core>},
+    Option{"listen", 0, "[HOST:]PORT", "Be the front end of ranks that run under `sonde join`",
+           store<&Options::listen>},
     Option{"no-children", 0, "", "Debug only the program, not the processes that it starts",
            turn_on<&Options::no_children>},
     Option{"hang-after", 0, "SECONDS",

@@ -21,6 +21,7 @@ struct Options {
   std::optional<std::string> device;
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;
+  std::optional<std::string> listen;
   std::optional<std::string> hang_after;
   std::optional<std::string> save_core;
   std::optional<std::string> sysroot;

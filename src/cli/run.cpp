@@ -14,6 +14,7 @@
 #include "commands/text_view.h"
 #include "config/launch/entry.h"
 #include "config/program.h"
+#include "join/front_end.h"
 #include "session/core/core_session.h"
 
 namespace sonde::cli {
@@ -21,7 +22,16 @@ namespace {
 
 enum class Start { launch, attach, core };
 
+// The ranks are started from somewhere else.
+bool only_listens(const Options& options) {
+  return options.listen && options.program.empty() && !options.config;
+}
+
 LaunchEntry entry_for(const Options& options, Start start) {
+  if (options.listen && (start != Start::launch || options.hang_after)) {
+    throw Error(ErrorCode::usage, "--listen goes with neither attach, core nor --hang-after",
+                "To find a stuck rank across hosts, press Ctrl-C and type `all bt`.");
+  }
   LaunchEntry entry;
   if (start == Start::core) {
     if (options.program.size() != 1)
@@ -29,7 +39,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
   } else if (start == Start::attach && !options.config) {
     entry.attach_to = choose_process(options.program, !options.batch);
   } else if (!options.config) {
-    set_command(entry.request, options.program);
+    if (!only_listens(options)) set_command(entry.request, options.program);
   } else if (options.program.empty()) {
     entry = read_launch_file(*options.config);
   } else {
@@ -46,6 +56,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
   request.serialize = request.serialize || options.serialize;
   request.gpu_core = options.gpu_core.value_or("");
   if (options.gpu_core && request.device == "auto") request.device = "none";
+  request.follow_children = request.follow_children && !options.no_children;
   return entry;
 }
 
@@ -81,7 +92,13 @@ Plan plan_for(const Options& options, const LaunchEntry& entry, Start start) {
     plan.attach_to = entry.attach_to;
     return plan;
   }
-  Invocation invocation = resolve(request, current_environment());
+  if (options.listen) {
+    plan.make_session = [address = *options.listen](EventLoop& loop, Listener& listener) {
+      return join::make_front_end(loop, listener, address);
+    };
+  }
+  Invocation invocation =
+      only_listens(options) ? Invocation{} : resolve(request, current_environment());
   plan.program = {
       .path = std::move(invocation.path),
       .arguments = std::move(invocation.arguments),

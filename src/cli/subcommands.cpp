@@ -11,6 +11,7 @@
 #include "build/run.h"
 #include "cli/doctor.h"
 #include "cli/dump.h"
+#include "cli/join.h"
 #include "cli/options.h"
 #include "cli/run.h"
 #include "cli/status.h"
@@ -56,6 +57,8 @@ constexpr std::array subcommands = {
                "Show what each thread does, and what it is stuck on"},
     Subcommand{"core", run_or_help<core>, "core [OPTION...] CORE", "Look into a core file"},
     Subcommand{"doctor", doctor, "doctor [LIBRARY...]", "Check the set-up"},
+    Subcommand{"join", run_join, "join ADDRESS PROGRAM [ARG...]",
+               "Run a rank under the front end that listens there"},
 #ifdef SONDE_HAS_CC
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
 #endif

@@ -1,0 +1,279 @@
+#include "join/front_end.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/child.h"
+#include "base/limits.h"
+#include "join/roster.h"
+
+namespace sonde::join {
+namespace {
+
+using namespace std::chrono_literals;
+
+ProcessId& process_in(ProcessId& id) {
+  return id;
+}
+ProcessId& process_in(ThreadRef& thread) {
+  return thread.process;
+}
+ProcessId& process_in(FrameRef& frame) {
+  return frame.thread.process;
+}
+
+template <class Result, class... Arguments>
+Result result_of(Result (Session::*function)(Arguments...));
+
+// The start of a call that wants no answer.
+template <auto function>
+std::string order() {
+  return encode(Kind::call, Serial{0}, Calls::place_of<function>());
+}
+
+class FrontEnd final : public Session {
+ public:
+  FrontEnd(EventLoop& loop, Listener& listener, const std::string& address)
+      : loop_(loop), roster_(loop, listener, table_, address) {
+    table_.on_change = [this](BreakpointId id) {
+      roster_.tell([this, id](Listener& told) {
+        if (table_.has(id)) told.on_breakpoint_changed(table_.get(id));
+      });
+    };
+    roster_.on_empty = [this](const Exit& exit) {
+      if (launcher_ == 0) finish(exit);
+    };
+  }
+
+  ProcessId launch(const Program& program) override {
+    if (!program.path.empty()) {
+      // At a prompt, Ctrl-C and what is typed are Sonde's, and a launcher would take both.
+      const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+      launcher_ = start_child({.program = program.path,
+                               .arguments = program.arguments,
+                               .environment = program.environment,
+                               .folder = program.folder,
+                               .streams = {program.hold_interrupts ? nothing.get() : -1, -1, -1},
+                               .own_session = program.hold_interrupts});
+      watch_launcher();
+    }
+    allow_many_descriptors();
+    Program options = program;
+    options.arguments = options.environment = {};
+    options.hold_interrupts = options.strict_conditions = false;
+    roster_.open(options);
+    return launcher_ != 0 ? launcher_ : Roster::first_id;
+  }
+  ProcessId attach(ProcessId /*process*/) override {
+    throw Error(ErrorCode::usage, "a front end that listens can't also attach",
+                "Leave --listen out.");
+  }
+  void terminate() override {
+    roster_.expects_ends = true;
+    roster_.broadcast(order<&Session::terminate>());
+    if (launcher_ != 0) kill(launcher_, SIGTERM);
+    // A member that hangs must not keep the user here.
+    quit_timer_ = loop_.after(launcher_ == 0 && roster_.empty() ? 0s : 10s, [this] {
+      if (launcher_ != 0) kill(launcher_, SIGKILL);
+      finish({});
+    });
+  }
+  void detach() override { roster_.broadcast(order<&Session::detach>()); }
+  void send_signal(ProcessId process, int signal) override {
+    if (process == launcher_) {
+      kill(launcher_, signal);
+    } else if (process == Roster::first_id) {
+      finish({.code = 128 + signal, .signal = signal});
+    } else {
+      call<&Session::send_signal>(process, signal);
+    }
+  }
+
+  Breakpoint add_breakpoint(const BreakpointRequest& request,
+                            const std::optional<FrameRef>& frame) override {
+    const BreakpointId id = table_.add(request);
+    if (!frame) return publish(id);
+    try {
+      std::optional<FrameRef> there = frame;
+      roster_.ask(route(*there), Kind::set_breakpoint, encode(id, request, there), false);
+    } catch (const Error&) {
+      table_.remove(id);
+      throw;
+    }
+    return table_.get(id);
+  }
+  Breakpoint change_breakpoint(BreakpointId id, const BreakpointRequest& request) override {
+    table_.change(id, request);
+    return publish(id);
+  }
+  void remove_breakpoint(BreakpointId id) override {
+    table_.remove(id);
+    roster_.broadcast(encode(Kind::remove_breakpoint, id));
+  }
+  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return table_.all(); }
+
+  // These two don't wait, so that all the members work at once.
+  void resume(ProcessId process) override {
+    Roster::Entry& entry = roster_.entry(process);
+    entry.info.stopped = false;
+    entry.peer->link.send(order<&Session::resume>() + encode(entry.info.id_on_host));
+  }
+  void pause(ProcessId process) override {
+    if (process == 0 && roster_.processes().empty())
+      throw Error(ErrorCode::wrong_state, "nothing has joined yet", "Ctrl-\\ leaves.");
+    Roster::Entry& entry =
+        roster_.entry(process != 0 ? process : roster_.processes().begin()->first);
+    entry.peer->link.send(order<&Session::pause>() + encode(entry.info.id_on_host));
+  }
+  void step(const FrameRef& frame, StepKind kind, int line) override {
+    call<&Session::step>(frame, kind, line);
+  }
+  void step_into(const FrameRef& frame, const std::string& function) override {
+    call<&Session::step_into>(frame, function);
+  }
+  void set_skipped(std::vector<std::string> patterns) override {
+    skipped_ = std::move(patterns);
+    roster_.standing_order = order<&Session::set_skipped>() + encode(skipped_);
+    roster_.broadcast(roster_.standing_order);
+  }
+  [[nodiscard]] std::vector<std::string> skipped() const override { return skipped_; }
+  void cancel() noexcept override { roster_.cancel(); }
+
+  std::vector<ProcessInfo> processes() override {
+    std::vector<ProcessInfo> list;
+    for (const auto& [id, entry] : roster_.processes()) list.push_back(entry.info);
+    return list;
+  }
+  std::vector<ThreadInfo> threads(ProcessId process) override {
+    return call<&Session::threads>(process);
+  }
+  std::vector<Library> libraries(ProcessId process) override {
+    return call<&Session::libraries>(process);
+  }
+  std::vector<Launch> launches(ProcessId process) override {
+    return call<&Session::launches>(process);
+  }
+  std::vector<std::string> function_names(std::string_view prefix) override {
+    return last_asked_ ? ask<&Session::function_names>(last_asked_, prefix)
+                       : std::vector<std::string>{};
+  }
+  std::vector<std::string> source_files() override {
+    return last_asked_ ? ask<&Session::source_files>(last_asked_) : std::vector<std::string>{};
+  }
+
+  std::vector<Frame> stack(const ThreadRef& thread) override {
+    return call<&Session::stack>(thread);
+  }
+  std::vector<Task> tasks(const ThreadRef& thread) override {
+    return call<&Session::tasks>(thread);
+  }
+  std::string source(const FrameRef& frame) override { return call<&Session::source>(frame); }
+  std::vector<RunningKernel> kernels(ProcessId process) override {
+    return call<&Session::kernels>(process);
+  }
+  ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override {
+    ThreadRef focused = call<&Session::focus>(from, block, thread);
+    focused.process = from.process;
+    return focused;
+  }
+  std::vector<Variable> locals(const FrameRef& frame) override {
+    return call<&Session::locals>(frame);
+  }
+  std::vector<Variable> globals(const FrameRef& frame) override {
+    return call<&Session::globals>(frame);
+  }
+  std::vector<Variable> registers(const FrameRef& frame) override {
+    return call<&Session::registers>(frame);
+  }
+  // The prompt opens a value straight after getting it, so it is that member's.
+  std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                 std::size_t count) override {
+    if (!last_asked_) throw Error(ErrorCode::wrong_state, "no value has been looked at");
+    return ask<&Session::children>(last_asked_, handle, start, count);
+  }
+  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override {
+    return call<&Session::evaluate, true>(frame, expression, may_run_code);
+  }
+  Value assign(const FrameRef& frame, const std::string& target,
+               const std::string& expression) override {
+    return call<&Session::assign, true>(frame, target, expression);
+  }
+  std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
+                                       int count) override {
+    return call<&Session::disassemble>(process, address, offset, count);
+  }
+  std::string read_memory(ProcessId process, Address address, std::size_t size) override {
+    return call<&Session::read_memory>(process, address, size);
+  }
+  void write_memory(ProcessId process, Address address, std::string_view bytes) override {
+    call<&Session::write_memory>(process, address, bytes);
+  }
+  std::string gdb_command(const FrameRef& frame, const std::string& command) override {
+    return call<&Session::gdb_command, true>(frame, command);
+  }
+
+ private:
+  // Finds the member that has the process, and puts that member's id for it in its place.
+  template <class Subject>
+  Roster::PeerPtr route(Subject& subject) {
+    const Roster::Entry& entry = roster_.entry(process_in(subject));
+    process_in(subject) = entry.info.id_on_host;
+    return last_asked_ = entry.peer;
+  }
+
+  template <auto function, bool may_take_long = false, class... Arguments>
+  decltype(result_of(function)) ask(const Roster::PeerPtr& peer, const Arguments&... arguments) {
+    using Result = decltype(result_of(function));
+    const std::string result = roster_.ask(
+        peer, Kind::call, encode(Calls::place_of<function>(), arguments...), may_take_long);
+    if constexpr (!std::is_void_v<Result>) return Reader(result).read<Result>();
+  }
+
+  template <auto function, bool may_take_long = false, class Subject, class... Rest>
+  decltype(result_of(function)) call(Subject subject, const Rest&... rest) {
+    const Roster::PeerPtr peer = route(subject);
+    return ask<function, may_take_long>(peer, subject, rest...);
+  }
+
+  Breakpoint publish(BreakpointId id) {
+    Breakpoint breakpoint = table_.get(id);
+    roster_.broadcast(
+        encode(Kind::set_breakpoint, Serial{0}, id, breakpoint.request, std::optional<FrameRef>()));
+    return breakpoint;
+  }
+
+  void watch_launcher() {
+    if (const std::optional<ExitStatus> status = poll_child(launcher_)) {
+      finish({launcher_, status->code, status->signal});
+    } else {
+      launcher_timer_ = loop_.after(50ms, [this] { watch_launcher(); });
+    }
+  }
+
+  void finish(Exit exit) {
+    if (std::exchange(finished_, true)) return;
+    if (roster_.expects_ends) exit = {exit.process, 128 + SIGKILL, SIGKILL};
+    roster_.tell([exit](Listener& listener) { listener.on_exit(exit); });
+  }
+
+  EventLoop& loop_;
+  BreakpointTable table_;
+  Roster roster_;
+  Roster::PeerPtr last_asked_;
+  std::vector<std::string> skipped_;
+  ProcessId launcher_ = 0;
+  EventLoop::Subscription launcher_timer_;
+  EventLoop::Subscription quit_timer_;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> make_front_end(EventLoop& loop, Listener& listener,
+                                        const std::string& address) {
+  return std::make_unique<FrontEnd>(loop, listener, address);
+}
+
+}  // namespace sonde::join

@@ -1,0 +1,224 @@
+#include "join/member.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <map>
+#include <tuple>
+
+#include "join/link.h"
+#include "join/protocol.h"
+#include "join/secret.h"
+#include "join/tcp.h"
+
+namespace sonde::join {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto patience_for_front_end = 30s;
+constexpr auto time_between_lists = 100ms;
+
+template <class T>
+using Stored =
+    std::conditional_t<std::is_same_v<T, std::string_view>, std::string, std::decay_t<T>>;
+
+template <class Result, class... Arguments>
+std::string perform(Session& session, Result (Session::*function)(Arguments...), Reader& reader) {
+  std::tuple<Stored<Arguments>...> arguments;
+  std::apply(reader, arguments);
+  const auto run = [&](auto&... each) { return (session.*function)(each...); };
+  if constexpr (std::is_void_v<Result>) {
+    std::apply(run, arguments);
+    return {};
+  } else {
+    return encode(std::apply(run, arguments));
+  }
+}
+
+template <auto... functions>
+std::string perform_call(CallList<functions...> /*list*/, Session& session, Reader& reader) {
+  static constexpr std::array table = {
+      +[](Session& on, Reader& from) { return perform(on, functions, from); }...};
+  return table.at(reader.read<std::size_t>())(session, reader);
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
+}
+
+class Member : private Listener {
+ public:
+  explicit Member(std::string address)
+      : address_(std::move(address)),
+        credentials_(read_secret(), Credentials::Side::member),
+        link_(connect_to(address_, patience_for_front_end), credentials_),
+        session_(Session::create(loop_, *this)) {}
+
+  int run(const Program& command) {
+    const std::string welcome = greet();
+    Reader reader(welcome);
+    if (reader.read<Kind>() != Kind::welcome) {
+      throw Error(ErrorCode::usage, fmt::format("the front end at {} refused: {}", address_,
+                                                reader.read<std::string>()));
+    }
+    auto program = reader.read<Program>();
+    std::tie(program.path, program.arguments, program.environment, program.folder) =
+        std::tie(command.path, command.arguments, command.environment, command.folder);
+    for (const Breakpoint& each : reader.read<std::vector<Breakpoint>>())
+      set_breakpoint(each.id, each.request, std::nullopt);
+    const ProcessId root = session_->launch(program);
+    // The launcher takes this process for the rank.
+    std::vector<EventLoop::Subscription> signals;
+    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2})
+      signals.push_back(loop_.on_signal(number, [=] { kill(root, number); }));
+    input_ = loop_.on_readable(link_.socket().get(), [this] { take_messages(); });
+    take_messages();
+    keep_listing();
+    loop_.run_until([this] { return status_.has_value(); });
+    return status_.value_or(0);
+  }
+
+ private:
+  std::string greet() {
+    const auto patience =
+        static_cast<int>(std::chrono::milliseconds(patience_for_front_end).count());
+    bool said_hello = false;
+    do {
+      if (std::optional<std::string> message = link_.receive()) return std::move(*message);
+      if (link_.state() == Link::State::open && !std::exchange(said_hello, true))
+        send(Kind::hello, version(), host_name());
+    } while (!link_.is_over() && wait_readable(link_.socket().get(), patience));
+    if (link_.state() == Link::State::refused) {
+      throw Error(ErrorCode::usage,
+                  fmt::format("what listens at {} is no front end with this secret", address_),
+                  fmt::format("Check the address, and that {} is the same as on that host.",
+                              secret_path()));
+    }
+    throw Error(ErrorCode::system, fmt::format("the front end at {} did not answer", address_),
+                "Check that it is a `sonde --listen`, and is still running.");
+  }
+
+  template <class... Values>
+  void send(Kind kind, const Values&... values) {
+    link_.send(encode(kind, values...));
+  }
+
+  void take_messages() {
+    while (const std::optional<std::string> message = link_.receive()) obey(Reader(*message));
+    if (!link_.is_over()) return;
+    input_.reset();
+    list_timer_.reset();
+    session_->detach();
+  }
+
+  void obey(Reader reader) {
+    Serial serial = 0;
+    try {
+      const auto kind = reader.read<Kind>();
+      if (kind == Kind::remove_breakpoint) {
+        if (auto own = own_ids_.extract(reader.read<BreakpointId>()))
+          session_->remove_breakpoint(own.mapped());
+        return;
+      }
+      serial = reader.read<Serial>();
+      std::string result;
+      if (kind == Kind::call) {
+        result = perform_call(Calls{}, *session_, reader);
+      } else {
+        const auto id = reader.read<BreakpointId>();
+        const auto request = reader.read<BreakpointRequest>();
+        set_breakpoint(id, request, reader.read<std::optional<FrameRef>>());
+      }
+      if (serial != 0) link_.send(encode(Kind::answer, serial) + result);
+    } catch (const Error& error) {
+      if (serial != 0) {
+        send(Kind::failure, serial, error.code(), error.cause(), error.remedy());
+      } else if (error.code() != ErrorCode::program_gone) {
+        on_error(error.what());
+      }
+    }
+  }
+
+  void set_breakpoint(BreakpointId id, const BreakpointRequest& request,
+                      const std::optional<FrameRef>& frame) {
+    if (const auto own = own_ids_.find(id); own != own_ids_.end()) {
+      session_->change_breakpoint(own->second, request);
+    } else if (frame || request.location.kind != Location::Kind::watch) {
+      const Breakpoint added = session_->add_breakpoint(request, frame);
+      own_ids_[id] = added.id;
+      front_ids_[added.id] = id;
+      on_breakpoint_changed(added);
+    }
+  }
+
+  void send_list_if_changed() {
+    std::string list = encode(Kind::processes, session_->processes());
+    if (list != last_list_) link_.send(list);
+    last_list_ = std::move(list);
+  }
+
+  // An exec changes the list, and the session has no event for that.
+  void keep_listing() {
+    if (link_.is_over()) return;
+    send_list_if_changed();
+    list_timer_ = loop_.after(time_between_lists, [this] { keep_listing(); });
+  }
+
+  void on_stop(const Stop& stop) override {
+    last_list_.clear();
+    send_list_if_changed();
+    Stop told = stop;
+    for (BreakpointId& id : told.breakpoints) id = front_ids_[id];
+    send(Kind::stop, told);
+  }
+  void on_exit(const Exit& exit) override {
+    send(Kind::ended, exit);
+    status_ = exit.code;
+  }
+  void on_breakpoint_changed(const Breakpoint& breakpoint) override {
+    Breakpoint told = breakpoint;
+    told.id = front_ids_[told.id];
+    send(Kind::bound, told);
+  }
+  void on_breakpoint_removed(BreakpointId id) override {
+    own_ids_.erase(front_ids_[id]);
+    send(Kind::removed, front_ids_[id]);
+  }
+  void on_log(BreakpointId id, const std::string& message) override {
+    send(Kind::log, front_ids_[id], message);
+  }
+  void on_notice(const std::string& message) override { send(Kind::notice, message); }
+  void on_error(const std::string& message) override { send(Kind::error, message); }
+  void on_failure(const std::string& message, int code) override {
+    on_error(message);
+    on_exit({.code = code});
+  }
+  void on_process(ProcessId /*id*/, bool /*alive*/) override { send_list_if_changed(); }
+
+  std::string address_;
+  Credentials credentials_;
+  Link link_;
+  EventLoop loop_;
+  std::unique_ptr<Session> session_;
+  EventLoop::Subscription input_;
+  EventLoop::Subscription list_timer_;
+  std::string last_list_;
+  std::map<BreakpointId, BreakpointId> own_ids_;
+  std::map<BreakpointId, BreakpointId> front_ids_;
+  std::optional<int> status_;
+};
+
+}  // namespace
+
+int run_member(const std::string& address, const Program& program) {
+  signal(SIGPIPE, SIG_IGN);
+  return Member(address).run(program);
+}
+
+}  // namespace sonde::join
