@@ -16,6 +16,7 @@
 #include "config/program.h"
 #include "join/front_end.h"
 #include "session/core/core_session.h"
+#include "session/gpu/gpu_core_session.h"
 
 namespace sonde::cli {
 namespace {
@@ -80,9 +81,11 @@ Plan plan_for(const Options& options, const LaunchEntry& entry, Start start) {
   if (entry.break_on_launch) plan.breakpoints.push_back({{Location::Kind::kernel_launch}});
   if (start == Start::core) {
     plan.attach_to = 0;
-    plan.make_session = [core = CoreRequest{options.program.front(), options.sysroot.value_or("")}](
-                            EventLoop& loop, Listener& listener) {
-      return open_core(loop, listener, core);
+    plan.make_session = [core = CoreRequest{options.program.front(), options.sysroot.value_or("")},
+                         gpu = options.gpu_core](EventLoop& loop, Listener& listener) {
+      if (!gpu && is_gpu_core(core.path)) return open_gpu_core(loop, listener, core.path, nullptr);
+      std::unique_ptr<Session> host = open_core(loop, listener, core);
+      return gpu ? open_gpu_core(loop, listener, *gpu, std::move(host)) : std::move(host);
     };
     return plan;
   }
@@ -133,6 +136,12 @@ int debug(const std::vector<std::string>& arguments, Start start) {
   bool reached_output = false;
   try {
     read_options(arguments, options);
+    if (start == Start::core && options.program.size() > 1) {
+      // A core has no arguments of its own, so options may follow it.
+      const std::vector<std::string> rest = options.program;
+      read_options({rest.begin() + 1, rest.end()}, options);
+      options.program.insert(options.program.begin(), rest.front());
+    }
     // With no program whose own they could be, options may follow too.
     if (start != Start::launch && options.program.size() > 1) {
       const std::vector<std::string> words = options.program;

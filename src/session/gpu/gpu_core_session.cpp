@@ -1,0 +1,182 @@
+#include "session/gpu/gpu_core_session.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "session/gpu/with_gpu.h"
+
+namespace sonde {
+namespace {
+
+// A GPU's core doesn't say which process it was.
+constexpr ProcessId unknown_process = 1;
+
+Vendor maker_of(const Descriptor& file) {
+  Elf64_Ehdr header{};
+  if (pread(file.get(), &header, sizeof header, 0) != sizeof header || header.e_type != ET_CORE) {
+    return Vendor::none;
+  }
+  if (header.e_machine == EM_CUDA) return Vendor::cuda;
+  return header.e_machine == EM_AMDGPU ? Vendor::rocm : Vendor::none;
+}
+
+Descriptor open_file(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+[[noreturn]] void refuse() {
+  throw Error(ErrorCode::wrong_state, "a core can be looked at, but not run or changed",
+              "Start the program with `sonde run` for that.");
+}
+
+// All but the kernel threads, which `WithGpu` adds.
+class HostSide : public Session {
+ public:
+  HostSide(EventLoop& loop, Listener& listener, const std::string& path,
+           std::unique_ptr<Session> host)
+      : loop_(loop),
+        listener_(listener),
+        path_(path),
+        host_(std::move(host)),
+        file_(open_file(path)) {
+    if (host_) process_ = host_->processes().front().id;
+    if (!file_) {
+      throw Error(ErrorCode::usage, system_error("cannot open " + path).cause(), "Check the path.");
+    }
+    const Vendor vendor = maker_of(file_);
+    if (vendor == Vendor::none) {
+      throw Error(ErrorCode::usage, path + " is not a GPU's core",
+                  "`sonde run --gpu-core FILE` makes a GPU write one when it faults.");
+    }
+    client_.emplace(find_vendor_gdb(vendor));
+    device_ = Device::create(vendor, *client_);
+    if (!device_) {
+      throw Error(ErrorCode::usage, "a GPU's core needs its vendor's gdb",
+                  "Unset SONDE_GDB, or set it to that.");
+    }
+    try {
+      // gdb would split a path at its spaces.
+      halt_ = device_->open_core(fmt::format("/proc/{}/fd/{}", getpid(), file_.get()));
+    } catch (const Error& error) {
+      if (vendor == Vendor::rocm) throw;
+      throw Error(ErrorCode::usage,
+                  fmt::format("cuda-gdb can't read {}: {}", path, trim(error.cause())),
+                  "It may be cut short, or from a newer driver. A host's core opens without it.");
+    }
+    threads_.emplace(*device_, process_);
+  }
+
+  ProcessId attach(ProcessId /*any*/) override {
+    later([this] {
+      listener_.on_stop(
+          {halt_.kind == DeviceHalt::Kind::fault ? StopReason::fault : StopReason::pause,
+           {{process_, process_, halt_.thread}},
+           halt_.description});
+    });
+    return process_;
+  }
+  void terminate() override {
+    later([this] { listener_.on_exit({process_}); });
+  }
+  void detach() override { terminate(); }
+
+  // NOLINTBEGIN(readability-named-parameter)
+  ProcessId launch(const Program&) override { refuse(); }
+  void send_signal(ProcessId, int) override { refuse(); }
+  Breakpoint add_breakpoint(const BreakpointRequest&, const std::optional<FrameRef>&) override {
+    refuse();
+  }
+  Breakpoint change_breakpoint(BreakpointId, const BreakpointRequest&) override { refuse(); }
+  void remove_breakpoint(BreakpointId) override { refuse(); }
+  void resume(ProcessId) override { refuse(); }
+  void step(const FrameRef&, StepKind, int) override { refuse(); }
+  void step_into(const FrameRef&, const std::string&) override { refuse(); }
+  Value assign(const FrameRef&, const std::string&, const std::string&) override { refuse(); }
+  void write_memory(ProcessId, Address, std::string_view) override { refuse(); }
+  ThreadRef focus(const ThreadRef&, Coordinates, Coordinates) override { refuse(); }
+  void pause(ProcessId) override {}
+  void cancel() noexcept override {}
+  void set_skipped(std::vector<std::string>) override {}
+  [[nodiscard]] std::vector<std::string> skipped() const override { return {}; }
+  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return {}; }
+  std::vector<std::string> function_names(std::string_view) override { return {}; }
+  std::vector<std::string> source_files() override { return {}; }
+  std::vector<RunningKernel> kernels(ProcessId) override { return {}; }
+  std::vector<Launch> launches(ProcessId) override { return {}; }
+  // NOLINTEND(readability-named-parameter)
+
+  std::vector<ProcessInfo> processes() override {
+    if (host_) return host_->processes();
+    return {{.id = process_, .command = path_, .stopped = true}};
+  }
+  std::vector<ThreadInfo> threads(ProcessId process) override { return host().threads(process); }
+  std::vector<Library> libraries(ProcessId process) override { return host().libraries(process); }
+  std::vector<Frame> stack(const ThreadRef& thread) override { return host().stack(thread); }
+  std::vector<Task> tasks(const ThreadRef& thread) override { return host().tasks(thread); }
+  std::string source(const FrameRef& frame) override { return host().source(frame); }
+  std::vector<Variable> locals(const FrameRef& frame) override { return host().locals(frame); }
+  std::vector<Variable> globals(const FrameRef& frame) override { return host().globals(frame); }
+  std::vector<Variable> registers(const FrameRef& frame) override {
+    return host().registers(frame);
+  }
+  std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                 std::size_t count) override {
+    return host().children(handle, start, count);
+  }
+  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override {
+    return host().evaluate(frame, expression, may_run_code);
+  }
+  std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
+                                       int count) override {
+    return host().disassemble(process, address, offset, count);
+  }
+  std::string read_memory(ProcessId process, Address address, std::size_t size) override {
+    return host().read_memory(process, address, size);
+  }
+  std::string gdb_command(const FrameRef& frame, const std::string& command) override {
+    return host().gdb_command(frame, command);
+  }
+
+ protected:
+  GpuThreads* gpu_of(ProcessId /*process*/) { return threads_ ? &*threads_ : nullptr; }
+  static bool holds_gpu(ProcessId /*process*/) { return false; }
+
+ private:
+  Session& host() {
+    if (host_) return *host_;
+    throw Error(ErrorCode::wrong_state, "a GPU's core holds nothing of the host",
+                "Open both: sonde core HOST_CORE --gpu-core GPU_CORE");
+  }
+  void later(std::function<void()> task) {
+    timer_ = loop_.after(std::chrono::milliseconds(0), std::move(task));
+  }
+
+  EventLoop& loop_;
+  Listener& listener_;
+  std::string path_;
+  std::unique_ptr<Session> host_;
+  ProcessId process_ = unknown_process;
+  Descriptor file_;
+  std::optional<gdb::Client> client_;
+  std::unique_ptr<Device> device_;
+  std::optional<GpuThreads> threads_;
+  DeviceHalt halt_;
+  EventLoop::Subscription timer_;
+};
+
+}  // namespace
+
+bool is_gpu_core(const std::string& path) {
+  return maker_of(open_file(path)) != Vendor::none;
+}
+
+std::unique_ptr<Session> open_gpu_core(EventLoop& loop, Listener& listener, const std::string& path,
+                                       std::unique_ptr<Session> host) {
+  return std::make_unique<WithGpu<HostSide>>(loop, listener, path, std::move(host));
+}
+
+}  // namespace sonde
