@@ -1,0 +1,21 @@
+#include <cuda_runtime.h>
+
+__device__ __noinline__ int twice(int value) {
+  return 2 * value;  // @twice
+}
+
+__global__ void scale(float* data, int n) {  // @entry
+  __shared__ float tile[64];
+  int i = blockIdx.x * blockDim.x + threadIdx.x;  // @index
+  tile[threadIdx.x] = data[i];                    // @load
+  data[i] = tile[threadIdx.x] + twice(i);         // @store
+  tile[threadIdx.x] = n + i;                      // @last
+}
+
+extern "C" void launch(float* data) {
+  scale<<<2, 64>>>(data, 100);  // @launch
+}
+
+extern "C" void finish() {
+  cudaDeviceSynchronize();
+}
