@@ -123,6 +123,18 @@ NumberedFrame Stops::frame(int id) const {
   throw stale("frame", id);
 }
 
+std::optional<FrameRef> Stops::python_frame_in(const std::string& file) const {
+  for (const auto& [process, stopped] : stopped_) {
+    for (const auto& [thread, stack] : stopped.stacks) {
+      for (std::size_t index = 0; index < stack.frames.size(); ++index) {
+        const Frame& each = stack.frames[index];
+        if (each.kind == FrameKind::python && each.file == file) return {{stack.thread, index}};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 int Stops::add(Container container) {
   auto& containers = require(frame(container.frame_id).place.thread.process).containers;
   return containers.emplace(next_id_++, std::move(container)).first->first;

@@ -59,6 +59,8 @@ class Stops {
   [[nodiscard]] NumberedFrame frame(int id) const;
   // With 0, the top frame of the latest stop.
   [[nodiscard]] NumberedFrame frame_or_top(Session& session, int id);
+  // Among the stacks that the editor has seen.
+  [[nodiscard]] std::optional<FrameRef> python_frame_in(const std::string& file) const;
 
   int add(Container container);
   [[nodiscard]] Container& container(int reference);

@@ -1,46 +1,17 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "dap/requests/handlers.h"
 
 namespace sonde::dap {
 namespace {
 
-// What notebooks, doctests and code generators leave for tracebacks, and what `python -c` ran.
+// What notebooks, doctests and code generators leave for tracebacks.
 std::optional<std::string> text_kept_by_python(const Call& call, const std::string& file) {
-  Session& session = call.debuggee.session();
-  Stops& stops = call.debuggee.stops();
-  const Stop* stop = stops.latest();
-  if (stop == nullptr) return std::nullopt;
-  const NumberedStack& stack = stops.stack(session, stop->frame.thread.thread);
-  const auto python = std::ranges::find(stack.frames, FrameKind::python, &Frame::kind);
-  if (python == stack.frames.end()) return std::nullopt;
-  const FrameRef frame{stack.thread, static_cast<std::size_t>(python - stack.frames.begin())};
-  const std::string lines = fmt::format(
-      "''.join(getattr(__import__('sys').modules.get('linecache'), 'cache', {{}})"
-      ".get({}, ((),) * 3)[2]).encode('utf-8', 'replace')",
-      Json(file).dump(-1, ' ', false, Json::error_handler_t::replace));
-  // A value's text is cut short, so it comes in pieces, as numbers that need no unquoting.
-  constexpr std::size_t piece = 64;
-  const Value pieces = session.evaluate(
-      frame,
-      fmt::format(
-          "(lambda text: [text[at:at + {0}].hex() for at in range(0, len(text), {0})])({1})", piece,
-          lines),
-      true);
-  if (pieces.handle == 0 || pieces.child_count == 0) return std::nullopt;
-  std::string text;
-  for (const Variable& item : session.children(pieces.handle, 0, pieces.child_count)) {
-    const std::string& quoted = item.value.text;
-    for (std::size_t at = 1; at + 2 < quoted.size(); at += 2) {
-      text += static_cast<char>(parse_hex(quoted.substr(at, 2)).value_or('?'));
-    }
-  }
-  return text;
+  const std::optional<FrameRef> frame = call.debuggee.stops().python_frame_in(file);
+  std::string text = frame ? call.debuggee.session().source(*frame) : "";
+  return text.empty() ? std::nullopt : std::optional(std::move(text));
 }
 
 Json source(const Call& call) {

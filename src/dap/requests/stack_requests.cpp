@@ -16,7 +16,10 @@ constexpr std::size_t most_warps = 32;
 void add_threads(const Call& call, const ProcessInfo& process, bool name_process, Json& list) {
   Session& session = call.debuggee.session();
   Stops& stops = call.debuggee.stops();
-  const std::string suffix = name_process ? fmt::format(" in process {}", process.id) : "";
+  const std::string suffix = !name_process ? ""
+                             : process.is_rank
+                                 ? fmt::format(" in rank {}", process.rank.value_or(0))
+                                 : fmt::format(" in process {}", process.id);
   const Stop* stop = stops.of(process.id);
   const ThreadRef focus = stop != nullptr ? stop->frame.thread : ThreadRef{};
   if (focus.kernel) {
