@@ -29,10 +29,15 @@ void unplant(Session& session, BreakpointId id) {
 
 }  // namespace
 
+bool is_filter(const Location& location) {
+  return location.kind == Location::Kind::kernel_launch;
+}
+
 Json Breakpoints::describe(const Entry& entry, const Breakpoint& breakpoint) {
   if (!breakpoint.request.enabled) return refused(entry.id, "Disabled in the console.");
   Json state = {{"id", entry.id}, {"verified", !breakpoint.sites.empty()}};
   const Location& asked = entry.asked.location;
+  if (is_filter(asked)) return {{"id", entry.id}, {"verified", true}};
   if (asked.kind == Location::Kind::line) state["line"] = sources_.to_editor(asked.line);
   if (breakpoint.sites.empty()) {
     state["reason"] = "pending";

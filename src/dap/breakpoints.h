@@ -11,6 +11,9 @@
 
 namespace sonde::dap {
 
+// It stands for a kind of event, so it has no place to bind to.
+bool is_filter(const Location& location);
+
 // The editor's breakpoints, kept in step with the session's. Their ids outlive a restart.
 class Breakpoints {
  public:

@@ -118,9 +118,9 @@ void Debuggee::on_stop(const Stop& stop) {
   console_->note_stop(stop);
   console_->set_focus(stop.frame);
   if (continues_step(stop)) return;
+  if (hooks_.before_stop(stop)) return console_->note_running(stop.frame.thread.process);
   stops_.note(stop);
   hooks_.flush_output();
-  hooks_.before_stop(stop);
   update_feeds();
   if (!stop.description.empty()) outbox_.say(stop.description);
   announce(stop);
@@ -144,7 +144,9 @@ void Debuggee::on_exit(const Exit& exit) {
   stops_.forget_all();
   hooks_.flush_output();
   for (const Breakpoint& breakpoint : session_->breakpoints()) {
-    if (breakpoint.ever_bound || breakpoint.why_pending.empty()) continue;
+    if (breakpoint.ever_bound || breakpoint.why_pending.empty() ||
+        is_filter(breakpoint.request.location))
+      continue;
     outbox_.say(fmt::format("The breakpoint at {} never bound: {}",
                             to_string(breakpoint.request.location), breakpoint.why_pending));
   }

@@ -18,7 +18,7 @@ class Debuggee : private Listener {
  public:
   struct Hooks {
     std::function<void()> flush_output;
-    std::function<void(const Stop&)> before_stop;
+    std::function<bool(const Stop&)> before_stop;  // true if it has resumed the program
     std::function<void(int code)> on_end;
   };
   // Sees each stop that ends a step, and returns true if it has stepped on.

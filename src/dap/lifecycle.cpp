@@ -30,7 +30,7 @@ void Lifecycle::open_session() {
   inbox_.set_last_resort({});
   debuggee_.sources().configure(entry_, remote_);
   debuggee_.open({.flush_output = [this] { flush_output(); },
-                  .before_stop = [this](const Stop& stop) { run_setup_commands(stop); },
+                  .before_stop = [this](const Stop& stop) { return take_first_stop(stop); },
                   .on_end = [this](int code) { end(code); }});
   process_ = 0;
   set_up_ = detached_ = false;
@@ -58,7 +58,6 @@ void Lifecycle::restart(std::optional<LaunchEntry> entry, const Ticket& ticket) 
       outbox_.event("continued", {{"threadId", process.id}, {"allThreadsContinued", true}});
       outbox_.event("thread", {{"reason", "exited"}, {"threadId", process.id}});
     }
-    if (entry_.attach_to != 0) debuggee_.session().detach();
   }
   if (entry) {
     if (entry->notice != entry_.notice && !entry->notice.empty()) outbox_.say(entry->notice);
@@ -117,9 +116,8 @@ void Lifecycle::begin() {
   terminal_deadline_.reset();
   const bool attach = entry_.attach_to != 0;
   try {
-    if (attach) throw Error(ErrorCode::unsupported, "this version of Sonde can't attach");
-    process_ = launch();
-    detached_ = entry_.no_debug;
+    process_ = attach ? debuggee_.session().attach(entry_.attach_to) : launch();
+    detached_ = entry_.no_debug && !attach;
     if (detached_) debuggee_.session().detach();
   } catch (const Error& error) {
     return fail(error.what());
@@ -158,8 +156,17 @@ ProcessId Lifecycle::launch() {
        .check = request.check});
 }
 
+// Attaching stops the program, but an editor's user expects it to run on to a breakpoint.
+bool Lifecycle::take_first_stop(const Stop& stop) {
+  if (std::exchange(set_up_, true)) return false;
+  run_setup_commands(stop);
+  const bool resumes =
+      entry_.attach_to != 0 && stop.reason == StopReason::pause && !entry_.request.stop_on_entry;
+  if (resumes) debuggee_.session().resume(process_);
+  return resumes;
+}
+
 void Lifecycle::run_setup_commands(const Stop& stop) {
-  if (std::exchange(set_up_, true)) return;
   for (const SetupCommand& command : entry_.setup_commands) {
     try {
       const std::string text = debuggee_.session().gdb_command(stop.frame, command.text);

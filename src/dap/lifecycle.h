@@ -55,6 +55,7 @@ class Lifecycle {
   void ask_for_terminal();
   void begin();
   ProcessId launch();
+  bool take_first_stop(const Stop& stop);
   void run_setup_commands(const Stop& stop);
   void pass_on(int signal);
   void fail(const std::string& why);
