@@ -42,3 +42,5 @@ foreach(folder
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+include(packaging/install.cmake)

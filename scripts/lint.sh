@@ -42,7 +42,7 @@ lint() {
   else
     lacking "Skipping ruff, which comes from conda-forge."
   fi
-  lint_with mypy '^(bench|examples|runtime|scripts)/.*\.py$' check_types
+  lint_with mypy '^(bench|examples|packaging|runtime|scripts|tutorial)/.*\.py$' check_types
   lint_with "tsc and eslint" '^editors/vscode/.*\.(ts|mjs|js)$' lint_extension
   lint_with clang-tidy '\.(c|cpp|h)$' "$system_python" scripts/tidy.py
 

@@ -15,6 +15,7 @@
 #include "cli/options.h"
 #include "cli/run.h"
 #include "cli/status.h"
+#include "cli/tutorial.h"
 #ifdef SONDE_HAS_CC
 #include "cc/driver.h"
 #endif
@@ -29,7 +30,7 @@ using Words = std::vector<std::string>;
 
 struct Subcommand {
   std::string_view name;
-  int (*run)(const Words& arguments);  // none: the name is taken, but this version lacks it
+  int (*run)(const Words& arguments);
   std::string_view usage;
   std::string_view summary;
 };
@@ -65,9 +66,9 @@ constexpr std::array subcommands = {
 #ifdef SONDE_HAS_DAP
     Subcommand{"dap", dap::run, "dap [--listen ADDRESS]", "Serve an editor"},
 #endif
+    Subcommand{"tutorial", tutorial, "tutorial [FOLDER]", "Learn Sonde in ten minutes"},
     Subcommand{"help", show_help},
     Subcommand{"--version", show_version, "--version", "Show the version"},
-    Subcommand{"tutorial"},
 };
 
 int show_help(const Words& /*ignored*/) {
@@ -98,11 +99,7 @@ int choose_and_run(const Words& words) {
   }
   for (const Subcommand& subcommand : subcommands) {
     if (subcommand.name != words.front()) continue;
-    if (subcommand.run != nullptr) return subcommand.run({words.begin() + 1, words.end()});
-    throw Error(
-        ErrorCode::usage,
-        fmt::format("`sonde {}` is not in this version of Sonde", subcommand.name),
-        fmt::format("To debug a program of that name, use `sonde run {}`.", subcommand.name));
+    return subcommand.run({words.begin() + 1, words.end()});
   }
   return run_or_help(words);
 }

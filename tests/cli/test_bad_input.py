@@ -61,7 +61,6 @@ PROGRAM = Program(
         (["--output", "/no/folder/log", "main.py"], "/no/folder/log", "--output"),
         (["--config", "none.json"], "none.json", "."),
         (["--config", "none.json", "main.py"], "both", "Leave one"),
-        (["tutorial"], "not in this version", "sonde run tutorial"),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )

@@ -129,6 +129,7 @@ def stand_in_for_the_python_extension(path, python):
     return path
 
 
+@pytest.mark.slow
 def test_existing_entries_and_the_process_picker(sonde, vsix, tmp_path_factory):
     folder = SPINNER.copy_to(sonde.scratch / "workspace")
     socket = str(tmp_path_factory.mktemp("s") / "dap")

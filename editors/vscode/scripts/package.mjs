@@ -22,12 +22,26 @@ function copy(folder, name) {
   fs.cpSync(path.join(folder, name), path.join(stage, name), { recursive: true, dereference: true });
 }
 
+// Each step of the walkthrough shows one section of the tutorial.
+function writeWalkthrough() {
+  const lesson = fs.readFileSync(path.join(build, "lib/sonde/tutorial/tutorial.md"), "utf8");
+  fs.mkdirSync(path.join(stage, "walkthrough"));
+  for (const section of lesson.split(/^## /m).slice(1)) {
+    const name = section.split("\n")[0].toLowerCase().replaceAll(" ", "-");
+    fs.writeFileSync(path.join(stage, "walkthrough", `${name}.md`), `## ${section}`);
+  }
+}
+
 try {
   const tsc = path.join(extension, "node_modules/.bin/tsc");
   execFileSync(tsc, ["-p", extension, "--outDir", path.join(stage, "out")], { stdio: "inherit" });
   for (const name of ["package.json", "README.md", "syntaxes"]) copy(extension, name);
   for (const name of ["bin/sonde", "lib/sonde"]) copy(build, name);
   copy(path.join(extension, "../.."), "LICENSE");
+  if (fs.existsSync(path.join(build, "share/doc/sonde/licences"))) {
+    copy(path.join(build, "share/doc/sonde"), "licences");
+  }
+  writeWalkthrough();
   fs.writeFileSync(path.join(stage, ".vscodeignore"), "");
   fs.mkdirSync(path.dirname(output), { recursive: true });
   await createVSIX({

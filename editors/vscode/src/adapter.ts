@@ -13,7 +13,9 @@ export class AdapterFactory
   ): Promise<vscode.DebugAdapterDescriptor> {
     const adapter: unknown = session.configuration.adapter;
     if (adapter === undefined) {
-      return new vscode.DebugAdapterExecutable(await this.binary(), ["dap"]);
+      // The console names files from there.
+      const cwd = session.workspaceFolder?.uri.fsPath;
+      return new vscode.DebugAdapterExecutable(await this.binary(), ["dap"], { cwd });
     }
     if (Array.isArray(adapter)) {
       const [command, ...words] = adapter.map(String);
@@ -46,7 +48,7 @@ export class AdapterFactory
     };
   }
 
-  private async binary(): Promise<string> {
+  async binary(): Promise<string> {
     const chosen = vscode.workspace.getConfiguration("sonde").get<string>("path");
     const binary = chosen || this.context.asAbsolutePath("bin/sonde");
     try {

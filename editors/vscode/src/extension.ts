@@ -30,6 +30,10 @@ export function activate(context: vscode.ExtensionContext): void {
         request: "attach",
       }),
     ),
+    registerCommand("sonde.tutorial", async () => {
+      const shellPath = await adapters.binary();
+      vscode.window.createTerminal({ name: "Tutorial", shellPath, shellArgs: ["tutorial"] }).show();
+    }),
     registerCommand("sonde.pickKernelThread", () => picker.pick()),
     registerCommand("sonde.focus", (block: Coordinates, thread: Coordinates) =>
       kernels.focus({ block, thread }),

@@ -37,6 +37,7 @@ require("./workbench.cjs").run(async (vs, { place, python }) => {
   await vs.choose("--the-one-to-pick", "main.py --the-one-to-pick");
   await vs.stoppedAt(place);
   await vs.type("go = False");
-  await vs.see(".repl .evaluation-result", "");
+  await vs.type("'go is ' + str(go)");
+  await vs.see(".repl .evaluation-result", "go is False");
   await stop();
 });

@@ -1,0 +1,82 @@
+"""Takes the lesson as a learner does, typing what the page says."""
+
+import re
+import time
+from pathlib import Path
+
+from harness import ROOT, Program
+from harness.debugger import PATIENCE
+
+PAGE = (ROOT / "docs/tutorial.md").read_text()
+NOTHING = Program({"empty": ""})
+
+
+def to_type(section):
+    (text,) = [part for part in PAGE.split("\n## ") if part.startswith(section)]
+    return [line.strip().split("  ")[0] for line in re.findall(r"^    \w.*", text, re.M)]
+
+
+def take(terminal, section):
+    """Returns the answers by command. The last command ends the program."""
+    terminal.wait_for("q ends the tutorial: ")
+    terminal.type("\n")
+    terminal.until_prompt()
+    *commands, last = to_type(section)
+    answers = {}
+    for command in commands:
+        if section == "A hang" and command == "continue":
+            terminal.type("continue\n")
+            terminal.wait_for("Depositing 7")
+            wait_until_it_hangs(terminal)
+            terminal.type("\x03")
+            terminal.until_prompt()
+        else:
+            answers[command] = terminal.send(command)
+    terminal.type(last + "\n")
+    return answers
+
+
+def wait_until_it_hangs(terminal):
+    """Until the program has two threads, and both sleep in futex."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        for pid, words in terminal.launcher.processes().items():
+            if words[-1:] == [b"hang"] and b"python" in words[0].rsplit(b"/")[-1]:
+                calls = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/syscall")]
+                if [call.split()[0] for call in calls] == ["202"] * 2:
+                    return
+    raise AssertionError("the program does not hang")
+
+
+def test_the_lesson_finds_its_three_bugs(sonde, tmp_path):
+    terminal = sonde.terminal(NOTHING, "tutorial", cwd=tmp_path)
+    terminal.launcher = sonde
+    terminal.wait_for("q ends the tutorial: ")
+    terminal.type("\n")
+    terminal.wait_for("6.0, 4.0]")
+
+    blur = take(terminal, "A wrong number")
+    assert re.search(r"blur_kernel.*launch_blur.*main\.py:13", blur["backtrace"], re.S)
+    assert re.search(r"\bi\b.*= 7\n.*left.*= 6\n.*right.*= 0\n", blur["locals"], re.S)
+    assert "6.0" in blur["py list(signal)"]
+
+    crash = take(terminal, "A crash")
+    assert "SIGSEGV" in crash["continue"] and "0x0" in crash["print found"]
+    assert "momentun" in crash["print name"]
+
+    hang = take(terminal, "A hang")
+    assert re.search(r"deposit +ops\.cpp:33", hang["backtrace"])
+    terminal.wait_for("=== Next ===")
+    assert terminal.finish() == 0
+
+
+def test_a_learners_changes_are_kept_and_the_fix_works(sonde, tmp_path):
+    source = (ROOT / "tutorial/blur.cu").read_text()
+    (tmp_path / "blur.cu").write_text(source.replace("i < n ?", "i < n - 1 ?"))
+    run = sonde.plain(None, "tutorial", tmp_path, stdin="\nq\n")
+    assert (run.returncode, "6.0, 6.0]" in run.stdout) == (0, True), run
+
+
+def test_a_folder_that_cannot_be_made(sonde):
+    run = sonde.plain(None, "tutorial", ROOT / "LICENSE/lesson")
+    assert run.returncode == 2 and "Name another" in run.stderr
