@@ -2,6 +2,15 @@ file(READ python/helper.py helper_source)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/helper.py)
 file(CONFIGURE OUTPUT helper_source.inc CONTENT "R\"python(@helper_source@)python\"\n" @ONLY)
 
+file(GLOB parts CONFIGURE_DEPENDS python/parts/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
+foreach(part ${parts})
+  get_filename_component(part_name ${part} NAME_WE)
+  file(READ ${part} part_source)
+  string(APPEND part_sources "Part{\"${part_name}\", R\"python(${part_source})python\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT part_sources.inc CONTENT "@part_sources@" @ONLY)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
 add_library(sonde_agent SHARED ${sources})
 target_include_directories(sonde_agent PRIVATE

@@ -30,6 +30,30 @@ struct PythonBreakpoint {
   void fields(auto& each) { each(id, file, line, function, condition, log_message); }
 };
 
+struct PythonCatch {
+  enum class Moment : std::uint8_t { raised, user_unhandled, uncaught, nan };
+  int id = 0;  // 0 for the stop at uncaught exceptions that is there by default
+  Moment moment = Moment::raised;
+  std::string types;
+  std::string condition;
+  bool any_code = false;
+
+  bool operator==(const PythonCatch&) const = default;
+  void fields(auto& each) { each(id, moment, types, condition, any_code); }
+};
+
+// A frame that an exception has left, and that its traceback keeps. To evaluate in one, a job gives
+// `first_depth` for the innermost, and one less for each after it.
+struct UnwoundFrame {
+  static constexpr int first_depth = -2;
+  std::uint64_t address = 0;
+  std::string function;
+  std::string file;
+  int line = 0;
+
+  void fields(auto& each) { each(address, function, file, line); }
+};
+
 struct PythonStep {
   std::uint64_t id = 0;
   std::uint64_t pthread = 0;
@@ -53,8 +77,9 @@ struct Plan {
   std::vector<PythonBreakpoint> breakpoints;
   std::optional<PythonStep> step;
   bool stop_on_entry = false;
+  std::vector<PythonCatch> catches;
 
-  void fields(auto& each) { each(generation, breakpoints, step, stop_on_entry); }
+  void fields(auto& each) { each(generation, breakpoints, step, stop_on_entry, catches); }
 };
 
 // What a thread does when Sonde has sent it into the trampoline.
@@ -74,7 +99,9 @@ struct Job {
   void fields(auto& each) { each(kind, pthread, depth, source); }
 };
 
+// For an array, `text` is `array_mark` and perhaps its CUDA array interface, and `object` holds it.
 struct Evaluation {
+  static constexpr char array_mark = 0;
   bool failed = false;
   std::string text;
   std::string type;
@@ -151,6 +178,7 @@ enum class Event : std::uint8_t {
   bound,     // `bindings`
   reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
   returned,  // `ended_step`; `address`: what the stepped frame returns
+  raised,    // `hits`, `unwound`; `text`: the description
   job_wanted,
   evaluated,  // `evaluation`
 };
@@ -172,10 +200,12 @@ struct Request {
   Crash crash;
   Evaluation evaluation;
   std::optional<FailedImport> failed_import;
+  std::vector<UnwoundFrame> unwound;
 
   void fields(auto& each) {
     each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
-         python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import);
+         python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import,
+         unwound);
   }
 };
 

@@ -27,8 +27,9 @@ std::string remedy_for(std::string_view name) {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
-      running_commands(), breakpoint_commands(), stack_commands(),   source_commands(),
-      value_commands(),   program_commands(),    process_commands(), general_commands(),
+      running_commands(), breakpoint_commands(), stack_commands(),
+      source_commands(),  value_commands(),      data_commands(),
+      program_commands(), process_commands(),    general_commands(),
   };
   return all;
 }

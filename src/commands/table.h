@@ -35,6 +35,7 @@ Family breakpoint_commands();
 Family stack_commands();
 Family source_commands();
 Family value_commands();
+Family data_commands();
 Family program_commands();
 Family process_commands();
 Family general_commands();

@@ -76,6 +76,9 @@ bool may_be_python(const Location& location) {
 }
 
 bool may_be_native(const Location& location) {
+  if (location.kind == Location::Kind::exception) {
+    return location.caught == Caught::thrown || location.caught == Caught::panic;
+  }
   if (location.kind == Location::Kind::gpu_error) return false;
   if (location.kind == Location::Kind::line) return !location.file.ends_with(".py");
   return location.kind != Location::Kind::watch && !contains(location.name, ".");
@@ -91,7 +94,8 @@ const BreakpointTable::Entry& BreakpointTable::entry(BreakpointId id) const {
 BreakpointId BreakpointTable::add(const BreakpointRequest& request) {
   check(request);
   const BreakpointId id = ++last_id_;
-  const bool needs_no_site = request.location.kind == Location::Kind::kernel_launch;
+  const bool needs_no_site = request.location.kind == Location::Kind::exception ||
+                             request.location.kind == Location::Kind::kernel_launch;
   entries_[id].breakpoint = {.id = id, .request = request, .ever_bound = needs_no_site};
   return id;
 }
@@ -110,6 +114,7 @@ void BreakpointTable::remove(BreakpointId id) {
 std::string BreakpointTable::why_pending(const Entry& entry) const {
   const Location& location = entry.breakpoint.request.location;
   if (!entry.breakpoint.sites.empty() || location.kind == Location::Kind::kernel_launch) return {};
+  if (location.kind == Location::Kind::exception) return {};
   if (!entry.problem.empty()) return entry.problem;
   if (location.kind == Location::Kind::gpu_error) {
     return "It takes effect once cuda-gdb or rocgdb traces the program; see --device.";

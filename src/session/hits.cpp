@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "session/exceptions.h"
 #include "session/native_values.h"
 
 namespace sonde {
@@ -108,6 +109,14 @@ std::optional<Finding> Hits::at_sites(const std::vector<Sites::Bound>& sites,
                                       const std::vector<ThreadRef>& threads) {
   std::optional<Finding> finding;
   for (const Sites::Bound& site : sites) {
+    const BreakpointRequest* request = context_.table.enabled(site.breakpoint);
+    if (request != nullptr && request->location.kind == Location::Kind::exception) {
+      const auto thrown = describe_throw(request->location, debuggee_, threads.front().thread);
+      if (!thrown || !stops(site.breakpoint, threads.front())) continue;
+      if (!finding) finding = {.stop = {StopReason::exception, {threads.front()}, *thrown}};
+      finding->stop.breakpoints.push_back(site.breakpoint);
+      continue;
+    }
     const Standpoint standpoint = site.place.standpoint;
     for (const ThreadRef& thread : threads) {
       debuggee_.adjust_stack(thread, [standpoint](Stack& stack) { stand_at(stack, standpoint); });

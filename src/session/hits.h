@@ -15,7 +15,8 @@ struct Finding {
   std::optional<Standpoint> standpoint;
   bool reveals_innermost = false;
   bool signalled_itself = false;
-  bool in_python = false;  // the thread stands in the agent, with the GIL
+  bool in_python = false;           // the thread stands in the agent, with the GIL
+  std::vector<StackFrame> unwound;  // by an exception; shown in front of the live ones
 };
 
 // Decides what reaching breakpoints comes to: conditions, hit counts and log messages.

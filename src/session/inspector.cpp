@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "session/gdb_commands.h"
+#include "session/value_functions.h"
+#include "values/arrays/numpy.h"
 #include "values/python.h"
 
 namespace sonde {
@@ -118,6 +120,7 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
     if (seen->exact || shown.array || !may_run_code) return shown;
   }
   if (!may_run_code) {
+    if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
     throw Error(ErrorCode::evaluation, "that would run code in the program",
                 "Evaluate it at the prompt.");
   }
@@ -128,7 +131,12 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
                                              debuggee_.tracer->registers(thread).thread_pointer,
                                              frame.depth, source})
              : std::nullopt;
-  if (!result && seen) return values::show(scene(), *seen, source);
+  if (auto read = result ? std::nullopt
+                  : seen ? values::show(scene(), *seen, source)
+                         : values::look_up_slice(scene(), frame, trim(source))) {
+    read->text += "  (read from memory: Python can't run here)";
+    return *read;
+  }
   if (!result) {
     throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
                 "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
@@ -136,13 +144,23 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
   if (result->failed) throw Error(ErrorCode::evaluation, result->text);
   if (result->type.empty()) return {};
   cpython::PythonValue value = debuggee_.python()->describe(result->object);
-  value.text = result->text;
+  if (!result->text.starts_with(agent::Evaluation::array_mark)) {
+    value.text = result->text;
+  } else if (result->text.size() > 1) {
+    values::Shown shown =
+        values::show(scene(), values::parse_cuda_array(result->text.substr(1)), "");
+    shown.type = result->type;
+    return shown;
+  }
   value.type = result->type;
   return values::show(scene(), value, contains(source, "(") ? "" : source);
 }
 
 values::Shown Inspector::look(const FrameRef& ref, const std::string& expression,
                               bool may_run_code) {
+  const Look inner = [&](const std::string& argument) { return look(ref, argument, may_run_code); };
+  if (const auto text = call_value_function(expression, scene(), inner, may_run_code))
+    return {.text = *text};
   if (frame_at(ref).python) return look_in_python(ref, expression, may_run_code);
   values::Shown shown;
   excursions_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });

@@ -68,6 +68,24 @@ Location parse_place(std::string_view text, std::string_view current_file) {
   return {.kind = Location::Kind::function, .name = std::string(text)};
 }
 
+std::string caught_text(const Location& location) {
+  const std::string what = location.name.empty() ? "exception" : location.name;
+  switch (location.caught) {
+    case Caught::raised:
+      return "every raised " + what;
+    case Caught::user_unhandled:
+      return "every " + what + " that leaves your code";
+    case Caught::uncaught:
+      return "every uncaught " + what;
+    case Caught::thrown:
+      return "every thrown C++ " + what;
+    case Caught::panic:
+      return "every Rust panic";
+    default:
+      return "every operator that makes a NaN or an infinity";
+  }
+}
+
 std::string place_text(const Location& location) {
   switch (location.kind) {
     case Location::Kind::line:
@@ -76,6 +94,8 @@ std::string place_text(const Location& location) {
       return fmt::format("*{:#x}", location.address);
     case Location::Kind::gpu_error:
       return "every failing GPU call";
+    case Location::Kind::exception:
+      return caught_text(location);
     case Location::Kind::kernel_launch:
       return location.name.empty() ? "every launch" : "each launch of " + location.name;
     default:

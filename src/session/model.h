@@ -117,6 +117,17 @@ struct Instruction {
   int line = 0;
 };
 
+// What a breakpoint on exceptions stops at.
+enum class Caught {
+  raised,          // in Python, once, in the first of the user's frames that it reaches
+  user_unhandled,  // as it passes from the user's Python into a library's
+  // Without such a breakpoint every uncaught exception stops. With a disabled one, none does.
+  uncaught,
+  thrown,  // in C++
+  panic,   // in Rust
+  nan,     // a PyTorch operator makes a NaN or an infinity
+};
+
 struct Location {
   enum class Kind {
     line,           // `file` and `line`
@@ -124,6 +135,7 @@ struct Location {
     address,        // `address`
     watch,          // `name` is an expression in the frame given to `add_breakpoint`
     kernel_launch,  // every kernel's entry, or only that of `name`
+    exception,      // `caught`; `name` lists types with commas between, or is empty for all
     gpu_error,      // any call of a GPU's runtime that fails
   };
   Kind kind = Kind::line;
@@ -132,6 +144,7 @@ struct Location {
   std::string name;
   Address address = 0;
   RankSet ranks;  // it holds only in these and in their children; if empty, everywhere
+  Caught caught = Caught::raised;
 
   [[nodiscard]] bool holds_in(std::optional<int> rank) const {
     return ranks.empty() || (rank && ranks.contains(*rank));

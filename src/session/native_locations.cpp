@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
+#include "session/exceptions.h"
 #include "target/names.h"
 
 namespace sonde {
@@ -103,6 +104,13 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
 
 NativeMatches find_in_module(const Location& location, Module& module, const UserCode& user_code) {
   if (UserCode::glue_of(module) == "Sonde") return {};
+  if (location.kind == Location::Kind::exception) {
+    NativeMatches matches;
+    for (const Address entry : throwing_entries(location, module)) {
+      matches.places.push_back(place_in(module.scopes_at(entry).back(), entry, 0));
+    }
+    return matches;
+  }
   if (location.kind == Location::Kind::line) return find_line(location, module);
   if (location.kind == Location::Kind::function) {
     const bool installed = contains(module.path(), "-packages/") &&

@@ -95,7 +95,11 @@ values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& 
           const bool is_group = root.starts_with('(');
           const values::Resolved inner =
               resolve(view, is_group ? root.substr(1, root.size() - 2) : root, false);
-          if (inner.whole) return *inner.whole;
+          if (inner.whole) {
+            values::Operand whole = *inner.whole;
+            whole.is_resolved = true;
+            return whole;
+          }
           return operand_of(view, in_gdb().evaluate(view, inner.expression, false));
         } catch (const Error& error) {
           if (error.code() != ErrorCode::evaluation) throw;

@@ -237,7 +237,7 @@ void Process::step(const FrameRef& from, StepKind kind, int line, const std::str
   if (stopped_ && !doom_) bring_agent();
   const Stack& stack = stopped_debuggee().stack(from.thread);
   if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
-  if (doom_) {
+  if (doom_ || !stopped_->unwound.empty()) {
     resume();
     return;
   }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "session/dump/still.h"
+#include "session/exceptions.h"
 #include "session/failed_import.h"
 #include "session/process.h"
 #include "target/permission.h"
@@ -158,6 +159,14 @@ void Process::serve(AgentCall call) {
       break;
     case Event::reached:
       serve_arrival(std::move(call));
+      break;
+    case Event::raised:
+      if (std::optional<Finding> finding = examine_raise(request, debuggee_, hits_)) {
+        expected_[request.thread].finding = std::move(finding);
+        stop_at_marker(call);
+      } else {
+        call.answer({.plan = python_.plan_for(request)});
+      }
       break;
     case Event::crashed:
       if (request.crash.only_in_kernel && !debuggee_.thread_ref(request.thread).kernel) {

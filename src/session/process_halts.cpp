@@ -238,12 +238,13 @@ std::optional<Finding> Process::examine_pause() {
 void Process::choose_frame(Finding& finding) {
   Stop& stop = finding.stop;
   debuggee_.adjust_stack(stop.frame.thread, [finding](Stack& stack) {
+    stack.frames.insert(stack.frames.begin(), finding.unwound.begin(), finding.unwound.end());
     if (finding.standpoint) stand_at(stack, *finding.standpoint);
     if (finding.reveals_innermost) reveal_innermost(stack, finding.signalled_itself);
   });
   const Stack& stack = debuggee_.stack(stop.frame.thread);
   stop.frame.index = stack.first_shown();
-  if (doom_) {
+  if (doom_ || stop.reason == StopReason::exception) {
     // The line to look at is the user's, even when the fault is in a function that it called.
     const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
     if (users != stack.frames.end())

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "session/exceptions.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -34,7 +35,9 @@ void PythonLink::refresh_plan() {
     const bool is_new = std::ranges::count(plan_.breakpoints, wanted.back()) == 0;
     gained_breakpoints_ = gained_breakpoints_ || (is_new && !is_first);
   }
-  if (wanted == plan_.breakpoints) return;
+  std::vector<agent::PythonCatch> catches = python_catches(context_, debuggee_.rank_mark.rank);
+  const bool same_catches = std::exchange(plan_.catches, catches) == catches;
+  if (same_catches && wanted == plan_.breakpoints) return;
   plan_.breakpoints = std::move(wanted);
   plan_.generation = ++context_.last_serial;
   // An interpreter fetches its first plan as it starts, and a forked one has its parent's.

@@ -87,7 +87,11 @@ Object Object::most_derived() const {
 
 std::string dynamic_type_name(const Memory& memory, Address object) {
   const auto word = [&](Address at) { return memory.try_read<Address>(at).value_or(0); };
-  const Address name = word(word(word(object) - 8) + 8);
+  return type_info_name(memory, word(word(object) - 8));
+}
+
+std::string type_info_name(const Memory& memory, Address type_info) {
+  const Address name = memory.try_read<Address>(type_info + 8).value_or(0);
   if (!memory.try_read<char>(name)) return {};
   std::string mangled = memory.read_c_string(name, 1024);
   if (mangled.starts_with('*')) mangled.erase(0, 1);  // it is private to its file

@@ -57,6 +57,8 @@ struct Object {
 // What its vtable says that a polymorphic object is. Empty if it has none.
 std::string dynamic_type_name(const Memory& memory, Address object);
 
+std::string type_info_name(const Memory& memory, Address type_info);
+
 // Unless `holds`, the object is not constructed or is corrupt.
 void expect_sane(bool holds);
 

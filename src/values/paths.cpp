@@ -244,7 +244,9 @@ Resolved resolve_paths(std::string_view text, const Scene& scene, const Evaluato
                          !contains("\"'0123456789", text.substr(root, 1)) &&
                          !follows_operand(text, at);
     if (is_path) {
-      Walk walk(evaluator, evaluator.operand(std::string(text.substr(root, root_end - root))));
+      const Operand start = evaluator.operand(std::string(text.substr(root, root_end - root)));
+      Walk walk(evaluator, start);
+      walk.was_needed = start.is_resolved;
       const std::size_t end = walk.follow(text, root_end);
       const bool is_cut_short = end < text.size() && (contains("[.(", text.substr(end, 1)) ||
                                                       text.substr(end).starts_with("->"));

@@ -12,12 +12,13 @@
 
 namespace sonde::values {
 
-// What a part of an expression stands for. At most one is set.
+// What a part of an expression stands for. At most one of the first four is set.
 struct Operand {
   std::optional<Object> object;
   std::optional<Object> pointee;  // of a pointer that is not itself in memory
   std::optional<Array> array;
   std::optional<std::size_t> number;
+  bool is_resolved = false;  // it is a path itself, in parentheses
 };
 
 // What only the frame's own evaluator knows.

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "values/arrays/dlpack.h"
 #include "values/arrays/numpy.h"
+#include "values/arrays/slice.h"
 #include "values/arrays/torch.h"
 
 namespace sonde::values {
@@ -55,9 +58,21 @@ std::optional<Array> python_array(const Memory& memory, Address object) {
   try {
     const std::string_view family =
         ancestor(memory, object, *header,
-                 {"MaskedArray", "numpy.ndarray", "torch._C.TensorBase", "torch._C._TensorBase"});
+                 {"MaskedArray", "memoryview", "PyCapsule", "numpy.ndarray", "torch._C.TensorBase",
+                  "torch._C._TensorBase"});
     if (family == "numpy.ndarray") return read_numpy_array(memory, object, *header);
-    if (family.starts_with("torch")) return read_python_tensor(memory, object + *header);
+    const Address fields = object + *header;
+    constexpr Address flags_in_memoryview = 24;
+    constexpr Address buffer_in_memoryview = 40;
+    const bool is_view =
+        family == "memoryview" &&
+        memory.read<std::uint32_t>(fields + flags_in_memoryview) % 2 == 0;  // not released
+    if (is_view) return read_buffer(memory, fields + buffer_in_memoryview);
+    if (family == "PyCapsule" &&
+        memory.read_c_string(memory.read<Address>(fields + 8), 64) == "dltensor") {
+      return read_dl_tensor(memory, memory.read<Address>(fields));
+    }
+    if (family.starts_with("torch")) return read_python_tensor(memory, fields);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is shown as any other object
   }
   return std::nullopt;
@@ -86,6 +101,33 @@ Shown show(const Scene& scene, const cpython::PythonValue& value, const std::str
           .child_count = value.child_count,
           .indexed = value.type == "list" || value.type == "tuple",
           .children = children};
+}
+
+std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,
+                                   std::string_view expression) {
+  const std::size_t open = expression.rfind('[');
+  if (open == std::string_view::npos || !expression.ends_with(']')) return std::nullopt;
+  const std::string_view base = expression.substr(0, open);
+  std::optional<Array> whole;
+  if (const auto seen = scene.python()->look_up(frame, base)) {
+    whole = python_array(scene.memory, seen->object);
+  } else if (const auto inner = look_up_slice(scene, frame, base)) {
+    whole = inner->array;
+  }
+  if (!whole) return std::nullopt;
+  const auto number_of = [&](std::string_view text) {
+    const auto seen = scene.python()->look_up(frame, text);
+    const auto number = parse_integer(seen ? std::string_view(seen->text) : text);
+    if (!number)
+      throw Error(ErrorCode::evaluation, "that index would need code to run in the program");
+    return *number;
+  };
+  const Array part =
+      slice(*whole, expression.substr(open + 1, expression.size() - open - 2), number_of);
+  Shown shown = show(scene, part, std::string(expression));
+  if (part.shape.empty()) shown.text = elements_text(scene, part);
+  shown.type = part.element.name;
+  return shown;
 }
 
 Shown show_python(const Scene& scene, Address object, const std::string& expression) {

@@ -15,7 +15,11 @@ bool is_python_object(const Type& type);
 Shown show_python(const Scene& scene, Address object, const std::string& expression);
 Shown show(const Scene& scene, const cpython::PythonValue& value, const std::string& expression);
 
-// NumPy's arrays and PyTorch's tensors, which can be read from outside.
+// `t[0, 1:3]` from memory, where `t` is such an array and each index is a number or a name.
+std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,
+                                   std::string_view expression);
+
+// The arrays that can be read from outside: NumPy's, PyTorch's, memoryviews and DLPack's capsules.
 std::optional<Array> python_array(const Memory& memory, Address object);
 
 }  // namespace sonde::values

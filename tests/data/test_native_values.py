@@ -9,8 +9,8 @@ from harness import Program, command, error, stop, variables
 FLAGS = ["-std=c++20", "-g", "containers.cpp", "-o"]
 CONTAINERS = Program(
     {"containers.cpp": (Path(__file__).parent / "programs/containers.cpp").read_text()},
-    command("g++", *FLAGS, "libstdc++"),
-    command("clang++", "-stdlib=libc++", *FLAGS, "libc++"),
+    command("g++", *FLAGS, "gnu"),
+    command("clang++", "-stdlib=libc++", *FLAGS, "llvm"),
 )
 CORRUPT = "<not constructed, or corrupt>"
 LAYER = '{name = "dense", weights = {0.5, 2}, colour = green, bits = -2}'
@@ -50,7 +50,7 @@ VALUES = {
 }
 
 
-@pytest.fixture(params=["libstdc++", "libc++"])
+@pytest.fixture(params=["gnu", "llvm"])
 def program(request):
     return f"./{request.param}"
 
@@ -109,4 +109,21 @@ def test_damaged_objects_give_bounded_answers(sonde, program):
         ("print ring", re.compile(r"^.{,400}\.\.\.\}+$")),
         *[(f"print junk->{member}", CORRUPT) for member in members],
         ("print junk->vector[0]", error("not constructed, or corrupt")),
+    )
+
+
+def test_users_add_formatters(sonde, tmp_path):
+    good, bad = tmp_path / "good", tmp_path / "bad"
+    good.write_text(
+        "sonde formatters 1\n"
+        "(anonymous namespace)::Grid = array cells[columns, rows][1, columns]\n"
+        "(anonymous namespace)::Layer = text {name} of {weights}\n"
+    )
+    bad.write_text("sonde formatters 1\n(anonymous namespace)::Layer = text x\nGrid = cells\n")
+    sonde.start(CONTAINERS, "-b", "@ready", "./gnu").check(
+        (f"formatters {bad}", error("bad:3 is not a formatter")),
+        ("print layer", LAYER),
+        (f"formatters {good}", re.compile("Loaded 2")),
+        ("print layer", '"dense" of {0.5, 2}'),
+        ("print grid[2]", "shape=(2,) dtype=float32 device=cpu [2.0, 5.0]"),
     )

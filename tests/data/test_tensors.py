@@ -3,13 +3,13 @@
 import re
 
 import pytest
-from harness import ROOT, Program, command, error, variables
+from harness import ROOT, Program, command, error, exits, ok, stop, variables
 
 on_torch = pytest.mark.parametrize("python", ["torch"], indirect=True)
 
 TENSORS = Program(
     {
-        "main.py": """
+        "tensors.py": """
             import numpy as np
             import torch
 
@@ -37,7 +37,7 @@ T = "shape=(2, 3) dtype=float32 device=cpu [[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]"
 
 @on_torch
 def test_python_tensors_show_shape_type_device_and_values(sonde, python):
-    sonde.start(TENSORS, "-b", "@ready", "main.py").check(
+    sonde.start(TENSORS, "-b", "@ready", "tensors.py").check(
         "@ready",
         (
             "locals",
@@ -61,9 +61,41 @@ def test_python_tensors_show_shape_type_device_and_values(sonde, python):
     )
 
 
+NAN = Program(
+    {
+        "nan.py": """
+            import torch
+
+            x = torch.zeros(3, requires_grad=True)
+            y = x.sqrt()  # @root
+            y.sum().backward()  # @backward
+            z = (x.detach() - 1).log()  # @log
+            print((z + 1).sum().item())
+        """
+    }
+)
+
+
+@on_torch
+def test_catch_nan_names_the_operator_and_the_forward_line(sonde, python):
+    made = re.compile(
+        r"(?s)^infinity in the output of aten.div.*SqrtBackward0, made at \S+nan.py:4"
+    )
+    run = sonde.start(NAN, "nan.py").check(
+        ("catch nan", ok),
+        ("continue", stop(reason="exception", description=made)),
+        ("origin", re.compile(r"SqrtBackward0.*y = x.sqrt\(\)")),
+        ("continue", stop(description="NaN in the output of aten.log")),
+        ("print x.grad", "shape=(3,) dtype=float32 device=cpu [inf, inf, inf]"),
+        ("continue", exits(0)),
+    )
+    assert run.stdout == "nan\n"
+
+
 OPERATOR = Program(ROOT / "examples/pytorch", command("./build"))
 
 
+@pytest.mark.slow
 @on_torch
 def test_an_argument_of_released_pytorch(sonde, python):
     run = sonde.start(OPERATOR, "-b", "swish_forward", "train.py")

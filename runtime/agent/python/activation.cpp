@@ -10,6 +10,7 @@
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/python.h"
@@ -59,6 +60,7 @@ void start_work(const Copy& copy) {
   api.Py_AtExit(after_finalization);
   const Unobserved unobserved;
   take_over_breakpoint();
+  take_over_thread_hook();
   converse({.event = Event::python_started,
             .address = reinterpret_cast<std::uint64_t>(copy.is_initialized)});
 }
@@ -85,7 +87,10 @@ int on_audit_event(const char* event, Object* arguments, void* data) {
   if (current != copy) return 0;
   if (api.PyInterpreterState_Get() != main_interpreter && is_ready()) catch_up();
   if (*event == 'p' && std::string_view(event) == "pdb.Pdb") take_over_pdb();
-  if (*event == 's' && std::string_view(event) == "sys.excepthook") report_failed_import(arguments);
+  if (*event == 's' && std::string_view(event) == "sys.excepthook") {
+    report_failed_import(arguments);
+    on_uncaught(api.PyTuple_GetItem(arguments, 2), api.PyTuple_GetItem(arguments, 3));
+  }
   return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "cpython/layouts.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/older_api.h"
 
 namespace sonde::agent::python {
@@ -136,6 +137,7 @@ std::vector<ThreadState*> all_threads() {
 }
 
 Object* find_frame(std::uint64_t pthread, int depth) {
+  if (depth < -1) return unwound_frame(pthread, depth);
   for (ThreadState* thread : all_threads()) {
     if (field<std::uint64_t>(thread, api.layout.thread.thread_id) != pthread) continue;
     const std::vector<Object*> frames = frames_of(thread);

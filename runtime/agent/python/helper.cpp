@@ -1,6 +1,7 @@
 #include "runtime/agent/python/helper.h"
 
 #include "runtime/agent/python/interpreters.h"
+#include "runtime/agent/python/parts.h"
 
 namespace sonde::agent::python {
 namespace {
@@ -27,6 +28,7 @@ Object* helper_namespace() {
       "store_locals", store_locals, 0x8};  // METH_O
   const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));
   api.PyDict_SetItemString(names.get(), definition.name, function.get());
+  supply_parts(names.get());
   if (checked(api.PyEval_EvalCode(code.get(), names.get(), names.get()))) loaded = names.release();
   return loaded;
 }

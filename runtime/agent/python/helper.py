@@ -16,10 +16,20 @@ if TYPE_CHECKING:
         # type: (FrameType) -> None
         """The agent supplies it: PyFrame_LocalsToFast."""
 
+    # parts.cpp supplies these.
+    source_of_part = None  # type: Any
+    is_users = None  # type: Any
+    rebind = None  # type: Any
+    stop_at_nan = None  # type: Any
+
 
 IS_FUNCTION = 0x1  # CO_OPTIMIZED
 LONGEST_TEXT = 100000
 
+# The functions that Sonde's commands call as "$name(argument)", and the part that has each.
+COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch"}
+
+parts = {}  # type: dict[str, dict[str, Any]]
 compiled = {}  # type: dict[bytes, CodeType]
 
 
@@ -199,16 +209,33 @@ def test_breakpoint(frame, condition, message):
         return b"", encoded(described(error))
 
 
+def call_part(part, function, *arguments):
+    # type: (str, str, Any) -> Any
+    """A part starts with a copy of these globals."""
+    if part not in parts:
+        names = dict(globals())
+        eval(compile_quietly(source_of_part(part), "<sonde>", "exec"), names)
+        parts.setdefault(part, names)
+    return parts[part][function](*arguments)
+
+
 def evaluate(frame, source):
     # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
     """Whether it failed, its text, its type and its value. A statement has no type."""
     try:
+        command, _, argument = source[1:-1].decode("utf-8", "replace").partition("(")
+        if source.startswith(b"$") and command in COMMANDS:
+            text = call_part(COMMANDS[command], command, frame, argument)
+            return False, encoded(text), b"str", text
         try:
             code = compile_quietly(source.strip(), "<sonde>", "eval")
         except SyntaxError:
             run(frame, compile_quietly(source.strip(), "<sonde>", "exec"))
             return False, b"", b"", None
         value = run(frame, code)
+        array = call_part("arrays", "exported", value)
+        if array is not None:
+            return False, b"\0" + encoded(array[0]), encoded(type(value).__name__), array[1]
         return False, encoded(repr(value)), encoded(type(value).__name__), value
     except KeyboardInterrupt:
         return True, b"the evaluation was interrupted", b"", None

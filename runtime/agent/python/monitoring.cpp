@@ -5,6 +5,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/event_source.h"
 #include "runtime/agent/python/events.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/step.h"
@@ -22,6 +23,7 @@ enum EventName {
   returned,
   yielded,
   unwound,
+  raised,
   event_count
 };
 std::array<long, event_count> bits{};
@@ -90,6 +92,11 @@ bool handle_unwind(Object* const* arguments) {
   return true;  // it can't be disabled
 }
 
+bool handle_raise(Object* const* arguments) {
+  on_raise(arguments[2], nullptr);
+  return true;  // it can't be disabled
+}
+
 constinit std::array<MethodDefinition, event_count> callbacks = {{
     {"PY_START", callback<handle_start>},
     {"PY_RESUME", callback<handle_resume>},
@@ -99,6 +106,7 @@ constinit std::array<MethodDefinition, event_count> callbacks = {{
     {"PY_RETURN", callback<handle_exit<step_at_return>>},
     {"PY_YIELD", callback<handle_exit<step_at_yield>>},
     {"PY_UNWIND", callback<handle_unwind>},
+    {"RAISE", callback<handle_raise>},
 }};
 
 // 3 and 4 are assigned to nobody, which leaves the debugger's own id to pdb.
@@ -135,6 +143,7 @@ void watch_by_monitoring(bool wanted) {
   if (tool < 0 && !(wanted && claim_tool(monitoring, tool))) return;
   long events = wanted ? bits[start] | bits[resume] | bits[thrown] : 0;
   if (step_in_progress()) events |= bits[unwound];
+  if (wants_raises()) events |= bits[raised];
   checked(api.PyObject_CallMethod(monitoring, "set_events", "il", tool, events));
   if (!wanted) return;
   checked(api.PyObject_CallMethod(monitoring, "restart_events", nullptr));

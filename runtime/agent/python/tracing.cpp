@@ -9,6 +9,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/event_source.h"
 #include "runtime/agent/python/events.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/older_api.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/step.h"
@@ -19,7 +20,13 @@
 namespace sonde::agent::python {
 namespace {
 
-enum TraceEvent { call_event = 0, line_event = 2, return_event = 3, opcode_event = 7 };
+enum TraceEvent {
+  call_event = 0,
+  exception_event = 1,
+  line_event = 2,
+  return_event = 3,
+  opcode_event = 7
+};
 
 struct Displaced {
   std::unordered_map<ThreadState*, TraceFunction*> by_thread;
@@ -125,6 +132,9 @@ void dispatch(Object* frame, int event, Object* argument) {
       event == call_event ? field<Object*>(data_of(frame), api.layout.frame.globals) : nullptr);
   if (!verdict.traced) {
     if (event == line_event) stop_needless_tracing();
+  } else if (event == exception_event) {
+    Object* traceback = api.PyTuple_GetItem(argument, 2);
+    on_raise(api.PyTuple_GetItem(argument, 1), traceback != api.none ? traceback : nullptr);
   } else if (event == line_event) {
     const int line = api.PyFrame_GetLineNumber(frame);
     if (verdict.wants(line) && is_linked()) on_line(code, line);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "runtime/agent/python/events.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/watch.h"
@@ -38,7 +39,7 @@ Verdict consider(Object* code, Object* globals) {
       if (file->by_line.contains(line)) verdict.lines.push_back(line);
     }
   }
-  verdict.traced = verdict.every_line || !verdict.lines.empty();
+  verdict.traced = verdict.every_line || !verdict.lines.empty() || wants_raises();
   return verdict;
 }
 

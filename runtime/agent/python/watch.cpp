@@ -6,6 +6,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
 #include "runtime/agent/python/event_source.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/jobs.h"
 #include "runtime/agent/python/python.h"
@@ -78,6 +79,7 @@ void follow(Plan plan) {
   const Unobserved unobserved;
   begin_step(next->step);
   if (is_first || next->breakpoints != previous->breakpoints) bind_breakpoints();
+  follow_catches();
   watch_again();
 }
 
@@ -91,7 +93,8 @@ void catch_up() {
   if (std::exchange(this_interpreter().watched_epoch, epoch) == epoch) return;
   const Unobserved unobserved;
   const std::shared_ptr<const Plan> plan = current_plan();
-  const bool wanted = !plan->breakpoints.empty() || plan->stop_on_entry || step_in_progress();
+  const bool wanted =
+      !plan->breakpoints.empty() || plan->stop_on_entry || step_in_progress() || wants_raises();
   (has_monitoring() ? watch_by_monitoring : watch_by_tracing)(wanted);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "commands/catches.h"
 #include "commands/table.h"
 #include "commands/words.h"
 
@@ -91,8 +92,10 @@ Outcome add_watch(Context& context, std::string_view text) {
 Outcome add_catch(Context& context, std::string_view text) {
   const auto [what, condition] = cut_condition(text);
   const auto [event, kernel] = cut_word(what);
+  if (const auto request = exception_catch(event, kernel, condition)) return add(context, *request);
   if (text == "gpu-error") return add(context, {{Location::Kind::gpu_error}});
-  if (event != "launch") throw misuse("catch", "`catch` can stop at launch or gpu-error");
+  if (event != "launch")
+    throw misuse("catch", "`catch` takes raise, unhandled, uncaught, throw, panic, nan or launch");
   return add(context, {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
                        std::string(condition)});
 }
@@ -193,9 +196,18 @@ constexpr std::array commands = {
             "Stop when native data is read", "", "rwatch table[3]", Argument::expression},
     Command{"awatch", add_watch<WatchAccess::any>, "EXPRESSION [if CONDITION]",
             "Stop when native data is read or written", "", "awatch *p", Argument::expression},
-    Command{"catch", add_catch, "launch [KERNEL] [if CONDITION] | gpu-error",
-            "Stop at the entry of every kernel or of one, or when a GPU call fails", "",
-            "catch launch\ncatch launch saxpy"},
+    Command{"catch", add_catch, "EVENT [NAME, ...] [if CONDITION]",
+            "Stop at exceptions, NaNs or kernel launches",
+            "  raise      a Python exception, in the first of your frames that it reaches\n"
+            "  unhandled  a Python exception that passes from your code into a library's\n"
+            "  uncaught   one that ends a thread; all do by default, and `off` ends that\n"
+            "  throw      a C++ exception\n"
+            "  panic      a Rust panic\n"
+            "  nan        a PyTorch operator that makes a NaN or an infinity\n"
+            "  launch     a kernel's entry\n"
+            "NAME is a type, which stands for its subclasses too, or a kernel.",
+            "catch raise KeyError, OSError\ncatch throw std::out_of_range\ncatch uncaught off\n"
+            "catch launch saxpy"},
     Command{"delete d del clear cl", remove, "[NUMBER...]", "Delete breakpoints; by default, all",
             "A bare `d` is `down`, as in pdb.", "delete 2\ndelete 1 4-6"},
     Command{"disable", set_enabled<false>, "[NUMBER...]", "Turn breakpoints off; by default, all",

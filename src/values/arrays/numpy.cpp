@@ -1,6 +1,7 @@
 #include "values/arrays/numpy.h"
 
 #include "base/text.h"
+#include "values/object.h"
 
 namespace sonde::values {
 namespace {
@@ -21,6 +22,27 @@ struct ElementFields {
   char code;
   char byte_order;
 };
+
+struct BufferFields {
+  Address data;
+  Address owner;
+  std::int64_t size;
+  std::int64_t element_size;
+  std::int32_t is_read_only;
+  std::uint32_t rank;
+  Address format;
+  Address shape;
+  Address strides;
+  Address suboffsets;
+};
+
+std::vector<std::int64_t> numbers_in(std::string_view text) {
+  std::vector<std::int64_t> numbers;
+  for (const std::string_view word : split(text, ' ')) {
+    if (const auto number = parse_integer(word)) numbers.push_back(*number);
+  }
+  return numbers;
+}
 
 ElementType element_of_code(char code) {
   constexpr std::string_view codes = "?bBhHiIlLqQefdFD";
@@ -47,6 +69,37 @@ std::optional<Array> read_numpy_array(const Memory& memory, Address object, Addr
   array.element.swapped = element.byte_order == '>';
   check_shape(array);
   return array.element.is_number() ? std::optional(array) : std::nullopt;
+}
+
+Array read_buffer(const Memory& memory, Address buffer) {
+  const auto fields = memory.read<BufferFields>(buffer);
+  expect_sane(fields.element_size > 0);
+  const std::string format = fields.format != 0 ? memory.read_c_string(fields.format, 64) : "B";
+  Array array = dense_array(element_of_format(format, fields.element_size),
+                            fields.shape != 0 || fields.rank == 0
+                                ? read_extents(memory, fields.shape, fields.rank)
+                                : std::vector{fields.size / fields.element_size},
+                            fields.data);
+  if (fields.strides != 0 && fields.shape != 0)
+    array.strides = read_extents(memory, fields.strides, fields.rank);
+  if (fields.suboffsets != 0) array.why_no_values = "its rows are reached through pointers";
+  return array;
+}
+
+Array parse_cuda_array(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ';');
+  expect_sane(parts.size() == 4 && parts[0].size() > 2);
+  const std::size_t kind = std::string_view("biufc").find(parts[0][1]);
+  const std::string bits = std::to_string(parse_integer(parts[0].substr(2)).value_or(0) * 8);
+  ElementType element{.name = std::string(parts[0])};
+  if (kind != std::string_view::npos) {
+    element = element_type(std::string(split("bool int uint float complex", ' ')[kind]) +
+                           (kind == 0 ? "" : bits));
+  }
+  Array array = dense_array(element, numbers_in(parts[1]), parse_integer(parts[3]).value_or(0));
+  if (numbers_in(parts[2]).size() == array.shape.size()) array.strides = numbers_in(parts[2]);
+  array.device = "cuda";
+  return array;
 }
 
 ElementType element_of_format(std::string_view format, std::size_t size) {

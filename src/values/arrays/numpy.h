@@ -9,6 +9,11 @@ namespace sonde::values {
 // Nothing unless its elements are plain numbers. `header` is the size of an object's header.
 std::optional<Array> read_numpy_array(const Memory& memory, Address object, Address header);
 
+// Of a Py_buffer.
+Array read_buffer(const Memory& memory, Address buffer);
+// "TYPE;SIZES;STRIDES;ADDRESS", with the parts of a __cuda_array_interface__.
+Array parse_cuda_array(std::string_view text);
+
 // From a format of the buffer protocol, such as "<f".
 ElementType element_of_format(std::string_view format, std::size_t size);
 

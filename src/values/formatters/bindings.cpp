@@ -22,32 +22,15 @@ Contents nanobind_array(const Object& object) {
   return dl_tensor(object.inner({"m_dltensor"}));
 }
 
-Array buffer_array(const Object& buffer) {
-  const Memory& memory = buffer.memory();
-  const auto field = [&](std::string_view name) { return buffer.inner({name}).number(); };
-  const std::string format = field("format") != 0 ? memory.read_c_string(field("format"), 64) : "B";
-  const ElementType element = element_of_format(format, field("itemsize"));
-  expect_sane(field("itemsize") > 0);
-  Array array =
-      dense_array(element,
-                  field("shape") != 0
-                      ? read_extents(memory, field("shape"), field("ndim"))
-                      : std::vector{static_cast<std::int64_t>(field("len") / field("itemsize"))},
-                  field("buf"));
-  if (field("strides") != 0) array.strides = read_extents(memory, field("strides"), field("ndim"));
-  if (field("suboffsets") != 0) array.why_no_values = "its rows are reached through pointers";
-  return array;
-}
-
 Contents buffer(const Object& object) {
-  return {.form = Contents::Form::array, .array = buffer_array(object)};
+  return {.form = Contents::Form::array, .array = read_buffer(object.memory(), object.address)};
 }
 
 // The slice doesn't know its rank, but its unused sizes are never set. Its owner's rank bounds it.
 Contents cython_memoryview(const Object& object) {
   const Object owner = object.inner({"memview"});
   if (owner.number() == 0) return {.text = "<not set>"};
-  Array array = buffer_array(owner.target().inner({"view"}));
+  Array array = read_buffer(object.memory(), owner.target().inner({"view"}).address);
   const Memory& memory = object.memory();
   array.shape = read_extents(memory, object.inner({"shape"}).address, array.shape.size());
   array.strides = read_extents(memory, object.inner({"strides"}).address, array.shape.size());

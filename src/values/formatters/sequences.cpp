@@ -39,7 +39,8 @@ Contents vector(const Object& object) {
   if (type.kind() == Type::Kind::boolean) return vector_of_bits(object, begin);
   const Address start = begin.word(0);
   const std::size_t size = std::max<std::size_t>(type.size(), 1);
-  expect_sane(start <= begin.word(1) && begin.word(1) <= begin.word(2));
+  expect_sane(start < (Address{1} << 56U) && start <= begin.word(1) &&
+              begin.word(1) <= begin.word(2));
   expect_sane((begin.word(1) - start) % size == 0 && (start != 0 || begin.word(2) == 0));
   return contiguous(object.at(start, type), (begin.word(1) - start) / size);
 }

@@ -1,0 +1,143 @@
+"""Which exceptions stop the program, and what is said of them."""
+
+# It runs on old versions too, so its types are in comments.
+# ruff: noqa: F401, UP028
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import FrameType, TracebackType
+    from typing import Any
+
+    from helper import encoded, file_name, is_users, test_breakpoint
+
+    Catch = tuple[int, int, bytes, bytes, int]  # its id, moment, types, condition and any_code
+    Entry = tuple[FrameType, int]
+
+RAISED, USER_UNHANDLED, UNCAUGHT = range(3)
+MOST_LINES = 20
+LONGEST_MESSAGE = 2000
+
+
+def entries_of(traceback):
+    # type: (TracebackType | None) -> list[Entry]
+    entries = []
+    while traceback is not None:
+        entries.append((traceback.tb_frame, traceback.tb_lineno or 0))
+        traceback = traceback.tb_next
+    return entries
+
+
+def members_of(error):
+    # type: (Any) -> tuple[BaseException, ...]
+    is_group = any(each.__name__ == "BaseExceptionGroup" for each in type(error).__mro__)
+    return tuple(error.exceptions) if is_group else ()
+
+
+def is_wanted(error, types, moment):
+    # type: (BaseException, bytes, int) -> bool
+    if not types:
+        # These end loops, generators and programs in the normal way.
+        ends_loop = type(error).__name__ in ("StopIteration", "StopAsyncIteration")
+        return isinstance(error, Exception) and (moment == UNCAUGHT or not ends_loop)
+    wanted = types.decode("utf-8").replace(",", " ").split()
+    for each in type(error).__mro__:
+        module = str(getattr(each, "__module__", ""))
+        for name in wanted:
+            package, _, own = name.rpartition(".")
+            if own == each.__name__ and (not package or (module + ".").startswith(package + ".")):
+                return True
+    return any(is_wanted(member, types, moment) for member in members_of(error))
+
+
+def headline(error):
+    # type: (BaseException) -> str
+    try:
+        message = str(error)
+    except Exception:
+        message = "<its text can't be made>"
+    if len(message) > LONGEST_MESSAGE:
+        message = message[:LONGEST_MESSAGE] + "..."
+    return type(error).__name__ + (": " + message if message else "")
+
+
+def relatives(error, indent, seen):
+    # type: (BaseException, str, set[int]) -> Iterator[str]
+    seen.add(id(error))
+    related = [("holds", member) for member in members_of(error)]
+    cause, context = getattr(error, "__cause__", None), getattr(error, "__context__", None)
+    if cause is not None:
+        related.append(("caused by", cause))
+    elif context is not None and not error.__suppress_context__:
+        related.append(("while handling", context))
+    for relation, other in related:
+        if id(other) in seen:
+            continue
+        place = ""
+        for frame, line in entries_of(other.__traceback__)[-1:]:
+            place = " (" + frame.f_code.co_filename.rpartition("/")[2] + ":" + str(line) + ")"
+        yield indent + relation + " " + headline(other) + place
+        for text in relatives(other, indent + "  ", seen):
+            yield text
+
+
+def description(error):
+    # type: (BaseException) -> bytes
+    lines = [headline(error)]
+    for line in relatives(error, "  ", set()):
+        if len(lines) > MOST_LINES:
+            lines.append("  ...")
+            break
+        lines.append(line)
+    return encoded("\n".join(lines))
+
+
+def applies(moment, entries, any_code):
+    # type: (int, list[Entry], int) -> bool
+    """An exception is seen in each frame that it passes through, and must stop in only one."""
+    if moment == UNCAUGHT:
+        return True
+    if moment == RAISED:
+        users = (any_code or is_users(frame.f_code) for frame, _ in entries)
+        return bool(next(users)) and not any(users)
+    if len(entries) < 2 or is_users(entries[0][0].f_code):
+        return False
+    owners = [
+        is_users(frame.f_code)
+        for frame, _ in entries
+        if not frame.f_code.co_filename.startswith("<frozen ")
+    ]
+    escapes = [i for i in range(1, len(owners)) if owners[i] and not owners[i - 1]]
+    return escapes == [1] and not entries[0][0].f_code.co_filename.startswith("<frozen ")
+
+
+def judge(catches, error, traceback, is_uncaught):
+    # type: (tuple[Catch, ...], BaseException, TracebackType | None, bool) -> object
+    """None, or the hits, the description, and the frames that have unwound, innermost first."""
+    entries = entries_of(traceback or getattr(error, "__traceback__", None))
+    hits = []
+    unwound = []  # type: list[Entry]
+    for number, moment, types, condition, any_code in catches:
+        if (moment == UNCAUGHT) != bool(is_uncaught) or not entries:
+            continue
+        # At Python's own prompt, an error ends nothing.
+        if number == 0 and hasattr(sys, "ps1"):
+            continue
+        if not is_wanted(error, types, moment) or not applies(moment, entries, any_code):
+            continue
+        users = [frame for frame, _ in entries if is_users(frame.f_code)] or [entries[-1][0]]
+        outcome = test_breakpoint(users[-1], condition, b"")
+        if outcome is not None:
+            hits.append((number, outcome[1]))
+            if moment != RAISED:
+                unwound = entries if is_uncaught else entries[1:]
+    if not hits:
+        return None
+    frames = []
+    for frame, line in reversed(unwound):
+        code = frame.f_code
+        name = getattr(code, "co_qualname", code.co_name)
+        frames.append((frame, encoded(name), file_name(code.co_filename), line))
+    return tuple(hits), description(error), tuple(frames)

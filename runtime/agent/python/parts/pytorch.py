@@ -1,0 +1,136 @@
+"""`catch nan`, and the forward line behind a node of the backward pass."""
+
+# It runs on old versions too, so its types are in comments.
+# ruff: noqa: F401
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import FrameType
+    from typing import Any
+
+    from helper import encoded, is_users, stop_at_nan
+
+state = {"wanted": False, "mode": None, "finder": None}  # type: dict[str, Any]
+
+
+def forward_line(node):
+    # type: (Any) -> str
+    """PyTorch keeps it only in anomaly mode, as the lines of a traceback."""
+    for entry in reversed(node.metadata.get("traceback_", [])):
+        _, path, rest = entry.split('"', 2)
+        if is_users(compile("", path, "exec")):
+            place, _, source = rest.partition("\n")
+            line = place.split(",")[1].split()[1]
+            return "made at " + path + ":" + line + ": " + source.strip().split("\n")[0]
+    return ""
+
+
+def origin(frame, argument):
+    # type: (FrameType, str) -> str
+    torch = sys.modules.get("torch")
+    node = torch._C._current_autograd_node() if torch else None
+    if node is None:
+        raise RuntimeError("this thread is not in a backward pass of PyTorch")
+    unknown = "whose forward line was not recorded: `catch nan` before the forward pass records it"
+    return str(node.name()) + ", " + (forward_line(node) or unknown)
+
+
+def tensors_in(torch, value):
+    # type: (Any, Any) -> Iterator[Any]
+    if isinstance(value, (list, tuple)):
+        for each in value:
+            yield from tensors_in(torch, each)
+    elif type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided:
+        is_real = value.is_floating_point() and value.element_size() > 1
+        if (is_real or value.is_complex()) and not value.is_meta and not value.is_nested:
+            yield value
+
+
+def flaw_in(torch, value):
+    # type: (Any, Any) -> str
+    for tensor in tensors_in(torch, value):
+        if not torch.isfinite(tensor).all():
+            return "NaN" if torch.isnan(tensor).any() else "infinity"
+    return ""
+
+
+def start(torch):
+    # type: (Any) -> None
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class FindNan(TorchDispatchMode):
+        supports_higher_order_operators = True
+
+        @classmethod
+        def _should_skip_dynamo(cls):
+            # type: () -> bool
+            return False  # which would import all of Dynamo
+
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            # type: (Any, object, tuple[object, ...], dict[str, object] | None) -> object
+            name = str(operator)
+            # Memory that was never written may hold anything, and a view makes nothing.
+            is_idle = "empty" in name or "resize" in name or getattr(operator, "is_view", False)
+            if not state["wanted"] or is_idle:
+                return operator(*args, **(kwargs or {}))
+            had = flaw_in(torch, args)
+            result = operator(*args, **(kwargs or {}))
+            flaw = flaw_in(torch, result)
+            if flaw and had not in (flaw, "NaN"):
+                text = flaw + " in the output of " + name
+                node = torch._C._current_autograd_node()
+                if node is not None:
+                    text += "\n  in " + node.name() + ", " + forward_line(node)
+                stop_at_nan(encoded(text))
+            return result
+
+    state["mode"] = FindNan()
+    state["mode"].__enter__()
+    if not torch.is_anomaly_enabled():
+        torch.set_anomaly_enabled(True, False)
+        state["anomaly"] = True
+
+
+class AfterImport:
+    """Starts once the program has imported PyTorch."""
+
+    def find_spec(self, name, path=None, target=None):
+        # type: (str, object, object) -> Any
+        if name != "torch" or state["finder"] is not self:
+            return None
+        state["finder"] = None
+        others = (each.find_spec(name, None) for each in sys.meta_path if each is not self)
+        spec = next((each for each in others if each is not None), None)  # type: Any
+        if spec is None:
+            return None
+
+        def exec_module(module):
+            # type: (Any) -> None
+            del spec.loader.exec_module
+            sys.meta_path.remove(self)
+            spec.loader.exec_module(module)
+            watch(state["wanted"])
+
+        spec.loader.exec_module = exec_module
+        return spec
+
+
+def watch(wanted):
+    # type: (bool) -> None
+    state["wanted"] = wanted
+    torch = sys.modules.get("torch")
+    if wanted and torch is None and state["finder"] is None:
+        finder = state["finder"] = AfterImport()
+        sys.meta_path.insert(0, finder)
+    elif wanted and torch is not None and state["mode"] is None:
+        start(torch)
+    elif not wanted and torch is not None and state["mode"] is not None:
+        if state.pop("anomaly", False):
+            torch.set_anomaly_enabled(False, True)
+        # Inside the mode's own call it can't be taken off, and stays as one that does nothing.
+        if torch.utils._python_dispatch._get_current_dispatch_mode() is state["mode"]:
+            state["mode"].__exit__(None, None, None)
+            state["mode"] = None

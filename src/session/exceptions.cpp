@@ -1,0 +1,111 @@
+#include "session/exceptions.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "runtime/agent/paths.h"
+#include "target/procfs.h"
+#include "values/thrown.h"
+
+namespace sonde {
+namespace {
+
+using Moment = agent::PythonCatch::Moment;
+
+std::optional<Moment> moment_of(const Location& location) {
+  if (location.kind != Location::Kind::exception) return std::nullopt;
+  switch (location.caught) {
+    case Caught::raised:
+      return Moment::raised;
+    case Caught::user_unhandled:
+      return Moment::user_unhandled;
+    case Caught::uncaught:
+      return Moment::uncaught;
+    case Caught::nan:
+      return Moment::nan;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::vector<StackFrame> unwound_frames(const agent::Request& request, Debuggee& debuggee) {
+  const std::string folder = procfs::working_folder(debuggee.id);
+  std::vector<StackFrame> frames;
+  for (const agent::UnwoundFrame& each : request.unwound) {
+    const int depth = agent::UnwoundFrame::first_depth - static_cast<int>(frames.size());
+    const std::string file =
+        each.file.starts_with('<') ? each.file : absolute_path(each.file, folder);
+    frames.push_back({.shown = {.kind = FrameKind::python,
+                                .function = each.function,
+                                .file = file,
+                                .line = each.line,
+                                .glue = agent::is_python_glue(file) ? "CPython" : ""},
+                      .is_users = debuggee.user_code.is_users_python(file),
+                      .python = {{.address = each.address,
+                                  .function = each.function,
+                                  .file = each.file,
+                                  .line = each.line,
+                                  .depth = depth}}});
+  }
+  return frames;
+}
+
+}  // namespace
+
+std::vector<agent::PythonCatch> python_catches(const Context& context, std::optional<int> rank) {
+  std::vector<agent::PythonCatch> catches;
+  bool by_default = true;
+  for (const Breakpoint& breakpoint : context.table.all()) {
+    const BreakpointRequest& request = breakpoint.request;
+    const std::optional<Moment> moment = moment_of(request.location);
+    by_default = by_default && moment != Moment::uncaught;
+    if (!moment || !request.enabled || !request.location.holds_in(rank)) continue;
+    catches.push_back({breakpoint.id, *moment, request.location.name, request.condition,
+                       !context.user_code.just_my_code()});
+  }
+  if (by_default) catches.push_back({.moment = Moment::uncaught});
+  return catches;
+}
+
+std::optional<Finding> examine_raise(const agent::Request& request, Debuggee& debuggee,
+                                     Hits& hits) {
+  const std::vector<BreakpointId> stopping = hits.in_python(request.hits);
+  if (stopping.empty() && std::ranges::count(request.hits, 0, &agent::Hit::breakpoint) == 0) {
+    return std::nullopt;
+  }
+  return Finding{
+      .stop = {StopReason::exception, {{debuggee.id, request.thread}}, request.text, stopping},
+      .in_python = true,
+      .unwound = unwound_frames(request, debuggee)};
+}
+
+std::vector<Address> throwing_entries(const Location& location, Module& module) {
+  std::vector<Address> entries;
+  if (moment_of(location) || module.file() == nullptr) return entries;
+  const std::string_view name = location.caught == Caught::thrown ? "__cxa_throw" : "rust_panic";
+  for (const Symbol& symbol : module.file()->functions_containing(name)) {
+    const bool is_mangled = symbol.name.starts_with("_R") && symbol.name.ends_with(name);
+    if (is_mangled || split(symbol.name, '@').front() == name)
+      entries.push_back(module.loaded(symbol.address));
+  }
+  return entries;
+}
+
+std::optional<std::string> describe_throw(const Location& location, Debuggee& debuggee,
+                                          ThreadId thread) {
+  if (location.caught == Caught::panic) return "a Rust panic";
+  const Registers& registers = debuggee.tracer->registers(thread).general;
+  const values::Thrown thrown =
+      values::read_thrown(debuggee.memory, registers.values[rdi], registers.values[rsi]);
+  const auto is_named = [&](std::string_view wanted) {
+    return std::ranges::any_of(thrown.types, [&](const std::string& type) {
+      return type == trim(wanted) || type.ends_with("::" + std::string(trim(wanted)));
+    });
+  };
+  if (!location.name.empty() && std::ranges::none_of(split(location.name, ','), is_named))
+    return std::nullopt;
+  return thrown.types.front() + (thrown.message.empty() ? "" : ": " + thrown.message);
+}
+
+}  // namespace sonde

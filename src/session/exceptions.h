@@ -1,0 +1,23 @@
+// Stops at Python's exceptions, C++ throws and Rust panics.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "session/hits.h"
+
+namespace sonde {
+
+// With no `catch uncaught` in the table, enabled or not, every uncaught exception stops.
+std::vector<agent::PythonCatch> python_catches(const Context& context, std::optional<int> rank);
+// For the agent's `raised`. Nothing if the thread goes on.
+std::optional<Finding> examine_raise(const agent::Request& request, Debuggee& debuggee, Hits& hits);
+
+// Where the module throws or panics.
+std::vector<Address> throwing_entries(const Location& location, Module& module);
+// For a thread at one of those: "Type: message", or nothing if its type is not wanted.
+std::optional<std::string> describe_throw(const Location& location, Debuggee& debuggee,
+                                          ThreadId thread);
+
+}  // namespace sonde

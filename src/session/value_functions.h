@@ -1,0 +1,20 @@
+// Sonde's own functions, such as `$stats(weights)`. They can be evaluated in a frame of any
+// language, so every front end has them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "values/shown.h"
+
+namespace sonde {
+
+using Look = std::function<values::Shown(const std::string& expression)>;
+
+// Nothing if the expression is not a call of one.
+std::optional<std::string> call_value_function(std::string_view expression,
+                                               const values::Scene& scene, const Look& look,
+                                               bool may_have_effects);
+
+}  // namespace sonde
