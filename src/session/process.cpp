@@ -78,6 +78,8 @@ void Process::attach() {
   tracer->client().meanwhile = {context_.server.fd(), context_.collect_calls};
   tracer->attach(debuggee_.id, !debuggee_.agent);
   debuggee_.tracer = std::move(tracer);
+  gpu_ = GpuControl::create(context_, debuggee_);
+  keeps_tracer = keeps_tracer || gpu_;
   tracer_input_ = context_.loop.on_readable(debuggee_.tracer->client().fd(),
                                             [this] { guarded([&] { read_tracer(); }); });
 }
@@ -151,7 +153,8 @@ void Process::release() {
 void Process::breakpoints_changed() {
   const bool needs_halt = sites_.resolve() || watchpoints_.any_removed() || python_.is_behind();
   if (stopped_ && debuggee_.tracer) conditions_.check(sites_, true);
-  if (!needs_halt && !wants_agent()) return;
+  if (is_stopped_on_gpu()) return;  // no code may run, and `proceed` catches up
+  if (!needs_halt && !wants_agent() && (gpu() == nullptr || !gpu_->is_behind())) return;
   while_halted([&] {
     if (wants_agent()) bring_agent();
     python_.deliver_breakpoints(stopped_ ? stopped_->stop.frame.thread.thread : debuggee_.id);
@@ -235,6 +238,7 @@ void Process::begin_step(const FrameRef& frame, StepKind kind, int line,
 
 void Process::step(const FrameRef& from, StepKind kind, int line, const std::string& target) {
   if (stopped_ && !doom_) bring_agent();
+  if (is_on_gpu(from.thread)) return step_on_gpu(from, kind, line);
   const Stack& stack = stopped_debuggee().stack(from.thread);
   if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
   if (doom_ || !stopped_->unwound.empty()) {
@@ -275,6 +279,7 @@ void Process::step(const FrameRef& from, StepKind kind, int line, const std::str
 
 void Process::end_step() {
   if (stepper_) stepper_->remove_watchpoint();
+  if (gpu_) gpu_->end_step();
   stepper_.reset();
   instruction_step_.reset();
   catching_launch_.reset();
@@ -359,6 +364,7 @@ void Process::proceed() {
   }
   gdb::Tracer& tracer = *debuggee_.tracer;
   if (wants_agent()) bring_agent();
+  if (gpu_) gpu_->arm(stepper_ && stepper_->enters());
   if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version) {
     sites_.resolve();
   }
@@ -380,7 +386,9 @@ void Process::proceed() {
     if (entry_) addresses.push_back(*entry_);
     // Where gdb has a breakpoint, that serves as the trap.
     traps_.plant(std::move(addresses));
-    tracer.resume(stepper_ && alone_since_ ? std::optional(stepper_->host_thread()) : std::nullopt);
+    if (!gpu_ || !gpu_->resume_step())
+      tracer.resume(stepper_ && alone_since_ ? std::optional(stepper_->host_thread())
+                                             : std::nullopt);
   }
   // The next halt may have arrived together with gdb's answer.
   post(&Process::read_tracer);
