@@ -209,6 +209,12 @@ bool Process::present_held_call() {
 
 void Process::resume() {
   stopped_debuggee();
+  if (!std::exchange(debuggee_.frozen, {}).empty()) {  // a crash where ptrace is denied
+    debuggee_.tracer.reset();
+    held_calls_.clear();
+    leave_stop();
+    return;
+  }
   std::erase_if(deferred_, [&](const Finding& finding) {
     return std::ranges::none_of(finding.stop.breakpoints, [&](BreakpointId id) {
       return context_.table.enabled(id) != nullptr;
