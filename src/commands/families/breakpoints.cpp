@@ -94,8 +94,11 @@ Outcome add_catch(Context& context, std::string_view text) {
   const auto [event, kernel] = cut_word(what);
   if (const auto request = exception_catch(event, kernel, condition)) return add(context, *request);
   if (text == "gpu-error") return add(context, {{Location::Kind::gpu_error}});
-  if (event != "launch")
-    throw misuse("catch", "`catch` takes raise, unhandled, uncaught, throw, panic, nan or launch");
+  if (event != "launch") {
+    throw misuse(
+        "catch",
+        "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch or gpu-error");
+  }
   return add(context, {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
                        std::string(condition)});
 }
@@ -205,6 +208,7 @@ constexpr std::array commands = {
             "  panic      a Rust panic\n"
             "  nan        a PyTorch operator that makes a NaN or an infinity\n"
             "  launch     a kernel's entry\n"
+            "  gpu-error  a GPU call that fails\n"
             "NAME is a type, which stands for its subclasses too, or a kernel.",
             "catch raise KeyError, OSError\ncatch throw std::out_of_range\ncatch uncaught off\n"
             "catch launch saxpy"},
