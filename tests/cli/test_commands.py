@@ -338,7 +338,7 @@ def test_mistakes_name_their_cause_and_change_nothing(sonde):
         ("break @call if", error("needs a condition")),
         ("break main.py:0", error()),
         ("log @call", error("a message")),
-        ("catch throw", error("launch")),
+        ("catch nothing", error("launch")),
         ("condition 7 i", error("no breakpoint 7")),
         ("signal SIGNOTHING", error("SIGNOTHING")),
         ("info nothing", error("breakpoints")),
