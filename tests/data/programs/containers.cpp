@@ -74,7 +74,7 @@ void damaged() {
     std::optional<int> optional;
     std::variant<int, float> variant;
   };
-  auto* junk = static_cast<Junk*>(std::memset(std::malloc(sizeof(Junk)), 0xab, sizeof(Junk)));
+  auto* junk = static_cast<Junk*>(std::memset(static_cast<void*>(new Junk), 0xab, sizeof(Junk)));
   std::_Exit(junk == nullptr ? 1 : 0);  // @damaged
 }
 
