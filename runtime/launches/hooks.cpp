@@ -42,8 +42,9 @@ void* look_up_and_wrap(void* library, const char* name) {
   void* found = real_dlsym()(library, name);
   const Hook hook = hook_named(name);
   // A program that asks whether it has a driver must not find one in the recorder.
-  if (found == hook.wrapper) return hook.real->address() != nullptr ? found : nullptr;
-  return wrap(name, found);
+  if (found != hook.wrapper) return wrap(name, found);
+  // The second look-up fails, and so leaves a reason for dlerror.
+  return hook.real->address() != nullptr ? found : real_dlsym()(RTLD_NEXT, name);
 }
 
 }  // namespace

@@ -361,12 +361,14 @@ void Tracer::remove_watchpoint(int number) {
 }
 
 void Tracer::load_symbols(Module& module, bool is_executable) {
+  const auto add_file = [&](const std::string& path) {
+    const std::string command =
+        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}));
+    if (debug_files_added_.insert(command).second) client_.run(console_command(command));
+  };
   // gdb is told to look for none of these itself.
   if (module.file() != nullptr && !module.file()->debug_file().empty()) {
-    const std::string command =
-        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(module.file()->debug_file()),
-                    module.loaded(Address{0}));
-    if (debug_files_added_.insert(command).second) client_.run(console_command(command));
+    add_file(module.file()->debug_file());
     return;
   }
   if (is_executable) {
@@ -379,6 +381,11 @@ void Tracer::load_symbols(Module& module, bool is_executable) {
     if (each.start != 0) return module.contains(each.start);
     return real_path(fmt::format("{}/{}", folder, base_name(each.name))) == module.path();
   });
+  // cuda-gdb doesn't announce a library that it can't find, such as one opened by a relative path.
+  if (library == libraries_.end() && process_ != 0 && module.file() != nullptr &&
+      module.path().starts_with('/')) {
+    add_file(module.path());
+  }
   if (library == libraries_.end() || std::exchange(library->loaded, true)) return;
   std::string pattern = "^" + pattern_for(library->name);
   if (library->start == 0) {

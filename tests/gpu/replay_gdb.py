@@ -172,8 +172,8 @@ class Replay:
         command = command.replace("  ", " ")
         if command.startswith("-target-attach"):
             self.to_host(f'{OWN}-interpreter-exec console "handle SIGUSR2 stop nopass"')
-            if "warning" in SCENE:
-                say(f'&"{SCENE["warning"]}\\n"', "*unheard-of,a={", "not MI at all")
+        if command.startswith("-exec-continue") and "warning" in SCENE:
+            say(f'&"{SCENE["warning"]}\\n"', "*unheard-of,a={", "not MI at all")
         if "break_on_launch" in command:
             self.stops_at_entry = command.endswith("application")
         if command.startswith("-exec-") and self.at is not None and "instruction" not in command:

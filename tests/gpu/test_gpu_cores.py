@@ -1,11 +1,13 @@
 """The real cuda-gdb, on synthetic cores."""
 
+import os
 import re
 from pathlib import Path
 
 import pytest
 from gpu_programs import SCALE, core_at, cuda_gdb
-from harness import Program, error, stop, variables
+from harness import SONDE, Program, error, stop, variables
+from harness.debugger import Debugger
 
 ABORTS = Program({"main.py": "import os\nbatch = 7\nos.abort()  # @abort\n"})
 
@@ -18,7 +20,12 @@ def core(tmp_path):
 
 
 def open_core(sonde, *words):
-    return sonde.start(SCALE, "core", *words, env={"SONDE_GDB": cuda_gdb()})
+    fifo = sonde.scratch / "core-events"
+    os.mkfifo(fifo)
+    words = [str(word) for word in (SONDE, "core", "--json", "--output", fifo, *words)]
+    options = sonde._options(SCALE, env={"SONDE_GDB": cuda_gdb()})
+    sonde._runs.append(Debugger(words, SCALE, fifo, **options))
+    return sonde._runs[-1]
 
 
 def test_a_core_shows_the_fault_and_each_threads_own_values(sonde, core):

@@ -50,3 +50,10 @@ def test_a_program_with_no_driver_finds_none(sonde):
     )
     run = sonde.batch(None, "--device", "cuda", "-c", code, env={"SONDE_GDB": cuda_gdb()})
     assert run.stdout == "False 3\n"
+
+
+@pytest.mark.parametrize("location", ["@twice", "@load", "scale"])
+def test_a_location_in_device_code_binds_nowhere_on_the_host(sonde, location):
+    words = ["--device", "cuda", "-b", location, "main.py"]
+    run = sonde.batch(SCALE, *words, env={"SONDE_GDB": cuda_gdb()})
+    assert (run.stops, run.stdout) == ([], "done\n")

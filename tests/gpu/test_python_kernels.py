@@ -5,7 +5,7 @@ from harness import Program, exits
 
 NUMBA = Program(
     {
-        "main.py": """
+        "doubling.py": """
             import numpy
             from numba import cuda
 
@@ -25,7 +25,7 @@ NUMBA = Program(
 @pytest.mark.slow
 @pytest.mark.parametrize("python", ["numba"], indirect=True)
 def test_a_breakpoint_stops_in_a_numba_kernel(sonde, python):
-    run = sonde.start(NUMBA, "--device", "cpu", "-b", "@double if i == 6", "main.py").check(
+    run = sonde.start(NUMBA, "--device", "cpu", "-b", "@double if i == 6", "doubling.py").check(
         "python double @double",
         ("print cuda.blockIdx.x, cuda.threadIdx.x", "(1, 2)"),
         ("continue", exits(0)),

@@ -13,7 +13,7 @@ const std::vector<std::string>& stubs_in(Module& module) {
   static std::map<std::weak_ptr<ElfFile>, std::vector<std::string>, std::owner_less<>> known;
   const std::shared_ptr<ElfFile> file = module.shared_file();
   const auto [entry, added] = known.try_emplace(file);
-  if (added && file && file->has_debug_info()) {
+  if (added && file) {
     for (const Symbol& each : file->functions_containing("__device_stub__")) {
       entry->second.emplace_back(each.name);
     }

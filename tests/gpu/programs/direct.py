@@ -1,10 +1,11 @@
 """Launches through the driver, as Triton and CuPy do, and through HIP."""
 
 import ctypes
+import os
 import sys
 from ctypes import byref, c_int, c_long, c_void_p
 
-driver = ctypes.CDLL("./libcuda.so.1")
+driver = ctypes.CDLL(os.path.abspath("libcuda.so.1"))
 received = c_long.in_dll(driver, "received")
 kernel = c_void_p()
 
@@ -32,8 +33,7 @@ else:
     for blocks in range(1, int(sys.argv[1]) + 1):
         launch(blocks)
     print(received.value)
-    driver.cuLaunchKernelEx(
-        (c_int * 12)(9, 1, 1, 32, 1, 1), kernel, None, None
-    )  # @by_configuration
+    how = (c_int * 12)(9, 1, 1, 32, 1, 1)
+    driver.cuLaunchKernelEx(how, kernel, None, None)  # @by_configuration
     driver.cuGraphLaunch(c_long(1), None)  # @by_graph
 print("launched")  # @launched
