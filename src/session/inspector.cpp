@@ -184,6 +184,9 @@ Value Inspector::assign(const FrameRef& ref, const std::string& target,
 
 std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {
   check_gdb_command(command);
+  // A core must have the threads' own registers, and not those that a frame has lent.
+  if (trim(command).starts_with("gcore") || trim(command).starts_with("generate-core-file"))
+    return debuggee_.tracer->client().run(gdb::console_command(command)).checked().console;
   FrameRef native_frame = ref;
   const std::vector<StackFrame>& frames = debuggee_.stack(ref.thread).frames;
   while (frame_at(native_frame).python && native_frame.index + 1 < frames.size())

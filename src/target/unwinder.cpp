@@ -165,6 +165,19 @@ bool unwinds_to_the_end(const Memory& memory, const Modules& modules, Registers 
   return false;
 }
 
+// Assembly that uses rbp for its own ends has pushed the caller's, among the last of `below`.
+bool leads_to_the_end(const Memory& memory, const Modules& modules, Registers& caller,
+                      std::span<const Address> below) {
+  constexpr std::size_t most_pushed = 8;
+  if (unwinds_to_the_end(memory, modules, caller)) return true;
+  for (const Address word : below.last(std::min(below.size(), most_pushed))) {
+    if (word - caller.sp() > scanned_words * sizeof word) continue;
+    caller.set(rbp, word);
+    if (unwinds_to_the_end(memory, modules, caller)) return true;
+  }
+  return false;
+}
+
 // For hand-written assembly, generated code and a jump to nowhere.
 std::optional<Registers> caller_by_search(const Memory& memory, const Modules& modules,
                                           MachineFrame& frame) {
@@ -183,7 +196,7 @@ std::optional<Registers> caller_by_search(const Memory& memory, const Modules& m
     const bool pushed_rbp = i > 0 && own.values[rbp] == slot - 8;
     if (own.has(rbp)) caller.set(rbp, pushed_rbp ? words[i - 1] : own.values[rbp]);
     if (i != 0 || !ran_nothing) {
-      if (!unwinds_to_the_end(memory, modules, caller)) continue;
+      if (!leads_to_the_end(memory, modules, caller, std::span(words).first(i))) continue;
       frame.caveat = "no unwind information: frames may be missing between this one and the next";
     }
     frame.top = slot + 8;

@@ -3,8 +3,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SONDE, exits, ok, stop
-from troubled import TROUBLED, eventually, place, places
+from harness import SONDE, Program, exits, library, ok, stop
+from troubled import TROUBLED, eventually, place, places, subcommand
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can set this up")
 
@@ -140,3 +140,64 @@ def test_another_users_process(running, sonde):
     done = sonde.alone(None, "sh", "-c", script, SONDE, str(program.pid))
     assert "another user" in done.stderr
     assert "CAP_SYS_PTRACE" in done.stderr
+
+
+def test_an_idle_prompt_needs_no_key(sonde, python):
+    terminal, inner = os.openpty()
+    words = [python, "-i", "-c", "mark = 40"]
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], inner)
+    options = sonde._options(TROUBLED, env={"PYTHON_BASIC_REPL": "1", "HOME": sonde.scratch})
+    with subprocess.Popen(words, **streams, **options) as prompt:
+        try:
+            said = b""
+            while b">>>" not in said:
+                said += os.read(terminal, 1000)
+            run = subcommand(sonde, "attach", "-b", "@later", prompt.pid)
+            run.until_prompt()
+            run.type("continue\n")
+            os.write(terminal, b"import later\n")
+            run.check("@later", ("print __import__('__main__').mark + 2", "42"))
+            assert run.finish() == 0
+        finally:
+            prompt.kill()
+            os.close(terminal)
+            os.close(inner)
+
+
+KERNEL = Program(
+    {
+        "main.py": """
+            import ctypes, sys
+            library = ctypes.CDLL("./libfill.so")
+            print(flush=True)
+            sys.stdin.readline()
+            print(library.fill())
+        """,
+        "fill.cu": """
+            __global__ void number(int* out) {
+              out[threadIdx.x] = threadIdx.x;  // @store
+            }
+            extern "C" int fill() {
+              int out[8];
+              number<<<1, 8>>>(out);
+              cudaDeviceSynchronize();
+              return out[7];
+            }
+        """,
+    },
+    library("fill.cu"),
+)
+
+
+def test_a_kernel_breakpoint(sonde):
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([sonde.python, "main.py"], **pipes, **sonde._options(KERNEL)) as program:
+        program.stdout.readline()
+        where = KERNEL.expand("@store if threadIdx.x == 5")
+        run = subcommand(sonde, "attach", "-b", where, program.pid)
+        run.until_prompt()
+        run.type("continue\n")
+        os.write(program.stdin.fileno(), b"\n")
+        assert run.wait_for("stop")["kernel"]["thread"] == [5, 0, 0]
+        assert run.finish() == 0
+        assert program.stdout.read() == b"7\n"

@@ -50,7 +50,8 @@ def test_a_core_with_its_libraries_elsewhere(sonde, tmp_path, core):
     report = dump(sonde, "--core", core, "--all")
     assert report["diagnosis"][0]["kind"] == "crash"
     root = tmp_path / "root"
-    for library in {frame.get("library") for frame in report["threads"][0]["frames"]} - {None}:
+    libraries = {frame.get("library") for frame in report["threads"][0]["frames"]} - {None}
+    for library in [*libraries, str(SONDE.parent.parent / "lib/sonde/libsonde-agent.so")]:
         (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
         (root / library[1:]).symlink_to(library)
     frames = dump(sonde, "--core", core, "--sysroot", root)["threads"][0]["frames"]

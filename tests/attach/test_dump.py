@@ -64,5 +64,5 @@ def test_hang_after(sonde, trouble, cause):
 
 
 def test_slow_is_not_hung(sonde):
-    run = sonde.batch(TROUBLED, "--hang-after", "0.7", "main.py", "slow")
+    run = sonde.batch(TROUBLED, "--hang-after", "1.5", "main.py", "slow")
     assert (run.status, run.stops) == (0, []), run

@@ -54,7 +54,7 @@ TROUBLED = Program(
                     pass
 
             def slow():
-                for step in range(8):
+                for step in range(14):
                     time.sleep(0.15)
                 free.compute()
 
@@ -158,7 +158,8 @@ TROUBLED = Program(
               }
             }
             void compute(void) {
-              for (volatile long i = 0; clock() < CLOCKS_PER_SEC;)
+              const time_t end = time(0) + 3;
+              for (volatile long i = 0; time(0) < end;)
                 for (int j = 0; j < 1000000; ++j) ++i;
             }
             void lock_then_call(void (*callback)(void)) {
