@@ -7,8 +7,10 @@ add_custom_command(OUTPUT ${share}/man/man1/sonde.1
 add_custom_target(sonde_reference ALL DEPENDS ${share}/man/man1/sonde.1)
 
 file(GLOB lesson CONFIGURE_DEPENDS LIST_DIRECTORIES false ${PROJECT_SOURCE_DIR}/tutorial/*)
+file(REMOVE_RECURSE ${SONDE_SUPPORT_DIR}/tutorial)
 foreach(file ${lesson} ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
-  configure_file(${file} ${SONDE_SUPPORT_DIR}/tutorial/ COPYONLY)
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${SONDE_SUPPORT_DIR}/tutorial/${name} COPYONLY)
 endforeach()
 
 # Portable packages put their libraries in lib/sonde/bundled. An RPATH, unlike a RUNPATH, also
