@@ -10,7 +10,8 @@ namespace {
 
 auto place_of(const BreakpointRequest& request) {
   const Location& at = request.location;
-  return std::tie(at.kind, at.file, at.line, at.name, at.address, request.access);
+  return std::tie(at.kind, at.file, at.line, at.name, at.address, at.caught, request.access,
+                  request.enabled);
 }
 
 auto terms_of(const BreakpointRequest& request) {
@@ -30,7 +31,8 @@ void unplant(Session& session, BreakpointId id) {
 }  // namespace
 
 bool is_filter(const Location& location) {
-  return location.kind == Location::Kind::kernel_launch;
+  return location.kind == Location::Kind::exception ||
+         location.kind == Location::Kind::kernel_launch;
 }
 
 Json Breakpoints::describe(const Entry& entry, const Breakpoint& breakpoint) {

@@ -34,8 +34,9 @@ def test_a_launch_that_fails_says_why(editor, attributes, cause):
 
 def test_output_and_exit_status(editor):
     code = "import os; os.write(1, b'd\\xc3'); os.write(1, b'\\xa9\\xff'); input('?')"
-    vs = editor(SPINNER).launch(code=code)
-    assert vs.exit_code() == 1
+    vs = editor(SPINNER).configure(code=code)
+    assert vs.request("setExceptionBreakpoints", filters=[]) == {"breakpoints": []}
+    assert vs.go().exit_code() == 1
     assert vs.output() == "dé\ufffd?"
     assert "EOFError" in vs.output("stderr")
     assert "status 1" in vs.output("console")

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "dap/requests/handlers.h"
@@ -13,7 +16,7 @@ using Wish = Breakpoints::Wish;
 constexpr const char* functions = "\nfunctions";
 constexpr const char* instructions = "\ninstructions";
 constexpr const char* data = "\ndata";
-constexpr const char* launches = "\nlaunches";
+constexpr const char* exceptions = "\nexceptions";
 
 Wish wish_for(const Arguments& item, Location location) {
   return {{.location = std::move(location),
@@ -108,21 +111,66 @@ Json set_data_breakpoints(const Call& call) {
   return replace(call, data, std::move(wishes));
 }
 
+struct Filter {
+  std::string_view id;
+  const char* label;
+  const char* description;
+  std::optional<Caught> caught;  // none for a kernel's launch
+};
+
+constexpr std::array filters = {
+    Filter{"raised", "Raised Exceptions", "Stop wherever Python raises", Caught::raised},
+    Filter{"userUnhandled", "User Uncaught Exceptions",
+           "Stop when a Python exception leaves your code", Caught::user_unhandled},
+    Filter{"uncaught", "Uncaught Exceptions", "Stop at a Python exception that nothing handles",
+           Caught::uncaught},
+    Filter{"thrown", "C++ Exceptions", "Stop wherever C++ throws", Caught::thrown},
+    Filter{"launch", "Kernel Launches", "Stop at the entry of every kernel", std::nullopt},
+};
+
+Wish wish_for_filter(const std::string& id, const std::string& names) {
+  const auto* filter = std::ranges::find(filters, id, &Filter::id);
+  if (filter == filters.end()) throw Error(ErrorCode::usage, "there is no filter called " + id);
+  Wish wish;
+  Location& location = wish.request.location;
+  location.kind = filter->caught ? Location::Kind::exception : Location::Kind::kernel_launch;
+  location.name = trim(names);
+  if (filter->caught) location.caught = *filter->caught;
+  return wish;
+}
+
 Json set_exception_breakpoints(const Call& call) {
   std::vector<Wish> wishes;
-  for (const std::string& filter : call.arguments.texts("filters")) {
-    if (filter != "launch") throw Error(ErrorCode::usage, "there is no filter called " + filter);
-    wishes.push_back({{{Location::Kind::kernel_launch}}});
+  bool uncaught = false;
+  const auto add = [&](const std::string& id, const std::string& names) {
+    wishes.push_back(wish_for_filter(id, names));
+    uncaught = uncaught || id == "uncaught";
+  };
+  for (const std::string& id : call.arguments.texts("filters")) add(id, "");
+  for (const Arguments& item : call.arguments.objects("filterOptions")) {
+    add(item.text("filterId"), item.text("condition", ""));
   }
-  return replace(call, launches, std::move(wishes));
+  // The session stops at these unless a disabled breakpoint says otherwise.
+  if (!uncaught) wishes.emplace_back(wish_for_filter("uncaught", "")).request.enabled = false;
+  Json body = replace(call, exceptions, std::move(wishes));
+  if (!uncaught) body["breakpoints"].erase(body["breakpoints"].size() - 1);
+  return body;
 }
 
 }  // namespace
 
 Json exception_filters() {
-  return Json::array({{{"filter", "launch"},
-                       {"label", "Kernel Launches"},
-                       {"description", "Stop at the entry of every kernel"}}});
+  Json list = Json::array();
+  for (const Filter& filter : filters) {
+    list.push_back({{"filter", filter.id},
+                    {"label", filter.label},
+                    {"description", filter.description},
+                    {"default", filter.caught == Caught::uncaught},
+                    {"supportsCondition", true},
+                    {"conditionDescription", filter.caught ? "Only these types, with commas between"
+                                                           : "Only this kernel"}});
+  }
+  return list;
 }
 
 Handlers breakpoint_handlers() {
@@ -142,7 +190,10 @@ Handlers breakpoint_handlers() {
        {"supportsInstructionBreakpoints"}},
       {"dataBreakpointInfo", Needs::program, data_breakpoint_info},
       {"setDataBreakpoints", Needs::session, set_data_breakpoints, {"supportsDataBreakpoints"}},
-      {"setExceptionBreakpoints", Needs::session, set_exception_breakpoints},
+      {"setExceptionBreakpoints",
+       Needs::session,
+       set_exception_breakpoints,
+       {"supportsExceptionFilterOptions"}},
   };
 }
 

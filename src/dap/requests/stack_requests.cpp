@@ -102,7 +102,8 @@ Json exception_info(const Call& call) {
     throw Error(ErrorCode::wrong_state, "the program did not stop for an exception");
   }
   // "ValueError: too big", or "SIGSEGV: ..."; else it is a sentence.
-  std::string type = stop.description.substr(0, stop.description.find(": "));
+  std::string type = stop.description.substr(
+      0, std::min(stop.description.find(": "), stop.description.find('\n')));
   std::string message = stop.description.substr(std::min(type.size() + 2, stop.description.size()));
   if (contains(type, " ")) {
     type = stop.reason == StopReason::fault ? "kernel fault" : commands::name_of(stop.reason);
@@ -110,7 +111,7 @@ Json exception_info(const Call& call) {
   }
   return {{"exceptionId", type},
           {"description", message},
-          {"breakMode", stop.reason == StopReason::exception ? "always" : "unhandled"},
+          {"breakMode", stop.breakpoints.empty() ? "unhandled" : "always"},
           {"details", {{"typeName", type}, {"message", message}}}};
 }
 
