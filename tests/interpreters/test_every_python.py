@@ -158,6 +158,10 @@ def test_steps_between_python_and_c(sonde, python):
     )
 
 
+def test_a_callback_is_entered_from_a_native_stop(sonde, python):
+    sonde.start(MIXED, "-b", "@apply", "main.py", "5").check("@apply", ("step", "@callback"))
+
+
 def test_a_crash_shows_every_frame_with_its_locals(sonde, python):
     sonde.start(MIXED, "-b", "@after", "main.py", "0").check(
         stop("@leaf", reason="signal"),
