@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "target/cython.h"
 
 namespace sonde::gdb {
 namespace {
@@ -147,7 +148,8 @@ std::vector<NativeValue> Values::locals(FrameView& frame) {
   for (const MiValue& each : listed.checked().fields["variables"].items) {
     const auto same = [&](const MiValue& other) { return other["name"].text == each["name"].text; };
     // Names such as __for_range and __PRETTY_FUNCTION__ are the compiler's.
-    const bool own = each.has("arg") || !each["name"].text.starts_with("__");
+    const bool own = each.has("arg") || !each["name"].text.starts_with("__") ||
+                     !cython_source_variable(each["name"].text).empty();
     if (own && !contains(each["name"].text, "@") && std::ranges::none_of(variables, same)) {
       variables.push_back(each);
     }

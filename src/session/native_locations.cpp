@@ -78,6 +78,7 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
   for (const Symbol& symbol : module.file()->functions_containing(part)) {
     if (is_meant(symbol, pattern, is_users)) entries.insert(symbol.address);
   }
+  if (!entries.empty()) module.download_debug_info();
   DebugInfo* info = is_users || !entries.empty() ? module.debug_info() : nullptr;
   NativeMatches matches;
   for (const Address entry : entries) {

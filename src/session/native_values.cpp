@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "session/cython_variables.h"
+#include "target/cython.h"
 #include "values/catalog.h"
 #include "values/formatter.h"
 #include "values/type_names.h"
@@ -13,6 +15,10 @@ namespace {
 
 using values::Shown;
 using Kind = values::Type::Kind;
+
+bool is_cythons(Debuggee& debuggee, const FrameRef& frame) {
+  return CythonMap::is_source(debuggee.stack(frame.thread).frames.at(frame.index).shown.file);
+}
 
 bool may_have_paths(std::string_view expression) {
   return expression.find_first_of("[*@") != std::string_view::npos || contains(expression, "->") ||
@@ -149,10 +155,11 @@ Shown NativeValues::evaluate(const FrameRef& frame, gdb::FrameView& view,
 
 Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
                              bool may_run_code) {
+  const std::string in_c =
+      is_cythons(debuggee_, frame) ? as_in_c(expression, locals(frame)) : expression;
   Shown shown;
-  debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
-    shown = evaluate(frame, view, expression, may_run_code);
-  });
+  debuggee_.in_frame(
+      frame, [&](gdb::FrameView& view) { shown = evaluate(frame, view, in_c, may_run_code); });
   return shown;
 }
 
@@ -173,7 +180,7 @@ std::vector<Shown> NativeValues::locals(const FrameRef& frame) {
     for (const gdb::NativeValue& value : in_gdb().locals(view))
       variables.push_back(show(frame, view, value));
   });
-  return variables;
+  return is_cythons(debuggee_, frame) ? as_in_cython(std::move(variables)) : variables;
 }
 
 }  // namespace sonde

@@ -144,6 +144,7 @@ std::string_view UserCode::glue_of(const Module& module, const Scope& scope) {
       (scope.file.ends_with(".rs") && contains(scope.linker_name, "pyo3"))) {
     return "PyO3";
   }
+  if (scope.name == "__rust_try") return "the Rust library";
   // With no debug information, only the name tells.
   if (scope.file.empty()) {
     if (scope.name.starts_with("pybind11::")) return "pybind11";

@@ -84,6 +84,10 @@ std::string function_name(std::string_view symbol) {
   std::string name = demangled.get();
   erase_all(name, "(anonymous namespace)::");
   erase_all(name, "[abi:cxx11]");
+  // Rust ends each name with a hash: "::h" and sixteen digits.
+  const std::size_t hash = name.rfind("::h");
+  if (hash != npos && name.size() - hash == 19 && parse_hex(name.substr(hash + 3)))
+    name.resize(hash);
   return std::string(without_return_type(without_parameters(name)));
 }
 
