@@ -289,7 +289,7 @@ def test_detach_lets_the_program_finish(sonde):
 
 def test_stops_of_several_processes_take_turns(sonde):
     run = sonde.start(FAMILY, "-b", "@both", "main.py").check("@both")
-    run.wait_until(lambda: run.named("notice"))
+    run.wait_until(lambda: run.named("notice") or run.named("stops"))
     run.check(
         ("processes", listed("processes", [{"stopped": True}, {"stopped": True}])),
         ("process 1", "@both"),

@@ -1,5 +1,6 @@
 """One run of Sonde through pipes, with its events apart from the program's output."""
 
+import contextlib
 import json
 import os
 import select
@@ -69,8 +70,9 @@ class Debugger:
     def type(self, text):
         """Writes to the standard input that Sonde and the program share, and doesn't wait."""
         self._transcript.append(f"(sonde) {text.rstrip()}")
-        self.process.stdin.write(text.encode())
-        self.process.stdin.flush()
+        # If Sonde has ended, its status and events say why.
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self.process.stdin.fileno(), text.encode())
 
     def send(self, command):
         """Returns the command's events, up to the next prompt or the end."""

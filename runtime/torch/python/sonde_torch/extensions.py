@@ -16,10 +16,8 @@ def install(module: ModuleType) -> None:
     write_ninja_file = extension._write_ninja_file
 
     def ours_first(*arguments: Any, **options: Any) -> list[str]:
-        paths: list[str] = include_paths(*arguments, **options)
-        if os.path.join(TOOLKIT, "include") not in paths:
-            return paths
-        return [os.path.join(TOOLKIT, "torch/include"), *paths]
+        ours = [os.path.join(TOOLKIT, "torch/include"), os.path.join(TOOLKIT, "include")]
+        return [*ours, *include_paths(*arguments, **options)]
 
     def apart_from_normal_builds(name: str, verbose: bool) -> str:
         return build_directory(f"{name}-sonde-cpu", verbose)
