@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import Program, error, executable, exits, ok, stop, variables
+from harness import Program, command, error, executable, exits, ok, stop, variables
 
 RAISING = Program(
     {
@@ -110,8 +110,8 @@ def test_a_batch_reports_it_and_keeps_the_programs_status(sonde):
 
 
 def test_the_default_can_be_narrowed_or_ended(sonde):
-    for command in ("catch uncaught off", "catch uncaught KeyError"):
-        sonde.start(RAISING, "uncaught.py").check((command, ok), ("continue", exits(1)))
+    for choice in ("catch uncaught off", "catch uncaught KeyError"):
+        sonde.start(RAISING, "uncaught.py").check((choice, ok), ("continue", exits(1)))
 
 
 def test_a_raised_exception_stops_once_in_the_users_code(sonde, python):
@@ -184,4 +184,26 @@ def test_a_throw_stops_by_type_with_its_message(sonde):
         ("continue", stop(description="std::out_of_range: vector::_M_range_check")),
         ("print index", "4"),
         ("continue", exits(0)),
+    )
+
+
+PANICKING = Program(
+    {
+        "panic.rs": """
+            fn main() {
+                let count = std::env::args().count();
+                assert!(count == 0);  // @assert
+            }
+        """
+    },
+    command("rustc", "-g", "panic.rs"),
+)
+
+
+def test_a_rust_panic_stops_at_the_users_line(sonde):
+    sonde.start(PANICKING, "-b", "@assert", "./panic").check(
+        ("catch panic", ok),
+        ("delete 1", ok),
+        ("continue", stop("@assert", reason="exception", description="a Rust panic")),
+        ("continue", exits(101)),
     )
