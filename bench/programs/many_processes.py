@@ -14,7 +14,7 @@ def never_called() -> None:
 def epoch() -> None:
     import torch
 
-    class Noise(torch.utils.data.Dataset):  # type: ignore[misc]
+    class Noise(torch.utils.data.Dataset):
         def __len__(self) -> int:
             return 4096
 
