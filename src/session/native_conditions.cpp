@@ -14,10 +14,14 @@ std::string NativeConditions::problem_at(const Sites::Bound& site, const std::st
   if (debuggee_.device() != nullptr) tracer.load_symbols(*debuggee_.device()->runtime(), false);
   const gdb::Answer answer = tracer.client().run(fmt::format(
       "-break-insert -d -c {} *{:#x}", gdb::mi_quote(condition), site.place.site.address));
-  if (answer.error.empty()) {
-    tracer.client().run(fmt::format("-break-delete {}", answer.fields["bkpt"]["number"].number()));
-  }
-  return answer.error;
+  if (!answer.error.empty()) return answer.error;
+  // Where gdb 13 refuses the breakpoint, cuda-gdb only warns; but it refuses the condition alone.
+  const int number = answer.fields["bkpt"]["number"].number();
+  return tracer.client()
+      .run_all({fmt::format("-break-condition {} {}", number, gdb::mi_quote(condition)),
+                fmt::format("-break-delete {}", number)})
+      .front()
+      .error;
 }
 
 void NativeConditions::check(const Sites& sites, bool refuse_unknown_names) {
