@@ -8,9 +8,8 @@ namespace sonde {
 std::vector<EnvironmentChange> device_settings(const Request& request) {
   std::vector<EnvironmentChange> settings;
   if (request.serialize) {
-    settings = {{"CUDA_LAUNCH_BLOCKING", "1"},
-                {"AMD_SERIALIZE_KERNEL", "3"},
-                {"AMD_SERIALIZE_COPY", "3"}};
+    settings = {
+        {"CUDA_LAUNCH_BLOCKING", "1"}, {"AMD_SERIALIZE_KERNEL", "3"}, {"AMD_SERIALIZE_COPY", "3"}};
   }
   if (request.device == "cpu") {
     settings.insert(settings.end(), {{"TRITON_INTERPRET", "1"}, {"NUMBA_ENABLE_CUDASIM", "1"}});
