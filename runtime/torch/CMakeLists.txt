@@ -30,12 +30,13 @@ foreach(header
     "#error \"<${header}> can't be used on Sonde's CPU device. Leave its users out under #ifndef __SONDE_CPU__.\"\n")
 endforeach()
 
-# An extension links with -lc10_cuda and -ltorch_cuda, and so gets the warning.
-add_library(sonde_torch_warning SHARED warning.cpp)
+# An extension links with -lc10_cuda and -ltorch_cuda, and so takes in the warning. The linker would
+# drop a shared library that nothing calls.
+add_library(sonde_torch_warning STATIC warning.cpp)
 set_target_properties(sonde_torch_warning PROPERTIES
-  NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${home}/lib)
-target_link_libraries(sonde_torch_warning PRIVATE ${CMAKE_DL_LIBS})
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden ARCHIVE_OUTPUT_DIRECTORY ${home}/lib)
+target_compile_options(sonde_torch_warning PRIVATE -fno-exceptions)
 foreach(library c10_cuda torch_cuda)
   file(CONFIGURE OUTPUT ${SONDE_SUPPORT_DIR}/cpu/lib64/lib${library}.so CONTENT
-    "EXTERN(sonde_torch_warning)\nINPUT(../torch/lib/libsonde_torch_warning.so)\n")
+    "EXTERN(sonde_torch_warning)\nINPUT(../torch/lib/libsonde_torch_warning.a)\n")
 endforeach()

@@ -1,15 +1,16 @@
-// Every PyTorch extension that is built for the CPU device loads this, so that none of them can
+// Every PyTorch extension that is built for the CPU device holds this, so that none of them can
 // reach a GPU machine unnoticed.
 #include <link.h>
 
 #include <cstdio>
-#include <string_view>
+#include <cstring>
 
 namespace {
 
 int is_gpu_library(dl_phdr_info* library, std::size_t /*size*/, void* /*unused*/) {
-  const std::string_view path = library->dlpi_name;
-  return path.ends_with("/libtorch_cuda.so") || path.ends_with("/libtorch_hip.so") ? 1 : 0;
+  const char* path = library->dlpi_name;
+  return static_cast<int>(std::strstr(path, "/libtorch_cuda.so") != nullptr ||
+                          std::strstr(path, "/libtorch_hip.so") != nullptr);
 }
 
 }  // namespace
