@@ -24,12 +24,17 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
+option(SONDE_UNITY "Compile each folder's sources together" ON)
+
 # A folder under src/ is one library. USES lists all that it may call.
 function(sonde_library name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(sonde_${name} STATIC ${sources})
+  # Most of a file's time goes into library headers and templates. So private names must differ
+  # within a folder; -DSONDE_UNITY=OFF is quicker when changing one file at a time.
+  set_target_properties(sonde_${name} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 20)
   target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   target_link_libraries(sonde_${name} PUBLIC ${ARG_USES})
 endfunction()

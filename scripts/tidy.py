@@ -12,12 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
+INCLUDED = re.compile(r'^#include "(.+)"$', re.M)
 PATH_IN_ERROR = re.compile(r"^(?:In file included from )?(/[^:\n]+):\d+:(?:\d+: error|$)", re.M)
 
 
@@ -42,18 +44,26 @@ def clang_flags(command: str) -> tuple[str, ...]:
     return tuple(flags)
 
 
+def compiled_sources() -> Iterator[tuple[Path, str]]:
+    """Each source with its command. CMake's unity files stand for those that they include."""
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        included = INCLUDED.findall(file.read_text()) if file.parent.name == "Unity" else [file]
+        for source in included:
+            yield Path(source).resolve(), entry["command"]
+
+
 def batches_for(wanted: set[Path]) -> list[Batch]:
     """A header is checked through the sources beside it."""
     header_folders = {path.parent for path in wanted if path.suffix == ".h"}
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     seen = set()
-    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
+    for source, command in compiled_sources():
         chosen = source in wanted or source.parent in header_folders
         if chosen and source.suffix == ".cpp" and source.exists() and source not in seen:
             seen.add(source)
             component = Path(*source.relative_to(ROOT).parts[:2])
-            groups[component, clang_flags(entry["command"])].append(source)
+            groups[component, clang_flags(command)].append(source)
     return [Batch(flags, sources) for (_, flags), sources in groups.items()]
 
 
@@ -81,10 +91,12 @@ def clashing(batch: Batch) -> list[Path]:
 
 def check(batch: Batch) -> bool:
     apart: list[Path] = []
-    while moved := clashing(batch):
-        apart += moved
-        batch = Batch(batch.flags, [source for source in batch.sources if source not in moved])
     result = tidy(batch)
+    if "clang-diagnostic-error" in result.stdout:
+        while moved := clashing(batch):
+            apart += moved
+            batch = Batch(batch.flags, [source for source in batch.sources if source not in moved])
+        result = tidy(batch) if apart else result
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
     rest_is_clean = not apart or check(Batch(batch.flags, apart))

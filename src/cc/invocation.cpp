@@ -26,7 +26,7 @@ bool is_one_of(std::string_view text, Names names) {
   return std::ranges::find(names, text) != names.end();
 }
 
-bool starts_with_one_of(std::string_view text, Names prefixes) {
+bool has_one_of_the_prefixes(std::string_view text, Names prefixes) {
   return std::ranges::any_of(prefixes,
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
@@ -58,10 +58,10 @@ Arguments split_host_flags(std::string_view text) {
   for (const std::string& word : split_words(text, " \t\n")) {
     bool is_first = true;
     for (const std::string_view part : split(word, ',')) {
-      const bool continues =
-          !is_first &&
-          (!part.starts_with('-') || starts_with_one_of(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
-          flags.back() != "-include";
+      const bool continues = !is_first &&
+                             (!part.starts_with('-') ||
+                              has_one_of_the_prefixes(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
+                             flags.back() != "-include";
       if (continues) {
         flags.back().append(",").append(part);
       } else if (!part.empty()) {
@@ -194,7 +194,7 @@ class Parser {
       const bool is_bare = is({"-Werror", "--Werror"});
       const std::string kind =
           is_bare ? (pending_.empty() ? "" : pending_.front()) : word_.substr(word_.find('=') + 1);
-      if (!starts_with_one_of(
+      if (!has_one_of_the_prefixes(
               kind, {"all-warnings", "cross-execution", "default-stream", "missing-launch",
                      "ext-lambda", "reorder", "deprecated-declarations"}))
         return false;
@@ -286,7 +286,7 @@ class Parser {
                "-mcumode",
                "-nogpulib",
                "-nogpuinc"}) ||
-           starts_with_one_of(
+           has_one_of_the_prefixes(
                word_, {"-expt-", "--expt-", "-extended-lambda", "--extended-lambda",
                        "-forward-unknown", "--forward-unknown", "-fgpu-", "-fno-gpu-", "-fhip-",
                        "-fno-hip-", "-Rpass", "-flto", "-gsplit-dwarf"}) ||
@@ -352,7 +352,7 @@ class Parser {
     } else if (is({"-lineinfo", "--generate-line-info", "-gline-tables-only"})) {
       has_line_info_ = true;
     } else if (is({"-g", "--debug", "-g0", "-g1", "-g2", "-g3"}) ||
-               starts_with_one_of(word_, {"-ggdb", "-gdwarf"})) {
+               has_one_of_the_prefixes(word_, {"-ggdb", "-gdwarf"})) {
       has_host_debug_ = word_ != "-g0";
       if (word_.starts_with("-gdwarf")) result_.flags.push_back(word_);
     } else if (takes({"--optimize"}) || (word_ == "-O" && !pending_.empty() &&

@@ -22,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view help = R"(Usage: sonde doctor [--python PATH] [LIBRARY...]
+constexpr std::string_view doctor_help = R"(Usage: sonde doctor [--python PATH] [LIBRARY...]
 
 Checks gdb, the interpreter, ptrace, core files, the GPU debuggers and each LIBRARY's debug
 information, and tries a short real session. The status is 1 if a check has failed.
@@ -146,7 +146,7 @@ int doctor(const std::vector<std::string>& arguments) {
   std::vector<std::string> libraries;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
-    if (word == "--help" || word == "-h") return write_all(STDOUT_FILENO, help) ? 0 : 1;
+    if (word == "--help" || word == "-h") return write_all(STDOUT_FILENO, doctor_help) ? 0 : 1;
     if (word == "--python" && i + 1 < arguments.size()) {
       python = arguments[++i];
     } else if (word.starts_with('-')) {

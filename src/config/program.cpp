@@ -53,6 +53,12 @@ Content content_of(const std::string& path) {
                                                                : Content::other_script;
 }
 
+// A shim may be any kind of file, but is named like what it stands for.
+bool is_another_program(const std::string& path) {
+  if (contains(base_name(path), "py") || content_of(path) != Content::binary) return false;
+  return !contains(read_file(path).value_or("Py_"), "Py_");
+}
+
 class Resolver {
  public:
   Resolver(const Request& request, std::vector<std::string> environment)
@@ -144,6 +150,10 @@ class Resolver {
 
   [[nodiscard]] Invocation with_python(const std::vector<std::string>& operands) const {
     const std::string python = interpreter();
+    if (is_another_program(python)) {
+      throw Error(ErrorCode::usage, fmt::format("{} is not a Python interpreter", python),
+                  "Give the path of a Python executable, such as .venv/bin/python.");
+    }
     std::vector<std::string> words = {python};
     words.insert(words.end(), request_.python_arguments.begin(), request_.python_arguments.end());
     words.insert(words.end(), operands.begin(), operands.end());

@@ -14,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto time_limit = 60s;
+constexpr auto pause_between_cancels = 250ms;
 constexpr auto patience_after_cancel = 10s;
 constexpr int ticks_that_mean_blocked = 3;
 
@@ -63,8 +64,11 @@ bool Excursions::is_blocked(ThreadId thread) {
 
 void Excursions::watch_for_cancel(ThreadId thread) {
   const bool asked = context_.cancelled.exchange(false);
-  if (!asked && (cancelled_at_ || Clock::now() < deadline_)) return;
-  if (cancelled_at_ && Clock::now() > *cancelled_at_ + patience_after_cancel) {
+  if (!asked && Clock::now() < deadline_) return;
+  // The signal is repeated: one that arrives together with the terminal's Ctrl-C ends no wait,
+  // since the agent restarts the call that Ctrl-C interrupted.
+  deadline_ = Clock::now() + pause_between_cancels;
+  if (asked && cancelled_at_ && Clock::now() > *cancelled_at_ + patience_after_cancel) {
     const Error error(ErrorCode::tracer_lost,
                       "the evaluation is in code that can't be interrupted, and the program can't "
                       "go on without it",

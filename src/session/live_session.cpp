@@ -291,7 +291,7 @@ class LiveSession : public Session {
       process->guarded([&] { process->breakpoints_changed(); });
     const std::string problem = std::exchange(edit_, {}).problem;
     if (!problem.empty())
-      throw Error(ErrorCode::usage, problem, "Write it in Python, as its line is.");
+      throw Error(ErrorCode::usage, problem, "Write it in the language of its line.");
   }
 
   void refuse(BreakpointId id, const std::string& problem) {
@@ -303,7 +303,7 @@ class LiveSession : public Session {
     if (id == edit_.id) {
       edit_.problem = cause;
     } else if (strict_conditions_) {
-      context_.fail(Error(ErrorCode::usage, cause, "Write it in Python, as its line is.").what(),
+      context_.fail(Error(ErrorCode::usage, cause, "Write it in the language of its line.").what(),
                     2);
     }
   }

@@ -14,7 +14,7 @@ namespace sonde {
 namespace {
 
 using values::Shown;
-using Kind = values::Type::Kind;
+using TypeKind = values::Type::Kind;
 
 bool is_cythons(Debuggee& debuggee, const FrameRef& frame) {
   return CythonMap::is_source(debuggee.stack(frame.thread).frames.at(frame.index).shown.file);
@@ -48,12 +48,12 @@ values::Operand NativeValues::operand_of(gdb::FrameView& view, const gdb::Native
   const std::optional<values::Type> type =
       catalog->find(value.type, frame.module->in_file(frame.registers.code_address()));
   if (!type) return {};
-  if (type->kind() == Kind::pointer && value.address) {
+  if (type->kind() == TypeKind::pointer && value.address) {
     return {.pointee = values::Object{&scene_, type->target(), *value.address}};
   }
   if (!value.location) return {};
   // gdb gives the address of what a reference refers to.
-  const values::Type own = type->kind() == Kind::reference ? type->target() : *type;
+  const values::Type own = type->kind() == TypeKind::reference ? type->target() : *type;
   const values::Object object{&scene_, own, *value.location};
   return {.object = value.type.ends_with('&') ? object.most_derived() : object};
 }

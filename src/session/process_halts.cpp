@@ -14,10 +14,10 @@ namespace sonde {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = gdb::Halt::Kind;
+using HaltKind = gdb::Halt::Kind;
 
 constexpr int kernel_fault_status = 134;
-constexpr Address longest_instruction = 15;
+constexpr Address longest_call = 15;
 // A C function of the interpreter's can run for ever without reaching a bytecode.
 constexpr auto patience_for_bytecode = 250ms;
 
@@ -33,15 +33,15 @@ void Process::read_tracer() {
 gdb::Halt Process::settle(gdb::Halt halt) {
   traps_.lift();
   debuggee_.forget_stop();
-  if (attachment_ && halt.kind == Kind::interrupted) {
+  if (attachment_ && halt.kind == HaltKind::interrupted) {
     debuggee_.libraries_changed();
     libraries_changed_ = true;
   }
-  if (halt.kind != Kind::trap || (gpu_ && gpu_->has_halt())) return halt;
+  if (halt.kind != HaltKind::trap || (gpu_ && gpu_->has_halt())) return halt;
   const Address trap = debuggee_.tracer->registers(halt.thread).general.pc() - 1;
   if (traps_.was_at(trap)) {
     debuggee_.tracer->set_pc(halt.thread, trap);
-    halt.kind = Kind::breakpoint;
+    halt.kind = HaltKind::breakpoint;
   }
   return halt;
 }
@@ -70,27 +70,27 @@ void Process::handle(const gdb::Halt& halt) {
 
 std::optional<Finding> Process::examine(const gdb::Halt& halt) {
   if (gpu_ && gpu_->has_halt()) return examine_gpu(halt);
-  if (halt.kind == Kind::ended) {
+  if (halt.kind == HaltKind::ended) {
     // Only the thread that was running alone.
     end_step();
     step_is_overdue_ = !deferred_.empty();
     return std::nullopt;
   }
-  if (halt.kind == Kind::interrupted) return std::nullopt;
-  if (halt.kind == Kind::signal) {
+  if (halt.kind == HaltKind::interrupted) return std::nullopt;
+  if (halt.kind == HaltKind::signal) {
     const auto [code, address] = debuggee_.tracer->signal_details(halt.thread);
     return examine_crash(halt.thread, {halt.number, code, address});
   }
-  if (halt.kind == Kind::watchpoint) {
+  if (halt.kind == HaltKind::watchpoint) {
     if (stepper_ && stepper_->on_watchpoint(halt.number)) return std::nullopt;
     std::optional<Finding> finding = watchpoints_.examine(halt, hits_);
     return finding || !instruction_step_ ? finding : examine_instruction_step(halt);
   }
   const Address pc = debuggee_.tracer->registers(halt.thread).general.pc();
-  if (halt.kind == Kind::trap && debuggee_.agent && pc - 1 == debuggee_.agent->marker_trap) {
+  if (halt.kind == HaltKind::trap && debuggee_.agent && pc - 1 == debuggee_.agent->marker_trap) {
     return examine_marker(halt.thread);
   }
-  if (halt.kind == Kind::trap) {
+  if (halt.kind == HaltKind::trap) {
     return Finding{.stop = {StopReason::signal,
                             {debuggee_.thread_ref(halt.thread)},
                             "SIGTRAP: the program asked for a debugger"}};
@@ -163,11 +163,11 @@ std::optional<Finding> Process::examine_instruction_step(const gdb::Halt& halt) 
   const InstructionStep from = instruction_step_.value_or(InstructionStep{});
   const Registers now = debuggee_.tracer->registers(from.thread).general;
   // It had been moved onto a breakpoint, and has only hit that.
-  if (halt.kind == Kind::breakpoint && now.pc() == from.pc) return std::nullopt;
+  if (halt.kind == HaltKind::breakpoint && now.pc() == from.pc) return std::nullopt;
   const ThreadRef thread = debuggee_.thread_ref(from.thread);
   const Address pushed = debuggee_.memory.try_read<Address>(now.sp()).value_or(0);
   const bool called =
-      now.sp() == from.sp - 8 && pushed - from.pc - 1 < longest_instruction && pushed != now.pc();
+      now.sp() == from.sp - 8 && pushed - from.pc - 1 < longest_call && pushed != now.pc();
   const bool on_pad = debuggee_.device() != nullptr && debuggee_.device()->is_pad(from.pc);
   if (called && on_pad)
     debuggee_.tracer->jump(from.thread, CpuDevice::kernel_exit(from.pc), from.sp, -1);

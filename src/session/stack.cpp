@@ -41,7 +41,11 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
     return;
   }
   if (UserCode::glue_of(*machine.module).empty()) machine.module->download_debug_info();
-  for (const Scope& scope : machine.module->scopes_at(machine.registers.code_address())) {
+  // Reading an interpreter's debug information would take longer than all the rest of a stop.
+  const Address address = machine.registers.code_address();
+  const bool by_symbol = index > 0 && UserCode::glue_of(*machine.module) == "CPython";
+  for (const Scope& scope : by_symbol ? std::vector{machine.module->symbol_at(address)}
+                                      : machine.module->scopes_at(address)) {
     frame.shown.function = scope.name.empty() ? "??" : scope.name;
     frame.shown.file = scope.file;
     frame.shown.line = scope.line;

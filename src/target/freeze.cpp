@@ -21,7 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Address page_size = 4096;
+constexpr Address copied_page_size = 4096;
 // A thread in uninterruptible sleep, as on a dead file server, never stops.
 constexpr auto patience = 2s;
 
@@ -116,12 +116,12 @@ std::size_t CopiedMemory::read_some(Address address, void* buffer, std::size_t s
   if (!keeps_) return live_.read_some(address, buffer, size);
   std::size_t done = 0;
   while (done < size) {
-    const Address offset = (address + done) % page_size;
+    const Address offset = (address + done) % copied_page_size;
     const auto [page, is_new] = pages_.try_emplace(address + done - offset);
     std::string& bytes = page->second;
     if (is_new) {
-      bytes.resize(page_size);
-      bytes.resize(live_.read_some(page->first, bytes.data(), page_size));
+      bytes.resize(copied_page_size);
+      bytes.resize(live_.read_some(page->first, bytes.data(), copied_page_size));
     }
     if (bytes.size() <= offset) break;
     done += bytes.copy(static_cast<char*>(buffer) + done, size - done, offset);

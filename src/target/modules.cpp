@@ -71,6 +71,12 @@ std::optional<Address> Module::exported(std::string_view name) {
   return found ? std::optional(loaded(*found)) : std::nullopt;
 }
 
+Scope Module::symbol_at(Address address) {
+  const auto symbol = file() != nullptr ? file()->function_at(in_file(address)) : std::nullopt;
+  if (!symbol) return {};
+  return {.name = function_name(symbol->name), .linker_name = std::string(symbol->name)};
+}
+
 const std::vector<Scope>& Module::scopes_at(Address address) {
   std::vector<Scope>& scopes = scopes_[address];
   if (!scopes.empty()) return scopes;

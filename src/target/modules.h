@@ -46,6 +46,8 @@ class Module {
   std::optional<Address> exported(std::string_view name);
   // Innermost first, and never empty: with no debug information it has just the symbol's name.
   const std::vector<Scope>& scopes_at(Address address);
+  // Only the function's name, from the symbol table.
+  Scope symbol_at(Address address);
 
  private:
   Address bias() { return file() != nullptr ? start_ - file()->code_start() : 0; }

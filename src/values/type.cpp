@@ -144,7 +144,7 @@ std::string Type::name() const {
   if (!die_) return "void";
   if (tag() == DW_TAG_subroutine_type) return "function";
   if (!is_qualifier(tag())) return catalog_->qualified_name(*die_);
-  const std::string inner = type_of(*die_).name();
+  std::string inner = type_of(*die_).name();
   if (tag() != DW_TAG_const_type) return inner;
   return inner.ends_with('*') ? inner + " const" : "const " + inner;
 }

@@ -119,3 +119,15 @@ def test_evaluation_while_another_thread_wants_or_holds_the_gil(sonde, python):
         ("continue", "@after"),
         ("continue", exits(0)),
     )
+
+
+def test_ctrl_c_ends_an_evaluation_that_waits(sonde):
+    terminal = sonde.terminal(VALUES, "-b", "@ready", "main.py")
+    terminal.until_prompt()
+    terminal.type("print print('wait' + 'ing', flush=True) or threading.Event().wait()\n")
+    terminal.wait_for("waiting")
+    terminal.type("\x03")
+    terminal.wait_for("interrupted")
+    terminal.until_prompt()
+    terminal.type("print k * 111\n")
+    terminal.wait_for("333")

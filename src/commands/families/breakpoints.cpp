@@ -176,7 +176,7 @@ Outcome ignore(Context& context, std::string_view text) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array breakpoints_table = {
     Command{"break b br", add_plain, "[LOCATION] [if CONDITION]",
             "Stop at a line, a function or a kernel",
             "LOCATION is FILE:LINE, a line of the current file, a name, or *ADDRESS; by default,\n"
@@ -234,7 +234,7 @@ BreakpointRequest parse_breakpoint(std::string_view text, std::string_view curre
 }
 
 Family breakpoint_commands() {
-  return {"Breakpoints", commands};
+  return {"Breakpoints", breakpoints_table};
 }
 
 }  // namespace sonde::commands

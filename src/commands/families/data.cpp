@@ -133,7 +133,7 @@ Outcome jump(Context& context, std::string_view text) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array data_table = {
     Command{
         "stats", stats, "EXPRESSION", "Show an array's minimum, maximum, mean, NaNs and infinities",
         "It takes a tensor or an array of any layer, a slice of one, a container of numbers, or\n"
@@ -169,7 +169,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family data_commands() {
-  return {"Data and edits", commands};
+  return {"Data and edits", data_table};
 }
 
 }  // namespace sonde::commands

@@ -101,7 +101,7 @@ Outcome help(Context& context, std::string_view name) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array general_table = {
     Command{"info i", info, "TOPIC", "Show the breakpoints, globals or registers",
             "gdb's other topics, such as threads and locals, work too. The start of a topic's\n"
             "name is enough.",
@@ -124,7 +124,7 @@ std::vector<std::string_view> info_topics() {
 }
 
 Family general_commands() {
-  return {"Other", commands};
+  return {"Other", general_table};
 }
 
 }  // namespace sonde::commands

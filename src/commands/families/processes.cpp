@@ -286,7 +286,7 @@ Outcome for_ranks(Context& context, std::string_view text) {
               fmt::format("For example: rank {} print x", numbers));
 }
 
-constexpr std::array commands = {
+constexpr std::array processes_table = {
     Command{"processes", list_processes, "", "List the program's processes, with their ranks",
             "Each stops and runs by itself. A stop that arrives while you are in another process\n"
             "waits until you continue, or select it.",
@@ -307,7 +307,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family process_commands() {
-  return {"Processes and ranks", commands};
+  return {"Processes and ranks", processes_table};
 }
 
 }  // namespace sonde::commands

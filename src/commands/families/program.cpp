@@ -127,7 +127,7 @@ Outcome focus(Context& context, std::string_view argument) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array program_table = {
     Command{"threads", threads, "", "List the host threads, and where each is", "", "threads"},
     Command{"thread t", thread, "[NUMBER | ID | NAME]", "Select a host thread", "", "thread 2"},
     Command{"kernels", kernels, "", "List the running kernels, and where their threads are", "",
@@ -143,7 +143,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family program_commands() {
-  return {"Threads, kernels and libraries", commands};
+  return {"Threads, kernels and libraries", program_table};
 }
 
 }  // namespace sonde::commands

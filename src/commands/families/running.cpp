@@ -105,7 +105,7 @@ Outcome send_signal(Context& context, std::string_view name) {
   return {Outcome::Kind::running, process};
 }
 
-constexpr std::array commands = {
+constexpr std::array running_table = {
     Command{"continue c cont", resume, "[&]", "Run until something stops the program",
             "Ctrl-C pauses it. With &, the prompt stays, so you can change breakpoints while the\n"
             "program runs; what you type then goes to Sonde, until a plain `continue`.",
@@ -140,7 +140,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family running_commands() {
-  return {"Running", commands};
+  return {"Running", running_table};
 }
 
 }  // namespace sonde::commands

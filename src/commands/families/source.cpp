@@ -122,7 +122,7 @@ Outcome disassemble(Context& context, std::string_view text) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array source_table = {
     Command{"list l", list, "[LOCATION[,LAST] | - | .]", "Show source",
             "Alone, it shows the lines around this one, and then those that follow. - goes\n"
             "backwards, and . returns to this line.",
@@ -135,7 +135,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family source_commands() {
-  return {"Source", commands};
+  return {"Source", source_table};
 }
 
 }  // namespace sonde::commands

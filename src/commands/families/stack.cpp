@@ -82,7 +82,7 @@ Outcome tasks(Context& context, std::string_view /*none*/) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array stack_table = {
     Command{"backtrace bt where w", backtrace, "[--all] [COUNT]",
             "Show the stack: kernel, C++ and Python frames as one",
             "The frames of the interpreter and of binding libraries are folded. --all shows them,\n"
@@ -98,7 +98,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family stack_commands() {
-  return {"Stack", commands};
+  return {"Stack", stack_table};
 }
 
 }  // namespace sonde::commands

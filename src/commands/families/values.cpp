@@ -146,7 +146,7 @@ Outcome undisplay(Context& context, std::string_view text) {
   return {};
 }
 
-constexpr std::array commands = {
+constexpr std::array values_table = {
     Command{"print p pp call !", print, "[/x] EXPRESSION",
             "Evaluate in the selected frame, in its language",
             "In a Python frame it runs statements too. /x shows an integer in hexadecimal. Ctrl-C\n"
@@ -170,7 +170,7 @@ constexpr std::array commands = {
 }  // namespace
 
 Family value_commands() {
-  return {"Values", commands};
+  return {"Values", values_table};
 }
 
 }  // namespace sonde::commands

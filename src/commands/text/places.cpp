@@ -11,9 +11,8 @@
 namespace sonde::commands {
 namespace {
 
-std::string to_text(const KernelThread& thread) {
-  return fmt::format("block {} thread {}", commands::to_text(thread.block),
-                     commands::to_text(thread.thread));
+std::string block_and_thread(const KernelThread& thread) {
+  return fmt::format("block {} thread {}", to_text(thread.block), to_text(thread.thread));
 }
 
 std::string source_line(const Frame& frame) {
@@ -107,7 +106,7 @@ std::string headline(const StopReport& report) {
   if (!report.stop.description.empty()) text += ": " + report.stop.description;
   if (thread.kernel) {
     text += fmt::format("{}{}, {}", report.stop.description.empty() ? ": " : "\nin ",
-                        commands::to_text(thread.kernel->launch), to_text(*thread.kernel));
+                        to_text(thread.kernel->launch), block_and_thread(*thread.kernel));
   }
   return text;
 }
@@ -161,7 +160,7 @@ void write_stop(Page& page, const StopReport& report, int context_lines) {
 void write_focus(Page& page, const ThreadRef& thread, const NumberedFrame& frame,
                  int context_lines) {
   const bool in_kernel = thread.kernel && frame.frame.kind == FrameKind::device;
-  write_frame(page, frame, "", in_kernel ? to_text(*thread.kernel) : "");
+  write_frame(page, frame, "", in_kernel ? block_and_thread(*thread.kernel) : "");
   write_context(page, frame.frame, context_lines);
 }
 

@@ -18,7 +18,7 @@ using commands::Outcome;
 constexpr std::string_view exec_prefix = "-exec ";
 constexpr std::size_t most_completions = 500;
 
-bool is_name_byte(unsigned char byte) {
+bool is_completed_byte(unsigned char byte) {
   return std::isalnum(byte) != 0 || byte == '_' || byte >= 0x80;
 }
 
@@ -52,7 +52,7 @@ bool is_variable(Session& session, const NumberedFrame& frame, const std::string
 bool means_command(const Call& call, std::string_view line) {
   const std::string_view word = line.substr(0, line.find(' '));
   const std::string_view rest = trim(line.substr(word.size()));
-  if (!std::ranges::all_of(word, is_name_byte) || !Console::is_command(word)) return false;
+  if (!std::ranges::all_of(word, is_completed_byte) || !Console::is_command(word)) return false;
   const auto frame = selected_frame(call);
   if (!frame) return true;
   // A mistyped variable must not step or end the program.
@@ -62,7 +62,7 @@ bool means_command(const Call& call, std::string_view line) {
   }
   if (!is_variable(call.debuggee.session(), *frame, std::string(word))) return true;
   const std::string next(rest.substr(0, rest.find(' ')));
-  return !rest.empty() && is_name_byte(rest.front()) &&
+  return !rest.empty() && is_completed_byte(rest.front()) &&
          !contains(" and if in is not or ", " " + next + " ");
 }
 
@@ -134,7 +134,7 @@ std::set<std::string> members_of(Session& session, const FrameRef& frame, std::s
   for (int depth = 0; start > 0; --start) {
     const char previous = text[start - 1];
     if (previous == ']') ++depth;
-    if (depth == 0 && !is_name_byte(previous) && previous != '.') {
+    if (depth == 0 && !is_completed_byte(previous) && previous != '.') {
       if (!text.substr(0, start).ends_with("->")) break;
       --start;
     }
@@ -145,7 +145,7 @@ std::set<std::string> members_of(Session& session, const FrameRef& frame, std::s
   if (owner.handle == 0 || owner.indexed) return names;
   for (Variable& member :
        session.children(owner.handle, 0, std::min(owner.child_count, most_completions))) {
-    if (std::ranges::all_of(member.name, is_name_byte)) names.insert(std::move(member.name));
+    if (std::ranges::all_of(member.name, is_completed_byte)) names.insert(std::move(member.name));
   }
   return names;
 }
@@ -167,7 +167,7 @@ Json completions(const Call& call) {
   };
   const std::size_t skipped = line.starts_with(exec_prefix) ? exec_prefix.size() : 0;
   const auto frame = selected_frame(call);
-  const auto outside = std::find_if_not(line.rbegin(), line.rend(), is_name_byte);
+  const auto outside = std::find_if_not(line.rbegin(), line.rend(), is_completed_byte);
   const std::string_view head(line.begin(), outside.base());
   const bool member = head.ends_with('.') || head.ends_with("->");
   if (frame && skipped == 0) {

@@ -16,7 +16,7 @@ namespace sonde {
 namespace conditions {
 namespace {
 
-using Kind = Type::Kind;
+using TypeKind = Type::Kind;
 
 constexpr std::size_t longest_condition = 1000;
 
@@ -65,14 +65,15 @@ Operand integer(std::uint64_t value, Type type = {}) {
 }
 
 Type promoted(const Type& type) {
-  if (type.kind > Kind::pointer) throw Unsupported();
+  if (type.kind > TypeKind::pointer) throw Unsupported();
   return type.size < 4 ? Type() : type;
 }
 
 Type common_type(const Type& first, const Type& second) {
   const Type a = promoted(first);
   const Type b = promoted(second);
-  if ((a.kind == Kind::real) != (b.kind == Kind::real)) return a.kind == Kind::real ? a : b;
+  if ((a.kind == TypeKind::real) != (b.kind == TypeKind::real))
+    return a.kind == TypeKind::real ? a : b;
   if (a.size != b.size) return a.size > b.size ? a : b;
   return a.is_signed ? b : a;
 }
@@ -80,12 +81,12 @@ Type common_type(const Type& first, const Type& second) {
 // Brings a result back into its type's range.
 Steps narrowed(const Type& type) {
   if (type.size == 8) return {};
-  if (type.kind == Kind::real) return {{Operation::round_to_float}};
+  if (type.kind == TypeKind::real) return {{Operation::round_to_float}};
   return {{type.is_signed ? Operation::extend_signed : Operation::extend_unsigned, type.size}};
 }
 
 Steps converted(const Operand& operand, const Type& type) {
-  const bool becomes_real = type.kind == Kind::real && operand.type.kind != Kind::real;
+  const bool becomes_real = type.kind == TypeKind::real && operand.type.kind != TypeKind::real;
   const Steps to_real = {
       {operand.type.is_signed ? Operation::signed_to_real : Operation::unsigned_to_real}};
   return operand.steps + (becomes_real ? to_real : Steps()) + narrowed(type);
@@ -93,10 +94,11 @@ Steps converted(const Operand& operand, const Type& type) {
 
 Operand arithmetic(const Operator& what, Operand left, Operand right) {
   const bool compares = what.precedence == equality || what.precedence == order;
-  const bool has_pointer = left.type.kind == Kind::pointer || right.type.kind == Kind::pointer;
+  const bool has_pointer =
+      left.type.kind == TypeKind::pointer || right.type.kind == TypeKind::pointer;
   const Type type =
       what.precedence == shift ? promoted(left.type) : common_type(left.type, right.type);
-  const bool is_real = type.kind == Kind::real || right.type.kind == Kind::real;
+  const bool is_real = type.kind == TypeKind::real || right.type.kind == TypeKind::real;
   const Operation on_integers = type.is_signed ? what.on_signed : what.on_unsigned;
   const Operation operation = is_real ? what.on_real : on_integers;
   if (operation == Operation::end || (has_pointer && (!compares || is_real))) throw Unsupported();
@@ -219,7 +221,7 @@ class Parser {
     std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
 
     if (is_real && (suffix.empty() || suffix == "f")) {
-      const Type type = {Kind::real, suffix.empty() ? 8U : 4U};
+      const Type type = {TypeKind::real, suffix.empty() ? 8U : 4U};
       return {type, integer(std::bit_cast<std::uint64_t>(real)).steps + narrowed(type)};
     }
     const bool is_unsigned = contains(suffix, "u");
@@ -230,7 +232,7 @@ class Parser {
     if (is_real || digits.empty() || errno != 0 || is_doubtful ||
         suffix.find_first_not_of("ul") != std::string::npos)
       throw Unsupported();
-    return integer(whole, {Kind::integer, is_long || whole > UINT_MAX ? 8U : 4U, !is_unsigned});
+    return integer(whole, {TypeKind::integer, is_long || whole > UINT_MAX ? 8U : 4U, !is_unsigned});
   }
 
   Module& module_;

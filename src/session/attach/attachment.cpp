@@ -21,7 +21,7 @@ namespace sonde {
 namespace {
 
 constexpr int tries_to_leave_libc = 20;
-constexpr std::size_t frames_in_libc = 32;
+constexpr std::size_t libc_frames_searched = 32;
 
 bool is_loader(const MachineFrame& frame) {
   return frame.module && base_name(frame.module->path()).starts_with("ld-");
@@ -129,7 +129,7 @@ std::optional<ThreadId> Attachment::make_safe_thread() {
     if (const std::optional<ThreadId> thread = find_safe_thread()) return thread;
     const std::vector<ThreadId> threads = procfs::threads(debuggee_.id);
     const ThreadId thread = threads.at(tries % threads.size());
-    const std::vector<MachineFrame> frames = debuggee_.machine_frames(thread, frames_in_libc);
+    const std::vector<MachineFrame> frames = debuggee_.machine_frames(thread, libc_frames_searched);
     const auto outside = std::ranges::find_if_not(frames, is_delicate);
     if (outside == frames.end()) continue;
     tracer.add_breakpoint(outside->registers.pc());

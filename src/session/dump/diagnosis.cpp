@@ -11,7 +11,7 @@
 namespace sonde {
 namespace {
 
-using Kind = Wait::Kind;
+using WaitKind = Wait::Kind;
 
 std::string place_of(const Frame& frame) {
   if (frame.line == 0) return fmt::format("{} in {}", frame.function, base_name(frame.library));
@@ -147,10 +147,10 @@ class Doctor {
   void find_plain_waits() {
     std::set<std::string> said;
     for (const auto& [thread, wait] : waits_) {
-      const char* kind = wait.kind == Kind::python_lock                        ? "python-lock"
-                         : wait.kind == Kind::kernel                           ? "kernel"
-                         : wait.kind == Kind::mutex || wait.kind == Kind::join ? "lock"
-                                                                               : nullptr;
+      const char* kind = wait.kind == WaitKind::python_lock ? "python-lock"
+                         : wait.kind == WaitKind::kernel    ? "kernel"
+                         : wait.kind == WaitKind::mutex || wait.kind == WaitKind::join ? "lock"
+                                                                                       : nullptr;
       if (kind == nullptr || explained_.contains(thread) || !has_users_frame(thread) ||
           !said.insert(wait.what + place_of(debuggee_, thread)).second) {
         continue;
@@ -178,10 +178,10 @@ class Doctor {
 std::string describe_wait(Debuggee& debuggee, ThreadId thread, const Wait& wait) {
   std::string text =
       fmt::format("thread {} {}", thread, wait.holds_gil ? "holds the GIL and " : "");
-  text += wait.kind == Kind::running ? "is running" : "waits for " + wait.what;
+  text += wait.kind == WaitKind::running ? "is running" : "waits for " + wait.what;
   if (wait.orphaned) text += ", which a thread that has ended still holds,";
   if (wait.owner == thread) text += ", which it holds itself,";
-  if (wait.owner != 0 && wait.owner != thread && wait.kind != Kind::join)
+  if (wait.owner != 0 && wait.owner != thread && wait.kind != WaitKind::join)
     text += fmt::format(", which thread {} holds,", wait.owner);
   text += place_of(debuggee, thread);
   if (text.ends_with(',')) text.pop_back();

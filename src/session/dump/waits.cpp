@@ -13,7 +13,7 @@
 namespace sonde {
 namespace {
 
-using Kind = Wait::Kind;
+using WaitKind = Wait::Kind;
 
 // glibc's pthread_mutex_t and struct pthread.
 constexpr Address owner_in_mutex = 8;
@@ -86,9 +86,9 @@ class WaitReader {
   Wait wait_of(ThreadId thread) {
     const gdb::ThreadRegisters registers = debuggee_.registers(thread);
     if (const auto kernel = debuggee_.thread_ref(thread).kernel)
-      return {Kind::kernel, "the kernel " + kernel->launch.kernel};
+      return {WaitKind::kernel, "the kernel " + kernel->launch.kernel};
     const Stack& stack = debuggee_.stack({debuggee_.id, thread});
-    if (std::ranges::any_of(stack.machine, waits_for_device)) return {Kind::kernel, "a kernel"};
+    if (std::ranges::any_of(stack.machine, waits_for_device)) return {WaitKind::kernel, "a kernel"};
     if (registers.system_call < 0) return {};
     const auto& values = registers.general.values;
     const std::uint64_t operation = values[rsi] & FUTEX_CMD_MASK & 0xffU;
@@ -97,10 +97,10 @@ class WaitReader {
         (registers.system_call == SYS_futex || (registers.system_call == SYS_restart_syscall &&
                                                 values[rdi] > 0xffff && values[r10] != 0)) &&
         (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
-    if (!is_futex) return {Kind::call, call_named(registers.system_call)};
+    if (!is_futex) return {WaitKind::call, call_named(registers.system_call)};
     if (debuggee_.python() != nullptr && debuggee_.python()->is_gil_futex(values[rdi])) {
       const ThreadId owner = gil_holder_ != thread ? gil_holder_ : 0;
-      return {.kind = Kind::gil, .what = "the GIL", .owner = owner, .endless = owner != 0};
+      return {.kind = WaitKind::gil, .what = "the GIL", .owner = owner, .endless = owner != 0};
     }
     const bool is_mutex =
         operation == FUTEX_WAIT && static_cast<std::uint32_t>(values[rdx]) == contended;
@@ -120,7 +120,7 @@ class WaitReader {
         })) {
       const ThreadId owner = debuggee_.memory.try_read<int>(futex + owner_in_mutex).value_or(0);
       const auto known = by_inner_id_.find(owner);
-      return {.kind = Kind::mutex,
+      return {.kind = WaitKind::mutex,
               .what = std::ranges::any_of(inner, is_loaders)
                           ? "the loader's lock"
                           : fmt::format("the mutex at {:#x}", futex),
@@ -131,7 +131,7 @@ class WaitReader {
       return frame.python || (frame.shown.glue != "libc" && frame.shown.glue != "CPython");
     });
     if (outside == stack.frames.end() || !outside->python)
-      return {Kind::condition, "a lock or condition"};
+      return {WaitKind::condition, "a lock or condition"};
     return python_wait(stack);
   }
 
@@ -145,7 +145,7 @@ class WaitReader {
       }
     }
     if (python_frame_in(stack, "threading.py", "_shutdown") != nullptr)
-      return {Kind::condition, "the non-daemon threads to end"};
+      return {WaitKind::condition, "the non-daemon threads to end"};
     constexpr std::array<std::array<std::string_view, 3>, 5> known = {{
         {"queue.py", "get", "an item from an empty queue"},
         {"queue.py", "put", "room in a full queue"},
@@ -155,13 +155,13 @@ class WaitReader {
     }};
     for (const auto& [file, function, what] : known) {
       if (python_frame_in(stack, file, function) != nullptr)
-        return {Kind::python_lock, std::string(what)};
+        return {WaitKind::python_lock, std::string(what)};
     }
-    return {Kind::python_lock, "a Python lock"};
+    return {WaitKind::python_lock, "a Python lock"};
   }
 
   static Wait join(ThreadId thread) {
-    return {Kind::join, fmt::format("thread {} to end", thread), thread};
+    return {WaitKind::join, fmt::format("thread {} to end", thread), thread};
   }
 
   Debuggee& debuggee_;

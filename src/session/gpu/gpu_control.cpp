@@ -10,7 +10,7 @@
 namespace sonde {
 namespace {
 
-using Kind = DeviceHalt::Kind;
+using DeviceHaltKind = DeviceHalt::Kind;
 
 std::string command_for(StepKind kind, int line) {
   switch (kind) {
@@ -166,13 +166,13 @@ Finding GpuControl::stop_in(const KernelThread& thread, StopReason reason) {
 
 std::optional<Finding> GpuControl::examine(ThreadId host) {
   const DeviceHalt halt = std::exchange(halt_, std::nullopt).value();
-  if (halt.kind == Kind::failed_call) {
+  if (halt.kind == DeviceHaltKind::failed_call) {
     const std::optional<BreakpointId> id = breakpoints_.catching(Location::Kind::gpu_error);
     if (!id || !context_.table.count_hit(*id)) return std::nullopt;
     return Finding{
         .stop = {StopReason::exception, {{debuggee_.id, host}}, halt.description, {*id}}};
   }
-  if (halt.kind == Kind::fault) {
+  if (halt.kind == DeviceHaltKind::fault) {
     Finding finding = halt.thread ? stop_in(*halt.thread, StopReason::fault)
                                   : Finding{.stop = {StopReason::fault, {{debuggee_.id, host}}}};
     finding.stop.description = halt.description;
@@ -184,7 +184,7 @@ std::optional<Finding> GpuControl::examine(ThreadId host) {
     if (!step_ || step_->frame.thread.kernel != halt.thread) return std::nullopt;
     return stop_in(*halt.thread, StopReason::step);
   }
-  if (halt.kind == Kind::stepped) return stop_in(*halt.thread, StopReason::step);
+  if (halt.kind == DeviceHaltKind::stepped) return stop_in(*halt.thread, StopReason::step);
   if (wants_entries_) return examine_entry(*halt.thread);
   Finding finding = stop_in(*halt.thread, StopReason::signal);
   finding.stop.description = "the GPU stopped, as it does at a trap instruction";

@@ -28,7 +28,7 @@ Descriptor open_file(const std::string& path) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
-[[noreturn]] void refuse() {
+[[noreturn]] void refuse_on_gpu_core() {
   throw Error(ErrorCode::wrong_state, "a core can be looked at, but not run or changed",
               "Start the program with `sonde run` for that.");
 }
@@ -85,19 +85,23 @@ class HostSide : public Session {
   void detach() override { terminate(); }
 
   // NOLINTBEGIN(readability-named-parameter)
-  ProcessId launch(const Program&) override { refuse(); }
-  void send_signal(ProcessId, int) override { refuse(); }
+  ProcessId launch(const Program&) override { refuse_on_gpu_core(); }
+  void send_signal(ProcessId, int) override { refuse_on_gpu_core(); }
   Breakpoint add_breakpoint(const BreakpointRequest&, const std::optional<FrameRef>&) override {
-    refuse();
+    refuse_on_gpu_core();
   }
-  Breakpoint change_breakpoint(BreakpointId, const BreakpointRequest&) override { refuse(); }
-  void remove_breakpoint(BreakpointId) override { refuse(); }
-  void resume(ProcessId) override { refuse(); }
-  void step(const FrameRef&, StepKind, int) override { refuse(); }
-  void step_into(const FrameRef&, const std::string&) override { refuse(); }
-  Value assign(const FrameRef&, const std::string&, const std::string&) override { refuse(); }
-  void write_memory(ProcessId, Address, std::string_view) override { refuse(); }
-  ThreadRef focus(const ThreadRef&, Coordinates, Coordinates) override { refuse(); }
+  Breakpoint change_breakpoint(BreakpointId, const BreakpointRequest&) override {
+    refuse_on_gpu_core();
+  }
+  void remove_breakpoint(BreakpointId) override { refuse_on_gpu_core(); }
+  void resume(ProcessId) override { refuse_on_gpu_core(); }
+  void step(const FrameRef&, StepKind, int) override { refuse_on_gpu_core(); }
+  void step_into(const FrameRef&, const std::string&) override { refuse_on_gpu_core(); }
+  Value assign(const FrameRef&, const std::string&, const std::string&) override {
+    refuse_on_gpu_core();
+  }
+  void write_memory(ProcessId, Address, std::string_view) override { refuse_on_gpu_core(); }
+  ThreadRef focus(const ThreadRef&, Coordinates, Coordinates) override { refuse_on_gpu_core(); }
   void pause(ProcessId) override {}
   void cancel() noexcept override {}
   void set_skipped(std::vector<std::string>) override {}

@@ -12,11 +12,11 @@
 namespace sonde {
 namespace {
 
-constexpr Address longest_instruction = 16;
+constexpr Address longest_gpu_instruction = 16;
 // The host's code can lie close to a GPU's, so this is about one large function.
 constexpr Address reach_of_code = Address{1} << 16U;
 
-void check_range(std::string_view what, const Coordinates& index, const Coordinates& size) {
+void check_gpu_range(std::string_view what, const Coordinates& index, const Coordinates& size) {
   if (index[0] < size[0] && index[1] < size[1] && index[2] < size[2]) return;
   throw Error(ErrorCode::usage, fmt::format("this launch has no {} {}", what, to_string(index)),
               fmt::format("The last is {}.", to_string({size[0] - 1, size[1] - 1, size[2] - 1})));
@@ -81,8 +81,8 @@ std::vector<RunningKernel> GpuThreads::kernels() {
 
 ThreadRef GpuThreads::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
   const KernelThread wanted{from.kernel.value().launch, block, thread};
-  check_range("block", block, wanted.launch.grid);
-  check_range("thread", thread, wanted.launch.block);
+  check_gpu_range("block", block, wanted.launch.grid);
+  check_gpu_range("thread", thread, wanted.launch.block);
   own_frames(wanted);
   return {from.process, from.thread, wanted};
 }
@@ -114,8 +114,9 @@ std::vector<Instruction> GpuThreads::disassemble(Address address, int offset, in
     if (source.has("inst")) add(source, source);
     for (const gdb::MiValue& each : source["line_asm_insn"].items) add(each, source);
   }
-  const auto at = std::ranges::find_if(
-      all, [&](const Instruction& each) { return each.address - address < longest_instruction; });
+  const auto at = std::ranges::find_if(all, [&](const Instruction& each) {
+    return each.address - address < longest_gpu_instruction;
+  });
   const std::ptrdiff_t first =
       std::clamp<std::ptrdiff_t>(at - all.begin() + offset, 0, std::ssize(all));
   return {all.begin() + first, all.begin() + std::min(first + count, std::ssize(all))};

@@ -14,7 +14,7 @@ constexpr std::int64_t block_size = std::int64_t{256} << 10U;
 // A view whose elements lie apart is copied whole if it spans no more than this.
 constexpr std::int64_t largest_copy = std::int64_t{1} << 30U;
 // Only a broadcast is larger, and it would take hours.
-constexpr std::int64_t most_elements = std::int64_t{1} << 36U;
+constexpr std::int64_t most_block_elements = std::int64_t{1} << 36U;
 
 // With as few axes as give the same order.
 Array simplified(const Array& array) {
@@ -120,7 +120,7 @@ void each_block(const Scene& scene, const Array& array,
   const Memory* memory = memory_of(scene, array);
   if (memory == nullptr)
     throw Error(ErrorCode::evaluation, "there are no values: " + elements_text(scene, array));
-  if (array.count() > most_elements) {
+  if (array.count() > most_block_elements) {
     throw Error(ErrorCode::evaluation, "it has too many elements", "Take a slice of it.");
   }
   if (array.count() == 0) return;

@@ -10,7 +10,7 @@
 namespace sonde::values {
 namespace {
 
-using Kind = ElementType::Kind;
+using ElementKind = ElementType::Kind;
 
 template <class T>
 T load(const char* bytes, std::size_t size = sizeof(T)) {
@@ -49,24 +49,24 @@ std::string float_text(double value, std::size_t size) {
 
 ElementType element_type(std::string_view name) {
   static const std::vector<ElementType> known = {
-      {"bool", Kind::boolean, 1},
-      {"int8", Kind::signed_integer, 1},
-      {"int16", Kind::signed_integer, 2},
-      {"int32", Kind::signed_integer, 4},
-      {"int64", Kind::signed_integer, 8},
-      {"uint8", Kind::unsigned_integer, 1},
-      {"uint16", Kind::unsigned_integer, 2},
-      {"uint32", Kind::unsigned_integer, 4},
-      {"uint64", Kind::unsigned_integer, 8},
-      {"float16", Kind::floating, 2},
-      {"float32", Kind::floating, 4},
-      {"float64", Kind::floating, 8},
-      {"bfloat16", Kind::bfloat16, 2},
-      {"float8_e4m3fn", Kind::float8_e4m3fn, 1},
-      {"float8_e5m2", Kind::float8_e5m2, 1},
-      {"complex32", Kind::complex, 4},
-      {"complex64", Kind::complex, 8},
-      {"complex128", Kind::complex, 16},
+      {"bool", ElementKind::boolean, 1},
+      {"int8", ElementKind::signed_integer, 1},
+      {"int16", ElementKind::signed_integer, 2},
+      {"int32", ElementKind::signed_integer, 4},
+      {"int64", ElementKind::signed_integer, 8},
+      {"uint8", ElementKind::unsigned_integer, 1},
+      {"uint16", ElementKind::unsigned_integer, 2},
+      {"uint32", ElementKind::unsigned_integer, 4},
+      {"uint64", ElementKind::unsigned_integer, 8},
+      {"float16", ElementKind::floating, 2},
+      {"float32", ElementKind::floating, 4},
+      {"float64", ElementKind::floating, 8},
+      {"bfloat16", ElementKind::bfloat16, 2},
+      {"float8_e4m3fn", ElementKind::float8_e4m3fn, 1},
+      {"float8_e5m2", ElementKind::float8_e5m2, 1},
+      {"complex32", ElementKind::complex, 4},
+      {"complex64", ElementKind::complex, 8},
+      {"complex128", ElementKind::complex, 16},
   };
   const auto found = std::ranges::find(known, name, &ElementType::name);
   return found != known.end() ? *found : ElementType{.name = std::string(name)};
@@ -74,16 +74,16 @@ ElementType element_type(std::string_view name) {
 
 double number_value(const ElementType& type, const char* bytes) {
   switch (type.kind) {
-    case Kind::signed_integer:
+    case ElementKind::signed_integer:
       return static_cast<double>(load_signed(bytes, type.size));
-    case Kind::floating:
+    case ElementKind::floating:
       if (type.size == 2) return short_float(load<std::uint16_t>(bytes), 5, 10, true);
       return type.size == 4 ? load<float>(bytes) : load<double>(bytes);
-    case Kind::bfloat16:
+    case ElementKind::bfloat16:
       return short_float(load<std::uint16_t>(bytes), 8, 7, true);
-    case Kind::float8_e4m3fn:
+    case ElementKind::float8_e4m3fn:
       return short_float(load<std::uint8_t>(bytes), 4, 3, false);
-    case Kind::float8_e5m2:
+    case ElementKind::float8_e5m2:
       return short_float(load<std::uint8_t>(bytes), 5, 2, true);
     default:
       return static_cast<double>(load<std::uint64_t>(bytes, std::min<std::size_t>(type.size, 8)));
@@ -92,14 +92,14 @@ double number_value(const ElementType& type, const char* bytes) {
 
 std::string number_text(const ElementType& type, std::string bytes) {
   switch (type.kind) {
-    case Kind::boolean:
+    case ElementKind::boolean:
       return bytes[0] != 0 ? "True" : "False";
-    case Kind::signed_integer:
+    case ElementKind::signed_integer:
       return std::to_string(load_signed(bytes.data(), type.size));
-    case Kind::unsigned_integer:
+    case ElementKind::unsigned_integer:
       return std::to_string(load<std::uint64_t>(bytes.data(), type.size));
-    case Kind::complex: {
-      const ElementType half{.kind = Kind::floating, .size = type.size / 2};
+    case ElementKind::complex: {
+      const ElementType half{.kind = ElementKind::floating, .size = type.size / 2};
       const std::string imaginary = number_text(half, bytes.substr(half.size));
       return number_text(half, bytes) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
     }
@@ -111,13 +111,13 @@ std::string number_text(const ElementType& type, std::string bytes) {
 void normalise(const Array& array, char* bytes, std::size_t count) {
   const ElementType& type = array.element;
   if (!type.swapped && !array.negated && !array.conjugated) return;
-  const std::size_t parts = type.kind == Kind::complex ? 2 : 1;
+  const std::size_t parts = type.kind == ElementKind::complex ? 2 : 1;
   const std::size_t size = type.size / parts;
   for (std::size_t i = 0; i < count * parts; ++i) {
     char* part = bytes + i * size;
     if (type.swapped) std::reverse(part, part + size);
     if (array.negated == (array.conjugated && i % parts == 1)) continue;
-    if (type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer) {
+    if (type.kind == ElementKind::signed_integer || type.kind == ElementKind::unsigned_integer) {
       const std::uint64_t negative = -load<std::uint64_t>(part, size);
       std::memcpy(part, &negative, size);
     } else {

@@ -14,22 +14,22 @@
 namespace sonde::values {
 namespace {
 
-using Kind = ElementType::Kind;
+using ElementKind = ElementType::Kind;
 
 // Empty if NumPy has no such type.
 std::string description_of(const ElementType& type) {
-  static const std::map<Kind, char> letters = {{Kind::boolean, 'b'},
-                                               {Kind::signed_integer, 'i'},
-                                               {Kind::unsigned_integer, 'u'},
-                                               {Kind::floating, 'f'},
-                                               {Kind::complex, 'c'}};
+  static const std::map<ElementKind, char> letters = {{ElementKind::boolean, 'b'},
+                                                      {ElementKind::signed_integer, 'i'},
+                                                      {ElementKind::unsigned_integer, 'u'},
+                                                      {ElementKind::floating, 'f'},
+                                                      {ElementKind::complex, 'c'}};
   if (!letters.contains(type.kind) || type.name == "complex32") return {};
   return fmt::format("<{}{}", letters.at(type.kind), type.size);
 }
 
 void write(std::ostream& file, const Scene& scene, const Array& array) {
   const std::string own = description_of(array.element);
-  const bool is_complex = array.element.kind == Kind::complex;
+  const bool is_complex = array.element.kind == ElementKind::complex;
   const std::string wider = is_complex ? "<c8" : "<f4";
   std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}",
                                    own.empty() ? wider : own, shape_text(array.shape));

@@ -42,7 +42,7 @@ Contents cython_memoryview(const Object& object) {
   return {.form = Contents::Form::array, .array = array};
 }
 
-constexpr std::array formatters = {
+constexpr std::array bindings_table = {
     Formatter{
         "_object* tagPyArrayObject* tagPyArrayObject_fields* pybind11::handle nanobind::handle "
         "boost::python::api::object_base",
@@ -56,7 +56,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> python_formatters() {
-  return formatters;
+  return bindings_table;
 }
 
 }  // namespace sonde::values

@@ -56,7 +56,7 @@ Contents map(const Object& object) {
                   held_number(object.inner({"m_outer"})), held_number(object.inner({"m_inner"})));
 }
 
-constexpr std::array formatters = {
+constexpr std::array eigen_table = {
     Formatter{"Eigen::Matrix Eigen::Array", matrix},
     Formatter{"Eigen::Map Eigen::Ref", map},
 };
@@ -64,7 +64,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> eigen_formatters() {
-  return formatters;
+  return eigen_table;
 }
 
 }  // namespace sonde::values

@@ -95,7 +95,7 @@ Contents number(const Object& object) {
   return {.text = number_text(*type, object.memory().read_bytes(object.address, type->size))};
 }
 
-constexpr std::array formatters = {
+constexpr std::array holders_table = {
     Formatter{"std::unique_ptr", unique_ptr},
     Formatter{"std::shared_ptr std::weak_ptr", shared_ptr},
     Formatter{"std::reference_wrapper c10::intrusive_ptr", first_word},
@@ -111,7 +111,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> holder_formatters() {
-  return formatters;
+  return holders_table;
 }
 
 }  // namespace sonde::values

@@ -117,7 +117,7 @@ Contents tree(const Object& object) {
   return chained(object, chain);
 }
 
-constexpr std::array formatters = {
+constexpr std::array linked_table = {
     Formatter{"std::list", list},
     Formatter{"std::forward_list", forward_list},
     Formatter{"std::map std::multimap std::set std::multiset", tree},
@@ -129,7 +129,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> linked_formatters() {
-  return formatters;
+  return linked_table;
 }
 
 }  // namespace sonde::values

@@ -101,7 +101,7 @@ Contents bitset(const Object& object) {
   return {.text = text};
 }
 
-constexpr std::array formatters = {
+constexpr std::array sequences_table = {
     Formatter{"std::vector", vector},
     Formatter{"std::array", array},
     Formatter{"std::span std::initializer_list std::valarray c10::ArrayRef", view},
@@ -113,7 +113,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> sequence_formatters() {
-  return formatters;
+  return sequences_table;
 }
 
 }  // namespace sonde::values

@@ -72,7 +72,7 @@ Contents path(const Object& object) {
   return contents_of(object.inner({"_M_pathname", "__pn_"}));
 }
 
-constexpr std::array formatters = {
+constexpr std::array strings_table = {
     Formatter{"std::basic_string", string},
     Formatter{"std::basic_string_view", string_view},
     Formatter{"std::filesystem::path std::__fs::filesystem::path", path},
@@ -94,7 +94,7 @@ std::string quoted_text(const Memory& memory, Address start, std::size_t length,
 }
 
 std::span<const Formatter> string_formatters() {
-  return formatters;
+  return strings_table;
 }
 
 }  // namespace sonde::values

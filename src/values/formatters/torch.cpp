@@ -49,7 +49,7 @@ Contents accessor(const Object& object) {
   return {.form = Contents::Form::array, .array = array};
 }
 
-constexpr std::array formatters = {
+constexpr std::array torch_table = {
     Formatter{"at::Tensor at::TensorBase", tensor},
     Formatter{"at::TensorAccessor at::GenericPackedTensorAccessor "
               "torch::headeronly::detail::TensorAccessor "
@@ -60,7 +60,7 @@ constexpr std::array formatters = {
 }  // namespace
 
 std::span<const Formatter> torch_formatters() {
-  return formatters;
+  return torch_table;
 }
 
 }  // namespace sonde::values
