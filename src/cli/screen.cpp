@@ -45,11 +45,12 @@ bool Screen::has_colour() const {
 }
 
 void Screen::write(std::string_view text) {
-  if (file_) {
-    write_all(file_.get(), text);
-  } else {
-    send(STDOUT_FILENO, text);
+  if (file_ && !write_all(file_.get(), text)) {
+    const Error failure = system_error("cannot write the --output file");
+    file_.close();
+    send(STDERR_FILENO, "error: " + failure.cause() + ". The rest goes to the standard output.\n");
   }
+  if (!file_) send(STDOUT_FILENO, text);
 }
 
 void Screen::write_error(std::string_view text) {

@@ -104,6 +104,11 @@ void Client::send(const std::string& command) {
   pump(false);
 }
 
+void Client::check_alive() const {
+  pollfd link{fd(), 0, 0};
+  if (poll(&link, 1, 0) > 0) lost();
+}
+
 void Client::pump(bool wait) {
   const auto flush = [&] {
     const ssize_t sent = ::send(fd(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);

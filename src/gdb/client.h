@@ -48,6 +48,7 @@ class Client {
   void send(const std::string& command);
   // Takes in what has arrived, waiting up to a tick if `wait`.
   void pump(bool wait);
+  void check_alive() const;
 
   std::function<void(const MiRecord&)> on_record;  // all but answers and console output
   std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it

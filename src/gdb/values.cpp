@@ -54,7 +54,7 @@ std::optional<Address> location_in(const Answer& answer) {
                                "-O0; on a processor with AMX they need gdb 14."
                              : "Evaluate it at the prompt.");
   }
-  if (contains(error, "signaled while in a function called from GDB")) {
+  if (contains(error, "while in a function called from GDB")) {
     throw Error(ErrorCode::evaluation, "the call crashed or was interrupted, and was abandoned",
                 "Whatever it had changed or locked stays so.");
   }

@@ -21,6 +21,15 @@ constexpr Address longest_call = 15;
 // A C function of the interpreter's can run for ever without reaching a bytecode.
 constexpr auto patience_for_bytecode = 250ms;
 
+// The frame that caught the exception may still be running, and calling a hook to report it.
+void show_unwound(Stack& stack, const std::vector<StackFrame>& unwound) {
+  const auto catcher = std::ranges::find_if(stack.frames, [&](const StackFrame& frame) {
+    return frame.python && frame.python->address == unwound.back().python->address;
+  });
+  if (catcher != stack.frames.end()) stack.frames.erase(stack.frames.begin(), catcher + 1);
+  stack.frames.insert(stack.frames.begin(), unwound.begin(), unwound.end());
+}
+
 }  // namespace
 
 void Process::read_tracer() {
@@ -238,7 +247,7 @@ std::optional<Finding> Process::examine_pause() {
 void Process::choose_frame(Finding& finding) {
   Stop& stop = finding.stop;
   debuggee_.adjust_stack(stop.frame.thread, [finding](Stack& stack) {
-    stack.frames.insert(stack.frames.begin(), finding.unwound.begin(), finding.unwound.end());
+    if (!finding.unwound.empty()) show_unwound(stack, finding.unwound);
     if (finding.standpoint) stand_at(stack, *finding.standpoint);
     if (finding.reveals_innermost) reveal_innermost(stack, finding.signalled_itself);
   });

@@ -135,6 +135,14 @@ void ProcessTree::check_end(ProcessId id) {
   }
   if (id == root_ && members_[id].image)
     root_doom_ = root_doom_ ? root_doom_ : members_[id].image->doom();
+  // A process that its gdb has left at a trap dies of that, and gdb's end is the cause to report.
+  if (const auto& image = members_[id].image; image && image->debuggee().tracer && !is_attached_) {
+    try {
+      image->debuggee().tracer->client().check_alive();
+    } catch (const Error& error) {
+      context_.fail(error.what(), 125);
+    }
+  }
   ExitStatus status;
   if (const auto& image = members_[id].image; image && image->attachment() != nullptr)
     image->guarded([&] { status = image->attachment()->exit_status(); });

@@ -32,6 +32,7 @@ struct Whereabouts {
   std::string function;
   std::string communication;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees a 0 in the compiler's own comparison
   auto operator<=>(const Whereabouts&) const = default;
 };
 

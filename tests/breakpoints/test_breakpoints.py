@@ -280,3 +280,15 @@ def test_a_malformed_condition_is_refused_when_it_binds(sonde, line):
         ("info breakpoints", {"breakpoints": [{"id": 1}]}),
         ("continue", line),
     )
+
+
+def test_a_script_that_is_run_through_a_link(sonde, tmp_path):
+    (tmp_path / "link.py").symlink_to(LOOP.path("@done"))
+    run = sonde.batch(LOOP, "-b", "@done", tmp_path / "link.py")
+    assert [each["frames"][0]["line"] for each in run.stops] == [LOOP.line("@done")]
+
+
+def test_an_output_file_that_fills_up_loses_nothing(sonde):
+    run = sonde.plain(LOOP, "--batch", "--output", "/dev/full", "-b", "@done", "main.py")
+    assert "No space left" in run.stderr
+    assert "Stopped at breakpoint 1" in run.stdout

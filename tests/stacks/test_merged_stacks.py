@@ -92,3 +92,10 @@ def test_all_shows_the_glue_in_its_place(sonde, python):
     assert [frame for frame in whole["frames"] if "glue" not in frame] == shown["frames"]
     assert {"CPython", "libffi", "libc"} <= {frame.get("glue") for frame in whole["frames"]}
     assert not [frame for frame in whole["frames"] if "caveat" in frame]
+
+
+def test_a_threads_uncaught_exception_shows_no_frame_twice(sonde, python):
+    code = "import threading; t = threading.Thread(target=lambda: 1 / 0); t.start(); t.join()"
+    (raised,) = sonde.batch(None, "-c", code).stops
+    names = [frame["function"] for frame in raised["frames"]]
+    assert names == ["<lambda>", "Thread.run", "Thread._bootstrap_inner", "Thread._bootstrap"]

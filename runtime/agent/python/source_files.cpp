@@ -50,7 +50,9 @@ std::string absolute_path(std::string_view name) {
 
 bool lies_in(const PythonBreakpoint& breakpoint, const std::string& path) {
   if (path_ends_with(path, breakpoint.file)) return true;
-  if (last_part(path, '/') != last_part(breakpoint.file, '/')) return false;
+  // Following links for every library's file would slow each import.
+  if (last_part(path, '/') != last_part(breakpoint.file, '/') && !is_user_python(path))
+    return false;
   const bool absolute = breakpoint.file.starts_with('/');
   return path_ends_with(real_path(path), absolute ? real_path(breakpoint.file) : breakpoint.file);
 }
