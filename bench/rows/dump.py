@@ -1,0 +1,76 @@
+"""Looking into a process that is training with PyTorch, and into its core."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from bench.fixtures import PROGRAMS, SCRATCH, SONDE, python
+from bench.table import Row, Unavailable, medians
+
+SCRIPT = PROGRAMS / "train_for_ever.py"
+
+
+def milliseconds(*command: str, shows: str = SCRIPT.name) -> float:
+    started = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    elapsed = time.perf_counter() - started
+    if shows not in done.stdout:
+        raise Unavailable(f"{command[0]} showed no stack: {done.stderr[-200:]}")
+    return 1000 * elapsed
+
+
+def peer(name: str) -> str:
+    path = Path.home() / ".cache/sonde-dev/envs/stacks/bin" / name
+    if not path.exists():
+        raise Unavailable("it needs the conda environment 'stacks'")
+    return str(path)
+
+
+def paused(pid: str) -> float:
+    report = json.loads(subprocess.check_output([SONDE, "dump", "--json", pid]))
+    return float(report["paused_us"]) / 1000
+
+
+def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
+    runs = {
+        "Sonde": partial(milliseconds, SONDE, "dump", pid),
+        "py-spy": partial(milliseconds, peer("py-spy"), "dump", "--native", "--pid", pid),
+        "pystack": partial(milliseconds, peer("pystack"), "remote", "--native", pid),
+        "paused": partial(paused, pid),
+    }
+    got = medians(repeats, runs)
+    title = f"`dump` of PyTorch (py-spy {got['py-spy']:.0f} ms, pystack {got['pystack']:.0f} ms)"
+    yield Row(title, "ms", got, target=min(got["py-spy"], got["pystack"]) / 4)
+    yield Row("The pause of that `dump`", "ms", {"Sonde": got["paused"]})
+
+    gdb = ("gdb", "-nx", "-batch", "-p", pid, "-ex")
+    runs = {
+        "Sonde": partial(milliseconds, SONDE, "attach", "--batch", "-x", "bt", pid),
+        "gdb": partial(milliseconds, *gdb, "bt", shows="#1"),
+    }
+    got = medians(repeats, runs)
+    yield Row("Attach to PyTorch, show the stack and detach", "ms", got, target=got["gdb"] / 10)
+
+    milliseconds(SONDE, "attach", "--batch", "-x", "bt", "-x", f"gdb gcore {core}", pid)
+    runs = {
+        "Sonde": partial(milliseconds, SONDE, "core", "--batch", "-x", "bt", core),
+        "pystack": partial(milliseconds, peer("pystack"), "core", "--native", core, python("3.13")),
+    }
+    got = medians(repeats, runs)
+    yield Row(f"Open its core (pystack {got['pystack']:.0f} ms)", "ms", got, target=got["pystack"])
+
+
+def measure(repeats: int) -> Iterator[Row]:
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    core = SCRATCH / "torch.core"
+    with subprocess.Popen([python("3.13"), SCRIPT], stdout=subprocess.PIPE) as program:
+        try:
+            if program.stdout is None or not program.stdout.readline():
+                raise Unavailable("the program did not start")
+            yield from rows(repeats, str(program.pid), str(core))
+        finally:
+            program.kill()
+            core.unlink(missing_ok=True)
