@@ -195,9 +195,9 @@ std::optional<Symbol> ElfFile::function_at(Address address) {
   }
   const auto after = std::ranges::upper_bound(sorted_functions_, address, {}, &Symbol::address);
   if (after == sorted_functions_.begin()) return std::nullopt;
-  std::ranges::for_each(
-      std::ranges::equal_range(sorted_functions_, (after - 1)->address, {}, &Symbol::address),
-      consider);
+  std::for_each(
+      std::ranges::lower_bound(sorted_functions_, (after - 1)->address, {}, &Symbol::address),
+      after, consider);
   return best;
 }
 
