@@ -154,7 +154,8 @@ std::vector<NativeValue> Values::locals(FrameView& frame) {
       variables.push_back(each);
     }
   }
-  std::ranges::stable_partition(variables, [](const MiValue& each) { return each.has("arg"); });
+  std::stable_partition(variables.begin(), variables.end(),
+                        [](const MiValue& each) { return each.has("arg"); });
   std::vector<std::string> commands;
   for (const MiValue& each : variables)
     commands.push_back(create_command(frame, each["name"].text));

@@ -107,7 +107,8 @@ std::vector<std::unique_ptr<Unit>>& DebugInfo::units() {
   }
   // An inline function belongs to the first unit that has it, as in the link.
   std::ranges::stable_sort(spans_, {}, &Span::start);
-  spans_.erase(std::ranges::unique(spans_, {}, &Span::start).begin(), spans_.end());
+  const auto same_start = [](const Span& a, const Span& b) { return a.start == b.start; };
+  spans_.erase(std::unique(spans_.begin(), spans_.end(), same_start), spans_.end());
   return units_;
 }
 

@@ -28,7 +28,8 @@ constexpr std::size_t most_threads_sampled = 2;
 std::vector<ThreadId> threads_of(const Debuggee& debuggee) {
   std::vector<ThreadId> threads;
   for (const auto& [thread, registers] : debuggee.frozen) threads.push_back(thread);
-  std::ranges::stable_partition(threads, [&](ThreadId each) { return each == debuggee.id; });
+  std::stable_partition(threads.begin(), threads.end(),
+                        [&](ThreadId each) { return each == debuggee.id; });
   return threads;
 }
 

@@ -85,7 +85,8 @@ std::vector<Variable> GpuThreads::locals(const FrameRef& frame) {
   const gdb::Answer answer =
       device_.client().run(fmt::format("-stack-list-variables {} --no-values", select(frame)));
   std::vector<gdb::MiValue> listed = answer.checked().fields["variables"].items;
-  std::ranges::stable_partition(listed, [](const gdb::MiValue& each) { return each.has("arg"); });
+  std::stable_partition(listed.begin(), listed.end(),
+                        [](const gdb::MiValue& each) { return each.has("arg"); });
   std::vector<std::string> names;
   for (const gdb::MiValue& each : listed) {
     if (std::ranges::count(names, each["name"].text) == 0) names.push_back(each["name"].text);
