@@ -16,17 +16,17 @@
 namespace sonde::cc {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
+using Names = std::vector<std::string_view>;
 
 constexpr int oldest_architecture = 600;
 constexpr int newest_architecture = 800;
 constexpr int most_option_files = 100;
 
-bool is_one_of(std::string_view text, Names names) {
+bool is_one_of(std::string_view text, const Names& names) {
   return std::ranges::find(names, text) != names.end();
 }
 
-bool has_one_of_the_prefixes(std::string_view text, Names prefixes) {
+bool has_one_of_the_prefixes(std::string_view text, const Names& prefixes) {
   return std::ranges::any_of(prefixes,
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
@@ -104,10 +104,10 @@ class Parser {
   }
 
  private:
-  [[nodiscard]] bool is(Names names) const { return is_one_of(word_, names); }
+  [[nodiscard]] bool is(const Names& names) const { return is_one_of(word_, names); }
 
   // Matches `name value` and `name=value`; and `namevalue`, for a name of one capital or `l`.
-  bool takes(Names names) {
+  bool takes(const Names& names) {
     for (const std::string_view name : names) {
       if (!word_.starts_with(name)) continue;
       const std::string_view rest = std::string_view(word_).substr(name.size());

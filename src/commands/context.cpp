@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "session/tensor_names.h"
 #include "base/files.h"
 #include "commands/source_files.h"
 #include "commands/text/places.h"
+#include "session/tensor_names.h"
 
 namespace sonde::commands {
 

@@ -34,7 +34,7 @@ CRASHES = Program(
             void asserts(int zero) {
               assert(zero);  // @asserts
             }
-            int overflow(int depth) { volatile char room[4000]; return overflow(depth + 1) + room[0]; }  // @overflow
+            int overflow(int n) { volatile char a[4000]; return overflow(n) + *a; }  // @overflow
             void in_libc(int zero) {
               memset((void*)(long)zero, 1, zero + 64);  // @in_libc
             }

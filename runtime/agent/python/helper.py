@@ -326,7 +326,8 @@ def tasks_of(frame):
         running = task is asyncio.current_task(loop)
         if running and frames:
             # What it awaits is then on the stack.
-            root, frames, inner = frames[-1], [], frame  # type: Any, Any, Any
+            root, inner = frames[-1], frame  # type: Any, Any
+            frames = []
             while inner is not None and inner is not root:
                 frames.append(inner)
                 inner = inner.f_back
