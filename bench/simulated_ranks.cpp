@@ -64,6 +64,7 @@ void answer(Link& link, Reader call, bool is_odd) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the check overlooks a function-try-block
 int main(int count, char** words) try {
   if (count != 3) return 2;
   signal(SIGPIPE, SIG_IGN);

@@ -44,14 +44,14 @@ Words kept(const Words& arguments) {
   Words words;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
+    const bool is_passed_on =
+        i > 0 && arguments[i - 1].starts_with("-X") && !contains(arguments[i - 1], "=");
     if (word == "-Xlinker" && i + 1 < arguments.size() && strips(arguments[i + 1])) {
       ++i;
-    } else if (i > 0 && arguments[i - 1].starts_with("-X") && !contains(arguments[i - 1], "=")) {
-      words.push_back(word);
-    } else if (word.starts_with("-Wl,")) {
+    } else if (!is_passed_on && word.starts_with("-Wl,")) {
       if (std::string rest = without_stripping(word); !rest.empty()) words.push_back(rest);
-    } else if (word != "-s" && !word.starts_with("-fdebug-prefix-map=") &&
-               !word.starts_with("-ffile-prefix-map=")) {
+    } else if (is_passed_on || (word != "-s" && !word.starts_with("-fdebug-prefix-map=") &&
+                                !word.starts_with("-ffile-prefix-map="))) {
       words.push_back(word);
     }
   }

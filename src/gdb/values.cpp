@@ -157,6 +157,7 @@ std::vector<NativeValue> Values::locals(FrameView& frame) {
   std::stable_partition(variables.begin(), variables.end(),
                         [](const MiValue& each) { return each.has("arg"); });
   std::vector<std::string> commands;
+  commands.reserve(variables.size());
   for (const MiValue& each : variables)
     commands.push_back(create_command(frame, each["name"].text));
   for (const MiValue& each : variables)
@@ -201,6 +202,7 @@ std::vector<NativeValue> Values::children(FrameView& frame, const NativeValue& p
                   members.begin() + static_cast<std::ptrdiff_t>(std::min(start, members.size())));
   }
   std::vector<std::string> commands;
+  commands.reserve(members.size());
   for (const MiValue& member : members) {
     commands.push_back("-var-info-path-expression " + mi_quote(member["name"].text));
   }

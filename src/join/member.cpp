@@ -13,6 +13,7 @@
 #include "join/protocol.h"
 #include "join/secret.h"
 #include "join/tcp.h"
+#include "target/lineage.h"
 
 namespace sonde::join {
 namespace {
@@ -73,6 +74,8 @@ class Member : private Listener {
     for (const Breakpoint& each : reader.read<std::vector<Breakpoint>>())
       set_breakpoint(each.id, each.request, std::nullopt);
     const ProcessId root = session_->launch(program);
+    const std::optional<int> rank = rank_mark_of(getpid()).rank;
+    launched_ = {.id = root, .command = command.path, .rank = rank, .is_rank = rank.has_value()};
     // The launcher takes this process for the rank.
     std::vector<EventLoop::Subscription> signals;
     for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2})
@@ -158,7 +161,10 @@ class Member : private Listener {
   }
 
   void send_list_if_changed() {
-    std::string list = encode(Kind::processes, session_->processes());
+    std::vector<ProcessInfo> processes = session_->processes();
+    // The session lists a program only once its agent has spoken, and a short one may end first.
+    if (processes.empty() && !status_) processes = {launched_};
+    std::string list = encode(Kind::processes, processes);
     if (list != last_list_) link_.send(list);
     last_list_ = std::move(list);
   }
@@ -208,6 +214,7 @@ class Member : private Listener {
   std::unique_ptr<Session> session_;
   EventLoop::Subscription input_;
   EventLoop::Subscription list_timer_;
+  ProcessInfo launched_;
   std::string last_list_;
   std::map<BreakpointId, BreakpointId> own_ids_;
   std::map<BreakpointId, BreakpointId> front_ids_;

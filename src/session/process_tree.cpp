@@ -45,7 +45,11 @@ ProcessTree::ProcessTree(Context& context) : context_(context) {
 }
 
 ProcessTree::~ProcessTree() {
-  abandon();
+  try {
+    abandon();
+  } catch (...) {
+    // There is nobody left to tell, and a launched program ends with Sonde anyway.
+  }
 }
 
 std::vector<std::string> ProcessTree::environment_for(const Program& program) {

@@ -164,3 +164,38 @@ def test_step_finds_a_lambda_that_is_inlined_into_the_binding(sonde):
         ("finish", "@scale"),
         ("next", "@shown"),
     )
+
+
+FOREIGN_THREAD = Program(
+    {
+        "main.py": """
+            import ctypes
+
+            def callback():
+                return None  # @on_thread
+
+            ctypes.CDLL("./libspawn.so").spawn(ctypes.CFUNCTYPE(None)(callback))
+        """,
+        "spawn.c": """
+            #include <pthread.h>
+
+            static void* run(void* callback) {
+              ((void (*)(void))callback)();  // @run
+              return 0;
+            }
+
+            void spawn(void* callback) {
+              pthread_t thread;
+              pthread_create(&thread, 0, run, callback);
+              pthread_join(thread, 0);
+            }
+        """,
+    },
+    library("spawn.c"),
+)
+
+
+def test_step_enters_python_from_a_thread_that_has_never_run_any(sonde, python):
+    sonde.start(FOREIGN_THREAD, "-b", "@run", "main.py").check(
+        "@run", ("step", "python callback @on_thread"), ("finish", "native run @run")
+    )
