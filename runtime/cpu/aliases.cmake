@@ -57,10 +57,11 @@ set(standard_headers
   utility)
 list(TRANSFORM standard_headers PREPEND cuda/std/)
 sonde_header_aliases(sonde_cpu/standard.h ${standard_headers})
+sonde_header_aliases(sonde_cpu/atomic_types.h cuda/atomic cuda/std/atomic)
 sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
 
 sonde_header_aliases(sonde_cpu/absent.h
-  cuda/atomic cuda/barrier cuda/pipeline cuda/semaphore cuda/std/atomic cuda_fp8.h cuda_pipeline.h
+  cuda/barrier cuda/latch cuda/pipeline cuda/semaphore cuda_awbarrier.h cuda_fp8.h cuda_pipeline.h
   channel_descriptor.h cublas.h cublasLt.h cublas_v2.h cuda_gl_interop.h cuda_texture_types.h
   cudnn.h cufft.h cufftXt.h curand.h curand_kernel.h cusolverDn.h cusolverSp.h cusparse.h
   cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h nvrtc.h surface_functions.h

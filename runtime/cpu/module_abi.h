@@ -3,7 +3,7 @@
 //
 // Before each access that may reach device or shared memory, the compiled code puts the address in
 // r11 and runs a 9-byte no-op. To check, the runtime overwrites the first five bytes with a call.
-// The other four are a no-op too, and the last of them says what the access is.
+// The other four are a no-op too, and the last two of them say what the access is.
 #pragma once
 
 #include <cstdint>
@@ -30,6 +30,18 @@ inline constexpr int access_shift = 3;
 inline constexpr std::uint8_t size_mask = 0x07;
 inline constexpr std::uint8_t access_mask = 0x0f;
 inline constexpr std::uint8_t volatile_bit = 0x80;
+
+// The byte before it names the no-op's register, which stands for log2 of the alignment that the
+// access's type needs. Number 4 would lengthen the no-op, so 5 stands for 16 bytes.
+inline constexpr std::uint8_t alignment_base = 0x40;
+inline constexpr int widest_log_alignment = 4;
+constexpr std::uint8_t encode_alignment(int log) {
+  return alignment_base + (log < widest_log_alignment ? log : widest_log_alignment + 1);
+}
+constexpr int decode_alignment(std::uint8_t byte) {
+  return byte - alignment_base < widest_log_alignment ? byte - alignment_base
+                                                      : widest_log_alignment;
+}
 
 // An address, as its distance from this field.
 struct Relative {

@@ -20,7 +20,7 @@ function(sonde_torch_headers part)
 endfunction()
 sonde_torch_headers(c10_cuda
   c10/cuda/CUDAException.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAGuard.h c10/cuda/CUDAMacros.h
-  c10/cuda/CUDAStream.h c10/cuda/CUDACachingAllocator.h)
+  c10/cuda/CUDAEvent.h c10/cuda/CUDAStream.h c10/cuda/CUDACachingAllocator.h)
 sonde_torch_headers(aten_cuda
   ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/CUDAEvent.h ATen/cuda/Exceptions.h)
 foreach(header
@@ -30,13 +30,8 @@ foreach(header
     "#error \"<${header}> can't be used on Sonde's CPU device. Leave its users out under #ifndef __SONDE_CPU__.\"\n")
 endforeach()
 
-# An extension links with -lc10_cuda and -ltorch_cuda, and so takes in the warning. The linker would
-# drop a shared library that nothing calls.
-add_library(sonde_torch_warning STATIC warning.cpp)
-set_target_properties(sonde_torch_warning PROPERTIES
-  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden ARCHIVE_OUTPUT_DIRECTORY ${home}/lib)
-target_compile_options(sonde_torch_warning PRIVATE -fno-exceptions)
+# An extension links with -lc10_cuda and -ltorch_cuda.
 foreach(library c10_cuda torch_cuda)
   file(CONFIGURE OUTPUT ${SONDE_SUPPORT_DIR}/cpu/lib64/lib${library}.so CONTENT
-    "EXTERN(sonde_torch_warning)\nINPUT(../torch/lib/libsonde_torch_warning.a)\n")
+    "INPUT(AS_NEEDED(../../libsonde_cpu.so))\n")
 endforeach()

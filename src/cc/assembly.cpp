@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -110,13 +112,32 @@ class Annotator {
   bool read(std::string_view line) {
     if (line == "#APP" || line == "#NO_APP") in_inline_assembly_ = line == "#APP";
     if (line.starts_with('#')) {
-      if (line.starts_with("#(")) is_volatile_ = false;
-      is_volatile_ = is_volatile_ || contains(line, "(mem/v");
-      return !plan_.lockstep || in_inline_assembly_;
+      read_rtl(line);
+      return !(plan_.lockstep || plan_.checks) || in_inline_assembly_;
     }
     if (line.starts_with("\t.")) return read_directive(line);
     if (line.starts_with('\t') && line.size() > 1) read_instruction(line);
     return true;
+  }
+
+  // -dP describes each instruction before it, and a memory operand as `(mem ... [2 *p+0 S8 A128])`:
+  // the offset into the object, the size in bytes, and the alignment in bits.
+  void read_rtl(std::string_view line) {
+    if (line.starts_with("#(")) {
+      is_volatile_ = false;
+      log_alignment_.reset();
+    }
+    is_volatile_ = is_volatile_ || contains(line, "(mem/v");
+    for (std::size_t end = 0; (end = line.find("])", end + 1)) != std::string_view::npos;) {
+      const std::size_t mark = line.rfind(" A", end);
+      if (mark == std::string_view::npos) continue;
+      const auto bits = parse_integer(line.substr(mark + 2, end - mark - 2));
+      if (!bits || *bits < 8) continue;
+      const std::string_view object = line.substr(0, line.rfind(" S", mark));
+      const bool is_start = object.ends_with("+0") || object.ends_with(' ');
+      const int log = is_start ? std::countr_zero(static_cast<std::uint64_t>(*bits / 8)) : 0;
+      log_alignment_ = std::min(log_alignment_.value_or(log), log);
+    }
   }
 
   bool read_directive(std::string_view line) {
@@ -171,7 +192,7 @@ class Annotator {
 
   void annotate(const Instruction::MemoryUse& use) {
     if (contains(use.operand, "(%rsp") || (plan_.checks && contains(use.operand, "(%rbp"))) return;
-    if (is_volatile_ && use.access != Access::atomic)
+    if (plan_.lockstep && is_volatile_ && use.access != Access::atomic)
       out_ += "\tcall *sonde_cpu_volatile_hook@GOTPCREL(%rip)\n";
     // What is left out here is at a fixed place, or is threadIdx and its kin.
     if (!plan_.checks || contains(use.operand, "(%rip") || use.operand.starts_with("%fs:")) return;
@@ -184,9 +205,10 @@ class Annotator {
   std::string check(Access access, int log_size) {
     const int code = static_cast<int>(access) << module_abi::access_shift | log_size |
                      (is_volatile_ && access != Access::atomic ? module_abi::volatile_bit : 0);
-    return fmt::format(
-               "\t{{disp32}} nopw {}(%rax,%rax,1)\n",
-               static_cast<std::int32_t>(static_cast<std::uint32_t>(code) << 24 | 0x401f0f)) +
+    const std::uint32_t tail = static_cast<std::uint32_t>(code) << 24 |
+                               module_abi::encode_alignment(log_alignment_.value_or(0)) << 16 |
+                               0x1f0f;
+    return fmt::format("\t{{disp32}} nopw {}(%rax,%rax,1)\n", static_cast<std::int32_t>(tail)) +
            point(true);
   }
 
@@ -258,6 +280,7 @@ class Annotator {
   std::string_view glue_file_;  // its .file directive
   std::int64_t file_ = 0;
   std::string_view line_;
+  std::optional<int> log_alignment_;
   int labels_ = 0;
   bool is_statement_ = true;
   bool needs_pad_ = false;

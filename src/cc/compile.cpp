@@ -62,7 +62,8 @@ class Compilation {
       user_files.merge(user_files_of(device));
       text = merge_passes(text, device);
     }
-    generate(translate(text, invocation_.debug_information), std::move(user_files));
+    generate(translate(text, {invocation_.debug_information, invocation_.is_checkable()}),
+             std::move(user_files));
   }
 
  private:
@@ -167,7 +168,7 @@ class Compilation {
     if (!plan.pads)
       command =
           command + Arguments{"--param=max-inline-insns-auto=100", "-mno-tls-direct-seg-refs"};
-    if (plan.lockstep) command.emplace_back("-dP");
+    if (plan.lockstep || plan.checks) command.emplace_back("-dP");
     command.push_back(tools_.write_temporary(".ii", translation.text));
 
     const bool wants_assembly = invocation_.goal == Goal::assembly;

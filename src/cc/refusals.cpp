@@ -7,6 +7,7 @@
 #include <cctype>
 #include <optional>
 #include <set>
+#include <string>
 
 #include "base/text.h"
 
@@ -35,6 +36,9 @@ constexpr std::array families = {
     Family{"tensor cores",
            "wmma rocwmma __hmma_ __imma_ __mma_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
     Family{"8-bit floats and asynchronous copies", "__nv_fp8 __pipeline_"},
+    Family{"libcu++'s barriers, pipelines, latches and semaphores",
+           "cuda::barrier cuda::pipeline cuda::make_pipeline cuda::memcpy_async cuda::latch "
+           "cuda::binary_semaphore cuda::counting_semaphore"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_ __cvta_"},
     Family{"graphs and graphics interoperation",
            "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "
@@ -64,7 +68,7 @@ std::string without_colour(std::string_view text) {
 }
 
 // The name that an error says is unknown. GCC quotes it first, perhaps after its scope.
-std::optional<std::string_view> unknown_name(std::string_view message) {
+std::optional<std::string> unknown_name(std::string_view message) {
   const auto says = [&](std::string_view phrase) { return contains(message, phrase); };
   if (!says("not declared") && !says("not been declared") && !says("does not name") &&
       !says("not a member") && !says("undeclared") && !says("not a namespace") &&
@@ -77,7 +81,9 @@ std::optional<std::string_view> unknown_name(std::string_view message) {
   if (quote == std::string_view::npos) return std::nullopt;
   const auto* first = std::find_if(message.begin() + quote, message.end(), is_name);
   const std::string_view name(first, std::find_if_not(first, message.end(), is_name));
-  return name.substr(name.rfind(':') + 1);
+  // libcu++'s names are common words, so they keep their scope.
+  const bool is_libcu = name.starts_with("cuda::") || says("'cuda'") || says("\u2018cuda\u2019");
+  return fmt::format("{}{}", is_libcu ? "cuda::" : "", name.substr(name.rfind(':') + 1));
 }
 
 }  // namespace
@@ -85,7 +91,7 @@ std::optional<std::string_view> unknown_name(std::string_view message) {
 std::string explain_refusals(std::string_view diagnostics) {
   constexpr std::string_view separator = ": error: ";
   const std::string plain = without_colour(diagnostics);
-  std::set<std::string_view> explained;
+  std::set<std::string> explained;
   std::string explanation;
   for (const std::string_view line : split(plain, '\n')) {
     const std::size_t end_of_place = line.find(separator);

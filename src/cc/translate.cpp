@@ -21,11 +21,8 @@ constexpr std::array<std::string_view, 12> maskless_operations = {
 
 class Translator {
  public:
-  Translator(std::string_view text, bool keeps_kernel_frames)
-      : tokens_(text),
-        outline_(outline(tokens_)),
-        edits_(tokens_),
-        keeps_kernel_frames_(keeps_kernel_frames) {}
+  Translator(std::string_view text, TranslationPlan plan)
+      : tokens_(text), outline_(outline(tokens_)), edits_(tokens_), plan_(plan) {}
 
   Translation run() && {
     std::vector<std::size_t> inlining_switches;
@@ -49,6 +46,8 @@ class Translator {
           result_.needs_lockstep || (!is_assembly(at - 1) && is_in_users_device_code(at));
     } else if (is_assembly(at)) {
       if (at >= host_branch_end_ && is_in_device_code(at)) refuse_assembly(at);
+    } else if (word == "return" || word == "goto") {
+      if (plan_.checks) excuse_from_barriers(at);
     } else if (word == "clock" && tokens_.is(at + 1, "(") && tokens_.is(at + 2, ")")) {
       if (!contains(".>:", tokens_[at - 1].text) && is_in_device_code(at))
         edits_.replace(at, "(long)clock64");
@@ -61,7 +60,8 @@ class Translator {
     const std::string_view word = tokens_[at].text;
     if (word == "__global__") {
       kernel_names_.insert(tokens_[declared_name(at)].text);
-      edits_.replace(at, keeps_kernel_frames_ ? "__attribute__((noipa))" : "");
+      kernel_end_ = end_of_function(at);
+      edits_.replace(at, plan_.keeps_kernel_frames ? "__attribute__((noipa))" : "");
     } else if (word == "__device__" || word == "__constant__" || word == "__managed__") {
       translate_device(at);
     } else if (word == host_branch_marker) {
@@ -79,6 +79,25 @@ class Translator {
       result_.needs_call_paths =
           result_.needs_call_paths || (tokens_.is(at + 1, "(") && is_in_users_device_code(at));
     }
+  }
+
+  [[nodiscard]] std::size_t end_of_function(std::size_t qualifier) const {
+    const Declaration* declaration = declaration_at(outline_, qualifier);
+    return declaration != nullptr ? declaration->end : 0;
+  }
+
+  // Tells a check that this way round a barrier is meant. Outside a kernel's own body, a `return`
+  // with a value is only how a function ends.
+  void excuse_from_barriers(std::size_t at) {
+    const bool ends_function =
+        tokens_.is(at, "return") && !tokens_.is(at + 1, ";") && at >= kernel_end_;
+    if (ends_function || is_assembly(at - 1) || !is_in_device_code(at)) return;
+    std::size_t end = at;
+    while (end < tokens_.size() && !tokens_.is(end, ";") && !tokens_.is(end, "}"))
+      end = tokens_.after(end);
+    if (!tokens_.is(end, ";")) return;
+    edits_.insert_before(at, "{ ::sonde_cpu::leave_early(); ");
+    edits_.insert_after(end, " }");
   }
 
   // GCC knows no such pragmas, and would warn of each.
@@ -200,8 +219,7 @@ class Translator {
     const std::size_t name = declared_name(at);
     if (external == Tokens::none) {
       list_variables(name, statement.second);
-      return edits_.replace(at, find_in(statement, "static") == Tokens::none ? "static thread_local"
-                                                                             : "thread_local");
+      return declare_static_shared(at, statement);
     }
     if (name == Tokens::none)
       throw SourceError(tokens_, at, "expected a name after 'extern __shared__'");
@@ -218,6 +236,17 @@ class Translator {
       point_at_dynamic_memory(declarator, end);
       declarator = declared_name(end);
     }
+  }
+
+  // Kernels read arrays of floats as float4, which works on hardware since it aligns them amply.
+  void declare_static_shared(std::size_t at, std::pair<std::size_t, std::size_t> statement) {
+    if (const std::size_t word = find_in(statement, "static"); word != Tokens::none)
+      edits_.replace(word, "");
+    edits_.replace(at, "");
+    // GCC takes an `alignas` only before the other specifiers.
+    std::size_t next = at + 1;
+    while (tokens_.is(next, "alignas")) next = tokens_.after(next + 1);
+    edits_.insert_after(next - 1, " static thread_local __attribute__((aligned(128)))");
   }
 
   // `name[][8]` becomes `(*const name)[8] = ...`, and a plain `name` a reference.
@@ -262,18 +291,19 @@ class Translator {
   Tokens tokens_;
   std::vector<Declaration> outline_;
   Edits edits_;
-  bool keeps_kernel_frames_;
+  TranslationPlan plan_;
   Translation result_;
   std::set<std::string_view> kernel_names_;
   std::set<std::pair<std::string, std::string_view>> dynamic_arrays_;
+  std::size_t kernel_end_ = 0;
   std::size_t device_lambda_end_ = 0;
   std::size_t host_branch_end_ = 0;
 };
 
 }  // namespace
 
-Translation translate(std::string_view preprocessed, bool keeps_kernel_frames) {
-  return Translator(preprocessed, keeps_kernel_frames).run();
+Translation translate(std::string_view preprocessed, TranslationPlan plan) {
+  return Translator(preprocessed, plan).run();
 }
 
 }  // namespace sonde::cc

@@ -15,10 +15,15 @@ struct Translation {
   bool needs_call_paths = false;
 };
 
+struct TranslationPlan {
+  bool keeps_kernel_frames = false;
+  bool checks = false;
+};
+
 // Marks a block of a __host__ __device__ function that only the host runs.
 inline constexpr std::string_view host_branch_marker = "__sonde_cpu_host_branch__";
 
 // Translates preprocessed CUDA or HIP. Throws `SourceError`.
-Translation translate(std::string_view preprocessed, bool keeps_kernel_frames);
+Translation translate(std::string_view preprocessed, TranslationPlan plan);
 
 }  // namespace sonde::cc

@@ -28,7 +28,11 @@ std::string cause_of(const agent::Crash& crash, const Stack& stack) {
   const Address sp = stack.machine.front().registers.sp();
   switch (crash.signal) {
     case SIGSEGV:
-      if (crash.code == SI_KERNEL) return "invalid memory access";
+      // The processor gives no address for either.
+      if (crash.code == SI_KERNEL) {
+        return stack.kernel_machine_frames > 0 ? "access to a misaligned or wild address"
+                                               : "invalid memory access";
+      }
       if (crash.address + null_page - sp < widest_frame) return "stack overflow";
       return fmt::format(
           "{} at {:#x}",

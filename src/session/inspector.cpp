@@ -45,8 +45,11 @@ Value Inspector::describe(const values::Shown& shown) {
              openables_.size();
     openables_.push_back(shown.children);
   }
-  return {shown.text,    shown.type,       handle,       shown.child_count,
-          shown.indexed, shown.expression, shown.address};
+  Value value{shown.text,    shown.type,       handle,       shown.child_count,
+              shown.indexed, shown.expression, shown.address};
+  if (const auto& array = shown.array)
+    value.elements = {array->data, array->element.name, array->element.size, array->shape};
+  return value;
 }
 
 std::vector<Variable> Inspector::describe(const std::vector<values::Shown>& all) {

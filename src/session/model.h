@@ -92,6 +92,14 @@ struct Library {
   bool has_debug_info = false;
 };
 
+// Of a tensor or an array.
+struct Elements {
+  Address start = 0;
+  std::string type;      // "float32"
+  std::size_t size = 0;  // of one
+  std::vector<std::int64_t> shape;
+};
+
 struct Value {
   std::string text;
   std::string type;
@@ -101,6 +109,7 @@ struct Value {
   bool indexed = false;            // the children are elements, not named members
   std::string expression;          // what evaluates to it in its frame, if anything does
   std::optional<Address> address;  // where a pointer points
+  std::optional<Elements> elements;
 };
 
 struct Variable {

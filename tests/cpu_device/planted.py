@@ -39,6 +39,15 @@ FINDINGS = [
         0,
         "thread (32,0,0) waits at the block's barrier at @second_barrier",
     ),
+    ("skipped_barrier", "@skipped_barrier", 0, 0, "but thread (40,0,0) skipped it"),
+    (
+        "misaligned_vector",
+        "@misaligned_vector",
+        0,
+        1,
+        "misaligned address: read of 16 bytes at offset 8",
+    ),
+    ("misaligned_shared", "@misaligned_shared", 0, 0, "a type that must be aligned to 4 bytes"),
     ("narrow_mask", "@narrow_mask", 0, 16, "warp mask 0xffff leaves out lane 16"),
 ]
 

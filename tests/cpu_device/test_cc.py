@@ -88,6 +88,7 @@ def test_unused_includes_and_functions_are_no_error(cc):
         ("__global__ void k(float* a) { *a = tex2D<float>(0, 1, 2); }", "tex2D can't run"),
         ("__global__ void k(cudaTextureObject_t t) {}", "cudaTextureObject_t can't run"),
         ("__global__ void k() { nvcuda::wmma::mma_sync(); }", "wmma can't run"),
+        ("__device__ void f() { cuda::barrier<0> b; }", "cuda::barrier can't run"),
         ("void f() { cublasSgemm(0); }", "cublasSgemm can't run"),
         ("void f() { cudaStreamBeginCapture(0, 0); }", "cudaStreamBeginCapture can't run"),
         ("__global__ void k() { misspelt(); }", "'misspelt' was not declared"),

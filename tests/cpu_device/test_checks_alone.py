@@ -51,7 +51,16 @@ def test_host_code_may_not_touch_device_memory(sonde, bug, place):
     assert done.returncode == -signal.SIGABRT
 
 
-@pytest.mark.parametrize(("bug", "env"), [("innocent", CHECKING), ("split_block", {})])
+@pytest.mark.parametrize(
+    ("bug", "env"),
+    [
+        ("innocent", CHECKING),
+        ("leave_early", CHECKING),
+        ("loosely_aligned", CHECKING),
+        ("split_block", {}),
+        ("skipped_barrier", {}),
+    ],
+)
 def test_what_hardware_allows_passes(sonde, bug, env):
     done = sonde.alone(BUGS, "./bugs", bug, env=env)
     assert (done.stdout, done.stderr) == ("cudaSuccess\n", "")

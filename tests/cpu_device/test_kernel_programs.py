@@ -12,6 +12,7 @@ PROGRAMS = [
     ("launches", ""),
     ("intrinsics", ""),
     ("api", ""),
+    ("atomics", ""),
     ("algorithms", ""),
     ("warps", WARPS_OF_32),
     ("warps", WARPS_OF_64),

@@ -113,6 +113,8 @@ std::optional<Allocation> allocation_at(const void* address) {
 
 bool is_usable(const void* start, std::size_t size) {
   const std::optional<Allocation> allocation = allocation_at(start);
+  if (const arena::Region* region = arena::region_at(number(start)); region && region->is_array)
+    return region->holds(number(start), size);
   if (!allocation) return start != nullptr && !arena::holds(number(start));
   return size <= allocation->start + allocation->size - number(start);
 }

@@ -6,6 +6,7 @@
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/arena.h"
+#include "check/reports.h"
 #include "hip/hip_runtime_api.h"
 
 using namespace sonde_cpu;
@@ -34,15 +35,20 @@ bool is_empty(cudaExtent extent) {
   return extent.width == 0 || extent.height == 0 || extent.depth == 0;
 }
 
-cudaError_t validate(const Rows& side, cudaExtent extent) {
+cudaError_t validate(const Rows& side, cudaExtent extent, bool is_written) {
   if (extent.width > side.pitch) return cudaErrorInvalidPitchValue;
-  return require(is_usable(side.start, (extent.depth - 1) * side.slice_pitch +
-                                           (extent.height - 1) * side.pitch + extent.width));
+  const size_t size =
+      (extent.depth - 1) * side.slice_pitch + (extent.height - 1) * side.pitch + extent.width;
+  // Hardware gives no error for this overrun, so the program would not look for one.
+  const auto start = reinterpret_cast<std::uintptr_t>(side.start);
+  if (const arena::Region* region = arena::region_at(start); region && region->is_array)
+    check_copy_of_array(*region, start, size, is_written);
+  return require(is_usable(side.start, size));
 }
 
 template <class Write>
 cudaError_t write_rows(const Rows& to, cudaExtent extent, Write write) {
-  if (const cudaError_t error = validate(to, extent); error != cudaSuccess) return error;
+  if (const cudaError_t error = validate(to, extent, true); error != cudaSuccess) return error;
   const arena::Opened opened;
   for (size_t z = 0; z < extent.depth; ++z) {
     for (size_t y = 0; y < extent.height; ++y) {
@@ -68,7 +74,7 @@ cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpy
     if (to_device != is_device_only(from.start) &&
         kind == (to_device ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
       return cudaErrorInvalidValue;
-    if (const cudaError_t error = validate(from, extent); error != cudaSuccess) return error;
+    if (const cudaError_t error = validate(from, extent, false); error != cudaSuccess) return error;
     return write_rows(to, extent, [&](size_t y, size_t z) {
       std::memmove(to.row(y, z), from.row(y, z), extent.width);
     });

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <map>
+#include <mutex>
 #include <set>
 #include <string>
 #include <thread>
@@ -10,6 +11,7 @@
 #include "api/streams.h"
 #include "check/arena.h"
 #include "engine/context.h"
+#include "engine/gpu_warning.h"
 #include "engine/grid.h"
 #include "engine/limits.h"
 #include "engine/locked.h"
@@ -109,6 +111,9 @@ cudaError_t for_kernel(const void* kernel, Call call) {
 using namespace sonde_cpu;
 
 cudaError_t sonde_cpu_launch(const Kernel* kernel, const Config* config) {
+  // PyTorch may have been imported after the library.
+  static std::once_flag once;
+  std::call_once(once, warn_if_beside_gpu);
   return in_stream(config->stream, [&] {
     cudaError_t error = validate(*kernel, *config);
     if (error != cudaSuccess) return error;

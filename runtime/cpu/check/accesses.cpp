@@ -12,6 +12,10 @@ bool fits(const Access& access, std::uint64_t start, std::uint64_t size) {
   return access.address - start < size && access.size <= size - (access.address - start);
 }
 
+bool is_aligned(const Access& access) {
+  return (access.address & access.alignment_mask) == 0;
+}
+
 bool found(Finding& finding, Finding::Kind kind) {
   finding.kind = kind;
   return false;
@@ -34,7 +38,8 @@ bool is_sound_in_arena(const Access& access, bool is_host, Finding& finding) {
   const arena::Region* region = arena::layout.regions[offset >> arena::granule_shift];
   const bool is_forbidden = is_host && arena::is_device_only(access.address) &&
                             (region == nullptr || !region->is_exposed);
-  if (region != nullptr && !is_forbidden && !region->is_freed &&
+  const bool is_misaligned = !is_host && !is_aligned(access);
+  if (region != nullptr && !is_forbidden && !is_misaligned && !region->is_freed &&
       fits(access, region->start, region->size)) {
     if (!region->tracks_writes) return true;
     std::uint8_t* written = arena::layout.written + offset;
@@ -48,8 +53,8 @@ bool is_sound_in_arena(const Access& access, bool is_host, Finding& finding) {
              .size = region != nullptr ? region->size : 0};
   if (is_forbidden) return found(finding, Finding::Kind::host);
   if (region != nullptr && region->is_freed) return found(finding, Finding::Kind::freed);
-  return found(finding, fits(access, finding.start, finding.size) ? Finding::Kind::unwritten
-                                                                  : Finding::Kind::outside);
+  if (!fits(access, finding.start, finding.size)) return found(finding, Finding::Kind::outside);
+  return found(finding, is_misaligned ? Finding::Kind::misaligned : Finding::Kind::unwritten);
 }
 
 bool is_sound(const Access& access, const Registers& registers, Finding& finding) {
@@ -65,7 +70,8 @@ bool is_sound(const Access& access, const Registers& registers, Finding& finding
 
 extern "C" bool sonde_cpu_access_is_sound(const Registers& registers, Finding& finding) {
   using Kind = module_abi::Access;
-  const std::uint8_t code = bytes_at(registers.return_address)[module_abi::check_tail_size - 1];
+  const std::uint8_t* end = bytes_at(registers.return_address) + module_abi::check_tail_size;
+  const std::uint8_t code = end[-1];
   const auto kind = static_cast<Kind>(code >> module_abi::access_shift & module_abi::access_mask);
   const std::uint64_t size = std::uint64_t{1} << (code & module_abi::size_mask);
   if (kind == Kind::after_write)
@@ -73,7 +79,8 @@ extern "C" bool sonde_cpu_access_is_sound(const Registers& registers, Finding& f
            sonde_cpu_running->checker()->is_finished_write_sound(finding);
   if (kind <= Kind::atomic) {
     return is_sound({registers.r11, size, kind != Kind::write, kind != Kind::read,
-                     kind == Kind::atomic, (code & module_abi::volatile_bit) != 0},
+                     kind == Kind::atomic, (code & module_abi::volatile_bit) != 0,
+                     static_cast<std::uint8_t>((1 << module_abi::decode_alignment(end[-2])) - 1)},
                     registers, finding);
   }
   const std::uint64_t length = kind <= Kind::string_copy ? registers.rcx * size : registers.rdx;
@@ -105,13 +112,14 @@ bool Checker::is_sound(const Access& access, const Registers& registers, Finding
   const Range* range = find(access.address);
   if (range == nullptr) return true;
   const bool is_inside = fits(access, range->start, range->size);
-  if (is_inside && !range->cells) return true;
+  if (is_inside && !range->cells && is_aligned(access)) return true;
   finding.access = access;
   finding.start = range->start;
   finding.size = range->size;
   finding.variable = range->name;
   finding.is_shared = range->cells != nullptr;
   if (!is_inside) return found(finding, Finding::Kind::outside);
+  if (!is_aligned(access)) return found(finding, Finding::Kind::misaligned);
   const Touch touch = {.time = now_,
                        .return_address = registers.return_address,
                        .caller = reinterpret_cast<const std::uint64_t*>(registers.rbp)[1],

@@ -106,7 +106,7 @@ Region* find_room(State& state, std::size_t span, bool device_only) {
 }  // namespace
 
 void* allocate(std::size_t size, bool device_only) {
-  const Opened opened;
+  if (size > largest_arena) return nullptr;
   Region* region = nullptr;
   {
     const Locked<State> state;
@@ -116,12 +116,14 @@ void* allocate(std::size_t size, bool device_only) {
     *region = {region->start, size, false, device_only};
   }
   auto* memory = reinterpret_cast<void*>(region->start);
-  return device_only ? std::memset(memory, poison, size) : memory;
+  if (!device_only) return memory;
+  const Opened opened;
+  return std::memset(memory, poison, size);
 }
 
 void release(void* pointer) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  Region* region = layout.regions[(address - layout.base) >> granule_shift];
+  Region* region = region_at(address);
   const bool device_only = is_device_only(address);
   madvise(pointer, region->size, MADV_DONTNEED);
   if (device_only) madvise(layout.written + (address - layout.base), region->size, MADV_DONTNEED);
@@ -134,14 +136,13 @@ void release(void* pointer) {
 void mark_written(const void* start, std::size_t size) {
   const auto address = reinterpret_cast<std::uintptr_t>(start);
   if (!is_device_only(address)) return;
-  Region* region = layout.regions[(address - layout.base) >> granule_shift];
+  Region* region = region_at(address);
   if (address == region->start && size == region->size) region->tracks_writes = false;
   if (region->tracks_writes) std::memset(layout.written + (address - layout.base), 1, size);
 }
 
 void expose(std::uintptr_t address) {
-  Region* region =
-      is_device_only(address) ? layout.regions[(address - layout.base) >> granule_shift] : nullptr;
+  Region* region = is_device_only(address) ? region_at(address) : nullptr;
   if (region == nullptr || region->is_exposed || region->is_freed) return;
   const Locked<State> state;
   region->is_exposed = true;

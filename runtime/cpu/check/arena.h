@@ -17,6 +17,11 @@ struct Region {
   bool is_freed;
   bool tracks_writes;
   bool is_exposed;  // device memory that the host may use after all
+  bool is_array;    // NumPy's, which the runtime's API takes for any other memory of the host's
+
+  [[nodiscard]] bool holds(std::uintptr_t address, std::size_t count) const {
+    return address - start < size && count <= size - (address - start);
+  }
 };
 
 inline constexpr int granule_shift = 16;
@@ -37,6 +42,12 @@ inline bool is_device_only(std::uintptr_t address) {
   return address - layout.base < layout.size / 2;
 }
 
+// Null outside every region and its gaps.
+inline Region* region_at(std::uintptr_t address) {
+  return holds(address) ? layout.regions[(address - layout.base) >> granule_shift] : nullptr;
+}
+
+// Unless it is `device_only`, the memory is all zeros.
 void* allocate(std::size_t size, bool device_only);
 void release(void* pointer);
 void mark_written(const void* start, std::size_t size);

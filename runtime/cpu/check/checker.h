@@ -20,6 +20,7 @@ struct Access {
   bool writes;
   bool is_atomic;
   bool is_volatile;
+  std::uint8_t alignment_mask;  // the bits of the address that must be 0
 };
 
 // The last access of its kind to a word of shared memory.
@@ -36,7 +37,7 @@ struct Touch {
 };
 
 struct Finding {
-  enum class Kind : std::uint8_t { outside, freed, unwritten, race, host };
+  enum class Kind : std::uint8_t { outside, misaligned, freed, unwritten, race, host };
 
   Kind kind;
   Access access;
@@ -64,6 +65,10 @@ class Checker {
   void release(int thread) { released_[thread] = ++now_; }
   void acquire(int thread) { acquired_[thread] = ++now_; }
   void order_thread(int thread) { acquired_[thread] = released_[thread] = ++now_; }
+
+  // A thread that leaves by `return` is excused from the barriers that are left.
+  void excuse(int thread) { excused_[thread] = now_; }
+  [[nodiscard]] bool is_excused(int thread) const { return excused_[thread] >= block_start_; }
 
   // In accesses.cpp.
   bool is_sound(const Access& access, const Registers& registers, Finding& finding);
@@ -122,6 +127,7 @@ class Checker {
   std::array<std::uint64_t, limits::block_warps> warp_barriers_{};
   PerThread<std::uint64_t> released_{};
   PerThread<std::uint64_t> acquired_{};
+  PerThread<std::uint64_t> excused_{};
   // For each thread, when it last met each lane of its warp, itself or through another.
   PerThread<std::array<std::uint64_t, limits::widest_warp>> met_{};
 };

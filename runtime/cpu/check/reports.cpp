@@ -1,11 +1,13 @@
 // Puts a finding into words, and stops the guilty thread.
 #include "check/reports.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
+#include "check/arena.h"
 #include "check/checker.h"
 #include "check/modules.h"
 #include "engine/block.h"
@@ -41,6 +43,8 @@ std::string bytes(std::uint64_t count) {
 
 std::string describe_memory(const Finding& finding) {
   const std::string size = bytes(finding.size);
+  if (const arena::Region* region = arena::region_at(finding.start); region && region->is_array)
+    return format("the NumPy array at %#lx (%s)", finding.start, size.c_str());
   if (finding.variable == nullptr)
     return format("the allocation of %s at %#lx", size.c_str(), finding.start);
   if (*finding.variable == '\0') return format("dynamic shared memory (%s)", size.c_str());
@@ -84,8 +88,18 @@ std::string describe_race(const Finding& finding, const abi::Worker& worker, Pla
       describe(other).c_str());
 }
 
+std::string describe_misalignment(Finding finding) {
+  const std::uint64_t alignment = finding.access.alignment_mask + 1;
+  // The host moves a float4 in two halves.
+  finding.access.size = std::max(finding.access.size, alignment);
+  return format("misaligned address: %s, through a type that must be aligned to %s",
+                describe_access(finding).c_str(), bytes(alignment).c_str());
+}
+
 std::string describe_finding(const Finding& finding) {
   switch (finding.kind) {
+    case Finding::Kind::misaligned:
+      return describe_misalignment(finding);
     case Finding::Kind::freed:
       return "use after free: " + describe_access(finding);
     case Finding::Kind::unwritten:
@@ -118,6 +132,20 @@ extern "C" void sonde_cpu_report_finding(const Registers& registers, const void*
     return;
 
   report_host_fault(describe_finding(finding), place);
+}
+
+void check_copy_of_array(const arena::Region& array, std::uint64_t start, std::uint64_t size,
+                         bool writes) {
+  if (!array.is_freed && array.holds(start, size)) return;
+  // The report is of the part that is outside.
+  const std::uint64_t inside =
+      !array.is_freed && array.holds(start, 1) ? array.start + array.size - start : 0;
+  report_host_fault(
+      describe_finding({.kind = array.is_freed ? Finding::Kind::freed : Finding::Kind::outside,
+                        .access = {start + inside, size - inside, !writes, writes},
+                        .start = array.start,
+                        .size = array.size}),
+      {});
 }
 
 void report_host_fault(const std::string& description, Place place) {

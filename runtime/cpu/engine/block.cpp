@@ -443,10 +443,11 @@ void Block::report(const Fault& fault, int thread) {
   grid_->fail(fault.error);
 }
 
-const abi::Context& Block::abandon_for_signal(int signal, std::uint64_t address) {
+const abi::Context& Block::abandon_for_signal(const siginfo_t& info) {
   leave_back_to_back();
   sonde_cpu_running = nullptr;
-  signal_ = {signal, view_.current, address};
+  signal_ = {info.si_signo, view_.current, reinterpret_cast<std::uint64_t>(info.si_addr),
+             info.si_code != SI_KERNEL};
   return view_.scheduler;
 }
 
@@ -454,6 +455,7 @@ void Block::report_signal() {
   const auto guard = reinterpret_cast<std::uint64_t>(threads_[signal_.thread].stack);
   Fault fault = {cudaErrorIllegalAddress,
                  format("illegal access to address %#lx", signal_.address)};
+  if (!signal_.has_address) fault.description = "illegal access to a misaligned or wild address";
   if (signal_.number == SIGFPE) fault = {cudaErrorLaunchFailure, "integer division by zero"};
   if (signal_.number == SIGILL) fault = {cudaErrorIllegalInstruction, "illegal instruction"};
   if (signal_.number == SIGSEGV && signal_.address - guard < Stacks::guard_size) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -71,7 +72,7 @@ class Block {
   [[noreturn]] void fault(const Fault& fault);
 
   // From a signal handler: gives the context in which the scheduler reports the signal.
-  const abi::Context& abandon_for_signal(int signal, std::uint64_t address);
+  const abi::Context& abandon_for_signal(const siginfo_t& info);
 
  private:
   using State = abi::ThreadState;
@@ -100,6 +101,7 @@ class Block {
     int number = 0;
     int thread = 0;
     std::uint64_t address = 0;
+    bool has_address = false;
   };
 
   // block.cpp
@@ -140,6 +142,7 @@ class Block {
   void settle_converged(int warp);
   void complete(int warp, Lanes lanes);
   bool are_barriers_alike();
+  [[nodiscard]] int absentee() const;
   [[nodiscard]] std::string describe_wait(int thread) const;
   void report_stuck();
 

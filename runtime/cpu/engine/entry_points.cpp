@@ -84,6 +84,12 @@ bool sonde_cpu_is_cooperative() noexcept {
   return sonde_cpu_running != nullptr && sonde_cpu_running->grid().is_cooperative();
 }
 
+void sonde_cpu_excuse() noexcept {
+  Block* block = sonde_cpu_running;
+  if (block != nullptr && block->checker() != nullptr)
+    block->checker()->excuse(block->view().current);
+}
+
 unsigned long long sonde_cpu_warp(WarpOperation operation, Lanes mask, unsigned long long value,
                                   int source, Place place) noexcept {
   return meet_warp({operation, mask, value, source, nullptr}, place);

@@ -156,6 +156,7 @@ void Block::settle(int thread) {
 
 void Block::settle_block_barrier() {
   if (barrier_place_.file == nullptr && !are_barriers_alike()) return;
+  if (absentee() >= 0) return;
   barrier_result_ = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
 
   at_barrier_ = 0;
@@ -173,6 +174,16 @@ bool Block::are_barriers_alike() {
     if (!is_same(threads_[first].place, threads_[thread].place)) return false;
   }
   return true;
+}
+
+// A thread that went round the barrier and on to the kernel's end, or -1. Recent hardware lets that
+// pass too, but the language leaves it undefined.
+int Block::absentee() const {
+  if (!checker_ || live_ == size_ || !grid_->kernel().is_checkable) return -1;
+  for (int thread = 0; thread < size_; ++thread) {
+    if (state(thread) == State::finished && !checker_->is_excused(thread)) return thread;
+  }
+  return -1;
 }
 
 void Block::settle_range(int thread) {
@@ -286,6 +297,10 @@ void Block::report_stuck() {
   const Thread& waiter = threads_[shown];
   const bool is_mask = waiter.wait == Wait::warp;
   std::string reason = "another block has finished without it";
+  if (const int absent = absentee(); absent >= 0 && waiter.wait == Wait::block) {
+    reason = format("thread %s skipped it and ran to the kernel's end",
+                    describe(threads_[absent].index).c_str());
+  }
   for (int thread = 0; thread < size_; ++thread) {
     const Thread& other = threads_[thread];
     if (state(thread) != State::waiting) continue;

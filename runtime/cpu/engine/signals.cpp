@@ -34,8 +34,7 @@ void on_crash(int signal, siginfo_t* info, void* context) {
     report_host_fault("host code touches device memory", {});
   }
   if (!in_kernel || info->si_code <= 0) return pass_on(signal, info, context);
-  const abi::Context& scheduler =
-      block->abandon_for_signal(signal, reinterpret_cast<std::uint64_t>(info->si_addr));
+  const abi::Context& scheduler = block->abandon_for_signal(*info);
   greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
   for (const auto& [name, value] : {std::pair(REG_RIP, scheduler.rip),
                                     {REG_RSP, scheduler.rsp},

@@ -6,6 +6,8 @@
 #include <torch/library.h>
 
 #include <array>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "memory.h"
@@ -156,6 +158,28 @@ inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack)
   }
 }
 
+// Only CUDA's softmax turns half into float as it goes, which autocast asks for.
+inline void run_softmax(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  c10::IValue& input = *(stack->end() - 3);
+  if (std::exchange(stack->back(), false).toBool()) input = input.toTensor().to(c10::kFloat);
+  run_on_host(op, stack);
+}
+
+inline void run_softmax_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::ScalarType given = (stack->end() - 4)->toTensor().scalar_type();
+  const c10::ScalarType wanted = std::exchange(stack->back(), given).toScalarType();
+  run_on_host(op, stack);
+  stack->back() = stack->back().toTensor().to(wanted);
+}
+
+inline torch::CppFunction kernel_for(const std::string& name) {
+  if (name == "aten::_softmax" || name == "aten::_log_softmax")
+    return torch::CppFunction::makeFromBoxedFunction<&run_softmax>();
+  if (name == "aten::_softmax_backward_data" || name == "aten::_log_softmax_backward_data")
+    return torch::CppFunction::makeFromBoxedFunction<&run_softmax_backward>();
+  return torch::CppFunction::makeFromBoxedFunction<&run_on_host>();
+}
+
 inline void do_nothing(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   stack->resize(stack->size() - op.schema().arguments().size());
 }
@@ -174,8 +198,8 @@ inline void register_operators() {
     if (!op || name.getNamespace() != "aten") continue;
     const bool chooses = std::find(choosers.begin(), choosers.end(), name.name) != choosers.end();
     if (!chooses && !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)) continue;
-    library->impl(c10::toString(name).c_str(),
-                  torch::CppFunction::makeFromBoxedFunction<&run_on_host>());
+    const std::string whole_name = c10::toString(name);
+    library->impl(whole_name.c_str(), kernel_for(whole_name));
   }
   library->impl("record_stream", torch::CppFunction::makeFromBoxedFunction<&do_nothing>());
 }

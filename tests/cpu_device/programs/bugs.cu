@@ -90,6 +90,52 @@ __global__ void split_barrier(unsigned split) {
   }
 }
 
+__global__ void skipped_barrier(int* out) {
+  if (threadIdx.x != 40) __syncthreads();  // @skipped_barrier
+  out[threadIdx.x] = 1;
+}
+
+__global__ void misaligned_vector(float* in, float4* out) {
+  *out = *reinterpret_cast<float4*>(in + 2 * threadIdx.x);  // @misaligned_vector
+}
+
+__global__ void misaligned_shared() {
+  extern __shared__ char bytes[];
+  *reinterpret_cast<int*>(bytes + 6) = 1;  // @misaligned_shared
+}
+
+__device__ void meet_if(bool wanted) {
+  if (!wanted) return;
+  __syncthreads();
+}
+
+// Each way to leave before a barrier on purpose.
+__global__ void leave_early(int* out) {
+  const int i = threadIdx.x;
+  if (i == 0) return;
+  if (i == 1) return void(out[i] = 1);
+  if (i == 2) goto end;
+  meet_if(i != 3);
+end:;
+}
+
+// Their types ask for no more alignment than they have.
+__global__ void loosely_aligned(char* bytes) {
+  struct __attribute__((packed)) Packed {
+    char tag;
+    double value;
+  };
+  __shared__ char flag;
+  __shared__ float tile[8];
+  flag = 1;
+  reinterpret_cast<float4*>(tile)[1] = make_float4(flag, 2, 3, 4);
+  auto* triples = reinterpret_cast<float3*>(bytes + 4);
+  triples[0] = make_float3(tile[4], 2, 3);
+  triples[2] = triples[0];
+  reinterpret_cast<Packed*>(bytes + 64)->value = 1;
+  std::memcpy(bytes + 81, bytes + 65, 8);
+}
+
 __global__ void wide_mask() {
   if (threadIdx.x < 16) __shfl_sync(0xffffffff, 1, 0);  // @wide_mask
   __syncthreads();                                      // @after_mask
@@ -159,6 +205,12 @@ extern "C" int plant(const char* bug) {
   if (name == "plain_sum") plain_sum<<<1, 32>>>();
   if (name == "split_warp") split_barrier<<<1, 64>>>(16);
   if (name == "split_block") split_barrier<<<1, 64>>>(32);
+  if (name == "skipped_barrier") skipped_barrier<<<1, 64>>>(device<int>(64));
+  if (name == "misaligned_vector")
+    misaligned_vector<<<1, 2>>>(managed<float>(8), device<float4>(1));
+  if (name == "misaligned_shared") misaligned_shared<<<1, 1, 16>>>();
+  if (name == "leave_early") leave_early<<<2, 32>>>(small);
+  if (name == "loosely_aligned") loosely_aligned<<<1, 1>>>(device<char>(128));
   if (name == "wide_mask") wide_mask<<<1, 32>>>();
   if (name == "narrow_mask") narrow_mask<<<1, 32>>>();
   if (name == "host_read") return small[1];                                      // @host_read

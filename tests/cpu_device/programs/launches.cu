@@ -91,7 +91,7 @@ void arguments() {
 __global__ void count_visits(int* visits) {
   const unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
   const unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-  if (thread == 17) __syncthreads();
+  if (thread == 17) __syncwarp(1U << 17);
   atomicAdd(&visits[block * blockDim.x * blockDim.y * blockDim.z + thread], 1);
 }
 

@@ -5,5 +5,6 @@
 #include "../cuda_runtime.h"
 
 #ifdef __cplusplus
+namespace cuda {}
 namespace nvcuda {}
 #endif

@@ -31,4 +31,9 @@ __attribute__((
           "#ifdef __SONDE_CPU__"))) void
 inline_assembly();
 
+// And this before each early `return`, in code that can be checked.
+constexpr void leave_early() {
+  if (!__builtin_is_constant_evaluated()) sonde_cpu_excuse();
+}
+
 }  // namespace sonde_cpu

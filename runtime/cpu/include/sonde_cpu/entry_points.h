@@ -81,6 +81,8 @@ void sonde_cpu_range_barrier(unsigned int first, unsigned int count,
                              sonde_cpu::Place place) noexcept;
 void sonde_cpu_grid_barrier(sonde_cpu::Place place) noexcept;
 bool sonde_cpu_is_cooperative() noexcept;
+// The thread leaves early on purpose, so a check does not expect it at later barriers.
+void sonde_cpu_excuse() noexcept;
 
 // Meets the lanes of `mask`, or, `converged`, whichever lanes come by the same path.
 unsigned long long sonde_cpu_warp(sonde_cpu::WarpOperation operation, sonde_cpu::Lanes mask,

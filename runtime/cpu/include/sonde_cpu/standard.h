@@ -16,5 +16,7 @@
 #include <utility>
 
 namespace cuda {
-namespace std = ::std;
+namespace std {
+using namespace ::std;
 }
+}  // namespace cuda

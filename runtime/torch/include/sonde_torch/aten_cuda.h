@@ -36,14 +36,6 @@ inline c10::Allocator* getCUDADeviceAllocator() {
   return CUDACachingAllocator::get();
 }
 
-struct CUDAEvent {
-  explicit CUDAEvent(unsigned /*flags*/ = 0) {}
-  void record(const CUDAStream& = {}) {}
-  void block(const CUDAStream&) {}
-  bool query() const { return true; }
-  void synchronize() const {}
-};
-
 __attribute__((error("cuBLAS can't run on Sonde's CPU device"))) void* getCurrentCUDABlasHandle();
 __attribute__((error("cuSPARSE can't run on Sonde's CPU device"))) void*
 getCurrentCUDASparseHandle();

@@ -141,6 +141,14 @@ struct OptionalCUDAStreamGuard {
   void reset() {}
 };
 
+struct CUDAEvent {
+  explicit CUDAEvent(unsigned /*flags*/ = 0) {}
+  void record(const CUDAStream& = {}) {}
+  void block(const CUDAStream&) {}
+  bool query() const { return true; }
+  void synchronize() const {}
+};
+
 namespace CUDACachingAllocator {
 
 inline Allocator* get() {

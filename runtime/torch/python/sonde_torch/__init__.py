@@ -10,20 +10,33 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
 SUPPORT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 TOOLKIT = os.path.join(SUPPORT, "cpu")
+RUNTIME = os.path.join(SUPPORT, "libsonde_cpu.so")
+# The module of this package whose `install` is given each of these, once it has been imported.
+CHANGERS = {
+    "numpy": "arrays",
+    "torch": "legacy_types",
+    "torch.cuda": "cuda",
+    "torch.utils.cpp_extension": "extensions",
+    "torch._inductor.compile_fx": "compiler",
+}
 
 
 def say(text: str) -> None:
     print(f"sonde: {text}", file=sys.stderr, flush=True)
 
 
+def is_checking() -> bool:
+    return os.environ.get("SONDE_CPU_CHECK", "0") not in ("", "0", "false")
+
+
 class Watcher:
-    """A finder that acts at three points of PyTorch's import, and finds nothing by itself."""
+    """A finder that acts as PyTorch and NumPy are imported, and finds nothing by itself."""
 
     def __init__(self) -> None:
         self.standing_in = False
@@ -35,19 +48,8 @@ class Watcher:
             from . import backend
 
             self.standing_in = backend.start(path[0])
-        elif name == "torch.cuda" and self.standing_in:
-            from . import cuda
-
-            return self.followed_by(cuda.install, name, path)
-        elif name == "torch.utils.cpp_extension" and self.standing_in:
-            from . import extensions
-
-            return self.followed_by(extensions.install, name, path)
-        return None
-
-    def followed_by(
-        self, change: Callable[[ModuleType], None], name: str, path: Sequence[str] | None
-    ) -> ModuleSpec | None:
+        if name not in CHANGERS or (name == "numpy" and not is_checking()):
+            return None
         others = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, others), None)
         if spec is None or spec.loader is None:
@@ -56,8 +58,8 @@ class Watcher:
 
         def execute_and_change(module: ModuleType) -> None:
             execute(module)
-            if module.__name__ == name:
-                change(module)
+            if module.__name__ == name and (self.standing_in or name == "numpy"):
+                __import__(f"{__name__}.{CHANGERS[name]}", fromlist=["install"]).install(module)
 
         spec.loader.exec_module = execute_and_change  # type: ignore[assignment]
         return spec

@@ -8,10 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import SUPPORT, TOOLKIT, say
+from . import RUNTIME, TOOLKIT, is_checking, say
 
 SOURCES = Path(TOOLKIT, "torch/backend")
-RUNTIME = Path(SUPPORT, "libsonde_cpu.so")
 
 
 def cache_folder() -> Path:
@@ -32,7 +31,7 @@ def compile_to(library: Path, torch: Path) -> None:
     command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(not uses_old_strings(torch))}"]
     command += [f"-I{folder}" for folder in headers if folder != Path("/usr/include")]
     command += [f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib", "-ltorch_cpu", "-lc10"]
-    command += [str(RUNTIME), "-o", str(unfinished)]
+    command += [RUNTIME, "-o", str(unfinished)]
     plain = {name: value for name, value in os.environ.items() if name != "SONDE_BUILD"}
     try:
         done = subprocess.run(command, capture_output=True, text=True, env=plain)
@@ -69,10 +68,9 @@ def start(torch_folder: str) -> bool:
             "Use a CPU-only PyTorch."
         )
         return False
-    check = os.environ.get("SONDE_CPU_CHECK", "0") not in ("", "0")
     # First, so that the C++ library is the one that PyTorch brings.
     ctypes.CDLL(str(torch / "lib/libtorch_cpu.so"))
-    ctypes.CDLL(str(library_for(torch))).sonde_torch_start(check)
+    ctypes.CDLL(str(library_for(torch))).sonde_torch_start(is_checking())
     # Once, and not again in each worker.
     if not os.environ.get("SONDE_TORCH_ANNOUNCED"):
         os.environ["SONDE_TORCH_ANNOUNCED"] = "1"

@@ -2,17 +2,30 @@
 
 import contextlib
 import ctypes
-import os
 import sys
 import time
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-from .backend import RUNTIME
+from . import RUNTIME
 
 CAPABILITY = (8, 0)
 NAME = "Sonde CPU device"
+# PyTorch's names for some of cudaDeviceAttr.
+ATTRIBUTES = {
+    "max_threads_per_block": 1,
+    "shared_memory_per_block": 8,
+    "warp_size": 10,
+    "multi_processor_count": 16,
+    "is_integrated": 18,
+    "L2_cache_size": 38,
+    "max_threads_per_multi_processor": 39,
+    "shared_memory_per_multiprocessor": 81,
+    "regs_per_multiprocessor": 82,
+    "is_multi_gpu_board": 84,
+    "shared_memory_per_block_optin": 97,
+}
 
 
 class Event:
@@ -60,7 +73,7 @@ def stream_class(torch: Any) -> type:
 
 def synchronize(device: object = None) -> None:
     """As on a GPU, this is where a kernel's fault becomes an exception."""
-    runtime = ctypes.CDLL(str(RUNTIME))
+    runtime = ctypes.CDLL(RUNTIME)
     runtime.cudaGetErrorString.restype = ctypes.c_char_p
     if status := runtime.cudaDeviceSynchronize():
         raise RuntimeError(f"CUDA error: {runtime.cudaGetErrorString(status).decode()}")
@@ -72,14 +85,24 @@ def select_device(index: int) -> int:
     return 0
 
 
+def memory_sizes(device: object = None) -> tuple[int, int]:
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    ctypes.CDLL(RUNTIME).cudaMemGetInfo(ctypes.byref(free), ctypes.byref(total))
+    return free.value, total.value
+
+
 def properties(device: object = None) -> SimpleNamespace:
+    def attribute(name: str) -> int:
+        value = ctypes.c_int()
+        ctypes.CDLL(RUNTIME).cudaDeviceGetAttribute(ctypes.byref(value), ATTRIBUTES[name], 0)
+        return value.value
+
     return SimpleNamespace(
         name=NAME,
         major=CAPABILITY[0],
         minor=CAPABILITY[1],
-        warp_size=32,
-        multi_processor_count=len(os.sched_getaffinity(0)),
-        total_memory=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+        total_memory=memory_sizes()[1],
+        **{name: attribute(name) for name in ATTRIBUTES},
     )
 
 
@@ -113,14 +136,19 @@ def install(cuda: ModuleType) -> None:
     torch: Any = sys.modules["torch"]
     stream = stream_class(torch)
     allow_storages(torch)
+    torch._C._cuda_getCurrentRawStream = always(stream.cuda_stream)
+    # DataParallel, which has one device to scatter to.
+    torch._C._scatter = lambda tensor, devices, *_: [tensor.to(device) for device in devices]
     changes: dict[str, object] = {
         "_initialized": True,
         "is_available": lambda: True,
         "device_count": lambda: 1,
         "current_device": lambda: 0,
         "set_device": lambda device: select_device(cuda._get_device_index(device, optional=True)),
+        # torch.compile tells these two apart by identity.
         "_exchange_device": select_device,
-        "_maybe_exchange_device": select_device,
+        "_maybe_exchange_device": lambda index: select_device(index),
+        "mem_get_info": memory_sizes,
         "get_device_properties": properties,
         "get_arch_list": always([f"sm_{CAPABILITY[0]}{CAPABILITY[1]}"]),
         "is_bf16_supported": always(True),
@@ -134,9 +162,15 @@ def install(cuda: ModuleType) -> None:
         # There is no caching allocator, so there is nothing that it could count.
         "memory_stats_as_nested_dict": always({}),
     }
-    for name in ("_lazy_init", "set_stream", "empty_cache", "reset_peak_memory_stats"):
+    for name in (
+        "_lazy_init",
+        "set_stream",
+        "empty_cache",
+        "ipc_collect",
+        "reset_peak_memory_stats",
+    ):
         changes[name] = always(None)
-    for name in ("graph", "make_graphed_callables", "mem_get_info", "cudart"):
+    for name in ("graph", "make_graphed_callables", "memory_summary", "cudart"):
         changes[name] = refusing(name)
     for name, value in changes.items():
         setattr(cuda, name, value)
