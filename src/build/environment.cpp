@@ -63,6 +63,7 @@ std::vector<EnvironmentChange> environment_for(const Settings& settings) {
       {"PATH", tools_folder() + ":" + path},
       // These caches would not see the added flags.
       {"CCACHE_DISABLE", "1"},
+      {"TORCH_NO_COMPILER_WRAPPER", "1"},
       {"PIP_NO_CACHE_DIR", "1"},
       {"UV_NO_CACHE", "1"},
   };

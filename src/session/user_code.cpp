@@ -199,11 +199,17 @@ std::vector<Address> UserCode::entries_without_lines(Module& module) const {
   return entries;
 }
 
+// `sonde build` dates its products 1980 as it ends, which the time of the change of status records.
+static std::time_t time_of_build(const struct stat& library) {
+  constexpr std::time_t start_of_1981 = 347'155'200;
+  return library.st_mtime < start_of_1981 ? library.st_ctime : library.st_mtime;
+}
+
 std::string UserCode::warn_if_stale(const Frame& frame) {
   struct stat source {};
   struct stat built {};
   if (stat(frame.file.c_str(), &source) != 0 || stat(frame.library.c_str(), &built) != 0 ||
-      source.st_mtime <= built.st_mtime || !is_users_source(frame.file) ||
+      source.st_mtime <= time_of_build(built) || !is_users_source(frame.file) ||
       !stale_.insert(frame.file).second) {
     return {};
   }

@@ -1,7 +1,11 @@
 """`sonde build` around a project's own build."""
 
+import os
+from pathlib import Path
+
 import pytest
-from harness import Program
+from harness import SONDE, Program
+from harness.pythons import installed
 
 SOURCES = {
     "main.c": """
@@ -78,6 +82,7 @@ def test_a_build_that_strips_and_hides_its_sources_can_be_debugged(project):
     run = made.debug("-b", "@twice", "-x", "next", "-x", "print result", "./main")
     assert run.stops[0]["frames"][0]["file"] == str(made.folder / "twice.c")
     assert (run.values, run.status) == (["42"], 0)
+    assert "is newer than" not in str(run.events)
     assert all((made.folder / name).read_text() == text for name, text in MAKE.files.items())
 
 
@@ -118,6 +123,23 @@ def test_kernels_are_built_for_checking(project):
     (stop,) = run.stops
     assert (stop["frames"][0]["line"], stop["kernel"]["thread"]) == (2, [4, 0, 0])
     assert run.status == 134
+
+
+@pytest.mark.parametrize(
+    ("options", "by_full_path"), [([], False), ([], True), (["-G", "main.cu"], False)]
+)
+def test_the_real_nvcc_puts_lines_into_the_gpus_code(project, options, by_full_path):
+    made = project(KERNEL)
+    nvcc = Path(installed("nvcc", "nvcc"))
+    path = [] if by_full_path else ["env", f"PATH={nvcc.parent}:{os.environ['PATH']}"]
+    build = ["sh", "-c", f"{nvcc if by_full_path else 'nvcc'} -O3 -c main.cu"]
+    made.run(*path, SONDE, "build", "--device", "cuda", *options, "--", *build)
+    made.run(installed("cuda-gdb", "cuobjdump"), "-xelf", "all", "main.o")
+    (cubin,) = made.folder.glob("*.cubin")
+    code = made.run(installed("cuda-gdb", "nvdisasm"), "--print-line-info", cubin).stdout
+    assert f'File "{made.folder}/main.cu", line {KERNEL.line("@store")}' in code
+    # Only -G describes the kernel's variables.
+    assert (b".debug_info" in cubin.read_bytes()) == bool(options)
 
 
 def test_a_failing_build_shows_its_own_error_and_status(sonde, project):

@@ -1,7 +1,7 @@
 """An extension that was written for CUDA alone, on a PyTorch that has none."""
 
 import pytest
-from harness import SONDE, Program, command, library
+from harness import Program, command, library
 
 pytestmark = pytest.mark.parametrize("python", ["torch"], indirect=True)
 
@@ -92,14 +92,47 @@ SCRIPTS = Program(
                 torch.add(x, 1, out=grown)
                 return [x, grown, x[x > 2], torch.cat([x, x]).sort().values, copy.deepcopy(x)]
 
-            for case in training_step, views_and_resizing:
+            def half_softmax(device):
+                x = torch.arange(4, dtype=torch.half, device=device, requires_grad=True)
+                y = x.softmax(0, dtype=torch.float32)
+                y[1].backward()
+                return [y, x.grad]
+
+            def legacy_types(device):
+                types = torch.cuda if device == "cuda" else torch
+                made = [types.FloatTensor(2, 3).zero_(), types.IntTensor([4, 5])]
+                assert [isinstance(each, types.IntTensor) for each in made] == [False, True]
+                return [*made, torch.ones(2).type(types.LongTensor)]
+
+            def data_parallel(device):
+                net = nn.DataParallel(nn.ReLU()) if device == "cuda" else nn.ReLU()
+                return [net(torch.tensor([-1.0, 2.0]))]
+
+            cases = training_step, views_and_resizing, half_softmax, legacy_types, data_parallel
+            for case in cases:
                 for ours, theirs in zip(case("cuda"), case("cpu"), strict=True):
                     assert ours.is_cuda and not theirs.is_cuda
                     torch.testing.assert_close(ours.cpu(), theirs)
+            device = torch.cuda.get_device_properties(0)
+            assert (device.warp_size, device.max_threads_per_block) == (32, 1024)
+            assert 0 < torch.cuda.mem_get_info()[0] <= device.total_memory
             try:
                 torch.cuda.graph(None)
             except NotImplementedError as error:
                 print(error)
+        """,
+        "compiled.py": """
+            import torch
+            x = torch.tensor([1.0, 2.0], device="cuda", requires_grad=True)
+            torch.compile(lambda x: (x * x).sum(), mode="reduce-overhead")(x).backward()
+            print(x.grad)
+        """,
+        "host_inline.py": """
+            import ctypes, pathlib
+            from torch.utils.cpp_extension import load_inline
+            source = 'extern "C" int twice(int n) { return 2 * n; }'
+            path = load_inline("twice", source, is_python_module=False, no_implicit_headers=True)
+            print(ctypes.CDLL(path).twice(21), b".debug_info" in pathlib.Path(path).read_bytes())
         """,
         "inline.py": """
             import ctypes, torch
@@ -143,10 +176,24 @@ def test_load_inline_builds_for_debugging(sonde, python, tmp_path):
     assert run.stdout == "[0.0, 1.0, 2.0]\n"
 
 
+def test_load_inline_needs_no_flag_and_leaves_the_normal_build_alone(sonde, python, tmp_path):
+    env = {"TORCH_EXTENSIONS_DIR": tmp_path}
+    run = sonde.batch(SCRIPTS, "-b", "twice", "host_inline.py", commands=["print n"], env=env)
+    assert (run.values, run.stdout) == (["21"], "42 True\n")
+    assert sonde.alone(SCRIPTS, python, "host_inline.py", env=env).stdout == "42 False\n"
+
+
 def test_pytorchs_own_operators_agree_with_the_cpus(sonde, python):
     run = sonde.batch(SCRIPTS, "--device", "cpu", "same_as_cpu.py")
     assert (run.status, run.stderr.count(ANNOUNCEMENT)) == (0, 1), run
     assert run.stdout == "torch.cuda.graph can't be used on Sonde's CPU device\n"
+
+
+def test_torch_compile_runs_its_graph(sonde, python, tmp_path):
+    env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path}
+    run = sonde.batch(SCRIPTS, "--device", "cpu", "compiled.py", env=env)
+    assert run.stdout == "tensor([2., 4.], device='cuda:0')\n", run
+    assert "generates no kernels" in run.stderr
 
 
 def test_a_python_that_never_imports_pytorch_starts_as_usual(sonde, python):
@@ -159,17 +206,26 @@ def test_a_python_that_never_imports_pytorch_starts_as_usual(sonde, python):
     run.wait_for_output(alone.stdout)
 
 
-def test_it_warns_when_loaded_beside_a_gpus_libraries(sonde, python):
-    toolkit = SONDE.parents[1] / "lib/sonde/cpu/lib64"
-    program = Program(
-        {"torch_cuda.c": "int stands_for_the_real_library;\n", "built.c": "int built;\n"},
-        library("torch_cuda.c"),
-        library("built.c", link=f"-Wl,--as-needed -L'{toolkit}' -ltorch_cuda"),
-    )
+BESIDE_A_GPU = Program(
+    {
+        "torch_cuda.c": "int stands_for_the_real_library;\n",
+        "built.cu": '__global__ void idle() {}\nextern "C" void launch() { idle<<<1, 1>>>(); }\n',
+    },
+    library("torch_cuda.c"),
+    library("built.cu"),
+)
 
-    def loading(*names):
-        script = f"import ctypes\nfor name in {names}: ctypes.CDLL(name)"
-        return sonde.alone(program, python, "-c", script).stderr
 
-    assert loading("./libbuilt.so") == ""
-    assert "built for Sonde's CPU device" in loading("./libtorch_cuda.so", "./libbuilt.so")
+@pytest.mark.parametrize(
+    ("script", "warnings"),
+    [
+        ("load('built').launch()", 0),
+        ("load('torch_cuda'); load('built')", 1),
+        ("load('torch_cuda'); load('built').launch()", 1),
+        ("built = load('built'); load('torch_cuda'); built.launch()", 1),
+    ],
+)
+def test_a_library_warns_when_loaded_beside_a_gpus(sonde, python, script, warnings):
+    load = "import ctypes; load = lambda name: ctypes.CDLL(f'./lib{name}.so')\n"
+    done = sonde.alone(BESIDE_A_GPU, python, "-c", load + script)
+    assert (done.returncode, done.stderr.count("built for Sonde's CPU device")) == (0, warnings)

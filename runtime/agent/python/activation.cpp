@@ -80,12 +80,20 @@ void report_failed_import(Object* arguments) {
   ask({.event = Event::import_failed, .failed_import = std::move(failure)});
 }
 
+// The first argument is the module's name.
+void notice_import(Object* arguments) {
+  if (utf8_of(api.PyTuple_GetItem(arguments, 0)) != "torch.utils.cpp_extension") return;
+  const Unobserved unobserved;
+  call_helper("call_part", api.Py_BuildValue("(ss)", "torch_builds", "expect_import"));
+}
+
 int on_audit_event(const char* event, Object* arguments, void* data) {
   const auto* copy = static_cast<const Copy*>(data);
   const Copy* current = running.load(std::memory_order_relaxed);
   if (current == nullptr && copy->is_initialized() != 0) start_work(*copy);
   if (current != copy) return 0;
   if (api.PyInterpreterState_Get() != main_interpreter && is_ready()) catch_up();
+  if (*event == 'i' && std::string_view(event) == "import") notice_import(arguments);
   if (*event == 'p' && std::string_view(event) == "pdb.Pdb") take_over_pdb();
   if (*event == 's' && std::string_view(event) == "sys.excepthook") {
     report_failed_import(arguments);
