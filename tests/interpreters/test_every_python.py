@@ -226,3 +226,40 @@ DEEP = Program(
 @pytest.mark.parametrize("place", ["@unused", "@never"])
 def test_recursion_that_works_bare_still_works(sonde, python, place):
     assert sonde.batch(DEEP, "-b", place, "main.py").status == 0
+
+
+CONDITIONS = Program(
+    {
+        "main.py": """
+            LIMIT = 3
+            asked = []
+
+
+            def main(shared):
+                def inner():
+                    return shared
+
+                for turn in range(8):
+                    late = turn  # @first
+                    shared = turn  # @second
+                    pass  # @third
+                print(asked)
+
+
+            main(0)
+        """
+    }
+)
+
+
+def test_conditions_see_every_kind_of_name_and_run_once(sonde, python):
+    run = sonde.start(
+        CONDITIONS,
+        *("-b", "@first if turn == LIMIT"),
+        *("-b", "@second if shared == 4 and late == 5"),
+        *("-b", "@third if asked.append(turn) or 1 // (turn - 6) > 1"),
+        "main.py",
+    ).check("@first", ("print turn", "3"), ("continue", "@second"), ("print turn", "5"))
+    run.send("continue")
+    run.check(("print asked", "[0, 1, 2, 3, 4, 5, 6]"))
+    assert "ZeroDivisionError" in run.errors[0]

@@ -49,11 +49,13 @@ using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*
   each(PyCode_Addr2Line, int(Object*, int)) \
   each(PyDict_GetItemString, Object*(Object*, const char*)) \
   each(PyDict_New, Object*()) \
+  each(PyDict_SetItem, int(Object*, Object*, Object*)) \
   each(PyDict_SetItemString, int(Object*, const char*, Object*)) \
   each(PyErr_CheckSignals, int()) \
   each(PyErr_Clear, void()) \
   each(PyErr_ExceptionMatches, int(Object*)) \
   each(PyErr_Fetch, void(Object**, Object**, Object**)) \
+  each(PyErr_NormalizeException, void(Object**, Object**, Object**)) \
   each(PyErr_Restore, void(Object*, Object*, Object*)) \
   each(PyErr_SetInterrupt, void()) \
   each(PyEval_EvalCode, Object*(Object*, Object*, Object*)) \

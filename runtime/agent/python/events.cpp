@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "runtime/agent/python/helper.h"
+#include "runtime/agent/python/conditions.h"
 #include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/step.h"
 #include "runtime/agent/python/watch.h"
@@ -30,25 +30,11 @@ bool starts_comprehension(Object* code, int line) {
          (name.ends_with("comp>") || name.ends_with("<genexpr>"));
 }
 
-void test(const PythonBreakpoint& breakpoint, std::vector<Hit>& hits) {
-  if (breakpoint.condition.empty() && breakpoint.log_message.empty()) {
-    hits.push_back({.breakpoint = breakpoint.id});
-    return;
-  }
-  Object* frame = api.PyEval_GetFrame();
-  const Ref outcome = call_helper("test_breakpoint",
-                                  api.Py_BuildValue("(ONN)", frame, new_bytes(breakpoint.condition),
-                                                    new_bytes(breakpoint.log_message)));
-  if (outcome.get() == api.none) return;
-  const std::vector<Object*> parts = items_of(outcome.get());
-  if (parts.empty()) {
-    hits.push_back({.breakpoint = breakpoint.id, .error = "it could not be run"});
-  } else {
-    hits.push_back({breakpoint.id, bytes_of(parts[0]), bytes_of(parts[1])});
-  }
+void test(const PythonBreakpoint& breakpoint, Object* code, std::vector<Hit>& hits) {
+  if (std::optional<Hit> hit = hit_of(breakpoint, code)) hits.push_back(std::move(*hit));
 }
 
-void arrive(Request request) {
+void arrive(Request&& request) {
   if (request.hits.empty() && request.ended_step == 0 && !request.at_entry) return;
   request.event = Event::reached;
   request.asked_to_stop = request.ended_step == own_step;
@@ -102,10 +88,10 @@ bool on_line(Object* code, int line) {
   const bool breaks_on_entry = file->has_breakpoint_on_entry(code);
   Request request;
   const auto [first, last] = file->by_line.equal_range(starts_comprehension(code, line) ? 0 : line);
-  for (auto each = first; each != last; ++each) test(each->second, request.hits);
+  for (auto each = first; each != last; ++each) test(each->second, code, request.hits);
   if (breaks_on_entry && is_first) {
     for (const PythonBreakpoint& breakpoint : file->by_name) {
-      if (file->names(breakpoint, file->function_of(code))) test(breakpoint, request.hits);
+      if (file->names(breakpoint, file->function_of(code))) test(breakpoint, code, request.hits);
     }
   }
   if (code == entry_code && line > 0) request.at_entry = entry_code.exchange(nullptr) != nullptr;

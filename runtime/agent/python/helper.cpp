@@ -60,6 +60,11 @@ class PlainEvaluation {
 
 }  // namespace
 
+Object* run_plainly(Object* code, Object* locals) {
+  const PlainEvaluation plain;
+  return api.PyEval_EvalCode(code, api.PyEval_GetGlobals(), locals);
+}
+
 Ref call_helper(const char* function, Object* arguments) {
   const Ref tuple = checked(arguments);
   const PlainEvaluation plain;

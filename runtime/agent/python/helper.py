@@ -198,6 +198,23 @@ def shown(frame, part):
         return encoded("<" + described(error) + ">")
 
 
+def failure(error):
+    # type: (BaseException) -> bytes
+    return encoded(described(error))
+
+
+def quick_form(code, condition):
+    # type: (CodeType, bytes) -> tuple[object, ...] | None
+    """The compiled condition, then the name and slot of each local, if it only reads plain ones."""
+    test = expression(condition)
+    others = code.co_cellvars + code.co_freevars + ("locals", "vars", "dir", "eval", "exec")
+    is_plain = not nested_in(test) and b":=" not in condition
+    if not (code.co_flags & IS_FUNCTION and is_plain) or set(others) & set(test.co_names):
+        return None
+    used = [(name, slot) for slot, name in enumerate(code.co_varnames) if name in test.co_names]
+    return (test,) + tuple(part for pair in used for part in pair)
+
+
 def test_breakpoint(frame, condition, message):
     # type: (FrameType, bytes, bytes) -> tuple[bytes, bytes] | None
     """None if the condition is false; else the message, and any error."""
@@ -206,7 +223,7 @@ def test_breakpoint(frame, condition, message):
             return None
         return b"".join(shown(frame, part) for part in message_parts(message)), b""
     except Exception as error:
-        return b"", encoded(described(error))
+        return b"", failure(error)
 
 
 def call_part(part, function, *arguments):

@@ -1,6 +1,10 @@
 // What the agent keeps for each interpreter of the process, since they may share no object.
 #pragma once
 
+#include <map>
+#include <string>
+#include <tuple>
+
 #include "runtime/agent/python/api.h"
 
 namespace sonde::agent::python {
@@ -11,6 +15,7 @@ struct Interpreter {
   Object* monitoring = nullptr;
   int tool = -1;
   std::uint64_t watched_epoch = 0;
+  std::map<std::tuple<Object*, std::string>, Object*, std::less<>> quick_forms;
 };
 
 Interpreter& this_interpreter();
