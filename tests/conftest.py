@@ -1,9 +1,16 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness.launcher import Launcher  # noqa: E402
 from harness.pythons import python_path  # noqa: E402
+
+# A shell's `&` and nohup ignore these, and every program under test would inherit that.
+for ignored in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(ignored) == signal.SIG_IGN:
+        signal.signal(ignored, lambda *_: None)
 
 # Debian's stripped 3.11, then 3.12 and 3.13.
 MAIN_PYTHONS = ["debian", "py312", "torch"]
