@@ -11,7 +11,6 @@ from bench import fixtures
 from bench.table import HEADER, Unavailable
 
 DOCUMENT = fixtures.ROOT / "docs/performance.md"
-TABLE = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end of table -->)", re.S)
 
 
 def first_line(*command: str) -> str:
@@ -29,36 +28,44 @@ def conditions(repeats: int) -> str:
     )
 
 
+def write(name: str, text: str) -> None:
+    """Replaces what stands between the page's two comments for that name."""
+    place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.S)
+    page, found = place.subn(lambda _: text + "\n", DOCUMENT.read_text())
+    if not found:
+        raise Unavailable(f"{DOCUMENT.name} has no '<!-- {name} -->' and '<!-- end -->'")
+    DOCUMENT.write_text(page)
+
+
 def main() -> int:
     names = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("[a-z]*.py"))
     parser = argparse.ArgumentParser(prog="./dev bench")
     parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"only these: {', '.join(names)}")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each tool (default: 5)")
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="also put them in docs/performance.md")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(names):
         parser.error(f"there is no {min(unknown)}; choose from {', '.join(names)}")
-    if options.repeats < 1 or (options.write and options.rows):
-        parser.error("--repeats must be at least 1, and --write needs every row")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
 
-    lines = [HEADER]
     complete = True
     print(HEADER, flush=True)
     for name in options.rows or names:
+        lines = [HEADER]
         try:
             for row in importlib.import_module(f"bench.rows.{name}").measure(options.repeats):
                 lines.append(row.markdown())
                 print(lines[-1], flush=True)
+            if options.write:
+                write(name, "\n".join(lines))
         except Unavailable as reason:
             print(f"{name} was not measured: {reason}", file=sys.stderr)
             complete = False
-    if not complete:
-        return 1
-    lines += ["", conditions(options.repeats)]
-    print("\n" + lines[-1])
+    print("\n" + conditions(options.repeats))
     if options.write:
-        DOCUMENT.write_text(TABLE.sub(lambda _: "\n".join(lines) + "\n", DOCUMENT.read_text()))
-    return 0
+        write("conditions", conditions(options.repeats))
+    return 0 if complete else 1
 
 
 sys.exit(main())

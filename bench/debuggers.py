@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.fixtures import SONDE, Line
+from bench.fixtures import SONDE, Line, installed
 from bench.table import Unavailable
 
 PATIENCE_SECONDS = 300
@@ -41,6 +41,19 @@ def reported(output: str, name: str) -> float:
     return float(found[1])
 
 
+def milliseconds_until(text: str, command: Sequence[str]) -> float:
+    """From starting a command until it prints the text."""
+    started = time.perf_counter()
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=nothing, stdout=pipe, stderr=nothing) as process:
+        for line in process.stdout or []:
+            if text.encode() in line:
+                elapsed = time.perf_counter() - started
+                process.communicate()
+                return 1000 * elapsed
+    raise Unavailable(f"{command[0]} never printed '{text}'")
+
+
 def peak_megabytes(root: int, without: int) -> float:
     """Of a process and its descendants, but for the debugged program."""
     if root == without:
@@ -58,11 +71,19 @@ class Adapter:
     def __init__(self, command: Sequence[str]) -> None:
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
-        self.output = ""
+        self._output: list[str] = []
         self._sequence = 0
         self._events: list[Message] = []
+
+    @property
+    def output(self) -> str:
+        return "".join(self._output)
 
     def send(self, command: str, **arguments: object) -> int:
         assert self.process.stdin
@@ -105,27 +126,34 @@ class Adapter:
         if message.get("success") is False:
             raise Unavailable(f"{message['command']} failed: {message.get('message')}")
         if message.get("event") == "output":
-            self.output += message["body"]["output"]
+            self._output.append(message["body"]["output"])
         elif message["type"] == "event":
             self._events.append(message)
         return message
 
 
 @contextlib.contextmanager
-def launched(tool: str, program: Sequence[str], *breakpoints: Line) -> Iterator[Adapter]:
-    """`tool` is Sonde or debugpy. `program` is an interpreter, a script and its arguments."""
+def launched(
+    tool: str, program: Sequence[str], *breakpoints: Line, condition: str = ""
+) -> Iterator[Adapter]:
+    """`tool` is Sonde, debugpy or gdb 18. `program` is an interpreter, a script and arguments."""
     python, script, *arguments = program
-    adapter = Adapter([SONDE, "dap"] if tool == "Sonde" else [python, "-m", "debugpy.adapter"])
+    launch: Message = {"program": script, "args": arguments, "python": python}
+    if tool == "gdb 18":
+        launch = {"program": python, "args": [script, *arguments]}
+        adapter = Adapter([installed("gdb18", "gdb"), "-nx", "-q", "-i", "dap"])
+    else:
+        adapter = Adapter([SONDE, "dap"] if tool == "Sonde" else [python, "-m", "debugpy.adapter"])
     watchdog = threading.Timer(PATIENCE_SECONDS, os.killpg, [adapter.process.pid, signal.SIGKILL])
     watchdog.start()
     try:
         adapter.request("initialize", adapterID=tool.lower(), pathFormat="path")
-        launch = {"program": script, "args": arguments, "python": python}
         adapter.send("launch", type=tool.lower(), console="internalConsole", **launch)
         adapter.event("initialized")
-        for line in breakpoints:
-            source = {"path": str(line.file)}
-            adapter.request("setBreakpoints", source=source, breakpoints=[{"line": line.number}])
+        only_if = {"condition": condition} if condition else {}
+        for file in dict.fromkeys(line.file for line in breakpoints):
+            lines = [{"line": line.number, **only_if} for line in breakpoints if line.file == file]
+            adapter.request("setBreakpoints", source={"path": str(file)}, breakpoints=lines)
         adapter.send("configurationDone")
         yield adapter
     finally:
@@ -135,12 +163,12 @@ def launched(tool: str, program: Sequence[str], *breakpoints: Line) -> Iterator[
         watchdog.cancel()
 
 
-def output_under(tool: str, program: Sequence[str], *breakpoints: Line) -> str:
-    """Runs a program to its end, with breakpoints that it never reaches."""
+def output_under(tool: str, program: Sequence[str], *breakpoints: Line, condition: str = "") -> str:
+    """Runs a program to its end, with breakpoints that never stop it."""
     if tool == "bare":
         return output_of(program)
     if tool == "gdb":
         return output_of(under_gdb(program, *(f"break {line}" for line in breakpoints), "run"))
-    with launched(tool, program, *breakpoints) as adapter:
+    with launched(tool, program, *breakpoints, condition=condition) as adapter:
         adapter.event("terminated")
         return adapter.output

@@ -1,5 +1,6 @@
 """The interpreters, programs and libraries that are measured."""
 
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from bench.table import Unavailable
 
 ROOT = Path(__file__).resolve().parent.parent
-SONDE = str(ROOT / "build/bin/sonde")
+SONDE = os.environ.get("SONDE", str(ROOT / "build/bin/sonde"))
 PROGRAMS = ROOT / "bench/programs"
 SCRATCH = ROOT / "build/bench"
 
@@ -27,13 +28,16 @@ def marked(file: Path, mark: str) -> Line:
     return Line(file, next(n for n, line in enumerate(lines, 1) if line.endswith(f" @{mark}")))
 
 
+def installed(environment: str, program: str) -> str:
+    path = Path.home() / ".cache/sonde-dev/envs" / environment / "bin" / program
+    if not path.exists():
+        raise Unavailable(f"it needs the conda environment '{environment}'")
+    return str(path)
+
+
 def python(version: str) -> str:
     """Each has debugpy, and 3.13 has PyTorch."""
-    name = "torch" if version == "3.13" else "py" + version.replace(".", "")
-    path = Path.home() / ".cache/sonde-dev/envs" / name / "bin/python"
-    if not path.exists():
-        raise Unavailable(f"it needs the conda environment '{name}'")
-    return str(path)
+    return installed("torch" if version == "3.13" else "py" + version.replace(".", ""), "python")
 
 
 def library(name: str, text: str) -> tuple[Path, Path]:
@@ -45,6 +49,15 @@ def library(name: str, text: str) -> tuple[Path, Path]:
         source.write_text(text)
         subprocess.run(["gcc", "-g", "-shared", "-fPIC", source, "-o", built], check=True)
     return built, source
+
+
+def native_loops() -> Path:
+    """A library made from programs/native_loops.cpp."""
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    built = SCRATCH / "libloops.so"
+    source = PROGRAMS / "native_loops.cpp"
+    subprocess.run(["g++", "-g", "-shared", "-fPIC", source, "-o", built], check=True)
+    return built
 
 
 def small_library() -> tuple[Path, Line]:

@@ -1,13 +1,12 @@
 """From starting the debugger to its first stop."""
 
-import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
 
-from bench.debuggers import launched, under_gdb
+from bench.debuggers import launched, milliseconds_until, under_gdb
 from bench.fixtures import PROGRAMS, Line, marked, python, small_library
-from bench.table import Row, Runs, Unavailable, medians
+from bench.table import Row, Runs, medians
 
 SCRIPT = PROGRAMS / "call_library.py"
 
@@ -16,18 +15,6 @@ def through_adapter(tool: str, program: list[str], line: Line) -> float:
     with launched(tool, program, line) as adapter:
         adapter.event("stopped")
         return 1000 * (time.perf_counter() - adapter.started)
-
-
-def through_gdb(program: list[str], line: Line) -> float:
-    started = time.perf_counter()
-    command = under_gdb(program, f"break {line}", "run")
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as gdb:
-        for text in gdb.stdout or []:
-            if b"Breakpoint 1, " in text:
-                elapsed = time.perf_counter() - started
-                gdb.communicate()
-                return 1000 * elapsed
-    raise Unavailable("gdb didn't stop")
 
 
 def measure(repeats: int) -> Iterator[Row]:
@@ -39,10 +26,12 @@ def measure(repeats: int) -> Iterator[Row]:
         tool: partial(through_adapter, tool, program, line) for tool in ("Sonde", "debugpy")
     }
     figures = medians(repeats, runs)
-    yield Row("First stop, in Python", "ms", figures, target=figures["debugpy"] / 2)
+    yield Row("First stop, in Python", "ms", figures, target=figures["debugpy"] / 4)
 
     runs = {
         "Sonde": partial(through_adapter, "Sonde", program, native),
-        "gdb": partial(through_gdb, program, native),
+        "gdb": partial(
+            milliseconds_until, "Breakpoint 1, ", under_gdb(program, f"break {native}", "run")
+        ),
     }
     yield Row("First stop, in a C library", "ms", medians(repeats, runs))

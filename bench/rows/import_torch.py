@@ -38,11 +38,11 @@ def measure(repeats: int) -> Iterator[Row]:
     runs: Runs = {
         tool: partial(seconds, tool, native) for tool in ("bare", "Sonde", "debugpy", "gdb")
     }
-    yield Row("`import torch`, breakpoints waiting", "x", times_bare(medians(repeats, runs)), 1.4)
+    yield Row("`import torch`, breakpoints waiting", "x", times_bare(medians(repeats, runs)), 1.15)
 
     program = [python("3.13"), str(SCRIPT), str(built)]
     runs = {
         "Sonde": partial(megabytes, "Sonde", program, native),
         "gdb": partial(gdb_megabytes, program, native),
     }
-    yield Row("Memory at a native stop after that", "MB", medians(repeats, runs), 300)
+    yield Row("Memory at a native stop after that", "MB", medians(repeats, runs), 200)

@@ -1,20 +1,33 @@
 """One step, until an editor has the stack and the locals to show."""
 
+import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from bench.debuggers import launched
-from bench.fixtures import PROGRAMS, library, marked, python
+from bench.fixtures import PROGRAMS, SCRATCH, marked, python
 from bench.table import Row, Unavailable, medians
 
 SCRIPT = PROGRAMS / "call_library.py"
 FUNCTIONS = 100_000
 
 
-def many_functions() -> str:
-    others = (f"int f{n}(int x) {{\n  return x + {n};\n}}\n" for n in range(FUNCTIONS - 1))
-    return "".join(others) + "int entry(int x) {\n  return x;\n}\n"
+def large_library() -> Path:
+    """It is built once, from files of a thousand functions each."""
+    built, folder = SCRATCH / "libmany.so", SCRATCH / "many"
+    if built.exists():
+        return built
+    folder.mkdir(parents=True, exist_ok=True)
+    names = [*(f"f{number}" for number in range(FUNCTIONS - 1)), "entry"]
+    for first in range(0, FUNCTIONS, 1000):
+        bodies = (
+            f"int {name}(int x) {{\n  return x + 1;\n}}\n" for name in names[first : first + 1000]
+        )
+        (folder / f"from{first}.c").write_text("".join(bodies))
+    subprocess.run(["gcc", "-g", "-shared", "-fPIC", *folder.glob("*.c"), "-o", built], check=True)
+    return built
 
 
 def milliseconds(tool: str, program: list[str], mark: str, arrives_in: str) -> float:
@@ -31,7 +44,7 @@ def milliseconds(tool: str, program: list[str], mark: str, arrives_in: str) -> f
 
 
 def measure(repeats: int) -> Iterator[Row]:
-    built, _ = library("large", many_functions())
+    built = large_library()
     step = partial(milliseconds, program=[python("3.12"), str(SCRIPT), str(built)])
     runs = {
         "Sonde": partial(step, "Sonde", mark="python", arrives_in="double"),

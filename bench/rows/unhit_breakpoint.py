@@ -11,7 +11,7 @@ SCRIPT = PROGRAMS / "hot_loop.py"
 PLACES = {"elsewhere": "elsewhere", "hot": "in the hot function"}
 # Without sys.monitoring, the lines of a function with a breakpoint have to be traced.
 TRACED = {"elsewhere": 1.3, "hot": 3.0}
-MONITORED = {"elsewhere": 1.1, "hot": 1.1}
+MONITORED = {"elsewhere": 1.05, "hot": 1.1}
 TARGETS = {"3.9": TRACED, "3.10": TRACED, "3.11": TRACED, "3.12": MONITORED, "3.13": MONITORED}
 
 
