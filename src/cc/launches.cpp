@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "cc/outline.h"
 
 namespace sonde::cc {
@@ -35,7 +34,11 @@ std::size_t opening_angle(const Tokens& tokens, std::size_t close) {
 }
 
 // The first token of the postfix expression that ends with `last`, or `none`.
-std::size_t start_of_kernel(const Tokens& tokens, std::size_t last) {
+std::size_t start_of_kernel(const Tokens& tokens, std::size_t last, std::size_t parts = 1) {
+  if (parts > deepest_source) {
+    throw SourceError(tokens, last,
+                      fmt::format("the kernel's name has more than {} parts", deepest_source));
+  }
   std::size_t at = last;
   if (tokens.is(at, ")") || tokens.is(at, "]")) {
     const std::size_t open = tokens.partner(at);
@@ -43,26 +46,32 @@ std::size_t start_of_kernel(const Tokens& tokens, std::size_t last) {
     // In `if (x) (*kernel)<<<`, and after a cast, the parentheses before are not a callee.
     const bool has_callee = is_name(tokens, open - 1) || tokens.is(open - 1, "]") ||
                             tokens.is(open - 1, ">") || tokens.is(at, "]");
-    return has_callee ? start_of_kernel(tokens, open - 1) : open;
+    return has_callee ? start_of_kernel(tokens, open - 1, parts + 1) : open;
   }
   if (tokens.is(at, ">")) at = opening_angle(tokens, at) - 1;
   if (!is_name(tokens, at)) return Tokens::none;
   if (tokens.is(at - 1, "template")) --at;
-  if (tokens.is(at - 1, ".")) return start_of_kernel(tokens, at - 2);
-  if (tokens.is(at - 2, "-") && tokens.is(at - 1, ">")) return start_of_kernel(tokens, at - 3);
+  if (tokens.is(at - 1, ".")) return start_of_kernel(tokens, at - 2, parts + 1);
+  if (tokens.is(at - 2, "-") && tokens.is(at - 1, ">"))
+    return start_of_kernel(tokens, at - 3, parts + 1);
   if (!tokens.is_scope_operator(at - 2)) return at;
-  return is_name(tokens, at - 3) || tokens.is(at - 3, ">") ? start_of_kernel(tokens, at - 3)
-                                                           : at - 2;
+  return is_name(tokens, at - 3) || tokens.is(at - 3, ">")
+             ? start_of_kernel(tokens, at - 3, parts + 1)
+             : at - 2;
 }
 
 // The first of the three `>` that close a configuration. Any before them close its own templates.
-std::size_t end_of_config(const Tokens& tokens, std::size_t first) {
+std::size_t end_of_config(const Tokens& tokens, std::size_t first, std::size_t calls = 0) {
+  if (calls > deepest_source) {
+    throw SourceError(tokens, first,
+                      fmt::format("the launch has more than {} calls in it", deepest_source));
+  }
   for (std::size_t at = first; at < tokens.size() && !tokens.is(at, ";"); at = tokens.after(at)) {
     if (!is_three(tokens, at, ">") || !tokens.is(at + 3, "(")) continue;
     // `a<b<c<int>>>(x)` inside the configuration goes on after its parentheses.
     const std::size_t next = tokens.after(at + 3);
     if (!tokens.is(next, ">") && !tokens.is(next, ",")) return at;
-    const std::size_t later = end_of_config(tokens, next);
+    const std::size_t later = end_of_config(tokens, next, calls + 1);
     const std::size_t template_start = opening_angle(tokens, at + 2);
     return later != Tokens::none && template_start != Tokens::none && template_start >= first
                ? later
@@ -159,9 +168,6 @@ void remember_cast_kernel(const Tokens& tokens, std::size_t star,
 }
 
 }  // namespace
-
-SourceError::SourceError(const Tokens& tokens, std::size_t token, std::string_view message)
-    : std::runtime_error(printable(fmt::format("{}: error: {}", tokens.place(token), message))) {}
 
 void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& kernel_names,
                       Edits& edits) {

@@ -113,6 +113,9 @@ Tokens::Tokens(std::string_view text)
   pair_brackets();
 }
 
+SourceError::SourceError(const Tokens& tokens, std::size_t token, std::string_view message)
+    : std::runtime_error(printable(fmt::format("{}: error: {}", tokens.place(token), message))) {}
+
 void Tokens::pair_brackets() {
   constexpr std::string_view openers = "([{";
   constexpr std::string_view closers = ")]}";
@@ -122,6 +125,9 @@ void Tokens::pair_brackets() {
     if (tokens_[index].kind != Token::Kind::punctuation) continue;
     const char c = tokens_[index].text[0];
     if (openers.find(c) != std::string_view::npos) open.push_back(index);
+    if (open.size() > deepest_source)
+      throw SourceError(*this, index,
+                        fmt::format("brackets nest more than {} deep", deepest_source));
     if (open.empty() || closers[openers.find(tokens_[open.back()].text[0])] != c) continue;
     partners_[index] = open.back();
     partners_[open.back()] = index;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ class Tokens {
  public:
   static constexpr std::size_t none = SIZE_MAX;
 
+  // Throws `SourceError` if brackets nest too deeply.
   explicit Tokens(std::string_view text);
 
   [[nodiscard]] std::string_view text() const { return text_; }
@@ -81,6 +83,15 @@ class Tokens {
   std::vector<SourceFile> files_;
   Token end_;
 };
+
+// A mistake in the user's source. `what()` is "file:line: error: ...", as a compiler prints it.
+class SourceError : public std::runtime_error {
+ public:
+  SourceError(const Tokens& tokens, std::size_t token, std::string_view message);
+};
+
+// How deep brackets may nest, and how many parts a name may have. Compilers stop well before.
+inline constexpr std::size_t deepest_source = 1024;
 
 // The name inside a line marker's or an assembler directive's quotes.
 std::string unquote(std::string_view quoted);

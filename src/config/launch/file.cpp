@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "config/launch/jsonc.h"
+#include "config/launch/settings_file.h"
 
 namespace sonde {
 namespace {
@@ -55,7 +55,7 @@ Error wrong_type(const Json& entry) {
 }  // namespace
 
 Json load_launch_file(const std::string& path) {
-  std::optional<std::string> text = read_file(path);
+  std::optional<std::string> text = read_settings_file(path);
   if (!text) {
     throw Error(ErrorCode::usage, system_error("cannot read " + path).cause(),
                 "Name a launch.json, such as .vscode/launch.json.");

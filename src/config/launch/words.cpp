@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <climits>
 #include <cstdlib>
 #include <span>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "config/launch/settings_file.h"
 
 namespace sonde {
 namespace {
@@ -50,7 +52,7 @@ class Splitter {
     const std::size_t first_space = rest_.find(' ');
     if (first_space == nowhere) return;
     for (std::size_t end = rest_.size(); end > first_space; end = rest_.rfind(' ', end - 1)) {
-      if (is_regular_file(absolute_path(rest_.substr(0, end), folder_))) {
+      if (end < PATH_MAX && is_regular_file(absolute_path(rest_.substr(0, end), folder_))) {
         words_.emplace_back(rest_.substr(0, end));
         rest_.remove_prefix(end);
         return;
@@ -183,6 +185,7 @@ std::string substitute(std::string_view text, const Lookup& lookup) {
     result += text.substr(0, start);
     const auto value = lookup(text.substr(start + 2, end - start - 2));
     result += value ? *value : text.substr(start, end + 1 - start);
+    check_settings_size(result.size(), "a setting with its variables filled in");
     text.remove_prefix(end + 1);
   }
 }
@@ -202,10 +205,11 @@ std::vector<std::string> split_arguments(std::string_view text, const std::strin
 }
 
 void read_environment_file(const std::string& path, std::vector<EnvironmentChange>& changes) {
-  std::optional<std::string> content = read_file(path);
+  std::optional<std::string> content = read_settings_file(path);
   if (!content) throw system_error("cannot read the envFile " + path);
   if (content->starts_with("\ufeff")) content->erase(0, 3);
   int number = 0;
+  std::size_t total = 0;
   for (std::string_view line : split(*content, '\n')) {
     ++number;
     line = trim(line);
@@ -222,6 +226,8 @@ void read_environment_file(const std::string& path, std::vector<EnvironmentChang
     }
     changes.push_back({std::string(trim(line.substr(0, equals))),
                        dotenv_value(trim(line.substr(equals + 1)), changes)});
+    total += changes.back().value.value_or("").size();
+    check_settings_size(total, path + " with its variables filled in");
   }
 }
 
