@@ -16,6 +16,7 @@ namespace sonde::agent {
 namespace {
 
 constexpr std::uint8_t int3 = 0xcc;
+constexpr greg_t single_step_flag = 0x100;
 constexpr std::uintptr_t page_size = 4096;
 
 struct sigaction programs;
@@ -36,6 +37,12 @@ void on_trap(int signal, siginfo_t* info, void* context) {
   const KeptErrno kept;
   greg_t& pc = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
   const auto* next = reinterpret_cast<const std::uint8_t*>(pc);  // NOLINT(*no-int-to-ptr)
+  // gdb was stepping this thread, or has left a watchpoint, which only a tracer can remove.
+  greg_t& flags = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
+  if (info->si_code == TRAP_HWBKPT || (flags & single_step_flag) != 0) {
+    flags &= ~single_step_flag;
+    if (info->si_code != SI_KERNEL) return;
+  }
   if (info->si_code == SI_KERNEL) {
     if (is_marker_trap(pc - 1) || std::equal(way_back.begin(), way_back.end(), next)) return;
     if (lift_trap(next - 1)) {

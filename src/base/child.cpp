@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,7 @@ bool prepare_child(const ChildOptions& options, ProcessId parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return false;
   }
+  if (options.private_files) umask(S_IRWXG | S_IRWXO);
   if (options.traceable) prctl(PR_SET_PTRACER, parent);
   for (int stream = 0; stream < 3; ++stream) {
     const int source = options.streams[stream];

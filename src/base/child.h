@@ -19,6 +19,7 @@ struct ChildOptions {
   bool ends_with_parent = false;
   bool traceable = false;        // under Yama, Sonde and its gdb may attach
   bool stop_after_exec = false;  // left stopped before its first instruction, with no tracer
+  bool private_files = false;    // no other user can read the files that it makes
 };
 
 struct ExitStatus {

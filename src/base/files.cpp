@@ -74,7 +74,13 @@ std::optional<std::string> find_program(const std::string& name, std::string_vie
 
 std::optional<std::string> find_program(const std::string& name) {
   const char* search_path = std::getenv("PATH");
-  return find_program(name, search_path != nullptr ? search_path : "/usr/bin:/bin");
+  // An empty entry is a slip, as from PATH=$UNSET:$PATH, and no wish to run what lies here.
+  std::string folders;
+  for (const std::string_view folder :
+       split(search_path != nullptr ? search_path : "/usr/bin:/bin", ':')) {
+    if (!folder.empty()) folders.append(folders.empty() ? "" : ":").append(folder);
+  }
+  return find_program(name, folders.empty() ? "/usr/bin:/bin" : folders);
 }
 
 std::string support_folder() {

@@ -67,7 +67,8 @@ Client::Client(const std::string& gdb) {
                           .environment = gdb_environment(gdb),
                           .folder = "/",
                           .streams = {theirs.get(), theirs.get(), nowhere.get()},
-                          .own_session = true});
+                          .own_session = true,
+                          .private_files = true});
 }
 
 Client::~Client() {
@@ -78,7 +79,13 @@ Client::~Client() {
   }
 }
 
-void Client::lost() {
+void Client::abandon() {
+  abandoned_ = true;
+  kill(process_, SIGKILL);
+}
+
+void Client::lost() const {
+  if (abandoned_) throw Error(ErrorCode::program_gone, "the program has ended");
   throw Error(ErrorCode::tracer_lost, "gdb ended unexpectedly",
               "Start again. If it happens again, check that `gdb --version` works and that memory "
               "isn't running out, or set SONDE_GDB to another gdb.");
@@ -119,6 +126,7 @@ void Client::pump(bool wait) {
     const auto events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> sources = {{{fd(), events, 0}, {meanwhile.fd, POLLIN, 0}}};
     const int ready = poll(sources.data(), sources.size(), tick_milliseconds);
+    if (ready == 0 && on_silence) on_silence();
     if (ready <= 0 && meanwhile.on_tick) meanwhile.on_tick();
     if (sources[1].revents != 0) meanwhile.on_readable();
   }

@@ -49,17 +49,21 @@ class Client {
   // Takes in what has arrived, waiting up to a tick if `wait`.
   void pump(bool wait);
   void check_alive() const;
+  // Ends a gdb whose program has died. Every call then throws ErrorCode::program_gone.
+  void abandon();
 
   std::function<void(const MiRecord&)> on_record;  // all but answers and console output
   std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it
+  std::function<void()> on_silence;                // after each tick of a wait that brought nothing
   Meanwhile meanwhile;
 
  private:
   void take_line(std::string_view line);
-  [[noreturn]] static void lost();
+  [[noreturn]] void lost() const;
 
   Descriptor link_;
   ProcessId process_ = 0;
+  bool abandoned_ = false;
   int last_token_ = 0;
   std::optional<int> attach_token_;
   std::string unsent_;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "target/lineage.h"
 #include "target/procfs.h"
 
 namespace sonde::gdb {
@@ -25,6 +26,10 @@ constexpr std::array settings = {
     "auto-solib-add off",
     "auto-load python-scripts off",
     "auto-load gdb-scripts off",
+    "auto-load guile-scripts off",
+    // The default names the folder that is emptied next, and gdb takes an empty one for any. It
+    // would then load a libthread_db from wherever a core says that its libc was.
+    "auto-load safe-path /lib:/lib64:/usr/lib:/usr/lib64",
     "debug-file-directory",
     "debuginfod enabled off",
     "exec-file-mismatch off",
@@ -39,6 +44,8 @@ constexpr std::array settings = {
     "max-value-size 16777216",
     "unwindonsignal on",
     "range-stepping off",
+    // A thread that is stepping through gdb's copy of an instruction is lost if gdb is killed.
+    "displaced-stepping off",
 };
 
 constexpr std::array<std::string_view, 3> special_registers = {"eflags", "fs_base", "orig_rax"};
@@ -90,6 +97,7 @@ std::string quoted_word(std::string_view word) {
 
 Tracer::Tracer(const std::string& gdb) : client_(gdb) {
   client_.on_record = [this](const MiRecord& record) { take_record(record); };
+  client_.on_silence = [this] { check_for_unseen_death(); };
   for (const char* setting : settings) client_.send(fmt::format("-gdb-set {}", setting));
   client_.send(console_command("handle all nostop noprint pass"));
   client_.send(console_command("handle SIGINT nostop noprint pass"));
@@ -173,6 +181,16 @@ void Tracer::attach(ProcessId process, bool stop_on_crashes) {
   };
   std::ranges::for_each(register_names, add);
   std::ranges::for_each(special_registers, add);
+}
+
+void Tracer::check_for_unseen_death() {
+  // gdb gets from one look to the next to report the end, which only it knows the status of.
+  constexpr std::chrono::milliseconds time_between_looks(400);
+  const auto now = std::chrono::steady_clock::now();
+  if (process_ == 0 || now < looked_for_death_at_ + time_between_looks) return;
+  looked_for_death_at_ = now;
+  const bool is_dead = is_all_zombies(process_);
+  if (std::exchange(seen_dead_, is_dead) && is_dead) client_.abandon();
 }
 
 void Tracer::detach() {
@@ -314,15 +332,13 @@ void Tracer::set_pc(ThreadId thread, Address pc) {
 }
 
 void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
-  const std::string set =
-      fmt::format("-data-evaluate-expression {} --frame 0 --language c ", thread_option(thread));
+  // One command, since a gdb that is left by Sonde may stop between two.
+  const std::string command = fmt::format(
+      "-data-evaluate-expression {} --frame 0 --language c $rip={:#x},$rsp={:#x},$orig_rax={}",
+      thread_option(thread), pc, sp, system_call);
   registers_.erase(thread);
   moved_.insert(thread);
-  for (const Answer& answer :
-       client_.run_all({set + fmt::format("$rsp={:#x}", sp), set + fmt::format("$rip={:#x}", pc),
-                        set + fmt::format("$orig_rax={}", system_call)})) {
-    answer.checked();
-  }
+  client_.run(command).checked();
 }
 
 void Tracer::add_breakpoint(Address address) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <map>
 #include <optional>
@@ -70,6 +71,9 @@ class Tracer {
   void detach();
   [[nodiscard]] bool is_running() const { return running_; }
   [[nodiscard]] bool has_ended() const { return ended_; }
+  // gdb can miss the death of threads that it hasn't resumed. It then waits for ever, and keeps the
+  // end from the process's parent, so it is ended too. Call this now and then.
+  void check_for_unseen_death();
 
   // With `only`, every other thread stays frozen.
   void resume(std::optional<ThreadId> only = std::nullopt);
@@ -130,6 +134,8 @@ class Tracer {
   int thread_count_ = 0;
   bool running_ = false;
   bool ended_ = false;
+  std::chrono::steady_clock::time_point looked_for_death_at_;
+  bool seen_dead_ = false;
   bool locked_ = false;
   bool interrupting_ = false;
   bool calling_ = false;

@@ -135,17 +135,27 @@ void Process::clean_after_fork(const Process* parent) {
 
 void Process::release() {
   if (!debuggee_.tracer) return;
-  if (!stopped_) {
-    debuggee_.tracer->interrupt();
-    settle(debuggee_.tracer->wait_for_halt());
-  }
-  tracer_input_.reset();
-  if (!debuggee_.tracer->has_ended()) {
-    sites_.lift_all();
-    if (debuggee_.device() != nullptr) debuggee_.device()->reset();
-    // A thread that leaves a Python stop learns by itself that Sonde has gone.
-    if (attachment_ && !doom_ && !(stopped_ && stopped_->in_python)) attachment_->dismiss_agent();
-    debuggee_.tracer->detach();
+  try {
+    debuggee_.tracer->client().check_alive();
+    if (!stopped_) {
+      debuggee_.tracer->interrupt();
+      settle(debuggee_.tracer->wait_for_halt());
+    }
+    tracer_input_.reset();
+    if (!debuggee_.tracer->has_ended()) {
+      sites_.lift_all();
+      if (debuggee_.device() != nullptr) debuggee_.device()->reset();
+      // A thread that leaves a Python stop learns by itself that Sonde has gone.
+      if (attachment_ && !doom_ && !(stopped_ && stopped_->in_python)) attachment_->dismiss_agent();
+      debuggee_.tracer->detach();
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::tracer_lost || !attachment_) throw;
+    traps_.lift();
+    attachment_->mend_after_lost_tracer();
+    tracer_input_.reset();
+    debuggee_.tracer.reset();
+    throw;
   }
   debuggee_.tracer.reset();
 }

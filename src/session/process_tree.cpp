@@ -126,6 +126,8 @@ void ProcessTree::follow(ProcessId id) {
   Member& member = members_[id];
   if (member.number == 0) member.number = ++last_number_;
   if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0)));
+  if (!round_timer_)
+    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
   const auto check = [this, id] { check_end(id); };
   // A kernel before 5.3 has no descriptor for a process.
   member.end = member.handle ? context_.loop.on_readable(member.handle.get(), check)
@@ -140,11 +142,11 @@ void ProcessTree::check_end(ProcessId id) {
   if (id == root_ && members_[id].image)
     root_doom_ = root_doom_ ? root_doom_ : members_[id].image->doom();
   // A process that its gdb has left at a trap dies of that, and gdb's end is the cause to report.
-  if (const auto& image = members_[id].image; image && image->debuggee().tracer && !is_attached_) {
+  if (const auto& image = members_[id].image; image && image->debuggee().tracer) {
     try {
       image->debuggee().tracer->client().check_alive();
     } catch (const Error& error) {
-      context_.fail(error.what(), 125);
+      if (error.code() == ErrorCode::tracer_lost) context_.fail(error.what(), 125);
     }
   }
   ExitStatus status;
@@ -198,23 +200,19 @@ void ProcessTree::finish_or_stay() {
   exit_.reset();
 }
 
-// Looks after the gdbs, when there are several processes.
+// Looks after the gdbs.
 void ProcessTree::make_round() {
   std::vector<std::shared_ptr<Process>> idle;
   for (auto& [id, member] : members_) {
-    if (!member.image || !member.image->debuggee().tracer || member.image->attachment() != nullptr)
-      continue;
-    // It was killed at a stop. Its gdb isn't looking, and keeps that from its parent.
-    if (member.image->is_stopped() && id != root_ && is_all_zombies(id)) {
-      member.image.reset();
-      continue;
-    }
+    if (!member.image || !member.image->debuggee().tracer) continue;
+    member.image->debuggee().tracer->check_for_unseen_death();
+    if (member.image->attachment() != nullptr || (id == root_ && members_.size() == 1)) continue;
     member.idle_rounds = member.image->has_idle_tracer() ? member.idle_rounds + 1 : 0;
     if (member.idle_rounds > idle_rounds_allowed) idle.push_back(member.image);
   }
   for (const auto& image : idle) image->guarded([&] { image->drop_idle_tracer(); });
   round_timer_.reset();
-  if (members_.size() > 1 || exit_)
+  if (!members_.empty() || exit_)
     round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
 }
 
@@ -369,8 +367,6 @@ bool ProcessTree::admit(ProcessId id, Event event) {
     }
     follow(id);
     context_.tell([id](Listener& listener) { listener.on_process(id, true); });
-    if (!round_timer_)
-      round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
   }
   members_[id].image = std::move(image);
   name_rank(id, event);

@@ -27,6 +27,8 @@ class Attachment {
   bool load_agent();
   // Makes the agent take down what it has set up in Python. Sonde's socket must be closed.
   void dismiss_agent();
+  // Undoes what a killed gdb has left and the agent can't. It needs no halt.
+  void mend_after_lost_tracer();
 
  private:
   bool is_blocked(ThreadId thread);
