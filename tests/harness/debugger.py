@@ -135,6 +135,12 @@ class Debugger:
             for fd in self._open.intersection(ready):
                 self._read(fd)
 
+    def forget(self):
+        """Drops the events that have been taken, for a test that sends thousands of commands."""
+        del self.events[: self._taken - 1]
+        del self._transcript[1:-100]
+        self._taken = 1
+
     def close(self):
         if self.status is None:
             self.process.terminate()

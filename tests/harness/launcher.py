@@ -81,10 +81,16 @@ class Launcher:
                     found[int(folder.name)] = (folder / "cmdline").read_bytes().split(b"\0")[:-1]
         return found
 
+    def close_runs(self):
+        """For a test that starts more of them than it could keep open."""
+        while self._runs:
+            self._runs.pop(0).close()
+        for fifo in self.scratch.glob("events-*"):
+            fifo.unlink()
+
     def close(self):
         try:
-            for run in self._runs:
-                run.close()
+            self.close_runs()
         finally:
             strays = {pid: words for pid, words in self.processes().items() if not ends(pid)}
         assert not strays, "processes outlived Sonde"

@@ -1,0 +1,33 @@
+"""Runs a module of CPython's own tests, and writes each test's outcome to a file as JSON."""
+
+import json
+import sys
+import unittest
+
+from test import support
+
+
+class Outcomes(unittest.TestResult):
+    def __init__(self):
+        super().__init__()
+        self.started = []
+
+    def startTest(self, test):
+        super().startTest(test)
+        self.started.append(test.id())
+
+
+def never_called():
+    pass  # @never
+
+
+support.use_resources = []  # @start
+support.verbose = 0
+result = Outcomes()
+unittest.defaultTestLoader.loadTestsFromName("test." + sys.argv[1]).run(result)
+outcomes = dict.fromkeys(result.started, ["passed", ""])
+for outcome, tests in ("skipped", result.skipped), ("failed", result.failures + result.errors):
+    for test, detail in tests:
+        outcomes[getattr(test, "test_case", test).id()] = [outcome, detail]
+with open(sys.argv[2], "w") as file:
+    json.dump(outcomes, file)

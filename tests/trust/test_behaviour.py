@@ -1,0 +1,65 @@
+"""CPython's own regression tests, bare and under Sonde."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SONDE, Program
+from harness.pythons import ENVIRONMENTS
+
+RUNNER = Program(
+    {"main.py": (Path(__file__).parent / "programs/run_regression_test.py").read_text()}
+)
+# ./dev trust unpacks them here. Those of 3.11 are a package of the system's.
+TESTS_OF_3_13 = ENVIRONMENTS.parent / "python-tests/usr/lib/python3.13"
+LONGEST_MODULE_SECONDS = 1800
+
+QUICK = ["generators", "sys_settrace", "sys_setprofile", "threadsignals"]
+OTHERS = [
+    *["signal", "faulthandler", "threading", "thread", "threading_local", "subprocess", "fork1"],
+    *["coroutines", "asyncgen", "yield_from", "asyncio", "bdb", "trace", "cprofile"],
+    *["gc", "weakref", "finalization", "frame", "audit"],
+]
+CASES = [("debian", module) for module in QUICK]
+if os.environ.get("SONDE_TRUST_PERCENT"):
+    CASES += [("debian", module) for module in OTHERS]
+    CASES += [("torch", module) for module in [*QUICK, *OTHERS, "monitoring"]]
+
+# docs/reliability.md explains each.
+EXPLAINED = {}
+
+
+def outcomes(sonde, module, folder, *debugger):
+    folder.mkdir()
+    words = [*debugger, sonde.python, RUNNER.build() / "main.py", f"test_{module}", "outcomes"]
+    is_debians = sonde.python == "/usr/bin/python3"
+    options = {"cwd": folder, "env": {"PYTHONPATH": None if is_debians else TESTS_OF_3_13}}
+    with (
+        open(folder / "log", "w") as log,
+        sonde.spawn(
+            RUNNER, *words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
+        ) as run,
+    ):
+        try:
+            assert run.wait(LONGEST_MODULE_SECONDS) == 0, (folder / "log").read_text()[-3000:]
+        finally:
+            run.kill()
+    return json.loads((folder / "outcomes").read_text())
+
+
+@pytest.mark.parametrize(("python", "module"), CASES, indirect=["python"])
+def test_results_are_as_without_sonde(sonde, python, module, trial, tmp_path):
+    bare = outcomes(sonde, module, tmp_path / "bare")
+    assert any(outcome == "passed" for outcome, _ in bare.values()), bare
+    # The first stop brings gdb. A child that crashes on purpose uses up a `continue`.
+    debugger = [SONDE, "--batch", "--output", tmp_path / "sonde.txt"]
+    debugger += ["-b", RUNNER.expand("@start"), "-b", RUNNER.expand("@never"), "-x", "delete 1"]
+    debugged = outcomes(sonde, module, tmp_path / "debugged", *debugger, *["-x", "continue"] * 500)
+    assert bare.keys() == debugged.keys()
+    different = [name for name in bare if bare[name][0] != debugged[name][0]]
+    trial.tally.update(f"{outcome} bare" for outcome, _ in bare.values())
+    trial.tally["different"] = len(different)
+    unexplained = [name for name in different if name.removeprefix("test.") not in EXPLAINED]
+    assert not unexplained, "\n".join(f"{n}: {bare[n]}\n{debugged[n][1]}" for n in unexplained)

@@ -1,0 +1,207 @@
+"""Stacks at random moments, beside CPython's own account of the same instant.
+
+A signal that is sent to a frozen thread is taken before its next instruction. So faulthandler,
+which shares nothing with Sonde, writes the very stack that Sonde has read.
+"""
+
+import ctypes
+import difflib
+import itertools
+import json
+import linecache
+import os
+import random
+import re
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import Program, library
+from harness.debugger import PATIENCE
+from troubled import eventually
+
+PAUSED = Program(
+    {
+        "main.py": (Path(__file__).parent / "programs/paused.py").read_text(),
+        "bounce.c": """
+            #include <signal.h>
+            #include <unistd.h>
+            static int pipe_fd;
+            static void mark_end(int number) { (void)!write(pipe_fd, "\\f", 1); }
+            void mark_end_on(int number, int fd) {
+              pipe_fd = fd;
+              signal(number, mark_end);
+            }
+            int bounce(int (*callback)(int), int argument) {
+              return callback(argument) + 1;
+            }
+        """,
+    },
+    library("bounce.c", flags="-g -O2"),
+)
+ONE_THREAD = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1, "MKL_NUM_THREADS": 1}
+FRAME = re.compile(r'File "(.*)", line (\S+) in (.*)')
+tgkill = ctypes.CDLL(None).tgkill
+
+
+class Witness:
+    """The pipe to which CPython writes a thread's stack."""
+
+    def __init__(self, path):
+        self.path = path
+        os.mkfifo(path)
+        self.pipe = os.open(path, os.O_RDWR)
+
+    def ask(self, pid, thread):
+        assert tgkill(pid, thread, signal.SIGUSR1) == 0
+
+    def answer(self, *ended):
+        """None if a descriptor says that the program has ended first."""
+        text = ""
+        while not text.endswith("\f"):
+            ready = select.select([self.pipe, *ended], [], [], PATIENCE)[0]
+            assert ready, f"it stopped after: {text}"
+            if self.pipe not in ready:
+                return None
+            text += os.read(self.pipe, 1 << 16).decode()
+        return text
+
+
+def brief(file, line, function):
+    # NumPy renames these, and leaves their qualified names as they were.
+    name = "" if file.startswith("<__array_function__") else function.split(".")[-1]
+    return os.path.basename(file), name, str(line)
+
+
+def has_not_started(file, line, _):
+    """Tracebacks leave out such a frame, as Sonde does, but faulthandler shows it."""
+    text = linecache.getline(file, int(line)) if line.isdigit() else ""
+    return not text or re.search(r"\b(def|lambda|for)\b|^\s*@", text)
+
+
+def fault_in(frames, answer, tally):
+    seen = [brief(f["file"], f["line"], f["function"]) for f in frames if f["kind"] == "python"]
+    # A specialised call of a class leaves a frame with this file, which no traceback shows.
+    truth = [brief(*frame) for frame in FRAME.findall(answer) if frame[0] != "__init__"]
+    if "<invalid frame>" in answer:
+        del seen[len(truth) :]
+        tally["that faulthandler gave up on part way"] += 1
+    if len(truth) == len(seen) + 1 and has_not_started(*FRAME.search(answer).groups()):
+        del truth[0]
+        tally["in a call that had not begun"] += 1
+    tally["Python frames"] += len(truth)
+    if len(seen) != len(truth) or any(
+        a[:2] != b[:2] or b[2] not in ("???", a[2]) for a, b in zip(seen, truth, strict=False)
+    ):
+        return "\n".join(
+            difflib.unified_diff(*(list(map(str, each)) for each in (truth, seen)), n=1)
+        )
+    if doubts := [frame for frame in frames if frame.get("caveat") and frame["kind"] == "python"]:
+        return f"frames are in doubt: {doubts}"
+    known = {"from_c": "P", "bounce": "C", "through_c": "p"}
+    order = "".join(known.get(frame["function"].split(".")[-1], "") for frame in frames)
+    if not re.fullmatch("(C?p)?(PCp)*", order):
+        return f"C and Python are out of order: {[frame['function'] for frame in frames]}"
+    return None
+
+
+@pytest.fixture
+def witness(tmp_path):
+    made = Witness(tmp_path / "stacks")
+    yield made
+    os.close(made.pipe)
+
+
+WORK = pytest.mark.parametrize(
+    ("python", "work", "share"),
+    [
+        ("py39", "callbacks", 1),
+        ("debian", "callbacks", 2),
+        ("py312", "callbacks", 1),
+        ("py314", "callbacks", 1),
+        ("debian", "numpy", 2),
+        ("torch", "torch", 3),
+    ],
+    indirect=["python"],
+)
+
+
+def threads_in(output):
+    return [int(each) for each in re.findall(r"thread (\d+)", output)]
+
+
+def report(faults):
+    if faults:
+        pytest.fail(f"{len(faults)} are wrong:\n" + "\n".join(faults[:5]), pytrace=False)
+
+
+@WORK
+def test_pauses(sonde, python, work, share, witness, trial):
+    run = sonde.start(PAUSED, "main.py", work, witness.path, env=ONE_THREAD)
+    run.send("continue &")
+    run.wait_for_output("ready")
+    choose = random.Random(trial.seed)
+    faults = []
+    for _ in range(trial.size(short=20, full=1000 * share)):
+        time.sleep(choose.random() / 200)
+        (stop,) = [event for event in run.send("interrupt") if event["event"] == "stop"]
+        # faulthandler writes for one thread at a time.
+        thread = choose.choice([stop["thread"], *threads_in(run.stdout)])
+        run.send(f"thread {thread}")
+        frames = run.send("backtrace --all")[-1]["frames"]
+        witness.ask(stop["pid"], thread)
+        run.send("continue &")
+        trial.tally["pauses"] += 1
+        faults += filter(None, [fault_in(frames, witness.answer(), trial.tally)])
+        run.forget()
+    report(faults)
+
+
+def is_frozen(pid):
+    statuses = Path(f"/proc/{pid}").glob("task/*/status")
+    return all("\nState:\tT" in each.read_text() for each in statuses)
+
+
+def dump_until_it_ends(sonde, program, witness, choose, tally):
+    """Yields for each dump what is wrong with it, or None."""
+    threads = threads_in("".join(program.stdout.readline() for _ in range(3)))
+    while True:
+        time.sleep(choose.random() / 200)
+        program.send_signal(signal.SIGSTOP)
+        eventually(lambda: is_frozen(program.pid))
+        dumped = sonde.plain(PAUSED, "dump", "--json", "--all", program.pid)
+        stacks = [each for each in json.loads(dumped.stdout)["threads"] if each["id"] in threads]
+        thread = choose.choice([each for each in stacks if each["gil"] == "holds"] or stacks)
+        witness.ask(program.pid, thread["id"])
+        program.send_signal(signal.SIGCONT)
+        tally["dumps"] += 1
+        answer = witness.answer(program.stdout)
+        if answer is None:
+            tally["that crashed faulthandler"] += 1
+            names = [frame["function"] for frame in thread["frames"] if frame["kind"] == "python"]
+            yield None if "serve" in names else f"the outer frames are missing: {names}"
+            return
+        yield fault_in(thread["frames"], answer, tally)
+
+
+@WORK
+def test_dumps(sonde, python, work, share, witness, trial):
+    """A pause lets the interpreter finish its bytecode. A dump takes any instruction."""
+    if work == "torch" and not trial.percent:
+        work = "callbacks"  # importing PyTorch once is enough for CI
+    words = (python, "main.py", work, witness.path)
+    choose = random.Random(trial.seed)
+    verdicts = []
+    while left := trial.size(short=3, full=300) - len(verdicts):
+        with sonde.spawn(
+            PAUSED, *words, env=ONE_THREAD, stdout=subprocess.PIPE, text=True
+        ) as program:
+            try:
+                dumps = dump_until_it_ends(sonde, program, witness, choose, trial.tally)
+                verdicts += itertools.islice(dumps, left)
+            finally:
+                program.kill()
+    report(list(filter(None, verdicts)))
