@@ -151,6 +151,13 @@ std::vector<Breakpoint> BreakpointTable::all() const {
   return breakpoints;
 }
 
+std::vector<std::reference_wrapper<const Breakpoint>> BreakpointTable::listed() const {
+  std::vector<std::reference_wrapper<const Breakpoint>> breakpoints;
+  breakpoints.reserve(entries_.size());
+  for (const auto& [id, each] : entries_) breakpoints.emplace_back(each.breakpoint);
+  return breakpoints;
+}
+
 const BreakpointRequest* BreakpointTable::enabled(BreakpointId id) const {
   const auto found = entries_.find(id);
   if (found == entries_.end() || !found->second.breakpoint.request.enabled) return nullptr;

@@ -23,6 +23,8 @@ class BreakpointTable {
   [[nodiscard]] Breakpoint get(BreakpointId id) const;
 
   [[nodiscard]] std::vector<Breakpoint> all() const;
+  // The same with no copying, and no `why_pending`.
+  [[nodiscard]] std::vector<std::reference_wrapper<const Breakpoint>> listed() const;
   [[nodiscard]] bool has(BreakpointId id) const { return entries_.contains(id); }
   // Null if it is gone or disabled.
   [[nodiscard]] const BreakpointRequest* enabled(BreakpointId id) const;

@@ -64,6 +64,11 @@ void Debuggee::refresh() {
   if (!device_) device_ = CpuDevice::find(memory, modules_);
 }
 
+void Debuggee::libraries_added(const std::vector<AddressRange>& code) {
+  stale_ = stale_ || !modules_.add(code);
+  if (!stale_ && !device_) device_ = CpuDevice::find(memory, modules_);
+}
+
 const Modules& Debuggee::modules() {
   refresh();
   return modules_;
@@ -74,9 +79,17 @@ CpuDevice* Debuggee::device() {
   return device_.get();
 }
 
+const std::vector<cpython::PythonThread>& Debuggee::python_threads() {
+  const bool is_halted = tracer ? !tracer->is_running() : !frozen.empty();
+  const bool were_halted = std::exchange(python_threads_hold_, is_halted);
+  if (python_ && (python_threads_.empty() || !is_halted || !were_halted))
+    python_threads_ = python_->threads();
+  return python_threads_;
+}
+
 cpython::Interpreter* Debuggee::python() {
   // A program can map two interpreters and start only one.
-  if (python_ && !python_->threads().empty()) return python_.get();
+  if (!python_threads().empty()) return python_.get();
   for (const ModulePtr& module : modules().all()) {
     const bool may_have =
         module == modules_.executable() || base_name(module->path()).starts_with("libpython");
@@ -85,7 +98,7 @@ cpython::Interpreter* Debuggee::python() {
       python_ = cpython::Interpreter::open(
           memory, [module](std::string_view name) { return module->exported(name); },
           module->path());
-      if (!python_->threads().empty()) break;
+      if (!python_threads().empty()) break;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agent has reported its version
     }
   }
@@ -110,7 +123,7 @@ std::optional<cpython::PythonThread> Debuggee::python_thread(ThreadId thread) {
   if (python() == nullptr) return std::nullopt;
   const Address pthread = registers(thread).thread_pointer;
   std::optional<cpython::PythonThread> found;
-  for (const cpython::PythonThread& each : python_->threads()) {
+  for (const cpython::PythonThread& each : python_threads()) {
     if (each.pthread == pthread && (!found || each.holds_gil)) found = each;
   }
   return found;
@@ -159,8 +172,9 @@ Stack& Debuggee::stack(const ThreadRef& asked) {
   stack.machine.insert(stack.machine.end(), own.begin(), own.end());
   const Address pthread = registers(host).thread_pointer;
   merge_frames(stack,
-               python() != nullptr ? python_frames_of(*python_, memory, pthread, stack.machine)
-                                   : cpython::PythonStack{},
+               python() != nullptr
+                   ? python_frames_of(*python_, python_threads(), memory, pthread, stack.machine)
+                   : cpython::PythonStack{},
                user_code, folder_);
   std::erase_if(stack.frames, [&](const StackFrame& frame) {
     return !frame.python && is_sondes(stack.machine[frame.machine]) &&
@@ -178,7 +192,7 @@ void Debuggee::adjust_stack(const ThreadRef& thread, std::function<void(Stack&)>
 }
 
 void Debuggee::forget_stop() {
-  stacks_.clear();
+  forget_stacks();
   adjustments_.clear();
 }
 

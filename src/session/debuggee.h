@@ -41,6 +41,8 @@ class Debuggee {
   cpython::Interpreter* python();
   CpuDevice* device();
   void libraries_changed() { stale_ = true; }
+  // The same, when all that is new is known: the code of some libraries.
+  void libraries_added(const std::vector<AddressRange>& code);
 
   // The rest need a halted process.
 
@@ -49,13 +51,18 @@ class Debuggee {
   ThreadRef thread_ref(ThreadId thread);
   // Valid until `forget_stacks`.
   Stack& stack(const ThreadRef& thread);
-  void forget_stacks() { stacks_.clear(); }
+  void forget_stacks() {
+    stacks_.clear();
+    python_threads_.clear();
+  }
   // Applies to that thread's stack until the process runs.
   void adjust_stack(const ThreadRef& thread, std::function<void(Stack&)> adjustment);
   void forget_stop();
 
   // Without names, so it is quick.
   std::vector<MachineFrame> machine_frames(ThreadId thread, std::size_t limit);
+  // Read once for each halt.
+  const std::vector<cpython::PythonThread>& python_threads();
   std::optional<cpython::PythonThread> python_thread(ThreadId thread);
   // The host thread whose Python frames and own frames the stack has.
   ThreadId launcher_of(const ThreadRef& thread);
@@ -73,6 +80,8 @@ class Debuggee {
   Modules modules_;
   bool stale_ = true;
   std::unique_ptr<cpython::Interpreter> python_;
+  std::vector<cpython::PythonThread> python_threads_;
+  bool python_threads_hold_ = false;
   std::unique_ptr<CpuDevice> device_;
   std::string folder_;
   using StackKey = std::tuple<ThreadId, std::uint64_t, Coordinates, Coordinates>;

@@ -25,7 +25,7 @@ std::string NativeConditions::problem_at(const Sites::Bound& site, const std::st
 }
 
 void NativeConditions::check(const Sites& sites, bool refuse_unknown_names) {
-  for (const Breakpoint& breakpoint : context_.table.all()) {
+  for (const Breakpoint& breakpoint : context_.table.listed()) {
     const std::string& condition = breakpoint.request.condition;
     // A name can bind in Python too, and the condition may be meant for that.
     const bool only_native = breakpoint.request.location.kind == Location::Kind::line ||

@@ -63,10 +63,12 @@ void place_by_pointers(cpython::PythonStack& stack, const Memory& memory,
 
 }  // namespace
 
-cpython::PythonStack python_frames_of(const cpython::Interpreter& python, const Memory& memory,
-                                      Address pthread, std::span<const MachineFrame> machine) {
+cpython::PythonStack python_frames_of(const cpython::Interpreter& python,
+                                      std::span<const cpython::PythonThread> threads,
+                                      const Memory& memory, Address pthread,
+                                      std::span<const MachineFrame> machine) {
   std::vector<cpython::PythonStack> stacks;
-  for (const cpython::PythonThread& thread : python.threads()) {
+  for (const cpython::PythonThread& thread : threads) {
     if (thread.pthread != pthread) continue;
     cpython::PythonStack stack = python.stack(thread);
     if (stack.frames.empty()) continue;

@@ -26,13 +26,15 @@ void PythonLink::refresh_plan() {
   const bool is_first = !table_version_;
   if (std::exchange(table_version_, context_.table_version) == context_.table_version) return;
   std::vector<agent::PythonBreakpoint> wanted;
-  for (const Breakpoint& breakpoint : context_.table.all()) {
+  for (const Breakpoint& breakpoint : context_.table.listed()) {
     const BreakpointRequest& request = breakpoint.request;
     if (!request.enabled || !may_be_python(request.location)) continue;
     if (!request.location.holds_in(debuggee_.rank_mark.rank)) continue;
     wanted.push_back({breakpoint.id, request.location.file, request.location.line,
                       request.location.name, request.condition, request.log_message});
-    const bool is_new = std::ranges::count(plan_.breakpoints, wanted.back()) == 0;
+    const auto before = std::ranges::lower_bound(plan_.breakpoints, breakpoint.id, {},
+                                                 &agent::PythonBreakpoint::id);
+    const bool is_new = before == plan_.breakpoints.end() || *before != wanted.back();
     gained_breakpoints_ = gained_breakpoints_ || (is_new && !is_first);
   }
   std::vector<agent::PythonCatch> catches = python_catches(context_, debuggee_.rank_mark.rank);
@@ -103,7 +105,7 @@ bool PythonLink::is_safe(ThreadId thread) {
 
 std::optional<ThreadId> PythonLink::gil_holder() {
   if (debuggee_.python() == nullptr) return std::nullopt;
-  const std::vector<cpython::PythonThread> states = debuggee_.python()->threads();
+  const std::vector<cpython::PythonThread> states = debuggee_.python_threads();
   const auto holder = std::ranges::find_if(states, &cpython::PythonThread::holds_gil);
   if (holder == states.end()) return std::nullopt;
   for (const ThreadId thread : procfs::threads(debuggee_.id)) {

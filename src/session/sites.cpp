@@ -32,8 +32,8 @@ void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
 }
 
 bool Sites::resolve() {
-  std::vector<Breakpoint> breakpoints = table_.all();
-  std::erase_if(breakpoints, [&](const auto& each) {
+  auto breakpoints = table_.listed();
+  std::erase_if(breakpoints, [&](const Breakpoint& each) {
     const Location& location = each.request.location;
     return !may_be_native(location) || !location.holds_in(debuggee_.rank_mark.rank);
   });
@@ -45,20 +45,24 @@ bool Sites::resolve() {
     });
     return true;
   });
+  auto unsearched = breakpoints;
+  std::erase_if(unsearched,
+                [&](const Breakpoint& each) { return searched_breakpoints_.contains(each.id); });
   for (const ModulePtr& module : debuggee_.modules().all()) {
-    const bool is_new = searched_modules_.insert(module).second;
+    const bool is_new = !searched_modules_.contains(module);
+    for (const Breakpoint& breakpoint : is_new ? breakpoints : unsearched)
+      search(breakpoint, module);
+    if (!is_new) continue;
+    searched_modules_.insert(module);
     const bool in_environment = contains(module->path(), "-packages/") ||
                                 contains(module->path(), "/envs/") ||
                                 contains(module->path(), "conda");
-    if (is_new && debuggee_.user_code.may_be_users(*module) && !in_environment &&
-        module->file() != nullptr && !module->file()->has_debug_info()) {
+    if (debuggee_.user_code.may_be_users(*module) && !in_environment && module->file() != nullptr &&
+        !module->file()->has_debug_info()) {
       table_.note_library_without_debug_info(module->path());
     }
-    for (const Breakpoint& breakpoint : breakpoints) {
-      if (is_new || !searched_breakpoints_.contains(breakpoint.id)) search(breakpoint, module);
-    }
   }
-  for (const Breakpoint& breakpoint : breakpoints) searched_breakpoints_.insert(breakpoint.id);
+  for (const Breakpoint& breakpoint : unsearched) searched_breakpoints_.insert(breakpoint.id);
   std::erase_if(bound_, [&](const auto& each) {
     return !each.second.planted && !is_loaded(each.second.module);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/sort.h"
 #include "session/native_locations.h"
 #include "session/return_value.h"
 #include "target/names.h"
@@ -34,6 +35,11 @@ Stepper::Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, Ste
   if (is_by_instruction(kind) && !origin.python) {
     plan_instruction(stack, origin);
     return;
+  }
+  // The slow part of `traps`, done while the step can still be cancelled.
+  if (enters_ && target_.empty()) {
+    for (const ModulePtr& module : debuggee.modules().all())
+      debuggee.user_code.statements_in(*module);
   }
   if (!origin.python) watch(stack, origin, true, false);
   FrameKind inner_kind = origin.shown.kind;
@@ -185,7 +191,7 @@ std::vector<Address> Stepper::traps() {
   }
   if (!frames_.empty() && frames_.front().returns_to)
     traps_.push_back(frames_.front().returns_to->pc);
-  std::ranges::sort(traps_);
+  sort_runs(traps_);
   return traps_;
 }
 

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <span>
 
+#include "base/sort.h"
+
 namespace sonde {
 namespace {
 
@@ -43,9 +45,10 @@ constexpr auto restore = [](const auto& trap, std::uint8_t& byte) {
 
 void Traps::plant(std::vector<Address> addresses) {
   lift();
-  std::ranges::sort(addresses);
+  sort_runs(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
   planted_.clear();
+  planted_.reserve(addresses.size());
   for (const Address address : addresses) planted_.push_back({address, int3});
   patch(memory_, std::span(planted_),
         [](Trap& trap, std::uint8_t& byte) { trap.original = std::exchange(byte, int3); });

@@ -9,12 +9,16 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/long_work.h"
+#include "base/sort.h"
 #include "target/names.h"
 #include "target/return_convention.h"
 #include "target/unit.h"
 
 namespace sonde {
 namespace {
+
+constexpr std::string_view reading = "Reading debug information";
 
 Dwarf_Word number_attribute(Dwarf_Die* die, unsigned name) {
   Dwarf_Attribute attribute;
@@ -72,7 +76,7 @@ std::vector<Address> first_in_each_scope(const std::vector<Candidate>& candidate
 }
 
 void sort_unique(std::vector<Address>& addresses) {
-  std::ranges::sort(addresses);
+  sort_runs(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
 }
 
@@ -216,6 +220,7 @@ std::vector<Address> DebugInfo::statements_in(const PathFilter& wanted_unit,
   std::vector<Address> addresses;
   for (const auto& unit : units()) {
     if (!wanted_unit(unit->main_source())) continue;
+    LongWork::checkpoint(reading);
     std::map<const std::string*, bool> verdicts;
     for (const LineRow& row : unit->rows()) {
       if (!row.statement) continue;
@@ -232,9 +237,12 @@ std::vector<Address> DebugInfo::statements_in(const PathFilter& wanted_unit,
 std::vector<LineMatch> DebugInfo::find_line(std::string_view name, const PathFilter& wanted,
                                             int line) {
   const bool may_be_cythons = CythonMap::is_source(name) && has_cython();
-  if (!may_be_cythons && !mentions(name, {"debug_line_str", "debug_line"})) return {};
+  const auto [known, is_new] = mentioned_files_.try_emplace(std::string(name));
+  if (is_new) known->second = mentions(name, {"debug_line_str", "debug_line"});
+  if (!may_be_cythons && !known->second) return {};
   std::map<std::string, std::vector<Candidate>> nearest;
   for (const auto& unit : units()) {
+    LongWork::checkpoint(reading);
     std::map<const std::string*, bool> verdicts;
     for (const LineRow& row : unit->rows()) {
       if (!row.statement) continue;
@@ -264,6 +272,7 @@ std::vector<Address> DebugInfo::find_inlined(std::string_view name) {
   std::vector<Address> entries;
   if (!mentions(name, {"debug_str", "debug_info"})) return entries;
   for (const auto& unit : units()) {
+    LongWork::checkpoint(reading);
     for (Dwarf_Die call : unit->inlined_calls()) {
       const char* called = dwarf_diename(&call);
       if (called == nullptr || !std::string_view(called).starts_with(name)) continue;

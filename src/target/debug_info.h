@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@ struct Dwarf;
 struct Dwarf_CFI_s;
 
 namespace sonde {
+
+struct AddressRange {
+  Address start, end;
+};
 
 class Unit;
 
@@ -97,6 +102,7 @@ class DebugInfo {
   Address code_start_;
   std::vector<std::unique_ptr<Unit>> units_;
   std::vector<Span> spans_;
+  std::map<std::string, bool> mentioned_files_;
 };
 
 }  // namespace sonde

@@ -1,6 +1,7 @@
 #include "target/modules.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -93,10 +94,32 @@ const std::vector<Scope>& Module::scopes_at(Address address) {
   return scopes;
 }
 
+std::string Modules::root() const {
+  return shares_namespace(process_, "mnt") ? "" : fmt::format("/proc/{}/root", process_);
+}
+
+bool Modules::add(const std::vector<AddressRange>& code) {
+  const std::string root = this->root();
+  for (const auto [start, end] : code) {
+    std::error_code failure;
+    const std::string path = std::filesystem::read_symlink(
+        fmt::format("/proc/{}/map_files/{:x}-{:x}", process_, start, end), failure);
+    struct stat status {};
+    if (failure || stat((root + path).c_str(), &status) != 0) return false;
+    if (const ModulePtr known = at(start)) {
+      if (known->path() != path) return false;
+      continue;
+    }
+    modules_.insert(
+        std::ranges::upper_bound(modules_, start, {}, &Module::start),
+        std::make_shared<Module>(path, status.st_ino, start, end, memory_, root + path));
+  }
+  return true;
+}
+
 void Modules::refresh() {
   if (process_ == 0) return;
-  const std::string root =
-      shares_namespace(process_, "mnt") ? "" : fmt::format("/proc/{}/root", process_);
+  const std::string root = this->root();
   const std::string map = read_file(fmt::format("/proc/{}/maps", process_)).value_or("");
   if (executable_path_.empty()) {
     std::error_code gone;

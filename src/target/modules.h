@@ -75,6 +75,8 @@ class Modules {
 
   // Reads the memory map again. A module that is still there keeps its identity.
   void refresh();
+  // Takes in new mappings of code, without reading all the others. False if it can't.
+  bool add(const std::vector<AddressRange>& code);
 
   // By address.
   [[nodiscard]] const std::vector<ModulePtr>& all() const { return modules_; }
@@ -82,6 +84,9 @@ class Modules {
   [[nodiscard]] ModulePtr executable() const;
 
  private:
+  // Where the process's own "/" is.
+  [[nodiscard]] std::string root() const;
+
   ProcessId process_ = 0;
   const Memory& memory_;
   std::string executable_path_;

@@ -85,6 +85,7 @@ std::span<const LineRow> Unit::rows() {
   std::erase_if(kept, [&](AddressRange range) { return range.start < code_start_; });
   std::ranges::sort(kept, {}, &AddressRange::start);
   auto range = kept.begin();
+  rows_.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     Dwarf_Line* line = dwarf_onesrcline(lines, i);
     LineRow row{};

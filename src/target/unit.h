@@ -10,12 +10,9 @@
 
 #include "base/ids.h"
 #include "target/cython.h"
+#include "target/debug_info.h"
 
 namespace sonde {
-
-struct AddressRange {
-  Address start, end;
-};
 
 struct LineRow {
   Address address;

@@ -55,7 +55,8 @@ std::string LaunchRecord::take_sighting(Address sighting) {
   Stack stack{.machine = unwind(memory, debuggee_.modules(), registers)};
   const cpython::Interpreter* python = debuggee_.python();
   merge_frames(stack,
-               python != nullptr ? python_frames_of(*python, memory, seen.pthread, stack.machine)
+               python != nullptr ? python_frames_of(*python, python->threads(), memory,
+                                                    seen.pthread, stack.machine)
                                  : cpython::PythonStack{},
                debuggee_.user_code, procfs::working_folder(debuggee_.id));
   KeptStack kept{.key = seen.stack, .place = place_in(stack)};
