@@ -1,6 +1,7 @@
 """Looking into a process that is training with PyTorch, and into its core."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -34,17 +35,37 @@ def paused(pid: str) -> float:
     return float(report["paused_us"]) / 1000
 
 
+def cold(pid: str, *command: str) -> float:
+    """None of the tools keeps symbols on disk, so cold means that the libraries are not cached.
+
+    The kernel keeps the pages that the program has mapped. Symbol tables are not among them.
+    """
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    for path in {line.split(maxsplit=5)[-1] for line in lines}:
+        if path.startswith("/") and Path(path).is_file():
+            with open(path, "rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return milliseconds(*command)
+
+
 def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
-    runs = {
-        "Sonde": partial(milliseconds, SONDE, "dump", pid),
-        "py-spy": partial(milliseconds, peer("py-spy"), "dump", "--native", "--pid", pid),
-        "pystack": partial(milliseconds, peer("pystack"), "remote", "--native", pid),
-        "paused": partial(paused, pid),
+    dumps = {
+        "Sonde": (SONDE, "dump", pid),
+        "py-spy": (peer("py-spy"), "dump", "--native", "--pid", pid),
+        "pystack": (peer("pystack"), "remote", "--native", pid),
     }
+    runs = {tool: partial(milliseconds, *command) for tool, command in dumps.items()}
+    runs["paused"] = partial(paused, pid)
     got = medians(repeats, runs)
     title = f"`dump` of PyTorch (py-spy {got['py-spy']:.0f} ms, pystack {got['pystack']:.0f} ms)"
     yield Row(title, "ms", got, target=min(got["py-spy"], got["pystack"]) / 4)
     yield Row("The pause of that `dump`", "ms", {"Sonde": got["paused"]})
+
+    got = medians(repeats, {tool: partial(cold, pid, *words) for tool, words in dumps.items()})
+    title = (
+        f"The same `dump`, cold (py-spy {got['py-spy']:.0f} ms, pystack {got['pystack']:.0f} ms)"
+    )
+    yield Row(title, "ms", got, target=min(got["py-spy"], got["pystack"]))
 
     gdb = ("gdb", "-nx", "-batch", "-p", pid, "-ex")
     runs = {

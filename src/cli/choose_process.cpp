@@ -86,4 +86,11 @@ ProcessId choose_process(const std::vector<std::string>& words, bool may_ask) {
               "Give the id of one of these:" + list_of(found));
 }
 
+std::vector<ProcessId> choose_processes(const std::vector<std::string>& words, bool may_ask) {
+  if (words.size() == 1 && !words.front().empty() && !parse_integer(words.front())) {
+    if (std::vector<ProcessId> found = candidates(words.front()); !found.empty()) return found;
+  }
+  return {choose_process(words, may_ask)};
+}
+
 }  // namespace sonde::cli

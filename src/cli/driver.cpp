@@ -54,9 +54,10 @@ int Driver::run() {
   program_ = plan_.attach_to ? session_->attach(*plan_.attach_to) : session_->launch(plan_.program);
   if (plan_.hang_after) {
     hang_watch_.emplace(loop_, *session_, *plan_.hang_after,
-                        [this](ProcessId process, const std::string& description) {
-                          hang_ = description;
-                          session_->pause(process);
+                        [this, limit = *plan_.hang_after](const std::optional<Stall>& stall) {
+                          if (!stall) return;
+                          hang_ = describe_stall(*stall, limit);
+                          session_->pause(hang_->process);
                         });
   }
   for (;;) {
@@ -87,11 +88,7 @@ std::optional<Stop> Driver::waiting_stop() const {
 void Driver::on_stop(const Stop& told) {
   if (quitting_) return;
   Stop stop = told;
-  if (const auto hang = std::exchange(hang_, std::nullopt);
-      hang && stop.reason == StopReason::pause) {
-    stop.reason = StopReason::hang;
-    stop.description = *hang;
-  }
+  mark_as_hang(stop, hang_);
   const ProcessId process = stop.frame.thread.process;
   console_.note_stop(stop);
   if (gathering_.is_under_way()) {

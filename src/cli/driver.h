@@ -91,7 +91,7 @@ class Driver : private Listener {
   bool detached_ = false;
   StopReason last_reason_ = StopReason::entry;
   std::optional<HangWatch> hang_watch_;
-  std::optional<std::string> hang_;  // what it is stuck on, until the pause has come
+  std::optional<Hang> hang_;  // until the pause has come
   bool quitting_ = false;
   std::optional<int> status_;
 

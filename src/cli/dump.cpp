@@ -5,14 +5,17 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "cli/choose_process.h"
 #include "cli/crowd_json.h"
+#include "cli/merge_dumps.h"
 #include "cli/screen.h"
 #include "commands/text/crowds.h"
 #include "commands/text/places.h"
+#include "join/tcp.h"
 #include "session/dump/dump.h"
 #include "session/dump/family.h"
 #include "target/lineage.h"
@@ -26,6 +29,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::string_view help = R"(Usage: sonde dump [OPTION...] [PID | NAME]
        sonde dump [OPTION...] --core CORE
+       sonde dump [--json] --merge [FILE...]
 
 Shows every thread's Python, native and kernel frames, and says what the program is stuck on.
 It needs no gdb, and runs no code in the program.
@@ -33,6 +37,7 @@ It needs no gdb, and runs no code in the program.
   --locals        Show the variables of Python frames
   --all           Show the frames of CPython, libc and binding libraries too
   --tree          Merge the stacks of the process and its descendants, and name the odd ranks out
+  --merge         Make one tree of what `--tree --json` has written on several hosts
   --json          Write one line of JSON for each process
   --core CORE     Read a core file
   --sysroot DIR   Look for the core's libraries below DIR
@@ -43,6 +48,7 @@ struct DumpRequest {
   CoreRequest core;
   bool json = false;
   bool tree = false;
+  bool merge = false;
   bool help = false;
   std::vector<std::string> process;
 };
@@ -50,9 +56,10 @@ struct DumpRequest {
 DumpRequest read_request(const std::vector<std::string>& words) {
   DumpRequest request;
   const std::map<std::string_view, bool*> switches = {
-      {"--json", &request.json}, {"--locals", &request.options.locals},
-      {"--tree", &request.tree}, {"--all", &request.options.names_hidden_frames},
-      {"--help", &request.help}, {"-h", &request.help}};
+      {"--json", &request.json},   {"--locals", &request.options.locals},
+      {"--tree", &request.tree},   {"--all", &request.options.names_hidden_frames},
+      {"--merge", &request.merge}, {"--help", &request.help},
+      {"-h", &request.help}};
   const std::map<std::string_view, std::string*> values = {{"--core", &request.core.path},
                                                            {"--sysroot", &request.core.sysroot}};
   const char* remedy = "See `sonde dump --help`.";
@@ -71,8 +78,8 @@ DumpRequest read_request(const std::vector<std::string>& words) {
       request.process.push_back(word);
     }
   }
-  if (!request.core.path.empty() && (request.tree || !request.process.empty()))
-    throw Error(ErrorCode::usage, "--core goes with neither a process nor --tree", remedy);
+  if (!request.core.path.empty() && (request.tree || request.merge || !request.process.empty()))
+    throw Error(ErrorCode::usage, "--core goes with neither a process, --tree nor --merge", remedy);
   return request;
 }
 
@@ -193,7 +200,7 @@ std::string job_json(std::vector<Dump> dumps, const DumpOptions& options) {
   std::string text;
   for (std::size_t i = 0; i < dumps.size(); ++i) {
     const ProcessInfo& process = stacks[i].process;
-    Json more = {{"parent", process.parent}};
+    Json more = {{"host", join::host_name()}, {"parent", process.parent}};
     if (process.rank) more[process.is_rank ? "rank" : "in_rank"] = *process.rank;
     if (i == 0) more["tree"] = tree_json(tree);
     text += to_json(dumps[i], options, more);
@@ -222,6 +229,29 @@ std::string job_text(const std::vector<Dump>& dumps, const DumpOptions& options,
   return text + page.text();
 }
 
+// Under srun the ranks have no common parent that the user can read, so a name takes every match.
+std::vector<Dump> dump_job(const DumpRequest& request) {
+  std::vector<ProcessId> ids = choose_processes(request.process, !request.json);
+  std::set<ProcessId> below;
+  for (const ProcessId id : ids) {
+    for (const Descendant& each : descendants_of({id})) below.insert(each.id);
+  }
+  std::erase_if(ids, [&](ProcessId id) { return below.contains(id); });
+  const std::size_t roots = ids.size();
+  for (const Descendant& each : descendants_of(ids)) ids.push_back(each.id);
+  std::erase(ids, getpid());
+  std::vector<Dump> dumps;
+  for (const ProcessId id : ids) {
+    try {
+      dumps.push_back(dump_process(id, request.options));
+    } catch (const Error& error) {
+      if (dumps.empty() && id == ids[roots - 1]) throw;
+      write_all(STDERR_FILENO, fmt::format("sonde: {}\n", error.what()));
+    }
+  }
+  return dumps;
+}
+
 }  // namespace
 
 int dump(const std::vector<std::string>& arguments) {
@@ -232,23 +262,19 @@ int dump(const std::vector<std::string>& arguments) {
     write_all(STDOUT_FILENO, request.json ? to_json(dump, request.options)
                                           : to_text(dump, request.options, colour));
   };
+  if (request.merge) {
+    write_all(STDOUT_FILENO, merge_dumps(request.process, request.json, colour));
+    return 0;
+  }
   if (!request.core.path.empty()) {
     show(dump_core(request.core, request.options));
     return 0;
   }
-  const Dump root = dump_process(choose_process(request.process, !request.json), request.options);
   if (!request.tree) {
-    show(root);
+    show(dump_process(choose_process(request.process, !request.json), request.options));
     return 0;
   }
-  std::vector<Dump> dumps = {root};
-  for (const Descendant& each : descendants_of({root.process})) {
-    try {
-      if (each.id != getpid()) dumps.push_back(dump_process(each.id, request.options));
-    } catch (const Error& error) {
-      write_all(STDERR_FILENO, fmt::format("sonde: {}\n", error.what()));
-    }
-  }
+  const std::vector<Dump> dumps = dump_job(request);
   write_all(STDOUT_FILENO, request.json ? job_json(dumps, request.options)
                                         : job_text(dumps, request.options, colour));
   return 0;

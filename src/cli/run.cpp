@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -15,8 +17,7 @@
 #include "config/launch/entry.h"
 #include "config/program.h"
 #include "join/front_end.h"
-#include "session/core/core_session.h"
-#include "session/gpu/gpu_core_session.h"
+#include "session/core/any_core.h"
 
 namespace sonde::cli {
 namespace {
@@ -29,14 +30,16 @@ bool only_listens(const Options& options) {
 }
 
 LaunchEntry entry_for(const Options& options, Start start) {
-  if (options.listen && (start != Start::launch || options.hang_after)) {
-    throw Error(ErrorCode::usage, "--listen goes with neither attach, core nor --hang-after",
-                "To find a stuck rank across hosts, press Ctrl-C and type `all bt`.");
+  if (options.listen && start != Start::launch) {
+    throw Error(ErrorCode::usage, "--listen goes with neither attach nor core",
+                "To find a stuck rank across hosts, see --merge in `sonde dump --help`.");
   }
   LaunchEntry entry;
   if (start == Start::core) {
     if (options.program.size() != 1)
       throw Error(ErrorCode::usage, "`sonde core` takes one core file", "Give its path.");
+    entry.core = {options.program.front(), options.sysroot.value_or(""),
+                  options.gpu_core.value_or("")};
   } else if (start == Start::attach && !options.config) {
     entry.attach_to = choose_process(options.program, !options.batch);
   } else if (!options.config) {
@@ -72,20 +75,17 @@ std::chrono::milliseconds hang_limit(const std::string& text) {
   return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
-Plan plan_for(const Options& options, const LaunchEntry& entry, Start start) {
+Plan plan_for(const Options& options, const LaunchEntry& entry) {
   const Request& request = entry.request;
   Plan plan{.commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
   for (const std::string& text : request.breakpoints) {
     plan.breakpoints.push_back(commands::parse_breakpoint(text));
   }
   if (entry.break_on_launch) plan.breakpoints.push_back({{Location::Kind::kernel_launch}});
-  if (start == Start::core) {
+  if (entry.core) {
     plan.attach_to = 0;
-    plan.make_session = [core = CoreRequest{options.program.front(), options.sysroot.value_or("")},
-                         gpu = options.gpu_core](EventLoop& loop, Listener& listener) {
-      if (!gpu && is_gpu_core(core.path)) return open_gpu_core(loop, listener, core.path, nullptr);
-      std::unique_ptr<Session> host = open_core(loop, listener, core);
-      return gpu ? open_gpu_core(loop, listener, *gpu, std::move(host)) : std::move(host);
+    plan.make_session = [core = *entry.core](EventLoop& loop, Listener& listener) {
+      return open_any_core(loop, listener, {core.path, core.sysroot}, core.gpu_core);
     };
     return plan;
   }
@@ -96,8 +96,10 @@ Plan plan_for(const Options& options, const LaunchEntry& entry, Start start) {
     return plan;
   }
   if (options.listen) {
-    plan.make_session = [address = *options.listen](EventLoop& loop, Listener& listener) {
-      return join::make_front_end(loop, listener, address);
+    plan.make_session = [address = *options.listen,
+                         limit = std::exchange(plan.hang_after, std::nullopt)](EventLoop& loop,
+                                                                               Listener& listener) {
+      return join::make_front_end(loop, listener, address, limit);
     };
   }
   Invocation invocation =
@@ -151,7 +153,7 @@ int debug(const std::vector<std::string>& arguments, Start start) {
     if (options.output) screen.redirect(*options.output);
     reached_output = true;
     const LaunchEntry entry = entry_for(options, start);
-    const Plan plan = plan_for(options, entry, start);
+    const Plan plan = plan_for(options, entry);
     const auto view = view_for(options, screen);
     if (!entry.notice.empty()) view->notice(entry.notice);
     return Driver(plan, *view, screen).run();

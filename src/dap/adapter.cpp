@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "dap/relay.h"
 #include "dap/requests/handlers.h"
 #include "dap/wire/inbox.h"
 
@@ -16,9 +17,9 @@ constexpr std::chrono::seconds token_patience(30);
 
 Handlers all_handlers() {
   Handlers all;
-  for (const auto topic :
-       {lifecycle_handlers, breakpoint_handlers, running_handlers, stack_handlers,
-        variable_handlers, console_handlers, memory_handlers, source_handlers, kernel_handlers}) {
+  for (const auto topic : {lifecycle_handlers, breakpoint_handlers, running_handlers,
+                           stack_handlers, variable_handlers, console_handlers, memory_handlers,
+                           source_handlers, kernel_handlers, plot_handlers}) {
     for (Handler& handler : topic()) all.push_back(std::move(handler));
   }
   return all;
@@ -42,7 +43,7 @@ class Adapter {
   explicit Adapter(const Connection& connection)
       : connection_(connection),
         outbox_(connection.output),
-        inbox_(connection.input, loop_, outbox_),
+        inbox_(loop_),
         debuggee_(loop_, inbox_, outbox_, client_),
         lifecycle_(loop_, inbox_, outbox_, client_, debuggee_) {}
 
@@ -51,7 +52,11 @@ class Adapter {
     const std::array signals = {loop_.on_signal(SIGTERM, leave), loop_.on_signal(SIGINT, leave),
                                 loop_.on_signal(SIGHUP, leave)};
     if (!connection_.token.empty()) token_deadline_ = loop_.after(token_patience, leave);
-    inbox_.start({[this](const Message& message) { receive(message); }, leave});
+    debuggee_.children().on_message = [this](const auto& child, const Message& message) {
+      receive(message, child);
+    };
+    inbox_.add(connection_.input, outbox_,
+               {[this](const Message& message) { receive(message, nullptr); }, leave});
     while (!lifecycle_.finished()) {
       try {
         loop_.run_until([this] { return lifecycle_.finished(); });
@@ -62,31 +67,48 @@ class Adapter {
   }
 
  private:
-  void receive(const Message& message) {
-    if (message.kind == Message::Kind::malformed) {
-      return outbox_.refuse(message.ticket, message.fault);
+  void receive(const Message& message, const ChildSessions::LinkPtr& child) {
+    Outbox& outbox = child ? child->outbox : outbox_;
+    const Ticket& ticket = message.ticket;
+    if (message.kind == Message::Kind::malformed) return outbox.refuse(ticket, message.fault);
+    if (message.kind == Message::Kind::response) {
+      if (child) return;
+      debuggee_.children().on_response(message);
+      return lifecycle_.on_response(message);
     }
-    if (message.kind == Message::Kind::response) return lifecycle_.on_response(message);
+    if (relay_) return relay_->forward(ticket, message.content);
     try {
-      Json body = answer(message.ticket, Arguments(message.content));
-      if (!body.is_discarded()) outbox_.respond(message.ticket, std::move(body));
+      Json body = answer({ticket, Arguments(message.content), client_, outbox, lifecycle_,
+                          debuggee_, connection_.remote, child});
+      if (!body.is_discarded() && !inbox_.answered()) outbox.respond(ticket, std::move(body));
     } catch (const Error& error) {
-      outbox_.refuse(message.ticket, inbox_.interrupted() ? "cancelled" : error.what());
+      if (inbox_.answered()) return outbox.say(error.what(), "stderr");
+      outbox.refuse(ticket, inbox_.interrupted() ? "cancelled" : error.what());
     } catch (const std::exception& bug) {
-      outbox_.refuse(message.ticket, fmt::format("Sonde failed: {}", bug.what()));
+      outbox.refuse(ticket, fmt::format("Sonde failed: {}", bug.what()));
     }
   }
 
-  Json answer(const Ticket& ticket, const Arguments& arguments) {
-    if (ticket.command == "initialize") return initialize(arguments);
-    const auto handler = std::ranges::find(handlers_, ticket.command, &Handler::command);
-    if (handler == handlers_.end()) {
-      throw Error(ErrorCode::unsupported, fmt::format("there is no request `{}`", ticket.command));
-    }
-    check_order(ticket.command, handler->needs);
-    if (handler->needs == Needs::no_session) check_token(arguments);
-    return handler->answer(
-        {ticket, arguments, client_, outbox_, lifecycle_, debuggee_, connection_.remote});
+  Json answer(const Call& call) {
+    const std::string& command = call.ticket.command;
+    if (command == "initialize") return initialize(call.arguments);
+    const Handler& handler = handler_for(command, call.child != nullptr);
+    check_order(command, handler.needs);
+    if (handler.needs != Needs::no_session) return handler.answer(call);
+    check_token(call.arguments);
+    if (!call.arguments.has(parent_attribute)) return handler.answer(call);
+    const std::string socket = call.arguments.object(parent_attribute).text("socket");
+    relay_.emplace(loop_, outbox_, socket, [this] { lifecycle_.disconnect(std::nullopt); })
+        .forward(call.ticket, call.arguments.json());
+    return answered_later();
+  }
+
+  const Handler& handler_for(const std::string& command, bool in_child) const {
+    const auto special = std::ranges::find(child_handlers_, command, &Handler::command);
+    if (in_child && special != child_handlers_.end()) return *special;
+    const auto handler = std::ranges::find(handlers_, command, &Handler::command);
+    if (handler != handlers_.end()) return *handler;
+    throw Error(ErrorCode::unsupported, fmt::format("there is no request `{}`", command));
   }
 
   void check_order(const std::string& command, Needs needs) const {
@@ -123,6 +145,7 @@ class Adapter {
     client_ = {.first_line = arguments.flag("linesStartAt1", true) ? 1 : 0,
                .first_column = arguments.flag("columnsStartAt1", true) ? 1 : 0,
                .runs_in_terminal = arguments.flag("supportsRunInTerminalRequest"),
+               .starts_sessions = arguments.flag("supportsStartDebuggingRequest"),
                .pages_variables = arguments.flag("supportsVariablePaging"),
                .takes_invalidated = arguments.flag("supportsInvalidatedEvent")};
     if (arguments.flag("supportsProgressReporting")) inbox_.enable_progress();
@@ -136,6 +159,7 @@ class Adapter {
 
   const Connection& connection_;
   const Handlers handlers_ = all_handlers();
+  const Handlers child_handlers_ = child_handlers();
   EventLoop loop_;
   Client client_;
   bool initialized_ = false;
@@ -144,6 +168,7 @@ class Adapter {
   Inbox inbox_;
   Debuggee debuggee_;
   Lifecycle lifecycle_;
+  std::optional<Relay> relay_;
 };
 
 }  // namespace

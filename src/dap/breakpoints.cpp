@@ -105,7 +105,7 @@ Json Breakpoints::replace(Session& session, const std::string& group,
 void Breakpoints::show(Entry& entry, Json state) {
   if (state == entry.shown) return;
   entry.shown = std::move(state);
-  outbox_.event("breakpoint", {{"reason", "changed"}, {"breakpoint", entry.shown}});
+  children_.broadcast("breakpoint", {{"reason", "changed"}, {"breakpoint", entry.shown}});
 }
 
 // An editor takes a breakpoint that it did not make for one on a line. It lists that line when it

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dap/child_sessions.h"
 #include "dap/sources.h"
 #include "dap/wire/outbox.h"
 #include "session/session.h"
@@ -15,6 +16,7 @@ namespace sonde::dap {
 bool is_filter(const Location& location);
 
 // The editor's breakpoints, kept in step with the session's. Their ids outlive a restart.
+// Child sessions share them: an editor tells each of its sessions of every change.
 class Breakpoints {
  public:
   struct Wish {
@@ -23,7 +25,8 @@ class Breakpoints {
     std::string refusal;            // why it can't be had, if that is known already
   };
 
-  Breakpoints(Outbox& outbox, Sources& sources) : outbox_(outbox), sources_(sources) {}
+  Breakpoints(Outbox& outbox, const ChildSessions& children, Sources& sources)
+      : outbox_(outbox), children_(children), sources_(sources) {}
 
   // An editor sets a whole group at once: one file's breakpoints, or all of one other kind.
   // Those that stay keep their counts. Returns the protocol's Breakpoint for each wish.
@@ -56,6 +59,7 @@ class Breakpoints {
   void announce(const Breakpoint& breakpoint);
 
   Outbox& outbox_;
+  const ChildSessions& children_;
   Sources& sources_;
   std::list<Entry> entries_;
   int next_id_ = 1;

@@ -41,7 +41,9 @@ CallSite callee_before(std::string_view text, bool python) {
   const std::string_view before = last_name(trim(text.substr(0, offset)));
   const bool defines = python && (before == "def" || before == "class");
   if (defines || contains(keywords, " " + name + " ")) return {};
-  return {name, offset};
+  std::size_t start = offset;
+  while (start > 0 && (text[start - 1] == '.' || is_name_byte(text[start - 1]))) --start;
+  return {name, offset, std::string(text.substr(start))};
 }
 
 std::size_t end_of_string(std::string_view line, std::size_t start) {

@@ -9,6 +9,7 @@ namespace sonde::dap {
 struct CallSite {
   std::string name;        // the last part: "forward" of `self.net.forward(x)`
   std::size_t offset = 0;  // of the name, in bytes
+  std::string path;        // with the dotted names before it: "self.net.forward"
 };
 
 // The calls by name that begin on one line of Python, or else of C++ or CUDA; those in a call's

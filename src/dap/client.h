@@ -7,6 +7,7 @@ struct Client {
   int first_line = 1;
   int first_column = 1;
   bool runs_in_terminal = false;
+  bool starts_sessions = false;
   bool pages_variables = false;
   bool takes_invalidated = false;
 };

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "commands/text_view.h"
+#include "session/tensor_names.h"
 
 namespace sonde::dap {
 namespace {
@@ -41,10 +42,14 @@ Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& 
     : loop_(loop),
       inbox_(inbox),
       outbox_(outbox),
+      children_(loop, inbox, outbox),
       sources_(client),
-      breakpoints_(outbox, sources_),
+      breakpoints_(outbox, children_, sources_),
       view_(commands::make_text_view(
-          {.write = [this](std::string_view text) { console_text_ += text; }})) {}
+          {.write = [this](std::string_view text) { console_text_ += text; }})) {
+  children_.on_grown = [this](ProcessId process) { invite(process); };
+  children_.on_settled = [this](ProcessId process) { show_process(process); };
+}
 
 Debuggee::~Debuggee() {
   close();
@@ -53,9 +58,11 @@ Debuggee::~Debuggee() {
 void Debuggee::open(Hooks hooks) {
   const std::vector<Breakpoint> earlier =
       session_ ? session_->breakpoints() : std::vector<Breakpoint>();
+  // If a core can't be opened, the last session stays.
+  std::unique_ptr<Session> next = hooks.make_session(loop_, *this);
   close();
   hooks_ = std::move(hooks);
-  session_ = Session::create(loop_, *this);
+  session_ = std::move(next);
   console_ = std::make_unique<commands::Console>(*session_, *view_);
   inbox_.set_interrupt([session = session_.get()] { session->cancel(); });
   breakpoints_.carry_over(*session_, earlier);
@@ -64,24 +71,65 @@ void Debuggee::open(Hooks hooks) {
 void Debuggee::close() {
   inbox_.set_interrupt({});
   stops_.forget_all();
+  children_.end_all();
   sequels_.clear();
   console_.reset();
   session_.reset();
 }
 
 void Debuggee::select_for_console(const NumberedFrame& frame) {
-  if (std::exchange(selected_frame_, frame.id) != frame.id) console_->set_focus(frame.place);
+  // Another process's stop takes the focus too.
+  const std::optional<FrameRef> focus = console_->focus();
+  if (std::exchange(selected_frame_, frame.id) != frame.id || !focus ||
+      children_.owner_of(focus->thread.process) != children_.owner_of(frame.place.thread.process)) {
+    console_->set_focus(frame.place);
+  }
 }
 
 bool Debuggee::note_running(ProcessId process, Sequel sequel) {
   stops_.forget(process);
   console_->note_running(process);
   sequels_[process] = std::move(sequel);
-  if (stops_.latest() == nullptr) return true;
+  if (latest_stop(children_.owner_of(process)) == nullptr) return true;
   for (const ThreadInfo& thread : session_->threads(process)) {
-    outbox_.event("continued", {{"threadId", thread.id}, {"allThreadsContinued", false}});
+    tell(process, "continued", {{"threadId", thread.id}, {"allThreadsContinued", false}});
   }
   return false;
+}
+
+void Debuggee::catch_up_with_console() {
+  for (const ProcessId process : stops_.processes()) {
+    if (console_->stop_of(process) || !note_running(process)) continue;
+    tell(process, "continued", {{"threadId", process}, {"allThreadsContinued", true}});
+  }
+}
+
+const Stop* Debuggee::latest_stop(ProcessId owner) const {
+  return stops_.latest([&](ProcessId process) { return children_.owner_of(process) == owner; });
+}
+
+void Debuggee::tell(ProcessId process, const char* event, Json body) {
+  if (Outbox* outbox = children_.outbox_of(process)) outbox->event(event, std::move(body));
+}
+
+void Debuggee::invite(ProcessId process) {
+  if (children_.outbox_of(process) != nullptr) return;
+  for (const ProcessInfo& each : session_->processes()) {
+    if (each.id == process) children_.invite(each);
+  }
+}
+
+void Debuggee::show_process(ProcessId process) {
+  tell(process, "thread", {{"reason", "started"}, {"threadId", process}});
+  if (const Stop* stop = stops_.of(process)) show_stop(*stop);
+}
+
+// One that comes before its process has a session is shown when that is settled.
+void Debuggee::show_stop(const Stop& stop) {
+  Outbox* outbox = children_.outbox_of(stop.frame.thread.process);
+  if (outbox == nullptr) return invite(stop.frame.thread.process);
+  if (!stop.description.empty()) outbox->say(stop.description);
+  announce(stop);
 }
 
 void Debuggee::refocus(const ThreadRef& thread) {
@@ -96,7 +144,7 @@ void Debuggee::refocus(const ThreadRef& thread) {
   stops_.note(stop);
   console_->set_focus(stop.frame);
   // An editor that is told of a second stop on a stopped thread may resume it.
-  outbox_.event("continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
+  tell(thread.process, "continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
   announce(stop);
 }
 
@@ -114,7 +162,9 @@ bool Debuggee::continues_step(const Stop& stop) {
   return true;
 }
 
-void Debuggee::on_stop(const Stop& stop) {
+void Debuggee::on_stop(const Stop& told) {
+  Stop stop = told;
+  name_tensor(*session_, stop);
   console_->note_stop(stop);
   console_->set_focus(stop.frame);
   if (continues_step(stop)) return;
@@ -122,22 +172,23 @@ void Debuggee::on_stop(const Stop& stop) {
   stops_.note(stop);
   hooks_.flush_output();
   update_feeds();
-  if (!stop.description.empty()) outbox_.say(stop.description);
-  announce(stop);
+  show_stop(stop);
 }
 
 void Debuggee::announce(const Stop& stop) {
   const auto kind =
       stop.breakpoints.empty() ? std::nullopt : breakpoints_.kind_of(stop.breakpoints.front());
-  const bool all = std::ranges::all_of(session_->processes(), [this](const ProcessInfo& process) {
-    return stops_.of(process.id) != nullptr;
-  });
+  const ProcessId owner = children_.owner_of(stop.frame.thread.process);
+  const bool all =
+      owner != 0 || std::ranges::all_of(session_->processes(), [this](const ProcessInfo& process) {
+        return children_.owner_of(process.id) != 0 || stops_.of(process.id) != nullptr;
+      });
   Json body = {{"reason", reason_for(stop, kind)},
                {"threadId", stop.frame.thread.thread},
                {"allThreadsStopped", all}};
   if (!stop.breakpoints.empty()) body["hitBreakpointIds"] = breakpoints_.ids_of(stop.breakpoints);
   if (!stop.description.empty()) body["text"] = stop.description;
-  outbox_.event("stopped", std::move(body));
+  tell(stop.frame.thread.process, "stopped", std::move(body));
 }
 
 void Debuggee::on_exit(const Exit& exit) {
@@ -187,12 +238,13 @@ void Debuggee::on_error(const std::string& message) {
 }
 
 void Debuggee::on_process(ProcessId id, bool alive) {
-  if (!alive) {
-    stops_.forget(id);
-    sequels_.erase(id);
-    console_->note_running(id);
-  }
-  outbox_.event("thread", {{"reason", alive ? "started" : "exited"}, {"threadId", id}});
+  if (alive) children_.note_start(id);
+  tell(id, "thread", {{"reason", alive ? "started" : "exited"}, {"threadId", id}});
+  if (alive) return;
+  stops_.forget(id);
+  sequels_.erase(id);
+  console_->note_running(id);
+  children_.end(id);
 }
 
 Json Debuggee::list(Feed feed) {

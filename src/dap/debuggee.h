@@ -17,6 +17,7 @@ namespace sonde::dap {
 class Debuggee : private Listener {
  public:
   struct Hooks {
+    std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session;
     std::function<void()> flush_output;
     std::function<bool(const Stop&)> before_stop;  // true if it has resumed the program
     std::function<void(int code)> on_end;
@@ -39,14 +40,22 @@ class Debuggee : private Listener {
   [[nodiscard]] Sources& sources() { return sources_; }
   [[nodiscard]] Breakpoints& breakpoints() { return breakpoints_; }
   [[nodiscard]] Stops& stops() { return stops_; }
+  [[nodiscard]] ChildSessions& children() { return children_; }
+  // Among the processes of one of the editor's sessions, named as by `ChildSessions::owner_of`.
+  [[nodiscard]] const Stop* latest_stop(ProcessId owner) const;
 
   // Moves the console's focus if the editor's has moved, so that `up` holds for the next command.
   void select_for_console(const NumberedFrame& frame);
   // What the console's commands have printed since the last call.
   std::string take_console_text() { return std::exchange(console_text_, {}); }
 
-  // Call it once the session has let `process` go. Returns whether all threads now run.
+  // Call it once the session has let `process` go. Returns whether all threads of its session
+  // now run, which the editor has yet to be told.
   bool note_running(ProcessId process, Sequel sequel = {});
+  // The same for every process that a command of the console's has let go, and it tells the editor.
+  void catch_up_with_console();
+  // To the session that shows the process.
+  void tell(ProcessId process, const char* event, Json body);
   // Shows the stop again, from another thread.
   void refocus(const ThreadRef& thread);
 
@@ -54,7 +63,7 @@ class Debuggee : private Listener {
   Json subscribe(Feed feed);
 
  private:
-  void on_stop(const Stop& stop) override;
+  void on_stop(const Stop& told) override;
   void on_exit(const Exit& exit) override;
   void on_breakpoint_changed(const Breakpoint& breakpoint) override;
   void on_breakpoint_removed(BreakpointId id) override;
@@ -65,6 +74,9 @@ class Debuggee : private Listener {
   void on_process(ProcessId id, bool alive) override;
 
   bool continues_step(const Stop& stop);
+  void invite(ProcessId process);
+  void show_process(ProcessId process);
+  void show_stop(const Stop& stop);
   void announce(const Stop& stop);
   Json list(Feed feed);
   void update_feeds();
@@ -73,6 +85,7 @@ class Debuggee : private Listener {
   Inbox& inbox_;
   Outbox& outbox_;
   Hooks hooks_;
+  ChildSessions children_;
   Sources sources_;
   Breakpoints breakpoints_;
   Stops stops_;

@@ -9,6 +9,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "config/program.h"
+#include "session/core/any_core.h"
 
 namespace sonde::dap {
 namespace {
@@ -29,7 +30,13 @@ Lifecycle::~Lifecycle() {
 void Lifecycle::open_session() {
   inbox_.set_last_resort({});
   debuggee_.sources().configure(entry_, remote_);
-  debuggee_.open({.flush_output = [this] { flush_output(); },
+  const auto make_session = [this](EventLoop& loop, Listener& listener) {
+    const std::optional<CoreFiles>& core = entry_.core;
+    return core ? open_any_core(loop, listener, {core->path, core->sysroot}, core->gpu_core)
+                : Session::create(loop, listener);
+  };
+  debuggee_.open({.make_session = make_session,
+                  .flush_output = [this] { flush_output(); },
                   .before_stop = [this](const Stop& stop) { return take_first_stop(stop); },
                   .on_end = [this](int code) { end(code); }});
   process_ = 0;
@@ -52,9 +59,10 @@ void Lifecycle::prepare(LaunchEntry entry, bool remote, const Ticket& ticket) {
   outbox_.event("initialized");
 }
 
-void Lifecycle::restart(std::optional<LaunchEntry> entry, const Ticket& ticket) {
+void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<Ticket> ticket) {
   if (state_ == State::running) {
     for (const ProcessInfo& process : debuggee_.session().processes()) {
+      if (debuggee_.children().owner_of(process.id) != 0) continue;
       outbox_.event("continued", {{"threadId", process.id}, {"allThreadsContinued", true}});
       outbox_.event("thread", {{"reason", "exited"}, {"threadId", process.id}});
     }
@@ -63,14 +71,18 @@ void Lifecycle::restart(std::optional<LaunchEntry> entry, const Ticket& ticket) 
     if (entry->notice != entry_.notice && !entry->notice.empty()) outbox_.say(entry->notice);
     entry_ = std::move(*entry);
   }
-  open_session();
-  unanswered_ = ticket;
+  unanswered_ = std::move(ticket);
+  try {
+    open_session();
+  } catch (const Error& error) {
+    return fail(error.what());
+  }
   start();
 }
 
 bool Lifecycle::wants_terminal() const {
   using enum LaunchEntry::Console;
-  if (entry_.attach_to != 0 || !client_.runs_in_terminal) return false;
+  if (!launches() || !client_.runs_in_terminal) return false;
   return entry_.console == unspecified ? !remote_ : entry_.console != debug_console;
 }
 
@@ -114,7 +126,7 @@ void Lifecycle::on_response(const Message& response) {
 void Lifecycle::begin() {
   if (state_ != State::starting) return;
   terminal_deadline_.reset();
-  const bool attach = entry_.attach_to != 0;
+  const bool attach = !launches();
   try {
     process_ = attach ? debuggee_.session().attach(entry_.attach_to) : launch();
     detached_ = entry_.no_debug && !attach;
@@ -190,7 +202,7 @@ void Lifecycle::pass_on(int signal) {
 void Lifecycle::fail(const std::string& why) {
   if (unanswered_) outbox_.refuse(*unanswered_, why);
   // Editors show why a launch failed, but not a restart.
-  if (unanswered_ && unanswered_->command == "restart") outbox_.say(why, "important");
+  if (!unanswered_ || unanswered_->command == "restart") outbox_.say(why, "important");
   unanswered_.reset();
   end(std::nullopt);
 }
@@ -199,6 +211,7 @@ void Lifecycle::end(std::optional<int> code) {
   if (std::exchange(state_, State::ended) == State::ended) return;
   inbox_.set_last_resort({});
   debuggee_.stops().forget_all();
+  debuggee_.children().end_all();
   terminal_deadline_.reset();
   if (terminal_) terminal_->give_back(code.value_or(0));
   // It may be the terminal's own task that runs.
@@ -215,7 +228,7 @@ void Lifecycle::terminate() {
   if (state_ == State::running) {
     debuggee_.stops().forget_all();
     debuggee_.session().terminate();
-  } else if (state_ != State::idle) {
+  } else if (state_ != State::idle && state_ != State::ended) {
     fail("cancelled");
   }
 }
@@ -231,7 +244,8 @@ void Lifecycle::note_detached() {
   detached_ = true;
   debuggee_.stops().forget_all();
   // A launched program's output still passes through here, so the adapter stays until it ends.
-  if (entry_.attach_to != 0) return end(std::nullopt);
+  debuggee_.children().end_all();
+  if (!launches()) return end(std::nullopt);
   outbox_.event("continued", {{"threadId", process_}, {"allThreadsContinued", true}});
 }
 

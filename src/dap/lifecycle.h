@@ -37,7 +37,7 @@ class Lifecycle {
   // With `remote`, the editor's terminals and files may be out of reach.
   void prepare(LaunchEntry entry, bool remote, const Ticket& ticket);
   void start();
-  void restart(std::optional<LaunchEntry> entry, const Ticket& ticket);
+  void restart(std::optional<LaunchEntry> entry, std::optional<Ticket> ticket);
   void on_response(const Message& response);
 
   // Sends what the program has printed so far.
@@ -50,6 +50,7 @@ class Lifecycle {
   void disconnect(std::optional<bool> end_program);
 
  private:
+  [[nodiscard]] bool launches() const { return entry_.attach_to == 0 && !entry_.core; }
   void open_session();
   [[nodiscard]] bool wants_terminal() const;
   void ask_for_terminal();

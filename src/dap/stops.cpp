@@ -16,11 +16,11 @@ Error stale(const char* what, int id) {
           "Its number held only until the program ran on."};
 }
 
+}  // namespace
+
 Error still_running() {
   return {ErrorCode::wrong_state, "the program is running", "Pause it first."};
 }
-
-}  // namespace
 
 bool same_kernel_thread(const ThreadRef& a, const ThreadRef& b) {
   if (!a.kernel || !b.kernel) return !a.kernel && !b.kernel;
@@ -41,16 +41,19 @@ const Stop* Stops::of(ProcessId process) const {
   return found == stopped_.end() ? nullptr : &found->second.stop;
 }
 
-const Stop* Stops::latest() const {
-  const auto found =
-      std::ranges::max_element(stopped_, {}, [](const auto& item) { return item.second.serial; });
-  return found == stopped_.end() ? nullptr : &found->second.stop;
+std::vector<ProcessId> Stops::processes() const {
+  std::vector<ProcessId> ids;
+  for (const auto& [process, stopped] : stopped_) ids.push_back(process);
+  return ids;
 }
 
-const Stop& Stops::require_latest() const {
-  const Stop* stop = latest();
-  if (stop == nullptr) throw still_running();
-  return *stop;
+const Stop* Stops::latest(const std::function<bool(ProcessId)>& counts) const {
+  const Stopped* newest = nullptr;
+  for (const auto& [process, stopped] : stopped_) {
+    if (counts && !counts(process)) continue;
+    if (newest == nullptr || stopped.serial > newest->serial) newest = &stopped;
+  }
+  return newest == nullptr ? nullptr : &newest->stop;
 }
 
 Stops::Stopped& Stops::require(ProcessId process) {
@@ -106,10 +109,6 @@ NumberedFrame Stops::top(Session& session, int thread_id) {
   const NumberedStack& numbered = stack(session, thread_id);
   if (numbered.frames.empty()) throw Error(ErrorCode::wrong_state, "the thread has no frames");
   return frame(numbered.first_id + static_cast<int>(top_of(numbered)));
-}
-
-NumberedFrame Stops::frame_or_top(Session& session, int id) {
-  return id != 0 ? frame(id) : top(session, require_latest().frame.thread.thread);
 }
 
 NumberedFrame Stops::frame(int id) const {

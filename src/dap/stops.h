@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "session/session.h"
 
 namespace sonde::dap {
@@ -41,9 +43,9 @@ class Stops {
 
   // Null while it runs.
   [[nodiscard]] const Stop* of(ProcessId process) const;
-  // The newest stop that still holds, if any.
-  [[nodiscard]] const Stop* latest() const;
-  [[nodiscard]] const Stop& require_latest() const;
+  [[nodiscard]] std::vector<ProcessId> processes() const;
+  // The newest stop that still holds, if any: in the processes that count, or in all.
+  [[nodiscard]] const Stop* latest(const std::function<bool(ProcessId)>& counts = {}) const;
 
   // A host thread goes by its own id, and stands for the kernel thread that it runs. Any other
   // kernel thread gets a number here.
@@ -57,8 +59,6 @@ class Stops {
   [[nodiscard]] NumberedFrame top(Session& session, int thread_id);
 
   [[nodiscard]] NumberedFrame frame(int id) const;
-  // With 0, the top frame of the latest stop.
-  [[nodiscard]] NumberedFrame frame_or_top(Session& session, int id);
   // Among the stacks that the editor has seen.
   [[nodiscard]] std::optional<FrameRef> python_frame_in(const std::string& file) const;
 
@@ -80,6 +80,7 @@ class Stops {
   int next_id_ = 1;
 };
 
+Error still_running();
 bool same_kernel_thread(const ThreadRef& a, const ThreadRef& b);
 
 }  // namespace sonde::dap

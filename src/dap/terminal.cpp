@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "base/child.h"
 #include "base/error.h"
@@ -15,16 +14,6 @@ namespace sonde::dap {
 namespace {
 
 constexpr std::array forwarded_signals = {SIGINT, SIGQUIT, SIGWINCH};
-
-std::string make_private_folder() {
-  // Not TMPDIR: a socket's path must be short.
-  const char* runtime = std::getenv("XDG_RUNTIME_DIR");
-  for (const char* parent : {runtime != nullptr ? runtime : "/tmp", "/tmp"}) {
-    std::string folder = std::string(parent) + "/sonde-XXXXXX";
-    if (mkdtemp(folder.data()) != nullptr) return folder;
-  }
-  throw system_error("cannot make a folder in /tmp");
-}
 
 void write_byte(int fd, int value) {
   write_all(fd, std::string(1, static_cast<char>(value)));
@@ -38,8 +27,8 @@ std::optional<int> read_byte(int fd) {
 }  // namespace
 
 BorrowedTerminal::BorrowedTerminal(EventLoop& loop, Events events)
-    : loop_(loop), events_(std::move(events)), folder_(make_private_folder()) {
-  const PrivateSocket& socket = socket_.emplace(folder_ + "/terminal");
+    : loop_(loop), events_(std::move(events)) {
+  const TemporarySocket& socket = socket_.emplace();
   command_ = {real_path("/proc/self/exe"), "dap", "--terminal", socket.path()};
   reading_ = loop_.on_readable(socket.get(), [this] { accept(); });
 }
@@ -50,9 +39,7 @@ BorrowedTerminal::~BorrowedTerminal() {
 
 void BorrowedTerminal::stop_listening() {
   reading_.reset();
-  if (!socket_) return;
   socket_.reset();
-  rmdir(folder_.c_str());
 }
 
 void BorrowedTerminal::accept() {

@@ -43,8 +43,7 @@ class BorrowedTerminal {
 
   EventLoop& loop_;
   Events events_;
-  std::string folder_;
-  std::optional<PrivateSocket> socket_;
+  std::optional<TemporarySocket> socket_;
   std::vector<std::string> command_;
   Descriptor link_;
   std::optional<std::array<Descriptor, 3>> streams_;

@@ -35,8 +35,10 @@ std::string order() {
 
 class FrontEnd final : public Session {
  public:
-  FrontEnd(EventLoop& loop, Listener& listener, const std::string& address)
+  FrontEnd(EventLoop& loop, Listener& listener, const std::string& address,
+           std::optional<std::chrono::milliseconds> hang_limit)
       : loop_(loop), roster_(loop, listener, table_, address) {
+    roster_.hang_limit = hang_limit;
     table_.on_change = [this](BreakpointId id) {
       roster_.tell([this, id](Listener& told) {
         if (table_.has(id)) told.on_breakpoint_changed(table_.get(id));
@@ -272,8 +274,9 @@ class FrontEnd final : public Session {
 }  // namespace
 
 std::unique_ptr<Session> make_front_end(EventLoop& loop, Listener& listener,
-                                        const std::string& address) {
-  return std::make_unique<FrontEnd>(loop, listener, address);
+                                        const std::string& address,
+                                        std::optional<std::chrono::milliseconds> hang_limit) {
+  return std::make_unique<FrontEnd>(loop, listener, address, hang_limit);
 }
 
 }  // namespace sonde::join

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "session/session.h"
@@ -11,6 +13,7 @@ namespace sonde::join {
 // that it launches, if it has a path, is the job's launcher and is not debugged. The session ends
 // with that launcher or else with the last member, and members outlive it.
 std::unique_ptr<Session> make_front_end(EventLoop& loop, Listener& listener,
-                                        const std::string& address);
+                                        const std::string& address,
+                                        std::optional<std::chrono::milliseconds> hang_limit);
 
 }  // namespace sonde::join

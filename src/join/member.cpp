@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
 #include <map>
 #include <tuple>
@@ -13,6 +12,7 @@
 #include "join/protocol.h"
 #include "join/secret.h"
 #include "join/tcp.h"
+#include "session/dump/hang_watch.h"
 #include "target/lineage.h"
 
 namespace sonde::join {
@@ -47,12 +47,6 @@ std::string perform_call(CallList<functions...> /*list*/, Session& session, Read
   return table.at(reader.read<std::size_t>())(session, reader);
 }
 
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), HOST_NAME_MAX);
-  return name.data();
-}
-
 class Member : private Listener {
  public:
   explicit Member(std::string address)
@@ -74,6 +68,10 @@ class Member : private Listener {
     for (const Breakpoint& each : reader.read<std::vector<Breakpoint>>())
       set_breakpoint(each.id, each.request, std::nullopt);
     const ProcessId root = session_->launch(program);
+    if (const auto limit = reader.read<std::optional<std::chrono::milliseconds>>()) {
+      hang_watch_.emplace(loop_, *session_, *limit,
+                          [this](const std::optional<Stall>& stall) { send(Kind::stall, stall); });
+    }
     const std::optional<int> rank = rank_mark_of(getpid()).rank;
     launched_ = {.id = root, .command = command.path, .rank = rank, .is_rank = rank.has_value()};
     // The launcher takes this process for the rank.
@@ -117,6 +115,7 @@ class Member : private Listener {
     if (!link_.is_over()) return;
     input_.reset();
     list_timer_.reset();
+    hang_watch_.reset();
     session_->detach();
   }
 
@@ -212,6 +211,7 @@ class Member : private Listener {
   Link link_;
   EventLoop loop_;
   std::unique_ptr<Session> session_;
+  std::optional<HangWatch> hang_watch_;
   EventLoop::Subscription input_;
   EventLoop::Subscription list_timer_;
   ProcessInfo launched_;

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "session/dump/hang_watch.h"
+
 namespace sonde::join {
 
 // Two builds between releases can differ too, and most such changes show in these sizes.
 std::string version() {
-  const std::size_t layout = encode(Program{}, Breakpoint{}, Site{}, Stop{}, Frame{}, Variable{},
-                                    ProcessInfo{}, RunningKernel{}, ThreadInfo{}, Library{})
-                                 .size();
+  const std::size_t layout =
+      encode(Program{}, Breakpoint{}, Site{}, Stop{}, Frame{}, Variable{}, ProcessInfo{},
+             RunningKernel{}, ThreadInfo{}, Library{}, Stall{})
+          .size();
   return fmt::format("{} (layout {})", SONDE_VERSION, layout);
 }
 

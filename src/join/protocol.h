@@ -20,7 +20,7 @@ enum class Kind : std::uint8_t {
   refused,  // why
 
   // To a member.
-  welcome,            // Program, with no command in it; every Breakpoint
+  welcome,            // Program, with no command in it; every Breakpoint; optional limit for a hang
   set_breakpoint,     // serial, BreakpointId, BreakpointRequest, optional FrameRef
   remove_breakpoint,  // BreakpointId
   call,               // serial, place in `Calls`, arguments. Serial 0 wants no answer
@@ -36,6 +36,7 @@ enum class Kind : std::uint8_t {
   ended,      // Exit
   answer,     // serial, result
   failure,    // serial, ErrorCode, cause, remedy
+  stall,      // optional Stall; none when it advances again
 };
 
 using Serial = std::uint64_t;

@@ -98,7 +98,7 @@ void Roster::welcome(const PeerPtr& peer, Reader& reader) {
   peer->name = "a program on " + peer->host;
   peer->greeting_timer.reset();
   members_.insert(strangers_.extract(peer));
-  peer->link.send(encode(Kind::welcome, options_, table_.all()));
+  peer->link.send(encode(Kind::welcome, options_, table_.all(), hang_limit));
   if (!standing_order.empty()) peer->link.send(standing_order);
 }
 
@@ -117,6 +117,7 @@ void Roster::take_news(const PeerPtr& peer, const std::string& message) {
       const auto id = peer->ids.find(stop.frame.thread.process);
       if (id == peer->ids.end()) return;
       stop.frame.thread.process = id->second;
+      mark_as_hang(stop, hang_);
       for (const BreakpointId each : stop.breakpoints) {
         if (table_.has(each)) table_.count_hit(each);
       }
@@ -124,6 +125,8 @@ void Roster::take_news(const PeerPtr& peer, const std::string& message) {
     }
     case Kind::bound:
       return take_binding(reader.read<Breakpoint>());
+    case Kind::stall:
+      return take_stall(peer, reader.read<std::optional<Stall>>());
     case Kind::removed: {
       const auto id = reader.read<BreakpointId>();
       if (!table_.has(id)) return;
@@ -166,6 +169,37 @@ void Roster::take_binding(const Breakpoint& breakpoint) {
   if (!breakpoint.why_pending.empty()) table_.set_problem(breakpoint.id, breakpoint.why_pending);
 }
 
+void Roster::take_stall(const PeerPtr& peer, std::optional<Stall> stall) {
+  if (peer->stall) --stalled_;
+  peer->stall = std::move(stall);
+  if (peer->stall && ++stalled_ == members_.size()) report_hang();
+}
+
+void Roster::report_hang() {
+  Stall whole;
+  for (const PeerPtr& peer : members_) {
+    Stall own = std::exchange(peer->stall, std::nullopt).value_or(Stall{});
+    for (ProcessStacks& each : own.stacks) {
+      const auto id = peer->ids.find(each.process.id);
+      if (id == peer->ids.end()) continue;
+      if (each.process.id == own.process && (whole.process == 0 || own.is_grave > whole.is_grave)) {
+        whole.process = id->second;
+        whole.is_grave = own.is_grave;
+        whole.cause = fmt::format("In {}: {}", name_of(entry(id->second).info), own.cause);
+      }
+      each.process = entry(id->second).info;
+      whole.stacks.push_back(std::move(each));
+    }
+  }
+  stalled_ = 0;
+  if (whole.process == 0 || !hang_limit) return;
+  std::ranges::stable_sort(whole.stacks, {}, [](const auto& each) { return each.process.rank; });
+  hang_ = describe_stall(whole, *hang_limit);
+  const Entry& chosen = entry(hang_->process);
+  chosen.peer->link.send(
+      encode(Kind::call, Serial{0}, Calls::place_of<&Session::pause>(), chosen.info.id_on_host));
+}
+
 void Roster::take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list) {
   std::map<ProcessId, ProcessId> gone = std::exchange(peer->ids, {});
   for (ProcessInfo& info : list) {
@@ -195,6 +229,7 @@ void Roster::drop(const PeerPtr& peer) {
                          peer->name, secret_path()));
     return;
   }
+  take_stall(peer, std::nullopt);
   members_.erase(peer);
   const Exit exit = peer->exit.value_or(Exit{.code = lost_status});
   if (exit.code != 0 && !expects_ends) {

@@ -10,6 +10,7 @@
 #include "join/link.h"
 #include "join/protocol.h"
 #include "session/breakpoint_table.h"
+#include "session/dump/hang_watch.h"
 
 namespace sonde::join {
 
@@ -23,6 +24,7 @@ class Roster {
     Serial awaited = 0;
     std::optional<std::string> answer;
     std::optional<Exit> exit;
+    std::optional<Stall> stall;
     EventLoop::Subscription input;
     EventLoop::Subscription greeting_timer;
   };
@@ -53,7 +55,9 @@ class Roster {
   std::string ask(const PeerPtr& peer, Kind kind, const std::string& rest, bool may_take_long);
   void cancel() noexcept { cancelled_ = true; }
   std::string standing_order;  // for each member that joins from now on
-  bool expects_ends = false;   // the user has quit, so they are no news
+  // When every member has been stuck for this long, a process is stopped for a hang.
+  std::optional<std::chrono::milliseconds> hang_limit;
+  bool expects_ends = false;  // the user has quit, so they are no news
 
  private:
   void accept_all();
@@ -62,6 +66,8 @@ class Roster {
   void take_news(const PeerPtr& peer, const std::string& message);
   void take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list);
   void take_binding(const Breakpoint& breakpoint);
+  void take_stall(const PeerPtr& peer, std::optional<Stall> stall);
+  void report_hang();
   void say_once(void (Listener::*say)(const std::string&), const std::string& message);
   void drop(const PeerPtr& peer);
 
@@ -78,6 +84,8 @@ class Roster {
   int last_number_ = 0;
   Serial last_serial_ = 0;
   Exit worst_exit_;
+  std::size_t stalled_ = 0;   // members
+  std::optional<Hang> hang_;  // until its pause has come
   std::set<std::string> just_said_;
   EventLoop::Subscription forget_timer_;
   std::atomic<bool> cancelled_ = false;

@@ -6,8 +6,10 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <memory>
 #include <thread>
 
@@ -136,6 +138,12 @@ std::string own_address(const Descriptor& socket) {
 
 std::string peer_address(const Descriptor& socket) {
   return address_by(getpeername, socket);
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
 }
 
 }  // namespace sonde::join

@@ -18,5 +18,6 @@ Descriptor connect_to(const std::string& address, std::chrono::seconds patience)
 // "127.0.0.1:4711"
 std::string own_address(const Descriptor& socket);
 std::string peer_address(const Descriptor& socket);
+std::string host_name();
 
 }  // namespace sonde::join

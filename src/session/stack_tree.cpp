@@ -135,6 +135,11 @@ bool is_worth_showing(const std::vector<Frame>& frames) {
 
 }  // namespace
 
+bool is_communicating(const std::vector<Frame>& frames) {
+  UserCode user_code;
+  return !whereabouts_of(frames, user_code).communication.empty();
+}
+
 StackTree merge_stacks(const std::vector<ProcessStacks>& processes) {
   StackTree tree{.nodes = {{}}};
   // Addresses and folders differ between processes and hosts.

@@ -29,6 +29,10 @@ struct StackTree {
   std::string summary;
 };
 
+// Whether the thread is in a call of torch.distributed, MPI or NCCL, and in no callback of the
+// user's.
+bool is_communicating(const std::vector<Frame>& frames);
+
 // The summary is of the ranks' main threads, or of every process's if there are no ranks.
 StackTree merge_stacks(const std::vector<ProcessStacks>& processes);
 

@@ -73,6 +73,27 @@ LAYERS = Program(
     library("ops.cpp", "fill.cu"),
 )
 
+CRASHES = Program(
+    {
+        "main.py": """
+            import ctypes
+
+            def main():
+                sizes = [42]
+                ctypes.CDLL("./libstore.so").store(sizes[0])
+
+            main()
+        """,
+        "store.c": """
+            void store(int size) {
+              int half = size / 2;
+              *(volatile int*)0 = half;  // @store
+            }
+        """,
+    },
+    library("store.c"),
+)
+
 # It says "ready", and then runs until `go` is false.
 SPINNER = Program(
     {

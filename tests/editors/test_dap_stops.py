@@ -1,6 +1,7 @@
 """Stacks, steps, sources and machine code."""
 
 import base64
+import os
 
 import pytest
 from dap_programs import LAYERS, SPINNER
@@ -55,6 +56,47 @@ def test_step_in_targets(editor, target, mark, argument):
     vs.step("stepIn", mark, targetId=targets[target]["id"])
     assert vs.value(argument) == "True"
     assert len(vs.events("stopped")) == 2
+
+
+def test_a_target_is_reached_past_a_callable_of_another_name(editor):
+    text = """
+        class Model:
+            def __call__(self, x):
+                return x + 1
+
+        def loss(y):
+            return y * y  # @loss
+
+        model = Model()
+        loss(model(2))  # @both
+    """
+    vs = editor(Program({"main.py": text})).launch("@both")
+    targets = vs.request("stepInTargets", frameId=vs.frame_id())["targets"]
+    vs.step("stepIn", "@loss", targetId=targets[1]["id"])
+    assert vs.value("y") == "3"
+
+
+def test_pause_is_answered_during_an_evaluation_that_cannot_be_interrupted(editor, tmp_path):
+    text = """
+        import signal
+
+        def stubborn(gate):
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+            print("inside", flush=True)
+            return open(gate).read()
+
+        pass  # @here
+    """
+    os.mkfifo(gate := tmp_path / "gate")
+    vs = editor(Program({"main.py": text})).launch("@here")
+    evaluation = vs.send("evaluate", expression=f"stubborn({str(gate)!r})")
+    vs.until(lambda: "inside" in vs.output())
+    vs.request("pause", threadId=vs.thread)
+    vs.until(lambda: "can't be interrupted" in vs.output("console"))
+    gate.write_text("open")
+    vs.response(evaluation)
+    assert vs.value("6 * 7") == "42"
+    assert [message.get("command") for message in vs.received].count("pause") == 1
 
 
 def test_instruction_steps_follow_the_disassembly(editor):

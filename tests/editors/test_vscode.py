@@ -15,7 +15,7 @@ import subprocess
 import zipfile
 
 import pytest
-from dap_programs import LAYERS, SPINNER
+from dap_programs import CRASHES, LAYERS, SPINNER
 from dap_schema import EXTENSION, NODE_MODULES
 from harness import ROOT, SONDE, Program
 from harness.debugger import PATIENCE
@@ -112,6 +112,35 @@ def test_f5_debugs_all_three_layers(sonde, vsix):
     built = sonde.alone(None, folder / "build")
     assert built.returncode == 0, built.stderr
     drive_vs_code(sonde, "press_f5.cjs", [vsix], folder=folder, places=places)
+
+
+WORKER = Program(
+    {
+        "main.py": """
+            import array, math, multiprocessing
+
+            def attend():
+                waves = [math.sin(i // 64 / 6) * math.cos(i % 64 / 9) for i in range(2 * 48 * 64)]
+                numbers = memoryview(array.array("f", waves)).cast("B")
+                scores = numbers.cast("f", [2, 48, 64])
+                scores[1, 40, 50] = math.nan
+                scores[1, 40, 50] = 0  # @work
+                return scores
+
+            worker = multiprocessing.get_context("fork").Process(target=attend)
+            worker.start()
+            worker.join()
+        """
+    }
+)
+
+
+@pytest.mark.slow
+def test_a_workers_session_the_plot_panel_and_a_core(sonde, vsix):
+    folder = WORKER.copy_to(sonde.scratch / "workspace")
+    assert sonde.batch(CRASHES, "--save-core", folder / "job.core", "main.py").status == 139
+    places = {"work": WORKER.expand("@work"), "crash": CRASHES.expand("@store")}
+    drive_vs_code(sonde, "workers_and_cores.cjs", [vsix], folder=folder, places=places)
 
 
 def stand_in_for_the_python_extension(path, python):

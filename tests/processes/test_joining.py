@@ -124,6 +124,17 @@ def test_ranks_join_from_under_mpirun(sonde, cluster):
     assert run.stdout == "total 42\n"
 
 
+def test_hang_after_across_hosts_sees_through_a_spinning_wait(sonde, cluster):
+    port = free_port()
+    words = ["--listen", port, "--hang-after", "3", *mpirun(2), SONDE, "join", port]
+    run = sonde.batch(JOB, *words, *sim("straggle"), env=cluster.env)
+    (hang,) = run.stops
+    assert (run.status, hang["reason"]) == (124, "hang")
+    waiting, loading = JOB.expand("@reduce"), JOB.expand("@load")
+    said = rf"rank 0 waits in MPI_\w+ at {waiting}; rank 1 is in load_batch at {loading}"
+    assert re.search(said, hang["description"]), hang["description"]
+
+
 def test_ranks_join_from_other_networks(sonde, cluster):
     if subprocess.run(["unshare", "-rn", "true"], check=False).returncode != 0:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs network namespaces")

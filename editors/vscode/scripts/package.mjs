@@ -35,7 +35,7 @@ function writeWalkthrough() {
 try {
   const tsc = path.join(extension, "node_modules/.bin/tsc");
   execFileSync(tsc, ["-p", extension, "--outDir", path.join(stage, "out")], { stdio: "inherit" });
-  for (const name of ["package.json", "README.md", "syntaxes"]) copy(extension, name);
+  for (const name of ["package.json", "README.md", "styles", "syntaxes"]) copy(extension, name);
   for (const name of ["bin/sonde", "lib/sonde"]) copy(build, name);
   copy(path.join(extension, "../.."), "LICENSE");
   if (fs.existsSync(path.join(build, "share/doc/sonde/licences"))) {

@@ -52,6 +52,7 @@ function inlineHalves(entry: Entry, folder: Folder): void {
 
 export class ConfigurationProvider implements vscode.DebugConfigurationProvider {
   async resolveDebugConfiguration(folder: Folder, entry: Entry): Promise<Entry | undefined> {
+    if (entry.sondeParent) return entry; // The adapter wrote it, for a child process.
     if (!entry.request) {
       const script = await chooseScript();
       if (!script) return undefined;
@@ -63,6 +64,7 @@ export class ConfigurationProvider implements vscode.DebugConfigurationProvider 
     inlineHalves(entry, folder);
     const program: Entry = entry.entirePythonConfig ?? entry;
     if (entry.adapter !== undefined) return entry; // This machine's processes and paths are no use.
+    if (program.coreDumpPath) return entry;
     if (program.request === "attach") {
       if (program.processId || program.connect || program.listen) return entry;
       program.processId = await pickProcess();
@@ -71,6 +73,15 @@ export class ConfigurationProvider implements vscode.DebugConfigurationProvider 
     if (!program.pythonPath) program.python ??= await selectedInterpreter(folder?.uri);
     return entry;
   }
+}
+
+export async function openCore(file?: vscode.Uri): Promise<void> {
+  file ??= (await vscode.window.showOpenDialog({ title: "The core file to open" }))?.[0];
+  if (!file) return;
+  const folder = vscode.workspace.getWorkspaceFolder(file) ?? vscode.workspace.workspaceFolders?.[0];
+  const entry = { type: "sonde", name: "Sonde: Core", request: "launch", coreDumpPath: file.fsPath };
+  await vscode.commands.executeCommand("workbench.view.debug");
+  await vscode.debug.startDebugging(folder, entry);
 }
 
 /** Runs an entry that was written for another debugger, or with none, the current script. */

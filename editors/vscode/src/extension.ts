@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 
 import { AdapterFactory } from "./adapter";
-import { ConfigurationProvider, debugEntry } from "./configuration";
+import { ConfigurationProvider, debugEntry, openCore } from "./configuration";
 import { selectedInterpreter } from "./interpreter";
 import { KernelPicker } from "./kernelPicker";
 import { KernelTree } from "./kernelTree";
 import { Coordinates, Kernels } from "./kernels";
+import { PlotPanel } from "./plotPanel";
 import { pickProcess } from "./processes";
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -14,7 +15,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const adapters = new AdapterFactory(context);
   const kernels = new Kernels();
   const picker = new KernelPicker(kernels);
+  const plots = new PlotPanel(context);
   context.subscriptions.push(
+    plots,
     kernels,
     picker,
     vscode.debug.registerDebugConfigurationProvider("sonde", configurations),
@@ -30,6 +33,8 @@ export function activate(context: vscode.ExtensionContext): void {
         request: "attach",
       }),
     ),
+    registerCommand("sonde.openCore", openCore),
+    registerCommand("sonde.plot", plots.show, plots),
     registerCommand("sonde.tutorial", async () => {
       const shellPath = await adapters.binary();
       vscode.window.createTerminal({ name: "Tutorial", shellPath, shellArgs: ["tutorial"] }).show();

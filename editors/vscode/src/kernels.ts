@@ -54,13 +54,16 @@ export function stateOf(range: ThreadRange): string {
 const nothing: KernelState = { kernels: [], launches: [] };
 const resumingRequests = ["continue", "next", "stepIn", "stepOut"];
 
-/** What the kernels of the session that stopped last are doing. */
+/** What the kernels of the session that stopped or was selected last are doing. */
 export class Kernels implements vscode.DebugAdapterTrackerFactory, vscode.Disposable {
   state = nothing;
   private session?: vscode.DebugSession;
   private generation = 0;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly following = vscode.debug.onDidChangeActiveDebugSession((session) => {
+    if (session?.type === "sonde" && session !== this.session) void this.refresh(session);
+  });
 
   createDebugAdapterTracker(session: vscode.DebugSession): vscode.DebugAdapterTracker {
     return {
@@ -82,10 +85,12 @@ export class Kernels implements vscode.DebugAdapterTrackerFactory, vscode.Dispos
   }
 
   dispose(): void {
+    this.following.dispose();
     this.changed.dispose();
   }
 
   private async refresh(session: vscode.DebugSession): Promise<void> {
+    if (session !== this.session) this.publish(nothing);
     this.session = session;
     const generation = ++this.generation;
     const state = await session.customRequest("sonde/kernels").then(

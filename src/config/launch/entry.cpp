@@ -37,7 +37,6 @@ constexpr std::array refusals = {
     Refusal{"connect", "Sonde does not talk to debugpy. Attach with \"processId\" instead."},
     Refusal{"listen", "Sonde does not talk to debugpy. Attach with \"processId\" instead."},
     Refusal{"port", "Sonde does not talk to debugpy. Attach with \"processId\" instead."},
-    Refusal{"coreDumpPath", "Launch the program, or attach to it."},
     Refusal{"miDebuggerServerAddress", run_beside},
     Refusal{"pipeTransport", run_beside},
 };
@@ -111,6 +110,15 @@ class EntryReader {
     request.folder = absolute_path(on_this_side(entry.text("cwd").value_or(workspace)), workspace);
     for (PathMapping& mapping : result_.path_mappings) {
       mapping.program = absolute_path(mapping.program, request.folder);
+    }
+    const auto path_in = [&](const char* name) {
+      const std::string path = on_this_side(entry.text(name).value_or(""));
+      return path.empty() ? path : absolute_path(path, request.folder);
+    };
+    if (std::string core = path_in("coreDumpPath"); !core.empty()) {
+      entry.value("program");  // the core names it
+      result_.core = {std::move(core), path_in("sysroot"), path_in("gpuCore")};
+      return;
     }
     if (attach) {
       entry.value("program");  // gdb needs it to be named; Sonde doesn't

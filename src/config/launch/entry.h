@@ -24,11 +24,18 @@ struct SetupCommand {
   bool may_fail = false;
 };
 
+struct CoreFiles {
+  std::string path;
+  std::string sysroot;
+  std::string gpu_core;
+};
+
 struct LaunchEntry {
   enum class Console { unspecified, debug_console, integrated_terminal, external_terminal };
 
   Request request;
-  ProcessId attach_to = 0;  // 0 for a launch
+  ProcessId attach_to = 0;  // 0 for a launch or a core
+  std::optional<CoreFiles> core;
   std::vector<SetupCommand> setup_commands;
   bool break_on_launch = false;
   // Names the attributes that have no effect, if there are any. Show it once.

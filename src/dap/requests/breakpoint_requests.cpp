@@ -78,7 +78,7 @@ Json data_breakpoint_info(const Call& call) {
     expression = container.expressions[expression];
     frame_id = container.frame_id;
   } else {
-    frame_id = stops.frame_or_top(call.debuggee.session(), call.arguments.integer("frameId", 0)).id;
+    frame_id = call.frame_or_top().id;
   }
   if (stops.frame(frame_id).frame.kind == FrameKind::python) {
     return {{"dataId", nullptr}, {"description", "Only C, C++ and kernel data can be watched."}};
@@ -140,6 +140,8 @@ Wish wish_for_filter(const std::string& id, const std::string& names) {
 }
 
 Json set_exception_breakpoints(const Call& call) {
+  // Some editors begin each session with the default filters, whatever the user has chosen.
+  if (call.child && !call.child->configured) return {};
   std::vector<Wish> wishes;
   bool uncaught = false;
   const auto add = [&](const std::string& id, const std::string& names) {

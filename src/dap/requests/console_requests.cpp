@@ -23,10 +23,8 @@ bool is_completed_byte(unsigned char byte) {
 }
 
 std::optional<NumberedFrame> selected_frame(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  const int id = call.arguments.integer("frameId", 0);
-  if (stops.latest() == nullptr) return std::nullopt;
-  return stops.frame_or_top(call.debuggee.session(), id);
+  if (call.latest_stop() == nullptr) return std::nullopt;
+  return call.frame_or_top();
 }
 
 std::set<std::string> names_in(Session& session, const FrameRef& frame) {
@@ -75,7 +73,8 @@ void note_resumed(const Call& call, const Outcome& outcome) {
     };
   }
   if (call.debuggee.note_running(outcome.process, std::move(sequel))) {
-    call.outbox.event("continued", {{"threadId", outcome.process}, {"allThreadsContinued", true}});
+    call.debuggee.tell(outcome.process, "continued",
+                       {{"threadId", outcome.process}, {"allThreadsContinued", true}});
   }
 }
 
@@ -83,7 +82,8 @@ void follow(const Call& call, const Outcome& outcome, const std::optional<FrameR
   using enum Outcome::Kind;
   const std::optional<FrameRef> after = call.debuggee.console().focus();
   if (outcome.kind == stepping || outcome.kind == running || outcome.kind == background) {
-    note_resumed(call, outcome);
+    // `rank 1 next` leaves the selected process where it is.
+    if (!call.debuggee.console().stop_of(outcome.process)) note_resumed(call, outcome);
   } else if (outcome.kind == detached) {
     call.lifecycle.note_detached();
   } else if (outcome.kind == quit) {
@@ -104,6 +104,7 @@ Json run_command(const Call& call, std::string line) {
   const Outcome outcome = debuggee.console().execute(line);
   debuggee.breakpoints().catch_up(debuggee.session());
   follow(call, outcome, before);
+  debuggee.catch_up_with_console();
   std::string text = debuggee.take_console_text();
   if (text.ends_with('\n')) text.pop_back();
   return {{"result", text}, {"variablesReference", 0}};
@@ -120,8 +121,7 @@ Json evaluate(const Call& call) {
     if (means_command(call, line)) return run_command(call, std::string(line));
   }
   Session& session = call.debuggee.session();
-  const NumberedFrame frame =
-      call.debuggee.stops().frame_or_top(session, call.arguments.integer("frameId", 0));
+  const NumberedFrame frame = call.frame_or_top();
   const Value value = session.evaluate(frame.place, expression, context != "hover");
   call.lifecycle.flush_output();
   return describe_value(call, frame, value, "result");

@@ -19,7 +19,27 @@ struct Call {
   Outbox& outbox;
   Lifecycle& lifecycle;
   Debuggee& debuggee;
-  bool remote;  // the editor came through a socket
+  bool remote;                   // the editor came through a socket
+  ChildSessions::LinkPtr child;  // null in the root session
+
+  // Whether the process is one of this session's.
+  [[nodiscard]] bool shows(ProcessId process) const {
+    return child ? child->process == process : debuggee.children().owner_of(process) == 0;
+  }
+  [[nodiscard]] const Stop* latest_stop() const {
+    return debuggee.stops().latest([this](ProcessId process) { return shows(process); });
+  }
+  [[nodiscard]] const Stop& require_stop() const {
+    const Stop* stop = latest_stop();
+    if (stop == nullptr) throw still_running();
+    return *stop;
+  }
+  // That of "frameId", or else the top frame of the latest stop.
+  [[nodiscard]] NumberedFrame frame_or_top() const {
+    const int id = arguments.integer("frameId", 0);
+    return id != 0 ? debuggee.stops().frame(id)
+                   : debuggee.stops().top(debuggee.session(), require_stop().frame.thread.thread);
+  }
 };
 
 enum class Needs {
@@ -52,6 +72,9 @@ Handlers console_handlers();
 Handlers memory_handlers();
 Handlers source_handlers();
 Handlers kernel_handlers();
+Handlers plot_handlers();
+// In a child session, these take the place of those of the same name.
+Handlers child_handlers();
 
 // For `initialize`.
 Json exception_filters();

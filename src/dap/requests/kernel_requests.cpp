@@ -29,7 +29,7 @@ Json describe(Sources& sources, const KernelThreadRange& range) {
 
 Json kernels(const Call& call) {
   Session& session = call.debuggee.session();
-  const ThreadRef focus = call.debuggee.stops().require_latest().frame.thread;
+  const ThreadRef focus = call.require_stop().frame.thread;
   Json body = {{"kernels", Json::array()}, {"launches", Json::array()}};
   for (const RunningKernel& kernel : session.kernels(focus.process)) {
     Json& described = body["kernels"].emplace_back(describe(kernel.launch));
@@ -65,7 +65,7 @@ Coordinates coordinates(const Arguments& arguments, const char* name, Coordinate
 }
 
 Json focus(const Call& call) {
-  const ThreadRef from = call.debuggee.stops().require_latest().frame.thread;
+  const ThreadRef from = call.require_stop().frame.thread;
   if (!from.kernel) throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel");
   call.debuggee.refocus(
       call.debuggee.session().focus(from, coordinates(call.arguments, "block", from.kernel->block),

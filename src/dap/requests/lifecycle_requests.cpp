@@ -8,6 +8,9 @@ Json launch_or_attach(const Call& call) {
   LaunchEntry entry = read_editor_entry(call.arguments.json(), call.ticket.command == "attach");
   // A command such as `ssh HOST sonde dap` gives no other sign of being far away.
   const bool remote = call.remote || call.arguments.has("adapter") || !entry.path_mappings.empty();
+  if (call.client.starts_sessions) {
+    call.debuggee.children().enable(call.ticket.command, call.arguments.json());
+  }
   call.lifecycle.prepare(std::move(entry), remote, call.ticket);
   return answered_later();
 }
@@ -39,12 +42,13 @@ Json terminate(const Call& call) {
   return {};
 }
 
+std::optional<bool> wish_to_end_program(const Call& call) {
+  if (!call.arguments.has("terminateDebuggee")) return std::nullopt;
+  return call.arguments.flag("terminateDebuggee");
+}
+
 Json disconnect(const Call& call) {
-  std::optional<bool> end_program;
-  if (call.arguments.has("terminateDebuggee")) {
-    end_program = call.arguments.flag("terminateDebuggee");
-  }
-  call.lifecycle.disconnect(end_program);
+  call.lifecycle.disconnect(wish_to_end_program(call));
   return {};
 }
 
@@ -53,7 +57,48 @@ Json cancel(const Call& /*call*/) {
   return {};
 }
 
+Json open_child(const Call& call) {
+  const ProcessId process = call.arguments.object(parent_attribute).integer("process");
+  const bool lives = call.debuggee.children().admit(call.child, process);
+  call.outbox.respond(call.ticket);
+  call.outbox.event(lives ? "initialized" : "terminated");
+  return answered_later();
+}
+
+Json configure_child(const Call& call) {
+  call.outbox.respond(call.ticket);
+  call.debuggee.children().note_configured(*call.child);
+  return answered_later();
+}
+
+// The buttons of a child's session act on the whole program, until its own process has ended.
+Json restart_from_child(const Call& call) {
+  call.outbox.respond(call.ticket);
+  if (call.child->process != 0) call.lifecycle.restart(std::nullopt, std::nullopt);
+  return answered_later();
+}
+
+Json terminate_from_child(const Call& call) {
+  return call.child->process != 0 ? terminate(call) : Json();
+}
+
+Json disconnect_from_child(const Call& call) {
+  if (call.child->process != 0) call.lifecycle.let_go(wish_to_end_program(call));
+  return {};
+}
+
 }  // namespace
+
+Handlers child_handlers() {
+  return {
+      {"launch", Needs::nothing, open_child},
+      {"attach", Needs::nothing, open_child},
+      {"configurationDone", Needs::nothing, configure_child},
+      {"restart", Needs::nothing, restart_from_child},
+      {"terminate", Needs::nothing, terminate_from_child},
+      {"disconnect", Needs::nothing, disconnect_from_child},
+  };
+}
 
 Handlers lifecycle_handlers() {
   return {

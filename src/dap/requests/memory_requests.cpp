@@ -15,7 +15,7 @@ constexpr int most_instructions = 20000;
 constexpr Address page_size = 4096;
 
 ProcessId stopped_process(const Call& call) {
-  return call.debuggee.stops().require_latest().frame.thread.process;
+  return call.require_stop().frame.thread.process;
 }
 
 Json read_memory(const Call& call) {

@@ -18,7 +18,7 @@ Json resume(const Call& call) {
   Session& session = call.debuggee.session();
   Stops& stops = call.debuggee.stops();
   ProcessId process = stops.find_thread(session, call.arguments.integer("threadId")).process;
-  if (stops.of(process) == nullptr) process = stops.require_latest().frame.thread.process;
+  if (stops.of(process) == nullptr) process = call.require_stop().frame.thread.process;
   session.resume(process);
   return {{"allThreadsContinued", call.debuggee.note_running(process)}};
 }
@@ -83,6 +83,23 @@ class TargetedStep {
   bool leaving_ = false;
 };
 
+// Whether the call surely enters a function of its own name, unlike `model(x)`, a call through a
+// pointer, or one of an extension's functions.
+bool names_a_function(Session& session, const NumberedFrame& frame, const CallSite& site) {
+  if (frame.frame.kind != FrameKind::python) {
+    const std::vector<std::string> known = session.function_names(site.name);
+    return std::ranges::find(known, site.name) != known.end();
+  }
+  try {
+    const Value callee = session.evaluate(frame.place, site.path, false);
+    return (callee.type == "function" || callee.type == "method") &&
+           (contains(callee.text, " " + site.name + " ") ||
+            contains(callee.text, "." + site.name + " "));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Json step_in_targets(const Call& call) {
   const Frame frame = call.debuggee.stops().frame(call.arguments.integer("frameId")).frame;
   const std::string line = source_line(call, frame);
@@ -107,7 +124,15 @@ Json step_in(const Call& call) {
     const auto sites =
         find_call_sites(source_line(call, top.frame), top.frame.kind == FrameKind::python);
     if (target > sites.size()) throw Error(ErrorCode::usage, "this line has no such call");
-    sequel = TargetedStep(call.debuggee.session(), top, sites, target - 1);
+    Session& session = call.debuggee.session();
+    const CallSite& site = sites[target - 1];
+    if (&*std::ranges::find(sites, site.name, &CallSite::name) == &site &&
+        names_a_function(session, top, site)) {
+      session.step_into(top.place, site.name);
+      call.debuggee.note_running(top.place.thread.process);
+      return {};
+    }
+    sequel = TargetedStep(session, top, sites, target - 1);
   }
   return step(call, StepKind::into, StepKind::instruction, std::move(sequel));
 }
@@ -124,12 +149,12 @@ Json pause(const Call& call) {
   Session& session = call.debuggee.session();
   Stops& stops = call.debuggee.stops();
   const int thread = call.arguments.integer("threadId", 0);
-  ProcessId process = 0;
+  ProcessId process = call.child ? call.child->process : 0;
   try {
     process = stops.find_thread(session, thread).process;
   } catch (const Error&) {
     // The editor's list of a running program's threads is old, but it means that program.
-    if (stops.latest() != nullptr) throw;
+    if (call.latest_stop() != nullptr) throw;
   }
   if (stops.of(process) == nullptr) session.pause(process);
   return {};

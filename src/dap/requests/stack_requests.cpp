@@ -27,8 +27,9 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
   }
   for (const ThreadInfo& thread : session.threads(process.id)) {
     if (focus.kernel && thread.id == focus.thread) continue;
+    const std::string name = thread.name.empty() ? "Thread" : thread.name;
     list.push_back(
-        {{"id", thread.id}, {"name", fmt::format("{} [{}]{}", thread.name, thread.id, suffix)}});
+        {{"id", thread.id}, {"name", fmt::format("{} [{}]{}", name, thread.id, suffix)}});
   }
   if (!focus.kernel) return;
   for (const KernelThread& first :
@@ -42,7 +43,8 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
 Json threads(const Call& call) {
   Json list = Json::array();
   if (call.lifecycle.state() == Lifecycle::State::running) {
-    const std::vector<ProcessInfo> processes = call.debuggee.session().processes();
+    std::vector<ProcessInfo> processes = call.debuggee.session().processes();
+    std::erase_if(processes, [&](const ProcessInfo& each) { return !call.shows(each.id); });
     for (const ProcessInfo& process : processes) {
       add_threads(call, process, processes.size() > 1, list);
     }

@@ -113,10 +113,7 @@ Json set_variable(const Call& call) {
 }
 
 Json set_expression(const Call& call) {
-  return assign(call,
-                call.debuggee.stops().frame_or_top(call.debuggee.session(),
-                                                   call.arguments.integer("frameId", 0)),
-                call.arguments.text("expression"));
+  return assign(call, call.frame_or_top(), call.arguments.text("expression"));
 }
 
 }  // namespace

@@ -8,8 +8,6 @@
 #include <array>
 #include <cerrno>
 
-#include "dap/wire/framing.h"
-
 namespace sonde::dap {
 namespace {
 
@@ -44,16 +42,24 @@ bool cancels(const Message& cancel, const Message& request) {
 
 }  // namespace
 
-Inbox::Inbox(int fd, EventLoop& loop, Outbox& outbox) : fd_(fd), loop_(loop), outbox_(outbox) {}
+Inbox::Inbox(EventLoop& loop) : loop_(loop) {}
 
 Inbox::~Inbox() {
-  write_all(closing_.writer.get(), "x");
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  write_all(wake_.writer.get(), "x");
   if (reader_.joinable()) reader_.join();
 }
 
-void Inbox::start(Receiver receiver) {
-  receiver_ = std::move(receiver);
-  reader_ = std::thread([this] { read_messages(); });
+void Inbox::add(int fd, Outbox& outbox, Receiver receiver) {
+  {
+    const std::scoped_lock lock(mutex_);
+    sources_.push_back(std::make_shared<Source>(Source{fd, outbox, std::move(receiver)}));
+  }
+  if (!reader_.joinable()) reader_ = std::thread([this] { read_messages(); });
+  write_all(wake_.writer.get(), "x");
 }
 
 void Inbox::enable_progress() {
@@ -76,81 +82,111 @@ bool Inbox::interrupted() {
   return !jobs_.empty() && jobs_.front().interrupted;
 }
 
+bool Inbox::answered() {
+  const std::scoped_lock lock(mutex_);
+  return !jobs_.empty() && jobs_.front().answered;
+}
+
 void Inbox::read_messages() {
-  Deframer deframer;
-  std::vector<char> buffer(1U << 16U);
-  std::array<pollfd, 2> sources = {{{closing_.reader.get(), POLLIN, 0}, {fd_, POLLIN, 0}}};
   for (;;) {
+    std::unique_lock lock(mutex_);
+    if (closing_) return;
+    const std::vector<SourcePtr> sources = sources_;
     const int patience = supervise() ? supervision_milliseconds : -1;
-    if (poll(sources.data(), sources.size(), patience) <= 0) continue;
-    if (sources[0].revents != 0) return;
-    const ssize_t count = read(fd_, buffer.data(), buffer.size());
-    if (count > 0) {
-      deframer.feed({buffer.data(), static_cast<std::size_t>(count)});
-      while (const auto packet = deframer.next()) {
-        enqueue(packet->fault.empty() ? parse_message(packet->body)
-                                      : Message{.fault = packet->fault});
-      }
-    } else if (count == 0 || (errno != EINTR && errno != EAGAIN)) {
-      sources[1].fd = -1;
-      const std::scoped_lock lock(mutex_);
-      ended_ = true;
-      loop_.post(receiver_.on_end);
+    lock.unlock();
+    std::vector<pollfd> watched = {{wake_.reader.get(), POLLIN, 0}};
+    for (const SourcePtr& source : sources) watched.push_back({source->fd, POLLIN, 0});
+    if (poll(watched.data(), watched.size(), patience) <= 0) continue;
+    if (char byte = 0; watched[0].revents != 0 && read(watched[0].fd, &byte, 1) != 1) return;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (watched[i + 1].revents != 0) read_from(sources[i]);
     }
   }
 }
 
-void Inbox::enqueue(Message message) {
+void Inbox::read_from(const SourcePtr& source) {
+  std::array<char, 1U << 16U> buffer;  // NOLINT(*-member-init)
+  const ssize_t count = read(source->fd, buffer.data(), buffer.size());
+  if (count > 0) {
+    source->deframer.feed({buffer.data(), static_cast<std::size_t>(count)});
+    while (const auto packet = source->deframer.next()) {
+      enqueue(source, packet->fault.empty() ? parse_message(packet->body)
+                                            : Message{.fault = packet->fault});
+    }
+  } else if (count == 0 || (errno != EINTR && errno != EAGAIN)) {
+    const std::scoped_lock lock(mutex_);
+    ended_ = ended_ || source == sources_.front();
+    std::erase(sources_, source);
+    loop_.post([source] { source->receiver.on_end(); });
+  }
+}
+
+void Inbox::enqueue(const SourcePtr& source, Message message) {
   const std::scoped_lock lock(mutex_);
   const bool is_request = message.kind == Message::Kind::request;
   if (is_request && message.ticket.command == "cancel") {
-    for (Job& job : jobs_) job.cancelled |= cancels(message, job.message);
+    for (Job& job : jobs_) job.cancelled |= job.source == source && cancels(message, job.message);
   }
   const bool urgent = is_request && is_urgent(message.ticket.command);
-  jobs_.push_back({std::move(message), urgent});
+  jobs_.push_back({source, std::move(message), urgent});
   loop_.post([this] { run_next(); });
 }
 
 bool Inbox::supervise() {
-  const std::scoped_lock lock(mutex_);
   if (jobs_.empty()) return false;
   Job& job = jobs_.front();
   if (!job.began || job.urgent) return true;
   const auto age = Clock::now() - *job.began;
   const bool in_the_way = age > grace && (ended_ || std::ranges::any_of(jobs_, &Job::urgent));
   if ((job.cancelled || in_the_way) && interrupt_) {
-    if (!job.interrupted) job.interrupted = Clock::now();
-    interrupt_();
-    const bool doomed = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
-                          return other.urgent && ends_program(other.message);
-                        });
-    if (doomed && last_resort_ && Clock::now() - *job.interrupted > patience_after_interrupt) {
-      std::exchange(last_resort_, {})();
-    }
+    interrupt(job);
   } else if (progress_ && !job.shows_progress && age > progress_delay) {
     job.shows_progress = true;
     const bool evaluates = job.message.ticket.command == "evaluate";
-    outbox_.event("progressStart", {{"progressId", progress_id(job.message)},
-                                    {"requestId", job.message.ticket.seq},
-                                    {"title", evaluates ? "Evaluating" : "Reading the program"},
-                                    {"cancellable", true}});
+    job.source->outbox.event("progressStart",
+                             {{"progressId", progress_id(job.message)},
+                              {"requestId", job.message.ticket.seq},
+                              {"title", evaluates ? "Evaluating" : "Reading the program"},
+                              {"cancellable", true}});
   }
   return true;
+}
+
+void Inbox::interrupt(Job& job) {
+  if (!job.interrupted) job.interrupted = Clock::now();
+  const bool is_stubborn = Clock::now() - *job.interrupted > patience_after_interrupt;
+  const bool is_leaving = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
+                            return other.urgent && other.message.ticket.command != "pause";
+                          });
+  // A session that is interrupted for long gives the program up, which a pause must not lead to.
+  if (!is_stubborn || is_leaving) interrupt_();
+  if (!is_stubborn) return;
+  for (Job& other : jobs_) {
+    if (other.message.ticket.command != "pause" || std::exchange(other.answered, true)) continue;
+    other.source->outbox.respond(other.message.ticket);
+    other.source->outbox.say(
+        "The evaluation is in code that can't be interrupted. Wait for it, or press Stop.");
+  }
+  const bool doomed = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
+                        return other.urgent && ends_program(other.message);
+                      });
+  if (doomed && last_resort_) std::exchange(last_resort_, {})();
 }
 
 void Inbox::run_next() {
   std::unique_lock lock(mutex_);
   Job& job = jobs_.front();  // a deque's items stay put while others are added
   job.began = Clock::now();
-  const bool cancelled = job.cancelled;
+  const bool cancelled = job.cancelled && !job.answered;
   lock.unlock();
+  Outbox& outbox = job.source->outbox;
   if (cancelled) {
-    outbox_.refuse(job.message.ticket, "cancelled");
+    outbox.refuse(job.message.ticket, "cancelled");
   } else {
-    receiver_.on_message(job.message);
+    job.source->receiver.on_message(job.message);
   }
   lock.lock();
-  if (job.shows_progress) outbox_.event("progressEnd", {{"progressId", progress_id(job.message)}});
+  if (job.shows_progress) outbox.event("progressEnd", {{"progressId", progress_id(job.message)}});
   jobs_.pop_front();
 }
 

@@ -22,9 +22,10 @@ class Outbox {
   // One line in the debug console.
   void say(const std::string& line, const char* category = "console");
 
- private:
+  // Numbers the message, and returns that number.
   int send(Json message);
 
+ private:
   int fd_;
   std::mutex mutex_;
   int last_seq_ = 0;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
@@ -53,6 +54,16 @@ bool is_stale_socket(const std::string& path) {
          errno == ECONNREFUSED;
 }
 
+std::string make_private_folder() {
+  // Not TMPDIR: a socket's path must be short.
+  const char* runtime = std::getenv("XDG_RUNTIME_DIR");
+  for (const char* parent : {runtime != nullptr ? runtime : "/tmp", "/tmp"}) {
+    std::string folder = std::string(parent) + "/sonde-XXXXXX";
+    if (mkdtemp(folder.data()) != nullptr) return folder;
+  }
+  throw system_error("cannot make a folder in /tmp");
+}
+
 // One byte, with room for three descriptors.
 struct StreamsMessage {
   char byte = 0;
@@ -82,6 +93,14 @@ PrivateSocket::PrivateSocket(std::string path)
 
 PrivateSocket::~PrivateSocket() {
   unlink(path_.c_str());
+}
+
+TemporarySocket::TemporarySocket()
+    : folder_(make_private_folder()), socket_(std::make_unique<PrivateSocket>(folder_ + "/dap")) {}
+
+TemporarySocket::~TemporarySocket() {
+  socket_.reset();
+  rmdir(folder_.c_str());
 }
 
 Descriptor listen_on_loopback(int& port) {

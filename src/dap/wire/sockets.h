@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,22 @@ class PrivateSocket {
  private:
   std::string path_;
   Descriptor socket_;
+};
+
+// One in a new folder of its own, which goes with it.
+class TemporarySocket {
+ public:
+  TemporarySocket();
+  TemporarySocket(const TemporarySocket&) = delete;
+  TemporarySocket& operator=(const TemporarySocket&) = delete;
+  ~TemporarySocket();
+
+  [[nodiscard]] int get() const { return socket_->get(); }
+  [[nodiscard]] const std::string& path() const { return socket_->path(); }
+
+ private:
+  std::string folder_;
+  std::unique_ptr<PrivateSocket> socket_;
 };
 
 // With 0, the system chooses the port, and `port` is set to it.

@@ -50,16 +50,18 @@ class HangWatch::Watched {
   }
 
   // Native code can work for long with no sign of it in Python.
-  bool is_computing(std::chrono::nanoseconds period) {
-    return std::ranges::any_of(procfs::threads(debuggee_.id), [&](ThreadId thread) {
+  std::vector<ThreadId> computing_threads(std::chrono::nanoseconds period) {
+    std::vector<ThreadId> threads = procfs::threads(debuggee_.id);
+    std::erase_if(threads, [&](ThreadId thread) {
       // On a crowded machine, one that is ready to run may have had little time.
       const bool is_busy =
           (cpu_time(debuggee_.id, thread) - times_[thread]) * busy_share > period ||
           !image_of_sleeper(debuggee_.id, thread);
-      return is_busy && !is_spinning(debuggee_, thread, [&](ThreadId each) {
-               return sample_untraced(debuggee_, each);
-             });
+      return !is_busy || is_spinning(debuggee_, thread, [&](ThreadId each) {
+        return sample_untraced(debuggee_, each);
+      });
     });
+    return threads;
   }
 
  private:
@@ -112,49 +114,68 @@ bool HangWatch::has_advanced() {
   return std::exchange(others_time_, others) != others || advanced || ids.empty();
 }
 
-void HangWatch::judge() {
-  for (const auto& [id, watched] : watched_) {
-    if (watched->is_computing(Clock::now() - last_advance_)) return;
-  }
-  ProcessId chosen = watched_.begin()->first;
-  std::string description;
-  bool is_grave = false;
+std::optional<Stall> HangWatch::judge() {
+  Stall stall;
   std::vector<Dump> dumps;
   for (const ProcessInfo& process : session_.processes()) {
-    const ProcessId id = process.id;
-    const Dump& dump = dumps.emplace_back(dump_process(id));
+    const auto watched = watched_.find(process.id);
+    if (watched == watched_.end()) return std::nullopt;
+    std::vector<ThreadId> busy = watched->second->computing_threads(Clock::now() - last_advance_);
+    if (!busy.empty() && !process.is_rank) return std::nullopt;
+    const Dump& dump = dumps.emplace_back(dump_process(process.id));
+    // MPI's ranks spin while they wait.
+    for (const DumpedThread& thread : dump.threads) {
+      if (is_communicating(thread.frames)) std::erase(busy, thread.id);
+    }
+    if (!busy.empty()) return std::nullopt;
     const bool has_cause = !dump.diagnoses.empty() && (dump.diagnoses.front().kind == "deadlock" ||
                                                        dump.diagnoses.front().kind == "busy-loop");
-    if (!description.empty() && (is_grave || !has_cause)) continue;
-    chosen = id;
-    is_grave = has_cause;
-    description = dump.diagnoses.empty()
-                      ? fmt::format("Thread {} {}.", dump.threads[0].id, dump.threads[0].activity)
-                      : dump.diagnoses.front().message;
+    if (stall.process != 0 && (stall.is_grave || !has_cause)) continue;
+    stall = {process.id,
+             dump.diagnoses.empty()
+                 ? fmt::format("Thread {} {}.", dump.threads[0].id, dump.threads[0].activity)
+                 : dump.diagnoses.front().message,
+             has_cause};
   }
-  const std::vector<ProcessStacks> stacks = stacks_of(dumps);
-  const auto is_rank = [](const ProcessStacks& each) { return each.process.is_rank; };
-  if (std::ranges::count_if(stacks, is_rank) > 1) {
-    if (!is_grave) chosen = std::ranges::find_if(stacks, is_rank)->process.id;
-    description = (is_grave ? description + " " : "") + "Now " + merge_stacks(stacks).summary + ".";
-  }
-  report_(chosen, fmt::format("no progress for {:g} s. {}",
-                              std::chrono::duration<double>(limit_).count(), description));
+  stall.stacks = stacks_of(dumps);
+  return stall;
 }
 
 void HangWatch::tick() {
   timer_ = loop_.after(std::clamp<std::chrono::milliseconds>(limit_ / ticks_in_limit, 10ms, 2s),
                        [this] { tick(); });
+  std::optional<Stall> stall;
   try {
     if (!has_advanced()) {
       if (Clock::now() < last_advance_ + limit_) return;
-      judge();
+      stall = judge();
     }
     for (const auto& [id, watched] : watched_) watched->start_period();
+    if (std::exchange(stalled_, stall.has_value()) || stall) report_(stall);
   } catch (const Error&) {
     watched_.clear();  // a process has just ended
   }
   last_advance_ = Clock::now();
+}
+
+Hang describe_stall(const Stall& stall, std::chrono::milliseconds limit) {
+  Hang hang{stall.process, stall.cause};
+  const auto is_rank = [](const ProcessStacks& each) { return each.process.is_rank; };
+  if (std::ranges::count_if(stall.stacks, is_rank) > 1) {
+    if (!stall.is_grave) hang.process = std::ranges::find_if(stall.stacks, is_rank)->process.id;
+    hang.description = fmt::format("{}Now {}.", stall.is_grave ? stall.cause + " " : "",
+                                   merge_stacks(stall.stacks).summary);
+  }
+  hang.description.insert(
+      0, fmt::format("no progress for {:g} s. ", std::chrono::duration<double>(limit).count()));
+  return hang;
+}
+
+void mark_as_hang(Stop& stop, std::optional<Hang>& hang) {
+  const std::optional<Hang> awaited = std::exchange(hang, std::nullopt);
+  if (!awaited || stop.reason != StopReason::pause) return;
+  stop.reason = StopReason::hang;
+  stop.description = awaited->description;
 }
 
 }  // namespace sonde

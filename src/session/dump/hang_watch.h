@@ -4,17 +4,38 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "session/session.h"
+#include "session/stack_tree.h"
 
 namespace sonde {
+
+// Processes of which none advances.
+struct Stall {
+  ProcessId process = 0;  // the one that `cause` is about
+  std::string cause;
+  bool is_grave = false;  // a deadlock or a busy loop, rather than a wait
+  std::vector<ProcessStacks> stacks;
+};
+
+struct Hang {
+  ProcessId process = 0;  // the one to pause and show
+  std::string description;
+};
+
+Hang describe_stall(const Stall& stall, std::chrono::milliseconds limit);
+// If the stop is the pause that `hang` awaits, it takes its description. Any stop ends that wait.
+void mark_as_hang(Stop& stop, std::optional<Hang>& hang);
 
 // Notices from outside that every process of a session has stopped advancing. Until it suspects
 // that, it only reads memory and /proc.
 class HangWatch {
  public:
-  using Report = std::function<void(ProcessId process, const std::string& description)>;
+  // Called each time the limit has passed, and with nothing when they advance after that.
+  using Report = std::function<void(const std::optional<Stall>&)>;
 
   HangWatch(EventLoop& loop, Session& session, std::chrono::milliseconds limit, Report report);
   HangWatch(const HangWatch&) = delete;
@@ -27,7 +48,7 @@ class HangWatch {
 
   void tick();
   bool has_advanced();
-  void judge();
+  std::optional<Stall> judge();
 
   EventLoop& loop_;
   Session& session_;
@@ -36,6 +57,7 @@ class HangWatch {
   std::map<ProcessId, std::unique_ptr<Watched>> watched_;
   std::chrono::nanoseconds others_time_{};
   Clock::time_point last_advance_ = Clock::now();
+  bool stalled_ = false;
   EventLoop::Subscription timer_;
 };
 

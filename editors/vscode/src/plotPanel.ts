@@ -1,0 +1,111 @@
+import * as vscode from "vscode";
+
+import type { News, Question } from "./plotMessages";
+
+/** What VS Code passes to a command in the menu of a variable or a watch. */
+interface MenuTarget {
+  variable?: { evaluateName?: string };
+  evaluateName?: string;
+}
+
+function selectedFrame(): vscode.DebugStackFrame | undefined {
+  const item = vscode.debug.activeStackItem;
+  return item instanceof vscode.DebugStackFrame && item.session.type === "sonde" ? item : undefined;
+}
+
+async function askForExpression(): Promise<string | undefined> {
+  const editor = vscode.window.activeTextEditor;
+  const range = editor?.selection.isEmpty
+    ? editor.document.getWordRangeAtPosition(editor.selection.active)
+    : editor?.selection;
+  return vscode.window.showInputBox({
+    title: "The tensor or array to plot",
+    placeHolder: "weights, x[0, 2:8] or pointer@(rows, columns)",
+    value: range && editor?.document.getText(range),
+  });
+}
+
+/** A tensor's heat map, histogram and grid. Like a watch, it follows the selected frame. */
+export class PlotPanel implements vscode.Disposable {
+  private panel?: vscode.WebviewPanel;
+  private expression = "";
+  private readonly following = vscode.debug.onDidChangeActiveStackItem(() =>
+    this.post({ kind: selectedFrame() ? "stopped" : "running" }),
+  );
+
+  constructor(private readonly context: vscode.ExtensionContext) {}
+
+  async show(target?: MenuTarget): Promise<void> {
+    const expression =
+      target?.variable?.evaluateName ?? target?.evaluateName ?? (await askForExpression());
+    if (!expression) return;
+    this.expression = expression;
+    this.panel ??= this.create();
+    this.panel.reveal(undefined, true);
+    this.post({ kind: "show", expression });
+  }
+
+  dispose(): void {
+    this.following.dispose();
+    this.panel?.dispose();
+  }
+
+  private create(): vscode.WebviewPanel {
+    const root = this.context.extensionUri;
+    const panel = vscode.window.createWebviewPanel(
+      "sonde.plot",
+      "Plot",
+      { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
+      { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [root] },
+    );
+    const { webview } = panel;
+    const address = (path: string): string =>
+      webview.asWebviewUri(vscode.Uri.joinPath(root, path)).toString();
+    const source = webview.cspSource;
+    // The program's text reaches the page in messages only, and is never read as markup.
+    webview.html = `<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy"
+        content="default-src 'none'; style-src ${source}; script-src ${source}">
+      <link rel="stylesheet" href="${address("styles/plot.css")}"></head><body>
+      <header><input id="expression" aria-label="Expression" spellcheck="false">
+        <span id="index"></span></header>
+      <p id="status" role="status"></p>
+      <main hidden><p id="statistics"></p>
+        <div id="charts">
+          <figure><div id="frame"><canvas id="map" aria-label="Heat map"></canvas>
+            <div id="outline"></div></div><figcaption id="legend"></figcaption></figure>
+          <figure><div id="histogram" aria-label="Histogram"></div>
+            <figcaption><span id="least"></span><span id="greatest"></span></figcaption></figure>
+        </div>
+        <p><label>Row <input id="row" type="number" min="0" value="0"></label>
+          <label>Column <input id="column" type="number" min="0" value="0"></label></p>
+        <div id="window"><table id="grid" tabindex="0" aria-label="Elements"></table></div></main>
+      <script src="${address("out/plotPage.js")}"></script></body></html>`;
+    webview.onDidReceiveMessage((message: Question | "ready") => {
+      if (message === "ready") this.post({ kind: "show", expression: this.expression });
+      else void this.answer(message);
+    });
+    panel.onDidDispose(() => (this.panel = undefined));
+    return panel;
+  }
+
+  private async answer({ serial, expression, index, window }: Question): Promise<void> {
+    this.expression = expression;
+    if (this.panel) this.panel.title = `Plot: ${expression}`;
+    try {
+      const frame = selectedFrame();
+      if (!frame) throw new Error("Stop the program to see its values.");
+      const body: unknown = await frame.session.customRequest(
+        window ? "sonde/cells" : "sonde/picture",
+        { expression, index, frameId: frame.frameId, ...window },
+      );
+      this.post({ kind: "answer", serial, body });
+    } catch (error) {
+      this.post({ kind: "answer", serial, error: (error as Error).message });
+    }
+  }
+
+  private post(news: News): void {
+    void this.panel?.webview.postMessage(news);
+  }
+}
