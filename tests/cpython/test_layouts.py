@@ -11,20 +11,23 @@ HERE = Path(__file__).parent
 MOVING = ("runtime.interpreters", "interpreter.")
 
 
-@pytest.mark.parametrize("name", EVERY_PYTHON)
+@pytest.mark.parametrize("name", [*EVERY_PYTHON, "py315t"])
 def test_layout_matches_headers(name, tmp_path):
+    free_threaded = str(name.endswith("t")).lower()
+    # There is no such build to install, but its headers are those of the other.
+    defines = ["-DPy_GIL_DISABLED=1"] if name == "py315t" else []
+    name = "py315" if defines else name
     ask = "import sysconfig; print(sysconfig.get_paths()['include'])"
     include = subprocess.check_output([python_path(name), "-c", ask], text=True).strip()
     probe = tmp_path / "probe"
     flags = ["-w", f"-I{include}", f"-I{include}/internal", f"-I{include}/internal/mimalloc"]
-    subprocess.run(["gcc", *flags, HERE / "layout_probe.c", "-o", probe], check=True)
+    subprocess.run(["gcc", *flags, *defines, HERE / "layout_probe.c", "-o", probe], check=True)
     fields = [line.split() for line in subprocess.check_output(probe, text=True).splitlines()]
     if any(field.startswith("published.") for field, _ in fields):
         fields = [(field, value) for field, value in fields if not field.startswith(MOVING)]
     assert len(fields) > 50
 
     major, minor = VERSIONS[name]
-    free_threaded = str(name.endswith("t")).lower()
     source = '#include "cpython/layouts.h"\n'
     source += (
         f"constexpr auto at = *sonde::cpython::find_layout({major}, {minor}, {free_threaded});"

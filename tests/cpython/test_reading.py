@@ -152,7 +152,7 @@ def test_stacks(name):
 def test_the_holder_of_the_gil(name):
     with waiting(name, "gil.py") as (pid, _):
         (thread,) = read(pid, "look")["threads"]
-    assert thread["holds_gil"] == (name != "py314t")
+    assert thread["holds_gil"] == (not name.endswith("t"))
 
 
 @pytest.mark.parametrize("python", ["py27", "debian", "py314t"])
