@@ -53,7 +53,9 @@ class CythonMap::Parser {
     Place place = function_ != nullptr ? marked_ : Place{};
     place.in_body = place.line != definition_;
     map_.places_.push_back(place);
-    if (line == "}") function_ = nullptr;
+    // The code that slices a memoryview closes its own blocks in the first column too.
+    exiting_ = exiting_ || contains(line, "/* function exit code */") || line == "  __pyx_L0:;";
+    if (line == "}" && exiting_) function_ = nullptr;
   }
 
  private:
@@ -68,7 +70,7 @@ class CythonMap::Parser {
   }
 
   void take_outside_function(std::string_view line) {
-    if (line.starts_with(' ') || line.ends_with(';')) return;
+    if (line.starts_with(' ') || contains(line, ";")) return;
     const std::string_view head = line.substr(0, line.find('('));
     const std::string_view name = head.substr(head.find_last_of(" *") + 1);
     for (const std::string_view prefix : body_prefixes) {
@@ -77,6 +79,7 @@ class CythonMap::Parser {
       *function_ = demangled(name.substr(prefix.size()));
       if (prefix == body_prefixes.back()) marked_ = {};
       definition_ = marked_.line;
+      exiting_ = false;
     }
   }
 
@@ -97,6 +100,7 @@ class CythonMap::Parser {
   const std::string& folder_;
   Place marked_;
   int definition_ = 0;
+  bool exiting_ = false;
   std::string* function_ = nullptr;
 };
 
