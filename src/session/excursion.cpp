@@ -1,11 +1,15 @@
 #include "session/excursion.h"
 
+#include <fmt/core.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "target/procfs.h"
 
 namespace sonde {
@@ -13,10 +17,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto time_limit = 60s;
 constexpr auto pause_between_cancels = 250ms;
 constexpr auto patience_after_cancel = 10s;
 constexpr int ticks_that_mean_blocked = 3;
+
+constexpr const char* limit_variable = "SONDE_EVALUATION_SECONDS";
+
+std::chrono::seconds time_limit() {
+  constexpr std::int64_t usual = 60;
+  constexpr std::int64_t longest = 1'000'000;
+  const char* text = std::getenv(limit_variable);
+  const std::int64_t seconds = text != nullptr ? parse_integer(text).value_or(0) : usual;
+  return std::chrono::seconds(seconds > 0 ? std::min(seconds, longest) : usual);
+}
 
 // What the end of a trampoline pops if Sonde has been killed. It restarts a system call as the
 // kernel would, whose own codes for that run from 512 to 516. Returns the new top of the stack.
@@ -41,7 +54,7 @@ class Excursions::Scope {
     if (owner.depth_++ > 0) return;
     owner.context_.cancelled = false;
     owner.cancelled_at_.reset();
-    owner.deadline_ = Clock::now() + time_limit;
+    owner.deadline_ = Clock::now() + time_limit();
     owner.blocked_ticks_ = 0;
   }
   Scope(const Scope&) = delete;
@@ -75,6 +88,10 @@ void Excursions::watch_for_cancel(ThreadId thread) {
                       "Start again.");
     context_.fail(error.what(), 125);
     throw Error(error);
+  }
+  if (!cancelled_at_ && !asked) {
+    context_.notice(fmt::format("The evaluation reached its limit of {} s, which {} sets.",
+                                time_limit().count(), limit_variable));
   }
   if (!cancelled_at_) cancelled_at_ = Clock::now();
   if (job_ && procfs::catches(debuggee_.id, agent::cancel_signal)) {

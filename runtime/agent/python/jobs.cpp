@@ -2,19 +2,17 @@
 // unless this one blocks.
 #include "runtime/agent/python/jobs.h"
 
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
+#include "runtime/agent/python/cancelling.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/python.h"
+#include "runtime/agent/python/threads.h"
 #include "runtime/agent/python/watch.h"
-#include "runtime/agent/signals.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
@@ -23,35 +21,6 @@ namespace {
 struct Evaluated {
   std::vector<Ref> objects;
 };
-
-std::atomic<pthread_t> evaluating_thread = 0;
-std::atomic<bool> cancelled = false;
-
-// Before 3.12, asking for the GIL from inside a subinterpreter would wait for ever.
-class HeldGil {
- public:
-  HeldGil() {
-    if (!holds_gil()) state_ = api.PyGILState_Ensure();
-  }
-  HeldGil(const HeldGil&) = delete;
-  HeldGil& operator=(const HeldGil&) = delete;
-  ~HeldGil() {
-    if (state_) api.PyGILState_Release(*state_);
-  }
-
- private:
-  std::optional<int> state_;
-};
-
-void run_detached(void* (*routine)(void*)) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread = 0;
-  if (pthread_create(&thread, nullptr, routine, nullptr) == 0) pthread_detach(thread);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
 
 // The interpreter would hand the GIL to the thread that asked for it, and wait for ever. That
 // thread asks again when it next runs.
@@ -73,46 +42,6 @@ void* fetch_plan(void* /*unused*/) {
   converse({.event = Event::plan_wanted});
   return nullptr;
 }
-
-void* interrupt_evaluation(void* /*unused*/) {
-  const HeldGil gil;
-  if (evaluating_thread != 0)
-    api.PyThreadState_SetAsyncExc(evaluating_thread, *api.keyboard_interrupt);
-  return nullptr;
-}
-
-// Only the main thread runs Python's signal handlers, which also end a sleep or a wait.
-void on_cancel(int /*signal*/) {
-  if (evaluating_thread != pthread_self()) return;
-  const KeptErrno kept;
-  cancelled = true;
-  if (syscall(SYS_gettid) == getpid()) {
-    api.PyErr_SetInterrupt();
-  } else {
-    run_detached(interrupt_evaluation);
-  }
-}
-
-class Cancellable {
- public:
-  Cancellable() {
-    struct sigaction action {};
-    action.sa_handler = on_cancel;
-    cancelled = false;
-    evaluating_thread = pthread_self();
-    // It stays, since Sonde may send the signal just as the evaluation ends.
-    real_sigaction(cancel_signal, &action, nullptr);
-  }
-  Cancellable(const Cancellable&) = delete;
-  Cancellable& operator=(const Cancellable&) = delete;
-  ~Cancellable() {
-    evaluating_thread = 0;
-    // An interrupt that came too late must not reach the program.
-    if (!cancelled) return;
-    api.PyThreadState_SetAsyncExc(pthread_self(), nullptr);
-    if (api.PyErr_CheckSignals() != 0) api.PyErr_Clear();
-  }
-};
 
 Evaluation evaluate(const Job& job) {
   Object* frame = find_frame(job.pthread, job.depth);
