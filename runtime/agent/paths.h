@@ -31,6 +31,12 @@ inline bool is_skipped(const std::vector<std::string>& patterns, const std::stri
   return false;
 }
 
+// Whether a function seems to be part of PyTorch's backward pass.
+inline bool names_backward(std::string_view function) {
+  return function.find("backward") != std::string_view::npos ||
+         function.find("Backward") != std::string_view::npos;
+}
+
 // The interpreter's own machinery for importing and for starting a module.
 inline bool is_python_glue(std::string_view file) {
   return file.starts_with("<frozen importlib") || file == "<frozen runpy>" ||

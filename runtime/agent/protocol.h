@@ -30,8 +30,9 @@ struct PythonBreakpoint {
   void fields(auto& each) { each(id, file, line, function, condition, log_message); }
 };
 
+// `backward` stops nothing. It has PyTorch record the line that makes each node.
 struct PythonCatch {
-  enum class Moment : std::uint8_t { raised, user_unhandled, uncaught, nan };
+  enum class Moment : std::uint8_t { raised, user_unhandled, uncaught, nan, backward };
   int id = 0;  // 0 for the stop at uncaught exceptions that is there by default
   Moment moment = Moment::raised;
   std::string types;
@@ -52,6 +53,15 @@ struct UnwoundFrame {
   int line = 0;
 
   void fields(auto& each) { each(address, function, file, line); }
+};
+
+// A C++ exception that has become a Python one.
+struct Throw {
+  std::uint64_t type_info = 0;
+  std::vector<std::uint64_t> callers;  // return addresses, innermost first
+  std::uint64_t text_offset = 0;       // where in the exception's description it belongs
+
+  void fields(auto& each) { each(type_info, callers, text_offset); }
 };
 
 struct PythonStep {
@@ -178,7 +188,7 @@ enum class Event : std::uint8_t {
   bound,     // `bindings`
   reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
   returned,  // `ended_step`; `address`: what the stepped frame returns
-  raised,    // `hits`, `unwound`; `text`: the description
+  raised,    // `hits`, `unwound`, `throws`; `text`: the description
   job_wanted,
   evaluated,  // `evaluation`
 };
@@ -201,11 +211,12 @@ struct Request {
   Evaluation evaluation;
   std::optional<FailedImport> failed_import;
   std::vector<UnwoundFrame> unwound;
+  std::vector<Throw> throws;
 
   void fields(auto& each) {
     each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
-         python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import,
-         unwound);
+         python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import, unwound,
+         throws);
   }
 };
 

@@ -15,6 +15,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/python/python.h"
+#include "runtime/agent/python/throws.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signals.h"
 #include "runtime/agent/support.h"
@@ -123,6 +124,7 @@ SONDE_EXPORT void sonde_agent_attach(LateStart* start) {
 SONDE_EXPORT void __gmon_start__() {  // NOLINT(*reserved-identifier,*identifier-naming)
   ensure_started();
   notice_libraries();
+  if (is_linked() && follows_forks) python::watch_throws();
 }
 
 SONDE_EXPORT int dlclose(void* handle) noexcept {

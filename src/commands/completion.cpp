@@ -44,22 +44,23 @@ Words locations(Context& context, std::string_view typed) {
   return words;
 }
 
-// `typed` is a name, or a chain of them with dots between.
+// `typed` is a name, or a chain of them with dots or arrows between.
 Words variables(Context& context, std::string_view typed) {
   constexpr std::size_t most_members = 500;
   Session& session = context.session();
   Words words;
-  const std::size_t dot = typed.rfind('.');
+  const std::size_t dot = typed.find_last_of(".>");
   if (dot == std::string_view::npos) {
     for (const Variable& v : session.locals(context.focus())) words.push_back(v.name);
     for (const Variable& v : session.globals(context.focus())) words.push_back(v.name);
+    std::ranges::copy(session.variable_names(context.frame().library, typed), back_inserter(words));
     return words;
   }
-  const std::string owner(typed.substr(0, dot));
+  const std::string owner(typed.substr(0, typed[dot] == '>' ? dot - 1 : dot));
   const Value value = session.evaluate(context.focus(), owner, false);
   if (value.handle == 0 || value.indexed) return words;
   for (const Variable& member : session.children(value.handle, 0, most_members)) {
-    words.push_back(owner + "." + member.name);
+    words.push_back(std::string(typed.substr(0, dot + 1)) + member.name);
   }
   return words;
 }
@@ -67,6 +68,10 @@ Words variables(Context& context, std::string_view typed) {
 std::size_t start_of_name(std::string_view line) {
   std::size_t start = line.size();
   while (start > 0) {
+    if (line.substr(0, start).ends_with("->") || line.substr(0, start).ends_with("::")) {
+      start -= 2;
+      continue;
+    }
     const auto letter = static_cast<unsigned char>(line[start - 1]);
     if (std::isalnum(letter) == 0 && letter != '_' && letter != '.' && letter < 0x80) break;
     --start;

@@ -1,12 +1,17 @@
 #include "session/exceptions.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
 #include "target/procfs.h"
+#include "target/workspace.h"
+#include "values/object.h"
 #include "values/thrown.h"
+#include "values/type_names.h"
 
 namespace sonde {
 namespace {
@@ -34,8 +39,9 @@ std::vector<StackFrame> unwound_frames(const agent::Request& request, Debuggee& 
   std::vector<StackFrame> frames;
   for (const agent::UnwoundFrame& each : request.unwound) {
     const int depth = agent::UnwoundFrame::first_depth - static_cast<int>(frames.size());
-    const std::string file =
-        each.file.starts_with('<') ? each.file : absolute_path(each.file, folder);
+    const std::string file = each.file.starts_with('<')
+                                 ? each.file
+                                 : script_in_workspace(absolute_path(each.file, folder));
     frames.push_back({.shown = {.kind = FrameKind::python,
                                 .function = each.function,
                                 .file = file,
@@ -51,7 +57,59 @@ std::vector<StackFrame> unwound_frames(const agent::Request& request, Debuggee& 
   return frames;
 }
 
+// What throws on its caller's behalf.
+bool is_throwing_machinery(std::string_view glue, std::string_view function) {
+  return glue == "Sonde" || glue == "the C++ library" || function.starts_with("std::") ||
+         function.starts_with("c10::detail::");
+}
+
+// The user's innermost line, or else the function of the library that threw.
+std::string place_of_throw(const agent::Throw& thrown, Debuggee& debuggee) {
+  std::string in_library;
+  for (const Address after_call : thrown.callers) {
+    const ModulePtr module = debuggee.modules().at(after_call);
+    if (!module || UserCode::glue_of(*module) == "CPython") break;
+    if (is_throwing_machinery(UserCode::glue_of(*module), {})) continue;
+    for (const Scope& scope : module->scopes_at(after_call - 1)) {
+      if (debuggee.user_code.is_users(*module, scope)) {
+        return fmt::format(" in {} ({}:{})", scope.name, base_name(scope.file), scope.line);
+      }
+      if (in_library.empty() && !is_throwing_machinery({}, scope.name)) {
+        in_library = fmt::format(" in {} ({})", scope.name.empty() ? "??" : scope.name,
+                                 base_name(module->path()));
+      }
+    }
+  }
+  return in_library;
+}
+
+std::string with_throws(const agent::Request& request, Debuggee& debuggee) {
+  std::string text = request.text;
+  for (auto thrown = request.throws.rbegin(); thrown != request.throws.rend(); ++thrown) {
+    const std::string type =
+        values::short_type_name(values::type_info_name(debuggee.memory, thrown->type_info));
+    const bool is_outermost = thrown + 1 == request.throws.rend() &&
+                              !contains(text.substr(0, thrown->text_offset), "\n  ");
+    text.insert(std::min(thrown->text_offset, text.size()),
+                fmt::format("\n{}thrown as {}{}", is_outermost ? "  " : "    ", type,
+                            place_of_throw(*thrown, debuggee)));
+  }
+  return text;
+}
+
 }  // namespace
+
+bool is_for_backward(const Breakpoint& breakpoint) {
+  return breakpoint.request.enabled && std::ranges::any_of(breakpoint.sites, [](const Site& site) {
+           return site.kind != FrameKind::python && agent::names_backward(site.function);
+         });
+}
+
+bool is_in_backward(const Stack& stack) {
+  return std::ranges::any_of(stack.frames, [](const StackFrame& frame) {
+    return frame.shown.function.starts_with("torch::autograd::Engine::evaluate_function");
+  });
+}
 
 std::vector<agent::PythonCatch> python_catches(const Context& context, std::optional<int> rank) {
   std::vector<agent::PythonCatch> catches;
@@ -64,6 +122,8 @@ std::vector<agent::PythonCatch> python_catches(const Context& context, std::opti
     catches.push_back({breakpoint.id, *moment, request.location.name, request.condition,
                        !context.user_code.just_my_code()});
   }
+  if (std::ranges::any_of(context.table.all(), is_for_backward))
+    catches.push_back({.moment = Moment::backward});
   if (by_default) catches.push_back({.moment = Moment::uncaught});
   return catches;
 }
@@ -74,10 +134,12 @@ std::optional<Finding> examine_raise(const agent::Request& request, Debuggee& de
   if (stopping.empty() && std::ranges::count(request.hits, 0, &agent::Hit::breakpoint) == 0) {
     return std::nullopt;
   }
-  return Finding{
-      .stop = {StopReason::exception, {{debuggee.id, request.thread}}, request.text, stopping},
-      .in_python = true,
-      .unwound = unwound_frames(request, debuggee)};
+  return Finding{.stop = {StopReason::exception,
+                          {{debuggee.id, request.thread}},
+                          with_throws(request, debuggee),
+                          stopping},
+                 .in_python = true,
+                 .unwound = unwound_frames(request, debuggee)};
 }
 
 std::vector<Address> throwing_entries(const Location& location, Module& module) {

@@ -20,4 +20,9 @@ std::vector<Address> throwing_entries(const Location& location, Module& module);
 std::optional<std::string> describe_throw(const Location& location, Debuggee& debuggee,
                                           ThreadId thread);
 
+// Whether it has bound in native code that seems part of PyTorch's backward pass, so that forward
+// lines are worth recording. The agent judges Python's sites by itself.
+bool is_for_backward(const Breakpoint& breakpoint);
+bool is_in_backward(const Stack& stack);
+
 }  // namespace sonde

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "session/disassembler.h"
+#include "session/exceptions.h"
 #include "session/gpu/with_gpu.h"
 #include "session/kernel_threads.h"
 #include "session/process_tree.h"
@@ -29,7 +30,11 @@ class LiveSession : public Session {
         if (alive.lock()) news(listener);
       });
     };
-    context_.table.on_change = [this](BreakpointId id) { announce(id); };
+    context_.table.on_change = [this](BreakpointId id) {
+      // Only its site shows that a line is in `backward`, and the agents' plan depends on that.
+      if (is_for_backward(context_.table.get(id))) ++context_.table_version;
+      announce(id);
+    };
     context_.on_malformed = [this](BreakpointId id, const std::string& problem) {
       refuse(id, problem);
     };
@@ -157,6 +162,25 @@ class LiveSession : public Session {
     return {names.begin(), names.end()};
   }
 
+  std::vector<std::string> variable_names(const std::string& library,
+                                          std::string_view prefix) override {
+    std::set<std::string> names;
+    for (const ModulePtr& module : users_modules()) {
+      if (module->path() != library) continue;
+      for (const Symbol& symbol : module->file()->variables_containing(unqualified_name(prefix))) {
+        if (names.size() >= most_completions) break;
+        const std::string name = function_name(symbol.name);
+        // The rest are the compiler's own: vtables, guards, and the statics of functions.
+        const bool is_reserved = name.starts_with('_') && !prefix.starts_with('_');
+        const bool is_plain = !is_reserved && name.find_first_of(" (<") == std::string::npos &&
+                              !symbol.name.starts_with("_ZZ") &&
+                              symbol.name.find('.') == std::string::npos;
+        if (is_plain && name.starts_with(prefix)) names.insert(name);
+      }
+    }
+    return {names.begin(), names.end()};
+  }
+
   std::vector<std::string> source_files() override {
     std::set<std::string> files;
     for (const ModulePtr& module : users_modules()) {
@@ -186,7 +210,7 @@ class LiveSession : public Session {
     return tree_.get(from.process)->focus(from, block, thread);
   }
   std::vector<Variable> locals(const FrameRef& frame) override {
-    return inspector(frame).locals(frame);
+    return tree_.get(frame.thread.process)->locals(frame);
   }
   std::vector<Variable> globals(const FrameRef& frame) override {
     return inspector(frame).globals(frame);

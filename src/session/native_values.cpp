@@ -29,7 +29,17 @@ bool may_have_paths(std::string_view expression) {
 
 NativeValues::NativeValues(Debuggee& debuggee)
     : debuggee_(debuggee),
-      scene_{debuggee.memory, [&debuggee] { return debuggee.python(); }, [] { return nullptr; }} {}
+      scene_{debuggee.memory, [&debuggee] { return debuggee.python(); }, [] { return nullptr; },
+             [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {}
+
+const std::vector<ModulePtr>& NativeValues::users_modules() {
+  if (!users_modules_) {
+    users_modules_ = debuggee_.modules().all();
+    std::erase_if(*users_modules_,
+                  [&](const ModulePtr& each) { return !debuggee_.user_code.may_be_users(*each); });
+  }
+  return *users_modules_;
+}
 
 gdb::Values& NativeValues::in_gdb() {
   if (!gdb_) gdb_.emplace(*debuggee_.tracer);
@@ -38,6 +48,7 @@ gdb::Values& NativeValues::in_gdb() {
 
 void NativeValues::release() {
   if (gdb_) gdb_->release();
+  users_modules_.reset();
   gdb_.reset();  // the next stop may have another gdb
 }
 

@@ -29,6 +29,7 @@ class NativeValues {
   void release();
 
  private:
+  const std::vector<ModulePtr>& users_modules();
   gdb::Values& in_gdb();
   values::Resolved resolve(gdb::FrameView& view, const std::string& expression, bool may_run_code);
   values::Shown evaluate(const FrameRef& frame, gdb::FrameView& view, const std::string& expression,
@@ -38,6 +39,7 @@ class NativeValues {
 
   Debuggee& debuggee_;
   values::Scene scene_;
+  std::optional<std::vector<ModulePtr>> users_modules_;
   std::optional<gdb::Values> gdb_;
 };
 

@@ -65,6 +65,7 @@ class Process : public std::enable_shared_from_this<Process> {
   ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread);
   std::vector<Task> tasks(const ThreadRef& thread);
   std::string source(const FrameRef& frame);
+  std::vector<Variable> locals(const FrameRef& frame);
 
   // Null unless a vendor's gdb is attached.
   GpuControl* gpu();
@@ -119,7 +120,9 @@ class Process : public std::enable_shared_from_this<Process> {
   void choose_frame(Finding& finding);
   void present(Finding finding);
 
-  std::optional<std::string> ask_python(const FrameRef& ref, agent::Job::Kind question);
+  std::optional<std::string> ask_python(const FrameRef& ref, agent::Job::Kind question,
+                                        const std::string& source = {});
+  std::string forward_line(const Stop& stop);
 
   std::optional<Finding> examine_gpu(const gdb::Halt& halt);
   void step_on_gpu(const FrameRef& from, StepKind kind, int line);

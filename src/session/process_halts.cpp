@@ -276,12 +276,13 @@ void Process::present(Finding finding) {
   end_step();
   debuggee_.forget_stop();
   if (!is_on_gpu(stop.frame.thread)) choose_frame(finding);
+  stopped_ = finding;
+  if (stop.description.empty()) stop.description = forward_line(stop);
   context_.tell([stop](Listener& listener) { listener.on_stop(stop); });
   for (const BreakpointId id : stop.breakpoints) {
     const BreakpointRequest* request = context_.table.enabled(id);
     if (request != nullptr && request->temporary) context_.retire(id);
   }
-  stopped_ = std::move(finding);
 }
 
 }  // namespace sonde

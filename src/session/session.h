@@ -113,6 +113,11 @@ class Session {
   // For completion: the user's functions and source files, as far as they are known.
   [[nodiscard]] virtual std::vector<std::string> function_names(std::string_view prefix) = 0;
   [[nodiscard]] virtual std::vector<std::string> source_files() = 0;
+  // And the global variables of one of the user's libraries.
+  [[nodiscard]] virtual std::vector<std::string> variable_names(const std::string& /*library*/,
+                                                                std::string_view /*prefix*/) {
+    return {};
+  }
 
   // Looking, at a stop.
   // Innermost first, hidden frames too. A host thread that is running a kernel thread shows it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "target/workspace.h"
 
 namespace sonde {
 namespace {
@@ -10,7 +11,8 @@ namespace {
 StackFrame python_frame(const cpython::PythonFrame& python, std::size_t machine,
                         UserCode& user_code, const std::string& folder) {
   const bool is_file = !python.file.empty() && !python.file.starts_with('<');
-  const std::string file = is_file ? absolute_path(python.file, folder) : python.file;
+  const std::string file =
+      is_file ? script_in_workspace(absolute_path(python.file, folder)) : python.file;
   return {.shown = {.kind = FrameKind::python,
                     .function = python.function,
                     .file = file,

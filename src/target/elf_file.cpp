@@ -29,6 +29,18 @@ struct ElfFile::SymbolTable {
   [[nodiscard]] bool may_have(std::string_view part) const {
     return memmem(names.data(), names.size(), part.data(), part.size()) != nullptr;
   }
+  [[nodiscard]] std::vector<Symbol> containing(std::string_view part, int type) const {
+    std::vector<Symbol> found;
+    if (!may_have(part)) return found;
+    const std::string terminated(part);
+    for (const Elf64_Sym& entry : entries) {
+      if (ELF64_ST_TYPE(entry.st_info) == type && entry.st_shndx != SHN_UNDEF &&
+          std::strstr(name(entry), terminated.c_str()) != nullptr) {
+        found.push_back(symbol(entry));
+      }
+    }
+    return found;
+  }
   [[nodiscard]] std::optional<Address> find(std::string_view wanted) const {
     if (!may_have(wanted)) return std::nullopt;
     for (const Elf64_Sym& entry : entries) {
@@ -202,16 +214,11 @@ std::optional<Symbol> ElfFile::function_at(Address address) {
 }
 
 std::vector<Symbol> ElfFile::functions_containing(std::string_view part) const {
-  std::vector<Symbol> found;
-  const SymbolTable symbols = table(false);
-  if (!symbols.may_have(part)) return found;
-  const std::string terminated(part);
-  for (const Elf64_Sym& entry : symbols.entries) {
-    if (is_function(entry) && std::strstr(symbols.name(entry), terminated.c_str()) != nullptr) {
-      found.push_back(symbols.symbol(entry));
-    }
-  }
-  return found;
+  return table(false).containing(part, STT_FUNC);
+}
+
+std::vector<Symbol> ElfFile::variables_containing(std::string_view part) const {
+  return table(false).containing(part, STT_OBJECT);
 }
 
 ElfFile::Links ElfFile::links() const {

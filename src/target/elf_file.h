@@ -52,6 +52,7 @@ class ElfFile {
   [[nodiscard]] std::optional<Symbol> function_at(Address address);
   // Every function whose linker name has `part` in it.
   [[nodiscard]] std::vector<Symbol> functions_containing(std::string_view part) const;
+  [[nodiscard]] std::vector<Symbol> variables_containing(std::string_view part) const;
 
   struct Links {
     std::vector<std::string> needed;

@@ -4,12 +4,28 @@
 #include <optional>
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace sonde {
 namespace {
 
+// Bazel runs a program somewhere below its output base, where this file names the workspace.
+std::optional<std::string> bazel_workspace_above(std::string_view path) {
+  for (std::string_view above = path; above.size() > 1; above = folder_of(above)) {
+    const auto named = read_file(std::string(above) + "/DO_NOT_BUILD_HERE");
+    if (named) return std::string(trim(*named));
+  }
+  return std::nullopt;
+}
+
+std::string default_workspace() {
+  if (const char* folder = std::getenv("BUILD_WORKSPACE_DIRECTORY")) return folder;
+  const std::string here = current_folder();
+  return contains(here, "/execroot/") ? bazel_workspace_above(here).value_or(here) : here;
+}
+
 std::string& workspace() {
-  static std::string folder = current_folder();
+  static std::string folder = default_workspace();
   return folder;
 }
 
@@ -41,6 +57,10 @@ std::optional<Copy> as_copy(std::string_view path) {
 
 void set_workspace(std::string folder) {
   workspace() = std::move(folder);
+}
+
+std::string script_in_workspace(std::string path) {
+  return contains(path, ".runfiles/") ? real_path(path) : std::move(path);
 }
 
 std::string source_in_workspace(std::string path) {

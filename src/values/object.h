@@ -1,12 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "target/memory.h"
 #include "values/type.h"
+
+namespace sonde {
+class Module;
+}
 
 namespace sonde::cpython {
 class Interpreter;
@@ -20,6 +26,8 @@ struct Scene {
   // Each may give null.
   std::function<cpython::Interpreter*()> python;
   std::function<const Memory*()> device_memory;
+  // Those that the user may have built. It may be unset.
+  std::function<const std::vector<std::shared_ptr<Module>>&()> users_modules;
 };
 
 // A C or C++ object in the program's memory. Reading one throws ErrorCode::memory_fault where it

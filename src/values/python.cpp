@@ -2,17 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "values/arrays/dlpack.h"
 #include "values/arrays/numpy.h"
 #include "values/arrays/slice.h"
 #include "values/arrays/torch.h"
+#include "values/bound.h"
 
 namespace sonde::values {
 namespace {
 
 constexpr int deepest_ancestry = 64;
+constexpr std::size_t longest_members = 1000;
 
 // Where an object's own fields start: the header is longer without the GIL. Its last word is the
 // type, and the type of a type leads to `type`, which is its own.
@@ -43,6 +49,84 @@ std::string_view ancestor(const Memory& memory, Address object, Address header,
     type = memory.read<Address>(type + header + base_offset);
   }
   return {};
+}
+
+// The members of a C API's or Cython's structure, without the interpreter's own.
+void add_own_members(const Object& whole, std::vector<Shown>& members) {
+  for (const Member& member : whole.type.members()) {
+    const Object part = whole.part(member);
+    const bool is_header = member.offset == 0 && member.type.kind() == Type::Kind::record;
+    if (is_header && !is_python_object(member.type)) add_own_members(part, members);
+    if (is_header || member.name.starts_with("ob_") || member.name.starts_with("__pyx_")) continue;
+    members.push_back(show(part, {}));
+    members.back().name = member.name;
+  }
+}
+
+Shown show_bound(const Bound& bound) {
+  if (!bound.has_header) {
+    Shown shown = show(bound.object, {});
+    shown.text = shown.type + " " + shown.text;
+    return shown;
+  }
+  std::vector<Shown> members;
+  add_own_members(bound.object, members);
+  Shown shown{.text = "{", .child_count = members.size()};
+  for (const Shown& member : members) {
+    if (&member != members.data()) shown.text += ", ";
+    shown.text += shown.text.size() < longest_members ? member.name + " = " + member.text : "...";
+    if (shown.text.ends_with(", ...")) break;
+  }
+  shown.text += "}";
+  shown.children = [members](std::size_t start, std::size_t count) {
+    const auto rest = std::span(members).subspan(std::min(start, members.size()));
+    const auto wanted = rest.first(std::min(count, rest.size()));
+    return std::vector<Shown>(wanted.begin(), wanted.end());
+  };
+  return shown;
+}
+
+// The native object's members come after the Python object's attributes.
+void open_into_native(const Scene& scene, Address object, Shown& shown) {
+  // A member may be a Python object again, even this one.
+  static thread_local bool is_inside = false;
+  const std::optional<Address> header = header_size(scene.memory, object);
+  const std::optional<Bound> bound = header ? bound_object(scene, object, *header) : std::nullopt;
+  if (!bound) return;
+  const auto read = [bound = *bound] {
+    const bool was_inside = std::exchange(is_inside, true);
+    Shown native;
+    try {
+      native = show_bound(bound);
+    } catch (const Error& error) {
+      native.text = "<" + error.cause() + ">";
+    }
+    is_inside = was_inside;
+    return native;
+  };
+  if (is_inside) {
+    shown.children = [own = shown.children, at = shown.child_count, read](std::size_t start,
+                                                                          std::size_t count) {
+      std::vector<Shown> children = own(start, count);
+      if (start <= at && children.size() < count) children.emplace_back(read()).name = "<native>";
+      return children;
+    };
+    ++shown.child_count;
+    return;
+  }
+  const Shown native = read();
+  shown.text += " -> " + native.text;
+  if (native.array) shown.array = native.array;
+  if (native.child_count == 0) return;
+  shown.children = [own = shown.children, at = shown.child_count, more = native.children](
+                       std::size_t start, std::size_t count) {
+    std::vector<Shown> children = start < at ? own(start, count) : std::vector<Shown>{};
+    for (Shown& each : more(start - std::min(start, at), count - children.size())) {
+      children.push_back(std::move(each));
+    }
+    return children;
+  };
+  shown.child_count += native.child_count;
 }
 
 }  // namespace
@@ -95,12 +179,14 @@ Shown show(const Scene& scene, const cpython::PythonValue& value, const std::str
     }
     return shown;
   };
-  return {.text = value.text,
-          .type = value.type,
-          .expression = expression,
-          .child_count = value.child_count,
-          .indexed = value.type == "list" || value.type == "tuple",
-          .children = children};
+  Shown shown{.text = value.text,
+              .type = value.type,
+              .expression = expression,
+              .child_count = value.child_count,
+              .indexed = value.type == "list" || value.type == "tuple",
+              .children = children};
+  if (!value.exact || value.text.starts_with('<')) open_into_native(scene, value.object, shown);
+  return shown;
 }
 
 std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,

@@ -54,6 +54,8 @@ std::string canonical_name(std::string_view name) {
   std::string text;
   std::vector<std::string_view> words;
   for (std::size_t i = 0; i < name.size();) {
+    // gdb puts a cast before a template's character argument.
+    if (name.substr(i).starts_with("(char)'")) i = name.find('\'', i);
     std::size_t end = i;
     while (end < name.size() && is_in_word(name[end])) ++end;
     std::string_view word = name.substr(i, end - i);

@@ -1,9 +1,10 @@
 """Steps, callbacks, breakpoints and stacks cross every kind of binding, optimised or not."""
 
+import re
 from pathlib import Path
 
 import pytest
-from harness import Program, command, exits, stop
+from harness import Program, command, exits, stop, variables
 from harness.pythons import python_path
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -81,6 +82,16 @@ def test_constructors_operators_properties_and_iterators(debug):
     for kind, after in zip(kinds, [*(f"@call_{kind}" for kind in kinds[1:]), "@done"], strict=True):
         run.check(("step", f"@{kind}"), ("finish", f"@call_{kind}"), ("next", after))
     run.check(("continue", exits(0)))
+
+
+@bindings("ctypes", "cffi", "pyo3")
+def test_a_bound_object_shows_its_native_members(debug, binding):
+    members = {"c_api": "{left = 2}", "cython": "{remaining = 2}"}
+    ending = re.escape("> -> " + members.get(binding, "Counter {left_ = 2}")) + "$"
+    debug("-b", "@call_add").check(
+        ("locals", variables(counter=re.compile(ending))),
+        ("print counter", re.compile(ending)),
+    )
 
 
 @pytest.mark.parametrize("binding", ["cython"])

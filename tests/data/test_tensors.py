@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import ROOT, Program, command, error, exits, ok, stop, variables
+from harness import ROOT, Program, command, error, exits, library, ok, stop, variables
 
 on_torch = pytest.mark.parametrize("python", ["torch"], indirect=True)
 
@@ -90,6 +90,55 @@ def test_catch_nan_names_the_operator_and_the_forward_line(sonde, python):
         ("continue", exits(0)),
     )
     assert run.stdout == "nan\n"
+
+
+BACKWARD = Program(
+    {
+        "double.py": """
+            import ctypes
+            import torch
+
+            class Double(torch.autograd.Function):
+                @staticmethod
+                def forward(context, x):
+                    return x * 2
+
+                @staticmethod
+                def backward(context, gradient):
+                    return gradient * native.factor_backward()  # @python
+
+            def hook(gradient):
+                return gradient  # @hook
+
+            native = ctypes.CDLL("./libfactor.so")
+            x = torch.ones(2, requires_grad=True)
+            y = Double.apply(x)
+            z = y.exp()
+            z.register_hook(hook)
+            z.sum().backward()
+            print(torch.is_anomaly_enabled())
+        """,
+        "factor.c": """
+            int factor_backward(void) {
+              return 2;  // @native
+            }
+        """,
+    },
+    library("factor.c"),
+)
+
+
+@on_torch
+@pytest.mark.parametrize("place", ["@python", "@native"])
+def test_a_breakpoint_in_backward_names_the_forward_line(sonde, python, place):
+    made = r"^in {}, made at \S+double.py:{}$".format
+    run = sonde.start(BACKWARD, "-b", place, "-b", "@hook", "double.py").check(
+        stop("@hook", description=re.compile(made("ExpBackward0", r"19: z = y.exp\(\)"))),
+        ("continue", stop(place, description=re.compile(made("DoubleBackward", "18: y = .*")))),
+        ("delete", ok),
+        ("continue", exits(0)),
+    )
+    assert run.stdout == "False\n"
 
 
 OPERATOR = Program(ROOT / "examples/pytorch", command("./build"))

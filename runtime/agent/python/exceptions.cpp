@@ -3,10 +3,13 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "runtime/agent/link.h"
+#include "runtime/agent/paths.h"
 #include "runtime/agent/python/helper.h"
+#include "runtime/agent/python/throws.h"
 #include "runtime/agent/python/watch.h"
 #include "runtime/agent/support.h"
 
@@ -19,6 +22,8 @@ using Moment = PythonCatch::Moment;
 struct Unwound {
   std::map<std::uint64_t, std::vector<Object*>> by_thread;
 };
+
+std::atomic<bool> bound_in_backward = false;
 
 bool is_planned(Moment moment) {
   const std::shared_ptr<const Plan> plan = current_plan();
@@ -33,7 +38,7 @@ Object* new_catches() {
   Ref all(api.Py_BuildValue("[]"));
   const std::shared_ptr<const Plan> plan = current_plan();
   for (const PythonCatch& each : plan->catches) {
-    if (each.moment == Moment::nan) continue;
+    if (each.moment == Moment::nan || each.moment == Moment::backward) continue;
     checked(api.PyObject_CallMethod(all.get(), "append", "((iiNNi))", each.id,
                                     static_cast<int>(each.moment), new_bytes(each.types),
                                     new_bytes(each.condition), each.any_code ? 1 : 0));
@@ -55,6 +60,12 @@ void consider(Object* error, Object* traceback, bool is_uncaught) {
   for (Object* hit : items_of(parts[0])) {
     request.hits.push_back(
         {.breakpoint = number(items_of(hit)[0]), .error = bytes_of(items_of(hit)[1])});
+  }
+  for (Object* message : items_of(parts[3])) {
+    if (std::optional<Throw> thrown = throw_behind(items_of(message)[0])) {
+      thrown->text_offset = static_cast<std::uint64_t>(number(items_of(message)[1]));
+      request.throws.push_back(std::move(*thrown));
+    }
   }
   std::vector<Object*> frames;
   const cpython::Offset data = api.layout.frame.object_frame;
@@ -88,10 +99,20 @@ bool wants_raises() {
 }
 
 void follow_catches() {
-  static bool searching = false;
-  const bool wanted = is_planned(Moment::nan);
-  if (std::exchange(searching, wanted) == wanted) return;
-  call_helper("call_part", api.Py_BuildValue("(ssi)", "pytorch", "watch", wanted ? 1 : 0));
+  static constinit std::pair<bool, bool> followed;
+  const std::pair wanted(is_planned(Moment::nan),
+                         bound_in_backward || is_planned(Moment::backward));
+  if (std::exchange(followed, wanted) == wanted) return;
+  call_helper("call_part", api.Py_BuildValue("(ssii)", "pytorch", "watch", wanted.first ? 1 : 0,
+                                             wanted.second ? 1 : 0));
+}
+
+void note_binding_in(std::string_view function) {
+  if (names_backward(function) && !bound_in_backward.exchange(true)) follow_catches();
+}
+
+void forget_bindings() {
+  bound_in_backward = false;
 }
 
 // `threading` takes its default hook from `_thread` when it is imported.

@@ -11,6 +11,9 @@ namespace sonde::agent::python {
 bool wants_raises();
 // Starts or ends the search for NaN, as the plan says.
 void follow_catches();
+// A breakpoint in a `backward` function has PyTorch record forward lines.
+void note_binding_in(std::string_view function);
+void forget_bindings();
 // So that an exception which ends a thread reaches `on_uncaught`.
 void take_over_thread_hook();
 

@@ -27,7 +27,7 @@ IS_FUNCTION = 0x1  # CO_OPTIMIZED
 LONGEST_TEXT = 100000
 
 # The functions that Sonde's commands call as "$name(argument)", and the part that has each.
-COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch"}
+COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch", "arrays": "arrays"}
 
 parts = {}  # type: dict[str, dict[str, Any]]
 compiled = {}  # type: dict[bytes, CodeType]

@@ -9,6 +9,7 @@
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/paths.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/watch.h"
 #include "runtime/agent/support.h"
@@ -39,9 +40,10 @@ std::string real_path(const std::string& path) {
 }
 
 std::string absolute_path(std::string_view name) {
-  if (name.starts_with('<') || (name.starts_with('/') && name.find("/.") == std::string::npos)) {
-    return std::string(name);
-  }
+  // Bazel's runfiles are links to the sources.
+  const bool is_plain = name.starts_with('/') && name.find("/.") == std::string::npos &&
+                        name.find(".runfiles/") == std::string::npos;
+  if (is_plain || name.starts_with('<')) return std::string(name);
   const std::scoped_lock lock(table_lock());
   std::string& known = the<Files>().absolute[std::string(name)];
   if (known.empty()) known = real_path(std::string(name));
@@ -153,6 +155,7 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   }
   if (outline && !file->by_name.empty())
     file->qualified_names = std::move(outline->qualified_names);
+  for (const Binding& binding : request.bindings) note_binding_in(binding.function);
   if (!request.bindings.empty()) ask(std::move(request));
   return file;
 }
@@ -224,6 +227,7 @@ void bind_breakpoints() {
     the<Files>().by_code_name.clear();
     ++the<Files>().version;
   }
+  forget_bindings();
   if (current_plan()->breakpoints.empty()) return;
   const Ref loaded = call_helper("loaded_files", api.Py_BuildValue("()"));
   for (Object* name : items_of(loaded.get())) file_named(bytes_of(name), nullptr);

@@ -153,10 +153,12 @@ constexpr std::array data_table = {
             "  geo::Point = text ({x}, {y})\n  Buffer = items data[size]\n"
             "  Matrix = array cells[rows, columns]",
             "formatters types.txt"},
-    Command{"origin", origin, "",
-            "In PyTorch's backward pass, name the forward line that made the node",
-            "The line is recorded while `catch nan` is set, or in PyTorch's anomaly mode.",
-            "origin"},
+    Command{
+        "origin", origin, "",
+        "In PyTorch's backward pass, name the forward line that made the node",
+        "The line is recorded while there is a breakpoint in a function with `backward` in its\n"
+        "name, while `catch nan` is set, and in PyTorch's anomaly mode.",
+        "origin"},
     Command{
         "reload", reload, "[MODULE]", "Replace Python functions with those now in their files",
         "By default, in all your modules. Imported names and live instances get the new code. A\n"

@@ -102,6 +102,16 @@ Array parse_cuda_array(std::string_view text) {
   return array;
 }
 
+Array parse_listed_array(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ';');
+  expect_sane(parts.size() == 5);
+  Array array = dense_array(element_type(parts[0]), numbers_in(parts[1]),
+                            parse_integer(parts[2]).value_or(0));
+  array.device = parts[3];
+  array.why_no_values = parts[4];
+  return array;
+}
+
 ElementType element_of_format(std::string_view format, std::size_t size) {
   const bool swapped = format.starts_with('>') || format.starts_with('!');
   if (!format.empty() && contains("@=<>!", format.substr(0, 1))) format.remove_prefix(1);

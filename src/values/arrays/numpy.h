@@ -17,4 +17,7 @@ Array parse_cuda_array(std::string_view text);
 // From a format of the buffer protocol, such as "<f".
 ElementType element_of_format(std::string_view format, std::size_t size);
 
+// A dense array as the agent lists it: "TYPE;SHAPE;ADDRESS;DEVICE;WHY IT HAS NO VALUES".
+Array parse_listed_array(std::string_view text);
+
 }  // namespace sonde::values

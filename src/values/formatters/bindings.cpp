@@ -1,9 +1,11 @@
 // Python objects and arrays, as the C API and the binding libraries hold them.
 #include <array>
 
+#include "base/error.h"
 #include "values/arrays/dlpack.h"
 #include "values/arrays/numpy.h"
 #include "values/formatter.h"
+#include "values/scalars.h"
 
 namespace sonde::values {
 namespace {
@@ -20,6 +22,21 @@ Contents dl_tensor(const Object& object) {
 Contents nanobind_array(const Object& object) {
   if (object.inner({"m_handle"}).number() == 0) return {.text = "empty"};
   return dl_tensor(object.inner({"m_dltensor"}));
+}
+
+Contents nanobind_view(const Object& object) {
+  const Object data = object.inner({"m_data"});
+  const Object shape = object.inner({"m_shape"});
+  const std::optional<ElementType> element = element_type_of(data.type.target());
+  if (!element) throw Error(ErrorCode::unsupported, "its elements are not numbers");
+  const std::size_t rank = shape.type.length();
+  Array array{.element = *element,
+              .shape = read_extents(object.memory(), shape.address, rank),
+              .strides = read_extents(object.memory(), object.inner({"m_strides"}).address, rank),
+              .data = data.number()};
+  for (std::int64_t& stride : array.strides) stride *= static_cast<std::int64_t>(element->size);
+  check_shape(array);
+  return {.form = Contents::Form::array, .array = array};
 }
 
 Contents buffer(const Object& object) {
@@ -48,6 +65,7 @@ constexpr std::array bindings_table = {
         "boost::python::api::object_base",
         object_pointer},
     Formatter{"nanobind::ndarray", nanobind_array},
+    Formatter{"nanobind::ndarray_view", nanobind_view},
     Formatter{"DLTensor", dl_tensor},
     Formatter{"Py_buffer bufferinfo", buffer},
     Formatter{"__Pyx_memviewslice", cython_memoryview},

@@ -64,7 +64,7 @@ def headline(error):
 
 
 def relatives(error, indent, seen):
-    # type: (BaseException, str, set[int]) -> Iterator[str]
+    # type: (BaseException, str, set[int]) -> Iterator[tuple[str, BaseException]]
     seen.add(id(error))
     related = [("holds", member) for member in members_of(error)]
     cause, context = getattr(error, "__cause__", None), getattr(error, "__context__", None)
@@ -78,20 +78,25 @@ def relatives(error, indent, seen):
         place = ""
         for frame, line in entries_of(other.__traceback__)[-1:]:
             place = " (" + frame.f_code.co_filename.rpartition("/")[2] + ":" + str(line) + ")"
-        yield indent + relation + " " + headline(other) + place
-        for text in relatives(other, indent + "  ", seen):
-            yield text
+        yield indent + relation + " " + headline(other) + place, other
+        for each in relatives(other, indent + "  ", seen):
+            yield each
 
 
 def description(error):
-    # type: (BaseException) -> bytes
-    lines = [headline(error)]
+    # type: (BaseException) -> tuple[bytes, tuple[tuple[str, int], ...]]
+    """The text; and each exception's message, with the place where the text about it ends."""
+    lines = [(headline(error), error)]
     for line in relatives(error, "  ", set()):
-        if len(lines) > MOST_LINES:
-            lines.append("  ...")
-            break
         lines.append(line)
-    return encoded("\n".join(lines))
+        if len(lines) > MOST_LINES + 1:
+            break
+    text, messages = b"", []
+    for words, each in lines[: MOST_LINES + 1]:
+        text += (b"\n" if text else b"") + encoded(words)
+        arguments = vars(BaseException)["args"].__get__(each)
+        messages += [(first, len(text)) for first in arguments[:1] if type(first) is str]
+    return text + (b"\n  ..." if len(lines) > MOST_LINES + 1 else b""), tuple(messages)
 
 
 def applies(moment, entries, any_code):
@@ -115,7 +120,7 @@ def applies(moment, entries, any_code):
 
 def judge(catches, error, traceback, is_uncaught):
     # type: (tuple[Catch, ...], BaseException, TracebackType | None, bool) -> object
-    """None, or the hits, the description, and the frames that have unwound, innermost first."""
+    """None, or the hits, the text, the frames that have unwound, innermost first, and messages."""
     entries = entries_of(traceback or getattr(error, "__traceback__", None))
     hits = []
     unwound = []  # type: list[Entry]
@@ -140,4 +145,5 @@ def judge(catches, error, traceback, is_uncaught):
         code = frame.f_code
         name = getattr(code, "co_qualname", code.co_name)
         frames.append((frame, encoded(name), file_name(code.co_filename), line))
-    return tuple(hits), description(error), tuple(frames)
+    text, messages = description(error)
+    return tuple(hits), text, tuple(frames), messages

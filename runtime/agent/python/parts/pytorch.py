@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from helper import encoded, is_users, stop_at_nan
 
-state = {"wanted": False, "mode": None, "finder": None}  # type: dict[str, Any]
+state = {"wanted": False, "lines": False, "mode": None, "finder": None}  # type: dict[str, Any]
 
 
 def forward_line(node):
@@ -34,7 +34,7 @@ def origin(frame, argument):
     node = torch._C._current_autograd_node() if torch else None
     if node is None:
         raise RuntimeError("this thread is not in a backward pass of PyTorch")
-    unknown = "whose forward line was not recorded: `catch nan` before the forward pass records it"
+    unknown = "whose forward line was not recorded; `help origin` says when it is"
     return str(node.name()) + ", " + (forward_line(node) or unknown)
 
 
@@ -89,9 +89,15 @@ def start(torch):
 
     state["mode"] = FindNan()
     state["mode"].__enter__()
-    if not torch.is_anomaly_enabled():
+
+
+def record_lines(torch, wanted):
+    # type: (Any, bool) -> None
+    if wanted and not torch.is_anomaly_enabled():
         torch.set_anomaly_enabled(True, False)
         state["anomaly"] = True
+    elif not wanted and state.pop("anomaly", False) and not torch.is_anomaly_check_nan_enabled():
+        torch.set_anomaly_enabled(False, True)
 
 
 class AfterImport:
@@ -112,24 +118,25 @@ class AfterImport:
             del spec.loader.exec_module
             sys.meta_path.remove(self)
             spec.loader.exec_module(module)
-            watch(state["wanted"])
+            watch(state["wanted"], state["lines"])
 
         spec.loader.exec_module = exec_module
         return spec
 
 
-def watch(wanted):
-    # type: (bool) -> None
-    state["wanted"] = wanted
+def watch(wanted, lines):
+    # type: (bool, bool) -> None
+    """Whether to look for NaNs, and whether forward lines are wanted even without that."""
+    state.update(wanted=wanted, lines=lines)
     torch = sys.modules.get("torch")
-    if wanted and torch is None and state["finder"] is None:
+    if torch is not None:
+        record_lines(torch, wanted or lines)
+    if (wanted or lines) and torch is None and state["finder"] is None:
         finder = state["finder"] = AfterImport()
         sys.meta_path.insert(0, finder)
     elif wanted and torch is not None and state["mode"] is None:
         start(torch)
     elif not wanted and torch is not None and state["mode"] is not None:
-        if state.pop("anomaly", False):
-            torch.set_anomaly_enabled(False, True)
         # Inside the mode's own call it can't be taken off, and stays as one that does nothing.
         if torch.utils._python_dispatch._get_current_dispatch_mode() is state["mode"]:
             state["mode"].__exit__(None, None, None)
