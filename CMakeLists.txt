@@ -43,9 +43,7 @@ foreach(folder
     src/base src/target src/cpython src/values src/gdb src/device src/session src/config src/commands src/cc
     src/build src/join src/dap src/cli
     runtime/agent runtime/launches runtime/cpu runtime/torch tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 include(packaging/install.cmake)

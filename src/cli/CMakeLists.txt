@@ -1,19 +1,10 @@
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 find_package(nlohmann_json REQUIRED)
 
-sonde_library(cli USES sonde_build sonde_commands sonde_config sonde_join PkgConfig::libedit
-  nlohmann_json::nlohmann_json)
+sonde_library(cli USES sonde_build sonde_cc sonde_commands sonde_config sonde_dap sonde_join
+  PkgConfig::libedit nlohmann_json::nlohmann_json)
 set_property(SOURCE subcommands.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   SONDE_VERSION="${PROJECT_VERSION}")
-foreach(part cc dap)
-  if(TARGET sonde_${part})
-    string(TOUPPER ${part} name)
-    set_property(SOURCE subcommands.cpp APPEND PROPERTY COMPILE_DEFINITIONS SONDE_HAS_${name})
-    target_link_libraries(sonde_cli PUBLIC sonde_${part})
-  endif()
-endforeach()
 
-if(TARGET sonde_session)
-  add_executable(sonde main.cpp)
-  target_link_libraries(sonde PRIVATE sonde_cli)
-endif()
+add_executable(sonde main.cpp)
+target_link_libraries(sonde PRIVATE sonde_cli)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "build/run.h"
+#include "cc/driver.h"
 #include "cli/doctor.h"
 #include "cli/dump.h"
 #include "cli/join.h"
@@ -16,12 +17,7 @@
 #include "cli/run.h"
 #include "cli/status.h"
 #include "cli/tutorial.h"
-#ifdef SONDE_HAS_CC
-#include "cc/driver.h"
-#endif
-#ifdef SONDE_HAS_DAP
 #include "dap/run.h"
-#endif
 
 namespace sonde::cli {
 namespace {
@@ -60,12 +56,8 @@ constexpr std::array subcommands = {
     Subcommand{"doctor", doctor, "doctor [LIBRARY...]", "Check the set-up"},
     Subcommand{"join", run_join, "join ADDRESS PROGRAM [ARG...]",
                "Run a rank under the front end that listens there"},
-#ifdef SONDE_HAS_CC
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
-#endif
-#ifdef SONDE_HAS_DAP
     Subcommand{"dap", dap::run, "dap [--listen ADDRESS]", "Serve an editor"},
-#endif
     Subcommand{"tutorial", tutorial, "tutorial [FOLDER]", "Learn Sonde in ten minutes"},
     Subcommand{"help", show_help},
     Subcommand{"--version", show_version, "--version", "Show the version"},

@@ -13,6 +13,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/long_work.h"
 
 namespace sonde::gdb {
 namespace {
@@ -128,6 +129,7 @@ void Client::pump(bool wait) {
     const int ready = poll(sources.data(), sources.size(), tick_milliseconds);
     if (ready == 0 && on_silence) on_silence();
     if (ready <= 0 && meanwhile.on_tick) meanwhile.on_tick();
+    if (ready <= 0) LongWork::note("Waiting for gdb");
     if (sources[1].revents != 0) meanwhile.on_readable();
   }
   std::array<char, 65536> buffer;  // NOLINT(*member-init)

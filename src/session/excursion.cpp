@@ -9,7 +9,11 @@
 #include <cstdlib>
 
 #include "base/error.h"
+<<<<<<< Updated upstream
 #include "base/text.h"
+=======
+#include "base/long_work.h"
+>>>>>>> Stashed changes
 #include "target/procfs.h"
 
 namespace sonde {
@@ -76,6 +80,7 @@ bool Excursions::is_blocked(ThreadId thread) {
 }
 
 void Excursions::watch_for_cancel(ThreadId thread) {
+  LongWork::note("Running code in the program", true);
   const bool asked = context_.cancelled.exchange(false);
   if (!asked && Clock::now() < deadline_) return;
   // The signal is repeated: one that arrives together with the terminal's Ctrl-C ends no wait,

@@ -225,18 +225,18 @@ std::string UserCode::excuse(const Module& module) {
 
 std::vector<Address> UserCode::statements_in(Module& module) {
   if (!may_be_users(module) || module.debug_info() == nullptr) return {};
-  const auto [entry, added] = statements_.try_emplace(module.file());
-  if (added) {
+  if (!statements_.contains(module.file())) {
     // A generated wrapper can hold the user's lines too, from a header or a #line.
     const auto is_local = [&](const std::string& path) {
       return !(just_my_code_ && is_installed(path)) && is_regular_file(path);
     };
-    entry->second = {module.shared_file(),
-                     module.debug_info()->statements_in(is_local, [&](const std::string& path) {
-                       return is_users_source(path) && !agent::is_skipped(skipped_, path, "");
-                     })};
+    statements_[module.file()] = {
+        module.shared_file(),
+        module.debug_info()->statements_in(is_local, [&](const std::string& path) {
+          return is_users_source(path) && !agent::is_skipped(skipped_, path, "");
+        })};
   }
-  return module.loaded(entry->second.in_file);
+  return module.loaded(statements_[module.file()].in_file);
 }
 
 }  // namespace sonde

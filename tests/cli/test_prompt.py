@@ -36,6 +36,11 @@ PROGRAM = Program(
                     time.sleep(0.01)
             forever()  # @spin
         """,
+        "vast.py": """
+            import numpy
+            vast = numpy.broadcast_to(numpy.ones(1000), (60_000_000, 1000))
+            done = True  # @vast
+        """,
         "raw.py": """
             import os, sys, termios, tty
             tty.setraw(0)
@@ -166,6 +171,15 @@ def test_control_c_cancels_an_evaluation(sonde):
     terminal.wait_for("spinning")
     terminal.type(CONTROL_C)
     assert "error: " in terminal.until_prompt()
+    assert terminal.send("p 6 * 7") == "6 * 7 = 42\n"
+
+
+def test_a_slow_command_says_so_and_can_be_cancelled(sonde):
+    terminal = at(sonde, "@vast", "vast.py")
+    terminal.type("stats vast\n")
+    terminal.wait_for("Reading the array... Ctrl-C cancels.")
+    terminal.type(CONTROL_C)
+    assert "the command was cancelled" in terminal.until_prompt()
     assert terminal.send("p 6 * 7") == "6 * 7 = 42\n"
 
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/long_work.h"
 #include "values/object.h"
 
 namespace sonde::values {
@@ -80,6 +81,7 @@ class Gatherer {
 
   void flush() {
     normalise(array_, block_.data(), used_ / size_);
+    LongWork::checkpoint("Reading the array");
     take_({block_.data(), static_cast<std::size_t>(used_)});
     used_ = 0;
   }
