@@ -6,11 +6,8 @@
 #include <csignal>
 
 #include "base/error.h"
-<<<<<<< Updated upstream
-#include "dap/relay.h"
-=======
 #include "base/long_work.h"
->>>>>>> Stashed changes
+#include "dap/relay.h"
 #include "dap/requests/handlers.h"
 #include "dap/wire/inbox.h"
 
@@ -82,15 +79,10 @@ class Adapter {
     }
     if (relay_) return relay_->forward(ticket, message.content);
     try {
-<<<<<<< Updated upstream
+      const LongWork work(nullptr);  // the inbox shows the progress
       Json body = answer({ticket, Arguments(message.content), client_, outbox, lifecycle_,
                           debuggee_, connection_.remote, child});
       if (!body.is_discarded() && !inbox_.answered()) outbox.respond(ticket, std::move(body));
-=======
-      const LongWork work(nullptr);  // the inbox shows the progress
-      Json body = answer(message.ticket, Arguments(message.content));
-      if (!body.is_discarded()) outbox_.respond(message.ticket, std::move(body));
->>>>>>> Stashed changes
     } catch (const Error& error) {
       if (inbox_.answered()) return outbox.say(error.what(), "stderr");
       outbox.refuse(ticket, inbox_.interrupted() ? "cancelled" : error.what());

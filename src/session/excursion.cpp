@@ -9,11 +9,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
-<<<<<<< Updated upstream
-#include "base/text.h"
-=======
 #include "base/long_work.h"
->>>>>>> Stashed changes
+#include "base/text.h"
 #include "target/procfs.h"
 
 namespace sonde {
