@@ -132,7 +132,7 @@ void Debuggee::show_stop(const Stop& stop) {
   announce(stop);
 }
 
-void Debuggee::refocus(const ThreadRef& thread) {
+void Debuggee::refocus(const ThreadRef& thread, const char* reason) {
   const Stop* current = stops_.of(thread.process);
   if (current == nullptr) return;
   Stop stop = *current;
@@ -145,7 +145,7 @@ void Debuggee::refocus(const ThreadRef& thread) {
   console_->set_focus(stop.frame);
   // An editor that is told of a second stop on a stopped thread may resume it.
   tell(thread.process, "continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
-  announce(stop);
+  announce(stop, reason);
 }
 
 bool Debuggee::continues_step(const Stop& stop) {
@@ -175,7 +175,7 @@ void Debuggee::on_stop(const Stop& told) {
   show_stop(stop);
 }
 
-void Debuggee::announce(const Stop& stop) {
+void Debuggee::announce(const Stop& stop, const char* reason) {
   const auto kind =
       stop.breakpoints.empty() ? std::nullopt : breakpoints_.kind_of(stop.breakpoints.front());
   const ProcessId owner = children_.owner_of(stop.frame.thread.process);
@@ -183,10 +183,11 @@ void Debuggee::announce(const Stop& stop) {
       owner != 0 || std::ranges::all_of(session_->processes(), [this](const ProcessInfo& process) {
         return children_.owner_of(process.id) != 0 || stops_.of(process.id) != nullptr;
       });
-  Json body = {{"reason", reason_for(stop, kind)},
+  Json body = {{"reason", reason != nullptr ? reason : reason_for(stop, kind)},
                {"threadId", stop.frame.thread.thread},
                {"allThreadsStopped", all}};
-  if (!stop.breakpoints.empty()) body["hitBreakpointIds"] = breakpoints_.ids_of(stop.breakpoints);
+  if (!stop.breakpoints.empty() && reason == nullptr)
+    body["hitBreakpointIds"] = breakpoints_.ids_of(stop.breakpoints);
   if (!stop.description.empty()) body["text"] = stop.description;
   tell(stop.frame.thread.process, "stopped", std::move(body));
 }

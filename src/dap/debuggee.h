@@ -56,8 +56,8 @@ class Debuggee : private Listener {
   void catch_up_with_console();
   // To the session that shows the process.
   void tell(ProcessId process, const char* event, Json body);
-  // Shows the stop again, from another thread.
-  void refocus(const ThreadRef& thread);
+  // Shows the stop again, from another thread or after a jump. `reason` replaces its own.
+  void refocus(const ThreadRef& thread, const char* reason = nullptr);
 
   // The protocol's Modules or Sources. From the first call on, events report the changes.
   Json subscribe(Feed feed);
@@ -77,7 +77,7 @@ class Debuggee : private Listener {
   void invite(ProcessId process);
   void show_process(ProcessId process);
   void show_stop(const Stop& stop);
-  void announce(const Stop& stop);
+  void announce(const Stop& stop, const char* reason = nullptr);
   Json list(Feed feed);
   void update_feeds();
 

@@ -32,6 +32,17 @@ def vs(editor):
     return editor(ARRAYS).launch("@filled", python=installed("torch", "python"))
 
 
+def test_the_nan_filter(editor):
+    text = """
+        import torch
+        zero = torch.zeros(2)
+        zero / zero  # @divide
+    """
+    vs = editor(Program({"main.py": text})).configure(python=installed("torch", "python"))
+    vs.request("setExceptionBreakpoints", filters=["nan", "panic"])
+    assert "NaN" in vs.go().stopped("exception", "@divide")["text"]
+
+
 def test_pictures_and_cells(vs):
     def ask(what, expression, level=1, **more):
         return vs.request(

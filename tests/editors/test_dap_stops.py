@@ -58,6 +58,20 @@ def test_step_in_targets(editor, target, mark, argument):
     assert len(vs.events("stopped")) == 2
 
 
+def test_jump_to_a_line(editor):
+    vs = editor(LAYERS).launch("@call")
+    source = {"path": LAYERS.path("@nested")}
+    (target,) = vs.request("gotoTargets", source=source, line=LAYERS.line("@nested"))["targets"]
+    vs.request("goto", threadId=vs.thread, targetId=target["id"])
+    vs.stopped("goto", "@nested")
+    vs.step("next")
+    assert vs.value("n") == "6"
+    assert vs.refusal("goto", threadId=vs.thread, targetId=LAYERS.line("@double"))
+    assert "own lines" in vs.refusal("gotoTargets", source={"path": LAYERS.path("@count")}, line=1)
+    vs.console(f"jump {LAYERS.line('@first')}")
+    vs.stopped("goto", "@first")
+
+
 def test_a_target_is_reached_past_a_callable_of_another_name(editor):
     text = """
         class Model:

@@ -125,6 +125,9 @@ constexpr std::array filters = {
     Filter{"uncaught", "Uncaught Exceptions", "Stop at a Python exception that nothing handles",
            Caught::uncaught},
     Filter{"thrown", "C++ Exceptions", "Stop wherever C++ throws", Caught::thrown},
+    Filter{"panic", "Rust Panics", "Stop wherever Rust panics", Caught::panic},
+    Filter{"nan", "NaN in PyTorch", "Stop at the first operator that makes a NaN or an infinity",
+           Caught::nan},
     Filter{"launch", "Kernel Launches", "Stop at the entry of every kernel", std::nullopt},
 };
 
@@ -164,13 +167,14 @@ Json set_exception_breakpoints(const Call& call) {
 Json exception_filters() {
   Json list = Json::array();
   for (const Filter& filter : filters) {
-    list.push_back({{"filter", filter.id},
-                    {"label", filter.label},
-                    {"description", filter.description},
-                    {"default", filter.caught == Caught::uncaught},
-                    {"supportsCondition", true},
-                    {"conditionDescription", filter.caught ? "Only these types, with commas between"
-                                                           : "Only this kernel"}});
+    list.push_back(
+        {{"filter", filter.id},
+         {"label", filter.label},
+         {"description", filter.description},
+         {"default", filter.caught == Caught::uncaught},
+         {"supportsCondition", filter.caught != Caught::panic && filter.caught != Caught::nan},
+         {"conditionDescription",
+          filter.caught ? "Only these types, with commas between" : "Only this kernel"}});
   }
   return list;
 }

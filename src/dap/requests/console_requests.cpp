@@ -104,6 +104,8 @@ Json run_command(const Call& call, std::string line) {
   const Outcome outcome = debuggee.console().execute(line);
   debuggee.breakpoints().catch_up(debuggee.session());
   follow(call, outcome, before);
+  const std::string_view word = std::string_view(line).substr(0, line.find(' '));
+  if (before && (word == "jump" || word == "j")) debuggee.refocus(before->thread, "goto");
   debuggee.catch_up_with_console();
   std::string text = debuggee.take_console_text();
   if (text.ends_with('\n')) text.pop_back();

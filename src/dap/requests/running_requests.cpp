@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -145,6 +146,31 @@ Json step_out(const Call& call) {
   return step(call, StepKind::out, StepKind::out);
 }
 
+// A target's id is its line. Whether the frame can go there shows when it is tried.
+Json goto_targets(const Call& call) {
+  Sources& sources = call.debuggee.sources();
+  const Frame top = call.frame_or_top().frame;
+  if (top.kind != FrameKind::python) {
+    throw Error(ErrorCode::wrong_state, "only a Python frame can jump");
+  }
+  if (real_path(sources.file_of(call.arguments.object("source"))) != real_path(top.file)) {
+    throw Error(ErrorCode::usage, top.function + " can jump only to one of its own lines");
+  }
+  const int line = std::clamp(call.arguments.integer("line"), 0, INT_MAX - 1);
+  const Json target = {
+      {"id", sources.from_editor(line)}, {"label", "line " + std::to_string(line)}, {"line", line}};
+  return {{"targets", Json::array({target})}};
+}
+
+Json go_to(const Call& call) {
+  const NumberedFrame top = top_frame(call);
+  call.debuggee.console().set_focus(top.place);
+  call.debuggee.console().execute("jump " + std::to_string(call.arguments.integer("targetId")));
+  call.outbox.respond(call.ticket);
+  call.debuggee.refocus(top.place.thread, "goto");
+  return answered_later();
+}
+
 Json pause(const Call& call) {
   Session& session = call.debuggee.session();
   Stops& stops = call.debuggee.stops();
@@ -169,6 +195,8 @@ Handlers running_handlers() {
       {"stepIn", Needs::program, step_in},
       {"stepInTargets", Needs::program, step_in_targets, {"supportsStepInTargetsRequest"}},
       {"stepOut", Needs::program, step_out},
+      {"gotoTargets", Needs::program, goto_targets, {"supportsGotoTargetsRequest"}},
+      {"goto", Needs::program, go_to},
       {"pause", Needs::program, pause},
   };
 }
