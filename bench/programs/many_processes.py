@@ -27,10 +27,10 @@ def epoch() -> None:
     print(f"seconds={time.perf_counter() - started}")
 
 
-def subprocesses() -> None:
+def subprocesses(*command: str) -> None:
     started = time.perf_counter()
     for _ in range(200):
-        subprocess.run(["/bin/true"], check=True)
+        subprocess.run(command, check=True)
     print(f"seconds={time.perf_counter() - started}")
 
 
@@ -60,6 +60,10 @@ def rank() -> None:
     print(number, file=sys.stderr)  # @rank
 
 
-{"epoch": epoch, "subprocesses": subprocesses, "idle": lambda: idle_children(16), "rank": rank}[
-    sys.argv[1]
-]()
+{
+    "epoch": epoch,
+    "subprocesses": lambda: subprocesses("/bin/true"),
+    "shells": lambda: subprocesses("/bin/sh", "-c", ":"),
+    "idle": lambda: idle_children(16),
+    "rank": rank,
+}[sys.argv[1]]()

@@ -70,6 +70,8 @@ def measure(repeats: int) -> Iterator[Row]:
     yield Row("A DataLoader epoch, four workers", "x", times_bare(epoch), 1.15)
     short = beside_bare(repeats, "3.12", "subprocesses", "seconds")
     yield Row("200 short subprocesses", "x", times_bare(short), 1.2)
+    shells = beside_bare(repeats, "3.12", "shells", "seconds")
+    yield Row("200 empty shells, which carry the agent", "x", times_bare(shells), 1.2)
     idle = beside_bare(repeats, "3.12", "idle", "kilobytes")
     yield Row(
         "Added by a followed process", "MB", {"Sonde": (idle["Sonde"] - idle["bare"]) / 1024}, 10

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "runtime/agent/link.h"
+#include "runtime/agent/plain_tools.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
@@ -101,6 +102,7 @@ int replace_image(List environment, Start start) {
 }
 
 int exec_with(Original<Exec>& original, const char* path, List arguments, List environment) {
+  if (!is_followed() && is_plain_tool(path)) return original.get()(path, arguments, environment);
   return replace_image(environment,
                        [&](List extended) { return original.get()(path, arguments, extended); });
 }
@@ -164,9 +166,11 @@ SONDE_EXPORT int posix_spawn(pid_t* child, const char* path,
                              const posix_spawn_file_actions_t* actions,
                              const posix_spawnattr_t* attributes, List arguments,
                              List environment) {
-  return with_agent(environment, [&](List extended) {
+  const auto start = [&](List extended) {
     return original_spawn.get()(child, path, actions, attributes, arguments, extended);
-  });
+  };
+  // An action may change the folder that a relative path starts in.
+  return *path == '/' && is_plain_tool(path) ? start(environment) : with_agent(environment, start);
 }
 
 SONDE_EXPORT int posix_spawnp(pid_t* child, const char* name,

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Program, error, exits, library, ok, stop
+from harness import Program, error, executable, exits, library, ok, stop
 from harness.debugger import PATIENCE
 from harness.pythons import installed
 
@@ -239,6 +239,25 @@ def test_no_children_leaves_them_alone(sonde):
 def test_no_children_still_finds_the_program_behind_a_wrapper(sonde):
     words = ["--no-children", "-b", "@work", "sh", "-c", "python3 work.py; exit $?"]
     sonde.start(FAMILY, *words).check("@work", ("continue", exits(0)))
+
+
+def test_a_plain_tool_gets_no_agent_and_one_that_starts_others_does(sonde):
+    text = """
+        import subprocess
+        for close_fds in (True, False):  # by exec, and by posix_spawn
+            for tool in (["/bin/cat"], ["/bin/sh", "-c", "cat /proc/$$/maps; :"], ["./own"]):
+                maps = subprocess.check_output([*tool, "/proc/self/maps"], close_fds=close_fds)
+                print(b"libsonde" in maps, end=" ")
+    """
+    own = """
+        #include <stdio.h>
+        int main(int count, char** words) {
+          FILE* file = fopen(words[1], "r");
+          for (int byte; (byte = getc(file)) != EOF;) putchar(byte);
+        }
+    """
+    program = Program({"main.py": text, "own.c": own}, executable("own.c"))
+    assert sonde.batch(program, "main.py").stdout == "False True True " * 2
 
 
 def test_a_threaded_child_forks_again(sonde, python):
