@@ -38,11 +38,11 @@ void on_trap(int signal, siginfo_t* info, void* context) {
   greg_t& pc = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
   const auto* next = reinterpret_cast<const std::uint8_t*>(pc);  // NOLINT(*no-int-to-ptr)
   // gdb was stepping this thread, or has left a watchpoint, which only a tracer can remove.
-  greg_t& flags = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
-  if (info->si_code == TRAP_HWBKPT || (flags & single_step_flag) != 0) {
-    flags &= ~single_step_flag;
-    if (info->si_code != SI_KERNEL) return;
-  }
+  // The kernel ends the stepping as it delivers the signal.
+  const bool steps_itself =
+      (static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] & single_step_flag) != 0;
+  const bool was_stepped = info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
+  if (info->si_code == TRAP_HWBKPT || (was_stepped && !steps_itself)) return;
   if (info->si_code == SI_KERNEL) {
     if (is_marker_trap(pc - 1) || std::equal(way_back.begin(), way_back.end(), next)) return;
     if (lift_trap(next - 1)) {

@@ -12,6 +12,7 @@
 #include "runtime/agent/python/api.h"
 #include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
+#include "runtime/agent/python/hook_memory.h"
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/set_trace.h"
@@ -88,6 +89,8 @@ void notice_import(Object* arguments) {
 }
 
 int on_audit_event(const char* event, Object* arguments, void* data) {
+  if (*event == 'c' && std::string_view(event) == "cpython._PySys_ClearAuditHooks")
+    free_hook_as_allocated(static_cast<const Copy*>(data)->library, on_audit_event);
   const auto* copy = static_cast<const Copy*>(data);
   const Copy* current = running.load(std::memory_order_relaxed);
   if (current == nullptr && copy->is_initialized() != 0) start_work(*copy);
@@ -124,6 +127,7 @@ int on_first_instruction(void* copy) {
 // that have none take a pending call that early, which would crash the later ones.
 void wait_for_start(Copy& copy) {
   if (auto* add_hook = find<int(AuditHook*, void*)>(copy, "PySys_AddAuditHook")) {
+    note_hooks_allocator(copy.library);
     add_hook(on_audit_event, &copy);
     return;
   }

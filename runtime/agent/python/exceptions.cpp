@@ -125,7 +125,8 @@ void take_over_thread_hook() {
                            ? checked(api.PyObject_GetAttrString(low_level, definition.name))
                            : Ref();
   if (!original) return;
-  const Ref hook(api.PyCFunction_NewEx(&definition, original.get(), nullptr));
+  const Ref module = checked(api.PyObject_GetAttrString(original.get(), "__module__"));
+  const Ref hook(api.PyCFunction_NewEx(&definition, original.get(), module.get()));
   api.PyObject_SetAttrString(low_level, definition.name, hook.get());
   Object* threading = api.PyDict_GetItemString(modules, "threading");
   for (const char* name : {"excepthook", "__excepthook__"}) {

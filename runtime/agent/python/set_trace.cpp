@@ -37,8 +37,9 @@ void take_over_breakpoint() {
   static constinit MethodDefinitionOf<Object*(Object*, Object*, Object*)> definition{
       "breakpointhook", breakpoint_hook, 0x3};  // METH_VARARGS | METH_KEYWORDS
   if (Object* original = api.PySys_GetObject(definition.name)) {
+    const Ref module = checked(api.PyObject_GetAttrString(original, "__module__"));
     api.PySys_SetObject(definition.name,
-                        Ref(api.PyCFunction_NewEx(&definition, original, nullptr)).get());
+                        Ref(api.PyCFunction_NewEx(&definition, original, module.get())).get());
   }
 }
 
