@@ -41,10 +41,9 @@ class StackWalk {
   StackWalk(Objects& objects, Address thread, std::vector<PythonFrame>& frames)
       : objects_(objects), at_(objects.layout()), thread_(thread), frames_(frames) {}
 
-  void run() {
+  void run(Address record) {
     const bool per_call_records = present(at_.thread.cframe) && !present(at_.frame.owner);
     const bool has_shims = present(at_.frame.first_shim_owner);
-    Address record = present(at_.thread.cframe) ? objects_.pointer(thread_, at_.thread.cframe) : 0;
     Address frame = present(at_.thread.frame) ? objects_.pointer(thread_, at_.thread.frame)
                                               : objects_.pointer(record, at_.cframe.frame);
     for (; frame != 0; frame = objects_.pointer(frame, at_.frame.previous)) {
@@ -174,9 +173,10 @@ std::vector<Slot> slots_of_code(Objects& objects, Address code) {
 
 }  // namespace
 
-PythonStack stack_of(Objects& objects, Address thread_state) {
+PythonStack stack_of(Objects& objects, const PythonThread& thread) {
   PythonStack stack;
-  stack.broken = !attempt([&] { StackWalk(objects, thread_state, stack.frames).run(); });
+  stack.broken =
+      !attempt([&] { StackWalk(objects, thread.state, stack.frames).run(thread.call_record); });
   auto depth = static_cast<int>(stack.frames.size());
   for (PythonFrame& frame : stack.frames) frame.depth = --depth;
   return stack;

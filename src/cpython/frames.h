@@ -7,7 +7,7 @@
 namespace sonde::cpython {
 
 // Doesn't throw.
-PythonStack stack_of(Objects& objects, Address thread_state);
+PythonStack stack_of(Objects& objects, const PythonThread& thread);
 
 // The variables that the frame holds itself, arguments first. An unbound one has no object.
 std::vector<Binding> frame_slots(Objects& objects, Address frame);

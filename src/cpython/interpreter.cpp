@@ -82,7 +82,9 @@ class InterpreterInMemory final : public Interpreter {
            chain(reader, interpreter + at.interpreter.threads, at.thread.next)) {
         attempt([&] {
           const Address pthread = reader.pointer(state, at.thread.thread_id);
-          if (pthread != 0) threads.push_back({state, pthread, state == holder});
+          const Address record =
+              present(at.thread.cframe) ? reader.pointer(state, at.thread.cframe) : 0;
+          if (pthread != 0) threads.push_back({state, pthread, state == holder, record});
         });
       }
     }
@@ -91,7 +93,7 @@ class InterpreterInMemory final : public Interpreter {
 
   [[nodiscard]] PythonStack stack(const PythonThread& thread) const override {
     Objects objects(memory_, build_);
-    return stack_of(objects, thread.state);
+    return stack_of(objects, thread);
   }
 
   [[nodiscard]] bool is_gil_futex(Address futex) const override {

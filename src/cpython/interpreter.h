@@ -30,6 +30,8 @@ struct PythonThread {
   Address state = 0;    // the PyThreadState
   Address pthread = 0;  // its pthread_t, which is the thread's fs_base
   bool holds_gil = false;
+  // In 3.10 to 3.12, the innermost interpreter call's record on the C stack. `stack` starts there.
+  Address call_record = 0;
 };
 
 struct PythonStack {

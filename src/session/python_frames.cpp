@@ -61,6 +61,32 @@ void place_by_pointers(cpython::PythonStack& stack, const Memory& memory,
   }
 }
 
+// An interpreter call lists its record a few instructions before it fills it in. The frames are
+// then found from the record of the call outside, which lies at the same place in its own native
+// frame.
+cpython::PythonStack stack_even_at_entry(const cpython::Interpreter& python,
+                                         cpython::PythonThread thread,
+                                         std::span<const MachineFrame> machine) {
+  cpython::PythonStack stack = python.stack(thread);
+  constexpr Address longest_entry = 512;
+  if (machine.empty() || thread.call_record < machine.front().registers.sp() ||
+      thread.call_record >= machine.front().top || !is_evaluator(machine.front())) {
+    return stack;
+  }
+  Module& module = *machine.front().module;
+  const Address pc = module.in_file(machine.front().registers.pc());
+  if (pc - module.file()->function_at(pc).value_or(Symbol{}).address > longest_entry) return stack;
+  const std::vector<const MachineFrame*> evaluators = evaluators_in(machine);
+  if (evaluators.size() < 2 || evaluators.front() != &machine.front()) return stack;
+  thread.call_record += evaluators[1]->top - evaluators[0]->top;
+  cpython::PythonStack outer = python.stack(thread);
+  const bool is_whole =
+      !stack.broken && stack.frames.size() >= outer.frames.size() &&
+      std::equal(outer.frames.rbegin(), outer.frames.rend(), stack.frames.rbegin(),
+                 [](const auto& a, const auto& b) { return a.address == b.address; });
+  return is_whole || outer.broken ? stack : outer;
+}
+
 }  // namespace
 
 cpython::PythonStack python_frames_of(const cpython::Interpreter& python,
@@ -70,7 +96,7 @@ cpython::PythonStack python_frames_of(const cpython::Interpreter& python,
   std::vector<cpython::PythonStack> stacks;
   for (const cpython::PythonThread& thread : threads) {
     if (thread.pthread != pthread) continue;
-    cpython::PythonStack stack = python.stack(thread);
+    cpython::PythonStack stack = stack_even_at_entry(python, thread, machine);
     if (stack.frames.empty()) continue;
     const bool unplaced =
         std::ranges::all_of(stack.frames, [](const auto& each) { return each.stack_address == 0; });

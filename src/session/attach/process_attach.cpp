@@ -18,6 +18,7 @@ void Process::start_attached() {
   try {
     attach();
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::tracer_lost) attachment_->mend_after_lost_tracer();
     if (error.code() != ErrorCode::attach_denied) throw;
     throw explain_refusal(trace_facts(debuggee_.id), error.cause());
   }

@@ -49,7 +49,14 @@ void copy_what_changes(Debuggee& debuggee, const DumpOptions& options) {
   const cpython::Interpreter* python = debuggee.python();
   if (python == nullptr) return;
   for (const cpython::PythonThread& thread : python->threads()) {
-    for (const cpython::PythonFrame& frame : python->stack(thread).frames) {
+    const cpython::PythonStack stack = python->stack(thread);
+    // It may be entering the interpreter, and then its frames are found through the native ones.
+    const bool may_be_entering = thread.holds_gil && (stack.broken || stack.frames.empty());
+    for (const auto& [id, registers] : debuggee.frozen) {
+      if (may_be_entering && registers.thread_pointer == thread.pthread)
+        debuggee.stack({debuggee.id, id});
+    }
+    for (const cpython::PythonFrame& frame : stack.frames) {
       if (options.locals) static_cast<void>(python->locals(frame));
     }
   }
