@@ -26,6 +26,9 @@ find_package(fmt REQUIRED)
 
 option(SONDE_UNITY "Compile each folder's sources together" ON)
 
+# For Sonde alone: what it puts into a program can't bring a sanitizer along.
+set(SONDE_SANITIZE "" CACHE STRING "What to give -fsanitize=, such as address,undefined")
+
 # A folder under src/ is one library. USES lists all that it may call.
 function(sonde_library name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
@@ -37,6 +40,10 @@ function(sonde_library name)
   set_target_properties(sonde_${name} PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_BATCH_SIZE 20)
   target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   target_link_libraries(sonde_${name} PUBLIC ${ARG_USES})
+  if(SONDE_SANITIZE)
+    target_compile_options(sonde_${name} PUBLIC -fsanitize=${SONDE_SANITIZE} -O0 -g1)
+    target_link_options(sonde_${name} PUBLIC -fsanitize=${SONDE_SANITIZE})
+  endif()
 endfunction()
 
 foreach(folder

@@ -17,6 +17,8 @@ target_link_libraries(cpython_reader PRIVATE sonde_cpython)
 add_executable(simulated_ranks EXCLUDE_FROM_ALL ../bench/simulated_ranks.cpp)
 target_link_libraries(simulated_ranks PRIVATE sonde_join)
 
+add_subdirectory(fuzz)
+
 find_package(GTest QUIET)
 find_library(RAPIDCHECK rapidcheck)
 if(NOT TARGET GTest::gmock_main OR NOT RAPIDCHECK)

@@ -65,12 +65,16 @@ BUSY = Program(
                 report.update(signals=signals, tracer=repr(sys.gettrace()))
                 print(json.dumps(report), flush=True)
             ending = True
+            ctypes.CDLL("libresolv.so.2")  # gdb has a breakpoint in the loader
         """,
         "churn.c": """
             #include <errno.h>
             #include <stdlib.h>
             #include <string.h>
             long calls;
+            void unreached(void) {
+              abort();  // @unreached
+            }
             static double fold(double sum, int i) {
               return sum * 0.999 + i;
             }
@@ -132,6 +136,13 @@ class Busy:
 
     def check_unharmed(self):
         assert self.report() == self.undisturbed
+
+    def harm(self):
+        try:
+            report = self.report()
+        except AssertionError as failure:
+            return f"where {str(failure).splitlines()[0]}"
+        return None if report == self.undisturbed else "where a result changed"
 
     def check_end(self):
         self.check_unharmed()

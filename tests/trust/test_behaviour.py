@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 from harness import SONDE, Program
-from harness.pythons import ENVIRONMENTS
+from harness.pythons import ENVIRONMENTS, pythons_since
 
 RUNNER = Program(
-    {"main.py": (Path(__file__).parent / "programs/run_regression_test.py").read_text()}
+    {"regression.py": (Path(__file__).parent / "programs/run_regression_test.py").read_text()}
 )
 # ./dev trust unpacks them here. Those of 3.11 are a package of the system's.
-TESTS_OF_3_13 = ENVIRONMENTS.parent / "python-tests/usr/lib/python3.13"
+TESTS_OF_3_13 = ENVIRONMENTS.parent / "python-tests"
 LONGEST_MODULE_SECONDS = 1800
 
 QUICK = ["generators", "sys_settrace", "sys_setprofile", "threadsignals"]
@@ -33,7 +33,13 @@ EXPLAINED = {}
 
 def outcomes(sonde, module, folder, *debugger):
     folder.mkdir()
-    words = [*debugger, sonde.python, RUNNER.build() / "main.py", f"test_{module}", "outcomes"]
+    words = [
+        *debugger,
+        sonde.python,
+        RUNNER.build() / "regression.py",
+        f"test_{module}",
+        "outcomes",
+    ]
     is_debians = sonde.python == "/usr/bin/python3"
     options = {"cwd": folder, "env": {"PYTHONPATH": None if is_debians else TESTS_OF_3_13}}
     with (
@@ -63,3 +69,21 @@ def test_results_are_as_without_sonde(sonde, python, module, trial, tmp_path):
     trial.tally["different"] = len(different)
     unexplained = [name for name in different if name.removeprefix("test.") not in EXPLAINED]
     assert not unexplained, "\n".join(f"{n}: {bare[n]}\n{debugged[n][1]}" for n in unexplained)
+
+
+HOOKS = Program(
+    {
+        "main.py": """
+            import sys, threading
+            print(sys.breakpointhook.__module__, threading.excepthook.__module__)  # @print
+        """
+    }
+)
+
+
+@pytest.mark.parametrize("python", pythons_since(3, 8), indirect=True)
+def test_development_mode_and_the_names_of_hooks(sonde, python):
+    """Development mode changes Python's allocator after the agent has come."""
+    bare = sonde.alone(HOOKS, python, "-X", "dev", "main.py")
+    run = sonde.batch(HOOKS, "-b", "@print", python, "-X", "dev", "main.py")
+    assert (run.status, run.stdout, run.stderr) == (0, bare.stdout, "")

@@ -98,9 +98,8 @@ def kill_in_a_batch(sonde, choose, victim, program):
     kill(victims)
     run.wait_until(lambda: run.status is not None)
     expected = {"sonde": [-signal.SIGKILL], "gdb": [125], "program": [128 + signal.SIGKILL]}
-    assert run.status in expected[victim] or (victim == "program" and not run.stops), repr(run)[
-        -3000:
-    ]
+    is_refusal = victim == "program" and not run.stops
+    assert run.status in expected[victim] or is_refusal, repr(run)[-3000:]
     if victim == "gdb":
         assert "gdb ended unexpectedly" in run.stderr + "".join(run.errors), repr(run)[-3000:]
     return run
@@ -138,7 +137,44 @@ def test_kills(sonde, start, victim, trial):
             survivor = program.pid if program and victim != "program" else None
             strays = {p: w for p, w in sonde.processes().items() if p != survivor and not ends(p)}
             assert not strays, f"seed {seed}"
-            if survivor:
+            if survivor and victim == "editor":
                 program.check_end()
+            elif survivor and (cost := program.harm()):
+                # docs/reliability.md says at which instants this can happen.
+                assert "silent" not in cost, f"seed {seed}: {cost}"
+                trial.tally[cost] += 1
         sonde.close_runs()
         trial.tally["kills"] += 1
+
+
+AT_REST = {
+    "looking": [],
+    "python": ["break @mix", "continue", "next"],
+    "native": ["break @churn", "continue", "next", "stepi"],
+    "watching": ["break @churn", "continue", "watch calls", "delete 1", "continue"],
+    "running": ["break @unreached", "break @mix if i < 0", "continue &"],
+}
+
+
+@pytest.mark.parametrize("state", AT_REST)
+def test_an_attached_program_outlives_a_gdb_that_is_killed_between_commands(sonde, state):
+    with Busy(sonde) as program:
+        run = subcommand(sonde, "attach", program.pid)
+        run.until_prompt()
+        for command in AT_REST[state]:
+            run.send(BUSY.expand(command))
+        kill(gdbs_of(sonde))
+        run.wait_until(lambda: run.status is not None)
+        assert run.status == 125 and "gdb ended unexpectedly" in run.errors[-1]
+        program.check_end()
+
+
+@pytest.mark.parametrize("command", ["", "py len(rounds) + 1", "break mix", "next", "backtrace"])
+def test_the_death_of_a_stopped_program_is_reported(sonde, command):
+    with Busy(sonde) as program:
+        run = subcommand(sonde, "attach", "-b", BUSY.expand("@churn"), program.pid)
+        run.send("continue")
+        program.process.kill()
+        run.type(command and command + "\n")
+        assert run.wait_for("exit")["signal"] == "SIGKILL"
+        assert len(run.stops) == 2

@@ -151,7 +151,8 @@ def test_pauses(sonde, python, work, share, witness, trial):
         # faulthandler writes for one thread at a time.
         thread = choose.choice([stop["thread"], *threads_in(run.stdout)])
         run.send(f"thread {thread}")
-        frames = run.send("backtrace --all")[-1]["frames"]
+        frames = run.send("backtrace --all")[-1].get("frames")
+        assert frames, repr(run)[-3000:]
         witness.ask(stop["pid"], thread)
         run.send("continue &")
         trial.tally["pauses"] += 1
@@ -205,3 +206,44 @@ def test_dumps(sonde, python, work, share, witness, trial):
             finally:
                 program.kill()
     report(list(filter(None, verdicts)))
+
+
+ENTERING = Program(
+    {
+        "main.py": """
+            import os, signal
+
+            def inner(x):
+                return x
+
+            def outer():
+                print(os.getpid(), file=open(os.environ["PID_FILE"], "w"), flush=True)
+                os.kill(os.getpid(), signal.SIGURG)
+                sorted([1], key=inner)
+
+            signal.signal(signal.SIGURG, signal.SIG_DFL)
+            outer()
+        """
+    }
+)
+
+
+@pytest.mark.parametrize("python", ["debian", "py312"], indirect=True)
+def test_each_instruction_of_an_entry_into_the_interpreter(sonde, python, trial, tmp_path):
+    """Its list of frames is half made for a few instructions, which chance would seldom hit."""
+    commands = ["handle SIGURG stop", "run", "tbreak *_PyEval_EvalFrameDefault", "continue"]
+    steps = 45
+    commands += ["stepi", 'shell sonde dump --json "$(cat "$PID_FILE")"'] * steps
+    words = ["gdb", "-nx", "-batch", "-readnever", *(f"-ex={each}" for each in commands)]
+    done = sonde.alone(
+        ENTERING, *words, "--args", python, "main.py", env={"PID_FILE": tmp_path / "pid"}
+    )
+    dumps = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    stacks = [
+        [frame["function"] for frame in dump["threads"][0]["frames"] if frame["kind"] == "python"]
+        for dump in dumps
+    ]
+    assert len(stacks) == steps, done.stderr
+    right = (["outer", "<module>"], ["inner", "outer", "<module>"])
+    assert not {step: stack for step, stack in enumerate(stacks) if stack not in right}
+    trial.tally["instructions"] += steps

@@ -1,6 +1,7 @@
 """Runs a module of CPython's own tests, and writes each test's outcome to a file as JSON."""
 
 import json
+import signal
 import sys
 import unittest
 
@@ -23,6 +24,8 @@ def never_called():
 
 support.use_resources = []  # @start
 support.verbose = 0
+# A shell ignores it for a job in the background, and some tests need it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 result = Outcomes()
 unittest.defaultTestLoader.loadTestsFromName("test." + sys.argv[1]).run(result)
 outcomes = dict.fromkeys(result.started, ["passed", ""])
