@@ -229,6 +229,13 @@ std::vector<Address> DebugInfo::statements_in(const PathFilter& wanted_unit,
       // The linker may have kept another unit's copy of an inline function, with other offsets.
       if (verdict->second && unit_at(row.address) == unit.get()) addresses.push_back(row.address);
     }
+    // Optimised Rust leaves a line no row of its own when all its code comes from inlined calls.
+    if (!unit->main_source().ends_with(".rs")) continue;
+    for (Dwarf_Die call : unit->inlined_calls()) {
+      const std::string file = unit->place_of(number_attribute(&call, DW_AT_call_file), 0).first;
+      const Address entry = entry_of(&call);
+      if (wanted_file(file) && unit_at(entry) == unit.get()) addresses.push_back(entry);
+    }
   }
   sort_unique(addresses);
   return addresses;

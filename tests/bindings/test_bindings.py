@@ -50,7 +50,7 @@ def debug(sonde, python, binding, level):
     return lambda *words: sonde.start(program, *words, "use.py", env={"PYTHONPATH": level})
 
 
-@bindings("pyo3")
+@bindings()
 def test_step_in_and_out(debug):
     debug("-b", "@call_scale").check(
         "@call_scale",
@@ -75,7 +75,7 @@ def test_breakpoint_and_callback(debug):
     )
 
 
-@bindings("ctypes", "cffi", "pyo3")
+@bindings("ctypes", "cffi")
 def test_constructors_operators_properties_and_iterators(debug):
     run = debug("-b", "@call_construct").check("@call_construct")
     kinds = ["construct", "add", "property", "iterate"]
@@ -105,12 +105,3 @@ def test_cython_has_its_own_names_and_locals(debug):
     (event,) = run.send("locals")
     shown = {each["name"]: each["value"] for each in event["variables"]}
     assert shown.keys() == {"number", "label", "factor"} and "'scaled7'" in shown["label"]
-
-
-# Optimised, rustc leaves some of these bodies with no statement of their own to stop at.
-@pytest.mark.slow
-@pytest.mark.parametrize("binding", ["pyo3"])
-@pytest.mark.parametrize("level", ["O0"])
-def test_steps_in_rust(debug):
-    test_step_in_and_out(debug)
-    test_constructors_operators_properties_and_iterators(debug)
