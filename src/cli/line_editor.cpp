@@ -117,6 +117,8 @@ class LineEditor : public Input {
 
   Line read(const std::function<bool()>& abandon) override {
     abandon_ = &abandon;
+    // libedit would show the prompt first, and keys typed in that moment would be echoed twice.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
     int length = 0;
     const char* typed = el_gets(editor_.get(), &length);
     abandon_ = nullptr;
