@@ -27,9 +27,6 @@ if os.environ.get("SONDE_TRUST_PERCENT"):
     CASES += [("debian", module) for module in OTHERS]
     CASES += [("torch", module) for module in [*QUICK, *OTHERS, "monitoring"]]
 
-# docs/reliability.md explains each.
-EXPLAINED = {}
-
 
 def outcomes(sonde, module, folder, *debugger):
     folder.mkdir()
@@ -61,14 +58,15 @@ def test_results_are_as_without_sonde(sonde, python, module, trial, tmp_path):
     assert any(outcome == "passed" for outcome, _ in bare.values()), bare
     # The first stop brings gdb. A child that crashes on purpose uses up a `continue`.
     debugger = [SONDE, "--batch", "--output", tmp_path / "sonde.txt"]
-    debugger += ["-b", RUNNER.expand("@start"), "-b", RUNNER.expand("@never"), "-x", "delete 1"]
+    # These tests demand that no other tool uses sys.monitoring, as a Python breakpoint does.
+    if module != "monitoring":
+        debugger += ["-b", RUNNER.expand("@start"), "-b", RUNNER.expand("@never"), "-x", "delete 1"]
     debugged = outcomes(sonde, module, tmp_path / "debugged", *debugger, *["-x", "continue"] * 500)
     assert bare.keys() == debugged.keys()
     different = [name for name in bare if bare[name][0] != debugged[name][0]]
     trial.tally.update(f"{outcome} bare" for outcome, _ in bare.values())
     trial.tally["different"] = len(different)
-    unexplained = [name for name in different if name.removeprefix("test.") not in EXPLAINED]
-    assert not unexplained, "\n".join(f"{n}: {bare[n]}\n{debugged[n][1]}" for n in unexplained)
+    assert not different, "\n".join(f"{n}: {bare[n]}\n{debugged[n][1]}" for n in different)
 
 
 HOOKS = Program(
