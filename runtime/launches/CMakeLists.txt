@@ -2,7 +2,7 @@
 # program finds a driver's functions in it.
 file(READ ../agent/exports.map exports)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../agent/exports.map)
-string(REPLACE "local:" "dlsym; cu[A-Z]*; hip[A-Z]*; __hipRegisterFunction;\n  local:" exports "${exports}")
+string(REPLACE "local:" "dlsym; cu[A-Z]*; hip[A-Z]*; __hipRegisterFunction;\n    _Z24hipExtModuleLaunchKernel*; hiprtcC*; nvrtcC*;\n  local:" exports "${exports}")
 file(CONFIGURE OUTPUT exports.map CONTENT "${exports}")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

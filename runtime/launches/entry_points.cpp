@@ -1,9 +1,11 @@
-// The functions of CUDA's driver and of HIP's runtime that launch a kernel or name one.
+// The functions of CUDA's driver and of HIP's runtime that launch a kernel or name one, and those
+// that compile one.
 #include <array>
 #include <string>
 
 #include "runtime/agent/support.h"
 #include "runtime/launches/hooks.h"
+#include "runtime/launches/kept_sources.h"
 #include "runtime/launches/recorder.h"
 
 namespace sonde::launches {
@@ -21,7 +23,8 @@ struct Dim3 {
   unsigned x, y, z;
 };
 
-// How CUlaunchConfig begins.
+// How CUlaunchConfig begins, and both of HIP's, where `shared` or its padding fills eight bytes
+// too.
 struct Configuration {
   Size grid;
   Size block;
@@ -39,7 +42,7 @@ struct Call {
 template <class... Arguments>
 int launch(Real& real, const Call& call, Arguments... arguments) {
   const std::string_view name = real.name();
-  Streams& streams = name.starts_with("hip") ? hip : cuda;
+  Streams& streams = name.starts_with("cu") ? cuda : hip;
   constexpr std::uintptr_t per_thread_stream = 2;
   const bool per_thread =
       call.stream == nullptr && (name.ends_with("_ptsz") || name.ends_with("_spt"));
@@ -55,9 +58,11 @@ int launch(Real& real, const Call& call, Arguments... arguments) {
                              .grid = call.grid,
                              .block = call.block,
                              .is_graph = call.kernel == nullptr,
-                             .followed = follows});
+                             .followed = follows},
+                            call.kernel);
   const int status = real(arguments...);
-  if (follows && status == 0) streams.synchronize(stream);
+  const int outcome = follows && status == 0 ? streams.synchronize(stream) : 0;
+  if (outcome != 0) recording.report_failure(outcome);
   return status;
 }
 
@@ -116,6 +121,12 @@ Size blocks_in(Size items, Size block) {
     return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b, \
                   values, shared, stream);                                                       \
   }
+#define SONDE_BY_DIM3_WITH_EVENTS(name)                                                            \
+  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, void* stream, void* start, \
+       void* stop, int flags) {                                                                    \
+    return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b,   \
+                  values, shared, stream, start, stop, flags);                                     \
+  }
 #define SONDE_BY_CONFIGURATION(name)                                                              \
   name(const Configuration* how, void* kernel, void** values, void** extra) {                     \
     if (how == nullptr) return real_##name(how, kernel, values, extra);                           \
@@ -146,6 +157,16 @@ Size blocks_in(Size items, Size block) {
   name(const char* text, void** address, int version, std::uint64_t flags, void* outcome) { \
     return get_entry_point(real_##name, text, address, version, flags, outcome);            \
   }
+#define SONDE_CREATE_PROGRAM(name)                                                                \
+  name(void** program, const char* source, const char* text, int count,                           \
+       const char* const* headers, const char* const* names) {                                    \
+    return create_program(real_##name, __builtin_return_address(0), program, source, text, count, \
+                          headers, names);                                                        \
+  }
+#define SONDE_COMPILE_PROGRAM(name)                                                            \
+  name(void* program, int count, const char* const* options) {                                 \
+    return compile_program(real_##name, __builtin_return_address(0), program, count, options); \
+  }
 
 // clang-format off
 #define SONDE_HOOKS(each) \
@@ -165,11 +186,23 @@ Size blocks_in(Size items, Size block) {
   each(hipLaunchKernel, SONDE_BY_DIM3) \
   each(hipLaunchKernel_spt, SONDE_BY_DIM3) \
   each(hipLaunchCooperativeKernel, SONDE_BY_DIM3) \
+  each(hipLaunchCooperativeKernel_spt, SONDE_BY_DIM3) \
+  each(hipExtLaunchKernel, SONDE_BY_DIM3_WITH_EVENTS) \
+  each(hipLaunchKernelExC, SONDE_BY_CONFIGURATION) \
+  each(hipDrvLaunchKernelEx, SONDE_BY_CONFIGURATION) \
   each(hipModuleLaunchKernel, SONDE_BY_SIZES) \
+  each(hipModuleLaunchCooperativeKernel, SONDE_COOPERATIVE) \
+  each(_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j, \
+       SONDE_BY_WORK_ITEMS) \
   each(hipExtModuleLaunchKernel, SONDE_BY_WORK_ITEMS) \
   each(hipGraphLaunch, SONDE_GRAPH) \
+  each(hipGraphLaunch_spt, SONDE_GRAPH) \
   each(hipModuleGetFunction, SONDE_KERNEL_BY_NAME) \
-  each(__hipRegisterFunction, SONDE_REGISTRATION)
+  each(__hipRegisterFunction, SONDE_REGISTRATION) \
+  each(nvrtcCreateProgram, SONDE_CREATE_PROGRAM) \
+  each(nvrtcCompileProgram, SONDE_COMPILE_PROGRAM) \
+  each(hiprtcCreateProgram, SONDE_CREATE_PROGRAM) \
+  each(hiprtcCompileProgram, SONDE_COMPILE_PROGRAM)
 // clang-format on
 
 #define SONDE_DEFINE(name, shape)           \

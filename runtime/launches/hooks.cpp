@@ -50,8 +50,18 @@ void* look_up_and_wrap(void* library, const char* name) {
 }  // namespace
 
 void* Real::address() {
-  if (address_ == nullptr) adopt(find_in_gpu_libraries(name_));
+  if (address_ == nullptr) adopt(find_in_gpu_libraries(name_.data()));
   return address_;
+}
+
+void* Real::address_for(const void* caller) {
+  Dl_info info{};
+  void* library =
+      dladdr(caller, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  void* linked = library != nullptr ? real_dlsym()(library, name_.data()) : nullptr;
+  if (library != nullptr) dlclose(library);
+  dlerror();  // NOLINT(concurrency-mt-unsafe): the miss was ours
+  return linked != nullptr && linked != hook_named(name_).wrapper ? linked : address();
 }
 
 bool Real::adopt(void* address) {

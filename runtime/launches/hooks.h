@@ -10,9 +10,9 @@ namespace sonde::launches {
 // The library's own function of a name that the recorder may have taken.
 class Real {
  public:
-  explicit constexpr Real(const char* name) : name_(name) {}
+  explicit constexpr Real(std::string_view name) : name_(name) {}
 
-  [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] std::string_view name() const { return name_; }
   // Null if no loaded library has it.
   void* address();
   // False if it is already known to be another function.
@@ -20,13 +20,25 @@ class Real {
 
   template <class... Arguments>
   int operator()(Arguments... arguments) {
-    constexpr int not_found = 500;  // to CUDA and HIP alike
-    auto* function = reinterpret_cast<int (*)(Arguments...)>(address());
-    return function != nullptr ? function(arguments...) : not_found;
+    return call(address(), arguments...);
+  }
+  // For a library that a program may have in two versions: the one that the caller is linked to.
+  template <class... Arguments>
+  int call_for(const void* caller, Arguments... arguments) {
+    return call(address_for(caller), arguments...);
   }
 
  private:
-  const char* name_;
+  void* address_for(const void* caller);
+
+  template <class... Arguments>
+  static int call(void* address, Arguments... arguments) {
+    constexpr int not_found = 500;  // to CUDA and HIP alike
+    auto* function = reinterpret_cast<int (*)(Arguments...)>(address);
+    return function != nullptr ? function(arguments...) : not_found;
+  }
+
+  std::string_view name_;  // of a literal, so it ends in a NUL
   std::atomic<void*> address_ = nullptr;
 };
 

@@ -10,7 +10,9 @@ namespace sonde::launches {
 inline constexpr const char* library_name = "libsonde-agent-gpu.so";
 inline constexpr const char* log_symbol = "sonde_agent_launches";
 inline constexpr std::size_t most_launches = 256;
-// A stack takes the place of an earlier one whose key has the same remainder.
+// The agent's option for a program that runs under compute-sanitizer.
+inline constexpr const char* sanitize_option = "sanitize";
+// After so many stacks the program starts afresh, and tells Sonde of each again.
 inline constexpr std::size_t most_stacks = 4096;
 
 using Size = std::array<std::uint32_t, 3>;
@@ -42,6 +44,8 @@ struct Sighting {
   std::uint64_t name = 0;
   std::uint64_t context = 0;  // a ucontext_t
   std::uint64_t pthread = 0;
+  bool afresh = false;
+  std::int32_t failure = 0;  // under compute-sanitizer: the status that the kernel has ended with
 };
 
 }  // namespace sonde::launches

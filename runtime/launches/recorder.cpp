@@ -1,22 +1,22 @@
-// A launch costs a walk of the thread's stacks. Sonde is asked only about a stack that is new, and
-// reads it from outside; gdb has no part in it.
+// A launch makes no system call here. Sonde is asked only about a stack that is new, and reads it
+// from outside; gdb has no part in it.
 #include "runtime/launches/recorder.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
-#include <unwind.h>
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "runtime/agent/link.h"
-#include "runtime/agent/python/api.h"
-#include "runtime/agent/python/python.h"
+#include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
+#include "runtime/launches/stack_key.h"
 
 extern "C" {
 __attribute__((visibility("default"))) constinit sonde::launches::Log sonde_agent_launches;
@@ -31,76 +31,51 @@ struct Names {
   std::unordered_map<const void*, const char*> by_handle;
 };
 
-constinit std::array<std::atomic<std::uint64_t>, most_stacks> known_stacks{};
+// The keys of the stacks that Sonde has read. It is never much over half full.
+constinit std::array<std::atomic<std::uint64_t>, 2 * most_stacks> told_stacks{};
+constinit std::atomic<std::size_t> told_count = 0;
 thread_local int calls_under_way = 0;
+thread_local std::int32_t own_thread = 0;
 
-void mix(std::uint64_t& key, std::uint64_t word) {
-  key = (key ^ word) * 0x9e3779b97f4a7c15U;
-  key ^= key >> 32U;
-}
-
-template <class T = std::uint64_t>
-T read(std::uint64_t base, cpython::Offset offset) {
-  T value{};
-  std::memcpy(&value, reinterpret_cast<const char*>(base) + offset,
-              sizeof value);  // NOLINT(*to-ptr)
-  return value;
-}
-
-// This needs no GIL: a thread's own frames stand still while it is in C. False if they can't be
-// found.
-bool mix_python_frames(std::uint64_t& key) {
-  if (!agent::python::is_running()) return true;
-  static auto* const own_state =
-      reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  if (own_state == nullptr) return false;
-  const std::uint64_t state = own_state();
-  if (state == 0) return true;
-  const cpython::Layout& at = agent::python::api.layout;
-  std::uint64_t frame = cpython::present(at.thread.frame)
-                            ? read(state, at.thread.frame)
-                            : read(read(state, at.thread.cframe), at.cframe.frame);
-  for (; frame != 0; frame = read(frame, at.frame.previous)) {
-    if (cpython::present(at.frame.first_shim_owner) &&
-        read<std::uint8_t>(frame, at.frame.owner) >= at.frame.first_shim_owner) {
-      continue;
-    }
-    // Code that is freed can leave its address to other code.
-    const std::uint64_t code = read(frame, at.frame.code) & ~at.frame.reference_tag_bits;
-    mix(key, code);
-    mix(key, read(code, at.code.file));
-    mix(key, read<std::uint32_t>(code, at.code.first_line));
-    mix(key, cpython::present(at.frame.instruction)
-                 ? read(frame, at.frame.instruction)
-                 : read<std::uint32_t>(frame, at.frame.instruction_index));
+std::atomic<std::uint64_t>& place_among_told(std::uint64_t key) {
+  for (std::uint64_t at = key;; ++at) {
+    std::atomic<std::uint64_t>& place = told_stacks[at % told_stacks.size()];
+    const std::uint64_t held = place.load(std::memory_order_relaxed);
+    if (held == key || held == 0) return place;
   }
-  return true;
 }
 
-std::uint64_t key_of_stack(std::uint64_t serial) {
+void forget_told() {
+  told_count = 0;
+  for (std::atomic<std::uint64_t>& each : told_stacks) each.store(0, std::memory_order_relaxed);
+}
+
+std::int32_t launching_thread() {
+  if (own_thread != 0) return own_thread;
   // Sonde knows nothing of what a forked child's parent had told it.
-  auto key = static_cast<std::uint64_t>(getpid());
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* into) {
-        mix(*static_cast<std::uint64_t*>(into), _Unwind_GetIP(frame));
-        return _URC_NO_REASON;
-      },
-      &key);
-  if (!mix_python_frames(key)) mix(key, serial);
-  return key;
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] {
+    own_thread = 0;
+    forget_told();
+  });
+  return own_thread = static_cast<std::int32_t>(syscall(SYS_gettid));
 }
 
-void tell_sonde(const Record& record) {
+void tell_sonde(Sighting sighting) {
   ucontext_t context{};
   getcontext(&context);
-  const Sighting sighting{record.stack, record.name, reinterpret_cast<std::uint64_t>(&context),
-                          pthread_self()};
-  agent::ask(
+  sighting.context = reinterpret_cast<std::uint64_t>(&context);
+  sighting.pthread = pthread_self();
+  agent::report(
       {.event = agent::Event::launching, .address = reinterpret_cast<std::uint64_t>(&sighting)});
 }
 
 Record& slot_of(std::uint64_t serial) {
   return sonde_agent_launches.records[serial % most_launches];
+}
+
+bool is_sanitized() {
+  static const bool sanitized = agent::settings().option(sanitize_option) != nullptr;
+  return sanitized;
 }
 
 }  // namespace
@@ -120,30 +95,37 @@ const char* name_of(const void* handle) {
 
 bool is_following() {
   return calls_under_way == 0 && agent::is_linked() &&
-         std::atomic_ref(sonde_agent_launches.follow).load();
+         (std::atomic_ref(sonde_agent_launches.follow).load() || is_sanitized());
 }
 
-Recording::Recording(Record record) {
+Recording::Recording(Record record, const void* kernel) {
   if (calls_under_way++ > 0 || !agent::is_linked()) return;
   const agent::KeptErrno kept;
   serial_ = ++std::atomic_ref(sonde_agent_launches.count);
-  record.stack = key_of_stack(serial_);
-  record.thread = static_cast<std::int32_t>(syscall(SYS_gettid));
+  record.thread = launching_thread();
   record.in_call = true;
-  std::atomic<std::uint64_t>& known = known_stacks[record.stack % most_stacks];
-  if (known != record.stack || std::atomic_ref(sonde_agent_launches.announce).load()) {
-    tell_sonde(record);
-    known = record.stack;
+  // A stack that can't be told from the others is new each time. Nobody reads a sanitized run's.
+  record.stack = is_sanitized() ? 0 : key_of_stack(kernel).value_or(serial_);
+  const bool is_new = place_among_told(record.stack) != record.stack && record.stack != 0;
+  if (is_new || std::atomic_ref(sonde_agent_launches.announce).load()) {
+    const bool afresh = is_new && ++told_count > most_stacks;
+    if (afresh) forget_told();
+    tell_sonde({.stack = record.stack, .name = record.name, .afresh = afresh});
+    place_among_told(record.stack) = record.stack;
   }
   Record& slot = slot_of(serial_);
-  std::atomic_ref(slot.serial) = 0;
   slot = record;
-  std::atomic_ref(slot.serial) = serial_;
+  std::atomic_ref(slot.serial).store(serial_, std::memory_order_release);
 }
 
 Recording::~Recording() {
   --calls_under_way;
   if (serial_ != 0 && slot_of(serial_).serial == serial_) slot_of(serial_).in_call = false;
+}
+
+void Recording::report_failure(int status) const {
+  if (serial_ != 0 && is_sanitized())
+    tell_sonde({.name = slot_of(serial_).name, .failure = status});
 }
 
 }  // namespace sonde::launches

@@ -8,16 +8,20 @@ namespace sonde::launches {
 void name_handle(const void* handle, const char* name);
 const char* name_of(const void* handle);
 
-// Whether a step is looking for the next kernel.
+// Whether a launch should last until its kernel ends: a step is looking for the next kernel, or
+// compute-sanitizer is checking each.
 bool is_following();
 
 // Lasts as long as the launch call does.
 class Recording {
  public:
-  explicit Recording(Record record);
+  Recording(Record record, const void* kernel);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
+
+  // The kernel has ended in an error.
+  void report_failure(int status) const;
 
  private:
   std::uint64_t serial_ = 0;  // 0 in a launch function that another has called

@@ -51,6 +51,7 @@ int Driver::run() {
   for (const BreakpointRequest& request : plan_.breakpoints) {
     session_->add_breakpoint(request, std::nullopt);
   }
+  session_->choose_device(plan_.program.device);
   program_ = plan_.attach_to ? session_->attach(*plan_.attach_to) : session_->launch(plan_.program);
   if (plan_.hang_after) {
     hang_watch_.emplace(loop_, *session_, *plan_.hang_after,

@@ -92,6 +92,8 @@ Plan plan_for(const Options& options, const LaunchEntry& entry) {
   if (options.hang_after) plan.hang_after = hang_limit(*options.hang_after);
   if (options.save_core) plan.save_core = absolute_path(*options.save_core, current_folder());
   if (entry.attach_to != 0) {
+    check_device(request.device);
+    plan.program.device = request.device;
     plan.attach_to = entry.attach_to;
     return plan;
   }

@@ -128,6 +128,7 @@ void Lifecycle::begin() {
   terminal_deadline_.reset();
   const bool attach = !launches();
   try {
+    debuggee_.session().choose_device(entry_.request.device);
     process_ = attach ? debuggee_.session().attach(entry_.attach_to) : launch();
     detached_ = entry_.no_debug && !attach;
     if (detached_) debuggee_.session().detach();

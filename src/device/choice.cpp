@@ -64,8 +64,9 @@ bool has_gpu(const Maker& maker, const std::string& root) {
                              [&](const char* sign) { return !paths_like(root + sign).empty(); });
 }
 
-std::optional<std::string> installed_gdb(const Maker& maker, const std::string& root) {
-  if (auto found = find_program(maker.gdb)) return found;
+std::optional<std::string> installed(const Maker& maker, const char* tool,
+                                     const std::string& root) {
+  if (auto found = find_program(tool)) return found;
   std::vector<std::string> prefixes;
   for (const char* name : maker.prefix_variables) {
     if (variable(name) != nullptr) prefixes.emplace_back(variable(name));
@@ -75,13 +76,14 @@ std::optional<std::string> installed_gdb(const Maker& maker, const std::string& 
     prefixes.insert(prefixes.end(), versions.rbegin(), versions.rend());
   }
   for (const std::string& prefix : prefixes) {
-    if (auto found = find_program(fmt::format("{}/bin/{}", prefix, maker.gdb))) return found;
+    if (auto found = find_program(fmt::format("{}/bin/{}", prefix, tool))) return found;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> gdb_for(const Maker& maker, const std::string& root) {
-  return variable("SONDE_GDB") != nullptr ? gdb::Client::find_gdb() : installed_gdb(maker, root);
+  return variable("SONDE_GDB") != nullptr ? gdb::Client::find_gdb()
+                                          : installed(maker, maker.gdb, root);
 }
 
 std::string required_gdb(const Maker& maker, const std::string& root) {
@@ -96,7 +98,7 @@ std::string required_gdb(const Maker& maker, const std::string& root) {
 std::string host_gdb(const std::string& root) {
   if (variable("SONDE_GDB") == nullptr && !find_program("gdb")) {
     for (const Maker& maker : makers) {
-      if (const auto gdb = installed_gdb(maker, root)) return *gdb;
+      if (const auto gdb = installed(maker, maker.gdb, root)) return *gdb;
     }
   }
   return gdb::Client::find_gdb();
@@ -109,9 +111,36 @@ DeviceChoice with(const Maker& maker, const std::string& gdb, const std::string&
               : fmt::format("No {} GPU was found; going on with {}.", maker.name, gdb)};
 }
 
+// compute-sanitizer and cuda-gdb can't both have the GPU.
+DeviceChoice with_sanitizer(const Maker& maker, bool by_name, const std::string& root) {
+  if (const auto sanitizer = installed(maker, "compute-sanitizer", root)) {
+    return {Vendor::none, host_gdb(root),
+            fmt::format("Kernels on the NVIDIA GPU are checked by {}, so they can't be stopped in.",
+                        *sanitizer),
+            *sanitizer};
+  }
+  const Error missing(ErrorCode::usage,
+                      "--check on an NVIDIA GPU needs compute-sanitizer, which was not found",
+                      "Install it (conda install -c conda-forge cuda-sanitizer-api, or the CUDA "
+                      "Toolkit), or set CUDA_HOME.");
+  if (by_name) throw Error(missing);
+  return {Vendor::none, host_gdb(root), missing.what()};
+}
+
 }  // namespace
 
-DeviceChoice choose_device(std::string_view device, const std::string& root) {
+DeviceChoice choose_device(std::string_view device, bool check, const std::string& root) {
+  const Maker& nvidia = makers.front();
+  if (check && (device == nvidia.device || (device == "auto" && has_gpu(nvidia, root)))) {
+    return with_sanitizer(nvidia, device != "auto", root);
+  }
+  if (check) {
+    DeviceChoice choice = choose_device(device, false, root);
+    if (choice.vendor == Vendor::rocm) {
+      choice.notice += " --check has no effect on them: use --serialize, or the CPU device.";
+    }
+    return choice;
+  }
   std::string notice;
   for (const Maker& maker : makers) {
     if (device == maker.device) return with(maker, required_gdb(maker, root), root);
@@ -124,6 +153,10 @@ DeviceChoice choose_device(std::string_view device, const std::string& root) {
         maker.name, maker.gdb, maker.how_to_install);
   }
   return {Vendor::none, host_gdb(root), notice};
+}
+
+std::optional<std::string> find_vendor_tool(Vendor vendor, const char* name) {
+  return installed(*std::ranges::find(makers, vendor, &Maker::vendor), name, {});
 }
 
 std::string find_vendor_gdb(Vendor vendor) {

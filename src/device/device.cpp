@@ -1,11 +1,14 @@
 #include "device/device.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "device/cuda/cuda_device.h"
 #include "device/rocm/rocm_device.h"
@@ -30,6 +33,19 @@ void Device::leave() {
   // The host's threads are older than any wave.
   const auto oldest = std::ranges::min_element(ids, {}, &gdb::MiValue::number);
   if (oldest != ids.end()) client_.run("-thread-select " + oldest->text);
+}
+
+// cuda-gdb's commands for reading memory don't reach the GPU's, and printing a value is slow.
+std::string Device::bytes_of(const std::string& expression, const std::string& options) {
+  if (!dump_file_) dump_file_ = Descriptor(memfd_create("device-value", MFD_CLOEXEC));
+  const std::string path = fmt::format("/proc/{}/fd/{}", getpid(), dump_file_.get());
+  const std::string command = fmt::format("dump binary value {} {}", path, expression);
+  client_.run(gdb::console_command(command, options)).checked();
+  return read_file(path).value_or("");
+}
+
+std::string Device::read_global(Address address, std::size_t size) {
+  return bytes_of(fmt::format("*({}*){:#x}@{}", global_byte_type(), address, size), "--language c");
 }
 
 DeviceHalt Device::plain_halt(const gdb::MiValue& stop) {

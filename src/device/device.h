@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "device/choice.h"
 #include "device/kernel.h"
 #include "gdb/client.h"
@@ -35,11 +36,17 @@ struct ThreadSpan {
   std::size_t count = 0;
   std::string file;
   int line = 0;
+  bool active = true;  // or else its wave is in a branch that it did not take
 };
 
 struct ResidentKernel {
   Launch launch;
   std::vector<ThreadSpan> threads;
+};
+
+struct DeviceTrouble {
+  std::string message;    // for the user; empty if there is no trouble
+  bool is_fatal = false;  // gdb will never report another stop
 };
 
 class Device {
@@ -56,12 +63,12 @@ class Device {
 
   // For a live process, before it runs.
   virtual void prepare(bool precise_faults) = 0;
-  // Returns the thread that faulted or, with no fault, any.
-  virtual DeviceHalt open_core(const std::string& path) = 0;
+  // Returns the thread that faulted or, with no fault, any that there is.
+  virtual DeviceHalt open_core(const std::string& path, const std::string& executable) = 0;
   // Nothing if the stop is an ordinary one of the host's.
   virtual std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) = 0;
   // What a line of gdb's output means to the user, if it says that kernels can't be debugged.
-  [[nodiscard]] virtual std::string trouble_in(std::string_view line) const = 0;
+  [[nodiscard]] virtual DeviceTrouble trouble_in(std::string_view line) const = 0;
 
   virtual std::vector<ResidentKernel> kernels() = 0;
   // Makes the next commands mean that thread and frame, given the options that this returns.
@@ -69,6 +76,10 @@ class Device {
   virtual std::string select(const KernelThread& thread, std::size_t level) = 0;
   // Leaves gdb looking at a host thread, if a stop or `select` had moved it.
   void leave();
+  // The value as it lies in memory. `options` are from `select`.
+  std::string bytes_of(const std::string& expression, const std::string& options);
+  // Whichever thread gdb is looking at. Throws ErrorCode::evaluation unless all of it is there.
+  std::string read_global(Address address, std::size_t size);
   // Throws if the selected thread can't be stepped.
   virtual void check_can_step() {}
 
@@ -82,10 +93,13 @@ class Device {
   static DeviceHalt plain_halt(const gdb::MiValue& stop);
   [[noreturn]] static void refuse_thread(const KernelThread& thread);
 
-  bool selected_ = false;
+  [[nodiscard]] virtual std::string_view global_byte_type() const = 0;
+
+  bool selected_ = true;  // an attach ends in a kernel thread, if there is one
 
  private:
   gdb::Client& client_;
+  Descriptor dump_file_;
 };
 
 // "(1,0,0)" or "[1,0,0]". Nothing for anything else.

@@ -171,8 +171,11 @@ void Tracer::attach(ProcessId process, bool stop_on_crashes) {
     refuse_attach(process, answer.error);
   }
   if (wait_for_halt().kind == Halt::Kind::ended) refuse_attach(process, {});
-  const std::vector<MiValue> names =
-      client_.run("-data-list-register-names").fields["register-names"].items;
+  // Without the thread, cuda-gdb may name a GPU's registers.
+  const std::vector<Answer> answers =
+      client_.run_all({"-data-list-register-names --thread 1", "-gdb-set scheduler-locking off"});
+  can_run_alone_ = answers[1].error.empty();
+  const std::vector<MiValue>& names = answers[0].fields["register-names"].items;
   const auto add = [&](std::string_view name) {
     const auto found = std::ranges::find(names, name, &MiValue::text);
     if (found == names.end())

@@ -75,7 +75,9 @@ class Tracer {
   // end from the process's parent, so it is ended too. Call this now and then.
   void check_for_unseen_death();
 
-  // With `only`, every other thread stays frozen.
+  // cuda-gdb can't.
+  [[nodiscard]] bool can_run_alone() const { return can_run_alone_; }
+  // With `only`, every other thread stays frozen, if gdb can do that.
   void resume(std::optional<ThreadId> only = std::nullopt);
   void step_instruction(ThreadId thread);
   // With one of gdb's own stepping commands.
@@ -136,6 +138,7 @@ class Tracer {
   bool ended_ = false;
   std::chrono::steady_clock::time_point looked_for_death_at_;
   bool seen_dead_ = false;
+  bool can_run_alone_ = true;
   bool locked_ = false;
   bool interrupting_ = false;
   bool calling_ = false;

@@ -13,6 +13,8 @@
 
 namespace sonde {
 
+class Sanitizer;
+
 // What all the processes of a session share.
 struct Context {
   EventLoop& loop;
@@ -25,7 +27,8 @@ struct Context {
   // in the session.
   std::uint64_t last_serial = 0;
   bool entry_pending = false;
-  Vendor vendor = Vendor::none;  // whose gdb is the tracer, if its GPU is to be debugged
+  Vendor vendor = Vendor::none;          // whose gdb is the tracer, if its GPU is to be debugged
+  std::shared_ptr<Sanitizer> sanitizer;  // if the program runs under compute-sanitizer
   std::atomic<bool> cancelled = false;
 
   // Passes news to the listener, from the event loop.

@@ -28,6 +28,7 @@ class Debuggee {
   const std::unique_ptr<Memory> owned_memory;
   Memory& memory = *owned_memory;
   std::unique_ptr<gdb::Tracer> tracer;  // null until gdb is attached
+  const Memory* gpu_memory = nullptr;   // where a vendor's gdb can read it
   std::optional<agent::Landmarks> agent;
   // Every thread's registers, where they don't come from gdb.
   std::map<ThreadId, gdb::ThreadRegisters> frozen;

@@ -56,6 +56,7 @@ class LiveSession : public Session {
     return tree_.launch(program);
   }
   ProcessId attach(ProcessId process) override { return tree_.attach(process); }
+  void choose_device(const std::string& device) override { tree_.device_to_attach = device; }
   void terminate() override { tree_.kill_all(); }
   void detach() override { tree_.release_all(); }
   void send_signal(ProcessId process, int signal) override {

@@ -1,6 +1,9 @@
 #include "session/native_values.h"
 
 #include <fmt/core.h>
+#include <sys/uio.h>
+
+#include <cerrno>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -25,12 +28,27 @@ bool may_have_paths(std::string_view expression) {
          contains(expression, "()");
 }
 
+// A GPU's driver keeps the host off its addresses with pages that read as zeros through /proc.
+bool is_forbidden(ProcessId process, Address address) {
+  char byte = 0;
+  const iovec here{&byte, 1};
+  const iovec there{reinterpret_cast<void*>(address), 1};  // NOLINT(*to-ptr)
+  return process_vm_readv(process, &here, 1, &there, 1, 0) < 0 && errno == EFAULT;
+}
+
 }  // namespace
 
 NativeValues::NativeValues(Debuggee& debuggee)
     : debuggee_(debuggee),
-      scene_{debuggee.memory, [&debuggee] { return debuggee.python(); }, [] { return nullptr; },
-             [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {}
+      scene_{debuggee.memory, [&debuggee] { return debuggee.python(); },
+             [&debuggee] { return debuggee.gpu_memory; },
+             [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
+  scene_.is_reserved = [&debuggee](Address address, bool said_to_be_on_device) {
+    // A core doesn't say which pages were forbidden.
+    return debuggee.place_in_core ? said_to_be_on_device && debuggee.device() == nullptr
+                                  : is_forbidden(debuggee.id, address);
+  };
+}
 
 const std::vector<ModulePtr>& NativeValues::users_modules() {
   if (!users_modules_) {

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "session/gpu/gpu_attach.h"
 #include "session/kernel_threads.h"
 #include "target/procfs.h"
 
@@ -74,12 +75,8 @@ void Process::after(std::chrono::milliseconds delay, EventLoop::Subscription& ti
 }
 
 void Process::attach() {
-  std::unique_ptr<gdb::Tracer> tracer = context_.make_tracer();
-  tracer->client().meanwhile = {context_.server.fd(), context_.collect_calls};
-  tracer->attach(debuggee_.id, !debuggee_.agent);
-  debuggee_.tracer = std::move(tracer);
-  gpu_ = GpuControl::create(context_, debuggee_);
-  keeps_tracer = keeps_tracer || gpu_;
+  gpu_ = attach_with_gpu(context_, debuggee_);
+  keeps_tracer = keeps_tracer || context_.vendor != Vendor::none;
   tracer_input_ = context_.loop.on_readable(debuggee_.tracer->client().fd(),
                                             [this] { guarded([&] { read_tracer(); }); });
 }
@@ -253,8 +250,8 @@ void Process::begin_step(const FrameRef& frame, StepKind kind, int line,
 }
 
 void Process::step(const FrameRef& from, StepKind kind, int line, const std::string& target) {
-  if (stopped_ && !doom_) bring_agent();
   if (is_on_gpu(from.thread)) return step_on_gpu(from, kind, line);
+  if (stopped_ && !doom_) bring_agent();
   const Stack& stack = stopped_debuggee().stack(from.thread);
   if (from.index >= stack.frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
   if (doom_ || !stopped_->unwound.empty()) {
@@ -355,7 +352,8 @@ bool Process::move_off_breakpoints() {
     for (int hits = 0; hits < 2 && halt.kind == gdb::Halt::Kind::interrupted;) {
       tracer.step_instruction(thread);
       halt = tracer.wait_for_halt();
-      if (halt.kind != gdb::Halt::Kind::breakpoint || tracer.registers(thread).general.pc() != pc)
+      if (halt.kind != gdb::Halt::Kind::breakpoint || halt.thread != thread ||
+          tracer.registers(thread).general.pc() != pc)
         continue;
       tracer.mark_settled(thread);
       halt = {};
@@ -379,7 +377,8 @@ void Process::proceed() {
     return;
   }
   gdb::Tracer& tracer = *debuggee_.tracer;
-  if (wants_agent()) bring_agent();
+  // The GPU would run while the agent is loaded.
+  if (wants_agent() && !(gpu_ && gpu_->is_stepping())) bring_agent();
   if (gpu_) gpu_->arm(stepper_ && stepper_->enters());
   if (std::exchange(libraries_changed_, false) || table_version_ != context_.table_version) {
     sites_.resolve();

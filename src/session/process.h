@@ -37,6 +37,7 @@ class Process : public std::enable_shared_from_this<Process> {
   [[nodiscard]] bool is_on_excursion() const { return excursions_.under_way(); }
   // The status that a fault or crash has given it, if it is stopped at one or was ended for one.
   [[nodiscard]] std::optional<int> doom() const { return doom_; }
+  [[nodiscard]] bool has_kernel_faulted() const { return ends_when_resumed_; }
 
   // For a program that can't take the agent, and was stopped before its first instruction.
   void start_traced();
@@ -126,6 +127,8 @@ class Process : public std::enable_shared_from_this<Process> {
 
   std::optional<Finding> examine_gpu(const gdb::Halt& halt);
   void step_on_gpu(const FrameRef& from, StepKind kind, int line);
+  void name_launch(Stop& stop);
+  void stop_for_sanitizer(AgentCall& call, const launches::Sighting& sighting);
   void serve_launch(AgentCall& call);
 
   void serve_waiting_calls();

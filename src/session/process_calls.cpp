@@ -150,7 +150,8 @@ void Process::serve(AgentCall call) {
       debuggee_.libraries_changed();
       // A vendor's gdb must be there before the driver starts.
       if (request.event == Event::started && context_.vendor != Vendor::none) while_halted([] {});
-      if (sites_.resolve() || (entry_ && !debuggee_.tracer) || (stepper_ && stepper_->enters()))
+      if (sites_.resolve() || (gpu() != nullptr && gpu_->is_behind()) ||
+          (entry_ && !debuggee_.tracer) || (stepper_ && stepper_->enters()))
         while_halted([] {});
       call.answer();
       break;

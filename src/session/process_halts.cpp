@@ -58,8 +58,10 @@ gdb::Halt Process::settle(gdb::Halt halt) {
 void Process::handle(const gdb::Halt& halt) {
   if (debuggee_.tracer->has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
   std::optional<Finding> finding = examine(halt);
-  if (finding && stepper_ && !step_is_overdue_ && finding->stop.reason == StopReason::breakpoint &&
-      !catching_launch_ && !finding->stop.frame.thread.kernel &&
+  // A thread can wait at its breakpoint only if the stepped one can run alone.
+  if (finding && stepper_ && debuggee_.tracer->can_run_alone() && !step_is_overdue_ &&
+      finding->stop.reason == StopReason::breakpoint && !catching_launch_ &&
+      !finding->stop.frame.thread.kernel &&
       finding->stop.frame.thread.thread != stepper_->host_thread()) {
     deferred_.push_back(*std::exchange(finding, std::nullopt));
     run_alone();
@@ -194,6 +196,10 @@ std::optional<Finding> Process::examine_marker(ThreadId thread) {
   if (node.empty()) return std::nullopt;
   const agent::Request& request = node.mapped().request;
   if (request.event == agent::Event::device) return examine_device_event(thread, request.address);
+  if (request.event == agent::Event::launching) {  // compute-sanitizer has ended the kernel
+    doom_ = kernel_fault_status;
+    ends_when_resumed_ = true;
+  }
   if (request.event != agent::Event::crashed) return node.mapped().finding;
   debuggee_.crashes[thread] = request.crash;
   return examine_crash(thread, request.crash);
@@ -276,6 +282,7 @@ void Process::present(Finding finding) {
   end_step();
   debuggee_.forget_stop();
   if (!is_on_gpu(stop.frame.thread)) choose_frame(finding);
+  name_launch(stop);
   stopped_ = finding;
   if (stop.description.empty()) stop.description = forward_line(stop);
   context_.tell([stop](Listener& listener) { listener.on_stop(stop); });

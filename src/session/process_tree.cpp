@@ -12,7 +12,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "device/cuda/sanitizer.h"
 #include "runtime/launches/log.h"
+#include "session/gpu/gpu_program.h"
 #include "target/lineage.h"
 #include "target/permission.h"
 #include "target/procfs.h"
@@ -53,9 +55,9 @@ ProcessTree::~ProcessTree() {
 }
 
 std::vector<std::string> ProcessTree::environment_for(const Program& program) {
-  std::string path =
-      support_folder() + "/" +
-      (context_.vendor != Vendor::none ? launches::library_name : agent::library_name);
+  std::string path = support_folder() + "/" +
+                     (context_.vendor != Vendor::none || context_.sanitizer ? launches::library_name
+                                                                            : agent::library_name);
   if (!is_regular_file(path)) {
     throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
                 "Build or install Sonde again.");
@@ -76,15 +78,18 @@ std::vector<std::string> ProcessTree::environment_for(const Program& program) {
   environment.push_back(fmt::format(
       "{}={}:{}:{}{}", agent::settings_variable, getpid(), context_.server.name(),
       program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
+  if (context_.sanitizer) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
   return environment;
 }
 
-ProcessId ProcessTree::launch(const Program& program) {
+ProcessId ProcessTree::launch(const Program& asked) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
-  const DeviceChoice choice = choose_device(program.device);
+  const DeviceChoice choice = choose_device(asked.device, asked.check);
+  if (!choice.sanitizer.empty()) context_.sanitizer = std::make_shared<Sanitizer>(choice.sanitizer);
   gdb_ = choice.gdb;
   context_.vendor = choice.vendor;
   if (!choice.notice.empty()) context_.notice(choice.notice);
+  const Program program = program_for_gpu(asked, context_);
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
   const bool takes_agent = !file || file->is_dynamic();
@@ -108,7 +113,7 @@ ProcessId ProcessTree::launch(const Program& program) {
 ProcessId ProcessTree::attach(ProcessId id) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   id = check_reachable(id);
-  const DeviceChoice choice = choose_device("auto");
+  const DeviceChoice choice = choose_device(device_to_attach, false);
   gdb_ = choice.gdb;
   context_.vendor = choice.vendor;
   if (!choice.notice.empty()) context_.notice(choice.notice);
@@ -134,13 +139,18 @@ void ProcessTree::follow(ProcessId id) {
                              : context_.loop.after(50ms, check);
 }
 
+// A kernel's fault is no signal, though its status is that of SIGABRT.
+void ProcessTree::note_doom(const Process& root) {
+  const std::optional<int> status = root.doom();
+  if (status && !root_doom_) root_doom_ = {*status, root.has_kernel_faulted() ? 0 : *status - 128};
+}
+
 void ProcessTree::check_end(ProcessId id) {
   if (!members_[id].handle && !procfs::has_ended(id)) {
     follow(id);
     return;
   }
-  if (id == root_ && members_[id].image)
-    root_doom_ = root_doom_ ? root_doom_ : members_[id].image->doom();
+  if (id == root_ && members_[id].image) note_doom(*members_[id].image);
   // A process that its gdb has left at a trap dies of that, and gdb's end is the cause to report.
   if (const auto& image = members_[id].image; image && image->debuggee().tracer) {
     try {
@@ -161,9 +171,12 @@ void ProcessTree::check_end(ProcessId id) {
     return;
   }
   if (!is_attached_) status = wait_for_child(id);
-  const bool was_ended_for_it = root_doom_ && status.signal == SIGKILL;
-  exit_ = {id, was_ended_for_it ? *root_doom_ : status.code,
-           was_ended_for_it ? *root_doom_ - 128 : status.signal};
+  if (root_doom_ && status.signal == SIGKILL) status = *root_doom_;
+  exit_ = {id, status.code, status.signal};
+  if (const std::string fault = context_.sanitizer ? context_.sanitizer->take_fault() : "";
+      !fault.empty()) {
+    context_.notice("compute-sanitizer: " + fault);
+  }
   ended_at_ = std::chrono::steady_clock::now();
   if (is_worth_staying())
     context_.tell([id](Listener& listener) { listener.on_process(id, false); });
@@ -238,7 +251,7 @@ void ProcessTree::kill_all() {
     for (const Descendant& each : descendants_of(doomed)) doomed.push_back(each.id);
   }
   for (const ProcessId id : doomed) kill(id, SIGKILL);
-  if (members_.contains(root_) && members_[root_].image) root_doom_ = members_[root_].image->doom();
+  if (members_.contains(root_) && members_[root_].image) note_doom(*members_[root_].image);
   for (auto& [id, member] : members_) member.image.reset();
   release_all();
 }

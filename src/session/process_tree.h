@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "base/child.h"
 #include "session/process.h"
 
 namespace sonde {
@@ -16,8 +17,9 @@ class ProcessTree {
   ProcessTree& operator=(const ProcessTree&) = delete;
   ~ProcessTree();
 
-  ProcessId launch(const Program& program);
+  ProcessId launch(const Program& asked);
   ProcessId attach(ProcessId id);
+  std::string device_to_attach = "auto";
   [[nodiscard]] bool is_attached() const { return is_attached_; }
   // The launched program's end is still reported.
   void kill_all();
@@ -44,6 +46,7 @@ class ProcessTree {
 
   std::vector<std::string> environment_for(const Program& program);
   void follow(ProcessId id);
+  void note_doom(const Process& root);
   void check_end(ProcessId id);
   void drop_image(ProcessId id);
   void collect_calls();
@@ -65,7 +68,7 @@ class ProcessTree {
   bool released_ = false;
   bool is_attached_ = false;
   ProcessId root_ = 0;
-  std::optional<int> root_doom_;
+  std::optional<ExitStatus> root_doom_;
   // Once the launched program has ended, the session may go on for its children.
   std::optional<Exit> exit_;
   std::chrono::steady_clock::time_point ended_at_;

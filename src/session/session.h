@@ -74,6 +74,8 @@ class Session {
   // Takes a running process, and returns its id; `on_stop` follows. Unless `terminate` is called,
   // it is left running however the session ends.
   virtual ProcessId attach(ProcessId process) = 0;
+  // As `Program::device`, for a later `attach`.
+  virtual void choose_device(const std::string& /*device*/) {}
   // Kills the program; `on_exit` follows.
   virtual void terminate() = 0;
   // Lets every process run on with nothing armed; `on_exit` follows when the program ends.

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "session/gpu/kernel_stubs.h"
+#include "session/hipified.h"
+#include "session/kernel_sites.h"
 
 namespace sonde {
 
@@ -16,11 +18,21 @@ void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
     if (entry) bound_.emplace(*entry, Bound{breakpoint.id, module, {.site = {.address = *entry}}});
     return;
   }
+  bind(breakpoint, location, module);
+  if (!debuggee_.user_code.may_be_users(*module)) return;
+  for (const Location& copy : hipified_copies(location, *module)) bind(breakpoint, copy, module);
+}
+
+void Sites::bind(const Breakpoint& breakpoint, const Location& location, const ModulePtr& module) {
   NativeMatches matches = find_in_module(location, *module, debuggee_.user_code);
   if (!matches.problem.empty()) table_.set_problem(breakpoint.id, matches.problem);
   for (NativePlace& place : matches.places) {
     if (stands_for_device_code(location, *module, place)) continue;
     place.site.process = debuggee_.id;
+    if (debuggee_.device() != nullptr && debuggee_.device()->is_pad(place.site.address) &&
+        is_kernel_code(*module, place.site.address)) {
+      place.site.kind = FrameKind::device;
+    }
     const auto [first, last] = bound_.equal_range(place.site.address);
     const auto same = [&](const auto& each) {
       return each.second.breakpoint == breakpoint.id && each.second.module == module;

@@ -38,6 +38,7 @@ class Sites {
   [[nodiscard]] std::vector<Bound> of(BreakpointId breakpoint) const;
 
  private:
+  void bind(const Breakpoint& breakpoint, const Location& location, const ModulePtr& module);
   void search(const Breakpoint& breakpoint, const ModulePtr& module);
   [[nodiscard]] bool is_wanted(const Bound& bound) const;
   [[nodiscard]] bool is_outdated(const Bound& bound) const;

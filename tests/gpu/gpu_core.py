@@ -3,6 +3,7 @@
 The state is invented, in the tables of cuda-gdb's cudacoredump.h: scale<<<2, 64>>>(data, 100),
 where data[k] is k / 2 and a block's tile[t] is t + 1000 * block. Every register of a thread holds
 its global index, so each of its int variables reads as that, wherever the compiler has put it.
+At VIEW lies an accessor that shows data's first six elements as two columns.
 """
 
 import functools
@@ -16,6 +17,7 @@ BLOCKS, WARPS, LANES, REGISTERS = 2, 2, 32, 32
 FAULTING = 100  # block 1, thread 36
 ILLEGAL_ADDRESS = 14
 CODE, DATA, BANK = 0x6000_1000_0000, 0x6000_2000_0000, 0x6000_3000_0000
+VIEW = DATA + 0x1000
 WINDOWS = (0x6000_4100_0000, 0x6000_4300_0000)
 STACK, PARAMETERS = 0xFFFD00, 0x210
 KERNEL, CALLEE = "_Z5scalePfi", "_Z5twicei"
@@ -129,11 +131,14 @@ def floats(values):
     return b"".join(struct.pack("<f", value) for value in values)
 
 
-def write_core(path, cubin, nvdisasm, line, called_from=None, fault=False):
-    """Every thread is at `line`, which is in the callee if there is a line that calls it."""
+def write_core(path, cubin, nvdisasm, line, called_from=None, fault=False, lines_from=None):
+    """Every thread is at `line`, which is in the callee if there is a line that calls it.
+
+    `lines_from` is the same code with line information, for a cubin that has none.
+    """
     original = Path(cubin).read_bytes()
     image, symbols = load(original)
-    code = instructions(cubin, nvdisasm)
+    code = instructions(lines_from or cubin, nvdisasm)
     offset = next(at for each, at, _ in code if each == line)
     pc = symbols[CALLEE if called_from else KERNEL] + offset
     calls = [at + 16 for each, at, text in code if each == called_from and "CALL" in text]
@@ -145,6 +150,7 @@ def write_core(path, cubin, nvdisasm, line, called_from=None, fault=False):
     core = Writer()
     core.rows("meta", "Q4I8x", [(core.intern("tests"), 580, 0, 13, 0)])
     core.blob("global", floats(k / 2 for k in range(100)), address=DATA)
+    core.blob("global", struct.pack("<Q4i", DATA, 3, 2, 1, 3), address=VIEW)
     core.blob("global", bank, address=BANK)
     names = [core.intern(name) for name in ("No real GPU", "GH100", "sm_90")]
     limits = (BLOCKS, 64, LANES, 255, 8, 9, 0, 16, 0, 63, 8)
@@ -178,7 +184,7 @@ def write_core(path, cubin, nvdisasm, line, called_from=None, fault=False):
 
     for block in range(BLOCKS):
         group = core.rows("ctatbl", "QI44x", [(1, block)], (processors, block)), 0
-        before = next(address for name, address in symbols.items() if name.endswith("4tile"))
+        before = next((at for name, at in symbols.items() if name.endswith("4tile")), 0)
         shared = bytes(before) + floats(t + 1000 * block for t in range(threads))
         core.blob("shared", shared, group)
         firsts = range(block * threads, (block + 1) * threads, LANES)

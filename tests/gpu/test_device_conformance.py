@@ -4,6 +4,7 @@ On hardware it needs only the vendor's compiler and gdb on the PATH, and keeps w
 in build/gpu-transcripts.
 """
 
+import re
 import shutil
 from pathlib import Path
 
@@ -76,6 +77,9 @@ def test_a_condition_picks_a_thread_whose_values_and_steps_are_its_own(start):
         stop("device fill @double", **THREAD_70),
         ("bt", ["device fill", "native run @launch", "python <module> @call"]),
         ("print tile[5]", "1069"),
+        ("print tile[4:6]", re.compile(r"\[1068, 1069\]$")),
+        ("warps", {"variables": [{"name": "* warp 0"}, ...]}),
+        ("lanes i", variables(**{"(6,0,0)": "70"})),
         ("focus thread 9", "@double"),
         ("print i", "73"),
         ("focus thread 6", "@double"),
@@ -108,3 +112,12 @@ def test_a_fault_shows_its_line_and_the_python_that_launched_it(start):
         ("bt", ["device fill", ..., "python <module> @call"]),
         ("continue", exits(134)),
     )
+
+
+def test_a_kernels_site_is_a_devices_and_a_faults_end_is_no_signals(start):
+    run = start("-b", "@store", "-b", "@launch", "main.py", str(1 << 36)).check("@launch")
+    run.check(("continue", "@store"))
+    listed = run.send("info breakpoints")[0]["breakpoints"]
+    assert [{site["kind"] for site in each["sites"]} for each in listed] == [{"device"}, {"native"}]
+    run.check(("delete", ok), ("continue", stop(reason="fault")), ("continue", exits(134)))
+    assert "signal" not in run.named("exit")[0]

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from gpu_programs import SCALE, cuda_gdb
+from gpu_programs import CUDA_GDBS, SCALE, cuda_gdb, start_subcommand, waiting_program
 from harness import Program, exits, library, stop
 
 ADD = Program(
@@ -43,9 +43,11 @@ def only(tmp_path, *programs):
     return {"PATH": folder, "SONDE_GDB": None, "CUDA_HOME": None, "ROCM_PATH": None}
 
 
-@pytest.mark.parametrize("device", ["auto", "cuda"])
-def test_the_host_is_debugged_where_cuda_gdb_is_the_only_gdb(sonde, tmp_path, device):
-    env = only(tmp_path, cuda_gdb(), "/usr/bin/python3")
+@pytest.mark.parametrize(
+    ("device", "gdb"), [("auto", "cuda-gdb"), *(("cuda", each) for each in CUDA_GDBS)]
+)
+def test_the_host_is_debugged_where_cuda_gdb_is_the_only_gdb(sonde, tmp_path, device, gdb):
+    env = only(tmp_path, cuda_gdb(gdb), "/usr/bin/python3")
     sonde.start(ADD, "--device", device, "-b", "@call", "main.py", env=env).check(
         "@call",
         ("print sum([1, 2])", "3"),
@@ -82,9 +84,21 @@ def test_a_gdb_of_the_wrong_kind_still_debugs_the_host(sonde):
     assert "is not a cuda-gdb" in notices(run)
 
 
-def test_catch_gpu_error_stops_at_the_failing_call(sonde):
+@pytest.mark.parametrize("gdb", CUDA_GDBS)
+def test_an_attach_that_the_driver_refuses_still_has_the_host(sonde, gdb):
+    setup = f"import ctypes; ctypes.CDLL('{SCALE.folder}/libcuda.so.1'); n = 6"
+    with waiting_program(sonde, setup) as program:
+        env = {"SONDE_GDB": cuda_gdb(gdb)}
+        run = start_subcommand(sonde, "attach", "--device", "cuda", program, env=env)
+        run.check(stop(reason="pause"), ("py n", "6"))
+        assert "only its host is debugged" in notices(run)
+        assert run.finish() == 0
+
+
+@pytest.mark.parametrize("gdb", CUDA_GDBS)
+def test_catch_gpu_error_stops_at_the_failing_call(sonde, gdb):
     words = ["--device", "cuda", "direct.py", "fail"]
-    sonde.start(SCALE, *words, env={"SONDE_GDB": cuda_gdb()}).check(
+    sonde.start(SCALE, *words, env={"SONDE_GDB": cuda_gdb(gdb)}).check(
         stop(reason="entry"),
         ("catch gpu-error", {"event": "breakpoint"}),
         ("continue", stop("@failing", reason="exception", description="cuMemFree returned")),

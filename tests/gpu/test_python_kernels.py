@@ -20,6 +20,38 @@ NUMBA = Program(
         """
     }
 )
+TRITON = Program(
+    {
+        "adding.py": """
+            import torch
+            import triton
+            import triton.language as tl
+
+            @triton.jit
+            def add_one(values, BLOCK: tl.constexpr):
+                block = tl.program_id(0)
+                places = values + block * BLOCK + tl.arange(0, BLOCK)
+                x = tl.load(places)
+                tl.store(places, x + 1)  # @add
+
+            values = torch.arange(8.0)
+            add_one[(2,)](values, BLOCK=4)
+            print(values.sum().item())
+        """
+    }
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["triton"], indirect=True)
+def test_a_breakpoint_stops_in_a_triton_kernel(sonde, python):
+    run = sonde.start(TRITON, "--device", "cpu", "-b", "@add", "adding.py").check(
+        "python add_one @add",
+        ("continue", "python add_one @add"),
+        ("print str(x)", "'[4. 5. 6. 7.]'"),
+        ("continue", exits(0)),
+    )
+    assert (run.finish(), run.stdout) == (0, "36.0\n")
 
 
 @pytest.mark.slow

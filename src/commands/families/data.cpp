@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "commands/table.h"
+#include "commands/warps.h"
 #include "commands/words.h"
 
 namespace sonde::commands {
@@ -72,6 +73,10 @@ Value value_in(Context& context, const FrameRef& focus, const Coordinates& index
 }
 
 Outcome lanes(Context& context, std::string_view text) {
+  if (text.empty()) {
+    context.view().variables(list_lanes(context));
+    return {};
+  }
   const auto [first, rest] = cut_word(text);
   const bool whole_block = first == "--block";
   const std::string expression(whole_block ? rest : text);
@@ -145,9 +150,10 @@ constexpr std::array data_table = {
     Command{"save", save, "EXPRESSION FILE.npy", "Write a tensor or an array to a file for NumPy",
             "Put a name that has blanks in double quotes.", "save x@(rows, columns) x.npy",
             Argument::expression},
-    Command{"lanes", lanes, "[--block] EXPRESSION",
-            "Show an expression in each thread of the warp or the block", "",
-            "lanes sum\nlanes --block x[i]", Argument::expression},
+    Command{"lanes", lanes, "[[--block] EXPRESSION]",
+            "Show an expression in each thread of the warp or the block",
+            "With none, it shows where each lane of the warp is.", "lanes sum\nlanes --block x[i]",
+            Argument::expression},
     Command{"formatters", formatters, "FILE", "Load your own ways of showing C++ types",
             "The file's first line is `sonde formatters 1`. Each other line is one of:\n"
             "  geo::Point = text ({x}, {y})\n  Buffer = items data[size]\n"

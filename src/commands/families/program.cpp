@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "commands/table.h"
+#include "commands/warps.h"
 #include "commands/words.h"
 
 namespace sonde::commands {
@@ -98,14 +99,35 @@ Outcome libraries(Context& context, std::string_view part) {
   return {};
 }
 
-Outcome focus(Context& context, std::string_view argument) {
-  const ThreadRef from = context.focus().thread;
-  if (!from.kernel) {
-    throw Error(ErrorCode::wrong_state, "this thread is not in a kernel",
-                "Stop in one first, with `break KERNEL` or `catch launch`.");
+// By its place in the list, from 1, or by its name.
+KernelThread first_thread_of(const std::vector<RunningKernel>& kernels, std::string_view name) {
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const RunningKernel& kernel = kernels[i];
+    if (name != std::to_string(i + 1) && name != kernel.launch.kernel) continue;
+    for (const KernelThreadRange& range : kernel.threads) {
+      if (range.state == "stopped" || range.state == "waiting") {
+        return {kernel.launch, range.block, range.first};
+      }
+    }
   }
-  Coordinates block = from.kernel->block;
-  Coordinates thread = from.kernel->thread;
+  throw Error(ErrorCode::usage, fmt::format("no thread of a kernel {} is live", name),
+              "Give a name that `kernels` lists, or its place in that list.");
+}
+
+Outcome warps(Context& context, std::string_view /*none*/) {
+  context.view().variables(list_warps(context));
+  return {};
+}
+
+Outcome focus(Context& context, std::string_view argument) {
+  ThreadRef from = kernel_thread_at_hand(context);
+  if (const auto [first, rest] = cut_word(argument); first == "kernel") {
+    const auto [name, coordinates] = cut_word(rest);
+    from.kernel = first_thread_of(context.session().kernels(from.process), name);
+    argument = coordinates;
+  }
+  Coordinates block = from.kernel.value().block;
+  Coordinates thread = from.kernel.value().thread;
   std::string text(argument);
   std::ranges::replace_if(
       text, [](char c) { return c == ',' || c == '(' || c == ')'; }, ' ');
@@ -123,7 +145,7 @@ Outcome focus(Context& context, std::string_view argument) {
     }
     if (axis == 0) throw misuse("focus", fmt::format("`focus {}` needs X[,Y[,Z]]", part));
   }
-  context.select_thread(words.empty() ? from : context.session().focus(from, block, thread));
+  context.select_thread(context.session().focus(from, block, thread));
   return {};
 }
 
@@ -132,9 +154,13 @@ constexpr std::array program_table = {
     Command{"thread t", thread, "[NUMBER | ID | NAME]", "Select a host thread", "", "thread 2"},
     Command{"kernels", kernels, "", "List the running kernels, and where their threads are", "",
             "kernels"},
-    Command{"focus", focus, "[block X,Y,Z] [thread X,Y,Z]", "Select a thread of this kernel",
-            "Y and Z are 0 if left out, and a part that is left out stays as it is.",
-            "focus block 1,0,0 thread 7,0,0\nfocus thread 31"},
+    Command{"warps", warps, "", "List the warps or waves of this block, and where their lanes are",
+            "", "warps"},
+    Command{
+        "focus", focus, "[kernel K] [block X,Y,Z] [thread X,Y,Z]", "Select a thread of a kernel",
+        "Y and Z are 0 if left out, and a part that is left out stays as it is. K is a name, or a\n"
+        "place in the list of `kernels`. From a host thread, `focus` goes back to the kernel.",
+        "focus block 1,0,0 thread 7,0,0\nfocus thread 31"},
     Command{"launches", launches, "", "List the recent kernel launches", "", "launches"},
     Command{"libraries", libraries, "[TEXT]",
             "List the loaded libraries, or those with TEXT in their path", "", "libraries ops"},

@@ -75,6 +75,7 @@ class TextView : public View {
 
   void stop(const StopReport& report) override {
     Page page = new_page();
+    has_faulted_ = has_faulted_ || report.stop.reason == StopReason::fault;
     write_stop(page, report, options_.context_lines);
     show(page);
   }
@@ -274,6 +275,8 @@ class TextView : public View {
     if (exit.signal != 0 && exit.code == 0) return;  // the user has quit
     if (exit.signal != 0) {
       message(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
+    } else if (has_faulted_ && exit.code == 134) {
+      message("The kernel's fault ended the program, with status 134.");
     } else {
       message(fmt::format("The program exited with status {}.", exit.code));
     }
@@ -301,6 +304,7 @@ class TextView : public View {
   }
 
   TextOptions options_;
+  bool has_faulted_ = false;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ constexpr const char* query_focus = "-cuda-focus-query kernel block thread";
 struct Trouble {
   std::string_view sign;
   std::string_view meaning;
+  bool is_fatal = false;
 };
 
 constexpr std::string_view mismatch =
@@ -29,18 +30,59 @@ constexpr std::string_view held =
     "cuda-gdb can't take the GPU: a display or another debugger may hold it, so its kernels can't "
     "be debugged. Free it, or choose another with CUDA_VISIBLE_DEVICES.";
 constexpr auto troubles = std::to_array<Trouble>({
-    {"unknown ABI version", mismatch},
+    {"unknown ABI version", mismatch, true},
+    {"The CUDA driver is not compatible", mismatch},
     {"Incompatible CUDA driver", mismatch},
     {"The CUDA driver failed initialization", held},
     {"The CUDA driver initialization failed", held},
     {"CUDA devices cannot be used for debugging", held},
 });
 
-// "scale(,args=[...])", or with a namespace and template arguments.
+constexpr std::array attach_failures = {
+    "Failed to attach in time", "CUDA application cannot be debugged", "Attach failed due to",
+    "Attaching not possible",   "does not support attaching",          "watchdogged GPU"};
+
+// "scale(data=0x7f00, n=100)", or with a namespace and template arguments such as <(int)4>.
 std::string kernel_in(std::string_view invocation) {
-  const std::size_t arguments = invocation.find("(,args=");
-  return std::string(
-      invocation.substr(0, arguments != std::string_view::npos ? arguments : invocation.find('(')));
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  std::string name;
+  for (int depth = 0; !invocation.empty(); invocation.remove_prefix(1)) {
+    while (invocation.starts_with(anonymous)) invocation.remove_prefix(anonymous.size());
+    if (invocation.empty() || (depth == 0 && invocation.front() == '(')) break;
+    depth += invocation.front() == '<' ? 1 : invocation.front() == '>' ? -1 : 0;
+    name += invocation.front();
+  }
+  return name;
+}
+
+std::size_t place_in_block(const Coordinates& thread, const Coordinates& size) {
+  return thread[0] + std::size_t{size[0]} * (thread[1] + std::size_t{size[1]} * thread[2]);
+}
+
+// A row of threads can run through several blocks, and doesn't say which lie between. Nothing if
+// `blocks` doesn't account for its count.
+std::optional<std::vector<ThreadSpan>> spans_in(const gdb::MiValue& row, const Coordinates& size,
+                                                const std::vector<Coordinates>& blocks) {
+  const auto from = std::ranges::find(blocks, parse_coordinates(row["from_blockIdx"].text));
+  const auto to = std::find(from, blocks.end(), parse_coordinates(row["to_blockIdx"].text));
+  const auto first = parse_coordinates(row["from_threadIdx"].text);
+  const auto last = parse_coordinates(row["to_threadIdx"].text);
+  if (to == blocks.end() || !first || !last) return std::nullopt;
+  const int line = row["line"].number();
+  const auto count = static_cast<std::size_t>(row["count"].number());
+  const ThreadSpan whole{*from, *first, *last, count, line > 0 ? row["filename"].text : "", line};
+  if (from == to) return std::vector{whole};
+  std::vector<ThreadSpan> spans;
+  std::size_t counted = 0;
+  for (auto block = from; block <= to; ++block) {
+    ThreadSpan& span = spans.emplace_back(whole);
+    span.block = *block;
+    if (block != from) span.first = {};
+    if (block != to) span.last = {size[0] - 1, size[1] - 1, size[2] - 1};
+    span.count = place_in_block(span.last, size) - place_in_block(span.first, size) + 1;
+    counted += span.count;
+  }
+  return counted == count ? std::optional(spans) : std::nullopt;
 }
 
 }  // namespace
@@ -55,7 +97,12 @@ void CudaDevice::prepare(bool /*precise_faults*/) {
   client().run(gdb::console_command(fmt::format("handle {}stop print", names))).checked();
 }
 
-DeviceHalt CudaDevice::open_core(const std::string& path) {
+bool CudaDevice::tells_of_failed_attach(std::string_view line) {
+  return std::ranges::any_of(attach_failures,
+                             [&](const char* sign) { return contains(line, sign); });
+}
+
+DeviceHalt CudaDevice::open_core(const std::string& path, const std::string& /*executable*/) {
   const gdb::Answer answer = client().run(gdb::console_command("target cudacore " + path));
   answer.checked();
   DeviceHalt halt{.thread = thread_at(client().run(query_focus).fields["CudaFocus"])};
@@ -91,10 +138,11 @@ std::optional<DeviceHalt> CudaDevice::read_halt(const gdb::MiValue& stop) {
   return halt;
 }
 
-std::string CudaDevice::trouble_in(std::string_view line) const {
+DeviceTrouble CudaDevice::trouble_in(std::string_view line) const {
   const auto* const found = std::ranges::find_if(
       troubles, [&](const Trouble& each) { return contains(line, each.sign); });
-  return found != troubles.end() ? std::string(found->meaning) : std::string();
+  if (found == troubles.end()) return {};
+  return {std::string(found->meaning), found->is_fatal};
 }
 
 // With no kernel on the GPU, the answer has no table.
@@ -130,29 +178,33 @@ KernelThread CudaDevice::thread_at(const gdb::MiValue& focus) {
               "The host's threads can still be looked at; `kernels` lists what is on the GPU.");
 }
 
-// Left to itself, cuda-gdb joins rows across blocks, and doesn't say which blocks lie between.
+// A GPU holds thousands of blocks, so they are asked about one by one only if they must be.
+std::vector<ThreadSpan> CudaDevice::threads_of(const Launch& launch) {
+  std::vector<Coordinates> blocks;
+  client().run("-gdb-set cuda coalescing off");
+  for (const gdb::MiValue& row : rows_of(fmt::format("blocks kernel {}", launch.id))) {
+    if (const auto block = parse_coordinates(row["blockIdx"].text)) blocks.push_back(*block);
+  }
+  client().run("-gdb-set cuda coalescing on");
+  std::vector<ThreadSpan> spans;
+  const auto add = [&](const std::string& filter) {
+    bool understood = true;
+    for (const gdb::MiValue& row : rows_of(fmt::format("threads kernel {}{}", launch.id, filter))) {
+      const std::optional<std::vector<ThreadSpan>> more = spans_in(row, launch.block, blocks);
+      if (more) spans.insert(spans.end(), more->begin(), more->end());
+      understood = understood && more;
+    }
+    return understood;
+  };
+  if (add({})) return spans;
+  spans.clear();
+  for (const Coordinates& block : blocks) add(" block " + to_string(block));
+  return spans;
+}
+
 std::vector<ResidentKernel> CudaDevice::kernels() {
   std::vector<ResidentKernel> kernels;
-  for (const Launch& launch : launches()) {
-    ResidentKernel& kernel = kernels.emplace_back(ResidentKernel{launch});
-    client().run("-gdb-set cuda coalescing off");
-    const std::vector<gdb::MiValue> blocks = rows_of(fmt::format("blocks kernel {}", launch.id));
-    client().run("-gdb-set cuda coalescing on");
-    for (const gdb::MiValue& each : blocks) {
-      const auto block = parse_coordinates(each["blockIdx"].text);
-      if (!block) continue;
-      for (const gdb::MiValue& row :
-           rows_of(fmt::format("threads kernel {} block {}", launch.id, to_string(*block)))) {
-        const auto first = parse_coordinates(row["from_threadIdx"].text);
-        const auto last = parse_coordinates(row["to_threadIdx"].text);
-        if (!first || !last) continue;
-        const int line = row["line"].number();
-        kernel.threads.push_back({*block, *first, *last,
-                                  static_cast<std::size_t>(row["count"].number()),
-                                  line > 0 ? row["filename"].text : "", line});
-      }
-    }
-  }
+  for (const Launch& launch : launches()) kernels.push_back({launch, threads_of(launch)});
   return kernels;
 }
 

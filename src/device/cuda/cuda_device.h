@@ -10,10 +10,12 @@ class CudaDevice final : public Device {
  public:
   using Device::Device;
 
+  static bool tells_of_failed_attach(std::string_view line);
+
   void prepare(bool precise_faults) override;
-  DeviceHalt open_core(const std::string& path) override;
+  DeviceHalt open_core(const std::string& path, const std::string& executable) override;
   std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) override;
-  [[nodiscard]] std::string trouble_in(std::string_view line) const override;
+  [[nodiscard]] DeviceTrouble trouble_in(std::string_view line) const override;
   std::vector<ResidentKernel> kernels() override;
   std::string select(const KernelThread& thread, std::size_t level) override;
   void check_can_step() override;
@@ -21,8 +23,12 @@ class CudaDevice final : public Device {
   bool stop_at_failed_calls(bool wanted) override;
 
  private:
+  [[nodiscard]] std::string_view global_byte_type() const override {
+    return "@global unsigned char";
+  }
   std::vector<gdb::MiValue> rows_of(const std::string& table);
   std::vector<Launch> launches();
+  std::vector<ThreadSpan> threads_of(const Launch& launch);
   KernelThread thread_at(const gdb::MiValue& focus);
 };
 

@@ -57,9 +57,23 @@ void RocmDevice::prepare(bool precise_faults) {
   if (precise_faults) client().run("-gdb-set amdgpu precise-memory on");
 }
 
-DeviceHalt RocmDevice::open_core(const std::string& /*path*/) {
-  throw Error(ErrorCode::unsupported, "Sonde can't read the cores of AMD GPUs",
-              "Join it to the host's core with roccoremerge, and open that with rocgdb.");
+// For a wave that faulted, rocgdb says "Thread 7 (AMDGPU Wave ...) stopped because of SIGSEGV."
+DeviceHalt RocmDevice::open_core(const std::string& path, const std::string& executable) {
+  constexpr std::string_view because = ") stopped because of ";
+  client().run("-file-exec-and-symbols " + gdb::mi_quote(executable));
+  const gdb::Answer answer = client().run(gdb::console_command("core-file " + path));
+  for (const std::string_view line : split(answer.checked().console, '\n')) {
+    const std::size_t cause = line.find(because);
+    if (!line.starts_with("Thread ") || cause == std::string_view::npos) continue;
+    const std::vector<Wave> faulted = waves(std::string(split(line, ' ')[1]));
+    if (faulted.empty()) continue;
+    const std::string_view signal = line.substr(cause + because.size());
+    return {.kind = Kind::fault,
+            .thread = thread_in(faulted.front(), {}),
+            .description = std::string(signal.substr(0, signal.find('.')))};
+  }
+  const std::vector<Wave> all = waves({});
+  return all.empty() ? DeviceHalt{} : DeviceHalt{.thread = thread_in(all.front(), {})};
 }
 
 std::optional<DeviceHalt> RocmDevice::read_halt(const gdb::MiValue& stop) {
@@ -83,11 +97,12 @@ std::optional<DeviceHalt> RocmDevice::read_halt(const gdb::MiValue& stop) {
   return halt;
 }
 
-std::string RocmDevice::trouble_in(std::string_view line) const {
+DeviceTrouble RocmDevice::trouble_in(std::string_view line) const {
   if (!contains(line, "amd-dbgapi: ") || !contains(line, "warning")) return {};
   if (!contains(line, "not supported") && !contains(line, "unable to enable")) return {};
-  return "rocgdb can't debug this GPU: it does not match the driver, or another debugger holds it. "
-         "Install the rocgdb of your ROCm version, or use --device none.";
+  return {
+      "rocgdb can't debug this GPU: it does not match the driver, or another debugger holds it. "
+      "Install the rocgdb of your ROCm version, or use --device none."};
 }
 
 std::vector<RocmDevice::Wave> RocmDevice::waves(const std::string& thread) {
@@ -166,7 +181,8 @@ std::vector<ResidentKernel> RocmDevice::kernels() {
                                    {},
                                    0,
                                    lane.active ? wave.file : "",
-                                   lane.active ? wave.line : 0});
+                                   lane.active ? wave.line : 0,
+                                   lane.active});
       }
       kernel->threads.back().last = lane.thread;
       ++kernel->threads.back().count;

@@ -11,15 +11,17 @@ class RocmDevice final : public Device {
   using Device::Device;
 
   void prepare(bool precise_faults) override;
-  DeviceHalt open_core(const std::string& path) override;
+  DeviceHalt open_core(const std::string& path, const std::string& executable) override;
   std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) override;
-  [[nodiscard]] std::string trouble_in(std::string_view line) const override;
+  [[nodiscard]] DeviceTrouble trouble_in(std::string_view line) const override;
   std::vector<ResidentKernel> kernels() override;
   std::string select(const KernelThread& thread, std::size_t level) override;
   bool stop_at_entries(bool /*wanted*/) override { return false; }
   bool stop_at_failed_calls(bool wanted) override;
 
  private:
+  [[nodiscard]] std::string_view global_byte_type() const override { return "unsigned char"; }
+
   struct Wave {
     int id = 0;
     std::uint64_t dispatch = 0;

@@ -21,7 +21,8 @@ namespace {
 
 class CoreSession final : public Session {
  public:
-  CoreSession(EventLoop& loop, Listener& listener, const CoreRequest& request)
+  CoreSession(EventLoop& loop, Listener& listener, const CoreRequest& request,
+              const Memory* gpu_memory)
       : listener_(listener),
         context_{.loop = loop},
         core_(request, context_.user_code),
@@ -31,6 +32,7 @@ class CoreSession final : public Session {
         python_(context_, debuggee_, excursions_),
         inspector_(debuggee_, python_, excursions_) {
     debuggee_.tracer = std::make_unique<gdb::Tracer>(gdb::Client::find_gdb());
+    debuggee_.gpu_memory = gpu_memory;
     debuggee_.place_in_core = [this](const FrameRef& frame) { return frames_.place_of(frame); };
   }
 
@@ -176,9 +178,9 @@ class CoreSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_core(EventLoop& loop, Listener& listener,
-                                   const CoreRequest& request) {
-  return std::make_unique<CoreSession>(loop, listener, request);
+std::unique_ptr<Session> open_core(EventLoop& loop, Listener& listener, const CoreRequest& request,
+                                   const Memory* gpu_memory) {
+  return std::make_unique<CoreSession>(loop, listener, request, gpu_memory);
 }
 
 }  // namespace sonde

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "session/hipified.h"
 #include "target/names.h"
 
 namespace sonde {
@@ -13,8 +14,7 @@ namespace {
 // Until its module is loaded, cuda-gdb gives an offset for an address.
 constexpr Address lowest_loaded = Address{1} << 32U;
 
-std::string command_for(const BreakpointRequest& request) {
-  const Location& location = request.location;
+std::string command_for(const BreakpointRequest& request, const Location& location) {
   std::string place;
   if (location.kind == Location::Kind::line) {
     place = fmt::format("--source {} --line {}", gdb::mi_quote(location.file), location.line);
@@ -33,21 +33,35 @@ std::string command_for(const BreakpointRequest& request) {
 
 }  // namespace
 
-std::map<BreakpointId, std::string> GpuBreakpoints::wanted() const {
+// The host's half of a hipified source is loaded before its kernels are.
+const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
+  const Location& location = breakpoint.request.location;
+  if (context_.vendor != Vendor::rocm) return location;
+  Compiled& compiled = compiled_[breakpoint.id];
+  for (const ModulePtr& module : debuggee_.modules().all()) {
+    if (compiled.copy || !compiled.searched.insert(module).second) continue;
+    if (!context_.user_code.may_be_users(*module)) continue;
+    const std::vector<Location> copies = hipified_copies(location, *module);
+    if (!copies.empty()) compiled.copy = copies.front();
+  }
+  return compiled.copy ? *compiled.copy : location;
+}
+
+std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
   std::map<BreakpointId, std::string> commands;
   for (const Breakpoint& each : context_.table.all()) {
     const Location& location = each.request.location;
     // Triton's and Numba's kernels have their lines in Python files, which are the agent's.
     if (!each.request.enabled || !may_be_native(location)) continue;
     if (!location.holds_in(debuggee_.rank_mark.rank)) continue;
-    if (std::string command = command_for(each.request); !command.empty()) {
+    if (std::string command = command_for(each.request, as_compiled(each)); !command.empty()) {
       commands[each.id] = std::move(command);
     }
   }
   return commands;
 }
 
-bool GpuBreakpoints::is_behind() const {
+bool GpuBreakpoints::is_behind() {
   return !std::ranges::equal(wanted(), planted_, [](const auto& wanted, const auto& planted) {
     return wanted.first == planted.first && wanted.second == planted.second.command;
   });

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "device/device.h"
@@ -17,7 +18,7 @@ class GpuBreakpoints {
   GpuBreakpoints(Context& context, Debuggee& debuggee) : context_(context), debuggee_(debuggee) {}
 
   // Whether `plant` has work to do.
-  [[nodiscard]] bool is_behind() const;
+  [[nodiscard]] bool is_behind();
   void plant(gdb::Client& client);
   // Takes what gdb now says of one of its breakpoints.
   void take_news(const gdb::MiValue& breakpoint);
@@ -33,11 +34,19 @@ class GpuBreakpoints {
     std::vector<Address> sites;
   };
 
-  [[nodiscard]] std::map<BreakpointId, std::string> wanted() const;
+  // Where a breakpoint's line is in the code that was compiled.
+  struct Compiled {
+    std::set<ModulePtr> searched;
+    std::optional<Location> copy;
+  };
+
+  std::map<BreakpointId, std::string> wanted();
+  const Location& as_compiled(const Breakpoint& breakpoint);
 
   Context& context_;
   Debuggee& debuggee_;
   std::map<BreakpointId, Planted> planted_;
+  std::map<BreakpointId, Compiled> compiled_;
 };
 
 }  // namespace sonde

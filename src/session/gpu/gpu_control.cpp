@@ -47,16 +47,29 @@ GpuControl::GpuControl(Context& context, Debuggee& debuggee, std::unique_ptr<Dev
     : context_(context),
       debuggee_(debuggee),
       device_(std::move(device)),
+      memory_([this](Address address, std::size_t size) {
+        const bool halted = debuggee_.tracer && !debuggee_.tracer->is_running();
+        return halted ? device_->read_global(address, size) : std::string();
+      }),
       threads_(*device_, debuggee.id),
       launches_(debuggee, context.vendor == Vendor::cuda ? "cuda" : "rocm"),
       breakpoints_(context, debuggee) {
   threads_.origin_of = [this](const Launch& launch) { return launches_.origin_of(launch); };
+  debuggee.gpu_memory = &memory_;
+  device_->leave();
   device_->prepare(launches_.is_serialized());
   device_->client().on_line = [this](std::string_view line) { take_line(line); };
 }
 
 void GpuControl::take_line(std::string_view line) {
   if (line.starts_with("*running")) {
+    // Only an evaluation runs on past a halt that was not read, and the GPU runs with it.
+    if (unread_stop_ && (*unread_stop_)["signal-name"].text.starts_with("CUDA_EXCEPTION")) {
+      const gdb::MiValue& frame = (*unread_stop_)["frame"];
+      context_.notice(fmt::format("A kernel faulted during the evaluation: {}, in {} at {}:{}.",
+                                  (*unread_stop_)["signal-meaning"].text, frame["func"].text,
+                                  frame["fullname"].text, frame["line"].text));
+    }
     unread_stop_.reset();
     halt_.reset();
     threads_.forget();
@@ -65,12 +78,15 @@ void GpuControl::take_line(std::string_view line) {
   } else if (line.starts_with("=breakpoint-modified")) {
     breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]);
   } else if (line.starts_with('~') || line.starts_with('&')) {
-    const std::string trouble = device_->trouble_in(line);
-    if (!trouble.empty() && troubles_.insert(trouble).second) context_.notice(trouble);
+    const DeviceTrouble trouble = device_->trouble_in(line);
+    if (trouble.is_fatal) context_.fail(trouble.message, 125);
+    if (!trouble.message.empty() && troubles_.insert(trouble.message).second) {
+      context_.notice(trouble.message);
+    }
   }
 }
 
-bool GpuControl::is_behind() const {
+bool GpuControl::is_behind() {
   const bool catches_launches = breakpoints_.catching(Location::Kind::kernel_launch).has_value();
   return breakpoints_.is_behind() || wants_entries_ != (entering_ || catches_launches) ||
          stops_at_failed_calls_ != breakpoints_.catching(Location::Kind::gpu_error).has_value();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "device/device_memory.h"
 #include "session/gpu/gpu_breakpoints.h"
 #include "session/gpu/gpu_threads.h"
 #include "session/gpu/launch_record.h"
@@ -24,7 +25,7 @@ class GpuControl {
   LaunchRecord& launches() { return launches_; }
 
   // Whether the process must halt for `arm`.
-  [[nodiscard]] bool is_behind() const;
+  [[nodiscard]] bool is_behind();
   // `entering`: a step on the host is looking for the user's next line, which may be a kernel's.
   void arm(bool entering);
   // For a gdb that can't stop at every entry, as a launch of the kernel is announced.
@@ -33,6 +34,7 @@ class GpuControl {
 
   void begin_step(const FrameRef& frame, StepKind kind, int line);
   void end_step() { step_.reset(); }
+  [[nodiscard]] bool is_stepping() const { return step_.has_value(); }
   // Resumes the process, if a kernel thread is being stepped.
   bool resume_step();
 
@@ -59,6 +61,7 @@ class GpuControl {
   Context& context_;
   Debuggee& debuggee_;
   std::unique_ptr<Device> device_;
+  DeviceMemory memory_;
   GpuThreads threads_;
   LaunchRecord launches_;
   GpuBreakpoints breakpoints_;

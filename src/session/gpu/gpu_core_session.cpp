@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "device/device_memory.h"
+#include "device/rocm/rocm_core.h"
+#include "session/core/core_session.h"
 #include "session/gpu/with_gpu.h"
 
 namespace sonde {
@@ -37,46 +40,37 @@ Descriptor open_file(const std::string& path) {
 class HostSide : public Session {
  public:
   HostSide(EventLoop& loop, Listener& listener, const std::string& path,
-           std::unique_ptr<Session> host)
+           const std::optional<CoreRequest>& host)
       : loop_(loop),
         listener_(listener),
         path_(path),
-        host_(std::move(host)),
+        memory_([this](Address at, std::size_t size) { return device_->read_global(at, size); }),
         file_(open_file(path)) {
-    if (host_) process_ = host_->processes().front().id;
     if (!file_) {
       throw Error(ErrorCode::usage, system_error("cannot open " + path).cause(), "Check the path.");
     }
-    const Vendor vendor = maker_of(file_);
+    if (host) host_ = open_core(loop, listener, *host, &memory_);
+    if (host) process_ = host_->processes().front().id;
+    Vendor vendor = maker_of(file_);
+    if (vendor == Vendor::rocm && !host) {
+      throw Error(ErrorCode::usage, "an AMD GPU's core can be read only together with the host's",
+                  "Open both: sonde core HOST_CORE --gpu-core " + path);
+    }
+    if (vendor == Vendor::rocm) file_ = merge_amd_cores(host->path, path);
+    if (vendor == Vendor::none && has_amd_gpu_state(file_)) vendor = Vendor::rocm;
     if (vendor == Vendor::none) {
       throw Error(ErrorCode::usage, path + " is not a GPU's core",
                   "`sonde run --gpu-core FILE` makes a GPU write one when it faults.");
     }
-    client_.emplace(find_vendor_gdb(vendor));
-    device_ = Device::create(vendor, *client_);
-    if (!device_) {
-      throw Error(ErrorCode::usage, "a GPU's core needs its vendor's gdb",
-                  "Unset SONDE_GDB, or set it to that.");
-    }
-    try {
-      // gdb would split a path at its spaces.
-      halt_ = device_->open_core(fmt::format("/proc/{}/fd/{}", getpid(), file_.get()));
-    } catch (const Error& error) {
-      if (vendor == Vendor::rocm) throw;
-      throw Error(ErrorCode::usage,
-                  fmt::format("cuda-gdb can't read {}: {}", path, trim(error.cause())),
-                  "It may be cut short, or from a newer driver. A host's core opens without it.");
-    }
-    threads_.emplace(*device_, process_);
+    open_in_gdb(vendor);
   }
 
-  ProcessId attach(ProcessId /*any*/) override {
-    later([this] {
-      listener_.on_stop(
-          {halt_.kind == DeviceHalt::Kind::fault ? StopReason::fault : StopReason::pause,
-           {{process_, process_, halt_.thread}},
-           halt_.description});
-    });
+  ProcessId attach(ProcessId any) override {
+    if (!halt_.thread) return host().attach(any);
+    Stop stop{.description = halt_.description};
+    if (halt_.kind == DeviceHalt::Kind::fault) stop.reason = StopReason::fault;
+    stop.frame.thread = {process_, process_, halt_.thread};
+    later([this, stop] { listener_.on_stop(stop); });
     return process_;
   }
   void terminate() override {
@@ -150,6 +144,30 @@ class HostSide : public Session {
   static bool holds_gpu(ProcessId /*process*/) { return false; }
 
  private:
+  void open_in_gdb(Vendor vendor) {
+    client_.emplace(find_vendor_gdb(vendor));
+    client_->send("-gdb-set auto-load off");
+    client_->send("-gdb-set max-value-size 16777216");
+    device_ = Device::create(vendor, *client_);
+    if (!device_) {
+      throw Error(ErrorCode::usage, "a GPU's core needs its vendor's gdb",
+                  "Unset SONDE_GDB, or set it to that.");
+    }
+    // The executable is mapped below every library.
+    const std::vector<Library> mapped = host_ ? host_->libraries(process_) : std::vector<Library>{};
+    try {
+      // gdb would split a path at its spaces.
+      halt_ = device_->open_core(fmt::format("/proc/{}/fd/{}", getpid(), file_.get()),
+                                 mapped.empty() ? "" : mapped.front().path);
+    } catch (const Error& error) {
+      throw Error(
+          ErrorCode::usage,
+          fmt::format("{} can't read {}: {}", vendor == Vendor::cuda ? "cuda-gdb" : "rocgdb", path_,
+                      trim(error.cause())),
+          "It may be cut short, or from a newer driver. A host's core opens without it.");
+    }
+    threads_.emplace(*device_, process_);
+  }
   Session& host() {
     if (host_) return *host_;
     throw Error(ErrorCode::wrong_state, "a GPU's core holds nothing of the host",
@@ -162,6 +180,7 @@ class HostSide : public Session {
   EventLoop& loop_;
   Listener& listener_;
   std::string path_;
+  DeviceMemory memory_;
   std::unique_ptr<Session> host_;
   ProcessId process_ = unknown_process;
   Descriptor file_;
@@ -178,9 +197,13 @@ bool is_gpu_core(const std::string& path) {
   return maker_of(open_file(path)) != Vendor::none;
 }
 
+bool holds_gpu_too(const std::string& path) {
+  return has_amd_gpu_state(open_file(path));
+}
+
 std::unique_ptr<Session> open_gpu_core(EventLoop& loop, Listener& listener, const std::string& path,
-                                       std::unique_ptr<Session> host) {
-  return std::make_unique<WithGpu<HostSide>>(loop, listener, path, std::move(host));
+                                       const std::optional<CoreRequest>& host) {
+  return std::make_unique<WithGpu<HostSide>>(loop, listener, path, host);
 }
 
 }  // namespace sonde

@@ -22,6 +22,17 @@ void check_gpu_range(std::string_view what, const Coordinates& index, const Coor
               fmt::format("The last is {}.", to_string({size[0] - 1, size[1] - 1, size[2] - 1})));
 }
 
+// Without debug information, gdb gives the parameters' types too.
+std::string device_function(const std::string& name) {
+  if (!name.ends_with(')') || name.ends_with("operator()")) return function_name(name);
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
 }  // namespace
 
 std::vector<Frame> GpuThreads::own_frames(const KernelThread& thread) {
@@ -32,7 +43,7 @@ std::vector<Frame> GpuThreads::own_frames(const KernelThread& thread) {
   std::vector<Frame> frames;
   for (const gdb::MiValue& each : answer.checked().fields["stack"].items) {
     Frame& frame = frames.emplace_back(Frame{.kind = FrameKind::device,
-                                             .function = function_name(each["func"].text),
+                                             .function = device_function(each["func"].text),
                                              .file = each["fullname"].text,
                                              .line = each["line"].number(),
                                              .pc = parse_hex(each["addr"].text).value_or(0)});
@@ -72,8 +83,8 @@ std::vector<RunningKernel> GpuThreads::kernels() {
   for (const ResidentKernel& resident : device_.kernels()) {
     RunningKernel& kernel = kernels.emplace_back(RunningKernel{resident.launch});
     for (const ThreadSpan& span : resident.threads) {
-      kernel.threads.push_back(
-          {span.block, span.first, span.last, span.count, "stopped", span.file, span.line});
+      kernel.threads.push_back({span.block, span.first, span.last, span.count,
+                                span.active ? "stopped" : "inactive", span.file, span.line});
     }
   }
   return kernels;
@@ -106,7 +117,7 @@ std::vector<Instruction> GpuThreads::disassemble(Address address, int offset, in
   const auto add = [&](const gdb::MiValue& each, const gdb::MiValue& source) {
     all.push_back({.address = parse_hex(each["address"].text).value_or(0),
                    .text = each["inst"].text,
-                   .function = function_name(each["func-name"].text),
+                   .function = device_function(each["func-name"].text),
                    .file = source["fullname"].text,
                    .line = source["line"].number()});
   };

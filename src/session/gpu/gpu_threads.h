@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,11 @@
 #include "session/model.h"
 
 namespace sonde {
+
+class KernelArray;
+namespace values {
+struct Shown;
+}
 
 // Unlike one on the CPU device, such a thread has no host thread under it.
 inline bool is_on_gpu(const ThreadRef& thread) {
@@ -59,6 +65,7 @@ class GpuThreads {
     FrameRef frame;
     std::string expression;
     bool indexed = false;
+    std::function<std::vector<Variable>(std::size_t start, std::size_t count)> rows;  // of an array
   };
   struct Known {
     KernelThread thread;
@@ -67,6 +74,12 @@ class GpuThreads {
 
   [[nodiscard]] const Known* near(Address address) const;
   std::string select(const FrameRef& frame);
+  std::uint64_t handle_for(Openable openable);
+  std::shared_ptr<KernelArray> array_reader(const FrameRef& frame);
+  Value describe(const std::shared_ptr<KernelArray>& reader, const values::Shown& shown);
+  std::optional<Value> describe_array(const FrameRef& frame, const std::string& expression);
+  std::optional<std::string> call_on_array(const FrameRef& frame, const std::string& expression,
+                                           bool may_have_effects);
   Value describe(const FrameRef& frame, const std::string& options, const std::string& expression);
   std::vector<Variable> describe_all(const FrameRef& frame, const std::vector<std::string>& names);
   void collect_members(const std::string& object, const std::string& range,

@@ -8,6 +8,9 @@
 #include "gdb/values.h"
 #include "session/gdb_commands.h"
 #include "session/gpu/gpu_threads.h"
+#include "session/gpu/kernel_arrays.h"
+#include "session/value_functions.h"
+#include "values/shown.h"
 
 namespace sonde {
 namespace {
@@ -46,11 +49,64 @@ std::string GpuThreads::select(const FrameRef& frame) {
   return device_.select(frame.thread.kernel.value(), frame.index);
 }
 
+std::uint64_t GpuThreads::handle_for(Openable openable) {
+  const std::uint64_t count = (first_handle_ + openables_.size()) % gpu_bit;
+  openables_.push_back(std::move(openable));
+  return (static_cast<std::uint64_t>(process_) << process_shift) + gpu_bit + count;
+}
+
+std::shared_ptr<KernelArray> GpuThreads::array_reader(const FrameRef& frame) {
+  return std::make_shared<KernelArray>(device_, frame.thread.kernel.value().launch.device,
+                                       [this, frame] { return select(frame); });
+}
+
+Value GpuThreads::describe(const std::shared_ptr<KernelArray>& reader, const values::Shown& shown) {
+  Value value{shown.text, shown.type, 0, shown.child_count, shown.indexed, shown.expression};
+  if (shown.child_count == 0) return value;
+  value.handle = handle_for(
+      {.rows = [this, reader, open = shown.children](std::size_t start, std::size_t count) {
+        std::vector<Variable> rows;
+        for (const values::Shown& row : open(start, count))
+          rows.push_back({row.name, describe(reader, row)});
+        return rows;
+      }});
+  return value;
+}
+
+std::optional<Value> GpuThreads::describe_array(const FrameRef& frame,
+                                                const std::string& expression) {
+  const std::shared_ptr<KernelArray> reader = array_reader(frame);
+  const std::optional<values::Array> array = reader->find(expression);
+  if (!array) return std::nullopt;
+  values::Shown shown = values::show(reader->scene(), *array, expression);
+  if (array->shape.empty()) shown.text = values::elements_text(reader->scene(), *array);
+  shown.type = array->element.name;
+  return describe(reader, shown);
+}
+
+std::optional<std::string> GpuThreads::call_on_array(const FrameRef& frame,
+                                                     const std::string& expression,
+                                                     bool may_have_effects) {
+  const std::shared_ptr<KernelArray> reader = array_reader(frame);
+  const Look look = [&](const std::string& argument) {
+    if (auto array = reader->find(argument)) return values::Shown{.array = std::move(array)};
+    const Value value = describe(frame, select(frame), argument);
+    return values::Shown{.address =
+                             value.type.ends_with('*') ? std::optional<Address>(0) : std::nullopt};
+  };
+  return call_value_function(expression, reader->scene(), look, may_have_effects);
+}
+
 Value GpuThreads::describe(const FrameRef& frame, const std::string& options,
                            const std::string& expression) {
   const std::vector<gdb::Answer> answers = device_.client().run_all(
       {fmt::format("-data-evaluate-expression {} {}", options, quoted(expression)),
        create_command(options, expression), delete_command()});
+  // gdb has no slices, and would call an accessor's operator[].
+  if (is_packed_accessor(answers[1].fields["type"].text) ||
+      (!answers[0].error.empty() && expression.ends_with(']'))) {
+    if (std::optional<Value> array = describe_array(frame, expression)) return *array;
+  }
   if (contains(answers[0].error, "not available in this corefile")) {
     throw Error(ErrorCode::evaluation, "that memory is not in the GPU's core");
   }
@@ -59,10 +115,7 @@ Value GpuThreads::describe(const FrameRef& frame, const std::string& options,
               .child_count = static_cast<std::size_t>(answers[1].fields["numchild"].number()),
               .expression = expression};
   value.indexed = value.type.ends_with(']');
-  if (value.child_count == 0) return value;
-  value.handle = (static_cast<std::uint64_t>(process_) << process_shift) + gpu_bit +
-                 (first_handle_ + openables_.size()) % gpu_bit;
-  openables_.push_back({frame, expression, value.indexed});
+  if (value.child_count > 0) value.handle = handle_for({frame, expression, value.indexed});
   return value;
 }
 
@@ -123,8 +176,13 @@ std::vector<Variable> GpuThreads::registers(const FrameRef& frame) {
 }
 
 Value GpuThreads::evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) {
+  if (auto text = call_on_array(frame, expression, may_assign)) return {.text = *text};
   const std::string options = select(frame);
-  if (!gdb::may_have_effects(expression)) return describe(frame, options, expression);
+  if (!gdb::may_have_effects(expression)) {
+    const bool has_shape = contains(expression, "@(");
+    const std::optional<Value> array = has_shape ? describe_array(frame, expression) : std::nullopt;
+    return array ? *array : describe(frame, options, expression);
+  }
   if (!may_assign) {
     throw Error(ErrorCode::evaluation, "that could change the program",
                 "Evaluate it at the prompt.");
@@ -169,6 +227,7 @@ std::vector<Variable> GpuThreads::children(std::uint64_t handle, std::size_t sta
     throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
   }
   const Openable parent = openables_[index];
+  if (parent.rows) return parent.rows(start, count);
   gdb::Client& client = device_.client();
   count = std::min<std::size_t>(count, INT32_MAX / 2);
   std::vector<gdb::MiValue> members;

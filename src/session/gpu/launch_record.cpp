@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -59,11 +60,12 @@ std::string LaunchRecord::take_sighting(Address sighting) {
                                                     seen.pthread, stack.machine)
                                  : cpython::PythonStack{},
                debuggee_.user_code, procfs::working_folder(debuggee_.id));
-  KeptStack kept{.key = seen.stack, .place = place_in(stack)};
+  KeptStack kept{.place = place_in(stack)};
   for (const StackFrame& frame : stack.frames) {
     if (frame.shown.glue != "Sonde") kept.frames.push_back(frame.shown);
   }
-  stacks_[seen.stack % launches::most_stacks] = std::move(kept);
+  if (seen.afresh) older_stacks_ = std::exchange(stacks_, {});
+  stacks_[seen.stack] = std::move(kept);
   return seen.name != 0 ? memory.read_c_string(seen.name) : std::string();
 }
 
@@ -79,8 +81,10 @@ std::vector<Record> LaunchRecord::records() {
 
 const LaunchRecord::KeptStack& LaunchRecord::stack_of(const Record& record) const {
   static const KeptStack forgotten;
-  const auto found = stacks_.find(record.stack % launches::most_stacks);
-  return found != stacks_.end() && found->second.key == record.stack ? found->second : forgotten;
+  for (const auto* stacks : {&stacks_, &older_stacks_}) {
+    if (const auto found = stacks->find(record.stack); found != stacks->end()) return found->second;
+  }
+  return forgotten;
 }
 
 std::string LaunchRecord::name_of(const Record& record) const {
@@ -104,6 +108,27 @@ std::vector<Launch> LaunchRecord::launches() {
   return launches;
 }
 
+std::string LaunchRecord::under_way(ThreadId thread) {
+  for (const Record& record : records()) {
+    if (!record.in_call || record.thread != thread) continue;
+    if (record.is_graph) return "a graph";
+    return fmt::format("{}<<<{},{}>>>", name_of(record), to_string(record.grid),
+                       to_string(record.block));
+  }
+  // Before the driver is reached there is only the kernel's stub, which is the outermost of these.
+  constexpr std::string_view stub_mark = "__device_stub__";
+  std::string name;
+  for (const StackFrame& frame : debuggee_.stack({debuggee_.id, thread}).frames) {
+    if (frame.shown.glue != "the launch" || contains(frame.shown.function, "LaunchKernel"))
+      continue;
+    name = frame.shown.function;
+  }
+  if (const std::size_t mark = name.find(stub_mark); mark != std::string::npos) {
+    name.erase(mark, stub_mark.size());
+  }
+  return name;
+}
+
 bool LaunchRecord::is_serialized() const {
   const std::string text = read_file(fmt::format("/proc/{}/environ", debuggee_.id)).value_or("");
   const std::vector<std::string_view> entries = split(text, '\0');
@@ -115,11 +140,14 @@ bool LaunchRecord::is_serialized() const {
 bool LaunchRecord::may_be(const Record& record, const Launch& running) const {
   if (record.is_graph) return true;
   if (record.grid != running.grid || record.block != running.block) return false;
-  return record.name == 0 || contains(running.kernel, "??") ||
-         contains(running.kernel, unqualified_name(name_of(record)));
+  if (record.name == 0 || contains(running.kernel, "??")) return true;
+  // The two spell template arguments differently.
+  return unqualified_name(function_name(running.kernel.substr(0, running.kernel.find('(')))) ==
+         unqualified_name(name_of(record));
 }
 
 Origin LaunchRecord::origin_of(const Launch& running) {
+  if (!log()) return {.caveat = "launches are recorded only in a program that Sonde started"};
   std::vector<Record> candidates = records();
   std::erase_if(candidates, [&](const Record& each) { return !may_be(each, running); });
   if (candidates.empty())

@@ -22,14 +22,14 @@ class LaunchRecord {
 
   // Oldest first.
   std::vector<Launch> launches();
-  // Needs a halted process.
+  // The kernel that the thread is in the call to launch, if it is. These two need a halted process.
+  std::string under_way(ThreadId thread);
   Origin origin_of(const Launch& running);
   // Whether the program was started with launches that wait for their kernels.
   [[nodiscard]] bool is_serialized() const;
 
  private:
   struct KeptStack {
-    std::uint64_t key = 0;
     std::vector<Frame> frames;
     std::optional<Frame> place;  // the user's innermost Python frame, or else native one
   };
@@ -42,7 +42,8 @@ class LaunchRecord {
 
   Debuggee& debuggee_;
   std::string device_;
-  std::map<std::uint64_t, KeptStack> stacks_;  // by the key's remainder
+  std::map<std::uint64_t, KeptStack> stacks_;
+  std::map<std::uint64_t, KeptStack> older_stacks_;  // from before the program last started afresh
 };
 
 }  // namespace sonde

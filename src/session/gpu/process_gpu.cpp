@@ -1,10 +1,19 @@
 // Where a GPU's halts and steps meet the host's.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
+#include "device/cuda/sanitizer.h"
 #include "session/process.h"
+#include "target/names.h"
 
 namespace sonde {
+namespace {
+
+constexpr int gpu_fault_status = 134;
+
+}  // namespace
 
 GpuControl* Process::gpu() {
   return debuggee_.tracer ? gpu_.get() : nullptr;
@@ -15,10 +24,9 @@ bool Process::is_stopped_on_gpu() const {
 }
 
 std::optional<Finding> Process::examine_gpu(const gdb::Halt& halt) {
-  constexpr int kernel_fault_status = 134;
   std::optional<Finding> finding = gpu_->examine(halt.thread != 0 ? halt.thread : debuggee_.id);
   if (finding && finding->stop.reason == StopReason::fault) {
-    doom_ = kernel_fault_status;
+    doom_ = gpu_fault_status;
     ends_when_resumed_ = true;
   }
   return finding;
@@ -62,7 +70,34 @@ void Process::step_on_gpu(const FrameRef& from, StepKind kind, int line) {
   proceed();
 }
 
+void Process::name_launch(Stop& stop) {
+  if (gpu() == nullptr || stop.frame.thread.kernel) return;
+  const std::string kernel = gpu_->launches().under_way(stop.frame.thread.thread);
+  if (kernel.empty()) return;
+  stop.description += (stop.description.empty() ? "launching " : ", launching ") + kernel;
+}
+
+// Under compute-sanitizer each launch waits for its kernel, so the thread is still on its line.
+void Process::stop_for_sanitizer(AgentCall& call, const launches::Sighting& sighting) {
+  std::string description = context_.sanitizer->await_fault();
+  if (description.empty()) {
+    const std::string kernel = sighting.name != 0
+                                   ? function_name(debuggee_.memory.read_c_string(sighting.name))
+                                   : "a kernel";
+    description =
+        fmt::format("{} failed with CUDA error {}, and compute-sanitizer has not said why", kernel,
+                    sighting.failure);
+  }
+  expected_[call.request.thread].finding =
+      Finding{.stop = {StopReason::fault, {{debuggee_.id, call.request.thread}}, description}};
+  stop_at_marker(call);
+}
+
 void Process::serve_launch(AgentCall& call) {
+  if (context_.sanitizer) {
+    return stop_for_sanitizer(call,
+                              debuggee_.memory.read<launches::Sighting>(call.request.address));
+  }
   // A forked child is not traced until something needs it, and a GPU does.
   if (!debuggee_.tracer && context_.vendor != Vendor::none) while_halted([] {});
   if (gpu() != nullptr) {

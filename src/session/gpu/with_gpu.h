@@ -14,6 +14,15 @@ class WithGpu : public Host {
  public:
   using Host::Host;
 
+  Breakpoint add_breakpoint(const BreakpointRequest& request,
+                            const std::optional<FrameRef>& frame) override {
+    if (request.location.kind != Location::Kind::watch || !frame)
+      return Host::add_breakpoint(request, frame);
+    if (const std::optional<FrameRef> host = on_host(*frame))
+      return Host::add_breakpoint(request, host);
+    throw Error(ErrorCode::unsupported, "a variable on a GPU can't be watched",
+                "Give a breakpoint a condition, or build for the CPU device.");
+  }
   std::vector<Frame> stack(const ThreadRef& thread) override {
     return is_on_gpu(thread) ? gpu(thread).stack(thread) : Host::stack(thread);
   }

@@ -70,7 +70,10 @@ class Gatherer {
       if (stride == size_) run = std::min(length - i, (block_size - used_) / size_);
       const auto bytes = static_cast<std::size_t>(run * size_);
       if (copy_.empty()) {
-        expect_sane(memory_.read_some(at, block_.data() + used_, bytes) == bytes);
+        if (memory_.read_some(at, block_.data() + used_, bytes) != bytes) {
+          throw Error(ErrorCode::memory_fault, "a part of its memory can't be read",
+                      "Check its shape.");
+        }
       } else {
         std::memcpy(block_.data() + used_, copy_.data() + (at - copy_start_), bytes);
       }

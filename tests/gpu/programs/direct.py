@@ -8,6 +8,7 @@ from ctypes import byref, c_int, c_long, c_void_p
 driver = ctypes.CDLL(os.path.abspath("libcuda.so.1"))
 received = c_long.in_dll(driver, "received")
 kernel = c_void_p()
+places = {}
 
 
 class Dim3(ctypes.Structure):
@@ -26,6 +27,10 @@ if sys.argv[1] == "hip":
     driver.hipLaunchKernel(kernel, Dim3(2, 1, 1), Dim3(64, 1, 1), *tail)  # @by_hip
     driver.hipStreamSynchronize(None)
     print(received.value)
+elif sys.argv[1] == "places":
+    for line in list(range(int(sys.argv[2]))) * 2:
+        code = "\n" * (100 + line) + "driver.cuGraphLaunch(None, None)"
+        exec(places.setdefault(line, compile(code, __file__, "exec")))
 elif sys.argv[1] == "fail":
     driver.cuMemFree(c_long(1))  # @failing
 else:

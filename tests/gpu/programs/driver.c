@@ -2,6 +2,7 @@
 // replay_gdb.py takes an interest in: at once if launches block, else at the next wait.
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,15 +17,32 @@ uint64_t cudbgReportedDriverApiErrorCode, cudbgReportedDriverApiErrorFuncNameSiz
     cudbgReportedDriverApiErrorStringAddr, cudbgReportedDriverInternalErrorCode;
 void cudbgReportDriverApiError(void) {}
 void cudbgReportDriverInternalError(void) {}
+// It turns away a debugger that comes late.
+void cudbgApiAttach(void) {
+  cudbgReportedDriverInternalErrorCode = 24;
+}
+void cudbgApiDetach(void) {}
 
 static int queued;
 // The arguments of the latest launch, added up, so that a test can see them arrive.
 long received;
 
+// What a stand-in for compute-sanitizer wants said of the second kernel.
+static int check(void) {
+  static int checked;
+  const char* report = getenv("SANITIZER_REPORT");
+  if (report == NULL || queued == 0 || ++checked < 2) return 0;
+  FILE* log = fopen(getenv("SANITIZER_LOG"), "a");
+  fputs(report, log);
+  fclose(log);
+  return 719;
+}
+
 static int drain(void) {
+  const int status = check();
   signal(SIGUSR2, SIG_IGN);
   for (; queued > 0; --queued) raise(SIGUSR2);
-  return 0;
+  return status;
 }
 
 static int enqueue(long sum) {
