@@ -108,8 +108,14 @@ SCRIPTS = Program(
                 net = nn.DataParallel(nn.ReLU()) if device == "cuda" else nn.ReLU()
                 return [net(torch.tensor([-1.0, 2.0]))]
 
+            def recurrent(device):
+                torch.manual_seed(0)
+                nets = nn.ModuleList([nn.LSTM(3, 4), nn.GRU(4, 2)]).to(device)
+                nets[1](nets[0](torch.randn(5, 2, 3).to(device))[0])[0].sum().backward()
+                return [weight.grad for weight in nets.parameters()]
+
             cases = training_step, views_and_resizing, half_softmax, legacy_types, data_parallel
-            for case in cases:
+            for case in *cases, recurrent:
                 for ours, theirs in zip(case("cuda"), case("cpu"), strict=True):
                     assert ours.is_cuda and not theirs.is_cuda
                     torch.testing.assert_close(ours.cpu(), theirs)

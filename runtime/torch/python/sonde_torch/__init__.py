@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 SUPPORT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 TOOLKIT = os.path.join(SUPPORT, "cpu")
 RUNTIME = os.path.join(SUPPORT, "libsonde_cpu.so")
-# The module of this package whose `install` is given each of these, once it has been imported.
+# The modules of this package whose `install` is given each of these, once it has been imported.
 CHANGERS = {
-    "numpy": "arrays",
-    "torch": "legacy_types",
-    "torch.cuda": "cuda",
-    "torch.utils.cpp_extension": "extensions",
-    "torch._inductor.compile_fx": "compiler",
+    "numpy": ["arrays"],
+    "torch": ["legacy_types", "fused_cells"],
+    "torch.cuda": ["cuda"],
+    "torch.utils.cpp_extension": ["extensions"],
+    "torch._inductor.compile_fx": ["compiler"],
 }
 
 
@@ -59,7 +59,8 @@ class Watcher:
         def execute_and_change(module: ModuleType) -> None:
             execute(module)
             if module.__name__ == name and (self.standing_in or name == "numpy"):
-                __import__(f"{__name__}.{CHANGERS[name]}", fromlist=["install"]).install(module)
+                for changer in CHANGERS[name]:
+                    __import__(f"{__name__}.{changer}", fromlist=["install"]).install(module)
 
         spec.loader.exec_module = execute_and_change  # type: ignore[assignment]
         return spec
