@@ -62,7 +62,8 @@ class Compilation {
       user_files.merge(user_files_of(device));
       text = merge_passes(text, device);
     }
-    generate(translate(text, {invocation_.debug_information, invocation_.is_checkable()}),
+    generate(translate(text, {invocation_.debug_information, invocation_.is_checkable(),
+                              invocation_.relocatable}),
              std::move(user_files));
   }
 

@@ -162,10 +162,19 @@ class Parser {
     const auto* found =
         std::ranges::find_if(goals, [&](const auto& goal) { return is(goal.second); });
     if (found != goals.end()) result_.goal = found->first;
+    if (is({"-dc", "--device-c"})) result_.relocatable = true;
     return found != goals.end();
   }
 
   bool read_target() {
+    if (is({"-fgpu-rdc", "-fno-gpu-rdc"})) {
+      result_.relocatable = word_ == "-fgpu-rdc";
+      return true;
+    }
+    if (takes({"-rdc", "--relocatable-device-code"})) {
+      result_.relocatable = value_ == "true";
+      return true;
+    }
     if (takes({"-arch", "--gpu-architecture", "-gencode", "--generate-code"})) {
       const std::string_view digits = std::string_view(value_).substr(
           std::min(value_.find_first_of("0123456789"), value_.size()));
@@ -213,8 +222,6 @@ class Parser {
                   "-Xarchive",
                   "-maxrregcount",
                   "--maxrregcount",
-                  "-rdc",
-                  "--relocatable-device-code",
                   "-cudart",
                   "--cudart",
                   "-cudadevrt",

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace sonde::cc {
 namespace {
 
@@ -120,6 +122,23 @@ const Declaration* declaration_at(const std::vector<Declaration>& declarations, 
   if (found == declarations.end() || found->first > token) return nullptr;
   const Declaration* inner = declaration_at(found->members, token);
   return inner != nullptr ? inner : &*found;
+}
+
+std::size_t declared_name(const Tokens& tokens, std::size_t qualifier) {
+  std::size_t name = Tokens::none;
+  for (std::size_t at = qualifier + 1; at < tokens.size(); at = tokens.after(at)) {
+    const std::string_view text = tokens[at].text;
+    if (text == "__attribute__" || text == "alignas" || text == "decltype") {
+      ++at;
+    } else if (text == "<" && closing_angle(tokens, at) != Tokens::none) {
+      at = closing_angle(tokens, at);
+    } else if (tokens.is_word(at)) {
+      name = at;
+    } else if (contains("([{=,;", text)) {
+      break;
+    }
+  }
+  return name;
 }
 
 std::size_t closing_angle(const Tokens& tokens, std::size_t open) {

@@ -28,6 +28,9 @@ Space space_of(const Tokens& tokens, const Declaration& declaration);
 // The innermost declaration that holds a token, or null.
 const Declaration* declaration_at(const std::vector<Declaration>& declarations, std::size_t token);
 
+// The name that the declaration around a qualifier declares first, or `none`.
+std::size_t declared_name(const Tokens& tokens, std::size_t qualifier);
+
 // The `>` that closes a `<`, or `none`.
 std::size_t closing_angle(const Tokens& tokens, std::size_t open);
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cc/edits.h"
 #include "cc/launches.h"
+#include "cc/linkage.h"
 #include "cc/outline.h"
 #include "cc/tokens.h"
 
@@ -33,6 +34,7 @@ class Translator {
     }
     for (const std::size_t at : inlining_switches)
       edits_.replace(at, result_.needs_call_paths ? "false" : "true");
+    if (!plan_.relocatable) keep_device_names_to_file(tokens_, outline_, edits_);
     rewrite_launches(tokens_, kernel_names_, edits_);
     result_.text = edits_.apply();
     return std::move(result_);
@@ -59,7 +61,7 @@ class Translator {
   void translate_reserved_word(std::size_t at) {
     const std::string_view word = tokens_[at].text;
     if (word == "__global__") {
-      kernel_names_.insert(tokens_[declared_name(at)].text);
+      kernel_names_.insert(tokens_[declared_name(tokens_, at)].text);
       kernel_end_ = end_of_function(at);
       edits_.replace(at, plan_.keeps_kernel_frames ? "__attribute__((noipa))" : "");
     } else if (word == "__device__" || word == "__constant__" || word == "__managed__") {
@@ -146,24 +148,6 @@ class Translator {
            space_of(tokens_, *declaration) != Space::host;
   }
 
-  // The name that the declaration around a qualifier declares first.
-  [[nodiscard]] std::size_t declared_name(std::size_t qualifier) const {
-    std::size_t name = Tokens::none;
-    for (std::size_t at = qualifier + 1; at < tokens_.size(); at = tokens_.after(at)) {
-      const std::string_view text = tokens_[at].text;
-      if (text == "__attribute__" || text == "alignas" || text == "decltype") {
-        ++at;
-      } else if (text == "<" && closing_angle(tokens_, at) != Tokens::none) {
-        at = closing_angle(tokens_, at);
-      } else if (tokens_.is_word(at)) {
-        name = at;
-      } else if (contains("([{=,;", text)) {
-        break;
-      }
-    }
-    return name;
-  }
-
   [[nodiscard]] std::pair<std::size_t, std::size_t> statement_around(std::size_t token) const {
     std::size_t first = token;
     while (first > 0 && !contains(";{}", tokens_[first - 1].text) &&
@@ -187,7 +171,7 @@ class Translator {
     const std::size_t before = tokens_.is(at - 1, "__host__") ? at - 2 : at - 1;
     if (tokens_.is(before, "]") && !tokens_.is(before - 1, "]"))
       return enter_device_lambda(at, before);
-    const std::size_t name = declared_name(at);
+    const std::size_t name = declared_name(tokens_, at);
     if (name == Tokens::none || !contains("[=,;{", tokens_[name + 1].text) ||
         tokens_.is(name, "operator"))
       return;
@@ -197,7 +181,7 @@ class Translator {
   void list_variables(std::size_t name, std::size_t end) {
     while (name < end) {
       result_.variables.emplace(tokens_[name].text);
-      name = declared_name(end_of_declarator(name, end));
+      name = declared_name(tokens_, end_of_declarator(name, end));
     }
   }
 
@@ -216,7 +200,7 @@ class Translator {
   void translate_shared(std::size_t at) {
     const auto statement = statement_around(at);
     const std::size_t external = find_in(statement, "extern");
-    const std::size_t name = declared_name(at);
+    const std::size_t name = declared_name(tokens_, at);
     if (external == Tokens::none) {
       list_variables(name, statement.second);
       return declare_static_shared(at, statement);
@@ -234,7 +218,7 @@ class Translator {
     for (std::size_t declarator = name; declarator < statement.second;) {
       const std::size_t end = end_of_declarator(declarator, statement.second);
       point_at_dynamic_memory(declarator, end);
-      declarator = declared_name(end);
+      declarator = declared_name(tokens_, end);
     }
   }
 

@@ -18,6 +18,7 @@ struct Translation {
 struct TranslationPlan {
   bool keeps_kernel_frames = false;
   bool checks = false;
+  bool relocatable = false;
 };
 
 // Marks a block of a __host__ __device__ function that only the host runs.

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from device_programs import CHECKING, built
-from harness import ROOT, Program, executable, library
+from harness import ROOT, Program, command, executable, library
 
 WARPS_OF_32 = "-DEXPECTED_WARP_SIZE=32"
 WARPS_OF_64 = "-DEXPECTED_WARP_SIZE=64 --offload-arch=gfx90a"
@@ -125,3 +125,45 @@ def test_several_files_and_libraries_in_one_process(sonde):
     script = "from ctypes import CDLL; print([CDLL(f'./lib{n}.so').run() for n in 'aba'])"
     done = sonde.alone(program, "python3", "-c", script, env=CHECKING)
     assert (done.stdout, done.stderr) == ("[96, 320, 96]\n", "")
+
+
+OWN_NAMES = """
+    __constant__ alignas(16) int weights[] = {N};
+    namespace tables { __device__ __constant__ int base = N; }
+    extern __device__ int COUNT;
+    __device__ int COUNT;
+    __device__ __forceinline__ int weight() { return weights[0]; }
+    template <int> __device__ int scale() { return N; }
+    template <> inline __device__ int scale<0>() { return 0; }
+    struct Box { __device__ int get() const; friend __device__ int open(Box); };
+    inline __device__ int Box::get() const { return 0; }
+    inline __device__ int open(Box box) { return box.get() + scale<0>(); }
+    static __global__ void read(int* out) {
+      *out = 100 * weight() + 10 * scale<1>() + tables::base + open({}) + COUNT;
+    }
+    int RUN() { int out; read<<<1, 1>>>(&out); return out; }
+"""
+MAIN = 'int one(), two(); int main() { printf("%d %d", one(), two()); }'
+
+
+@pytest.mark.parametrize(
+    ("flags", "one", "two"),
+    [
+        (
+            "-g",
+            "#define N 1\n#define RUN one\n#define COUNT ones" + OWN_NAMES,
+            "#define N 2\n#define RUN two\n#define COUNT twos" + OWN_NAMES,
+        ),
+        (
+            "-g -rdc=true",
+            "__constant__ int value = 111; int one() { return 111; }",
+            "extern __constant__ int value; __global__ void read(int* out) { *out = 2 * value; }"
+            "int two() { int out; read<<<1, 1>>>(&out); return out; }",
+        ),
+    ],
+    ids=["apart", "relocatable"],
+)
+def test_files_share_device_names_only_if_relocatable(sonde, flags, one, two):
+    sources = {"main.cu": MAIN, "one.cu": one, "two.cu": two}
+    program = Program(sources, command("sonde", "cc", *flags.split(), *sources, "-o", "main"))
+    assert sonde.alone(program, "./main", env=CHECKING).stdout == "111 222"

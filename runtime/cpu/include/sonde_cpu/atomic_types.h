@@ -34,9 +34,9 @@ namespace sonde_cpu {
 
 #define SONDE_CPU_ORDER ::std::memory_order order = ::std::memory_order_seq_cst
 
-// As in atomics.h, each operation touches the address itself, one frame from the user's line.
-#define SONDE_CPU_FETCH_AND(name, next_value)                                            \
-  T name(Operand value, SONDE_CPU_ORDER) const {                                         \
+// As in atomics.h, an update touches the address itself, one frame from the user's line.
+#define SONDE_CPU_UPDATE_BODY(order, next_value, result)                                 \
+  {                                                                                      \
     release(order);                                                                      \
     T old{}, next;                                                                       \
     do {                                                                                 \
@@ -44,8 +44,12 @@ namespace sonde_cpu {
     } while (!__atomic_compare_exchange(address(), &old, &next, false, __ATOMIC_SEQ_CST, \
                                         __ATOMIC_SEQ_CST));                              \
     if (next == old) sonde_cpu_poll();                                                   \
-    return old;                                                                          \
+    return result;                                                                       \
   }
+#define SONDE_CPU_FETCH_AND(name, next_value) \
+  T name(Operand value, SONDE_CPU_ORDER) const SONDE_CPU_UPDATE_BODY(order, next_value, old)
+#define SONDE_CPU_OPERATOR(head, next_value, result) \
+  T operator head const SONDE_CPU_UPDATE_BODY(::std::memory_order_seq_cst, next_value, result)
 
 // `Owner` says where the value is.
 template <class T, class Owner>
@@ -99,17 +103,17 @@ class AtomicOperations {
   SONDE_CPU_FETCH_AND(fetch_min, value < old ? value : old)
   SONDE_CPU_FETCH_AND(fetch_max, old < value ? value : old)
 
-  operator T() const { return load(); }
-  T operator+=(Operand value) const { return sum(fetch_add(value), value); }
-  T operator-=(Operand value) const { return difference(fetch_sub(value), value); }
-  T operator&=(Operand value) const { return fetch_and(value) & value; }
-  T operator|=(Operand value) const { return fetch_or(value) | value; }
-  T operator^=(Operand value) const { return fetch_xor(value) ^ value; }
-  T operator++() const { return *this += 1; }
-  T operator--() const { return *this -= 1; }
-  T operator++(int) const { return fetch_add(1); }
-  T operator--(int) const { return fetch_sub(1); }
+  SONDE_CPU_OPERATOR(+= (Operand value), sum(old, value), next)
+  SONDE_CPU_OPERATOR(-= (Operand value), difference(old, value), next)
+  SONDE_CPU_OPERATOR(&= (Operand value), old& value, next)
+  SONDE_CPU_OPERATOR(|= (Operand value), old | value, next)
+  SONDE_CPU_OPERATOR(^= (Operand value), old ^ value, next)
+  SONDE_CPU_OPERATOR(++(), sum(old, 1), next)
+  SONDE_CPU_OPERATOR(--(), difference(old, 1), next)
+  SONDE_CPU_OPERATOR(++(int), sum(old, 1), old)
+  SONDE_CPU_OPERATOR(--(int), difference(old, 1), old)
 
+  operator T() const { return load(); }
   void wait(T old, SONDE_CPU_ORDER) const {
     while (is_same(load(order), old)) {
     }
@@ -210,5 +214,7 @@ class atomic_flag {
 }  // namespace std
 }  // namespace cuda
 
+#undef SONDE_CPU_OPERATOR
 #undef SONDE_CPU_FETCH_AND
+#undef SONDE_CPU_UPDATE_BODY
 #undef SONDE_CPU_ORDER
