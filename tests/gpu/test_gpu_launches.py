@@ -143,7 +143,7 @@ def test_launches_from_the_real_hipcc_and_runtime_are_recorded(sonde, tmp_path):
     words = ["--device", "rocm", "-b", "@body", "-b", "hipLaunchKernel", "-b", "@done", "main.py"]
     run = sonde.start(HIP, *words, env=replaying(tmp_path, "rocm")).check(
         stop(description="launching fill<int><<<(2,3,1),(64,1,1)>>>"),
-        ("bt", ["native run @launch", "python <module> @call"]),
+        ("bt", ["hipLaunchKernel", "native run @launch", "python <module> @call"]),
         ("continue", "@done"),
     )
     assert [(e["name"], e["grid"], e["line"]) for e in run.send("launches")[0]["launches"]] == [
