@@ -150,6 +150,7 @@ void Client::take_line(std::string_view line) {
   MiRecord record = parse_mi(line);
   if (record.kind == MiRecord::Kind::console) {
     console_ += record.fields.text;
+    if (on_console) on_console(record.fields.text);
   } else if (record.kind == MiRecord::Kind::result) {
     std::string console = std::exchange(console_, {});
     if (!record.token) return;

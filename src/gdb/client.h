@@ -55,6 +55,7 @@ class Client {
   std::function<void(const MiRecord&)> on_record;  // all but answers and console output
   std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it
   std::function<void()> on_silence;                // after each tick of a wait that brought nothing
+  std::function<void(std::string_view)> on_console;
   Meanwhile meanwhile;
 
  private:

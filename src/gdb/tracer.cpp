@@ -159,7 +159,7 @@ void Tracer::take_record(const MiRecord& record) {
 }
 
 void Tracer::attach(ProcessId process, bool stop_on_crashes) {
-  process_ = process;
+  if (std::exchange(process_, process) == process) return;
   stop_on_crashes_ = stop_on_crashes;
   client_.send(crash_handling());
   // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.
@@ -194,6 +194,32 @@ void Tracer::check_for_unseen_death() {
   looked_for_death_at_ = now;
   const bool is_dead = is_all_zombies(process_);
   if (std::exchange(seen_dead_, is_dead) && is_dead) client_.abandon();
+}
+
+// gdb reports no stop if a breakpoint's address is not in the new program, so its words must do.
+void Tracer::catch_exec(std::function<void()> on_exec) {
+  client_.send(console_command("catch exec"));
+  client_.on_console = [this, on_exec = std::move(on_exec)](std::string_view text) {
+    if (!running_ ||
+        !text.starts_with(fmt::format("process {} is executing new program", process_)))
+      return;
+    running_ = false;
+    replaced_ = true;
+    libraries_.clear();
+    on_exec();
+  };
+}
+
+void Tracer::forget_image() {
+  client_.on_record = [this](const MiRecord& record) { take_record(record); };
+  client_.on_line = nullptr;
+  client_.run_all({console_command("delete"), console_command("catch exec")});
+  replaced_ = executable_loaded_ = false;
+  debug_files_added_.clear();
+  threads_.clear();
+  registers_.clear();
+  moved_.clear();
+  breakpoints_.clear();
 }
 
 void Tracer::detach() {
@@ -240,6 +266,7 @@ void Tracer::interrupt() {
 }
 
 std::optional<Halt> Tracer::take_halt() {
+  if (replaced_) throw Error(ErrorCode::program_gone, "the program has replaced itself");
   if (stops_.empty()) return std::nullopt;
   const MiValue stop = std::move(stops_.front());
   stops_.pop_front();
@@ -247,7 +274,7 @@ std::optional<Halt> Tracer::take_halt() {
 }
 
 Halt Tracer::wait_for_halt() {
-  while (stops_.empty()) client_.pump(true);
+  while (stops_.empty() && !replaced_) client_.pump(true);
   return take_halt().value_or(Halt{});
 }
 

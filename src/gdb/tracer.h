@@ -69,6 +69,12 @@ class Tracer {
   // Leaves the process halted. With `stop_on_crashes`, a fatal signal halts it too.
   void attach(ProcessId process, bool stop_on_crashes);
   void detach();
+  // An exec then holds the process and calls `on_exec`. Until `forget_image`, waiting for a halt
+  // throws ErrorCode::program_gone.
+  void catch_exec(std::function<void()> on_exec);
+  [[nodiscard]] bool has_replaced_image() const { return replaced_; }
+  // The process stays halted, and `attach` then has nothing to do.
+  void forget_image();
   [[nodiscard]] bool is_running() const { return running_; }
   [[nodiscard]] bool has_ended() const { return ended_; }
   // gdb can miss the death of threads that it hasn't resumed. It then waits for ever, and keeps the
@@ -136,6 +142,7 @@ class Tracer {
   int thread_count_ = 0;
   bool running_ = false;
   bool ended_ = false;
+  bool replaced_ = false;
   std::chrono::steady_clock::time_point looked_for_death_at_;
   bool seen_dead_ = false;
   bool can_run_alone_ = true;

@@ -43,6 +43,8 @@ void Process::guarded(const std::function<void()>& task) {
   try {
     task();
   } catch (const Error& error) {
+    // The new program takes this one's gdb over.
+    if (debuggee_.tracer && debuggee_.tracer->has_replaced_image()) return tracer_input_.reset();
     // Its end is reported by itself.
     if (error.code() == ErrorCode::program_gone || procfs::has_ended(debuggee_.id)) {
       tracer_input_.reset();

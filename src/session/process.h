@@ -41,8 +41,8 @@ class Process : public std::enable_shared_from_this<Process> {
 
   // For a program that can't take the agent, and was stopped before its first instruction.
   void start_traced();
-  // For one that Sonde did not start. A stop follows.
-  void start_attached();
+  // For one that Sonde did not start. A stop follows, if it is wanted.
+  void start_attached(bool after_exec, bool wants_stop);
   Attachment* attachment() { return attachment_.get(); }
   // Removes what a forked child has inherited from its parent's debugger.
   void clean_after_fork(const Process* parent);

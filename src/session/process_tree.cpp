@@ -38,7 +38,14 @@ constexpr auto time_to_follow_parent = 1s;
 ProcessTree::ProcessTree(Context& context) : context_(context) {
   context.collect_calls = [this] { collect_calls(); };
   context.make_tracer = [this] {
-    return spare_tracer_ ? std::move(spare_tracer_) : std::make_unique<gdb::Tracer>(gdb_);
+    if (spare_tracer_) return std::move(spare_tracer_);
+    auto tracer = std::make_unique<gdb::Tracer>(gdb_);
+    // An agent that was loaded late doesn't hear of an exec.
+    if (is_attached_) {
+      tracer->catch_exec(
+          [this] { exec_timer_ = context_.loop.after(0ms, [this] { follow_execs(); }); });
+    }
+    return tracer;
   };
   call_input_ = context.loop.on_readable(context.server.fd(), [this] {
     collect_calls();
@@ -123,7 +130,7 @@ ProcessId ProcessTree::attach(ProcessId id) {
   context_.server.admit(id);
   follow(id);
   members_[id].image = image;
-  image->start_attached();
+  image->start_attached(false, true);
   return id;
 }
 
@@ -233,6 +240,28 @@ void ProcessTree::drop_image(ProcessId id) {
   const std::shared_ptr<Process> image = std::exchange(members_[id].image, nullptr);
   if (!image) return;
   image->guarded([&] { image->release(); });
+}
+
+// The attached process goes on under the same gdb. Its children are let go.
+void ProcessTree::follow_execs() {
+  bool exec_stops = false;  // it came from an evaluation
+  for (const std::shared_ptr<Process>& old : all()) {
+    Debuggee& replaced = old->debuggee();
+    if (!replaced.tracer || !replaced.tracer->has_replaced_image()) continue;
+    const ProcessId id = replaced.id;
+    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    members_[id].image.reset();
+    old->guarded([&] {
+      replaced.tracer->forget_image();
+      if (id != root_) return replaced.tracer->detach();
+      spare_tracer_ = std::move(replaced.tracer);
+    });
+    if (spare_tracer_) exec_stops = old->is_stopped();
+  }
+  if (!spare_tracer_) return;
+  // Only now has the old image gone, and with it its watch on that gdb.
+  const std::shared_ptr<Process> image = get(root_);
+  image->guarded([&] { image->start_attached(true, exec_stops); });
 }
 
 void ProcessTree::release_all() {

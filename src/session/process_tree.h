@@ -49,6 +49,7 @@ class ProcessTree {
   void note_doom(const Process& root);
   void check_end(ProcessId id);
   void drop_image(ProcessId id);
+  void follow_execs();
   void collect_calls();
   void dispatch_calls();
   void dispatch(AgentCall call);
@@ -77,6 +78,7 @@ class ProcessTree {
   int last_number_ = 0;
   std::map<ProcessId, Member> members_;
   EventLoop::Subscription round_timer_;
+  EventLoop::Subscription exec_timer_;
   std::deque<AgentCall> calls_;
   EventLoop::Subscription call_input_;
   EventLoop::Subscription call_timer_;

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,37 @@ def test_breakpoints_of_each_kind_and_a_second_attach(running, python):
     program.process.stdin.close()
     program.process.stdin = None
     again.check(exits(0))
+
+
+@pytest.mark.parametrize("marks", [["@read", "@twice"], []], ids=["armed", "unarmed"])
+def test_an_exec_is_followed(running, python, marks):
+    program = running("replace")
+    program.await_sleep()
+    run = program.attach(*(word for mark in marks for word in ("-b", mark)))
+    run.until_prompt()
+    if marks:
+        stops_at(run, program, 0, "@read")
+        stops_at(run, program, 4, "@twice")
+        run.check(("print x", "4"))
+        assert program.line() == "ready"
+    else:
+        run.send("continue &")
+        program.tell(0)
+        assert program.line() == "ready"
+        run.send("break @answer")
+        program.tell(4)
+        assert place("@answer") in places(run.wait_for("stop")["frames"])
+    assert run.finish() == 0
+    assert program.line() == "8"
+
+
+def test_a_child_that_execs_leaves_its_breakpoints_behind(running):
+    program = running("fork_and_replace")
+    program.await_sleep()
+    run = program.attach("-b", "@twice")
+    run.until_prompt()
+    stops_at(run, program, 0, "@twice")
+    assert program.line() == "replaced"
 
 
 def test_looking_loads_nothing(running):
@@ -98,6 +130,17 @@ def test_another_mount_and_pid_namespace(running):
     run = program.attach("-b", "@answer").check("@read")
     stops_at(run, program, 4, "@answer")
     run.check(("step", "@twice"), ("print x", "4"))
+
+
+def test_the_picker(running, sonde):
+    chosen = [running("serve"), running("serve")][1]
+    chosen.await_sleep()
+    terminal = sonde.terminal(TROUBLED, str(SONDE), "attach", alone=True, env={"NO_COLOR": 1})
+    terminal.wait_for("Which one? ")
+    number = re.search(rf"(\d+)  process {chosen.pid} .*main.py serve", terminal.everything)[1]
+    terminal.type(f"{number}\n")
+    terminal.wait_for(place("@read"))
+    assert chosen.status("TracerPid") != "0"
 
 
 def test_by_name(running, sonde, tmp_path):

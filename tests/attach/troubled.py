@@ -38,6 +38,19 @@ TROUBLED = Program(
                 for line in sys.stdin:  # @read
                     answer(line)
 
+            def replace():
+                ready()
+                os.read(0, 2)
+                os.execv(sys.executable, [sys.executable, "main.py", "serve"])
+
+            def fork_and_replace():
+                ready()
+                os.read(0, 2)
+                if os.fork() == 0:
+                    os.execv("/bin/echo", ["echo", "replaced"])
+                os.wait()
+                answer("1")
+
             def count():
                 ready()
                 total = 0

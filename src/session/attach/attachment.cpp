@@ -1,5 +1,6 @@
 #include "session/attach/attachment.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -31,6 +33,16 @@ bool is_loader(const MachineFrame& frame) {
 bool is_delicate(const MachineFrame& frame) {
   return !frame.module || UserCode::glue_of(*frame.module) == "libc" ||
          contains(base_name(frame.module->path()), "malloc");
+}
+
+Address entry_point_of(ProcessId process) {
+  const std::string bytes = read_file(fmt::format("/proc/{}/auxv", process)).value_or("");
+  Elf64_auxv_t item{};
+  for (std::size_t at = 0; at + sizeof item <= bytes.size(); at += sizeof item) {
+    std::memcpy(&item, bytes.data() + at, sizeof item);
+    if (item.a_type == AT_ENTRY) return item.a_un.a_val;  // NOLINT(*union-access)
+  }
+  return 0;
 }
 
 // For a library whose code lies at the same offset in its file as in its image.
@@ -99,6 +111,20 @@ ExitStatus Attachment::exit_status() {
     debuggee_.tracer->client().pump(true);
   // Nothing else ends a process that is halted.
   return exit_.value_or(ExitStatus{128 + SIGKILL, SIGKILL});
+}
+
+void Attachment::run_to_entry() {
+  gdb::Tracer& tracer = *debuggee_.tracer;
+  const Address entry = entry_point_of(debuggee_.id);
+  if (entry == 0 || tracer.registers(debuggee_.id).general.pc() == entry) return;
+  tracer.add_breakpoint(entry);
+  do {
+    tracer.resume();
+  } while (tracer.wait_for_halt().kind == gdb::Halt::Kind::interrupted);
+  if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
+  tracer.remove_breakpoint(entry);
+  debuggee_.libraries_changed();
+  debuggee_.forget_stop();
 }
 
 bool Attachment::is_running_python() {

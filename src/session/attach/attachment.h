@@ -21,6 +21,8 @@ class Attachment {
   void watch_tracer();
   // As far as gdb has told. It needs no halt.
   ExitStatus exit_status();
+  // After an exec: until the loader is done, so that the agent can come before the first line.
+  void run_to_entry();
   bool is_running_python();
   [[nodiscard]] bool lacks_agent() const { return !debuggee_.agent && !has_failed_; }
   // False if this is no moment for it, but a later one may be.

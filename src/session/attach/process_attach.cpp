@@ -12,7 +12,7 @@ constexpr auto time_between_tries = 100ms;
 
 }  // namespace
 
-void Process::start_attached() {
+void Process::start_attached(bool after_exec, bool wants_stop) {
   attachment_ = std::make_unique<Attachment>(context_, debuggee_, excursions_, python_);
   python_.before_running = [this] { attachment_->load_agent(); };
   try {
@@ -23,9 +23,10 @@ void Process::start_attached() {
     throw explain_refusal(trace_facts(debuggee_.id), error.cause());
   }
   attachment_->watch_tracer();
+  if (after_exec) attachment_->run_to_entry();
   // With the agent, a thread that is running Python can be stopped where Python can be evaluated.
   if (attachment_->is_running_python()) attachment_->load_agent();
-  pause_wanted_ = true;
+  pause_wanted_ = wants_stop;
   handle({});
 }
 

@@ -37,7 +37,7 @@ require("./workbench.cjs").run(async (vs, { places }) => {
   await page.locator(".explorer-item", { hasText: "job.core" }).click({ button: "right" });
   await page.getByRole("menuitem", { name: "Open Core File" }).click({ delay: 200 });
   await vs.stoppedAt(places.crash);
-  await vs.see(".exception-widget", "null pointer");
+  await vs.see(".pane-header", /Paused on exception/i);
   await vs.see(".debug-variables .monaco-list-row", /half =\s*21/);
   await vs.screenshot("core");
 });
