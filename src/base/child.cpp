@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,6 +39,14 @@ SignalState read_signal_state() noexcept {
 
 const SignalState signals_at_start = read_signal_state();
 
+rlimit read_descriptor_limit() noexcept {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit;
+}
+
+const rlimit descriptors_at_start = read_descriptor_limit();
+
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -58,7 +67,10 @@ bool prepare_child(const ChildOptions& options, ProcessId parent) {
     if (getppid() != parent) return false;
   }
   if (options.private_files) umask(S_IRWXG | S_IRWXO);
-  if (options.traceable) prctl(PR_SET_PTRACER, parent);
+  if (options.traceable) {
+    prctl(PR_SET_PTRACER, parent);
+    setrlimit(RLIMIT_NOFILE, &descriptors_at_start);  // by a restart, Sonde has raised its own
+  }
   for (int stream = 0; stream < 3; ++stream) {
     const int source = options.streams[stream];
     if (source >= 0 && dup2(source, stream) < 0) return false;

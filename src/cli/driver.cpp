@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "cli/connect.h"
 #include "cli/status.h"
 
 namespace sonde::cli {
@@ -53,14 +54,7 @@ int Driver::run() {
   }
   session_->choose_device(plan_.program.device);
   program_ = plan_.attach_to ? session_->attach(*plan_.attach_to) : session_->launch(plan_.program);
-  if (plan_.hang_after) {
-    hang_watch_.emplace(loop_, *session_, *plan_.hang_after,
-                        [this, limit = *plan_.hang_after](const std::optional<Stall>& stall) {
-                          if (!stall) return;
-                          hang_ = describe_stall(*stall, limit);
-                          session_->pause(hang_->process);
-                        });
-  }
+  watch_for_hangs();
   for (;;) {
     loop_.run_until(
         [this] { return status_ || gathering_.is_complete() || has_turn() || waiting_stop(); });
@@ -72,6 +66,17 @@ int Driver::run() {
     } else {
       take_turn();
     }
+  }
+}
+
+void Driver::watch_for_hangs() {
+  if (plan_.hang_after) {
+    hang_watch_.emplace(loop_, *session_, *plan_.hang_after,
+                        [this, limit = *plan_.hang_after](const std::optional<Stall>& stall) {
+                          if (!stall) return;
+                          hang_ = describe_stall(*stall, limit);
+                          session_->pause(hang_->process);
+                        });
   }
 }
 
@@ -183,21 +188,34 @@ void Driver::take_turn() {
   }
 }
 
+std::unique_ptr<Input> Driver::make_input() {
+  return isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1
+             ? make_line_editor(loop_, console_, screen_)
+             : make_plain_input(loop_);
+}
+
+void Driver::wait_for_terminal() {
+  input_ = make_awaited_input(loop_, view_, [this] {
+    if (const auto focus = console_.focus()) console_.show_stop(focus->thread.process);
+    return make_input();
+  });
+}
+
 void Driver::prompt() {
   take_terminal();
-  const bool typed_by_hand = isatty(STDIN_FILENO) == 1;
-  if (!input_) {
-    input_ = typed_by_hand && isatty(STDOUT_FILENO) == 1
-                 ? make_line_editor(loop_, console_, screen_)
-                 : make_plain_input(loop_);
-  }
+  if (!input_) input_ = make_input();
   view_.prompt();
   line_abandoned_ = false;
   reading_ = true;
   const Line line = input_->read([this] { return line_abandoned_ || status_ || !has_turn(); });
   reading_ = false;
-  if (line.kind == Line::Kind::end_of_input) quit();
-  if (line.kind != Line::Kind::typed) return;
+  if (line.kind == Line::Kind::abandoned) return;
+  const bool is_first = !std::exchange(has_had_input_, true);
+  if (line.kind == Line::Kind::end_of_input) {
+    const bool waits = is_first && !plan_.attach_to && lacks_terminal(!plan_.commands.empty());
+    return waits ? wait_for_terminal() : quit();
+  }
+  const bool typed_by_hand = isatty(STDIN_FILENO) == 1;
   execute(line.text.empty() && typed_by_hand ? std::string(last_.again) : line.text);
 }
 
@@ -206,6 +224,7 @@ void Driver::execute(const std::string& line) {
   try {
     const Interrupts::Cancelling cancelling(*session_);
     last_ = console_.execute(line);
+    if (last_.kind == Kind::restart) restart();
   } catch (const Error& error) {
     view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
@@ -226,6 +245,7 @@ void Driver::execute(const std::string& line) {
       await(last_.process);
       break;
     case Kind::running:
+    case Kind::restart:
       break;
     case Kind::detached:
       detached_ = true;
@@ -307,7 +327,45 @@ void Driver::quit() {
   }
 }
 
+void Driver::restart() {
+  if (!plan_.can_restart) {
+    throw Error(ErrorCode::wrong_state, "only a program that Sonde alone has launched can restart",
+                "Quit, and start it as you did before.");
+  }
+  // A failed build may have removed it, and the session should outlast that.
+  if (access(plan_.program.path.c_str(), X_OK) != 0) {
+    throw Error(ErrorCode::wrong_state, system_error("cannot run " + plan_.program.path).cause(),
+                "Build it, and then restart.");
+  }
+  for (const ProcessInfo& process : session_->processes()) console_.note_running(process.id);
+  hang_watch_.reset();
+  restarting_ = true;
+  quit();
+}
+
+void Driver::launch_again() {
+  quitting_ = restarting_ = false;
+  awaited_ = 0;
+  hang_.reset();
+  announced_.clear();
+  setup_ = plan_.setup;
+  Program program = plan_.program;
+  if (input_) program.streams = input_->program_streams();
+  const auto will_stop = [](const Breakpoint& each) {
+    return each.request.enabled && outlives_program(each.request.location);
+  };
+  program.stop_on_entry =
+      plan_.always_stops_on_entry ||
+      (!plan_.batch && std::ranges::none_of(session_->breakpoints(), will_stop));
+  program.strict_conditions = false;
+  view_.message("Restarting the program.");
+  terminal_.give_afresh();
+  program_ = session_->launch(program);
+  watch_for_hangs();
+}
+
 void Driver::on_exit(const Exit& exit) {
+  if (restarting_) return launch_again();
   take_terminal();
   for (const Breakpoint& breakpoint : removed_unbound_) view_.never_bound(breakpoint);
   for (const Breakpoint& breakpoint : session_->breakpoints()) {

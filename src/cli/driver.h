@@ -26,6 +26,8 @@ struct Plan {
   std::vector<std::string> commands;  // from -x
   std::vector<SetupCommand> setup;
   bool batch = false;
+  bool can_restart = false;
+  bool always_stops_on_entry = false;  // and not just for want of a breakpoint
   std::optional<ProcessId> attach_to;  // instead of `program`
   std::optional<std::chrono::milliseconds> hang_after;
   std::string save_core;  // where, on a crash or a hang
@@ -50,6 +52,7 @@ class Driver : private Listener {
   void on_failure(const std::string& message, int code) override;
   void on_process(ProcessId id, bool alive) override;
 
+  void watch_for_hangs();
   [[nodiscard]] bool has_turn() const;
   [[nodiscard]] std::optional<Stop> waiting_stop() const;
   void show(const Stop& stop);
@@ -61,11 +64,15 @@ class Driver : private Listener {
 
   void take_turn();
   void prompt();
+  std::unique_ptr<Input> make_input();
+  void wait_for_terminal();
   void execute(const std::string& line);
   void let_batch_run_on();
   void resume(ProcessId process);
   void interrupt(bool from_terminal);
   void quit();
+  void restart();
+  void launch_again();
   void save_core(const FrameRef& frame);
 
   const Plan& plan_;
@@ -85,6 +92,7 @@ class Driver : private Listener {
   std::vector<SetupCommand> setup_;
   commands::Outcome last_;
   bool reading_ = false;
+  bool has_had_input_ = false;
   bool line_abandoned_ = false;
   bool in_background_ = false;  // the program runs, and the prompt stays
   bool running_on_ = false;     // a batch's commands are used up
@@ -93,6 +101,7 @@ class Driver : private Listener {
   std::optional<HangWatch> hang_watch_;
   std::optional<Hang> hang_;  // until the pause has come
   bool quitting_ = false;
+  bool restarting_ = false;  // while `quitting_`
   std::optional<int> status_;
 
   // While a process steps, the stops of the others wait, but not for ever: it may need them.

@@ -2,6 +2,7 @@
 // while it waits for a command, and not a byte past the end of the line.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -27,6 +28,8 @@ class Input {
 
   // Runs the event loop until a line is whole, or `abandon` holds.
   virtual Line read(const std::function<bool()>& abandon) = 0;
+  // For a program that starts now; -1 inherits.
+  [[nodiscard]] virtual std::array<int, 3> program_streams() const { return {-1, -1, -1}; }
 };
 
 // With history and completion, for a terminal.

@@ -104,6 +104,8 @@ Plan plan_for(const Options& options, const LaunchEntry& entry) {
       return join::make_front_end(loop, listener, address, limit);
     };
   }
+  plan.can_restart = !options.listen;
+  plan.always_stops_on_entry = request.stop_on_entry;
   Invocation invocation =
       only_listens(options) ? Invocation{} : resolve(request, current_environment());
   plan.program = {
@@ -129,7 +131,7 @@ std::unique_ptr<commands::View> view_for(const Options& options, Screen& screen)
   return commands::make_text_view({
       .write = write,
       .write_error = [&screen](std::string_view text) { screen.write_error(text); },
-      .colour = screen.has_colour(),
+      .colour = [&screen] { return screen.has_colour(); },
       .context_lines = options.batch ? 0 : context_at_a_prompt,
   });
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "build/run.h"
 #include "cc/driver.h"
+#include "cli/connect.h"
 #include "cli/doctor.h"
 #include "cli/dump.h"
 #include "cli/join.h"
@@ -50,6 +51,8 @@ constexpr std::array subcommands = {
                "Run a project's own build, for debugging"},
     Subcommand{"attach", run_or_help<attach>, "attach [OPTION...] [PID | NAME]",
                "Debug a program that is already running"},
+    Subcommand{"connect", run_connect, "connect [SOCKET]",
+               "Take the prompt of a Sonde that has no terminal"},
     Subcommand{"dump", dump, "dump [OPTION...] [PID | NAME]",
                "Show what each thread does, and what it is stuck on"},
     Subcommand{"core", run_or_help<core>, "core [OPTION...] CORE", "Look into a core file"},

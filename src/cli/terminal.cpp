@@ -59,4 +59,9 @@ void Terminal::give() {
   taken_ = false;
 }
 
+void Terminal::give_afresh() {
+  take();
+  taken_ = false;
+}
+
 }  // namespace sonde::cli

@@ -20,6 +20,8 @@ class Terminal {
   // Returns whether the program had it.
   bool take();
   void give();
+  // To a new program, which must not find the modes of the last.
+  void give_afresh();
 
  private:
   bool taken_ = false;

@@ -24,7 +24,9 @@ struct Outcome {
     background,  // `process` runs, and the user wants to go on typing
     pausing,     // a stop is on its way
     detached,
-    quit,  // nothing has been done yet: ending the session is up to the front end
+    // Nothing has been done yet: these two are up to the front end.
+    quit,
+    restart,
   };
   Kind kind = Kind::done;
   ProcessId process = 0;

@@ -12,8 +12,8 @@ namespace sonde::commands {
 namespace {
 
 std::string remedy_for(std::string_view name) {
-  if (name == "run" || name == "start" || name == "restart") {
-    return "The program has already started: `continue` runs it on.";
+  if (name == "run" || name == "start") {
+    return "The program has already started: `continue` runs it on, and `restart` starts it again.";
   }
   std::vector<std::string_view> names;
   for (const Family& family : families()) {

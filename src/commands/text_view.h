@@ -13,9 +13,9 @@ using Writer = std::function<void(std::string_view text)>;
 
 struct TextOptions {
   Writer write;
-  Writer write_error;  // by default, `write`
-  bool colour = false;
-  int context_lines = 0;  // of source, on each side of the line of a stop
+  Writer write_error;            // by default, `write`
+  std::function<bool()> colour;  // asked each time, since a terminal may connect later
+  int context_lines = 0;         // of source, on each side of the line of a stop
 };
 
 // Text for people. Whatever comes from the program has been through `printable`.

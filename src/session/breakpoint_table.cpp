@@ -62,6 +62,12 @@ void check(const BreakpointRequest& request) {
   check_condition(request.condition);
 }
 
+Breakpoint unbound_breakpoint(BreakpointId id, const BreakpointRequest& request) {
+  const bool needs_no_site = request.location.kind == Location::Kind::exception ||
+                             request.location.kind == Location::Kind::kernel_launch;
+  return {.id = id, .request = request, .ever_bound = needs_no_site};
+}
+
 bool is_native_source(std::string_view file) {
   constexpr std::array endings = {".c",  ".cc",  ".cpp", ".cxx", ".C",  ".h",   ".hh", ".hpp",
                                   ".cu", ".cuh", ".hip", ".inl", ".rs", ".f90", ".S",  ".pyx"};
@@ -94,9 +100,7 @@ const BreakpointTable::Entry& BreakpointTable::entry(BreakpointId id) const {
 BreakpointId BreakpointTable::add(const BreakpointRequest& request) {
   check(request);
   const BreakpointId id = ++last_id_;
-  const bool needs_no_site = request.location.kind == Location::Kind::exception ||
-                             request.location.kind == Location::Kind::kernel_launch;
-  entries_[id].breakpoint = {.id = id, .request = request, .ever_bound = needs_no_site};
+  entries_[id].breakpoint = unbound_breakpoint(id, request);
   return id;
 }
 
@@ -200,6 +204,14 @@ void BreakpointTable::inherit_sites(ProcessId parent, ProcessId child) {
       sites.emplace_back(Site(sites[i])).process = child;
     }
   }
+}
+
+void BreakpointTable::forget_run() {
+  for (auto& [id, each] : entries_) {
+    each = {.breakpoint = unbound_breakpoint(id, each.breakpoint.request)};
+  }
+  stripped_.clear();
+  python_problem_.clear();
 }
 
 void BreakpointTable::set_problem(BreakpointId id, const std::string& problem) {

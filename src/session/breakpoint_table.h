@@ -36,6 +36,8 @@ class BreakpointTable {
   // Gives a forked child its parent's Python sites.
   void inherit_sites(ProcessId parent, ProcessId child);
   void set_problem(BreakpointId id, const std::string& problem);
+  // Unbinds every one, and counts its hits from 0 again.
+  void forget_run();
   // For saying why a breakpoint is pending.
   void note_library_without_debug_info(const std::string& path) { stripped_.insert(path); }
   void note_unsupported_python(const std::string& problem) { python_problem_ = problem; }

@@ -23,7 +23,7 @@ constexpr std::size_t most_completions = 500;
 
 class LiveSession : public Session {
  public:
-  LiveSession(EventLoop& loop, Listener& listener) : context_{.loop = loop}, tree_(context_) {
+  LiveSession(EventLoop& loop, Listener& listener) : context_{.loop = loop} {
     context_.tell = [this, &listener](std::function<void(Listener&)> news) {
       if (failed_) return;
       context_.loop.post([alive = std::weak_ptr(alive_), &listener, news = std::move(news)] {
@@ -40,27 +40,30 @@ class LiveSession : public Session {
     };
     context_.fail = [this](const std::string& message, int code) {
       context_.tell([this, message, code](Listener& told) {
-        tree_.abandon();
+        tree_->abandon();
         told.on_failure(message, code);
       });
       failed_ = true;
-      if (tree_.root_lives() && !tree_.is_attached()) kill(tree_.root(), SIGKILL);
+      if (tree_->root_lives() && !tree_->is_attached()) kill(tree_->root(), SIGKILL);
     };
   }
 
   ProcessId launch(const Program& program) override {
+    if (tree_->root() != 0 && !tree_->root_lives()) start_over();
+    std::vector<std::string> patterns = skipped();
     context_.user_code = UserCode(program.just_my_code);
+    set_skipped(std::move(patterns));
     context_.entry_pending = program.stop_on_entry;
     if (!program.folder.empty()) set_workspace(program.folder);
     strict_conditions_ = program.strict_conditions;
-    return tree_.launch(program);
+    return tree_->launch(program);
   }
-  ProcessId attach(ProcessId process) override { return tree_.attach(process); }
-  void choose_device(const std::string& device) override { tree_.device_to_attach = device; }
-  void terminate() override { tree_.kill_all(); }
-  void detach() override { tree_.release_all(); }
+  ProcessId attach(ProcessId process) override { return tree_->attach(process); }
+  void choose_device(const std::string& device) override { tree_->device_to_attach = device; }
+  void terminate() override { tree_->kill_all(); }
+  void detach() override { tree_->release_all(); }
   void send_signal(ProcessId process, int signal) override {
-    if (kill(tree_.get(process)->debuggee().id, signal) != 0)
+    if (kill(tree_->get(process)->debuggee().id, signal) != 0)
       throw system_error("cannot send the signal");
   }
 
@@ -73,7 +76,7 @@ class LiveSession : public Session {
         if (!frame)
           throw Error(ErrorCode::wrong_state, "a watchpoint needs a stopped program",
                       "Stop where its expression is in scope.");
-        tree_.get(frame->thread.process)->add_watchpoint(id, request, *frame);
+        tree_->get(frame->thread.process)->add_watchpoint(id, request, *frame);
       });
     } catch (const Error&) {
       context_.table.remove(id);
@@ -122,7 +125,7 @@ class LiveSession : public Session {
   }
   void cancel() noexcept override { context_.cancelled = true; }
 
-  std::vector<ProcessInfo> processes() override { return tree_.list(); }
+  std::vector<ProcessInfo> processes() override { return tree_->list(); }
 
   std::vector<ThreadInfo> threads(ProcessId process) override {
     std::vector<ThreadInfo> list;
@@ -133,7 +136,7 @@ class LiveSession : public Session {
 
   std::vector<Library> libraries(ProcessId process) override {
     std::vector<Library> list;
-    for (const ModulePtr& module : tree_.get(process)->debuggee().modules().all()) {
+    for (const ModulePtr& module : tree_->get(process)->debuggee().modules().all()) {
       list.push_back({module->path(), module->start(),
                       module->file() != nullptr && module->file()->has_debug_info()});
     }
@@ -141,9 +144,9 @@ class LiveSession : public Session {
   }
 
   std::vector<Launch> launches(ProcessId process) override {
-    const CpuDevice* device = tree_.get(process)->debuggee().device();
+    const CpuDevice* device = tree_->get(process)->debuggee().device();
     if (device != nullptr) return device->launches();
-    GpuControl* gpu = tree_.get(process)->gpu();
+    GpuControl* gpu = tree_->get(process)->gpu();
     return gpu != nullptr ? gpu->launches().launches() : std::vector<Launch>{};
   }
 
@@ -199,19 +202,19 @@ class LiveSession : public Session {
     return frames;
   }
   std::vector<Task> tasks(const ThreadRef& thread) override {
-    return tree_.get(thread.process)->tasks(thread);
+    return tree_->get(thread.process)->tasks(thread);
   }
   std::string source(const FrameRef& frame) override {
-    return tree_.get(frame.thread.process)->source(frame);
+    return tree_->get(frame.thread.process)->source(frame);
   }
   std::vector<RunningKernel> kernels(ProcessId process) override {
     return running_kernels(stopped(process));
   }
   ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override {
-    return tree_.get(from.process)->focus(from, block, thread);
+    return tree_->get(from.process)->focus(from, block, thread);
   }
   std::vector<Variable> locals(const FrameRef& frame) override {
-    return tree_.get(frame.thread.process)->locals(frame);
+    return tree_->get(frame.thread.process)->locals(frame);
   }
   std::vector<Variable> globals(const FrameRef& frame) override {
     return inspector(frame).globals(frame);
@@ -221,15 +224,15 @@ class LiveSession : public Session {
   }
   std::vector<Variable> children(std::uint64_t handle, std::size_t start,
                                  std::size_t count) override {
-    return tree_.get(Inspector::owner_of(handle))->inspector().children(handle, start, count);
+    return tree_->get(Inspector::owner_of(handle))->inspector().children(handle, start, count);
   }
   Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override {
-    const std::shared_ptr<Process> kept = tree_.get(frame.thread.process);
+    const std::shared_ptr<Process> kept = tree_->get(frame.thread.process);
     return kept->inspector().evaluate(frame, expression, may_run_code);
   }
   Value assign(const FrameRef& frame, const std::string& target,
                const std::string& expression) override {
-    const std::shared_ptr<Process> kept = tree_.get(frame.thread.process);
+    const std::shared_ptr<Process> kept = tree_->get(frame.thread.process);
     return kept->inspector().assign(frame, target, expression);
   }
   std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
@@ -249,10 +252,10 @@ class LiveSession : public Session {
  protected:
   GpuThreads* gpu_of(ProcessId process) {
     stopped(process);
-    GpuControl* gpu = tree_.get(process)->gpu();
+    GpuControl* gpu = tree_->get(process)->gpu();
     return gpu != nullptr ? &gpu->threads() : nullptr;
   }
-  bool holds_gpu(ProcessId process) { return tree_.get(process)->is_stopped_on_gpu(); }
+  bool holds_gpu(ProcessId process) { return tree_->get(process)->is_stopped_on_gpu(); }
 
  private:
   struct Edit {
@@ -260,16 +263,29 @@ class LiveSession : public Session {
     std::string problem;
   };
 
-  Debuggee& stopped(ProcessId process) { return tree_.get(process)->stopped_debuggee(); }
+  void start_over() {
+    tree_ = nullptr;
+    context_.server = AgentServer();
+    tree_ = std::make_unique<ProcessTree>(context_);
+    for (const Breakpoint& each : context_.table.all()) {
+      if (outlives_program(each.request.location)) continue;
+      context_.notice(
+          fmt::format("Breakpoint {} is deleted: its address belonged to the last run.", each.id));
+      context_.retire(each.id);
+    }
+    context_.table.forget_run();
+  }
+
+  Debuggee& stopped(ProcessId process) { return tree_->get(process)->stopped_debuggee(); }
   Inspector& inspector(const FrameRef& frame) {
-    return tree_.get(frame.thread.process)->inspector();
+    return tree_->get(frame.thread.process)->inspector();
   }
 
   // What is wrong with the request is the caller's to report. What goes wrong in the program, such
   // as its end, reaches the listener.
   void run_control(ProcessId id, const std::function<void(Process&)>& request) {
     strict_conditions_ = false;
-    const std::shared_ptr<Process> process = tree_.get(id);
+    const std::shared_ptr<Process> process = tree_->get(id);
     try {
       request(*process);
     } catch (const Error& error) {
@@ -280,7 +296,7 @@ class LiveSession : public Session {
 
   // A wrapper script only waits for the interpreter that it started.
   ProcessId likeliest_process() {
-    std::vector<std::shared_ptr<Process>> pythons = tree_.all();
+    std::vector<std::shared_ptr<Process>> pythons = tree_->all();
     std::erase_if(pythons, [](const auto& each) { return each->debuggee().python() == nullptr; });
     for (const auto& process : pythons) {
       const ProcessId parent = procfs::parent(process->debuggee().id);
@@ -289,12 +305,12 @@ class LiveSession : public Session {
         return process->debuggee().id;
       }
     }
-    return tree_.root();
+    return tree_->root();
   }
 
   std::vector<ModulePtr> users_modules() {
     std::vector<ModulePtr> modules;
-    for (const auto& process : tree_.all()) {
+    for (const auto& process : tree_->all()) {
       for (const ModulePtr& module : process->debuggee().modules().all()) {
         if (context_.user_code.may_be_users(*module) && module->debug_info() != nullptr)
           modules.push_back(module);
@@ -312,7 +328,7 @@ class LiveSession : public Session {
       throw;
     }
     ++context_.table_version;
-    for (const auto& process : tree_.all())
+    for (const auto& process : tree_->all())
       process->guarded([&] { process->breakpoints_changed(); });
     const std::string problem = std::exchange(edit_, {}).problem;
     if (!problem.empty())
@@ -348,7 +364,7 @@ class LiveSession : public Session {
   Edit edit_;
   std::set<BreakpointId> unannounced_;
   Context context_;
-  ProcessTree tree_;
+  std::unique_ptr<ProcessTree> tree_ = std::make_unique<ProcessTree>(context_);
 };
 
 }  // namespace

@@ -70,6 +70,7 @@ class Session {
   virtual ~Session() = default;
 
   // The program's life.
+  // After `on_exit` it may be called again, and the breakpoints that can be are kept.
   virtual ProcessId launch(const Program& program) = 0;
   // Takes a running process, and returns its id; `on_stop` follows. Unless `terminate` is called,
   // it is left running however the session ends.
@@ -160,5 +161,9 @@ class Session {
 // Throws ErrorCode::usage.
 Location parse_location(std::string_view text, std::string_view current_file = {});
 std::string to_string(const Location& location);
+// Whether it means the same in another run, as an address or a watched variable does not.
+inline bool outlives_program(const Location& location) {
+  return location.kind != Location::Kind::watch && location.kind != Location::Kind::address;
+}
 
 }  // namespace sonde

@@ -72,6 +72,10 @@ Outcome quit(Context& /*context*/, std::string_view /*none*/) {
   return {Outcome::Kind::quit};
 }
 
+Outcome restart(Context& /*context*/, std::string_view /*none*/) {
+  return {Outcome::Kind::restart};
+}
+
 std::string overview() {
   std::string text;
   for (const Family& family : families()) {
@@ -109,6 +113,10 @@ constexpr std::array general_table = {
     Command{"gdb", gdb, "COMMAND", "Run one of gdb's own commands in the selected frame",
             "Those that would run the program are refused.", "gdb x/8fw y\ngdb ptype Config"},
     Command{"detach", detach, "", "Let the program run to its end by itself", "", "detach"},
+    Command{"restart", restart, "", "End the program and start it again, as it is now built",
+            "Breakpoints, displays and skips are kept. With no breakpoint, it stops on its first\n"
+            "line.",
+            "restart"},
     Command{"help h ?", help, "[COMMAND]", "List the commands, or explain one", "", "help break",
             Argument::command},
     Command{"quit q exit", quit, "", "End the program and leave", "Ctrl-D does the same.", "quit"},

@@ -286,7 +286,7 @@ class TextView : public View {
   void echo(const std::string& command) override { say({{"(sonde) ", Style::faint}, {command}}); }
 
  private:
-  [[nodiscard]] Page new_page() const { return Page(options_.colour); }
+  [[nodiscard]] Page new_page() const { return Page(options_.colour && options_.colour()); }
 
   void show(const Page& page, std::string_view if_empty = {}) const {
     const std::string text = page.text();

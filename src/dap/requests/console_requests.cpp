@@ -86,6 +86,9 @@ void follow(const Call& call, const Outcome& outcome, const std::optional<FrameR
     if (!call.debuggee.console().stop_of(outcome.process)) note_resumed(call, outcome);
   } else if (outcome.kind == detached) {
     call.lifecycle.note_detached();
+  } else if (outcome.kind == restart) {
+    throw Error(ErrorCode::usage, "in an editor, the editor restarts the program",
+                "Use its Restart button or command.");
   } else if (outcome.kind == quit) {
     call.lifecycle.let_go(std::nullopt);
   } else if (before && after &&
