@@ -33,7 +33,8 @@ test_sanitized() {
   cmake --build "$folder" --parallel "$(nproc)"
   rm -f "$folder"/report.*
   local log=log_path=$folder/report
-  SONDE=$folder/bin/sonde ASAN_OPTIONS=$log:detect_leaks=0 UBSAN_OPTIONS=$log TSAN_OPTIONS=$log \
+  SONDE=$folder/bin/sonde ASAN_OPTIONS=$log:detect_leaks=0:verify_asan_link_order=0 \
+    UBSAN_OPTIONS=$log TSAN_OPTIONS=$log \
     run_pytest "$@" || status=1
   ! compgen -G "$folder/report.*" || status=1
   return $status

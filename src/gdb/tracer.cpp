@@ -362,13 +362,16 @@ void Tracer::set_pc(ThreadId thread, Address pc) {
 }
 
 void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
-  // One command, since a gdb that is left by Sonde may stop between two.
-  const std::string command = fmt::format(
-      "-data-evaluate-expression {} --frame 0 --language c $rip={:#x},$rsp={:#x},$orig_rax={}",
-      thread_option(thread), pc, sp, system_call);
+  // A command each: within one, gdb may take another frame for the innermost once it has changed.
+  const std::string set =
+      fmt::format("-data-evaluate-expression {} --frame 0 --language c ", thread_option(thread));
   registers_.erase(thread);
   moved_.insert(thread);
-  client_.run(command).checked();
+  for (const Answer& answer :
+       client_.run_all({set + fmt::format("$rsp={:#x}", sp), set + fmt::format("$rip={:#x}", pc),
+                        set + fmt::format("$orig_rax={}", system_call)})) {
+    answer.checked();
+  }
 }
 
 void Tracer::add_breakpoint(Address address) {

@@ -47,19 +47,6 @@ Address leave_way_back(Memory& memory, const gdb::ThreadRegisters& before, Addre
   return sp - sizeof popped;
 }
 
-// A command each: within one, gdb may take another frame for the innermost once it has changed.
-void move_thread(gdb::Tracer& tracer, ThreadId thread, Address pc, Address sp,
-                 std::int64_t system_call) {
-  const std::string set = fmt::format("-data-evaluate-expression {} --frame 0 --language c ",
-                                      tracer.thread_option(thread));
-  for (const gdb::Answer& answer : tracer.client().run_all(
-           {set + fmt::format("$rsp={:#x}", sp), set + fmt::format("$rip={:#x}", pc),
-            set + fmt::format("$orig_rax={}", system_call)})) {
-    answer.checked();
-  }
-  tracer.jump(thread, pc, sp, system_call);
-}
-
 }  // namespace
 
 class Excursions::Scope {
@@ -142,6 +129,8 @@ void Excursions::run(std::optional<ThreadId> alone,
       break;
     }
   }
+  // It refers to this call's variables, and more commands follow before the scope ends.
+  tracer.client().meanwhile.on_tick = nullptr;
   debuggee_.forget_stacks();
 }
 
@@ -158,9 +147,9 @@ void Excursions::run_code(ThreadId thread, Address start, Address trap, Address 
   gdb::Tracer& tracer = *debuggee_.tracer;
   const gdb::ThreadRegisters before = tracer.registers(thread);
   // With a system call's number left in place, the kernel would restart it at the new pc.
-  move_thread(tracer, thread, start, leave_way_back(debuggee_.memory, before, sp), -1);
+  tracer.jump(thread, start, leave_way_back(debuggee_.memory, before, sp), -1);
   run(thread, [&](ThreadId at, Address reached) { return at == thread && reached == trap; });
-  move_thread(tracer, thread, before.general.pc(), before.general.sp(), before.system_call);
+  tracer.jump(thread, before.general.pc(), before.general.sp(), before.system_call);
 }
 
 void Excursions::run_to_marker() {

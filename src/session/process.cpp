@@ -19,6 +19,14 @@ using namespace std::chrono_literals;
 constexpr auto alone_tick = 20ms;
 constexpr auto longest_deferral = 1s;
 
+void report_lost_tracer(Context& context, Debuggee& debuggee) {
+  try {
+    if (debuggee.tracer) debuggee.tracer->client().check_alive();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::tracer_lost) context.fail(error.what(), 125);
+  }
+}
+
 }  // namespace
 
 Process::Process(Context& context, ProcessId id)
@@ -45,9 +53,10 @@ void Process::guarded(const std::function<void()>& task) {
   } catch (const Error& error) {
     // The new program takes this one's gdb over.
     if (debuggee_.tracer && debuggee_.tracer->has_replaced_image()) return tracer_input_.reset();
-    // Its end is reported by itself.
+    // Its end is reported by itself, with gdb's as the cause if that came first.
     if (error.code() == ErrorCode::program_gone || procfs::has_ended(debuggee_.id)) {
       tracer_input_.reset();
+      report_lost_tracer(context_, debuggee_);
       debuggee_.tracer.reset();
       return;
     }
@@ -85,6 +94,7 @@ void Process::attach() {
 
 void Process::while_halted(const std::function<void()>& task) {
   if (stopped_) {
+    stopped_debuggee();
     task();
     return;
   }

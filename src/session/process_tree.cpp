@@ -350,10 +350,12 @@ void ProcessTree::dispatch_calls() {
   while (!calls_.empty()) {
     AgentCall call = std::move(calls_.front());
     calls_.pop_front();
+    const ProcessId caller = call.process;
     try {
       dispatch(std::move(call));
     } catch (const Error& error) {
-      context_.error(error.what());
+      // A child may be killed just as it speaks up.
+      if (!procfs::has_ended(caller)) context_.error(error.what());
     }
   }
 }

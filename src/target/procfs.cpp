@@ -55,7 +55,13 @@ ProcessId tracer(ProcessId process) {
 
 bool has_ended(ProcessId process) {
   const std::string state = status_field(process, "State:");
-  return state.empty() || (state.starts_with('Z') && threads(process).size() <= 1);
+  // A tracer can keep dead threads listed, and a main thread can end before the others.
+  const auto is_dead = [](ThreadId thread) {
+    const std::string own = status_field(thread, "State:");
+    return own.empty() || own.starts_with('Z');
+  };
+  return state.empty() ||
+         (state.starts_with('Z') && std::ranges::all_of(threads(process), is_dead));
 }
 
 bool catches(ProcessId process, int signal) {

@@ -99,10 +99,11 @@ def kill_in_a_batch(sonde, choose, victim, program):
     run.wait_until(lambda: run.status is not None)
     expected = {"sonde": [-signal.SIGKILL], "gdb": [125], "program": [128 + signal.SIGKILL]}
     is_refusal = victim == "program" and not run.stops
-    assert run.status in expected[victim] or is_refusal, repr(run)[-3000:]
-    if victim == "gdb":
+    # A program that gdb has left at a trap can die of it before Sonde misses gdb.
+    died_first = victim == "gdb" and run.status > 128 and run.named("exit")
+    assert run.status in expected[victim] or is_refusal or died_first, repr(run)[-3000:]
+    if victim == "gdb" and not died_first:
         assert "gdb ended unexpectedly" in run.stderr + "".join(run.errors), repr(run)[-3000:]
-    return run
 
 
 def hang_up_as_an_editor(sonde, choose, program):

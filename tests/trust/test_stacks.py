@@ -4,6 +4,7 @@ A signal that is sent to a frozen thread is taken before its next instruction. S
 which shares nothing with Sonde, writes the very stack that Sonde has read.
 """
 
+import contextlib
 import ctypes
 import difflib
 import itertools
@@ -57,6 +58,10 @@ class Witness:
 
     def ask(self, pid, thread):
         assert tgkill(pid, thread, signal.SIGUSR1) == 0
+
+    def drain(self):
+        while select.select([self.pipe], [], [], 0)[0]:
+            os.read(self.pipe, 1 << 16)
 
     def answer(self, *ended):
         """None if a descriptor says that the program has ended first."""
@@ -133,32 +138,53 @@ def threads_in(output):
     return [int(each) for each in re.findall(r"thread (\d+)", output)]
 
 
-def report(faults):
-    if faults:
+def check(count, start_program):
+    """`start_program` yields for each look what is wrong, or None. It ends if its program does."""
+    verdicts = []
+    while left := count - len(verdicts):
+        with contextlib.closing(start_program()) as looks:
+            verdicts += itertools.islice(looks, left)
+    if faults := list(filter(None, verdicts)):
         pytest.fail(f"{len(faults)} are wrong:\n" + "\n".join(faults[:5]), pytrace=False)
+
+
+def fault_without_witness(frames, tally):
+    """faulthandler can crash on a frame that is half made. The outer ones are known all the same."""
+    tally["that crashed faulthandler"] += 1
+    names = [frame["function"] for frame in frames if frame["kind"] == "python"]
+    return None if "serve" in names else f"the outer frames are missing: {names}"
 
 
 @WORK
 def test_pauses(sonde, python, work, share, witness, trial):
-    run = sonde.start(PAUSED, "main.py", work, witness.path, env=ONE_THREAD)
-    run.send("continue &")
-    run.wait_for_output("ready")
     choose = random.Random(trial.seed)
-    faults = []
-    for _ in range(trial.size(short=20, full=1000 * share)):
-        time.sleep(choose.random() / 200)
-        (stop,) = [event for event in run.send("interrupt") if event["event"] == "stop"]
-        # faulthandler writes for one thread at a time.
-        thread = choose.choice([stop["thread"], *threads_in(run.stdout)])
-        run.send(f"thread {thread}")
-        frames = run.send("backtrace --all")[-1].get("frames")
-        assert frames, repr(run)[-3000:]
-        witness.ask(stop["pid"], thread)
+
+    def pauses():
+        run = sonde.start(PAUSED, "main.py", work, witness.path, env=ONE_THREAD)
         run.send("continue &")
-        trial.tally["pauses"] += 1
-        faults += filter(None, [fault_in(frames, witness.answer(), trial.tally)])
-        run.forget()
-    report(faults)
+        run.wait_for_output("ready")
+        while True:
+            time.sleep(choose.random() / 200)
+            (stop,) = [event for event in run.send("interrupt") if event["event"] == "stop"]
+            # faulthandler writes for one thread at a time.
+            thread = choose.choice([stop["thread"], *threads_in(run.stdout)])
+            run.send(f"thread {thread}")
+            frames = run.send("backtrace --all")[-1].get("frames")
+            assert frames, repr(run)[-3000:]
+            witness.ask(stop["pid"], thread)
+            run.send("continue &")
+            run.forget()
+            trial.tally["pauses"] += 1
+            crashed = any(event["event"] == "stop" for event in run.events)
+            answer = None if crashed else witness.answer(run._fifo)
+            if answer is None:
+                witness.drain()
+                sonde.close_runs()
+                yield fault_without_witness(frames, trial.tally)
+                return
+            yield fault_in(frames, answer, trial.tally)
+
+    check(trial.size(short=20, full=1000 * share), pauses)
 
 
 def is_frozen(pid):
@@ -167,7 +193,6 @@ def is_frozen(pid):
 
 
 def dump_until_it_ends(sonde, program, witness, choose, tally):
-    """Yields for each dump what is wrong with it, or None."""
     threads = threads_in("".join(program.stdout.readline() for _ in range(3)))
     while True:
         time.sleep(choose.random() / 200)
@@ -181,9 +206,7 @@ def dump_until_it_ends(sonde, program, witness, choose, tally):
         tally["dumps"] += 1
         answer = witness.answer(program.stdout)
         if answer is None:
-            tally["that crashed faulthandler"] += 1
-            names = [frame["function"] for frame in thread["frames"] if frame["kind"] == "python"]
-            yield None if "serve" in names else f"the outer frames are missing: {names}"
+            yield fault_without_witness(thread["frames"], tally)
             return
         yield fault_in(thread["frames"], answer, tally)
 
@@ -195,17 +218,16 @@ def test_dumps(sonde, python, work, share, witness, trial):
         work = "callbacks"  # importing PyTorch once is enough for CI
     words = (python, "main.py", work, witness.path)
     choose = random.Random(trial.seed)
-    verdicts = []
-    while left := trial.size(short=3, full=300) - len(verdicts):
-        with sonde.spawn(
-            PAUSED, *words, env=ONE_THREAD, stdout=subprocess.PIPE, text=True
-        ) as program:
+
+    def dumps():
+        options = {"env": ONE_THREAD, "stdout": subprocess.PIPE, "text": True}
+        with sonde.spawn(PAUSED, *words, **options) as program:
             try:
-                dumps = dump_until_it_ends(sonde, program, witness, choose, trial.tally)
-                verdicts += itertools.islice(dumps, left)
+                yield from dump_until_it_ends(sonde, program, witness, choose, trial.tally)
             finally:
                 program.kill()
-    report(list(filter(None, verdicts)))
+
+    check(trial.size(short=3, full=300), dumps)
 
 
 ENTERING = Program(
