@@ -173,10 +173,10 @@ struct FailedImport {
 };
 
 enum class Event : std::uint8_t {
-  started,          // `landmarks`
-  forked,           // `landmarks`, `python_running`
-  replacing_image,  // an exec follows
-  libraries_changed,
+  started,             // `landmarks`
+  forked,              // `landmarks`, `python_running`
+  replacing_image,     // an exec follows
+  libraries_changed,   // `new_code`, if that is the whole change
   crashed,             // `crash`
   device,              // `address`: the CPU device's event
   launching,           // `address`: a Sighting of a launch on a GPU
@@ -211,12 +211,13 @@ struct Request {
   Evaluation evaluation;
   std::optional<FailedImport> failed_import;
   std::vector<UnwoundFrame> unwound;
+  std::vector<std::uint64_t> new_code;  // starts and ends in turn
   std::vector<Throw> throws;
 
   void fields(auto& each) {
     each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
          python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import, unwound,
-         throws);
+         throws, new_code);
   }
 };
 

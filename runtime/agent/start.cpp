@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "runtime/agent/exec.h"
 #include "runtime/agent/late_start.h"
 #include "runtime/agent/launchers.h"
+#include "runtime/agent/libraries.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/python/python.h"
@@ -27,17 +27,6 @@ bool started = false;
 bool introduced = false;
 bool follows_forks = false;
 std::atomic<unsigned long long> changes_reported = 0;
-
-unsigned long long count_library_changes() {
-  unsigned long long count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* result) {
-        *static_cast<unsigned long long*>(result) = info->dlpi_adds + info->dlpi_subs;
-        return 1;
-      },
-      &count);
-  return count;
-}
 
 bool executable_has_debug_info() {
   const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -76,14 +65,15 @@ void join_if_wanted() {
   introduce(Event::started, false);
 }
 
-void notice_libraries() {
+void notice_libraries(bool in_loader) {
   if (settings().sonde == 0) return;
   const KeptErrno kept;
   const unsigned long long changes = count_library_changes();
   if (changes_reported.exchange(changes) == changes) return;
   join_if_wanted();
   if (python::find_interpreter()) follows_forks = true;
-  report({.event = Event::libraries_changed});
+  report({.event = Event::libraries_changed,
+          .new_code = in_loader ? code_added() : std::vector<std::uint64_t>()});
 }
 
 // The constructors of other libraries may run before the agent's own.
@@ -123,14 +113,14 @@ SONDE_EXPORT void sonde_agent_attach(LateStart* start) {
 // Unlike a wrapper around dlopen, it leaves the caller's search path and namespace as they are.
 SONDE_EXPORT void __gmon_start__() {  // NOLINT(*reserved-identifier,*identifier-naming)
   ensure_started();
-  notice_libraries();
+  notice_libraries(true);
   if (is_linked() && follows_forks) python::watch_throws();
 }
 
 SONDE_EXPORT int dlclose(void* handle) noexcept {
   static constinit Original<int(void*)> original("dlclose");
   const int result = original.get()(handle);
-  if (result == 0) notice_libraries();
+  if (result == 0) notice_libraries(false);
   return result;
 }
 

@@ -114,7 +114,7 @@ bool is_in_backward(const Stack& stack) {
 std::vector<agent::PythonCatch> python_catches(const Context& context, std::optional<int> rank) {
   std::vector<agent::PythonCatch> catches;
   bool by_default = true;
-  for (const Breakpoint& breakpoint : context.table.all()) {
+  for (const Breakpoint& breakpoint : context.table.listed()) {
     const BreakpointRequest& request = breakpoint.request;
     const std::optional<Moment> moment = moment_of(request.location);
     by_default = by_default && moment != Moment::uncaught;

@@ -15,6 +15,18 @@ using agent::Event;
 
 constexpr auto longest_hold = 1s;
 
+// Reading the whole memory map for each library would take time that grows with their square.
+void note_libraries(Debuggee& debuggee, const agent::Request& request) {
+  std::vector<AddressRange> code;
+  for (std::size_t at = 0; at + 1 < request.new_code.size(); at += 2)
+    code.push_back({request.new_code[at], request.new_code[at + 1]});
+  if (code.empty()) {
+    debuggee.libraries_changed();
+  } else {
+    debuggee.libraries_added(code);
+  }
+}
+
 }  // namespace
 
 // These need no gdb, and don't depend on what the process is doing.
@@ -72,7 +84,7 @@ void Process::serve_on_excursion(AgentCall& call) {
   if (serve_at_any_time(call)) return;
   const agent::Request& request = call.request;
   if (request.event == Event::libraries_changed) {
-    debuggee_.libraries_changed();
+    note_libraries(debuggee_, request);
     libraries_changed_ = true;
   }
   const bool gathered =
@@ -147,7 +159,7 @@ void Process::serve(AgentCall call) {
       if (request.event == Event::started) plan_native_entry();
       [[fallthrough]];
     case Event::libraries_changed:
-      debuggee_.libraries_changed();
+      note_libraries(debuggee_, request);
       // A vendor's gdb must be there before the driver starts.
       if (request.event == Event::started && context_.vendor != Vendor::none) while_halted([] {});
       if (sites_.resolve() || (gpu() != nullptr && gpu_->is_behind()) ||

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/long_work.h"
 #include "base/text.h"
 #include "commands/table.h"
 #include "commands/warps.h"
@@ -29,6 +30,7 @@ Outcome threads(Context& context, std::string_view /*none*/) {
   for (const ThreadInfo& thread : context.session().threads(context.process())) {
     ThreadReport& report = reports.emplace_back(ThreadReport{thread});
     if (!focus) continue;
+    LongWork::checkpoint("Reading the threads' stacks");
     report.selected = thread.id == focus->thread.thread;
     const std::vector<Frame> frames = context.session().stack(
         report.selected ? focus->thread : thread_with_id(context, thread.id));
