@@ -43,7 +43,7 @@ std::vector<std::string> states_in_block(Context& context, const ThreadRef& thre
 }  // namespace
 
 ThreadRef kernel_thread_at_hand(Context& context) {
-  const ThreadRef selected = context.focus().thread;
+  ThreadRef selected = context.focus().thread;
   if (selected.kernel) return selected;
   const std::optional<Stop> stop = context.stop_of(selected.process);
   if (stop && stop->frame.thread.kernel) return stop->frame.thread;

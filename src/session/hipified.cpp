@@ -37,8 +37,8 @@ std::string original_of(const std::string& copy, const Location& location) {
       location.file.starts_with('/') ? real_path(location.file) : location.file;
   for (std::size_t root = folder.size(); root != std::string::npos;
        root = root == 0 ? std::string::npos : folder.rfind('/', root - 1)) {
-    const std::string path = folder.substr(0, root) + with_words(folder.substr(root), false) + "/" +
-                             std::string(base_name(location.file));
+    std::string path = folder.substr(0, root) + with_words(folder.substr(root), false) + "/" +
+                       std::string(base_name(location.file));
     if (path != copy && is_regular_file(path) && agent::path_ends_with(real_path(path), wanted)) {
       return path;
     }

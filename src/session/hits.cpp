@@ -113,7 +113,7 @@ std::optional<Finding> Hits::at_sites(const std::vector<Sites::Bound>& sites,
     if (request != nullptr && request->location.kind == Location::Kind::exception) {
       const auto thrown = describe_throw(request->location, debuggee_, threads.front().thread);
       if (!thrown || !stops(site.breakpoint, threads.front())) continue;
-      if (!finding) finding = {.stop = {StopReason::exception, {threads.front()}, *thrown}};
+      if (!finding) finding = {.stop = {StopReason::exception, FrameRef{threads.front()}, *thrown}};
       finding->stop.breakpoints.push_back(site.breakpoint);
       continue;
     }
@@ -124,7 +124,7 @@ std::optional<Finding> Hits::at_sites(const std::vector<Sites::Bound>& sites,
     const std::optional<ThreadRef> stopped = first_to_stop(site.breakpoint, threads);
     if (!stopped) continue;
     if (!finding) {
-      finding = {.stop = {.reason = StopReason::breakpoint, .frame = {*stopped}},
+      finding = {.stop = {.reason = StopReason::breakpoint, .frame = FrameRef{*stopped}},
                  .standpoint = standpoint,
                  .reveals_innermost = true};
     }

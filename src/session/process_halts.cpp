@@ -102,8 +102,7 @@ std::optional<Finding> Process::examine(const gdb::Halt& halt) {
     return examine_marker(halt.thread);
   }
   if (halt.kind == HaltKind::trap) {
-    return Finding{.stop = {StopReason::signal,
-                            {debuggee_.thread_ref(halt.thread)},
+    return Finding{.stop = {StopReason::signal, FrameRef{debuggee_.thread_ref(halt.thread)},
                             "SIGTRAP: the program asked for a debugger"}};
   }
   return instruction_step_ ? examine_instruction_step(halt) : examine_address(halt.thread, pc);
@@ -117,7 +116,7 @@ std::optional<Finding> Process::examine_address(ThreadId thread, Address pc) {
   if (entry_ == pc) {
     entry_.reset();
     if (std::exchange(context_.entry_pending, false))
-      arrival = {.stop = {StopReason::entry, {ref}}};
+      arrival = {.stop = {StopReason::entry, FrameRef{ref}}};
   }
   std::vector<Sites::Bound> sites = sites_.at(pc);
   // A thread that goes on into an armed pad is stopped by that.
@@ -150,7 +149,7 @@ std::optional<Finding> Process::examine_step(ThreadId thread, Address pc) {
   if (stepper_->returned) returned_ = stepper_->returned;
   if (verdict != Stepper::Verdict::arrived) return std::nullopt;
   Finding finding{.stop = {.reason = StopReason::step,
-                           .frame = {debuggee_.thread_ref(thread)},
+                           .frame = FrameRef{debuggee_.thread_ref(thread)},
                            .returned = returned_},
                   .standpoint = stepper_->standpoint};
   if (catching_launch_) {
@@ -183,7 +182,7 @@ std::optional<Finding> Process::examine_instruction_step(const gdb::Halt& halt) 
   if (called && on_pad)
     debuggee_.tracer->jump(from.thread, CpuDevice::kernel_exit(from.pc), from.sp, -1);
   if (!called || on_pad || !from.over_calls) {
-    return Finding{.stop = {StopReason::step, {thread}}, .reveals_innermost = true};
+    return Finding{.stop = {StopReason::step, FrameRef{thread}}, .reveals_innermost = true};
   }
   const std::vector<StackFrame>& frames = debuggee_.stack(thread).frames;
   const auto caller = std::ranges::find(frames, 1, &StackFrame::machine);
@@ -214,17 +213,17 @@ std::optional<Finding> Process::examine_device_event(ThreadId thread, Address ad
   if (event.kind != CpuDevice::EventKind::fault) return std::nullopt;
   doom_ = kernel_fault_status;
   ends_when_resumed_ = true;
-  return Finding{.stop = {StopReason::fault,
-                          {threads.empty() ? ThreadRef{debuggee_.id, thread} : threads.front()},
-                          event.description}};
+  return Finding{
+      .stop = {StopReason::fault,
+               FrameRef{threads.empty() ? ThreadRef{debuggee_.id, thread} : threads.front()},
+               event.description}};
 }
 
 Finding Process::examine_crash(ThreadId thread, const agent::Crash& crash) {
   const ThreadRef ref = debuggee_.thread_ref(thread);
   ends_when_resumed_ = ref.kernel.has_value();
   doom_ = ref.kernel ? kernel_fault_status : 128 + crash.signal;
-  return {.stop = {ref.kernel ? StopReason::fault : StopReason::signal,
-                   {ref},
+  return {.stop = {ref.kernel ? StopReason::fault : StopReason::signal, FrameRef{ref},
                    describe_crash(crash, debuggee_.stack(ref))},
           .reveals_innermost = true,
           .signalled_itself = crash.code == SI_TKILL};
@@ -236,9 +235,9 @@ std::optional<Finding> Process::examine_pause() {
   const ThreadRef ref = debuggee_.thread_ref(thread);
   if (std::exchange(pausing_at_bytecode_, true) || !python_.is_busy_in_interpreter(thread)) {
     const auto cause = cause_of_hang(debuggee_, procfs::threads(debuggee_.id));
-    if (!cause) return Finding{.stop = {StopReason::pause, {ref}}};
+    if (!cause) return Finding{.stop = {StopReason::pause, FrameRef{ref}}};
     const ThreadRef shown = cause->kind == "deadlock" ? debuggee_.thread_ref(cause->thread) : ref;
-    return Finding{.stop = {StopReason::pause, {shown}, cause->message}};
+    return Finding{.stop = {StopReason::pause, FrameRef{shown}, cause->message}};
   }
   const std::vector<StackFrame>& frames = debuggee_.stack(ref).frames;
   const auto python =

@@ -120,7 +120,7 @@ std::optional<Finding> Watchpoints::examine(const gdb::Halt& halt, Hits& hits) {
       halt.old_value.empty()
           ? fmt::format("{} is {}", expression, halt.new_value)
           : fmt::format("{} changed from {} to {}", expression, halt.old_value, halt.new_value);
-  return Finding{.stop = {StopReason::watch, {thread}, description, {id}}};
+  return Finding{.stop = {StopReason::watch, FrameRef{thread}, description, {id}}};
 }
 
 }  // namespace sonde
