@@ -50,6 +50,8 @@ constexpr std::array table = {
            store<&Options::config>},
     Option{"check", 0, "", "Check kernels for memory, race and barrier faults",
            turn_on<&Options::check>},
+    Option{"seed", 0, "N", "Shuffle the CPU device's blocks and threads, the same way for each N",
+           store<&Options::seed>},
     Option{"serialize", 0, "", "Make a GPU's launches and copies synchronous",
            turn_on<&Options::serialize>},
     Option{"gpu-core", 0, "FILE",

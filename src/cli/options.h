@@ -19,6 +19,7 @@ struct Options {
   std::optional<std::string> output;
   std::optional<std::string> python;
   std::optional<std::string> device;
+  std::optional<std::string> seed;
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;
   std::optional<std::string> listen;

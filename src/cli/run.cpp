@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "cli/choose_process.h"
 #include "cli/driver.h"
 #include "cli/json_view.h"
@@ -27,6 +28,19 @@ enum class Start { launch, attach, core };
 // The ranks are started from somewhere else.
 bool only_listens(const Options& options) {
   return options.listen && options.program.empty() && !options.config;
+}
+
+EnvironmentChange seed_setting(const std::string& text, Start start) {
+  if (start != Start::launch) {
+    throw Error(ErrorCode::usage, "--seed goes with neither attach nor core",
+                "Start the program with SONDE_CPU_SEED set.");
+  }
+  const std::int64_t seed = parse_integer(text).value_or(-1);
+  if (seed < 0) {
+    throw Error(ErrorCode::usage, fmt::format("--seed {} is no whole number", text),
+                "Give one above 0, or 0 for the usual order.");
+  }
+  return {"SONDE_CPU_SEED", std::to_string(seed)};
 }
 
 LaunchEntry entry_for(const Options& options, Start start) {
@@ -57,6 +71,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
   request.python = options.python.value_or(request.python);
   request.device = options.device.value_or(request.device);
   request.check = request.check || options.check;
+  if (options.seed) request.environment.push_back(seed_setting(*options.seed, start));
   request.serialize = request.serialize || options.serialize;
   request.gpu_core = options.gpu_core.value_or("");
   if (options.gpu_core && request.device == "auto") request.device = "none";

@@ -82,6 +82,13 @@ def test_a_seed_varies_the_order_and_repeats_it(sonde):
     assert len({each[0][2] for each in orders}) > 1, "the first thread never changes"
 
 
+def test_the_seed_is_an_option_too(sonde):
+    alone = sonde.alone(ORDER, "./order", env={"SONDE_CPU_SEED": 5})
+    assert sonde.batch(ORDER, "--seed", "5", "./order").stdout == alone.stdout
+    done = sonde.plain(ORDER, "--seed", "-1", "./order")
+    assert done.returncode == 2 and "--seed -1 is no whole number" in done.stderr
+
+
 def test_a_malformed_seed_is_reported(sonde):
     done = sonde.alone(ORDER, "./order", env={"SONDE_CPU_SEED": "-3x"})
     assert "SONDE_CPU_SEED must be a whole number" in done.stderr

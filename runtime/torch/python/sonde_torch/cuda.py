@@ -136,7 +136,7 @@ def install(cuda: ModuleType) -> None:
     torch: Any = sys.modules["torch"]
     stream = stream_class(torch)
     allow_storages(torch)
-    torch._C._cuda_getCurrentRawStream = always(stream.cuda_stream)
+    torch._C._cuda_getCurrentRawStream = always(0)
     # DataParallel, which has one device to scatter to.
     torch._C._scatter = lambda tensor, devices, *_: [tensor.to(device) for device in devices]
     changes: dict[str, object] = {
