@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/long_work.h"
 #include "cli/connect.h"
 #include "cli/status.h"
 
@@ -223,6 +224,10 @@ void Driver::execute(const std::string& line) {
   last_ = {};
   try {
     const Interrupts::Cancelling cancelling(*session_);
+    const LongWork work([this](std::string_view what, bool can_cancel) {
+      if (!plan_.batch && isatty(STDIN_FILENO) == 1)
+        view_.notice(fmt::format("{}...{}", what, can_cancel ? " Ctrl-C cancels." : ""));
+    });
     last_ = console_.execute(line);
     if (last_.kind == Kind::restart) restart();
   } catch (const Error& error) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/long_work.h"
 #include "session/disassembler.h"
 #include "session/exceptions.h"
 #include "session/gpu/with_gpu.h"
@@ -123,7 +124,10 @@ class LiveSession : public Session {
   void pause(ProcessId process) override {
     run_control(process != 0 ? process : likeliest_process(), [](Process& each) { each.pause(); });
   }
-  void cancel() noexcept override { context_.cancelled = true; }
+  void cancel() noexcept override {
+    context_.cancelled = true;
+    LongWork::cancel();
+  }
 
   std::vector<ProcessInfo> processes() override { return tree_->list(); }
 
