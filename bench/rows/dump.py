@@ -57,15 +57,16 @@ def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
     runs = {tool: partial(milliseconds, *command) for tool, command in dumps.items()}
     runs["paused"] = partial(paused, pid)
     got = medians(repeats, runs)
-    title = f"`dump` of PyTorch (py-spy {got['py-spy']:.0f} ms, pystack {got['pystack']:.0f} ms)"
-    yield Row(title, "ms", got, target=min(got["py-spy"], got["pystack"]) / 4)
+    yield Row("`dump`", "ms", got, target=min(got["py-spy"], got["pystack"]) / 4)
     yield Row("The pause of that `dump`", "ms", {"Sonde": got["paused"]})
 
     got = medians(repeats, {tool: partial(cold, pid, *words) for tool, words in dumps.items()})
-    title = (
-        f"The same `dump`, cold (py-spy {got['py-spy']:.0f} ms, pystack {got['pystack']:.0f} ms)"
+    yield Row(
+        "The same, with the libraries not in the page cache",
+        "ms",
+        got,
+        target=min(got["py-spy"], got["pystack"]),
     )
-    yield Row(title, "ms", got, target=min(got["py-spy"], got["pystack"]))
 
     gdb = ("gdb", "-nx", "-batch", "-p", pid, "-ex")
     runs = {
@@ -81,7 +82,7 @@ def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
         "pystack": partial(milliseconds, peer("pystack"), "core", "--native", core, python("3.13")),
     }
     got = medians(repeats, runs)
-    yield Row(f"Open its core (pystack {got['pystack']:.0f} ms)", "ms", got, target=got["pystack"])
+    yield Row("Open its core and show the stack", "ms", got, target=got["pystack"])
 
 
 def measure(repeats: int) -> Iterator[Row]:
