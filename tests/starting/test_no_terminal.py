@@ -154,7 +154,8 @@ BAZEL = Program(
         "empty/toolchains/jdk_build_file.bzl": "JDK_BUILD_TEMPLATE = ''",
         "app/BUILD": """
             cc_binary(name = "libadd.so", srcs = ["add.c"], linkshared = True)
-            py_test(name = "main", srcs = ["main.py"], data = [":libadd.so"])
+            py_binary(name = "run", main = "main.py", srcs = ["main.py"], data = [":libadd.so"])
+            py_test(name = "test", main = "main.py", srcs = ["main.py"], data = [":libadd.so"])
         """,
         "app/add.c": """
             int add(int a, int b) {
@@ -172,11 +173,14 @@ BAZEL = Program(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("verb", ["run", "test"])
-def test_bazel(sonde, sockets, verb):
+def test_bazel(sonde, sockets, verb, tmp_path):
     bazel = Path(installed("bazel", "bazel"))
     workspace = BAZEL.folder
-    words = [bazel, "--batch", f"--output_base={workspace.parent}/output", verb, "//app:main"]
-    words += [f"--run_under=sonde -b {workspace}/app/main.py:2"]
+    # conda-forge's wrapper would split an argument that has blanks.
+    options = tmp_path / "bazelrc"
+    options.write_text(f"build --run_under='sonde -b {workspace}/app/main.py:2'")
+    words = [bazel, "--batch", f"--output_base={workspace.parent}/output", f"--bazelrc={options}"]
+    words += [verb, f"//app:{verb}"]
     if verb == "test":
         words += [
             "--test_output=streamed",
