@@ -150,7 +150,7 @@ def launched(
         adapter.request("initialize", adapterID=tool.lower(), pathFormat="path")
         adapter.send("launch", type=tool.lower(), console="internalConsole", **launch)
         adapter.event("initialized")
-        only_if = {"condition": condition} if condition else {}
+        only_if: Message = {"condition": condition} if condition else {}
         for file in dict.fromkeys(line.file for line in breakpoints):
             lines = [{"line": line.number, **only_if} for line in breakpoints if line.file == file]
             adapter.request("setBreakpoints", source={"path": str(file)}, breakpoints=lines)
