@@ -149,7 +149,7 @@ def check(count, start_program):
 
 
 def fault_without_witness(frames, tally):
-    """faulthandler can crash on a frame that is half made. The outer ones are known all the same."""
+    """faulthandler can crash on a half-made frame. The outer ones are known all the same."""
     tally["that crashed faulthandler"] += 1
     names = [frame["function"] for frame in frames if frame["kind"] == "python"]
     return None if "serve" in names else f"the outer frames are missing: {names}"
