@@ -11,7 +11,7 @@ SONDE_FUZZER(input) {
     translate(cut == std::string_view::npos
                   ? std::string(input)
                   : merge_passes(input.substr(0, cut), input.substr(cut + 1)),
-              input.size() % 2 == 0);
+              {input.size() % 2 == 0, input.size() % 3 == 0});
   } catch (const SourceError& error) {
     require(std::string_view(error.what()).find("error: ") != std::string_view::npos,
             "a refusal reads as a compiler's");

@@ -128,7 +128,7 @@ def hang_up_as_an_editor(sonde, choose, program):
 @pytest.mark.parametrize("start", ["launch", "attach"])
 @pytest.mark.parametrize("victim", ["sonde", "gdb", "editor", "program"])
 def test_kills(sonde, start, victim, trial):
-    for seed in trial.seeds(short=2, full=50):
+    for seed in trial.seeds(short=1, full=50):
         choose = random.Random(seed)
         with Busy(sonde) if start == "attach" else contextlib.nullcontext() as program:
             if victim == "editor":

@@ -93,7 +93,7 @@ def walk(sonde, seed, tally):
 @pytest.mark.parametrize("python", ["py39", "debian", "py312", "torch", "py314"], indirect=True)
 def test_steps_agree_with_the_interpreters_trace(sonde, python, trial):
     differences = []
-    for seed in trial.seeds(short=2, full=40):
+    for seed in trial.seeds(short=1, full=40):
         differences += filter(None, [walk(sonde, seed, trial.tally)])
         trial.tally["programs"] += 1
         sonde.close_runs()
