@@ -91,6 +91,8 @@ def fault_in(frames, answer, tally):
     seen = [brief(f["file"], f["line"], f["function"]) for f in frames if f["kind"] == "python"]
     # A specialised call of a class leaves a frame with this file, which no traceback shows.
     truth = [brief(*frame) for frame in FRAME.findall(answer) if frame[0] != "__init__"]
+    if not FRAME.search(answer):
+        return fault_without_witness(frames, tally)
     if "<invalid frame>" in answer:
         del seen[len(truth) :]
         tally["that faulthandler gave up on part way"] += 1
@@ -149,8 +151,8 @@ def check(count, start_program):
 
 
 def fault_without_witness(frames, tally):
-    """faulthandler can crash on a half-made frame. The outer ones are known all the same."""
-    tally["that crashed faulthandler"] += 1
+    """A half-made frame can crash faulthandler, or leave it silent. The outer ones are known."""
+    tally["that faulthandler could not read"] += 1
     names = [frame["function"] for frame in frames if frame["kind"] == "python"]
     return None if "serve" in names else f"the outer frames are missing: {names}"
 
