@@ -204,7 +204,7 @@ std::vector<Address> UserCode::entries_without_lines(Module& module) const {
 
 // `sonde build` dates its products 1980 as it ends, which the time of the change of status records.
 static time_t time_of_build(const struct stat& library) {
-  constexpr std::time_t start_of_1981 = 347'155'200;
+  constexpr time_t start_of_1981 = 347'155'200;
   return library.st_mtime < start_of_1981 ? library.st_ctime : library.st_mtime;
 }
 

@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 std::string translated(const std::string& text) {
-  return translate(text, false).text;
+  return translate(text, {}).text;
 }
 
 TEST(Translate, FindsTheWholeKernelExpression) {
@@ -47,7 +47,7 @@ TEST(Translate, ListsVariablesButNotFunctions) {
   const std::string text =
       "__constant__ A<int, 2> a[2] = {1, 2}, *b; __device__ int f(int x) { __shared__ float c[4], "
       "d; extern __shared__ int e[]; }";
-  EXPECT_THAT(translate(text, false).variables, ElementsAre("a", "b", "c", "d"));
+  EXPECT_THAT(translate(text, {}).variables, ElementsAre("a", "b", "c", "d"));
 }
 
 TEST(Translate, RefusesAssemblyInDeviceCodeOnly) {
