@@ -52,7 +52,15 @@ Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& 
 }
 
 Debuggee::~Debuggee() {
-  close();
+  close_quietly();
+}
+
+void Debuggee::close_quietly() noexcept {
+  try {
+    close();
+  } catch (...) {
+    // The editor has gone, so there is nobody to tell.
+  }
 }
 
 void Debuggee::open(Hooks hooks) {

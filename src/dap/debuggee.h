@@ -34,6 +34,7 @@ class Debuggee : private Listener {
   // Begins a session, with the breakpoints of the last one, whose program it ends.
   void open(Hooks hooks);
   void close();
+  void close_quietly() noexcept;
 
   [[nodiscard]] Session& session() { return *session_; }
   [[nodiscard]] commands::Console& console() { return *console_; }

@@ -24,7 +24,7 @@ Lifecycle::Lifecycle(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client
     : loop_(loop), inbox_(inbox), outbox_(outbox), client_(client), debuggee_(debuggee) {}
 
 Lifecycle::~Lifecycle() {
-  debuggee_.close();
+  debuggee_.close_quietly();
 }
 
 void Lifecycle::open_session() {
