@@ -108,11 +108,14 @@ std::optional<Registers> caller_by_rules(const Memory& memory, MachineFrame& fra
   const std::optional<Outcome> top = evaluate({ops, count}, memory, own, 0);
   if (!top) return std::nullopt;
   frame.top = top->value;
-  dwarf_frame_info(rules.get(), nullptr, nullptr, &frame.delivers_signal);
-  // The kernel's frame starts with the context.
+  bool interrupts = false;
+  dwarf_frame_info(rules.get(), nullptr, nullptr, &interrupts);
+  // The kernel's frame starts with the context, and reads its top from there. The CPU device's
+  // yield interrupts its caller too, but is an ordinary frame.
+  frame.delivers_signal = interrupts && ops[count - 1].atom == DW_OP_deref;
   if (frame.delivers_signal) return registers_in_signal_context(memory, own.sp());
 
-  Registers caller{.interrupted = false, .vector_image = own.vector_image};
+  Registers caller{.interrupted = interrupts, .vector_image = own.vector_image};
   for (std::size_t which = 0; which < register_count; ++which) {
     std::array<Dwarf_Op, 3> buffer{};
     if (dwarf_frame_register(rules.get(), static_cast<int>(which), buffer.data(), &ops, &count) !=
