@@ -1,7 +1,7 @@
 """Breakpoints, conditions, steps and focus inside kernels."""
 
 import pytest
-from harness import Program, error, executable, exits, ok, stop
+from harness import Program, error, executable, exits, ok, stop, variables
 
 SOURCE = """
     struct Point { short tag; double weight; };
@@ -209,4 +209,25 @@ def test_a_breakpoint_in_a_thrust_functor(sonde):
         at("@functor", 0, 0),
         ("bt", ["device @functor", "native main"]),
         ("continue", exits(0)),
+    )
+
+
+def test_a_stepped_thread_keeps_its_stack_while_others_start(sonde):
+    sonde.start(MIX, "-b", "@launch", "./mix").check(
+        "@launch",
+        ("step", ok),
+        ("until @@fill", at("@fill", 0, 0)),
+        ("focus thread 1", ok),
+        ("focus thread 0", ok),
+        ("bt", ["device mix @fill", "native main @launch"]),
+        ("print i", "0"),
+        ("next", at("@barrier", 0, 0)),
+    )
+
+
+def test_lanes_name_the_line_of_a_thread_that_is_behind(sonde):
+    sonde.start(MIX, "-b", "@read", "./mix").check(
+        at("@read", 0, 0),
+        ("next", at("@shuffle", 0, 0)),
+        ("lanes i", variables(**{"(0,0,0)": "0", "(1,0,0)": f"1  (at line {MIX.line('@read')})"})),
     )

@@ -54,18 +54,21 @@ Outcome formatters(Context& context, std::string_view text) {
 }
 
 // In the thread's frame for the same function as the selected one.
-Value value_in(Context& context, const FrameRef& focus, const Coordinates& index,
-               const std::string& expression) {
+Value value_in(Context& context, const FrameRef& focus, const Frame& selected,
+               const Coordinates& index, const std::string& expression) {
   Session& session = context.session();
-  const std::string function = context.frame().function;
+  const std::string& function = selected.function;
   try {
     const ThreadRef thread =
         session.focus(focus.thread, focus.thread.kernel.value_or(KernelThread{}).block, index);
     const std::vector<Frame> frames = session.stack(thread);
     const auto same = std::ranges::find(frames, function, &Frame::function);
     if (same == frames.end()) return {.text = "<not in " + function + ">"};
-    return session.evaluate({thread, static_cast<std::size_t>(same - frames.begin())}, expression,
-                            false);
+    Value value = session.evaluate({thread, static_cast<std::size_t>(same - frames.begin())},
+                                   expression, false);
+    // It may not have given the variable a value yet.
+    if (same->line != selected.line) value.text += fmt::format("  (at line {})", same->line);
+    return value;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
     return {.text = "<" + error.cause() + ">"};
@@ -92,11 +95,12 @@ Outcome lanes(Context& context, std::string_view text) {
   const std::uint32_t all = size[0] * size[1] * size[2];
   const std::uint32_t width = whole_block ? all : focus.thread.kernel->launch.warp_size;
   const std::uint32_t start = (own[0] + size[0] * (own[1] + size[1] * own[2])) / width * width;
+  const Frame selected = context.frame();
   std::vector<Variable> rows;
   for (std::uint32_t i = start; i < std::min(start + width, all); ++i) {
     const Coordinates index = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
     rows.push_back({fmt::format("({},{},{})", index[0], index[1], index[2]),
-                    value_in(context, focus, index, expression)});
+                    value_in(context, focus, selected, index, expression)});
   }
   context.session().focus(focus.thread, focus.thread.kernel->block, own);
   context.view().variables(rows);
