@@ -144,8 +144,11 @@ void Driver::show(const Stop& stop) {
 
 void Driver::save_core(const FrameRef& frame) {
   try {
-    session_->gdb_command(frame, "generate-core-file " + plan_.save_core);
-    view_.notice(fmt::format("Saved a core. To open it: sonde core {}", plan_.save_core));
+    // A worker's crash is often followed by its parent's hang.
+    const std::string path =
+        cores_saved_++ == 0 ? plan_.save_core : fmt::format("{}.{}", plan_.save_core, cores_saved_);
+    session_->gdb_command(frame, "generate-core-file " + path);
+    view_.notice(fmt::format("Saved a core. To open it: sonde core {}", path));
   } catch (const Error& error) {
     view_.error(fmt::format("cannot save a core: {}", error.what()));
   }

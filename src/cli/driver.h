@@ -97,6 +97,7 @@ class Driver : private Listener {
   bool in_background_ = false;  // the program runs, and the prompt stays
   bool running_on_ = false;     // a batch's commands are used up
   bool detached_ = false;
+  int cores_saved_ = 0;
   StopReason last_reason_ = StopReason::entry;
   std::optional<HangWatch> hang_watch_;
   std::optional<Hang> hang_;  // until the pause has come

@@ -2,7 +2,7 @@ import json
 import random
 
 import pytest
-from harness import SONDE, error
+from harness import SONDE, Program, error
 from troubled import TROUBLED, dump, place, places, subcommand
 
 
@@ -93,3 +93,24 @@ def test_doctor(sonde):
     assert done.returncode == 1
     assert "seccomp" in done.stdout
     assert "Rebuild it with -g" in done.stdout
+
+
+TWO_CRASHES = Program(
+    {
+        "main.py": """
+            import ctypes, os
+            if os.fork() == 0:
+                ctypes.string_at(0)  # @child
+            os.wait()
+            ctypes.string_at(0)  # @parent
+        """
+    }
+)
+
+
+def test_a_second_core_does_not_replace_the_first(sonde, tmp_path):
+    assert sonde.batch(TWO_CRASHES, "--save-core", tmp_path / "core", "main.py").status == 139
+    for name, mark in (("core", "@child"), ("core.2", "@parent")):
+        frames = dump(sonde, "--core", tmp_path / name)["threads"][0]["frames"]
+        assert frames[-1]["line"] == TWO_CRASHES.line(mark)
+        (tmp_path / name).unlink()
