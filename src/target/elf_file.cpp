@@ -19,12 +19,18 @@ namespace sonde {
 struct ElfFile::SymbolTable {
   std::span<const Elf64_Sym> entries;
   std::string_view names;
+  std::span<const Elf64_Versym> versions;  // of a dynamic table
 
   [[nodiscard]] const char* name(const Elf64_Sym& entry) const {
     return entry.st_name < names.size() ? names.data() + entry.st_name : "";
   }
   [[nodiscard]] Symbol symbol(const Elf64_Sym& entry) const {
-    return {name(entry), entry.st_value, entry.st_size, ELF64_ST_BIND(entry.st_info) != STB_LOCAL};
+    // A version that is kept only for old programs can't be linked to, as libc's `step` can't.
+    constexpr Elf64_Versym hidden = 0x8000;
+    const auto index = static_cast<std::size_t>(&entry - entries.data());
+    const bool obsolete = index < versions.size() && (versions[index] & hidden) != 0;
+    return {name(entry), entry.st_value, entry.st_size,
+            ELF64_ST_BIND(entry.st_info) != STB_LOCAL && !obsolete};
   }
   [[nodiscard]] bool may_have(std::string_view part) const {
     return memmem(names.data(), names.size(), part.data(), part.size()) != nullptr;
@@ -152,6 +158,7 @@ bool ElfFile::read_headers() {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) continue;
     if (header.sh_type == SHT_SYMTAB) full_symbols_section_ = elf_ndxscn(section);
+    if (header.sh_type == SHT_GNU_versym) versions_section_ = elf_ndxscn(section);
     if (header.sh_type == SHT_DYNSYM) dynamic_symbols_section_ = elf_ndxscn(section);
     const char* name = elf_strptr(elf_, section_names, header.sh_name);
     if (name != nullptr && std::string_view(name).ends_with("debug_line")) has_debug_info_ = true;
@@ -169,8 +176,16 @@ ElfFile::SymbolTable ElfFile::table(bool exported_only) const {
   const Elf_Data* entries = elf_getdata(section, nullptr);
   const Elf_Data* names = elf_getdata(elf_getscn(elf_, header.sh_link), nullptr);
   if (entries == nullptr || names == nullptr || names->d_buf == nullptr) return {};
-  return {{static_cast<const Elf64_Sym*>(entries->d_buf), entries->d_size / sizeof(Elf64_Sym)},
-          {static_cast<const char*>(names->d_buf), names->d_size}};
+  SymbolTable found{
+      {static_cast<const Elf64_Sym*>(entries->d_buf), entries->d_size / sizeof(Elf64_Sym)},
+      {static_cast<const char*>(names->d_buf), names->d_size}};
+  const bool is_versioned = !full && versions_section_ != 0;
+  if (const Elf_Data* versions =
+          is_versioned ? elf_getdata(elf_getscn(elf_, versions_section_), nullptr) : nullptr) {
+    found.versions = {static_cast<const Elf64_Versym*>(versions->d_buf),
+                      versions->d_size / sizeof(Elf64_Versym)};
+  }
+  return found;
 }
 
 std::optional<Address> ElfFile::exported(std::string_view name) const {

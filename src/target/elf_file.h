@@ -81,6 +81,7 @@ class ElfFile {
   bool has_debug_info_ = false;
   std::size_t full_symbols_section_ = 0;
   std::size_t dynamic_symbols_section_ = 0;
+  std::size_t versions_section_ = 0;
   std::map<Address, std::optional<Symbol>> looked_up_;
   std::vector<Symbol> sorted_functions_;
   std::unique_ptr<DebugInfo> debug_info_;

@@ -293,3 +293,11 @@ def test_an_output_file_that_fills_up_loses_nothing(sonde):
     run = sonde.plain(LOOP, "--batch", "--output", "/dev/full", "-b", "@done", "main.py")
     assert "No space left" in run.stderr
     assert "Stopped at breakpoint 1" in run.stdout
+
+
+def test_a_name_does_not_bind_to_an_obsolete_function_of_libc(sonde):
+    program = Program({"main.py": "def step():\n    pass  # @body\nstep()\n"})
+    run = sonde.start(program, "-b", "step", "main.py").check("@body")
+    assert {site["kind"] for each in run.named("breakpoint") for site in each["sites"]} == {
+        "python"
+    }
