@@ -6,6 +6,7 @@
 #include "session/failed_import.h"
 #include "session/process.h"
 #include "target/permission.h"
+#include "values/python.h"
 
 namespace sonde {
 namespace {
@@ -64,7 +65,9 @@ bool Process::serve_at_any_time(AgentCall& call) {
     case Event::returned:
       if (stepper_ && stepper_->id() == request.ended_step && debuggee_.python() != nullptr) {
         const cpython::PythonValue value = debuggee_.python()->describe(request.address);
-        returned_ = {.text = value.text, .type = value.type};
+        // A GPU's memory can't be read while the program runs.
+        returned_ = {.text = gpu_ ? value.text : values::show(inspector_.scene(), value, {}).text,
+                     .type = value.type};
       }
       break;
     case Event::job_wanted:

@@ -3,7 +3,7 @@
 import re
 
 import numpy
-from harness import Program, error, executable, ok, variables
+from harness import Program, error, executable, ok, stop, variables
 
 ARRAYS = Program(
     {
@@ -82,4 +82,23 @@ def test_a_kernel_shows_its_lanes_and_its_memory(sonde):
         ("print twice", "66"),
         ("print out@(5, 8)[1, :2]", "shape=(2,) dtype=float32 device=cpu [16.0, 18.0]"),
         ("stats out", error("out@(ROWS, COLUMNS)")),
+    )
+
+
+RETURNED = Program(
+    {
+        "main.py": """
+            import numpy
+            def make():
+                return numpy.arange(3.0)  # @make
+            made = make()  # @call
+        """
+    }
+)
+
+
+def test_a_returned_array_looks_as_a_printed_one(sonde):
+    shown = "shape=(3,) dtype=float64 device=cpu [0.0, 1.0, 2.0]"
+    sonde.start(RETURNED, "-b", "@make", "main.py").check(
+        "@make", ("finish", stop("@call", returned=shown))
     )
