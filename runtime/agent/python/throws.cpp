@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <ctime>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -120,6 +121,22 @@ _Unwind_Reason_Code note_caller(_Unwind_Context* context, void* data) {
   return site.depth < site.callers.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+// Noting the callers costs more than the throw does. So once a type has been thrown a thousand
+// times in a rush, only one of its throws in each interval is noted.
+bool is_affordable(const void* type_info) {
+  constexpr std::int64_t interval = 200'000;  // in nanoseconds
+  constexpr std::int64_t credit = 1000 * interval;
+  static constinit std::array<std::atomic<std::int64_t>, 61> paid_until{};
+  auto& own = paid_until.at(reinterpret_cast<std::uintptr_t>(type_info) % paid_until.size());
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  const std::int64_t now = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  const std::int64_t next = std::max(own.load(std::memory_order_relaxed), now) + interval;
+  if (next > now + credit) return false;
+  own.store(next, std::memory_order_relaxed);
+  return true;
+}
+
 __attribute__((noinline)) void note_throw(_Unwind_Exception* unwinding) {
   if (!is_linked() || !is_running() ||
       std::ranges::count(first_throw_classes, unwinding->exception_class) == 0) {
@@ -128,6 +145,7 @@ __attribute__((noinline)) void note_throw(_Unwind_Exception* unwinding) {
   void* object = unwinding + 1;
   ExceptionHeader& header = static_cast<ExceptionHeader*>(object)[-1];
   if (header.destructor == destroy_thrown) return;  // libc++ is throwing it again
+  if (!is_affordable(header.type_info)) return;
   for (InFlight& each : in_flight) {
     void* free = nullptr;
     if (!each.object.compare_exchange_strong(free, object)) continue;
