@@ -117,6 +117,8 @@ class Process : public std::enable_shared_from_this<Process> {
   std::optional<Finding> examine_device_event(ThreadId thread, Address address);
   Finding examine_crash(ThreadId thread, const agent::Crash& crash);
   std::optional<Finding> examine_pause();
+  void wait_for_bytecode(ThreadId thread, std::chrono::nanoseconds used_before,
+                         Clock::time_point deadline);
   void catch_launch(ThreadId thread, BreakpointId id);
   void choose_frame(Finding& finding);
   void present(Finding finding);

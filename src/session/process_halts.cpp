@@ -20,6 +20,7 @@ constexpr int kernel_fault_status = 134;
 constexpr Address longest_call = 15;
 // A C function of the interpreter's can run for ever without reaching a bytecode.
 constexpr auto patience_for_bytecode = 250ms;
+constexpr auto longest_wait_for_bytecode = 2s;
 
 // The frame that caught the exception may still be running, and calling a hook to report it.
 void show_unwound(Stack& stack, const std::vector<StackFrame>& unwound) {
@@ -245,8 +246,22 @@ std::optional<Finding> Process::examine_pause() {
   begin_step({ref, static_cast<std::size_t>(python - frames.begin())}, StepKind::instruction, 0);
   pause_wanted_ = false;
   python_stop_left_ = false;
-  after(patience_for_bytecode, pause_timer_, &Process::pause);
+  wait_for_bytecode(thread, procfs::cpu_time(debuggee_.id, thread),
+                    Clock::now() + longest_wait_for_bytecode);
   return std::nullopt;
+}
+
+// The patience is for the thread's own time, since a busy machine may give it none.
+void Process::wait_for_bytecode(ThreadId thread, std::chrono::nanoseconds used_before,
+                                Clock::time_point deadline) {
+  pause_timer_ = context_.loop.after(patience_for_bytecode / 5, [=, this] {
+    const auto used = procfs::cpu_time(debuggee_.id, thread) - used_before;
+    if (used < patience_for_bytecode && Clock::now() < deadline) {
+      wait_for_bytecode(thread, used_before, deadline);
+    } else {
+      guarded([this] { pause(); });
+    }
+  });
 }
 
 void Process::choose_frame(Finding& finding) {

@@ -91,4 +91,15 @@ std::optional<SystemCall> system_call(ProcessId process, ThreadId thread) {
   return SystemCall{*number, parse_hex(fields[1]).value_or(0)};
 }
 
+std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread) {
+  const std::string folder = fmt::format("/proc/{}/task/{}/", process, thread);
+  if (const auto exact = read_file(folder + "schedstat"))
+    return std::chrono::nanoseconds(parse_integer(split(*exact, ' ')[0]).value_or(0));
+  constexpr std::size_t user_ticks = 12;
+  const std::string stat = read_file(folder + "stat").value_or(")");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  return std::chrono::milliseconds(10) *
+         (fields.size() > user_ticks ? parse_integer(fields[user_ticks]).value_or(0) : 0);
+}
+
 }  // namespace sonde::procfs

@@ -1,6 +1,7 @@
 // What /proc says about a live process.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@ namespace sonde::procfs {
 // The main thread first.
 std::vector<ThreadId> threads(ProcessId process);
 std::string thread_name(ProcessId process, ThreadId thread);
+std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread);
 // 0 if the process is gone.
 ProcessId parent(ProcessId process);
 ProcessId tracer(ProcessId process);

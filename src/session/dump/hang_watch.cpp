@@ -46,7 +46,7 @@ class HangWatch::Watched {
   void start_period() {
     times_.clear();
     for (const ThreadId thread : procfs::threads(debuggee_.id))
-      times_[thread] = cpu_time(debuggee_.id, thread);
+      times_[thread] = procfs::cpu_time(debuggee_.id, thread);
   }
 
   // Native code can work for long with no sign of it in Python.
@@ -55,7 +55,7 @@ class HangWatch::Watched {
     std::erase_if(threads, [&](ThreadId thread) {
       // On a crowded machine, one that is ready to run may have had little time.
       const bool is_busy =
-          (cpu_time(debuggee_.id, thread) - times_[thread]) * busy_share > period ||
+          (procfs::cpu_time(debuggee_.id, thread) - times_[thread]) * busy_share > period ||
           !image_of_sleeper(debuggee_.id, thread);
       return !is_busy || is_spinning(debuggee_, thread, [&](ThreadId each) {
         return sample_untraced(debuggee_, each);
@@ -109,7 +109,8 @@ bool HangWatch::has_advanced() {
   std::chrono::nanoseconds others{};
   for (const Descendant& child : descendants_of(ids)) {
     if (watched_.contains(child.id)) continue;
-    for (const ThreadId thread : procfs::threads(child.id)) others += cpu_time(child.id, thread);
+    for (const ThreadId thread : procfs::threads(child.id))
+      others += procfs::cpu_time(child.id, thread);
   }
   return std::exchange(others_time_, others) != others || advanced || ids.empty();
 }

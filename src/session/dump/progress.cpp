@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "target/freeze.h"
+#include "target/procfs.h"
 
 namespace sonde {
 namespace {
@@ -64,16 +65,6 @@ std::size_t native_digest(const Memory& memory, const Registers& registers) {
   return std::hash<std::string>()(bytes);
 }
 
-std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread) {
-  const std::string folder = fmt::format("/proc/{}/task/{}/", process, thread);
-  if (const auto exact = read_file(folder + "schedstat"))
-    return std::chrono::nanoseconds(parse_integer(split(*exact, ' ')[0]).value_or(0));
-  constexpr std::size_t user_ticks = 12;
-  const std::string stat = read_file(folder + "stat").value_or(")");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return 10ms * (fields.size() > user_ticks ? parse_integer(fields[user_ticks]).value_or(0) : 0);
-}
-
 std::optional<std::size_t> sample_untraced(Debuggee& debuggee, ThreadId thread) {
   const Freeze freeze(debuggee.id, thread);
   if (freeze.threads().empty()) return std::nullopt;
@@ -85,8 +76,9 @@ bool is_spinning(Debuggee& debuggee, ThreadId thread, const Sampler& sample) {
   std::map<std::size_t, int> seen;
   int repeats = 0;
   for (int round = 0; round < most_samples && repeats < repeats_needed; ++round) {
-    const auto before = cpu_time(debuggee.id, thread);
-    for (int nap = 0; cpu_time(debuggee.id, thread) < before + work_between_samples; ++nap) {
+    const auto before = procfs::cpu_time(debuggee.id, thread);
+    for (int nap = 0; procfs::cpu_time(debuggee.id, thread) < before + work_between_samples;
+         ++nap) {
       if (nap == longest_wait_in_naps) return false;
       std::this_thread::sleep_for(work_between_samples);
     }

@@ -14,7 +14,6 @@ namespace sonde {
 std::size_t python_digest(Debuggee& debuggee, Address pthread = 0);
 // A digest of a stopped thread's registers and the top of its stack.
 std::size_t native_digest(const Memory& memory, const Registers& registers);
-std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread);
 
 // Stops a thread for a moment and gives its `native_digest`, if it can.
 using Sampler = std::function<std::optional<std::size_t>(ThreadId)>;
