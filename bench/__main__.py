@@ -31,7 +31,7 @@ def conditions(repeats: int) -> str:
 def write(name: str, text: str) -> None:
     """Replaces what stands between the page's two comments for that name."""
     place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.S)
-    page, found = place.subn(lambda _: text + "\n", DOCUMENT.read_text())
+    page, found = place.subn(lambda _: text + "\n", DOCUMENT.read_text(), count=1)
     if not found:
         raise Unavailable(f"{DOCUMENT.name} has no '<!-- {name} -->' and '<!-- end -->'")
     DOCUMENT.write_text(page)
