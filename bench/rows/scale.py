@@ -1,13 +1,14 @@
 """Whole sessions at ten times the usual size, each beside one that is a tenth as large."""
 
-import os
+import itertools
+import json
 import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from bench.debuggers import launched, output_of
+from bench.debuggers import launched, output_of, peak_megabytes
 from bench.fixtures import PROGRAMS, SCRATCH, SONDE, library, marked, python, small_library
 from bench.table import Row, Unavailable, medians
 
@@ -72,16 +73,27 @@ def output(megabytes: int) -> float:
 
 
 def steps(count: int) -> tuple[float, float]:
-    """The seconds, and the peak size in megabytes of the largest process."""
+    """The seconds, and the peak size in megabytes of Sonde and its gdb."""
     words = [SONDE, "--json", "-b", str(marked(SCRIPT, "start")), *program("steps", count)]
     script = SCRATCH / "steps.txt"
-    script.write_text("next\n" * count + "quit\n")
+    script.write_text("next\n" * count)
+    pipe = subprocess.PIPE
     started = time.perf_counter()
-    with script.open() as commands:
-        session = subprocess.Popen(words, stdin=commands, stdout=subprocess.PIPE)
-    if sum(b'"reason":"step"' in line for line in session.stdout or []) != count:
+    # Its input stays open until the sizes have been read.
+    with (
+        subprocess.Popen(["cat", script, "-"], stdin=pipe, stdout=pipe) as typist,
+        subprocess.Popen(words, stdin=typist.stdout, stdout=pipe) as session,
+    ):
+        assert typist.stdin and session.stdout
+        stops = (line for line in session.stdout if b'"reason":"step"' in line)
+        last = next(itertools.islice(stops, count - 1, None), None)
+        seconds = time.perf_counter() - started
+        megabytes = peak_megabytes(session.pid, json.loads(last)["pid"]) if last else 0
+        typist.stdin.close()
+        session.communicate()
+    if last is None:
         raise Unavailable("some of the steps were not made")
-    return time.perf_counter() - started, os.wait4(session.pid, 0)[2].ru_maxrss / 1024
+    return seconds, megabytes
 
 
 def measure(repeats: int) -> Iterator[Row]:
@@ -97,4 +109,6 @@ def measure(repeats: int) -> Iterator[Row]:
         yield Row(f"{size:,} {name}", "s", figures, target=10 * figures["tenth"])
     tenth, whole = steps(STEPS // 10), steps(STEPS)
     yield Row(f"{STEPS:,} steps", "s", {"Sonde": whole[0]}, target=11 * tenth[0])
-    yield Row("The largest process after those", "MB", {"Sonde": whole[1]}, target=1.1 * tenth[1])
+    yield Row(
+        "Memory of Sonde and gdb after those", "MB", {"Sonde": whole[1]}, target=1.1 * tenth[1]
+    )
