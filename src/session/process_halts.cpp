@@ -232,7 +232,12 @@ Finding Process::examine_crash(ThreadId thread, const agent::Crash& crash) {
 
 // In the middle of a bytecode nothing can be evaluated, so such a thread is let finish it.
 std::optional<Finding> Process::examine_pause() {
-  const ThreadId thread = python_.gil_holder().value_or(debuggee_.id);
+  ThreadId thread = python_.gil_holder().value_or(debuggee_.id);
+  // The agent's short-lived thread can hold the GIL, and has nothing of the program's to show.
+  if (std::ranges::all_of(debuggee_.stack(debuggee_.thread_ref(thread)).frames,
+                          [](const StackFrame& each) { return each.shown.hidden(); })) {
+    thread = debuggee_.id;
+  }
   const ThreadRef ref = debuggee_.thread_ref(thread);
   if (std::exchange(pausing_at_bytecode_, true) || !python_.is_busy_in_interpreter(thread)) {
     const auto cause = cause_of_hang(debuggee_, procfs::threads(debuggee_.id));
