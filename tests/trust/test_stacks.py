@@ -93,12 +93,16 @@ def fault_in(frames, answer, tally):
     truth = [brief(*frame) for frame in FRAME.findall(answer) if frame[0] != "__init__"]
     if not FRAME.search(answer):
         return fault_without_witness(frames, tally)
-    if "<invalid frame>" in answer:
-        del seen[len(truth) :]
-        tally["that faulthandler gave up on part way"] += 1
-    if len(truth) == len(seen) + 1 and has_not_started(*FRAME.search(answer).groups()):
+    is_cut = "<invalid frame>" in answer
+    # The length of a list that is cut short says nothing.
+    starts_elsewhere = truth and seen and truth[0][:2] != seen[0][:2]
+    has_one_more = starts_elsewhere if is_cut else len(truth) == len(seen) + 1
+    if has_one_more and has_not_started(*FRAME.search(answer).groups()):
         del truth[0]
         tally["in a call that had not begun"] += 1
+    if is_cut:
+        del seen[len(truth) :]
+        tally["that faulthandler gave up on part way"] += 1
     tally["Python frames"] += len(truth)
     if len(seen) != len(truth) or any(
         a[:2] != b[:2] or b[2] not in ("???", a[2]) for a, b in zip(seen, truth, strict=False)
