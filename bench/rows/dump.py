@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.fixtures import PROGRAMS, SCRATCH, SONDE, python
+from bench.fixtures import PROGRAMS, SCRATCH, SONDE, installed, python
 from bench.table import Row, Unavailable, medians
 
 SCRIPT = PROGRAMS / "train_for_ever.py"
@@ -21,13 +21,6 @@ def milliseconds(*command: str, shows: str = SCRIPT.name) -> float:
     if shows not in done.stdout:
         raise Unavailable(f"{command[0]} showed no stack: {done.stderr[-200:]}")
     return 1000 * elapsed
-
-
-def peer(name: str) -> str:
-    path = Path.home() / ".cache/sonde-dev/envs/stacks/bin" / name
-    if not path.exists():
-        raise Unavailable("it needs the conda environment 'stacks'")
-    return str(path)
 
 
 def paused(pid: str) -> float:
@@ -51,8 +44,8 @@ def cold(pid: str, *command: str) -> float:
 def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
     dumps = {
         "Sonde": (SONDE, "dump", pid),
-        "py-spy": (peer("py-spy"), "dump", "--native", "--pid", pid),
-        "pystack": (peer("pystack"), "remote", "--native", pid),
+        "py-spy": (installed("stacks", "py-spy"), "dump", "--native", "--pid", pid),
+        "pystack": (installed("stacks", "pystack"), "remote", "--native", pid),
     }
     runs = {tool: partial(milliseconds, *command) for tool, command in dumps.items()}
     runs["paused"] = partial(paused, pid)
@@ -79,7 +72,9 @@ def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
     milliseconds(SONDE, "attach", "--batch", "-x", "bt", "-x", f"gdb gcore {core}", pid)
     runs = {
         "Sonde": partial(milliseconds, SONDE, "core", "--batch", "-x", "bt", core),
-        "pystack": partial(milliseconds, peer("pystack"), "core", "--native", core, python("3.13")),
+        "pystack": partial(
+            milliseconds, installed("stacks", "pystack"), "core", "--native", core, python("3.13")
+        ),
     }
     got = medians(repeats, runs)
     yield Row("Open its core and show the stack", "ms", got, target=got["pystack"])

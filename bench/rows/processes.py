@@ -8,14 +8,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from bench.debuggers import output_of, reported
-from bench.fixtures import PROGRAMS, ROOT, SONDE, marked, python
+from bench.fixtures import PROGRAMS, ROOT, SONDE, installed, marked, python
 from bench.table import Row, Unavailable, medians, times_bare
 
 SCRIPT = PROGRAMS / "many_processes.py"
-MPI = Path.home() / ".cache/sonde-dev/envs/mpi/bin"
 SIMULATOR = ROOT / "build/tests/simulated_ranks"
 SURVEY = ["all wait", "all print number", "all bt"]
 
@@ -31,9 +29,14 @@ def beside_bare(repeats: int, version: str, what: str, name: str) -> dict[str, f
 
 
 def real_ranks(count: int) -> float:
-    if not (MPI / "mpirun").exists():
-        raise Unavailable("it needs the conda environment 'mpi'")
-    job = [str(MPI / "mpirun"), "-n", str(count), str(MPI / "python"), str(SCRIPT), "rank"]
+    job = [
+        installed("mpi", "mpirun"),
+        "-n",
+        str(count),
+        installed("mpi", "python"),
+        str(SCRIPT),
+        "rank",
+    ]
     commands = [word for command in SURVEY for word in ("-x", command)]
     started = time.perf_counter()
     output = output_of([SONDE, "--batch", "-b", str(marked(SCRIPT, "rank")), *commands, *job])
