@@ -1,22 +1,7 @@
 #include "dap/wire/framing.h"
 #include "dap/wire/message.h"
 #include "tests/fuzz/fuzzer.h"
-
-namespace {
-
-std::vector<std::string> bodies_in(std::string_view stream, std::size_t piece) {
-  sonde::dap::Deframer deframer;
-  std::vector<std::string> bodies;
-  for (std::size_t at = 0; at < stream.size(); at += piece) {
-    deframer.feed(stream.substr(at, piece));
-    while (const auto packet = deframer.next()) {
-      if (packet->fault.empty()) bodies.push_back(packet->body);
-    }
-  }
-  return bodies;
-}
-
-}  // namespace
+#include "tests/unit/dap/bodies.h"
 
 SONDE_FUZZER(input) {
   using namespace sonde::dap;

@@ -3,21 +3,10 @@
 
 #include "dap/wire/base64.h"
 #include "dap/wire/framing.h"
+#include "tests/unit/dap/bodies.h"
 
 namespace sonde::dap {
 namespace {
-
-std::vector<std::string> bodies_in(std::string_view stream, std::size_t piece) {
-  Deframer deframer;
-  std::vector<std::string> bodies;
-  for (std::size_t at = 0; at < stream.size(); at += piece) {
-    deframer.feed(stream.substr(at, piece));
-    while (const auto packet = deframer.next()) {
-      if (packet->fault.empty()) bodies.push_back(packet->body);
-    }
-  }
-  return bodies;
-}
 
 RC_GTEST_PROP(Framing, MessagesSurviveAnyCut, (const std::vector<std::string>& bodies)) {
   std::string stream;
