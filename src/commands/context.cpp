@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "commands/source_files.h"
 #include "commands/text/places.h"
-#include "session/tensor_names.h"
+#include "session/inspect/tensor_names.h"
 
 namespace sonde::commands {
 

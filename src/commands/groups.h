@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "session/crowd.h"
+#include "session/ranks/crowd.h"
 
 namespace sonde::commands {
 

@@ -8,7 +8,7 @@
 
 #include "commands/groups.h"
 #include "session/model.h"
-#include "session/stack_tree.h"
+#include "session/ranks/stack_tree.h"
 
 namespace sonde::commands {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "session/crowd.h"
+#include "session/ranks/crowd.h"
 
 namespace sonde::dap {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "commands/text_view.h"
-#include "session/tensor_names.h"
+#include "session/inspect/tensor_names.h"
 
 namespace sonde::dap {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/child.h"
 #include "join/secret.h"
 #include "join/tcp.h"
-#include "session/crowd.h"
+#include "session/ranks/crowd.h"
 
 namespace sonde::join {
 namespace {

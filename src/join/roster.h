@@ -9,7 +9,7 @@
 
 #include "join/link.h"
 #include "join/protocol.h"
-#include "session/breakpoint_table.h"
+#include "session/breakpoints/breakpoint_table.h"
 #include "session/dump/hang_watch.h"
 
 namespace sonde::join {

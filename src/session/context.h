@@ -6,10 +6,10 @@
 
 #include "device/choice.h"
 #include "gdb/tracer.h"
-#include "session/agent_server.h"
-#include "session/breakpoint_table.h"
+#include "session/agent/agent_server.h"
+#include "session/breakpoints/breakpoint_table.h"
 #include "session/session.h"
-#include "session/user_code.h"
+#include "session/stack/user_code.h"
 
 namespace sonde {
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "session/python_frames.h"
+#include "session/stack/python_frames.h"
 #include "target/procfs.h"
 
 namespace sonde {

@@ -9,7 +9,7 @@
 #include "gdb/frame_view.h"
 #include "gdb/tracer.h"
 #include "runtime/agent/protocol.h"
-#include "session/stack.h"
+#include "session/stack/stack.h"
 #include "target/lineage.h"
 
 namespace sonde {

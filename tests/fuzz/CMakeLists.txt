@@ -44,7 +44,7 @@ sonde_fuzzer(kernel_source cc ${files})
 set(files attributes entry file jsonc words)
 list(TRANSFORM files REPLACE "(.+)" "${source}/config/launch/\\1.cpp")
 sonde_fuzzer(launch_json config ${files})
-sonde_fuzzer(locations base ${source}/session/location.cpp)
+sonde_fuzzer(locations base ${source}/session/breakpoints/location.cpp)
 sonde_fuzzer(mi base ${source}/gdb/mi.cpp)
 
 get_property(programs GLOBAL PROPERTY sonde_fuzzers)

@@ -3,7 +3,7 @@
 
 #include "commands/groups.h"
 #include "commands/text/page.h"
-#include "session/stack_tree.h"
+#include "session/ranks/stack_tree.h"
 
 namespace sonde::commands {
 

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "base/child.h"
+#include "session/agent/excursion.h"
+#include "session/agent/python_link.h"
 #include "session/context.h"
 #include "session/debuggee.h"
-#include "session/excursion.h"
-#include "session/python_link.h"
 
 namespace sonde {
 

@@ -1,6 +1,6 @@
 // The run control that only a process which Sonde did not start needs.
 #include "base/error.h"
-#include "session/process.h"
+#include "session/process/process.h"
 #include "target/permission.h"
 
 namespace sonde {

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "session/core/core_frames.h"
-#include "session/disassembler.h"
 #include "session/dump/diagnosis.h"
 #include "session/dump/still.h"
-#include "session/inspector.h"
-#include "session/kernel_threads.h"
+#include "session/inspect/disassembler.h"
+#include "session/inspect/inspector.h"
+#include "session/stack/kernel_threads.h"
 
 namespace sonde {
 namespace {

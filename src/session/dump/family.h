@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "session/dump/dump.h"
-#include "session/stack_tree.h"
+#include "session/ranks/stack_tree.h"
 
 namespace sonde {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "session/ranks/stack_tree.h"
 #include "session/session.h"
-#include "session/stack_tree.h"
 
 namespace sonde {
 

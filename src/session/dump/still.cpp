@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "base/files.h"
-#include "session/crash.h"
 #include "session/dump/waits.h"
+#include "session/stack/crash.h"
 #include "target/procfs.h"
 
 namespace sonde {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "session/hipified.h"
+#include "session/breakpoints/hipified.h"
 #include "target/names.h"
 
 namespace sonde {

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "device/device_memory.h"
+#include "session/breakpoints/hits.h"
 #include "session/gpu/gpu_breakpoints.h"
 #include "session/gpu/gpu_threads.h"
 #include "session/gpu/launch_record.h"
-#include "session/hits.h"
 
 namespace sonde {
 

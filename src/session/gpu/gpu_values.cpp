@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "gdb/values.h"
-#include "session/gdb_commands.h"
 #include "session/gpu/gpu_threads.h"
 #include "session/gpu/kernel_arrays.h"
-#include "session/value_functions.h"
+#include "session/inspect/gdb_commands.h"
+#include "session/inspect/value_functions.h"
 #include "values/shown.h"
 
 namespace sonde {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "session/native_locations.h"
+#include "session/breakpoints/native_locations.h"
 
 namespace sonde {
 namespace {

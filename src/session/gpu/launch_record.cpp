@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "session/python_frames.h"
+#include "session/stack/python_frames.h"
 #include "target/names.h"
 #include "target/procfs.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "device/cuda/sanitizer.h"
-#include "session/process.h"
+#include "session/process/process.h"
 #include "target/names.h"
 
 namespace sonde {

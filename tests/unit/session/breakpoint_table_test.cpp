@@ -1,4 +1,4 @@
-#include "session/breakpoint_table.h"
+#include "session/breakpoints/breakpoint_table.h"
 
 #include <gtest/gtest.h>
 

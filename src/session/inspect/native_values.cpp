@@ -1,0 +1,215 @@
+#include "session/inspect/native_values.h"
+
+#include <fmt/core.h>
+#include <sys/uio.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "session/inspect/cython_variables.h"
+#include "target/cython.h"
+#include "values/catalog.h"
+#include "values/formatter.h"
+#include "values/type_names.h"
+
+namespace sonde {
+namespace {
+
+using values::Shown;
+using TypeKind = values::Type::Kind;
+
+bool is_cythons(Debuggee& debuggee, const FrameRef& frame) {
+  return CythonMap::is_source(debuggee.stack(frame.thread).frames.at(frame.index).shown.file);
+}
+
+bool may_have_paths(std::string_view expression) {
+  return expression.find_first_of("[*@") != std::string_view::npos || contains(expression, "->") ||
+         contains(expression, "()");
+}
+
+// A GPU's driver keeps the host off its addresses with pages that read as zeros through /proc.
+bool is_forbidden(ProcessId process, Address address) {
+  char byte = 0;
+  const iovec here{&byte, 1};
+  const iovec there{reinterpret_cast<void*>(address), 1};  // NOLINT(*to-ptr)
+  return process_vm_readv(process, &here, 1, &there, 1, 0) < 0 && errno == EFAULT;
+}
+
+}  // namespace
+
+NativeValues::NativeValues(Debuggee& debuggee)
+    : debuggee_(debuggee),
+      scene_{debuggee.memory, [&debuggee] { return debuggee.python(); },
+             [&debuggee] { return debuggee.gpu_memory; },
+             [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
+  scene_.is_reserved = [&debuggee](Address address, bool said_to_be_on_device) {
+    // A core doesn't say which pages were forbidden.
+    return debuggee.place_in_core ? said_to_be_on_device && debuggee.device() == nullptr
+                                  : is_forbidden(debuggee.id, address);
+  };
+}
+
+const std::vector<ModulePtr>& NativeValues::users_modules() {
+  if (!users_modules_) {
+    users_modules_ = debuggee_.modules().all();
+    std::erase_if(*users_modules_,
+                  [&](const ModulePtr& each) { return !debuggee_.user_code.may_be_users(*each); });
+  }
+  return *users_modules_;
+}
+
+gdb::Values& NativeValues::in_gdb() {
+  if (!gdb_) gdb_.emplace(*debuggee_.tracer);
+  return *gdb_;
+}
+
+void NativeValues::release() {
+  if (gdb_) gdb_->release();
+  users_modules_.reset();
+  gdb_.reset();  // the next stop may have another gdb
+}
+
+values::Operand NativeValues::operand_of(gdb::FrameView& view, const gdb::NativeValue& value) {
+  const MachineFrame& frame = view.place().frame;
+  values::Catalog* catalog = frame.module ? values::Catalog::of(*frame.module) : nullptr;
+  if (catalog == nullptr || (!value.location && !value.address)) return {};
+  const std::optional<values::Type> type =
+      catalog->find(value.type, frame.module->in_file(frame.registers.code_address()));
+  if (!type) return {};
+  if (type->kind() == TypeKind::pointer && value.address) {
+    return {.pointee = values::Object{&scene_, type->target(), *value.address}};
+  }
+  if (!value.location) return {};
+  // gdb gives the address of what a reference refers to.
+  const values::Type own = type->kind() == TypeKind::reference ? type->target() : *type;
+  const values::Object object{&scene_, own, *value.location};
+  return {.object = value.type.ends_with('&') ? object.most_derived() : object};
+}
+
+Shown NativeValues::show(const FrameRef& frame, gdb::FrameView& view,
+                         const gdb::NativeValue& value) {
+  const bool is_plain =
+      value.child_count == 0 && !value.address && !contains(value.text, "<incomplete");
+  const values::Operand operand = is_plain ? values::Operand{} : operand_of(view, value);
+  Shown shown;
+  if (operand.object) {
+    shown = values::show(*operand.object, value.expression);
+    if (!values::is_formatted(operand.object->type)) shown.text = value.text;
+  } else if (operand.pointee) {
+    shown = values::show_pointer(*operand.pointee, value.expression);
+    if (shown.text.empty()) shown.text = value.text;
+  } else {
+    shown = {.text = value.text,
+             .expression = value.expression,
+             .child_count = value.child_count,
+             .indexed = value.indexed};
+    shown.children = [this, frame, value](std::size_t start, std::size_t count) {
+      std::vector<Shown> children;
+      debuggee_.in_frame(frame, [&](gdb::FrameView& later) {
+        for (const gdb::NativeValue& child : in_gdb().children(later, value, start, count)) {
+          children.push_back(show(frame, later, child));
+        }
+      });
+      return children;
+    };
+  }
+  shown.name = value.name;
+  shown.type = values::short_type_name(value.type);
+  shown.address = value.address;
+  return shown;
+}
+
+values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& expression,
+                                       bool may_run_code) {
+  if (!may_have_paths(expression)) return {expression};
+  const auto value_of = [&](const std::string& part) { return evaluate({}, view, part, false); };
+  const values::Evaluator evaluator{
+      .operand = [&](const std::string& root) -> values::Operand {
+        try {
+          const bool is_group = root.starts_with('(');
+          const values::Resolved inner =
+              resolve(view, is_group ? root.substr(1, root.size() - 2) : root, false);
+          if (inner.whole) {
+            values::Operand whole = *inner.whole;
+            whole.is_resolved = true;
+            return whole;
+          }
+          return operand_of(view, in_gdb().evaluate(view, inner.expression, false));
+        } catch (const Error& error) {
+          if (error.code() != ErrorCode::evaluation) throw;
+          return {};  // a type's name, or a call
+        }
+      },
+      .number =
+          [&](std::string_view part) {
+            if (const auto literal = parse_integer(trim(part))) return *literal;
+            const std::string text = value_of(fmt::format("(long)({})", part)).text;
+            if (const auto number = parse_integer(text)) return *number;
+            throw Error(ErrorCode::evaluation, fmt::format("{} is {}, not a number", part, text));
+          },
+      .text = [&](const std::string& part) { return value_of(part).text; }};
+  try {
+    return values::resolve_paths(expression, scene_, evaluator);
+  } catch (const Error& error) {
+    const bool is_for_gdb = may_run_code && error.cause().starts_with("that would");
+    if (is_for_gdb || error.code() == ErrorCode::unsupported) return {expression};
+    if (error.code() == ErrorCode::memory_fault) throw Error(ErrorCode::evaluation, error.cause());
+    throw;
+  }
+}
+
+Shown NativeValues::evaluate(const FrameRef& frame, gdb::FrameView& view,
+                             const std::string& expression, bool may_run_code) {
+  const values::Resolved resolved = resolve(view, expression, may_run_code);
+  if (!resolved.whole) {
+    gdb::NativeValue value = in_gdb().evaluate(view, resolved.expression, may_run_code);
+    if (!value.expression.empty()) value.expression = expression;
+    return show(frame, view, value);
+  }
+  const values::Operand& whole = *resolved.whole;
+  if (whole.object) return values::show(*whole.object, expression);
+  if (!whole.array) {
+    const bool is_flag = trim(expression).ends_with("empty()");
+    const std::size_t number = whole.number.value_or(0);
+    return {.text = is_flag ? fmt::format("{}", number != 0) : std::to_string(number),
+            .type = is_flag ? "bool" : "std::size_t",
+            .expression = expression};
+  }
+  Shown shown = values::show(scene_, *whole.array, expression);
+  if (whole.array->shape.empty()) shown.text = values::elements_text(scene_, *whole.array);
+  shown.type = whole.array->element.name;
+  return shown;
+}
+
+Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
+                             bool may_run_code) {
+  const std::string in_c =
+      is_cythons(debuggee_, frame) ? as_in_c(expression, locals(frame)) : expression;
+  Shown shown;
+  debuggee_.in_frame(
+      frame, [&](gdb::FrameView& view) { shown = evaluate(frame, view, in_c, may_run_code); });
+  return shown;
+}
+
+bool NativeValues::is_true(const FrameRef& frame, const std::string& condition) {
+  std::optional<bool> holds;
+  debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
+    // Most conditions are plain C, and are asked many times.
+    holds = in_gdb().is_true_without_calls(view, condition);
+    if (!holds)
+      holds = in_gdb().is_true(view, resolve(view, "!!(" + condition + ")", true).expression);
+  });
+  return holds.value_or(false);
+}
+
+std::vector<Shown> NativeValues::locals(const FrameRef& frame) {
+  std::vector<Shown> variables;
+  debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
+    for (const gdb::NativeValue& value : in_gdb().locals(view))
+      variables.push_back(show(frame, view, value));
+  });
+  return is_cythons(debuggee_, frame) ? as_in_cython(std::move(variables)) : variables;
+}
+
+}  // namespace sonde

@@ -1,0 +1,442 @@
+#include "session/process/process_tree.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "device/cuda/sanitizer.h"
+#include "runtime/launches/log.h"
+#include "session/gpu/gpu_program.h"
+#include "target/lineage.h"
+#include "target/permission.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+using namespace std::chrono_literals;
+using agent::Event;
+
+constexpr std::string_view preload = "LD_PRELOAD=";
+constexpr auto time_between_rounds = 500ms;
+constexpr int idle_rounds_allowed = 4;
+// A child that was started just before the program's end needs this long to say who it is.
+constexpr auto time_to_speak_up = 500ms;
+// Helpers, such as multiprocessing's resource tracker, end within this time of the program.
+constexpr auto time_to_follow_parent = 1s;
+
+}  // namespace
+
+ProcessTree::ProcessTree(Context& context) : context_(context) {
+  context.collect_calls = [this] { collect_calls(); };
+  context.make_tracer = [this] {
+    if (spare_tracer_) return std::move(spare_tracer_);
+    auto tracer = std::make_unique<gdb::Tracer>(gdb_);
+    // An agent that was loaded late doesn't hear of an exec.
+    if (is_attached_) {
+      tracer->catch_exec(
+          [this] { exec_timer_ = context_.loop.after(0ms, [this] { follow_execs(); }); });
+    }
+    return tracer;
+  };
+  call_input_ = context.loop.on_readable(context.server.fd(), [this] {
+    collect_calls();
+    dispatch_calls();
+  });
+}
+
+ProcessTree::~ProcessTree() {
+  try {
+    abandon();
+  } catch (...) {
+    // There is nobody left to tell, and a launched program ends with Sonde anyway.
+  }
+}
+
+std::vector<std::string> ProcessTree::environment_for(const Program& program) {
+  std::string path = support_folder() + "/" +
+                     (context_.vendor != Vendor::none || context_.sanitizer ? launches::library_name
+                                                                            : agent::library_name);
+  if (!is_regular_file(path)) {
+    throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
+                "Build or install Sonde again.");
+  }
+  // The loader splits its list at these.
+  if (path.find_first_of(" :$") != std::string::npos) {
+    agent_file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    path = fmt::format("/proc/{}/fd/{}", getpid(), agent_file_.get());
+  }
+  std::vector<std::string> environment = program.environment;
+  const auto theirs = std::ranges::find_if(
+      environment, [](const std::string& each) { return each.starts_with(preload); });
+  if (theirs != environment.end()) {
+    theirs->insert(preload.size(), path + ":");
+  } else {
+    environment.push_back(std::string(preload) + path);
+  }
+  environment.push_back(fmt::format(
+      "{}={}:{}:{}{}", agent::settings_variable, getpid(), context_.server.name(),
+      program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
+  if (context_.sanitizer) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
+  return environment;
+}
+
+ProcessId ProcessTree::launch(const Program& asked) {
+  if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
+  const DeviceChoice choice = choose_device(asked.device, asked.check);
+  if (!choice.sanitizer.empty()) context_.sanitizer = std::make_shared<Sanitizer>(choice.sanitizer);
+  gdb_ = choice.gdb;
+  context_.vendor = choice.vendor;
+  if (!choice.notice.empty()) context_.notice(choice.notice);
+  const Program program = program_for_gpu(asked, context_);
+  follows_children_ = program.follow_children;
+  const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
+  const bool takes_agent = !file || file->is_dynamic();
+  root_ = start_child({.program = program.path,
+                       .arguments = program.arguments,
+                       .environment = takes_agent ? environment_for(program) : program.environment,
+                       .folder = program.folder,
+                       .streams = program.streams,
+                       .own_session = program.own_session,
+                       .ends_with_parent = true,
+                       .traceable = true,
+                       .stop_after_exec = !takes_agent});
+  follow(root_);
+  allow_many_descriptors();
+  // It takes longer to start than most programs take to reach a breakpoint.
+  spare_tracer_ = std::make_unique<gdb::Tracer>(gdb_);
+  if (!takes_agent) get(root_)->guarded([&] { get(root_)->start_traced(); });
+  return root_;
+}
+
+ProcessId ProcessTree::attach(ProcessId id) {
+  if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
+  id = check_reachable(id);
+  const DeviceChoice choice = choose_device(device_to_attach, false);
+  gdb_ = choice.gdb;
+  context_.vendor = choice.vendor;
+  if (!choice.notice.empty()) context_.notice(choice.notice);
+  const auto image = std::make_shared<Process>(context_, id);
+  root_ = id;
+  is_attached_ = true;
+  context_.server.admit(id);
+  follow(id);
+  members_[id].image = image;
+  image->start_attached(false, true);
+  return id;
+}
+
+void ProcessTree::follow(ProcessId id) {
+  Member& member = members_[id];
+  if (member.number == 0) member.number = ++last_number_;
+  if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0)));
+  if (!round_timer_)
+    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
+  const auto check = [this, id] { check_end(id); };
+  // A kernel before 5.3 has no descriptor for a process.
+  member.end = member.handle ? context_.loop.on_readable(member.handle.get(), check)
+                             : context_.loop.after(50ms, check);
+}
+
+// A kernel's fault is no signal, though its status is that of SIGABRT.
+void ProcessTree::note_doom(const Process& root) {
+  const std::optional<int> status = root.doom();
+  if (status && !root_doom_) root_doom_ = {*status, root.has_kernel_faulted() ? 0 : *status - 128};
+}
+
+void ProcessTree::check_end(ProcessId id) {
+  if (!members_[id].handle && !procfs::has_ended(id)) {
+    follow(id);
+    return;
+  }
+  if (id == root_ && members_[id].image) note_doom(*members_[id].image);
+  // A process that its gdb has left at a trap dies of that, and gdb's end is the cause to report.
+  if (const auto& image = members_[id].image; image && image->debuggee().tracer) {
+    try {
+      image->debuggee().tracer->client().check_alive();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::tracer_lost) context_.fail(error.what(), 125);
+    }
+  }
+  ExitStatus status;
+  if (const auto& image = members_[id].image; image && image->attachment() != nullptr)
+    image->guarded([&] { status = image->attachment()->exit_status(); });
+  // Its gdb must go before its parent can wait for it.
+  members_.erase(id);
+  if (id != root_) {
+    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+    if (exit_) finish_or_stay();
+    return;
+  }
+  if (!is_attached_) status = wait_for_child(id);
+  if (root_doom_ && status.signal == SIGKILL) status = *root_doom_;
+  exit_ = {id, status.code, status.signal};
+  if (const std::string fault = context_.sanitizer ? context_.sanitizer->take_fault() : "";
+      !fault.empty()) {
+    context_.notice("compute-sanitizer: " + fault);
+  }
+  ended_at_ = std::chrono::steady_clock::now();
+  if (is_worth_staying())
+    context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+  finish_or_stay();
+}
+
+// For as long as a child is stopped, or could reach a breakpoint.
+bool ProcessTree::is_worth_staying() {
+  if (released_ || !follows_children_ || !exit_) return false;
+  const std::vector<std::shared_ptr<Process>> images = all();
+  if (std::ranges::any_of(images, &Process::is_stopped)) return true;
+  const auto is_enabled = [](const Breakpoint& each) { return each.request.enabled; };
+  if (exit_->signal != 0 || std::ranges::none_of(context_.table.all(), is_enabled)) return false;
+  return !images.empty() || (std::chrono::steady_clock::now() < ended_at_ + time_to_speak_up &&
+                             !processes_started_with(context_.server.name()).empty());
+}
+
+void ProcessTree::finish_or_stay() {
+  if (!exit_) return;
+  if (is_worth_staying()) {
+    const bool is_late = std::chrono::steady_clock::now() > ended_at_ + time_to_follow_parent;
+    if (is_late && !std::exchange(said_it_stays_, true)) {
+      context_.notice(fmt::format(
+          "The program exited with status {}, but its children go on. Sonde stays with them until "
+          "they end or no breakpoint is left.",
+          exit_->code));
+    }
+    stay_timer_ = context_.loop.after(50ms, [this] { finish_or_stay(); });
+    return;
+  }
+  release_all();
+  members_.clear();
+  context_.tell([exit = *exit_](Listener& listener) { listener.on_exit(exit); });
+  exit_.reset();
+}
+
+// Looks after the gdbs.
+void ProcessTree::make_round() {
+  std::vector<std::shared_ptr<Process>> idle;
+  for (auto& [id, member] : members_) {
+    if (!member.image || !member.image->debuggee().tracer) continue;
+    member.image->debuggee().tracer->check_for_unseen_death();
+    if (member.image->attachment() != nullptr || (id == root_ && members_.size() == 1)) continue;
+    member.idle_rounds = member.image->has_idle_tracer() ? member.idle_rounds + 1 : 0;
+    if (member.idle_rounds > idle_rounds_allowed) idle.push_back(member.image);
+  }
+  for (const auto& image : idle) image->guarded([&] { image->drop_idle_tracer(); });
+  round_timer_.reset();
+  if (!members_.empty() || exit_)
+    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
+}
+
+void ProcessTree::drop_image(ProcessId id) {
+  const std::shared_ptr<Process> image = std::exchange(members_[id].image, nullptr);
+  if (!image) return;
+  image->guarded([&] { image->release(); });
+}
+
+// The attached process goes on under the same gdb. Its children are let go.
+void ProcessTree::follow_execs() {
+  bool exec_stops = false;  // it came from an evaluation
+  for (const std::shared_ptr<Process>& old : all()) {
+    Debuggee& replaced = old->debuggee();
+    if (!replaced.tracer || !replaced.tracer->has_replaced_image()) continue;
+    const ProcessId id = replaced.id;
+    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    members_[id].image.reset();
+    old->guarded([&] {
+      replaced.tracer->forget_image();
+      if (id != root_) return replaced.tracer->detach();
+      spare_tracer_ = std::move(replaced.tracer);
+    });
+    if (spare_tracer_) exec_stops = old->is_stopped();
+  }
+  if (!spare_tracer_) return;
+  // Only now has the old image gone, and with it its watch on that gdb.
+  const std::shared_ptr<Process> image = get(root_);
+  image->guarded([&] { image->start_attached(true, exec_stops); });
+}
+
+void ProcessTree::release_all() {
+  released_ = true;
+  context_.server.close();
+  calls_.clear();
+  spare_tracer_.reset();
+  for (auto& [id, member] : members_) drop_image(id);
+}
+
+void ProcessTree::kill_all() {
+  std::vector<ProcessId> doomed;
+  for (const auto& [id, member] : members_) doomed.push_back(id);
+  // Shells and launchers' helpers aren't followed, and would be left behind.
+  if (!doomed.empty()) {
+    for (const Descendant& each : descendants_of(doomed)) doomed.push_back(each.id);
+  }
+  for (const ProcessId id : doomed) kill(id, SIGKILL);
+  if (members_.contains(root_) && members_[root_].image) note_doom(*members_[root_].image);
+  for (auto& [id, member] : members_) member.image.reset();
+  release_all();
+}
+
+void ProcessTree::abandon() {
+  const bool lives = members_.contains(root_) && !is_attached_;
+  if (is_attached_) {
+    release_all();
+  } else {
+    kill_all();
+  }
+  members_.clear();
+  exit_.reset();
+  if (lives) wait_for_child(root_);
+}
+
+std::shared_ptr<Process> ProcessTree::get(ProcessId id) {
+  const auto member = members_.find(id);
+  if (member == members_.end()) {
+    if (id == root_)
+      throw Error(ErrorCode::program_gone,
+                  root_ == 0 ? "no program has been started" : "the program has ended");
+    throw Error(ErrorCode::usage, fmt::format("there is no process {}", id),
+                "`processes` lists them.");
+  }
+  if (released_) throw Error(ErrorCode::wrong_state, "Sonde has let go of the program");
+  if (!member->second.image) member->second.image = std::make_shared<Process>(context_, id);
+  return member->second.image;
+}
+
+std::vector<std::shared_ptr<Process>> ProcessTree::all() const {
+  std::vector<std::shared_ptr<Process>> images;
+  for (const auto& [id, member] : members_) {
+    if (member.image) images.push_back(member.image);
+  }
+  return images;
+}
+
+std::vector<ProcessInfo> ProcessTree::list() const {
+  std::vector<ProcessInfo> list;
+  for (const auto& [id, member] : members_) {
+    if (!member.image) continue;
+    list.push_back({.id = id,
+                    .parent = procfs::parent(id),
+                    .command = procfs::command_line(id),
+                    .stopped = member.image->is_stopped(),
+                    .number = member.number,
+                    .rank = member.image->debuggee().rank_mark.rank,
+                    .is_rank = member.is_rank});
+  }
+  std::ranges::sort(list, {}, &ProcessInfo::number);
+  return list;
+}
+
+// This also runs while Sonde waits for a gdb, and then most requests must wait for the event loop.
+// But code that runs for an evaluation can't go on until it is answered, nor can its children.
+void ProcessTree::collect_calls() {
+  for (AgentCall& call : context_.server.take_calls()) calls_.push_back(std::move(call));
+  if (std::ranges::any_of(all(), &Process::is_on_excursion)) {
+    dispatch_calls();
+  } else if (!calls_.empty()) {
+    call_timer_ = context_.loop.after(0ms, [this] { dispatch_calls(); });
+  }
+}
+
+void ProcessTree::dispatch_calls() {
+  while (!calls_.empty()) {
+    AgentCall call = std::move(calls_.front());
+    calls_.pop_front();
+    const ProcessId caller = call.process;
+    try {
+      dispatch(std::move(call));
+    } catch (const Error& error) {
+      // A child may be killed just as it speaks up.
+      if (!procfs::has_ended(caller)) context_.error(error.what());
+    }
+  }
+}
+
+// The nearest one. Shells and launchers' helpers may lie between.
+ProcessTree::Member* ProcessTree::followed_ancestor(ProcessId id) {
+  for (id = procfs::parent(id); id > 1; id = procfs::parent(id)) {
+    const auto member = members_.find(id);
+    if (member != members_.end() && member->second.image) return &member->second;
+  }
+  return nullptr;
+}
+
+bool ProcessTree::is_below_python(ProcessId id) {
+  while (const Member* ancestor = followed_ancestor(id)) {
+    Debuggee& debuggee = ancestor->image->debuggee();
+    if (debuggee.python() != nullptr) return true;
+    if (debuggee.id == root_) return false;
+    id = debuggee.id;
+  }
+  return true;  // an orphan, whose parent could have been anything
+}
+
+// A launcher or a wrapper script has a rank's variables too, and hands the name down.
+void ProcessTree::name_rank(ProcessId id, Event event) {
+  Member& member = members_[id];
+  const RankMark& mark = member.image->debuggee().rank_mark;
+  member.is_rank = mark.rank.has_value();
+  Member* ancestor = mark.rank ? followed_ancestor(id) : nullptr;
+  if (ancestor == nullptr) return;
+  Debuggee& above = ancestor->image->debuggee();
+  const bool inherited = above.rank_mark.evidence == mark.evidence;
+  if (inherited && (event == Event::forked || above.python() != nullptr || !ancestor->is_rank)) {
+    member.is_rank = false;
+  } else {
+    ancestor->is_rank = false;
+  }
+}
+
+bool ProcessTree::admit(ProcessId id, Event event) {
+  if (procfs::has_ended(id)) return false;
+  auto image = std::make_shared<Process>(context_, id);
+  if (event == Event::forked) {
+    const auto parent = members_.find(procfs::parent(id));
+    image->clean_after_fork(parent != members_.end() ? parent->second.image.get() : nullptr);
+  }
+  if (!members_.contains(id)) {
+    // What a wrapper script or mpirun starts is the program that the user meant to debug.
+    if (!follows_children_ && (event == Event::forked || is_below_python(id))) {
+      context_.table.remove_sites(
+          [&](BreakpointId, const Site& site) { return site.process == id; });
+      return false;
+    }
+    follow(id);
+    context_.tell([id](Listener& listener) { listener.on_process(id, true); });
+  }
+  members_[id].image = std::move(image);
+  name_rank(id, event);
+  return true;
+}
+
+void ProcessTree::dispatch(AgentCall call) {
+  const ProcessId id = call.process;
+  const Event event = call.request.event;
+  const bool is_new_image = event == Event::started || event == Event::forked;
+  const bool is_member = members_.contains(id);
+  if (is_member && (event == Event::replacing_image || is_new_image)) {
+    drop_image(id);
+    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+  }
+  if (is_new_image && !admit(id, event)) {
+    call.answer({.dismissed = true});
+    return;
+  }
+  if (is_member && event == Event::reached) members_[id].idle_rounds = 0;
+  const std::shared_ptr<Process> image = members_.contains(id) ? members_[id].image : nullptr;
+  if (image) {
+    image->guarded([&] { image->serve(std::move(call)); });
+  } else {
+    call.answer({.dismissed = event != Event::replacing_image});
+  }
+}
+
+}  // namespace sonde

@@ -1,0 +1,21 @@
+// Listing the threads of running kernels, and moving among them.
+#pragma once
+
+#include <vector>
+
+#include "session/agent/excursion.h"
+#include "session/debuggee.h"
+
+namespace sonde {
+
+std::vector<RunningKernel> running_kernels(Debuggee& debuggee);
+
+// As `Session::focus`.
+ThreadRef focus_kernel_thread(Debuggee& debuggee, Excursions& excursions, const ThreadRef& from,
+                              Coordinates block, Coordinates thread);
+
+// Parks the kernel thread that is on its host's CPU, unless it is `wanted`, so that the scheduler
+// gets to see the debugger's order.
+void make_way_for(Debuggee& debuggee, const KernelThread& wanted, ThreadId host);
+
+}  // namespace sonde
