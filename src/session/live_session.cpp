@@ -72,7 +72,7 @@ class LiveSession : public Session {
                             const std::optional<FrameRef>& frame) override {
     const BreakpointId id = context_.table.add(request);
     try {
-      edit(id, [&] {
+      return edited(id, [&] {
         if (request.location.kind != Location::Kind::watch) return;
         if (!frame)
           throw Error(ErrorCode::wrong_state, "a watchpoint needs a stopped program",
@@ -84,18 +84,16 @@ class LiveSession : public Session {
       ++context_.table_version;
       throw;
     }
-    return context_.table.get(id);
   }
 
   Breakpoint change_breakpoint(BreakpointId id, const BreakpointRequest& request) override {
     const BreakpointRequest before = context_.table.get(id).request;
     try {
-      edit(id, [&] { context_.table.change(id, request); });
+      return edited(id, [&] { context_.table.change(id, request); });
     } catch (const Error&) {
       edit(id, [&] { context_.table.change(id, before); });
       throw;
     }
-    return context_.table.get(id);
   }
 
   void remove_breakpoint(BreakpointId id) override {
@@ -334,9 +332,20 @@ class LiveSession : public Session {
     ++context_.table_version;
     for (const auto& process : tree_->all())
       process->guarded([&] { process->breakpoints_changed(); });
+    tree_->await_breakpoints();
     const std::string problem = std::exchange(edit_, {}).problem;
     if (!problem.empty())
       throw Error(ErrorCode::usage, problem, "Write it in the language of its line.");
+  }
+
+  // A temporary breakpoint can be hit, and so deleted, before its edit is over.
+  Breakpoint edited(BreakpointId id, const std::function<void()>& change) {
+    Breakpoint asked;
+    edit(id, [&] {
+      change();
+      asked = context_.table.get(id);
+    });
+    return context_.table.has(id) ? context_.table.get(id) : asked;
   }
 
   void refuse(BreakpointId id, const std::string& problem) {

@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -183,7 +184,7 @@ def test_a_function_with_no_debug_information_binds_by_name(sonde):
 BUSY = Program(
     {
         "main.py": """
-            import ctypes, sys, threading
+            import ctypes, os, sys, threading
             lib = ctypes.CDLL("./libtick.so")
 
             def bytecode():
@@ -202,6 +203,16 @@ BUSY = Program(
                 worker.start()
                 worker.join()
 
+            def poll():
+                requests = os.open(sys.argv[2], os.O_RDONLY | os.O_NONBLOCK)
+                print("ready", flush=True)
+                while True:
+                    try:
+                        request = os.read(requests, 1)
+                    except BlockingIOError:
+                        continue
+                    os.write(1, request)  # @answer
+
             globals()[sys.argv[1]]()
         """,
         "tick.c": """
@@ -217,8 +228,8 @@ BUSY = Program(
 )
 
 
-def running(sonde, work):
-    run = sonde.start(BUSY, "main.py", work).check(stop(reason="entry"), ("continue &", ok))
+def running(sonde, *words):
+    run = sonde.start(BUSY, "main.py", *words).check(stop(reason="entry"), ("continue &", ok))
     run.wait_for_output("ready")
     return run
 
@@ -236,6 +247,18 @@ def test_added_while_the_program_runs(sonde, python, work, line):
     run = running(sonde, work)
     run.type(BUSY.expand(f"break {line}\n"))
     assert run.wait_for("stop")["frames"][0]["line"] == BUSY.line(line)
+
+
+def test_input_that_follows_a_new_breakpoint_does_not_overtake_it(sonde, python, tmp_path):
+    os.mkfifo(tmp_path / "requests")
+    with open(tmp_path / "requests", "r+b", buffering=0) as requests:
+        run = running(sonde, "poll", tmp_path / "requests")
+        for _ in range(20):
+            run.send("break @answer")
+            requests.write(b"!")
+            assert run.wait_for("stop")["frames"][0]["line"] == BUSY.line("@answer")
+            run.until_prompt()
+            run.check(("delete", ok), ("continue &", ok))
 
 
 @pytest.mark.parametrize("work", ["bytecode", "thread"])

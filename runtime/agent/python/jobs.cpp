@@ -40,6 +40,8 @@ void* fetch_plan(void* /*unused*/) {
   if (api.Py_IsInitialized() == 0) return nullptr;
   const HeldGil gil;
   converse({.event = Event::plan_wanted});
+  // Asking again tells Sonde that the plan is in force.
+  converse({.event = Event::plan_wanted});
   return nullptr;
 }
 

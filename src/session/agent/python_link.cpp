@@ -11,6 +11,9 @@
 namespace sonde {
 namespace {
 
+// A C function of the interpreter's can keep the GIL for ever.
+constexpr std::chrono::seconds patience_for_errand{1};
+
 bool is_runtime(const MachineFrame& frame) {
   const std::string_view owner = frame.module ? UserCode::glue_of(*frame.module) : "CPython";
   return owner == "CPython" || owner == "libc" || owner == "Sonde";
@@ -56,6 +59,10 @@ void PythonLink::set_step(const std::optional<agent::PythonStep>& step, ThreadId
   gates_.clear();
 }
 
+bool PythonLink::is_on_errand() const {
+  return errand_ends_ && std::chrono::steady_clock::now() < *errand_ends_;
+}
+
 bool PythonLink::is_behind() {
   refresh_plan();
   return running && (breakpoints_behind_ || step_behind_);
@@ -64,6 +71,7 @@ bool PythonLink::is_behind() {
 std::optional<agent::Plan> PythonLink::plan_for(const agent::Request& request) {
   refresh_plan();
   breakpoints_behind_ = gained_breakpoints_ = step_behind_ = false;
+  if (request.generation == plan_.generation) errand_ends_.reset();
   return request.generation != plan_.generation ? std::optional(plan_) : std::nullopt;
 }
 
@@ -171,7 +179,9 @@ void PythonLink::open_gates() {
   // A loop of plain bytecode passes no gate. A short-lived thread asks for the GIL instead.
   const auto busy =
       std::ranges::find_if(threads, [&](ThreadId each) { return is_busy_in_interpreter(each); });
-  if (busy == threads.end()) return;
+  if (busy == threads.end()) return errand_ends_.reset();
+  if (gained_breakpoints_ && !errand_ends_)
+    errand_ends_ = std::chrono::steady_clock::now() + patience_for_errand;
   for (const ThreadId thread : procfs::threads(debuggee_.id)) {
     const MachineFrame innermost = debuggee_.machine_frames(thread, 1).front();
     const bool in_libc = innermost.module && UserCode::glue_of(*innermost.module) == "libc";
@@ -190,7 +200,10 @@ void PythonLink::open_gates() {
 
 bool PythonLink::pass_gate(ThreadId thread, Address pc) {
   if (std::ranges::count(gates_, pc) == 0) return false;
-  if (is_behind() && gates_generation_ != 0) excursions_.run_job(thread, {});
+  if (is_behind() && gates_generation_ != 0) {
+    excursions_.run_job(thread, {});
+    errand_ends_.reset();
+  }
   gates_.clear();
   return true;
 }

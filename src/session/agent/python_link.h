@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -29,6 +30,8 @@ class PythonLink {
   void set_step(const std::optional<agent::PythonStep>& step, ThreadId thread);
   // Whether the agent lacks something that it must have before any more Python runs.
   bool is_behind();
+  // Whether a new breakpoint has no gate to bring it, and will soon be in force.
+  [[nodiscard]] bool is_on_errand() const;
   // Null if the agent has the newest.
   std::optional<agent::Plan> plan_for(const agent::Request& request);
   void take_bindings(const std::vector<agent::Binding>& bindings);
@@ -67,6 +70,7 @@ class PythonLink {
   ThreadId step_thread_ = 0;
   std::uint64_t gates_generation_ = 0;
   std::vector<Address> gates_;
+  std::optional<std::chrono::steady_clock::time_point> errand_ends_;
 };
 
 }  // namespace sonde

@@ -55,6 +55,11 @@ class Process : public std::enable_shared_from_this<Process> {
   bool keeps_tracer = false;  // as a GPU's debugger must
 
   void breakpoints_changed();
+  // While it is, the running program can still pass a new Python breakpoint.
+  [[nodiscard]] bool is_taking_breakpoints() const {
+    return !stopped_ && debuggee_.tracer && python_.is_on_errand();
+  }
+  void read_tracer();
   void resume();
   void step(const FrameRef& frame, StepKind kind, int line, const std::string& target = {});
   void pause();
@@ -106,7 +111,6 @@ class Process : public std::enable_shared_from_this<Process> {
   void bring_agent();
   void retry_agent();
 
-  void read_tracer();
   gdb::Halt settle(gdb::Halt halt);
   void handle(const gdb::Halt& halt);
   std::optional<Finding> examine(const gdb::Halt& halt);

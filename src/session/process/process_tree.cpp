@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -337,6 +338,23 @@ std::vector<ProcessInfo> ProcessTree::list() const {
 
 // This also runs while Sonde waits for a gdb, and then most requests must wait for the event loop.
 // But code that runs for an evaluation can't go on until it is answered, nor can its children.
+void ProcessTree::await_breakpoints() {
+  constexpr int tick_milliseconds = 10;
+  for (;;) {
+    std::vector<pollfd> sources;
+    for (const std::shared_ptr<Process>& each : all()) {
+      if (each->is_taking_breakpoints()) each->guarded([&] { each->read_tracer(); });
+      if (each->is_taking_breakpoints())
+        sources.push_back({each->debuggee().tracer->client().fd(), POLLIN, 0});
+    }
+    if (sources.empty()) return;
+    sources.push_back({context_.server.fd(), POLLIN, 0});
+    poll(sources.data(), sources.size(), calls_.empty() ? tick_milliseconds : 0);
+    collect_calls();
+    dispatch_calls();
+  }
+}
+
 void ProcessTree::collect_calls() {
   for (AgentCall& call : context_.server.take_calls()) calls_.push_back(std::move(call));
   if (std::ranges::any_of(all(), &Process::is_on_excursion)) {

@@ -27,6 +27,10 @@ class ProcessTree {
   // The same as `kill_all`, but at once and in silence. An attached program is released.
   void abandon();
 
+  // Serves the running processes until their new breakpoints are in force, so that nothing which
+  // the user does next can overtake those.
+  void await_breakpoints();
+
   [[nodiscard]] ProcessId root() const { return root_; }
   [[nodiscard]] bool root_lives() const { return members_.contains(root_); }
   [[nodiscard]] std::vector<ProcessInfo> list() const;
