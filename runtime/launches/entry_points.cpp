@@ -11,6 +11,8 @@
 namespace sonde::launches {
 namespace {
 
+using Stream = std::uintptr_t;
+
 struct Streams {
   Real is_capturing;
   Real synchronize;
@@ -29,39 +31,24 @@ struct Configuration {
   Size grid;
   Size block;
   unsigned shared;
-  void* stream;
-};
-
-struct Call {
-  const void* kernel = nullptr;  // null for a graph
-  Size grid{};
-  Size block{};
-  void* stream = nullptr;
+  Stream stream;
 };
 
 template <class... Arguments>
-int launch(Real& real, const Call& call, Arguments... arguments) {
+[[gnu::always_inline]] inline int launch(Real& real, Call call, Arguments... arguments) {
   const std::string_view name = real.name();
   Streams& streams = name.starts_with("cu") ? cuda : hip;
-  constexpr std::uintptr_t per_thread_stream = 2;
-  const bool per_thread =
-      call.stream == nullptr && (name.ends_with("_ptsz") || name.ends_with("_spt"));
-  const std::uintptr_t stream =
-      per_thread ? per_thread_stream : reinterpret_cast<std::uintptr_t>(call.stream);
+  constexpr Stream per_thread_stream = 2;
+  if (call.stream == 0 && (name.ends_with("_ptsz") || name.ends_with("_spt")))
+    call.stream = per_thread_stream;
   // To wait for a stream that is being captured would spoil its graph.
   int capturing = 0;
   const bool follows =
-      is_following() && streams.is_capturing(stream, &capturing) == 0 && capturing == 0;
-  if (follows) streams.synchronize(stream);
-  const Recording recording({.name = reinterpret_cast<std::uint64_t>(name_of(call.kernel)),
-                             .stream = stream,
-                             .grid = call.grid,
-                             .block = call.block,
-                             .is_graph = call.kernel == nullptr,
-                             .followed = follows},
-                            call.kernel);
+      is_following() && streams.is_capturing(call.stream, &capturing) == 0 && capturing == 0;
+  if (follows) streams.synchronize(call.stream);
+  const Recording recording(call, follows);
   const int status = real(arguments...);
-  const int outcome = follows && status == 0 ? streams.synchronize(stream) : 0;
+  const int outcome = follows && status == 0 ? streams.synchronize(call.stream) : 0;
   if (outcome != 0) recording.report_failure(outcome);
   return status;
 }
@@ -100,32 +87,32 @@ Size blocks_in(Size items, Size block) {
 #define SONDE_SIZES unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz
 
 #define SONDE_BY_SIZES(name)                                                                     \
-  name(void* kernel, SONDE_SIZES, unsigned shared, void* stream, void** values, void** extra) {  \
+  name(void* kernel, SONDE_SIZES, unsigned shared, Stream stream, void** values, void** extra) { \
     return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
                   bx, by, bz, shared, stream, values, extra);                                    \
   }
 #define SONDE_COOPERATIVE(name)                                                                  \
-  name(void* kernel, SONDE_SIZES, unsigned shared, void* stream, void** values) {                \
+  name(void* kernel, SONDE_SIZES, unsigned shared, Stream stream, void** values) {               \
     return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
                   bx, by, bz, shared, stream, values);                                           \
   }
-#define SONDE_BY_WORK_ITEMS(name)                                                                \
-  name(void* kernel, SONDE_SIZES, std::size_t shared, void* stream, void** values, void** extra, \
-       void* start, void* stop, unsigned flags) {                                                \
-    return launch(real_##name,                                                                   \
-                  {kernel, blocks_in({gx, gy, gz}, {bx, by, bz}), {bx, by, bz}, stream}, kernel, \
-                  gx, gy, gz, bx, by, bz, shared, stream, values, extra, start, stop, flags);    \
+#define SONDE_BY_WORK_ITEMS(name)                                                                 \
+  name(void* kernel, SONDE_SIZES, std::size_t shared, Stream stream, void** values, void** extra, \
+       void* start, void* stop, unsigned flags) {                                                 \
+    return launch(real_##name,                                                                    \
+                  {kernel, blocks_in({gx, gy, gz}, {bx, by, bz}), {bx, by, bz}, stream}, kernel,  \
+                  gx, gy, gz, bx, by, bz, shared, stream, values, extra, start, stop, flags);     \
   }
 #define SONDE_BY_DIM3(name)                                                                      \
-  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, void* stream) {          \
+  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, Stream stream) {         \
     return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b, \
                   values, shared, stream);                                                       \
   }
-#define SONDE_BY_DIM3_WITH_EVENTS(name)                                                            \
-  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, void* stream, void* start, \
-       void* stop, int flags) {                                                                    \
-    return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b,   \
-                  values, shared, stream, start, stop, flags);                                     \
+#define SONDE_BY_DIM3_WITH_EVENTS(name)                                                          \
+  name(void* kernel, Dim3 g, Dim3 b, void** values, std::size_t shared, Stream stream,           \
+       void* start, void* stop, int flags) {                                                     \
+    return launch(real_##name, {kernel, {g.x, g.y, g.z}, {b.x, b.y, b.z}, stream}, kernel, g, b, \
+                  values, shared, stream, start, stop, flags);                                   \
   }
 #define SONDE_BY_CONFIGURATION(name)                                                              \
   name(const Configuration* how, void* kernel, void** values, void** extra) {                     \
@@ -134,7 +121,7 @@ Size blocks_in(Size items, Size block) {
                   extra);                                                                         \
   }
 #define SONDE_GRAPH(name)                                          \
-  name(void* graph, void* stream) {                                \
+  name(void* graph, Stream stream) {                               \
     return launch(real_##name, {.stream = stream}, graph, stream); \
   }
 #define SONDE_KERNEL_BY_NAME(name)                            \

@@ -16,6 +16,7 @@
 #include "runtime/agent/link.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
+#include "runtime/launches/per_thread.h"
 #include "runtime/launches/stack_key.h"
 
 extern "C" {
@@ -30,6 +31,16 @@ struct Names {
   std::unordered_set<std::string> texts;  // never dropped: records point into them
   std::unordered_map<const void*, const char*> by_handle;
 };
+
+// A handle can be freed, and then come back for another kernel.
+constinit std::atomic<std::uint64_t> namings = 1;
+
+struct RecentName {
+  const void* handle = nullptr;
+  const char* name = nullptr;
+  std::uint64_t namings = 0;
+};
+struct RecentNames : std::array<RecentName, 1021> {};
 
 // The keys of the stacks that Sonde has read. It is never much over half full.
 constinit std::array<std::atomic<std::uint64_t>, 2 * most_stacks> told_stacks{};
@@ -60,7 +71,7 @@ std::int32_t launching_thread() {
   return own_thread = static_cast<std::int32_t>(syscall(SYS_gettid));
 }
 
-void tell_sonde(Sighting sighting) {
+[[gnu::noinline]] void tell_sonde(Sighting sighting) {
   ucontext_t context{};
   getcontext(&context);
   sighting.context = reinterpret_cast<std::uint64_t>(&context);
@@ -84,13 +95,18 @@ void name_handle(const void* handle, const char* name) {
   auto& names = agent::the<Names>();
   const std::lock_guard held(names.lock);
   names.by_handle[handle] = name != nullptr ? names.texts.emplace(name).first->c_str() : nullptr;
+  ++namings;
 }
 
 const char* name_of(const void* handle) {
+  auto& recents = own<RecentNames>();
+  RecentName& recent = recents[reinterpret_cast<std::uintptr_t>(handle) % recents.size()];
+  if (recent.handle == handle && recent.namings == namings) return recent.name;
   auto& names = agent::the<Names>();
   const std::lock_guard held(names.lock);
   const auto found = names.by_handle.find(handle);
-  return found != names.by_handle.end() ? found->second : nullptr;
+  recent = {handle, found != names.by_handle.end() ? found->second : nullptr, namings};
+  return recent.name;
 }
 
 bool is_following() {
@@ -98,23 +114,31 @@ bool is_following() {
          (std::atomic_ref(sonde_agent_launches.follow).load() || is_sanitized());
 }
 
-Recording::Recording(Record record, const void* kernel) {
+Recording::Recording(const Call& call, bool followed) {
   if (calls_under_way++ > 0 || !agent::is_linked()) return;
   const agent::KeptErrno kept;
   serial_ = ++std::atomic_ref(sonde_agent_launches.count);
-  record.thread = launching_thread();
-  record.in_call = true;
+  const std::int32_t thread = launching_thread();
+  const auto name = reinterpret_cast<std::uint64_t>(name_of(call.kernel));
   // A stack that can't be told from the others is new each time. Nobody reads a sanitized run's.
-  record.stack = is_sanitized() ? 0 : key_of_stack(kernel).value_or(serial_);
-  const bool is_new = place_among_told(record.stack) != record.stack && record.stack != 0;
+  const std::uint64_t stack = is_sanitized() ? 0 : key_of_stack(call.kernel).value_or(serial_);
+  const bool is_new = place_among_told(stack) != stack && stack != 0;
   if (is_new || std::atomic_ref(sonde_agent_launches.announce).load()) {
     const bool afresh = is_new && ++told_count > most_stacks;
     if (afresh) forget_told();
-    tell_sonde({.stack = record.stack, .name = record.name, .afresh = afresh});
-    place_among_told(record.stack) = record.stack;
+    tell_sonde({.stack = stack, .name = name, .afresh = afresh});
+    place_among_told(stack) = stack;
   }
   Record& slot = slot_of(serial_);
-  slot = record;
+  slot = {.stack = stack,
+          .name = name,
+          .stream = call.stream,
+          .grid = call.grid,
+          .block = call.block,
+          .thread = thread,
+          .is_graph = call.kernel == nullptr,
+          .in_call = true,
+          .followed = followed};
   std::atomic_ref(slot.serial).store(serial_, std::memory_order_release);
 }
 

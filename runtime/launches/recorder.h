@@ -12,10 +12,17 @@ const char* name_of(const void* handle);
 // compute-sanitizer is checking each.
 bool is_following();
 
+struct Call {
+  const void* kernel = nullptr;  // null for a graph
+  Size grid{};
+  Size block{};
+  std::uintptr_t stream = 0;
+};
+
 // Lasts as long as the launch call does.
 class Recording {
  public:
-  Recording(Record record, const void* kernel);
+  Recording(const Call& call, bool followed);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();

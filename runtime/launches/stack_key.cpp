@@ -2,18 +2,19 @@
 // is recognised by the return addresses that it still holds in the same places.
 #include "runtime/launches/stack_key.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <unwind.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
-#include <mutex>
 #include <vector>
 
 #include "runtime/agent/python/api.h"
 #include "runtime/agent/python/python.h"
-#include "runtime/agent/support.h"
+#include "runtime/launches/per_thread.h"
 
 namespace sonde::launches {
 namespace {
@@ -30,6 +31,7 @@ struct Unwound {
   std::uint64_t key = 0;
   std::vector<ReturnSlot> slots;  // innermost first
   bool recognisable = true;
+  bool is_on_threads_stack = false;  // and not on a fiber's, whose end may have moved
 };
 
 struct Bucket {
@@ -38,12 +40,27 @@ struct Bucket {
 };
 
 struct Unwounds {
-  std::mutex lock;
+  Unwounds() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+    void* start = nullptr;
+    std::size_t size = 0;
+    pthread_attr_getstack(&attributes, &start, &size);
+    // With no limit on the main thread's, its range takes in whatever is mapped later.
+    stack_size = std::min(size, deepest_stack);
+    stack_start = reinterpret_cast<std::uint64_t>(start) + size - stack_size;
+    pthread_attr_destroy(&attributes);
+  }
+
+  std::uint64_t stack_start = 0;
+  std::size_t stack_size = 0;
   std::array<Bucket, 512> buckets;
 };
 
+constexpr std::uint64_t scrambler = 0x9e3779b97f4a7c15U;
+
 void mix(std::uint64_t& key, std::uint64_t word) {
-  key = (key ^ word) * 0x9e3779b97f4a7c15U;
+  key = (key ^ word) * scrambler;
   key ^= key >> 32U;
 }
 
@@ -75,28 +92,39 @@ Unwound unwind_from(std::uint64_t sp) {
   return unwound;
 }
 
-// Each address that matches shows that the stack reaches as far as the next.
 bool is_current(const Unwound& unwound, std::uint64_t sp) {
-  return unwound.sp == sp && std::ranges::all_of(unwound.slots, [](const ReturnSlot& slot) {
-           return load(slot.place) == slot.address;
-         });
+  if (unwound.sp != sp) return false;
+  if (!unwound.is_on_threads_stack) {
+    // Each address that matches shows that the stack reaches as far as the next.
+    return std::ranges::all_of(
+        unwound.slots, [](const ReturnSlot& slot) { return load(slot.place) == slot.address; });
+  }
+  std::uint64_t difference = 0;
+#pragma GCC unroll 4
+  for (const ReturnSlot& slot : unwound.slots) difference |= load(slot.place) ^ slot.address;
+  return difference == 0;
+}
+
+[[gnu::noinline]] std::uint64_t learn(Unwounds& known, Bucket& bucket, std::uint64_t sp) {
+  Unwound unwound = unwind_from(sp);
+  const std::uint64_t key = unwound.key;
+  unwound.is_on_threads_stack = std::ranges::all_of(unwound.slots, [&](const ReturnSlot& slot) {
+    return slot.place - known.stack_start < known.stack_size;
+  });
+  if (unwound.recognisable)
+    bucket.stacks[bucket.next++ % bucket.stacks.size()] = std::move(unwound);
+  return key;
 }
 
 std::uint64_t key_of_native_frames(std::uint64_t sp, const void* kernel) {
-  auto& known = agent::the<Unwounds>();
-  const std::unique_lock held(known.lock, std::try_to_lock);
-  if (!held) return unwind_from(sp).key;
+  auto& known = own<Unwounds>();
   std::uint64_t index = sp;
   mix(index, reinterpret_cast<std::uint64_t>(kernel));
   Bucket& bucket = known.buckets[index % known.buckets.size()];
   for (const Unwound& each : bucket.stacks) {
     if (is_current(each, sp)) return each.key;
   }
-  Unwound unwound = unwind_from(sp);
-  const std::uint64_t key = unwound.key;
-  if (unwound.recognisable)
-    bucket.stacks[bucket.next++ % bucket.stacks.size()] = std::move(unwound);
-  return key;
+  return learn(known, bucket, sp);
 }
 
 // This needs no GIL: a thread's own frames stand still while it is in C.
@@ -119,14 +147,13 @@ bool mix_python_frames(std::uint64_t& key) {
       continue;
     }
     const std::uint64_t code = load(frame, at.frame.code) & ~at.frame.reference_tag_bits;
-    std::uint64_t place = cpython::present(at.frame.instruction)
-                              ? load(frame, at.frame.instruction)
-                              : load<std::uint32_t>(frame, at.frame.instruction_index);
+    const std::uint64_t place = cpython::present(at.frame.instruction)
+                                    ? load(frame, at.frame.instruction)
+                                    : load<std::uint32_t>(frame, at.frame.instruction_index);
     // Code that is freed can leave its address to other code.
     const std::uint64_t source =
         load(code, at.code.file) + load<std::uint32_t>(code, at.code.first_line);
-    mix(place, std::rotl(code, 21) + std::rotl(source, 42));
-    sum = std::rotl(sum, 7) + place;
+    sum = (std::rotl(sum, 29) ^ (place + std::rotl(code, 21) + std::rotl(source, 42))) * scrambler;
   }
   mix(key, sum);
   return true;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <pthread.h>
+
+namespace sonde::launches {
+
+// The calling thread's instance of a type, which needs no lock. It lies on the heap, since a large
+// thread_local would be taken out of every thread's stack.
+template <class T>
+T& own() {
+  static thread_local T* instance = nullptr;
+  if (instance != nullptr) [[likely]]
+    return *instance;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* ended) {
+      instance = nullptr;
+      delete static_cast<T*>(ended);
+    });
+    return made;
+  }();
+  instance = new T;
+  pthread_setspecific(key, instance);
+  return *instance;
+}
+
+}  // namespace sonde::launches
