@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 
@@ -18,6 +20,8 @@ constexpr std::size_t stack_size = std::size_t{512} << 10U;
 
 bool in_use = false;
 pthread_key_t owned_stack;
+// Unmapping interrupts every core that runs the program, so a few are kept for the next threads.
+constinit std::array<std::atomic<void*>, 8> spare_stacks{};
 
 struct Start {
   void* (*routine)(void*);
@@ -30,14 +34,25 @@ void release(void* memory) {
   if ((current.ss_flags & SS_ONSTACK) != 0) return;
   const stack_t none{.ss_flags = SS_DISABLE};
   if (current.ss_sp == memory) sigaltstack(&none, nullptr);
+  for (std::atomic<void*>& spare : spare_stacks) {
+    void* empty = nullptr;
+    if (spare.compare_exchange_strong(empty, memory)) return;
+  }
   munmap(memory, stack_size);
+}
+
+void* take_memory() {
+  for (std::atomic<void*>& spare : spare_stacks) {
+    if (void* memory = spare.exchange(nullptr)) return memory;
+  }
+  return mmap(nullptr, stack_size, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
 }
 
 void give_stack() {
   stack_t stack{};
   if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
-  void* memory = mmap(nullptr, stack_size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  void* memory = take_memory();
   if (memory == MAP_FAILED) return;
   stack = {.ss_sp = memory, .ss_size = stack_size};
   sigaltstack(&stack, nullptr);

@@ -139,6 +139,7 @@ void Tracer::take_record(const MiRecord& record) {
     if (std::exchange(running_, false)) stops_.push_back(fields);
   } else if (record.name == "thread-created") {
     ++thread_count_;
+    ++threads_seen_;
   } else if (record.name == "thread-exited") {
     --thread_count_;
     if (const auto known = threads_.find(fields["id"].number()); known != threads_.end())

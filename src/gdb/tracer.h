@@ -76,6 +76,7 @@ class Tracer {
   // The process stays halted, and `attach` then has nothing to do.
   void forget_image();
   [[nodiscard]] bool is_running() const { return running_; }
+  [[nodiscard]] std::uint64_t threads_seen() const { return threads_seen_; }
   [[nodiscard]] bool has_ended() const { return ended_; }
   // gdb can miss the death of threads that it hasn't resumed. It then waits for ever, and keeps the
   // end from the process's parent, so it is ended too. Call this now and then.
@@ -140,6 +141,7 @@ class Tracer {
   Client client_;
   ProcessId process_ = 0;
   int thread_count_ = 0;
+  std::uint64_t threads_seen_ = 0;  // those that have ended too
   bool running_ = false;
   bool ended_ = false;
   bool replaced_ = false;

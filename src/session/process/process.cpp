@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr auto alone_tick = 20ms;
 constexpr auto longest_deferral = 1s;
+constexpr auto rest_from_thread_news = 3ms;
 
 void report_lost_tracer(Context& context, Debuggee& debuggee) {
   try {
@@ -88,8 +89,24 @@ void Process::after(std::chrono::milliseconds delay, EventLoop::Subscription& ti
 void Process::attach() {
   gpu_ = attach_with_gpu(context_, debuggee_);
   keeps_tracer = keeps_tracer || context_.vendor != Vendor::none;
-  tracer_input_ = context_.loop.on_readable(debuggee_.tracer->client().fd(),
-                                            [this] { guarded([&] { read_tracer(); }); });
+  listen_to_tracer();
+}
+
+// gdb writes three lines for each thread that comes and goes, while the program waits for it. It
+// is quicker at that if they wake nobody.
+void Process::listen_to_tracer() {
+  const auto read = [this] {
+    if (!debuggee_.tracer) return;
+    const auto before = debuggee_.tracer->threads_seen();
+    read_tracer();
+    if (tracer_input_ && debuggee_.tracer && debuggee_.tracer->is_running() &&
+        debuggee_.tracer->threads_seen() != before) {
+      after(rest_from_thread_news, tracer_input_, &Process::listen_to_tracer);
+    }
+  };
+  if (!debuggee_.tracer) return;
+  tracer_input_ =
+      context_.loop.on_readable(debuggee_.tracer->client().fd(), [this, read] { guarded(read); });
 }
 
 void Process::while_halted(const std::function<void()>& task) {

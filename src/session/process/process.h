@@ -90,6 +90,7 @@ class Process : public std::enable_shared_from_this<Process> {
   };
 
   void attach();
+  void listen_to_tracer();
   void post(void (Process::*task)());
   void after(std::chrono::milliseconds delay, EventLoop::Subscription& timer,
              void (Process::*task)());
