@@ -109,9 +109,13 @@ class Adapter:
                     raise Unavailable(f"the program ended before '{name}': {self.output[-500:]}")
             self._receive()
 
+    def innermost_frame(self, thread: int) -> Message:
+        frame: Message = self.request("stackTrace", threadId=thread)["stackFrames"][0]
+        return frame
+
     def look(self, thread: int) -> Message:
         """Asks for what an editor shows at a stop, and gives the innermost frame."""
-        frame: Message = self.request("stackTrace", threadId=thread)["stackFrames"][0]
+        frame = self.innermost_frame(thread)
         scope = self.request("scopes", frameId=frame["id"])["scopes"][0]
         self.request("variables", variablesReference=scope["variablesReference"])
         return frame

@@ -1,12 +1,14 @@
 """A row of a table, and the way its figures are taken."""
 
+import math
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 PEERS = ("debugpy", "gdb", "gdb 18", "py-spy", "pystack")
 HEADER = "| Measure | Sonde | Peers (over Sonde) | Target | Met |\n|---|--:|---|--:|---|"
 SUFFIXES = {"ms": " ms", "us": " µs", "ns": " ns", "s": " s", "x": "×", "MB": " MB", "%": "%"}
+CLOSE_TURNS = 5
 
 Figures = dict[str, float]
 Runs = Mapping[str, Callable[[], float]]
@@ -17,20 +19,24 @@ class Unavailable(Exception):
 
 
 class Median(float):
-    """`spread` is half the range of the runs, as a share of their median."""
+    """`spread` is half of its 95% confidence interval, as a share of it."""
 
     spread = 0.0
 
     @classmethod
     def of(cls, runs: list[float]) -> "Median":
         median = cls(statistics.median(runs))
-        median.spread = (max(runs) - min(runs)) / 2 / median if median else 0
+        ordered, outside = sorted(runs), runs_outside_interval(len(runs))
+        median.spread = (ordered[-1 - outside] - ordered[outside]) / 2 / median if median else 0
         return median
 
-    def scaled(self, factor: float) -> "Median":
-        scaled = Median(self * factor)
-        scaled.spread = self.spread
-        return scaled
+
+def runs_outside_interval(count: int) -> int:
+    """At each end. Each run lies below the true median with a chance of a half, whatever the noise."""
+    outside = 0
+    while sum(math.comb(count, below) for below in range(outside + 2)) <= 0.025 * 2**count:
+        outside += 1
+    return outside
 
 
 def three_digits(figure: float) -> str:
@@ -66,9 +72,15 @@ def medians(repeats: int, runs: Runs) -> Figures:
     return {name: Median.of([turn[name] for turn in turns[1:]]) for name in runs}
 
 
-def times_bare(figures: Figures) -> Figures:
-    factor = 1 / figures["bare"]
-    return {
-        name: figure.scaled(factor) if isinstance(figure, Median) else figure * factor
-        for name, figure in figures.items()
-    }
+def times_bare(repeats: int, runs: Runs, closely: Sequence[str] = ("Sonde",)) -> Figures:
+    """Each time is divided by the bare one of its turn, since the machine's speed wanders.
+
+    The tools in `closely` differ from their targets by less than the noise, and get more turns.
+    """
+    ratios: dict[str, list[float]] = {name: [] for name in runs if name != "bare"}
+    for turn in range(CLOSE_TURNS * repeats + 1):
+        order = ["bare", *(closely if turn > repeats else ratios)]
+        times = {name: runs[name]() for name in (order if turn % 2 else reversed(order))}
+        for name in order[1:]:
+            ratios[name].append(times[name] / times["bare"])
+    return {name: Median.of(figures[1:]) for name, figures in ratios.items()}

@@ -38,7 +38,7 @@ def measure(repeats: int) -> Iterator[Row]:
     runs: Runs = {
         tool: partial(seconds, tool, native) for tool in ("bare", "Sonde", "debugpy", "gdb")
     }
-    yield Row("`import torch`, breakpoints waiting", "x", times_bare(medians(repeats, runs)), 1.15)
+    yield Row("`import torch`, breakpoints waiting", "x", times_bare(repeats, runs), 1.15)
 
     program = [python("3.13"), str(SCRIPT), str(built)]
     runs = {

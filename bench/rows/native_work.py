@@ -5,7 +5,7 @@ from functools import partial
 
 from bench.debuggers import output_under, reported
 from bench.fixtures import PROGRAMS, marked, native_loops, python
-from bench.table import Figures, Row, medians, times_bare
+from bench.table import Figures, Row, times_bare
 
 
 def seconds(tool: str, program: list[str]) -> float:
@@ -16,7 +16,7 @@ def seconds(tool: str, program: list[str]) -> float:
 def beside_bare(repeats: int, work: str) -> Figures:
     program = [python("3.12"), str(PROGRAMS / "call_loops.py"), str(native_loops()), work]
     runs = {tool: partial(seconds, tool, program) for tool in ("bare", "Sonde", "gdb")}
-    return times_bare(medians(repeats, runs))
+    return times_bare(repeats, runs, closely=("Sonde", "gdb"))
 
 
 def measure(repeats: int) -> Iterator[Row]:

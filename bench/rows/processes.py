@@ -11,7 +11,7 @@ from functools import partial
 
 from bench.debuggers import output_of, reported
 from bench.fixtures import PROGRAMS, ROOT, SONDE, installed, marked, python
-from bench.table import Row, Unavailable, medians, times_bare
+from bench.table import Row, Runs, Unavailable, medians, times_bare
 
 SCRIPT = PROGRAMS / "many_processes.py"
 SIMULATOR = ROOT / "build/tests/simulated_ranks"
@@ -23,9 +23,8 @@ def figure(tool: str, version: str, what: str, name: str) -> float:
     return reported(output_of([*debugger, python(version), str(SCRIPT), what]), name)
 
 
-def beside_bare(repeats: int, version: str, what: str, name: str) -> dict[str, float]:
-    runs = {tool: partial(figure, tool, version, what, name) for tool in ("bare", "Sonde")}
-    return medians(repeats, runs)
+def both_ways(version: str, what: str, name: str = "seconds") -> Runs:
+    return {tool: partial(figure, tool, version, what, name) for tool in ("bare", "Sonde")}
 
 
 def real_ranks(count: int) -> float:
@@ -69,13 +68,13 @@ def simulated_ranks(count: int) -> tuple[float, float]:
 
 
 def measure(repeats: int) -> Iterator[Row]:
-    epoch = beside_bare(repeats, "3.13", "epoch", "seconds")
-    yield Row("A DataLoader epoch, four workers", "x", times_bare(epoch), 1.15)
-    short = beside_bare(repeats, "3.12", "subprocesses", "seconds")
-    yield Row("200 short subprocesses", "x", times_bare(short), 1.2)
-    shells = beside_bare(repeats, "3.12", "shells", "seconds")
-    yield Row("200 empty shells, which carry the agent", "x", times_bare(shells), 1.2)
-    idle = beside_bare(repeats, "3.12", "idle", "kilobytes")
+    epoch = times_bare(repeats, both_ways("3.13", "epoch"))
+    yield Row("A DataLoader epoch, four workers", "x", epoch, 1.15)
+    short = times_bare(repeats, both_ways("3.12", "subprocesses"))
+    yield Row("200 short subprocesses", "x", short, 1.2)
+    shells = times_bare(repeats, both_ways("3.12", "shells"))
+    yield Row("200 empty shells, which carry the agent", "x", shells, 1.2)
+    idle = medians(repeats, both_ways("3.12", "idle", "kilobytes"))
     yield Row(
         "Added by a followed process", "MB", {"Sonde": (idle["Sonde"] - idle["bare"]) / 1024}, 10
     )

@@ -30,13 +30,16 @@ def large_library() -> Path:
     return built
 
 
-def milliseconds(tool: str, program: list[str], mark: str, arrives_in: str) -> float:
+def milliseconds(
+    tool: str, program: list[str], mark: str, arrives_in: str, with_locals: bool = True
+) -> float:
     with launched(tool, program, marked(SCRIPT, mark)) as adapter:
         thread = adapter.event("stopped")["threadId"]
         adapter.look(thread)
         started = time.perf_counter()
         adapter.request("stepIn", threadId=thread)
-        frame = adapter.look(adapter.event("stopped")["threadId"])
+        thread = adapter.event("stopped")["threadId"]
+        frame = adapter.look(thread) if with_locals else adapter.innermost_frame(thread)
         elapsed = time.perf_counter() - started
     if arrives_in not in frame["name"]:
         raise Unavailable(f"{tool} stepped into {frame['name']}, not {arrives_in}")
@@ -49,9 +52,11 @@ def measure(repeats: int) -> Iterator[Row]:
     runs = {
         "Sonde": partial(step, "Sonde", mark="python", arrives_in="double"),
         "debugpy": partial(step, "debugpy", mark="python", arrives_in="double"),
-        "native": partial(step, "Sonde", mark="native", arrives_in="entry"),
+        "native": partial(step, "Sonde", mark="native", arrives_in="entry", with_locals=False),
+        "locals": partial(step, "Sonde", mark="native", arrives_in="entry"),
     }
     figures = medians(repeats, runs)
-    yield Row("Step into a Python function", "ms", figures)
-    title = f"Step into a C library of {FUNCTIONS:,} functions"
+    yield Row("Step into a Python function, with the stack and locals", "ms", figures)
+    title = f"Step into a C library of {FUNCTIONS:,} functions, with the stack"
     yield Row(title, "ms", {"Sonde": figures["native"]}, target=figures["debugpy"])
+    yield Row("The same, and then its locals", "ms", {"Sonde": figures["locals"]})

@@ -17,8 +17,8 @@ def seconds(tool: str) -> float:
 
 
 def measure(repeats: int) -> Iterator[Row]:
-    figures = medians(repeats, {tool: partial(seconds, tool) for tool in ("bare", "Sonde")})
-    yield Row("A training loop, nothing hit", "x", times_bare(figures), 1.03)
+    figures = times_bare(repeats, {tool: partial(seconds, tool) for tool in ("bare", "Sonde")})
+    yield Row("A training loop, nothing hit", "x", figures, 1.03)
 
     program = [python("3.13"), "-c", "import torch; torch.nn.Linear(2, 2)(torch.ones(2))"]
     in_sonde = [SONDE, "--batch", "-b", FUNCTION, "-x", "quit", *program]

@@ -5,7 +5,7 @@ from functools import partial
 
 from bench.debuggers import output_under, reported
 from bench.fixtures import PROGRAMS, marked, python
-from bench.table import Row, medians, times_bare
+from bench.table import Row, times_bare
 
 SCRIPT = PROGRAMS / "hot_loop.py"
 PLACES = {"elsewhere": "elsewhere", "hot": "in the hot function"}
@@ -24,5 +24,5 @@ def measure(repeats: int) -> Iterator[Row]:
     for version, targets in TARGETS.items():
         for mark, place in PLACES.items():
             runs = {t: partial(seconds, t, version, mark) for t in ("bare", "Sonde", "debugpy")}
-            figures = times_bare(medians(repeats, runs))
+            figures = times_bare(repeats, runs)
             yield Row(f"Unhit breakpoint {place}, Python {version}", "x", figures, targets[mark])
