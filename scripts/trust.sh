@@ -70,8 +70,8 @@ trust() {
       test_sanitized address,undefined || failed+=(ASan/UBSan)
       test_sanitized thread tests/editors tests/cli || failed+=(TSan)
     else
-      SONDE_TRUST_PERCENT=$percent SONDE_TRUST_SEED=$seed \
-        "$system_python" -m pytest "tests/trust/test_$part.py" || failed+=("$part")
+      SONDE_TRUST_PERCENT=$percent SONDE_TRUST_SEED=$seed run_pytest "tests/trust/test_$part.py" ||
+        failed+=("$part")
     fi
   done
   ((${#failed[@]} == 0)) || fail "These failed: ${failed[*]}."

@@ -24,15 +24,15 @@ class Trial:
 @pytest.fixture
 def trial(record_property):
     trial = Trial()
+    yield trial
+    # A worker of xdist can send only plain types.
     if trial.percent:
-        record_property("tally", trial.tally)
-    return trial
+        record_property("tally", dict(trial.tally))
 
 
 def pytest_terminal_summary(terminalreporter):
-    for outcome in ("passed", "failed"):
-        for report in terminalreporter.stats.get(outcome, []):
-            tally = dict(report.user_properties).get("tally")
-            if tally:
-                counts = ", ".join(f"{count:,} {what}" for what, count in tally.items())
-                terminalreporter.write_line(f"{report.head_line} {outcome}: {counts}")
+    # A test that passes its teardown is filed under no outcome.
+    for report in terminalreporter.stats.get("", []) + terminalreporter.stats.get("error", []):
+        if tally := dict(report.user_properties).get("tally"):
+            counts = ", ".join(f"{count:,} {what}" for what, count in tally.items())
+            terminalreporter.write_line(f"{report.head_line}: {counts}")
