@@ -17,9 +17,14 @@ target_link_options(sonde_cpu_runtime PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(sonde_cpu_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(engine/builtins.cpp PROPERTIES COMPILE_OPTIONS -g)
-# Hooks call these before they have saved the vector registers.
+# Hooks call these before they have saved the vector registers. Clang can't read libstdc++'s
+# headers with GCC's flag, which takes `long double` away too.
+set(no_vector_registers -mgeneral-regs-only)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  set(no_vector_registers -mno-sse -mno-mmx)
+endif()
 set_source_files_properties(engine/sites.cpp check/accesses.cpp PROPERTIES
-  COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")
+  COMPILE_OPTIONS "${no_vector_registers};-fno-builtin")
 
 set(home ${SONDE_SUPPORT_DIR}/cpu)
 file(GLOB_RECURSE shipped CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/* bin/*)
