@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -130,12 +131,6 @@ ExitStatus wait_for_child(ProcessId child) {
 
 std::optional<ExitStatus> poll_child(ProcessId child) {
   return reap(child, WNOHANG);
-}
-
-std::vector<std::string> current_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return entries;
 }
 
 std::string signal_name(int signal) {

@@ -33,8 +33,6 @@ ExitStatus wait_for_child(ProcessId child);
 // Reaps the child if it has ended.
 std::optional<ExitStatus> poll_child(ProcessId child);
 
-std::vector<std::string> current_environment();
-
 // "SIGSEGV", and the reverse, which also takes "segv" and "11".
 std::string signal_name(int signal);
 std::optional<int> signal_number(const std::string& name);

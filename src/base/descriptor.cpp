@@ -1,6 +1,7 @@
 #include "base/descriptor.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,6 +19,10 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
     fd_ = std::exchange(other.fd_, -1);
   }
   return *this;
+}
+
+std::string Descriptor::path() const {
+  return fmt::format("/proc/{}/fd/{}", getpid(), fd_);
 }
 
 void Descriptor::close() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -18,6 +19,8 @@ class Descriptor {
 
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
+  // By which other processes can open the same file, for as long as this stays open.
+  [[nodiscard]] std::string path() const;
   void close();
 
  private:

@@ -3,11 +3,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sonde {
 
 std::optional<std::string> read_file(const std::string& path);
 bool is_regular_file(const std::string& path);
+// By a shell's pattern, in order.
+std::vector<std::string> paths_matching(const std::string& pattern);
 
 std::string_view base_name(std::string_view path);
 std::string_view folder_of(std::string_view path);

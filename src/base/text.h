@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+
+bool starts_with_one_of(std::string_view text, std::initializer_list<std::string_view> prefixes);
 
 // The whole text must be the number. Base 16 accepts a leading 0x.
 std::optional<std::int64_t> parse_integer(std::string_view text);

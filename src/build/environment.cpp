@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "build/tools.h"
@@ -11,15 +12,10 @@ namespace {
 
 using Changes = std::vector<EnvironmentChange>;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // A compiler that the user has chosen may have a name that no stand-in has.
 void wrap_chosen_compilers(Changes& changes) {
   for (const char* name : {"CC", "CXX"}) {
-    const std::string command = variable(name);
+    const std::string command = environment_variable(name);
     const std::string first = command.substr(0, command.find(' '));
     const bool has_stand_in =
         !contains(first, "/") && is_regular_file(tools_folder() + "/" + first);
@@ -34,19 +30,21 @@ void use_cpu_device(Changes& changes) {
     changes.push_back({name, toolkit});
   }
   changes.push_back({"CUDACXX", toolkit + "/bin/nvcc"});
-  changes.push_back({"NVCC_APPEND_FLAGS", variable("NVCC_APPEND_FLAGS") + " -g -G"});
-  changes.push_back(
-      {"HIPCC_COMPILE_FLAGS_APPEND", variable("HIPCC_COMPILE_FLAGS_APPEND") + " -g -G"});
+  changes.push_back({"NVCC_APPEND_FLAGS", environment_variable("NVCC_APPEND_FLAGS") + " -g -G"});
+  changes.push_back({"HIPCC_COMPILE_FLAGS_APPEND",
+                     environment_variable("HIPCC_COMPILE_FLAGS_APPEND") + " -g -G"});
 }
 
 void use_gpu(Changes& changes) {
-  changes.push_back({"NVCC_APPEND_FLAGS", variable("NVCC_APPEND_FLAGS") + " -g -lineinfo"});
-  changes.push_back({"HIPCC_COMPILE_FLAGS_APPEND", variable("HIPCC_COMPILE_FLAGS_APPEND") + " -g"});
+  changes.push_back(
+      {"NVCC_APPEND_FLAGS", environment_variable("NVCC_APPEND_FLAGS") + " -g -lineinfo"});
+  changes.push_back(
+      {"HIPCC_COMPILE_FLAGS_APPEND", environment_variable("HIPCC_COMPILE_FLAGS_APPEND") + " -g"});
   const auto nvcc = real_tool("nvcc");
   if (!nvcc) return;
   changes.push_back({"PYTORCH_NVCC", tools_folder() + "/nvcc"});
   // Builds take the toolkit to be where nvcc is, which would now be Sonde's folder.
-  if (variable("CUDA_HOME").empty() && variable("CUDA_PATH").empty()) {
+  if (environment_variable("CUDA_HOME").empty() && environment_variable("CUDA_PATH").empty()) {
     changes.push_back({"CUDA_HOME", std::string(folder_of(folder_of(*nvcc)))});
   }
 }
@@ -54,12 +52,12 @@ void use_gpu(Changes& changes) {
 }  // namespace
 
 std::vector<EnvironmentChange> environment_for(const Settings& settings) {
-  std::string path = variable("PATH");
-  const std::string toolkit = variable("CUDA_HOME");
+  std::string path = environment_variable("PATH");
+  const std::string toolkit = environment_variable("CUDA_HOME");
   if (!toolkit.empty() && settings.device == "cuda") path = toolkit + "/bin:" + path;
   Changes changes = {
       {settings_variable, settings.to_text()},
-      {"SONDE_BUILD_NVCC_FLAGS", variable("NVCC_APPEND_FLAGS")},
+      {"SONDE_BUILD_NVCC_FLAGS", environment_variable("NVCC_APPEND_FLAGS")},
       {"PATH", tools_folder() + ":" + path},
       // These caches would not see the added flags.
       {"CCACHE_DISABLE", "1"},

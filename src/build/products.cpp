@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -100,11 +101,9 @@ Products::Stamps Products::scan() const {
 }
 
 std::string Products::record_path() const {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const std::string root = cache != nullptr && cache[0] == '/'
-                               ? cache
-                               : std::string(home != nullptr ? home : "") + "/.cache";
+  const std::string cache = environment_variable("XDG_CACHE_HOME");
+  const std::string root =
+      cache.starts_with('/') ? cache : environment_variable("HOME") + "/.cache";
   return fmt::format("{}/sonde/build/{:016x}", root, std::hash<std::string>()(folder_));
 }
 

@@ -1,7 +1,6 @@
 #include "build/run.h"
 
 #include <fmt/format.h>
-#include <glob.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 
 #include "base/child.h"
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -108,10 +108,8 @@ std::set<std::string> package_folders(const std::string& program) {
   if (const char* home = std::getenv("HOME")) prefixes.push_back(std::string(home) + "/.local");
   std::set<std::string> folders;
   for (const std::string& prefix : prefixes) {
-    glob_t found{};
-    glob((prefix + "/lib/python*/site-packages").c_str(), 0, nullptr, &found);
-    for (std::size_t i = 0; i < found.gl_pathc; ++i) folders.insert(real_path(found.gl_pathv[i]));
-    globfree(&found);
+    for (const std::string& path : paths_matching(prefix + "/lib/python*/site-packages"))
+      folders.insert(real_path(path));
   }
   return folders;
 }
@@ -161,7 +159,7 @@ void pass_signals_to(ProcessId child) {
 int run_build(const Call& call) {
   // The stand-ins open it by this process's name for it.
   const Descriptor log(memfd_create("sonde-build-log", MFD_CLOEXEC));
-  const std::string log_path = fmt::format("/proc/{}/fd/{}", getpid(), log.get());
+  const std::string log_path = log.path();
   Request request{.environment = environment_for(call.settings)};
   request.environment.push_back({log_variable, log_path});
   set_command(request, call.command);

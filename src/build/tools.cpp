@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -89,8 +90,7 @@ int run_tool(const std::string& name, const Words& arguments) {
   const bool for_cpu_device = compiler != Compiler::host && settings.device == "cpu";
   if (compiler == Compiler::nvcc) {
     // The flags at its end are for an nvcc that is called by its path, past the stand-in.
-    const char* users = std::getenv("SONDE_BUILD_NVCC_FLAGS");
-    setenv("NVCC_APPEND_FLAGS", users != nullptr ? users : "", 1);
+    setenv("NVCC_APPEND_FLAGS", environment_variable("SONDE_BUILD_NVCC_FLAGS").c_str(), 1);
   }
   become(for_cpu_device ? fmt::format("{}/cpu/bin/{}", support_folder(), base_name(name))
                         : tool_or_fail(name),

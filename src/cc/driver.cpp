@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "cc/compile.h"
@@ -51,10 +52,9 @@ Arguments toolkit_libraries() {
 
 // In nvcc's form, which CMake reads.
 void describe_toolkit(const Invocation& invocation) {
-  const char* path = std::getenv("PATH");
   const std::string libraries = toolkit_libraries().front();
   fmt::print(stderr, "#$ TOP={0}\n#$ PATH={1}\n#$ INCLUDES=\"-I{0}/include\"\n#$ LIBRARIES={2}\n",
-             home_folder(), path != nullptr ? path : "",
+             home_folder(), environment_variable("PATH"),
              libraries.find(' ') == std::string::npos ? libraries : '"' + libraries + '"');
   fmt::print(stderr, "#$ ARCHITECTURE=-arch compute_{}\n", invocation.architecture / 10);
 }

@@ -11,11 +11,6 @@ namespace {
 
 using sonde_cpu::module_abi::Access;
 
-bool starts_with_one_of(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes,
-                             [&](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
 std::string_view take_word(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(" \t"));
   text = trim(text.substr(word.size()));

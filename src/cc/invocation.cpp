@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -24,11 +25,6 @@ constexpr int most_option_files = 100;
 
 bool is_one_of(std::string_view text, const Names& names) {
   return std::ranges::find(names, text) != names.end();
-}
-
-bool has_one_of_the_prefixes(std::string_view text, const Names& prefixes) {
-  return std::ranges::any_of(prefixes,
-                             [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
 // Splits as a shell would, and at `separators` too.
@@ -58,10 +54,10 @@ Arguments split_host_flags(std::string_view text) {
   for (const std::string& word : split_words(text, " \t\n")) {
     bool is_first = true;
     for (const std::string_view part : split(word, ',')) {
-      const bool continues = !is_first &&
-                             (!part.starts_with('-') ||
-                              has_one_of_the_prefixes(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
-                             flags.back() != "-include";
+      const bool continues =
+          !is_first &&
+          (!part.starts_with('-') || starts_with_one_of(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
+          flags.back() != "-include";
       if (continues) {
         flags.back().append(",").append(part);
       } else if (!part.empty()) {
@@ -203,7 +199,7 @@ class Parser {
       const bool is_bare = is({"-Werror", "--Werror"});
       const std::string kind =
           is_bare ? (pending_.empty() ? "" : pending_.front()) : word_.substr(word_.find('=') + 1);
-      if (!has_one_of_the_prefixes(
+      if (!starts_with_one_of(
               kind, {"all-warnings", "cross-execution", "default-stream", "missing-launch",
                      "ext-lambda", "reorder", "deprecated-declarations"}))
         return false;
@@ -293,7 +289,7 @@ class Parser {
                "-mcumode",
                "-nogpulib",
                "-nogpuinc"}) ||
-           has_one_of_the_prefixes(
+           starts_with_one_of(
                word_, {"-expt-", "--expt-", "-extended-lambda", "--extended-lambda",
                        "-forward-unknown", "--forward-unknown", "-fgpu-", "-fno-gpu-", "-fhip-",
                        "-fno-hip-", "-Rpass", "-flto", "-gsplit-dwarf"}) ||
@@ -359,7 +355,7 @@ class Parser {
     } else if (is({"-lineinfo", "--generate-line-info", "-gline-tables-only"})) {
       has_line_info_ = true;
     } else if (is({"-g", "--debug", "-g0", "-g1", "-g2", "-g3"}) ||
-               has_one_of_the_prefixes(word_, {"-ggdb", "-gdwarf"})) {
+               starts_with_one_of(word_, {"-ggdb", "-gdwarf"})) {
       has_host_debug_ = word_ != "-g0";
       if (word_.starts_with("-gdwarf")) result_.flags.push_back(word_);
     } else if (takes({"--optimize"}) || (word_ == "-O" && !pending_.empty() &&
@@ -474,8 +470,7 @@ class Parser {
 Invocation parse_invocation(const Arguments& arguments) {
   Arguments all;
   const auto add_variable = [&](const char* name) {
-    const char* text = std::getenv(name);
-    for (std::string& word : split_words(text != nullptr ? text : "", " \t\n"))
+    for (std::string& word : split_words(environment_variable(name), " \t\n"))
       all.push_back(std::move(word));
   };
   const bool is_hipcc = std::ranges::find(arguments, "--driver-mode=hipcc") != arguments.end();

@@ -15,10 +15,11 @@
 #include <random>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/sockets.h"
 #include "base/text.h"
-#include "dap/wire/sockets.h"
 #include "target/procfs.h"
 
 namespace sonde::cli {
@@ -82,9 +83,9 @@ class AwaitedInput : public Input {
 
  private:
   void accept() {
-    Descriptor link = dap::accept_connection(socket_.get());
+    Descriptor link = accept_connection(socket_.get());
     if (!link || !wait_readable(link.get(), milliseconds_to_greet)) return;
-    const auto streams = dap::receive_streams(link.get());
+    const auto streams = receive_streams(link.get());
     Greeting greeting;
     if (!streams || !wait_readable(link.get(), milliseconds_to_greet)) return;
     const bool understood = ::read(link.get(), &greeting, sizeof greeting) == sizeof greeting &&
@@ -120,7 +121,7 @@ class AwaitedInput : public Input {
   EventLoop& loop_;
   commands::View& view_;
   std::function<std::unique_ptr<Input>()> on_connected_;
-  dap::PrivateSocket socket_;
+  PrivateSocket socket_;
   EventLoop::Subscription arrivals_;
   std::array<Descriptor, 3> own_streams_;
   Descriptor link_;
@@ -131,7 +132,7 @@ class AwaitedInput : public Input {
 
 // Whoever is at the other end gets the terminal, so it must be this same user.
 Descriptor connect_to_own(const std::string& path) {
-  Descriptor link = dap::connect_to(path);
+  Descriptor link = connect_to(path);
   ucred peer{};
   socklen_t size = sizeof peer;
   const bool is_own = link && getsockopt(link.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
@@ -153,7 +154,7 @@ std::string only_waiting_socket() {
     if (const Descriptor link = connect_to_own(path)) {
       found = path;
       choices.push_back(fmt::format("\n  sonde connect {}  # {}", path,
-                                    procfs::command_line(dap::peer_of(link.get()))));
+                                    procfs::command_line(peer_of(link.get()))));
     }
   }
   if (choices.size() == 1) return found;
@@ -170,9 +171,8 @@ void greet(int link) {
   if (const char* type = std::getenv("TERM")) {
     std::string_view(type).copy(greeting.terminal_type.data(), greeting.terminal_type.size() - 1);
   }
-  const char* no_colour = std::getenv("NO_COLOR");
-  greeting.no_colour = no_colour != nullptr && *no_colour != '\0' ? 1 : 0;
-  dap::send_streams(link);
+  greeting.no_colour = environment_variable("NO_COLOR").empty() ? 0 : 1;
+  send_streams(link);
   write_all(link, {reinterpret_cast<const char*>(&greeting), sizeof greeting});
   Answer answer = Answer::other_version;
   if (wait_readable(link, -1) && ::read(link, &answer, 1) == 1 && answer == Answer::accepted)
@@ -218,7 +218,7 @@ int run_connect(const std::vector<std::string>& arguments) {
   // The terminal's keys raise signals here. They go on as signals, since only those can cancel an
   // evaluation.
   EventLoop loop;
-  const auto forward = [&loop, waiter = dap::peer_of(link.get())](int number) {
+  const auto forward = [&loop, waiter = peer_of(link.get())](int number) {
     return loop.on_signal(number, [=] {
       if (waiter > 0) kill(waiter, number);
     });

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"

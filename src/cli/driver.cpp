@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/long_work.h"
+#include "base/status.h"
 #include "cli/connect.h"
-#include "cli/status.h"
 
 namespace sonde::cli {
 namespace {

@@ -1,6 +1,7 @@
 #include "cli/join.h"
 
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "config/program.h"
 #include "join/member.h"

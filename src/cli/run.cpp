@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"

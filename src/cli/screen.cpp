@@ -7,15 +7,11 @@
 
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
 
 namespace sonde::cli {
 namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // As a full-screen program leaves its terminal.
 bool lacks_carriage_returns(int fd) {
@@ -26,11 +22,12 @@ bool lacks_carriage_returns(int fd) {
 }  // namespace
 
 bool is_capable_terminal(int fd) {
-  return isatty(fd) == 1 && !variable("TERM").empty() && variable("TERM") != "dumb";
+  return isatty(fd) == 1 && !environment_variable("TERM").empty() &&
+         environment_variable("TERM") != "dumb";
 }
 
 bool wants_colour(int fd) {
-  return is_capable_terminal(fd) && variable("NO_COLOR").empty();
+  return is_capable_terminal(fd) && environment_variable("NO_COLOR").empty();
 }
 
 void Screen::redirect(const std::string& path) {

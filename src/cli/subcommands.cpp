@@ -7,6 +7,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "build/run.h"
 #include "cc/driver.h"
@@ -16,7 +17,6 @@
 #include "cli/join.h"
 #include "cli/options.h"
 #include "cli/run.h"
-#include "cli/status.h"
 #include "cli/tutorial.h"
 #include "dap/run.h"
 

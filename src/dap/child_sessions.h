@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/sockets.h"
 #include "dap/wire/inbox.h"
-#include "dap/wire/sockets.h"
 #include "session/model.h"
 
 namespace sonde::dap {

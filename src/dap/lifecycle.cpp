@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "config/program.h"
 #include "session/core/any_core.h"

@@ -10,10 +10,11 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
+#include "base/sockets.h"
 #include "base/text.h"
 #include "dap/adapter.h"
-#include "dap/wire/sockets.h"
 
 namespace sonde::dap {
 namespace {
@@ -49,8 +50,7 @@ std::string make_token() {
 
 // The debugged programs must not inherit it.
 std::string take_given_token() {
-  const char* value = std::getenv(token_variable);
-  std::string token = value != nullptr ? value : "";
+  std::string token = environment_variable(token_variable);
   unsetenv(token_variable);
   if (!token.empty() && token.size() < shortest_token) {
     throw Error(ErrorCode::usage, fmt::format("{} is too short", token_variable),

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "dap/wire/sockets.h"
+#include "base/sockets.h"
 
 namespace sonde::dap {
 

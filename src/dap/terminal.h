@@ -11,7 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/event_loop.h"
-#include "dap/wire/sockets.h"
+#include "base/sockets.h"
 
 namespace sonde::dap {
 

@@ -1,7 +1,6 @@
 #include "device/choice.h"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <array>
@@ -51,17 +50,9 @@ const char* variable(const char* name) {
   return std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
 }
 
-std::vector<std::string> paths_like(const std::string& pattern) {
-  glob_t found{};
-  glob(pattern.c_str(), 0, nullptr, &found);  // NOLINT(concurrency-mt-unsafe)
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
-
 bool has_gpu(const Maker& maker, const std::string& root) {
-  return std::ranges::any_of(maker.signs,
-                             [&](const char* sign) { return !paths_like(root + sign).empty(); });
+  return std::ranges::any_of(
+      maker.signs, [&](const char* sign) { return !paths_matching(root + sign).empty(); });
 }
 
 std::optional<std::string> installed(const Maker& maker, const char* tool,
@@ -72,7 +63,7 @@ std::optional<std::string> installed(const Maker& maker, const char* tool,
     if (variable(name) != nullptr) prefixes.emplace_back(variable(name));
   }
   for (const char* pattern : maker.prefixes) {
-    const std::vector<std::string> versions = paths_like(root + pattern);
+    const std::vector<std::string> versions = paths_matching(root + pattern);
     prefixes.insert(prefixes.end(), versions.rbegin(), versions.rend());
   }
   for (const std::string& prefix : prefixes) {

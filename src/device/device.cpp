@@ -38,7 +38,7 @@ void Device::leave() {
 // cuda-gdb's commands for reading memory don't reach the GPU's, and printing a value is slow.
 std::string Device::bytes_of(const std::string& expression, const std::string& options) {
   if (!dump_file_) dump_file_ = Descriptor(memfd_create("device-value", MFD_CLOEXEC));
-  const std::string path = fmt::format("/proc/{}/fd/{}", getpid(), dump_file_.get());
+  const std::string path = dump_file_.path();
   const std::string command = fmt::format("dump binary value {} {}", path, expression);
   client_.run(gdb::console_command(command, options)).checked();
   return read_file(path).value_or("");

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/long_work.h"

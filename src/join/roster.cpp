@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/child.h"
+#include "base/status.h"
 #include "join/secret.h"
 #include "join/tcp.h"
 #include "session/ranks/crowd.h"
@@ -17,7 +18,6 @@ using namespace std::chrono_literals;
 constexpr auto time_to_greet = 30s;
 constexpr auto time_to_answer = 20s;
 constexpr int milliseconds_between_looks = 50;
-constexpr int lost_status = 125;
 
 }  // namespace
 
@@ -231,7 +231,7 @@ void Roster::drop(const PeerPtr& peer) {
   }
   take_stall(peer, std::nullopt);
   members_.erase(peer);
-  const Exit exit = peer->exit.value_or(Exit{.code = lost_status});
+  const Exit exit = peer->exit.value_or(Exit{.code = status_own_failure});
   if (exit.code != 0 && !expects_ends) {
     say_once(&Listener::on_notice,
              !peer->exit

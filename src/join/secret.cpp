@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -19,11 +20,6 @@ namespace {
 
 // Whoever has recorded a handshake can try guesses against it at leisure.
 constexpr std::size_t shortest_secret = 32;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? value : "";
-}
 
 void make_secret(const std::string& path) {
   for (std::size_t slash = path.find('/', 1); slash != std::string::npos;
@@ -49,9 +45,11 @@ void make_secret(const std::string& path) {
 }  // namespace
 
 std::string secret_path() {
-  if (std::string chosen = variable("SONDE_SECRET_FILE"); !chosen.empty()) return chosen;
-  const std::string settings = variable("XDG_CONFIG_HOME");
-  return (settings.empty() ? variable("HOME") + "/.config" : settings) + "/sonde/secret";
+  if (std::string chosen = environment_variable("SONDE_SECRET_FILE"); !chosen.empty())
+    return chosen;
+  const std::string settings = environment_variable("XDG_CONFIG_HOME");
+  return (settings.empty() ? environment_variable("HOME") + "/.config" : settings) +
+         "/sonde/secret";
 }
 
 std::string read_secret() {

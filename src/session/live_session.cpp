@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/long_work.h"
+#include "base/status.h"
 #include "session/breakpoints/exceptions.h"
 #include "session/gpu/with_gpu.h"
 #include "session/inspect/disassembler.h"
@@ -358,7 +359,7 @@ class LiveSession : public Session {
       edit_.problem = cause;
     } else if (strict_conditions_) {
       context_.fail(Error(ErrorCode::usage, cause, "Write it in the language of its line.").what(),
-                    2);
+                    status_wrong_call);
     }
   }
 

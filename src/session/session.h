@@ -53,7 +53,7 @@ class Listener {
   virtual void on_notice(const std::string& message) = 0;
   // Something failed outside a request, and the session goes on.
   virtual void on_error(const std::string& message) = 0;
-  // The session can't go on, and its processes have been ended. `code` is 2 or 125.
+  // The session can't go on, and its processes have been ended. `code` is from base/status.h.
   virtual void on_failure(const std::string& message, int code) = 0;
   // A followed process began or ended.
   virtual void on_process(ProcessId id, bool alive) = 0;

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/files.h"
 
 namespace sonde {
@@ -21,11 +22,6 @@ namespace {
 constexpr auto passed_over =
     std::to_array<std::string_view>({"libc.so", "ld-linux", "libstdc++", "libpython", "python"});
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string in_hex(const std::string& bytes) {
   std::string text;
   for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
@@ -33,9 +29,11 @@ std::string in_hex(const std::string& bytes) {
 }
 
 std::string debuginfod_cache() {
-  if (std::string chosen = variable("DEBUGINFOD_CACHE_PATH"); !chosen.empty()) return chosen;
-  const std::string caches = variable("XDG_CACHE_HOME");
-  return (caches.empty() ? variable("HOME") + "/.cache" : caches) + "/debuginfod_client";
+  if (std::string chosen = environment_variable("DEBUGINFOD_CACHE_PATH"); !chosen.empty())
+    return chosen;
+  const std::string caches = environment_variable("XDG_CACHE_HOME");
+  return (caches.empty() ? environment_variable("HOME") + "/.cache" : caches) +
+         "/debuginfod_client";
 }
 
 }  // namespace
@@ -58,7 +56,7 @@ std::vector<std::string> debug_file_candidates(Elf* elf, const std::string& path
       candidates.push_back(
           fmt::format("{}/.build-id/{}/{}.debug", root, id.substr(0, 2), id.substr(2)));
     }
-    if (!variable("DEBUGINFOD_URLS").empty()) {
+    if (!environment_variable("DEBUGINFOD_URLS").empty()) {
       candidates.push_back(fmt::format("{}/{}/debuginfo", debuginfod_cache(), id));
     }
   }
@@ -83,7 +81,7 @@ bool belongs_to(Elf* debug_file, Elf* elf) {
 // The client is loaded only now, since it brings in curl and all that curl needs.
 std::string download_debug_file(Elf* elf) {
   const std::string id = build_id_of(elf);
-  if (id.empty() || variable("DEBUGINFOD_URLS").empty()) return {};
+  if (id.empty() || environment_variable("DEBUGINFOD_URLS").empty()) return {};
   static void* const library = dlopen("libdebuginfod.so.1", RTLD_NOW);
   if (library == nullptr) return {};
   static void* const client = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"))();

@@ -1,7 +1,6 @@
 #include "config/launch/words.h"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <cctype>
@@ -136,13 +135,9 @@ class Splitter {
 
   bool add_matches() {
     const std::string base = word_.starts_with('/') ? "" : folder_ + "/";
-    glob_t found{};
-    const bool any = glob((pattern_for(base) + pattern_).c_str(), 0, nullptr, &found) == 0;
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-      words_.emplace_back(path + base.size());
-    }
-    globfree(&found);
-    return any;
+    const std::vector<std::string> paths = paths_matching(pattern_for(base) + pattern_);
+    for (const std::string& path : paths) words_.push_back(path.substr(base.size()));
+    return !paths.empty();
   }
 
   std::string_view rest_;

@@ -31,7 +31,7 @@ Sanitizer::Sanitizer(std::string path)
 }
 
 std::string Sanitizer::log_path() const {
-  return fmt::format("/proc/{}/fd/{}", getpid(), log_.get());
+  return log_.path();
 }
 
 std::vector<std::string> Sanitizer::command_for(const std::string& program,

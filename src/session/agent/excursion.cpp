@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/long_work.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "target/procfs.h"
 
@@ -88,7 +89,7 @@ void Excursions::watch_for_cancel(ThreadId thread) {
                       "the evaluation is in code that can't be interrupted, and the program can't "
                       "go on without it",
                       "Start again.");
-    context_.fail(error.what(), 125);
+    context_.fail(error.what(), status_own_failure);
     throw Error(error);
   }
   if (!cancelled_at_ && !asked) {

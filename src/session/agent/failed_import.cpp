@@ -1,7 +1,6 @@
 #include "session/agent/failed_import.h"
 
 #include <fmt/format.h>
-#include <glob.h>
 
 #include <algorithm>
 
@@ -23,11 +22,8 @@ std::string first_match(std::string_view folder, const std::string& pattern) {
   std::string quoted;
   for (const char character : folder)
     quoted += character == '/' ? "/" : std::string{'\\', character};
-  glob_t found{};
-  glob((quoted + "/" + pattern).c_str(), 0, nullptr, &found);
-  std::string path = found.gl_pathc > 0 ? found.gl_pathv[0] : "";
-  globfree(&found);
-  return path;
+  const std::vector<std::string> paths = paths_matching(quoted + "/" + pattern);
+  return paths.empty() ? "" : paths.front();
 }
 
 std::string_view or_none(std::string_view list) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/status.h"
 #include "base/text.h"
 
 namespace sonde {
@@ -79,7 +80,7 @@ void GpuControl::take_line(std::string_view line) {
     breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]);
   } else if (line.starts_with('~') || line.starts_with('&')) {
     const DeviceTrouble trouble = device_->trouble_in(line);
-    if (trouble.is_fatal) context_.fail(trouble.message, 125);
+    if (trouble.is_fatal) context_.fail(trouble.message, status_own_failure);
     if (!trouble.message.empty() && troubles_.insert(trouble.message).second) {
       context_.notice(trouble.message);
     }

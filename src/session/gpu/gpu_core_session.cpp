@@ -157,8 +157,7 @@ class HostSide : public Session {
     const std::vector<Library> mapped = host_ ? host_->libraries(process_) : std::vector<Library>{};
     try {
       // gdb would split a path at its spaces.
-      halt_ = device_->open_core(fmt::format("/proc/{}/fd/{}", getpid(), file_.get()),
-                                 mapped.empty() ? "" : mapped.front().path);
+      halt_ = device_->open_core(file_.path(), mapped.empty() ? "" : mapped.front().path);
     } catch (const Error& error) {
       throw Error(
           ErrorCode::usage,

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/status.h"
 #include "device/cuda/sanitizer.h"
 #include "runtime/launches/log.h"
 #include "session/gpu/gpu_program.h"
@@ -73,7 +74,7 @@ std::vector<std::string> ProcessTree::environment_for(const Program& program) {
   // The loader splits its list at these.
   if (path.find_first_of(" :$") != std::string::npos) {
     agent_file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    path = fmt::format("/proc/{}/fd/{}", getpid(), agent_file_.get());
+    path = agent_file_.path();
   }
   std::vector<std::string> environment = program.environment;
   const auto theirs = std::ranges::find_if(
@@ -164,7 +165,7 @@ void ProcessTree::check_end(ProcessId id) {
     try {
       image->debuggee().tracer->client().check_alive();
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::tracer_lost) context_.fail(error.what(), 125);
+      if (error.code() == ErrorCode::tracer_lost) context_.fail(error.what(), status_own_failure);
     }
   }
   ExitStatus status;

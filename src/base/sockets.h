@@ -8,7 +8,7 @@
 #include "base/descriptor.h"
 #include "base/ids.h"
 
-namespace sonde::dap {
+namespace sonde {
 
 // A listening Unix socket that only its owner can open. Its file goes when it does.
 class PrivateSocket {
@@ -56,4 +56,4 @@ ProcessId peer_of(int socket);
 void send_streams(int socket);
 std::optional<std::array<Descriptor, 3>> receive_streams(int socket);
 
-}  // namespace sonde::dap
+}  // namespace sonde

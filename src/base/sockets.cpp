@@ -1,4 +1,4 @@
-#include "dap/wire/sockets.h"
+#include "base/sockets.h"
 
 #include <fmt/core.h>
 #include <netinet/in.h>
@@ -14,7 +14,7 @@
 
 #include "base/error.h"
 
-namespace sonde::dap {
+namespace sonde {
 namespace {
 
 constexpr int backlog = 16;
@@ -161,4 +161,4 @@ std::optional<std::array<Descriptor, 3>> receive_streams(int socket) {
   return std::array{Descriptor(streams[0]), Descriptor(streams[1]), Descriptor(streams[2])};
 }
 
-}  // namespace sonde::dap
+}  // namespace sonde

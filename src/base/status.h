@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace sonde::cli {
+namespace sonde {
 
 constexpr int status_wrong_call = 2;
 constexpr int status_hang = 124;
@@ -22,4 +22,4 @@ inline int status_for(const std::exception& failure) {
   return wrong_call ? status_wrong_call : status_own_failure;
 }
 
-}  // namespace sonde::cli
+}  // namespace sonde
