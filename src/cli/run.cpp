@@ -158,12 +158,6 @@ int debug(const std::vector<std::string>& arguments, Start start) {
   bool reached_output = false;
   try {
     read_options(arguments, options);
-    if (start == Start::core && options.program.size() > 1) {
-      // A core has no arguments of its own, so options may follow it.
-      const std::vector<std::string> rest = options.program;
-      read_options({rest.begin() + 1, rest.end()}, options);
-      options.program.insert(options.program.begin(), rest.front());
-    }
     // With no program whose own they could be, options may follow too.
     if (start != Start::launch && options.program.size() > 1) {
       const std::vector<std::string> words = options.program;

@@ -18,7 +18,7 @@ std::size_t number_in_block(const Coordinates& at, const Coordinates& size) {
 
 std::string name_in_block(std::size_t number, const Coordinates& size) {
   const auto at = static_cast<std::uint32_t>(number);
-  return to_text(Coordinates{at % size[0], at / size[0] % size[1], at / size[0] / size[1]});
+  return to_string(Coordinates{at % size[0], at / size[0] % size[1], at / size[0] / size[1]});
 }
 
 // For each thread of the block, such as "stopped at ops.cu:9". A GPU lists none that has finished.

@@ -65,9 +65,12 @@ std::string shortest(double value) {
 
 }  // namespace
 
+std::string with_point(const std::string& number) {
+  return number.find_first_of(".en") == std::string::npos ? number + ".0" : number;
+}
+
 std::string float_literal(double value) {
-  const std::string text = shortest(value);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  return with_point(shortest(value));
 }
 
 std::string complex_literal(double real, double imaginary) {

@@ -6,6 +6,8 @@
 
 namespace sonde::cpython {
 
+// "2.0" for "2". "2.5", "1e+20", "inf" and "nan" stay as they are.
+std::string with_point(const std::string& number);
 std::string float_literal(double value);
 std::string complex_literal(double real, double imaginary);
 

@@ -57,10 +57,8 @@ std::string element_at(Objects& objects, Address address, char code) {
     case 'L':
     case 'Q':
       return number_at<std::uint64_t>(objects, address);
-    case 'f': {
-      const std::string text = number_at<float>(objects, address);
-      return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-    }
+    case 'f':
+      return with_point(number_at<float>(objects, address));
     case 'd':
       return float_literal(objects.get<double>(address));
     default:

@@ -46,6 +46,10 @@ constexpr std::array makers = {
           "Install it (the package rocm-gdb), or set ROCM_PATH."},
 };
 
+const Maker& maker_for(Vendor vendor) {
+  return *std::ranges::find(makers, vendor, &Maker::vendor);
+}
+
 const char* variable(const char* name) {
   return std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
 }
@@ -147,11 +151,19 @@ DeviceChoice choose_device(std::string_view device, bool check, const std::strin
 }
 
 std::optional<std::string> find_vendor_tool(Vendor vendor, const char* name) {
-  return installed(*std::ranges::find(makers, vendor, &Maker::vendor), name, {});
+  return installed(maker_for(vendor), name, {});
 }
 
 std::string find_vendor_gdb(Vendor vendor) {
-  return required_gdb(*std::ranges::find(makers, vendor, &Maker::vendor), {});
+  return required_gdb(maker_for(vendor), {});
+}
+
+std::string_view device_name(Vendor vendor) {
+  return maker_for(vendor).device;
+}
+
+std::string_view gdb_name(Vendor vendor) {
+  return maker_for(vendor).gdb;
 }
 
 }  // namespace sonde

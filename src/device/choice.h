@@ -24,4 +24,8 @@ DeviceChoice choose_device(std::string_view device, bool check, const std::strin
 std::string find_vendor_gdb(Vendor vendor);
 std::optional<std::string> find_vendor_tool(Vendor vendor, const char* name);
 
+// "cuda" and "cuda-gdb". Not for `none`.
+std::string_view device_name(Vendor vendor);
+std::string_view gdb_name(Vendor vendor);
+
 }  // namespace sonde

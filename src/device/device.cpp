@@ -83,8 +83,4 @@ std::optional<Coordinates> parse_coordinates(std::string_view text) {
   return coordinates;
 }
 
-std::string to_string(const Coordinates& coordinates) {
-  return fmt::format("({},{},{})", coordinates[0], coordinates[1], coordinates[2]);
-}
-
 }  // namespace sonde

@@ -104,6 +104,5 @@ class Device {
 
 // "(1,0,0)" or "[1,0,0]". Nothing for anything else.
 std::optional<Coordinates> parse_coordinates(std::string_view text);
-std::string to_string(const Coordinates& coordinates);
 
 }  // namespace sonde

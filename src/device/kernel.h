@@ -30,4 +30,9 @@ struct KernelThread {
   }
 };
 
+// "(1,0,0)"
+std::string to_string(const Coordinates& coordinates);
+// Throws ErrorCode::usage if its launch has no such block, or its blocks no such thread.
+void check_within_launch(const KernelThread& thread);
+
 }  // namespace sonde

@@ -20,14 +20,6 @@
 namespace sonde {
 namespace {
 
-std::string status_of(ProcessId process, std::string_view name) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", process)).value_or("");
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.starts_with(name)) return std::string(trim(line.substr(name.size())));
-  }
-  return {};
-}
-
 // The real, the effective and the saved id must all be Sonde's.
 bool all_ids_are(const std::string& ids, unsigned own) {
   return ids.starts_with(fmt::format("{0}\t{0}\t{0}\t", own));
@@ -37,7 +29,7 @@ bool all_ids_are(const std::string& ids, unsigned own) {
 
 // In a child, since a filter may kill whoever tries. With no filter, process 0 is just not found.
 bool ptrace_is_filtered() {
-  if (status_of(getpid(), "Seccomp:") == "0") return false;
+  if (procfs::status_field(getpid(), "Seccomp:") == "0") return false;
   const pid_t child = fork();
   if (child == 0) _exit(ptrace(PTRACE_SEIZE, 0, nullptr, nullptr) != 0 && errno == ESRCH ? 0 : 1);
   int status = 0;
@@ -60,10 +52,11 @@ int yama_scope() {
 }
 
 TraceFacts trace_facts(ProcessId process) {
-  const std::string users = status_of(process, "Uid:");
+  const std::string users = procfs::status_field(process, "Uid:");
   const auto user = static_cast<uid_t>(parse_integer(split(users, '\t')[0]).value_or(0));
   const passwd* entry = getpwuid(user);
-  const std::uint64_t capabilities = parse_hex(status_of(getpid(), "CapEff:")).value_or(0);
+  const std::uint64_t capabilities =
+      parse_hex(procfs::status_field(getpid(), "CapEff:")).value_or(0);
   // The kernel gives root the files of a process that is not dumpable.
   struct stat memory {};
   stat(fmt::format("/proc/{}/mem", process).c_str(), &memory);
@@ -73,8 +66,8 @@ TraceFacts trace_facts(ProcessId process) {
           .tracer_name = procfs::thread_name(tracer, tracer),
           .ptrace_is_filtered = ptrace_is_filtered(),
           .has_capability = ((capabilities >> unsigned{CAP_SYS_PTRACE}) & 1U) != 0,
-          .same_user =
-              all_ids_are(users, getuid()) && all_ids_are(status_of(process, "Gid:"), getgid()),
+          .same_user = all_ids_are(users, getuid()) &&
+                       all_ids_are(procfs::status_field(process, "Gid:"), getgid()),
           .user = entry != nullptr ? entry->pw_name : fmt::format("#{}", user),
           .dumpable = memory.st_uid == user,
           .yama_scope = yama_scope()};
@@ -136,7 +129,8 @@ Error explain_refusal(const TraceFacts& facts, const std::string& reason) {
 }
 
 ProcessId check_reachable(ProcessId id) {
-  const auto process = static_cast<ProcessId>(parse_integer(status_of(id, "Tgid:")).value_or(0));
+  const auto process =
+      static_cast<ProcessId>(parse_integer(procfs::status_field(id, "Tgid:")).value_or(0));
   if (process == 0) {
     throw Error(ErrorCode::usage, fmt::format("there is no process {}", id),
                 "It may have ended. `sonde attach` alone lists the Python processes.");
@@ -151,7 +145,7 @@ ProcessId check_reachable(ProcessId id) {
         fmt::format("process {} has ended: it is a zombie, with no stack left", process),
         fmt::format("Its parent, process {}, has yet to wait for it.", procfs::parent(process)));
   }
-  if (status_of(process, "Kthread:") == "1") {
+  if (procfs::status_field(process, "Kthread:") == "1") {
     throw Error(ErrorCode::usage, fmt::format("process {} is a part of the kernel", process),
                 "`sonde attach` alone lists the Python processes.");
   }

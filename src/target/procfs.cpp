@@ -15,6 +15,12 @@ std::string read_entry(ProcessId process, std::string_view name) {
   return read_file(fmt::format("/proc/{}/{}", process, name)).value_or("");
 }
 
+ProcessId process_field(ProcessId process, std::string_view name) {
+  return static_cast<ProcessId>(parse_integer(status_field(process, name)).value_or(0));
+}
+
+}  // namespace
+
 std::string status_field(ProcessId process, std::string_view name) {
   const std::string status = read_entry(process, "status");
   for (const std::string_view line : split(status, '\n')) {
@@ -22,12 +28,6 @@ std::string status_field(ProcessId process, std::string_view name) {
   }
   return {};
 }
-
-ProcessId process_field(ProcessId process, std::string_view name) {
-  return static_cast<ProcessId>(parse_integer(status_field(process, name)).value_or(0));
-}
-
-}  // namespace
 
 std::vector<ThreadId> threads(ProcessId process) {
   std::vector<ThreadId> ids;

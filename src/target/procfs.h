@@ -4,12 +4,15 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
 
 namespace sonde::procfs {
 
+// A line of its status file, such as "Uid:". Empty if there is none.
+std::string status_field(ProcessId process, std::string_view name);
 // The main thread first.
 std::vector<ThreadId> threads(ProcessId process);
 std::string thread_name(ProcessId process, ThreadId thread);

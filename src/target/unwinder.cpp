@@ -229,6 +229,13 @@ std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, R
   return frames;
 }
 
+std::string_view symbol_of(const MachineFrame& frame) {
+  if (!frame.module || frame.module->file() == nullptr) return {};
+  const std::optional<Symbol> function =
+      frame.module->file()->function_at(frame.module->in_file(frame.registers.code_address()));
+  return function ? function->name : std::string_view();
+}
+
 Registers registers_in_signal_context(const Memory& memory, Address context) {
   constexpr std::array<int, register_count> order = {
       REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "target/memory.h"
@@ -19,6 +20,9 @@ struct MachineFrame {
   bool delivers_signal = false;  // the kernel's frame under a signal handler
   std::string caveat;            // why the way to the next frame is doubtful or lost
 };
+
+// The linker's name for its function, with no debug information read. Empty if it has none.
+std::string_view symbol_of(const MachineFrame& frame);
 
 // Innermost first. Never empty.
 std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, Registers registers,

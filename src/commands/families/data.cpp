@@ -99,8 +99,7 @@ Outcome lanes(Context& context, std::string_view text) {
   std::vector<Variable> rows;
   for (std::uint32_t i = start; i < std::min(start + width, all); ++i) {
     const Coordinates index = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
-    rows.push_back({fmt::format("({},{},{})", index[0], index[1], index[2]),
-                    value_in(context, focus, selected, index, expression)});
+    rows.push_back({to_string(index), value_in(context, focus, selected, index, expression)});
   }
   context.session().focus(focus.thread, focus.thread.kernel->block, own);
   context.view().variables(rows);

@@ -12,7 +12,7 @@ namespace sonde::commands {
 namespace {
 
 std::string block_and_thread(const KernelThread& thread) {
-  return fmt::format("block {} thread {}", to_text(thread.block), to_text(thread.thread));
+  return fmt::format("block {} thread {}", to_string(thread.block), to_string(thread.thread));
 }
 
 std::string source_line(const Frame& frame) {
@@ -118,13 +118,9 @@ Style style_of(FrameKind kind) {
   return kind == FrameKind::native ? Style::native : Style::device;
 }
 
-std::string to_text(const Coordinates& coordinates) {
-  return fmt::format("({},{},{})", coordinates[0], coordinates[1], coordinates[2]);
-}
-
 std::string to_text(const Launch& launch) {
-  return fmt::format("{}<<<{},{}>>> on {}", launch.kernel, to_text(launch.grid),
-                     to_text(launch.block), launch.device);
+  return fmt::format("{}<<<{},{}>>> on {}", launch.kernel, to_string(launch.grid),
+                     to_string(launch.block), launch.device);
 }
 
 std::string place_of(const std::string& file, int line) {

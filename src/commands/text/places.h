@@ -9,8 +9,6 @@
 namespace sonde::commands {
 
 Style style_of(FrameKind kind);
-// "(1,0,0)"
-std::string to_text(const Coordinates& coordinates);
 // "saxpy<<<(4,1,1),(256,1,1)>>> on cpu"
 std::string to_text(const Launch& launch);
 // "ops/saxpy.cu:9"

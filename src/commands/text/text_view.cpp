@@ -230,10 +230,10 @@ class TextView : public View {
     for (const RunningKernel& kernel : kernels) {
       page.line({{to_text(kernel.launch), Style::strong}});
       for (const KernelThreadRange& range : kernel.threads) {
-        page.row({{"  block " + to_text(range.block)},
-                  {range.count == 1 ? "thread " + to_text(range.first)
+        page.row({{"  block " + to_string(range.block)},
+                  {range.count == 1 ? "thread " + to_string(range.first)
                                     : fmt::format("{} threads {} to {}", range.count,
-                                                  to_text(range.first), to_text(range.last))},
+                                                  to_string(range.first), to_string(range.last))},
                   {range.state},
                   {place_of(range.file, range.line), Style::place}});
       }

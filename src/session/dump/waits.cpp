@@ -172,13 +172,6 @@ class WaitReader {
 
 }  // namespace
 
-std::string_view symbol_of(const MachineFrame& frame) {
-  if (!frame.module || frame.module->file() == nullptr) return {};
-  const std::optional<Symbol> function =
-      frame.module->file()->function_at(frame.module->in_file(frame.registers.code_address()));
-  return function ? function->name : std::string_view();
-}
-
 const StackFrame* python_frame_in(const Stack& stack, std::string_view file,
                                   std::string_view function) {
   for (const StackFrame& frame : stack.frames) {

@@ -23,8 +23,6 @@ using Waits = std::map<ThreadId, Wait>;
 
 Waits waits_of(Debuggee& debuggee, const std::vector<ThreadId>& threads);
 
-// The linker's name for the function, which is quick to find.
-std::string_view symbol_of(const MachineFrame& frame);
 // The innermost frame of a function of this name in one of Python's own files, or null.
 const StackFrame* python_frame_in(const Stack& stack, std::string_view file,
                                   std::string_view function);

@@ -40,7 +40,7 @@ std::unique_ptr<GpuControl> GpuControl::create(Context& context, Debuggee& debug
   context.notice(fmt::format(
       "The gdb in use is not a {} that Sonde can drive, so Python and native code can be debugged "
       "and kernels can't. Check SONDE_GDB, or install a newer one.",
-      std::exchange(context.vendor, Vendor::none) == Vendor::cuda ? "cuda-gdb" : "rocgdb"));
+      gdb_name(std::exchange(context.vendor, Vendor::none))));
   return nullptr;
 }
 
@@ -53,7 +53,7 @@ GpuControl::GpuControl(Context& context, Debuggee& debuggee, std::unique_ptr<Dev
         return halted ? device_->read_global(address, size) : std::string();
       }),
       threads_(*device_, debuggee.id),
-      launches_(debuggee, context.vendor == Vendor::cuda ? "cuda" : "rocm"),
+      launches_(debuggee, std::string(device_name(context.vendor))),
       breakpoints_(context, debuggee) {
   threads_.origin_of = [this](const Launch& launch) { return launches_.origin_of(launch); };
   debuggee.gpu_memory = &memory_;

@@ -159,11 +159,9 @@ class HostSide : public Session {
       // gdb would split a path at its spaces.
       halt_ = device_->open_core(file_.path(), mapped.empty() ? "" : mapped.front().path);
     } catch (const Error& error) {
-      throw Error(
-          ErrorCode::usage,
-          fmt::format("{} can't read {}: {}", vendor == Vendor::cuda ? "cuda-gdb" : "rocgdb", path_,
-                      trim(error.cause())),
-          "It may be cut short, or from a newer driver. A host's core opens without it.");
+      throw Error(ErrorCode::usage,
+                  fmt::format("{} can't read {}: {}", gdb_name(vendor), path_, trim(error.cause())),
+                  "It may be cut short, or from a newer driver. A host's core opens without it.");
     }
     threads_.emplace(*device_, process_);
   }

@@ -16,12 +16,6 @@ constexpr Address longest_gpu_instruction = 16;
 // The host's code can lie close to a GPU's, so this is about one large function.
 constexpr Address reach_of_code = Address{1} << 16U;
 
-void check_gpu_range(std::string_view what, const Coordinates& index, const Coordinates& size) {
-  if (index[0] < size[0] && index[1] < size[1] && index[2] < size[2]) return;
-  throw Error(ErrorCode::usage, fmt::format("this launch has no {} {}", what, to_string(index)),
-              fmt::format("The last is {}.", to_string({size[0] - 1, size[1] - 1, size[2] - 1})));
-}
-
 // Without debug information, gdb gives the parameters' types too.
 std::string device_function(const std::string& name) {
   if (!name.ends_with(')') || name.ends_with("operator()")) return function_name(name);
@@ -92,8 +86,7 @@ std::vector<RunningKernel> GpuThreads::kernels() {
 
 ThreadRef GpuThreads::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
   const KernelThread wanted{from.kernel.value().launch, block, thread};
-  check_gpu_range("block", block, wanted.launch.grid);
-  check_gpu_range("thread", thread, wanted.launch.block);
+  check_within_launch(wanted);
   own_frames(wanted);
   return {from.process, from.thread, wanted};
 }

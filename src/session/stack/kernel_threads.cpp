@@ -28,13 +28,6 @@ bool is_live(const std::optional<CpuDevice::Whereabouts>& place) {
   return place && place->state != State::not_started && place->state != State::finished;
 }
 
-void check_range(std::string_view what, const Coordinates& index, const Coordinates& size) {
-  if (index[0] < size[0] && index[1] < size[1] && index[2] < size[2]) return;
-  throw Error(ErrorCode::usage,
-              fmt::format("this launch has no {} ({})", what, fmt::join(index, ",")),
-              fmt::format("The last is ({},{},{}).", size[0] - 1, size[1] - 1, size[2] - 1));
-}
-
 // The pad of the statement that the thread's innermost frame of the user's is in.
 std::optional<std::pair<ModulePtr, Address>> current_pad(Debuggee& debuggee,
                                                          const ThreadRef& thread) {
@@ -103,8 +96,7 @@ ThreadRef focus_kernel_thread(Debuggee& debuggee, Excursions& excursions, const 
                 "Break in one, or use `catch launch`.");
   }
   const KernelThread wanted{origin.kernel->launch, block, thread};
-  check_range("block", block, wanted.launch.grid);
-  check_range("thread", thread, wanted.launch.block);
+  check_within_launch(wanted);
   std::optional<CpuDevice::Whereabouts> place = device->locate(wanted);
   const bool may_start = !place || place->state == State::not_started;
   const auto pad = may_start && debuggee.crashes.empty() && debuggee.agent
@@ -123,7 +115,7 @@ ThreadRef focus_kernel_thread(Debuggee& debuggee, Excursions& excursions, const 
   const bool finished = pad || !may_start;
   throw Error(
       ErrorCode::wrong_state,
-      fmt::format("block ({}) thread ({}) {}", fmt::join(block, ","), fmt::join(thread, ","),
+      fmt::format("block {} thread {} {}", to_string(block), to_string(thread),
                   finished ? "has finished" : "has not started, and can't be from here"),
       "`kernels` lists the live threads; a breakpoint's condition can pick out any thread.");
 }

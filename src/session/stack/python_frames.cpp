@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace sonde {
 namespace {
 
@@ -11,11 +13,7 @@ Address size_of(const MachineFrame& frame) {
 
 // It is exported, so even a stripped interpreter names it.
 bool is_evaluator(const MachineFrame& frame) {
-  if (!frame.module || frame.module->file() == nullptr) return false;
-  const std::optional<Symbol> function =
-      frame.module->file()->function_at(frame.module->in_file(frame.registers.code_address()));
-  return function && (function->name.starts_with("_PyEval_EvalFrameDefault") ||
-                      function->name.starts_with("PyEval_EvalFrameEx"));
+  return starts_with_one_of(symbol_of(frame), {"_PyEval_EvalFrameDefault", "PyEval_EvalFrameEx"});
 }
 
 // The compiler moves a function's rare paths elsewhere, where they have no name but the same frame.

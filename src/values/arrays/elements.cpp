@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "cpython/literals.h"
 #include "values/arrays/array.h"
 
 namespace sonde::values {
@@ -42,7 +43,7 @@ std::string float_text(double value, std::size_t size) {
   const std::string text = size == 8   ? fmt::format("{}", value)
                            : size == 4 ? fmt::format("{}", static_cast<float>(value))
                                        : fmt::format("{:.5g}", value);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  return cpython::with_point(text);
 }
 
 }  // namespace
