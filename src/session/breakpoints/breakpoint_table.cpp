@@ -196,6 +196,10 @@ void BreakpointTable::remove_sites(const std::function<bool(BreakpointId, const 
   }
 }
 
+void BreakpointTable::remove_sites_in(ProcessId process) {
+  remove_sites([&](BreakpointId, const Site& site) { return site.process == process; });
+}
+
 void BreakpointTable::inherit_sites(ProcessId parent, ProcessId child) {
   for (auto& [id, each] : entries_) {
     std::vector<Site>& sites = each.breakpoint.sites;

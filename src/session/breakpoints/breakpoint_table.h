@@ -25,6 +25,7 @@ class BreakpointTable {
   [[nodiscard]] std::vector<Breakpoint> all() const;
   // The same with no copying, and no `why_pending`.
   [[nodiscard]] std::vector<std::reference_wrapper<const Breakpoint>> listed() const;
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] bool has(BreakpointId id) const { return entries_.contains(id); }
   // Null if it is gone or disabled.
   [[nodiscard]] const BreakpointRequest* enabled(BreakpointId id) const;
@@ -33,6 +34,7 @@ class BreakpointTable {
 
   void add_site(BreakpointId id, const Site& site);
   void remove_sites(const std::function<bool(BreakpointId, const Site&)>& unwanted);
+  void remove_sites_in(ProcessId process);
   // Gives a forked child its parent's Python sites.
   void inherit_sites(ProcessId parent, ProcessId child);
   void set_problem(BreakpointId id, const std::string& problem);

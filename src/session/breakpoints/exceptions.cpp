@@ -122,7 +122,7 @@ std::vector<agent::PythonCatch> python_catches(const Context& context, std::opti
     catches.push_back({breakpoint.id, *moment, request.location.name, request.condition,
                        !context.user_code.just_my_code()});
   }
-  if (std::ranges::any_of(context.table.all(), is_for_backward))
+  if (std::ranges::any_of(context.table.listed(), is_for_backward))
     catches.push_back({.moment = Moment::backward});
   if (by_default) catches.push_back({.moment = Moment::uncaught});
   return catches;

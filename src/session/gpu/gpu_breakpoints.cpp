@@ -49,7 +49,7 @@ const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
 
 std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
   std::map<BreakpointId, std::string> commands;
-  for (const Breakpoint& each : context_.table.all()) {
+  for (const Breakpoint& each : context_.table.listed()) {
     const Location& location = each.request.location;
     // Triton's and Numba's kernels have their lines in Python files, which are the agent's.
     if (!each.request.enabled || !may_be_native(location)) continue;
@@ -115,7 +115,7 @@ std::optional<BreakpointId> GpuBreakpoints::with_number(int number) const {
 }
 
 std::optional<BreakpointId> GpuBreakpoints::catching(Location::Kind kind) const {
-  for (const Breakpoint& each : context_.table.all()) {
+  for (const Breakpoint& each : context_.table.listed()) {
     const Location& location = each.request.location;
     if (each.request.enabled && location.kind == kind && location.name.empty() &&
         location.holds_in(debuggee_.rank_mark.rank)) {

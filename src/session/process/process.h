@@ -107,7 +107,7 @@ class Process : public std::enable_shared_from_this<Process> {
   void give_up_waiting();
   void plan_native_entry();
   [[nodiscard]] bool wants_agent() const {
-    return attachment_ && attachment_->lacks_agent() && !doom_ && !context_.table.all().empty();
+    return attachment_ && attachment_->lacks_agent() && !doom_ && !context_.table.empty();
   }
   void bring_agent();
   void retry_agent();

@@ -15,7 +15,7 @@ bool Process::has_idle_tracer() {
     return each.request.location.kind == Location::Kind::watch;
   };
   return !is_heading_for_a_stop && !sites_.any_planted() && python_.gates().empty() &&
-         std::ranges::none_of(context_.table.all(), watches);
+         std::ranges::none_of(context_.table.listed(), watches);
 }
 
 void Process::drop_idle_tracer() {

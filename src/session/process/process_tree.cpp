@@ -174,7 +174,7 @@ void ProcessTree::check_end(ProcessId id) {
   // Its gdb must go before its parent can wait for it.
   members_.erase(id);
   if (id != root_) {
-    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    context_.table.remove_sites_in(id);
     context_.tell([id](Listener& listener) { listener.on_process(id, false); });
     if (exit_) finish_or_stay();
     return;
@@ -198,7 +198,7 @@ bool ProcessTree::is_worth_staying() {
   const std::vector<std::shared_ptr<Process>> images = all();
   if (std::ranges::any_of(images, &Process::is_stopped)) return true;
   const auto is_enabled = [](const Breakpoint& each) { return each.request.enabled; };
-  if (exit_->signal != 0 || std::ranges::none_of(context_.table.all(), is_enabled)) return false;
+  if (exit_->signal != 0 || std::ranges::none_of(context_.table.listed(), is_enabled)) return false;
   return !images.empty() || (std::chrono::steady_clock::now() < ended_at_ + time_to_speak_up &&
                              !processes_started_with(context_.server.name()).empty());
 }
@@ -251,7 +251,7 @@ void ProcessTree::follow_execs() {
     Debuggee& replaced = old->debuggee();
     if (!replaced.tracer || !replaced.tracer->has_replaced_image()) continue;
     const ProcessId id = replaced.id;
-    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    context_.table.remove_sites_in(id);
     members_[id].image.reset();
     old->guarded([&] {
       replaced.tracer->forget_image();
@@ -424,8 +424,7 @@ bool ProcessTree::admit(ProcessId id, Event event) {
   if (!members_.contains(id)) {
     // What a wrapper script or mpirun starts is the program that the user meant to debug.
     if (!follows_children_ && (event == Event::forked || is_below_python(id))) {
-      context_.table.remove_sites(
-          [&](BreakpointId, const Site& site) { return site.process == id; });
+      context_.table.remove_sites_in(id);
       return false;
     }
     follow(id);
@@ -443,7 +442,7 @@ void ProcessTree::dispatch(AgentCall call) {
   const bool is_member = members_.contains(id);
   if (is_member && (event == Event::replacing_image || is_new_image)) {
     drop_image(id);
-    context_.table.remove_sites([&](BreakpointId, const Site& site) { return site.process == id; });
+    context_.table.remove_sites_in(id);
   }
   if (is_new_image && !admit(id, event)) {
     call.answer({.dismissed = true});

@@ -226,8 +226,9 @@ std::string UserCode::excuse(const Module& module) {
          ", which has no debug information. To step into it, build it with -g and don't strip it.";
 }
 
-std::vector<Address> UserCode::statements_in(Module& module) {
-  if (!may_be_users(module) || module.debug_info() == nullptr) return {};
+const std::vector<Address>& UserCode::statements_in(Module& module) {
+  static const std::vector<Address> none;
+  if (!may_be_users(module) || module.debug_info() == nullptr) return none;
   if (!statements_.contains(module.file())) {
     // A generated wrapper can hold the user's lines too, from a header or a #line.
     const auto is_local = [&](const std::string& path) {
@@ -239,7 +240,7 @@ std::vector<Address> UserCode::statements_in(Module& module) {
           return is_users_source(path) && !agent::is_skipped(skipped_, path, "");
         })};
   }
-  return module.loaded(statements_[module.file()].in_file);
+  return statements_[module.file()].in_file;
 }
 
 }  // namespace sonde

@@ -31,8 +31,8 @@ class UserCode {
   [[nodiscard]] bool is_users_python(std::string_view path) const;
   [[nodiscard]] bool just_my_code() const { return just_my_code_; }
 
-  // Where the user's statements start in the module.
-  std::vector<Address> statements_in(Module& module);
+  // Where the user's statements start in the module's file. Only the first call for a file is slow.
+  const std::vector<Address>& statements_in(Module& module);
   // Where functions start in a module that the user seems to have built with no debug information.
   std::vector<Address> entries_without_lines(Module& module) const;
   // What to tell the user when a step has passed over such a module. Empty after the first time.

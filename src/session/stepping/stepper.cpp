@@ -156,8 +156,8 @@ void Stepper::plan_python(const ThreadRef& thread, const Stack& stack, std::size
 std::vector<Address> Stepper::entrances_in(Module& module) {
   UserCode& user_code = debuggee_.user_code;
   if (target_.empty()) {
-    const std::vector<Address> statements = user_code.statements_in(module);
-    return statements.empty() ? user_code.entries_without_lines(module) : statements;
+    const std::vector<Address>& statements = user_code.statements_in(module);
+    return statements.empty() ? user_code.entries_without_lines(module) : module.loaded(statements);
   }
   std::vector<Address> entrances;
   if (!user_code.may_be_users(module)) return entrances;
