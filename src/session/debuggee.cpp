@@ -74,6 +74,15 @@ const Modules& Debuggee::modules() {
   return modules_;
 }
 
+std::vector<Library> Debuggee::libraries() {
+  std::vector<Library> list;
+  for (const ModulePtr& module : modules().all()) {
+    list.push_back({module->path(), module->start(),
+                    module->file() != nullptr && module->file()->has_debug_info()});
+  }
+  return list;
+}
+
 CpuDevice* Debuggee::device() {
   refresh();
   return device_.get();
@@ -107,6 +116,10 @@ cpython::Interpreter* Debuggee::python() {
 
 ThreadRef Debuggee::thread_ref(ThreadId thread) {
   return {id, thread, device() != nullptr ? device()->running_on(thread) : std::nullopt};
+}
+
+ThreadRef Debuggee::with_kernel(const ThreadRef& thread) {
+  return thread.kernel ? thread : thread_ref(thread.thread);
 }
 
 Registers Debuggee::registers_of(ThreadId thread) {
@@ -154,7 +167,7 @@ Debuggee::StackKey Debuggee::key_of(const ThreadRef& thread) {
 }
 
 Stack& Debuggee::stack(const ThreadRef& asked) {
-  const ThreadRef thread = asked.kernel ? asked : thread_ref(asked.thread);
+  const ThreadRef thread = with_kernel(asked);
   const StackKey key = key_of(thread);
   if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
   Stack stack{.names_glue = names_glue};
@@ -206,7 +219,7 @@ void Debuggee::in_frame(const FrameRef& ref, const std::function<void(gdb::Frame
     throw Error(ErrorCode::evaluation, "native variables can't be read where ptrace is denied",
                 "`sonde doctor` says how to allow it.");
   }
-  const ThreadRef thread = ref.thread.kernel ? ref.thread : thread_ref(ref.thread.thread);
+  const ThreadRef thread = with_kernel(ref.thread);
   const Stack& frames = stack(thread);
   const StackFrame& frame = frames.frames.at(ref.index);
   gdb::FrameView::Place place{.thread = launcher_of(thread),

@@ -37,10 +37,11 @@ class Debuggee {
   // For a thread that is in the agent's signal handler: the fault.
   std::map<ThreadId, agent::Crash> crashes;
 
-  // These three read the memory map again if a library has come or gone.
+  // These four read the memory map again if a library has come or gone.
   const Modules& modules();
   cpython::Interpreter* python();
   CpuDevice* device();
+  std::vector<Library> libraries();
   void libraries_changed() { stale_ = true; }
   // The same, when all that is new is known: the code of some libraries.
   void libraries_added(const std::vector<AddressRange>& code);
@@ -50,6 +51,8 @@ class Debuggee {
   const gdb::ThreadRegisters& registers(ThreadId thread);
   // The thread, with the kernel thread that it is running.
   ThreadRef thread_ref(ThreadId thread);
+  // The same, unless it names a kernel thread already.
+  ThreadRef with_kernel(const ThreadRef& thread);
   // Valid until `forget_stacks`.
   Stack& stack(const ThreadRef& thread);
   void forget_stacks() {

@@ -138,12 +138,7 @@ class LiveSession : public Session {
   }
 
   std::vector<Library> libraries(ProcessId process) override {
-    std::vector<Library> list;
-    for (const ModulePtr& module : tree_->get(process)->debuggee().modules().all()) {
-      list.push_back({module->path(), module->start(),
-                      module->file() != nullptr && module->file()->has_debug_info()});
-    }
-    return list;
+    return tree_->get(process)->debuggee().libraries();
   }
 
   std::vector<Launch> launches(ProcessId process) override {
@@ -199,10 +194,7 @@ class LiveSession : public Session {
   }
 
   std::vector<Frame> stack(const ThreadRef& thread) override {
-    std::vector<Frame> frames;
-    for (const StackFrame& frame : stopped(thread.process).stack(thread).frames)
-      frames.push_back(frame.shown);
-    return frames;
+    return stopped(thread.process).stack(thread).plain_frames();
   }
   std::vector<Task> tasks(const ThreadRef& thread) override {
     return tree_->get(thread.process)->tasks(thread);

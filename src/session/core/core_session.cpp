@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "session/core/core_frames.h"
+#include "session/core/read_only_session.h"
 #include "session/dump/diagnosis.h"
 #include "session/dump/still.h"
 #include "session/inspect/disassembler.h"
@@ -14,16 +15,12 @@
 namespace sonde {
 namespace {
 
-[[noreturn]] void refuse() {
-  throw Error(ErrorCode::wrong_state, "a core can be looked at, but not run or changed",
-              "Start the program with `sonde run` for that.");
-}
-
-class CoreSession final : public Session {
+class CoreSession final : public ReadOnlySession {
  public:
   CoreSession(EventLoop& loop, Listener& listener, const CoreRequest& request,
               const Memory* gpu_memory)
-      : listener_(listener),
+      : ReadOnlySession(loop),
+        listener_(listener),
         context_{.loop = loop},
         core_(request, context_.user_code),
         debuggee_(*core_.debuggee),
@@ -43,45 +40,9 @@ class CoreSession final : public Session {
     });
     return debuggee_.id;
   }
-  void terminate() override { end(); }
-  void detach() override { end(); }
-  void resume(ProcessId /*process*/) override { refuse(); }
-
-  ProcessId launch(const Program& /*program*/) override { refuse(); }
-  void send_signal(ProcessId /*process*/, int /*signal*/) override { refuse(); }
-  Breakpoint add_breakpoint(const BreakpointRequest& /*request*/,
-                            const std::optional<FrameRef>& /*frame*/) override {
-    refuse();
+  void terminate() override {
+    later([this] { listener_.on_exit({debuggee_.id}); });
   }
-  Breakpoint change_breakpoint(BreakpointId /*id*/, const BreakpointRequest& /*request*/) override {
-    refuse();
-  }
-  void remove_breakpoint(BreakpointId /*id*/) override { refuse(); }
-  void step(const FrameRef& /*frame*/, StepKind /*kind*/, int /*line*/) override { refuse(); }
-  void step_into(const FrameRef& /*frame*/, const std::string& /*function*/) override { refuse(); }
-  std::vector<Task> tasks(const ThreadRef& /*thread*/) override { refuse(); }
-  Value assign(const FrameRef& /*frame*/, const std::string& /*target*/,
-               const std::string& /*expression*/) override {
-    refuse();
-  }
-  void write_memory(ProcessId /*process*/, Address /*address*/,
-                    std::string_view /*bytes*/) override {
-    refuse();
-  }
-  ThreadRef focus(const ThreadRef& /*from*/, Coordinates /*block*/,
-                  Coordinates /*thread*/) override {
-    refuse();
-  }
-
-  void pause(ProcessId /*process*/) override {}
-  void cancel() noexcept override {}
-  void set_skipped(std::vector<std::string> /*patterns*/) override {}
-  [[nodiscard]] std::vector<std::string> skipped() const override { return {}; }
-  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return {}; }
-  std::vector<std::string> function_names(std::string_view /*prefix*/) override { return {}; }
-  std::vector<std::string> source_files() override { return {}; }
-  std::string source(const FrameRef& /*frame*/) override { return {}; }
-
   std::vector<ProcessInfo> processes() override {
     return {{.id = debuggee_.id, .command = core_.file->command, .stopped = true, .number = 1}};
   }
@@ -91,14 +52,7 @@ class CoreSession final : public Session {
       list.push_back({id, id == debuggee_.id ? core_.file->name : ""});
     return list;
   }
-  std::vector<Library> libraries(ProcessId /*process*/) override {
-    std::vector<Library> list;
-    for (const ModulePtr& module : debuggee_.modules().all()) {
-      list.push_back({module->path(), module->start(),
-                      module->file() != nullptr && module->file()->has_debug_info()});
-    }
-    return list;
-  }
+  std::vector<Library> libraries(ProcessId /*process*/) override { return debuggee_.libraries(); }
   std::vector<Launch> launches(ProcessId /*process*/) override {
     return debuggee_.device() != nullptr ? debuggee_.device()->launches() : std::vector<Launch>{};
   }
@@ -106,10 +60,10 @@ class CoreSession final : public Session {
     return running_kernels(debuggee_);
   }
   std::vector<Frame> stack(const ThreadRef& thread) override {
-    std::vector<Frame> frames;
-    for (const StackFrame& frame : debuggee_.stack(thread).frames) frames.push_back(frame.shown);
-    return frames;
+    return debuggee_.stack(thread).plain_frames();
   }
+  std::vector<Task> tasks(const ThreadRef& /*thread*/) override { refuse(); }
+  std::string source(const FrameRef& /*frame*/) override { return {}; }
   std::vector<Variable> locals(const FrameRef& frame) override { return inspector_.locals(frame); }
   std::vector<Variable> globals(const FrameRef& frame) override {
     return inspector_.globals(frame);
@@ -143,25 +97,14 @@ class CoreSession final : public Session {
   }
 
  private:
-  void later(std::function<void()> task) {
-    timer_ = context_.loop.after(std::chrono::milliseconds(0), std::move(task));
-  }
-  void end() {
-    later([this] { listener_.on_exit({debuggee_.id}); });
-  }
-
   Stop first_stop() {
     std::vector<ThreadId> ids;
     for (const auto& [id, image] : core_.file->threads) ids.push_back(id);
     const std::optional<Diagnosis> cause =
         core_.crash ? core_.crash : cause_of_hang(debuggee_, ids);
     const ThreadRef thread = debuggee_.thread_ref(cause ? cause->thread : core_.file->first_thread);
-    const Stack& stack = debuggee_.stack(thread);
-    const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
     return {core_.crash ? StopReason::signal : StopReason::pause,
-            {thread, users != stack.frames.end()
-                         ? static_cast<std::size_t>(users - stack.frames.begin())
-                         : stack.first_shown()},
+            {thread, debuggee_.stack(thread).first_of_users()},
             cause ? cause->message : ""};
   }
 
@@ -173,7 +116,6 @@ class CoreSession final : public Session {
   Excursions excursions_;
   PythonLink python_;
   Inspector inspector_;
-  EventLoop::Subscription timer_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "device/device_memory.h"
 #include "device/rocm/rocm_core.h"
 #include "session/core/core_session.h"
+#include "session/core/read_only_session.h"
 #include "session/gpu/with_gpu.h"
 
 namespace sonde {
@@ -31,17 +32,12 @@ Descriptor open_file(const std::string& path) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
-[[noreturn]] void refuse_on_gpu_core() {
-  throw Error(ErrorCode::wrong_state, "a core can be looked at, but not run or changed",
-              "Start the program with `sonde run` for that.");
-}
-
 // All but the kernel threads, which `WithGpu` adds.
-class HostSide : public Session {
+class HostSide : public ReadOnlySession {
  public:
   HostSide(EventLoop& loop, Listener& listener, const std::string& path,
            const std::optional<CoreRequest>& host)
-      : loop_(loop),
+      : ReadOnlySession(loop),
         listener_(listener),
         path_(path),
         memory_([this](Address at, std::size_t size) { return device_->read_global(at, size); }),
@@ -76,37 +72,9 @@ class HostSide : public Session {
   void terminate() override {
     later([this] { listener_.on_exit({process_}); });
   }
-  void detach() override { terminate(); }
 
-  // NOLINTBEGIN(readability-named-parameter)
-  ProcessId launch(const Program&) override { refuse_on_gpu_core(); }
-  void send_signal(ProcessId, int) override { refuse_on_gpu_core(); }
-  Breakpoint add_breakpoint(const BreakpointRequest&, const std::optional<FrameRef>&) override {
-    refuse_on_gpu_core();
-  }
-  Breakpoint change_breakpoint(BreakpointId, const BreakpointRequest&) override {
-    refuse_on_gpu_core();
-  }
-  void remove_breakpoint(BreakpointId) override { refuse_on_gpu_core(); }
-  void resume(ProcessId) override { refuse_on_gpu_core(); }
-  void step(const FrameRef&, StepKind, int) override { refuse_on_gpu_core(); }
-  void step_into(const FrameRef&, const std::string&) override { refuse_on_gpu_core(); }
-  Value assign(const FrameRef&, const std::string&, const std::string&) override {
-    refuse_on_gpu_core();
-  }
-  void write_memory(ProcessId, Address, std::string_view) override { refuse_on_gpu_core(); }
-  ThreadRef focus(const ThreadRef&, Coordinates, Coordinates) override { refuse_on_gpu_core(); }
-  void pause(ProcessId) override {}
-  void cancel() noexcept override {}
-  void set_skipped(std::vector<std::string>) override {}
-  [[nodiscard]] std::vector<std::string> skipped() const override { return {}; }
-  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return {}; }
-  std::vector<std::string> function_names(std::string_view) override { return {}; }
-  std::vector<std::string> source_files() override { return {}; }
-  std::vector<RunningKernel> kernels(ProcessId) override { return {}; }
-  std::vector<Launch> launches(ProcessId) override { return {}; }
-  // NOLINTEND(readability-named-parameter)
-
+  std::vector<RunningKernel> kernels(ProcessId /*process*/) override { return {}; }
+  std::vector<Launch> launches(ProcessId /*process*/) override { return {}; }
   std::vector<ProcessInfo> processes() override {
     if (host_) return host_->processes();
     return {{.id = process_, .command = path_, .stopped = true}};
@@ -170,11 +138,6 @@ class HostSide : public Session {
     throw Error(ErrorCode::wrong_state, "a GPU's core holds nothing of the host",
                 "Open both: sonde core HOST_CORE --gpu-core GPU_CORE");
   }
-  void later(std::function<void()> task) {
-    timer_ = loop_.after(std::chrono::milliseconds(0), std::move(task));
-  }
-
-  EventLoop& loop_;
   Listener& listener_;
   std::string path_;
   DeviceMemory memory_;
@@ -185,7 +148,6 @@ class HostSide : public Session {
   std::unique_ptr<Device> device_;
   std::optional<GpuThreads> threads_;
   DeviceHalt halt_;
-  EventLoop::Subscription timer_;
 };
 
 }  // namespace

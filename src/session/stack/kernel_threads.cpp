@@ -89,7 +89,7 @@ void make_way_for(Debuggee& debuggee, const KernelThread& wanted, ThreadId host)
 
 ThreadRef focus_kernel_thread(Debuggee& debuggee, Excursions& excursions, const ThreadRef& from,
                               Coordinates block, Coordinates thread) {
-  const ThreadRef origin = from.kernel ? from : debuggee.thread_ref(from.thread);
+  const ThreadRef origin = debuggee.with_kernel(from);
   CpuDevice* device = debuggee.device();
   if (!origin.kernel || device == nullptr) {
     throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel",

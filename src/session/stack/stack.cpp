@@ -68,6 +68,18 @@ std::size_t Stack::first_shown() const {
   return found != frames.end() ? static_cast<std::size_t>(found - frames.begin()) : 0;
 }
 
+std::size_t Stack::first_of_users() const {
+  const auto found = std::ranges::find_if(frames, &StackFrame::is_users);
+  return found != frames.end() ? static_cast<std::size_t>(found - frames.begin()) : first_shown();
+}
+
+std::vector<Frame> Stack::plain_frames() const {
+  std::vector<Frame> plain;
+  plain.reserve(frames.size());
+  for (const StackFrame& frame : frames) plain.push_back(frame.shown);
+  return plain;
+}
+
 // Each entry into the interpreter leaves a record on the C stack, and its Python frames belong to
 // the native frame whose range holds that record. Names and counts would fail on an interpreter
 // that is stripped, inlined or tail-calling.

@@ -28,6 +28,10 @@ struct Stack {
 
   // The innermost frame that isn't hidden, or else 0.
   [[nodiscard]] std::size_t first_shown() const;
+  // The innermost frame of the user's, or else `first_shown`.
+  [[nodiscard]] std::size_t first_of_users() const;
+  // As a front end sees them.
+  [[nodiscard]] std::vector<Frame> plain_frames() const;
 };
 
 // Where in its innermost function a thread has stopped. One address can stand for several lines

@@ -24,8 +24,7 @@ bool is_by_instruction(StepKind kind) {
 Stepper::Stepper(Debuggee& debuggee, std::uint64_t id, const FrameRef& from, StepKind kind,
                  int line, std::string target)
     : debuggee_(debuggee), id_(id), kind_(kind), until_line_(line), target_(std::move(target)) {
-  const ThreadRef thread =
-      from.thread.kernel ? from.thread : debuggee.thread_ref(from.thread.thread);
+  const ThreadRef thread = debuggee.with_kernel(from.thread);
   const Stack& stack = debuggee.stack(thread);
   const std::size_t start = kind == StepKind::into ? stack.first_shown() : from.index;
   const StackFrame& origin = stack.frames.at(start);
