@@ -20,6 +20,9 @@ Error::Error(ErrorCode code, std::string cause, std::string remedy)
       cause_(std::move(cause)),
       remedy_(std::move(remedy)) {}
 
+WouldRunCode::WouldRunCode(std::string cause)
+    : Error(ErrorCode::evaluation, std::move(cause), "Evaluate it at the prompt.") {}
+
 Error system_error(std::string_view action) {
   const std::string reason = std::generic_category().message(errno);
   return {ErrorCode::system, std::string(action) + ": " + reason};

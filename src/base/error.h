@@ -33,6 +33,12 @@ class Error : public std::runtime_error {
   std::string remedy_;  // "Rebuild it with -G."
 };
 
+// An expression was refused for its effects, where only looking was allowed.
+class WouldRunCode : public Error {
+ public:
+  explicit WouldRunCode(std::string cause);
+};
+
 // "`action`: <what errno says>".
 Error system_error(std::string_view action);
 

@@ -49,10 +49,11 @@ std::optional<Address> location_in(const Answer& answer) {
 
 [[noreturn]] void fail(const std::string& error, bool may_run_code) {
   if (contains(error, "may-call-functions is off")) {
-    throw Error(ErrorCode::evaluation, "that would call a function of the program",
-                may_run_code ? "Calls work in a thread's innermost frame and in frames built with "
-                               "-O0; on a processor with AMX they need gdb 14."
-                             : "Evaluate it at the prompt.");
+    const char* cause = "that would call a function of the program";
+    if (!may_run_code) throw WouldRunCode(cause);
+    throw Error(ErrorCode::evaluation, cause,
+                "Calls work in a thread's innermost frame and in frames built with -O0; on a "
+                "processor with AMX they need gdb 14.");
   }
   if (contains(error, "while in a function called from GDB")) {
     throw Error(ErrorCode::evaluation, "the call crashed or was interrupted, and was abandoned",
@@ -99,8 +100,7 @@ std::string Values::create_command(FrameView& frame, std::string_view expression
 NativeValue Values::evaluate(FrameView& frame, const std::string& expression, bool may_run_code) {
   bool effects = may_have_effects(expression);
   if (assigns(expression) && !may_run_code) {
-    throw Error(ErrorCode::evaluation, "that would change the program",
-                "Evaluate it at the prompt.");
+    throw WouldRunCode("that would change the program");
   }
   // Through gdb's history, so that it is evaluated once.
   const auto run = [&] {

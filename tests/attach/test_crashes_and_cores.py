@@ -41,6 +41,7 @@ def core(sonde, tmp_path):
 def test_a_core_at_the_prompt(sonde, python, core):
     run = subcommand(sonde, "core", core).check("@crash", ("print half + size", "63"))
     assert "null pointer" in run.stops[0]["description"]
+    run.check(("print half = 1", error("no code can run in a core")))
     run.send("up")
     run.check(("print size", "42"), ("continue", error("core")))
     assert run.finish() == 0

@@ -79,8 +79,7 @@ class CoreSession final : public ReadOnlySession {
                  bool /*may_run_code*/) override {
     try {
       return inspector_.evaluate(frame, expression, false);
-    } catch (const Error& error) {
-      if (!error.cause().starts_with("that would run code")) throw;
+    } catch (const WouldRunCode&) {
       throw Error(ErrorCode::evaluation, "no code can run in a core",
                   "Names, attributes and subscripts can be read.");
     }

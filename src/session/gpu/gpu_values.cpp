@@ -184,8 +184,7 @@ Value GpuThreads::evaluate(const FrameRef& frame, const std::string& expression,
     return array ? *array : describe(frame, options, expression);
   }
   if (!may_assign) {
-    throw Error(ErrorCode::evaluation, "that could change the program",
-                "Evaluate it at the prompt.");
+    throw WouldRunCode("that could change the program");
   }
   // No function can be called on a GPU, and gdb would try the host's of that name.
   const std::vector<gdb::Answer> answers = device_.client().run_all(

@@ -68,8 +68,7 @@ class WithGpu : public Host {
       return Host::evaluate(*host, expression, may_run_code);
     try {
       return Host::evaluate(*host, expression, false);
-    } catch (const Error& error) {
-      if (error.remedy() != "Evaluate it at the prompt.") throw;
+    } catch (const WouldRunCode&) {
       refuse_code();
     }
   }

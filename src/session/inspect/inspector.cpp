@@ -124,8 +124,7 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
   }
   if (!may_run_code) {
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
-    throw Error(ErrorCode::evaluation, "that would run code in the program",
-                "Evaluate it at the prompt.");
+    throw WouldRunCode("that would run code in the program");
   }
   const ThreadId thread = debuggee_.launcher_of(ref.thread);
   const std::optional<ThreadId> runner = python_.runner_for(thread);

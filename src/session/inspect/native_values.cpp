@@ -151,9 +151,11 @@ values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& 
       .text = [&](const std::string& part) { return value_of(part).text; }};
   try {
     return values::resolve_paths(expression, scene_, evaluator);
+  } catch (const WouldRunCode&) {
+    if (!may_run_code) throw;
+    return {expression};
   } catch (const Error& error) {
-    const bool is_for_gdb = may_run_code && error.cause().starts_with("that would");
-    if (is_for_gdb || error.code() == ErrorCode::unsupported) return {expression};
+    if (error.code() == ErrorCode::unsupported) return {expression};
     if (error.code() == ErrorCode::memory_fault) throw Error(ErrorCode::evaluation, error.cause());
     throw;
   }
