@@ -238,9 +238,10 @@ class EntryReader {
     set(request.just_my_code, "justMyCode");
     set(request.follow_children, "subProcess");
     set(request.check, "check");
+    set(request.serialize, "serialize");
     set(result_.break_on_launch, "breakOnLaunch");
     request.device = entry.text("device").value_or(request.device);
-    request.serialize = entry.flag("serialize").value_or(false);
+
     if (entry.text("MIMode").value_or("gdb") != "gdb") unused_.insert("MIMode");
     for (Attributes& command : entry.objects("setupCommands")) {
       add_setup(command.text("text").value_or(""), command.flag("ignoreFailures").value_or(false));

@@ -75,6 +75,16 @@ TEST(LaunchEntry, AttributesWithNoEffectAreNamedOnce) {
   EXPECT_THAT(entry.request.arguments, ElementsAre("l"));
 }
 
+TEST(LaunchEntry, APairKeepsTheOptionsOfItsHalves) {
+  const LaunchEntry entry = entry_of(
+      R"("type": "pythoncpp",
+         "entirePythonConfig": {"program": "a.py", "serialize": true, "check": true},
+         "entireCppConfig": {"device": "cpu"})");
+  EXPECT_TRUE(entry.request.serialize);
+  EXPECT_TRUE(entry.request.check);
+  EXPECT_EQ(entry.request.device, "cpu");
+}
+
 TEST(LaunchEntry, VariablesOfAnEditorAreNotPassedOnAsText) {
   EXPECT_THAT(failure_of(R"("program": "${file}")"), HasSubstr("only an editor"));
   EXPECT_EQ(
