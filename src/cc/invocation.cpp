@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cc/gpu_flags.h"
 
 namespace sonde::cc {
 namespace {
@@ -25,48 +26,6 @@ constexpr int most_option_files = 100;
 
 bool is_one_of(std::string_view text, const Names& names) {
   return std::ranges::find(names, text) != names.end();
-}
-
-// Splits as a shell would, and at `separators` too.
-Arguments split_words(std::string_view text, std::string_view separators) {
-  Arguments words;
-  std::string word;
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\' && quote != '\'' && at + 1 < text.size()) {
-      word += text[++at];
-    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-      quote = quote != 0 ? '\0' : c;
-    } else if (quote != 0 || separators.find(c) == std::string_view::npos) {
-      word += c;
-    } else if (!word.empty()) {
-      words.push_back(std::exchange(word, {}));
-    }
-  }
-  if (!word.empty()) words.push_back(word);
-  return words;
-}
-
-// nvcc splits -Xcompiler at commas, but people write `-Xcompiler -Wl,-rpath,x` and mean one flag.
-Arguments split_host_flags(std::string_view text) {
-  Arguments flags;
-  for (const std::string& word : split_words(text, " \t\n")) {
-    bool is_first = true;
-    for (const std::string_view part : split(word, ',')) {
-      const bool continues =
-          !is_first &&
-          (!part.starts_with('-') || starts_with_one_of(flags.back(), {"-Wl", "-Wa,", "-Wp,"})) &&
-          flags.back() != "-include";
-      if (continues) {
-        flags.back().append(",").append(part);
-      } else if (!part.empty()) {
-        flags.emplace_back(part);
-        is_first = false;
-      }
-    }
-  }
-  return flags;
 }
 
 Language language_of(std::string_view path) {
@@ -193,106 +152,17 @@ class Parser {
     return true;
   }
 
-  // Flags that shape GPU code or the vendor's own warnings.
   bool read_device_only() {
     if (word_.starts_with("-Werror") || word_.starts_with("--Werror")) {
       const bool is_bare = is({"-Werror", "--Werror"});
       const std::string kind =
           is_bare ? (pending_.empty() ? "" : pending_.front()) : word_.substr(word_.find('=') + 1);
-      if (!starts_with_one_of(
-              kind, {"all-warnings", "cross-execution", "default-stream", "missing-launch",
-                     "ext-lambda", "reorder", "deprecated-declarations"}))
-        return false;
+      if (!starts_with_one_of(kind, gpu_warning_kinds)) return false;
       if (is_bare) pending_.pop_front();
       return true;
     }
-    return takes({"-code",
-                  "--gpu-code",
-                  "-Xptxas",
-                  "--ptxas-options",
-                  "-Xnvlink",
-                  "--nvlink-options",
-                  "-Xcudafe",
-                  "-Xfatbin",
-                  "-Xcicc",
-                  "-Xarchive",
-                  "-maxrregcount",
-                  "--maxrregcount",
-                  "-cudart",
-                  "--cudart",
-                  "-cudadevrt",
-                  "--cudadevrt",
-                  "-t",
-                  "--threads",
-                  "-default-stream",
-                  "--default-stream",
-                  "-ftz",
-                  "--ftz",
-                  "-prec-div",
-                  "--prec-div",
-                  "-prec-sqrt",
-                  "--prec-sqrt",
-                  "-fmad",
-                  "--fmad",
-                  "-keep-dir",
-                  "--keep-dir",
-                  "-diag-suppress",
-                  "--diag-suppress",
-                  "-diag-error",
-                  "--diag-error",
-                  "-diag-warn",
-                  "--diag-warn",
-                  "-split-compile",
-                  "--split-compile",
-                  "-dopt",
-                  "--dopt",
-                  "--compress-mode",
-                  "-m",
-                  "--machine",
-                  "-mllvm",
-                  "-Xclang",
-                  "-Xarch_device",
-                  "-Xoffload-linker",
-                  "--rocm-path",
-                  "--hip-path",
-                  "--cuda-path",
-                  "--rocm-device-lib-path",
-                  "--hip-device-lib-path",
-                  "--gpu-max-threads-per-block",
-                  "-parallel-jobs"}) ||
-           is({"-use_fast_math",
-               "--use_fast_math",
-               "-keep",
-               "--keep",
-               "-dlto",
-               "--dlink-time-opt",
-               "-res-usage",
-               "--resource-usage",
-               "-src-in-ptx",
-               "--source-in-ptx",
-               "-restrict",
-               "--restrict",
-               "-err-no",
-               "--display-error-number",
-               "--extra-device-vectorization",
-               "-allow-unsupported-compiler",
-               "--allow-unsupported-compiler",
-               "-Wno-deprecated-gpu-targets",
-               "--Wno-deprecated-gpu-targets",
-               "-Wreorder",
-               "--Wreorder",
-               "-Wext-lambda-captures-this",
-               "--hip-link",
-               "--offload-compress",
-               "-munsafe-fp-atomics",
-               "-mno-unsafe-fp-atomics",
-               "-mcumode",
-               "-nogpulib",
-               "-nogpuinc"}) ||
-           starts_with_one_of(
-               word_, {"-expt-", "--expt-", "-extended-lambda", "--extended-lambda",
-                       "-forward-unknown", "--forward-unknown", "-fgpu-", "-fno-gpu-", "-fhip-",
-                       "-fno-hip-", "-Rpass", "-flto", "-gsplit-dwarf"}) ||
+    return takes(gpu_flags_with_value) || is(gpu_switches) ||
+           starts_with_one_of(word_, gpu_flag_prefixes) ||
            (word_.size() > 2 && word_.starts_with("-t") && parse_integer(word_.substr(2)));
   }
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace sonde::cc {
+#include "cc/words.h"
 
-using Arguments = std::vector<std::string>;
+namespace sonde::cc {
 
 enum class Goal : std::uint8_t {
   link,

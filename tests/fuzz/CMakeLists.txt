@@ -41,7 +41,7 @@ sonde_fuzzer(interpreter_memory base ${source}/cpython/*.cpp ${source}/target/me
 set(files edits launches outline passes refusals tokens translate)
 list(TRANSFORM files REPLACE "(.+)" "${source}/cc/\\1.cpp")
 sonde_fuzzer(kernel_source cc ${files})
-set(files attributes entry file jsonc words)
+set(files attributes entry file jsonc path_mapping words)
 list(TRANSFORM files REPLACE "(.+)" "${source}/config/launch/\\1.cpp")
 sonde_fuzzer(launch_json config ${files})
 sonde_fuzzer(locations base ${source}/session/breakpoints/location.cpp)

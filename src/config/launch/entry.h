@@ -8,15 +8,10 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "config/launch/path_mapping.h"
 #include "config/request.h"
 
 namespace sonde {
-
-// One folder under two names.
-struct PathMapping {
-  std::string editor;
-  std::string program;  // where it runs, or where it was built
-};
 
 // For gdb, at the first stop.
 struct SetupCommand {
@@ -54,9 +49,5 @@ struct LaunchEntry {
 LaunchEntry read_launch_file(std::string_view reference);
 // The arguments of an editor's launch or attach request.
 LaunchEntry read_editor_entry(const nlohmann::json& arguments, bool attach);
-
-// Moves `path` from one side of the longest mapping that holds it to the other side.
-std::optional<std::string> map_path(const std::vector<PathMapping>& mappings, std::string_view path,
-                                    std::string PathMapping::*from, std::string PathMapping::*to);
 
 }  // namespace sonde
