@@ -4,17 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
-#include <csignal>
-#include <cstdio>
-#include <cstdlib>
-#include <numeric>
 #include <utility>
 
 #include "device_launch_parameters.h"
 #include "engine/debugger.h"
 #include "engine/options.h"
-#include "engine/text.h"
 
 __thread sonde_cpu::Block* sonde_cpu_running;
 
@@ -213,23 +209,6 @@ void Block::step() {
   resume_next();
 }
 
-void Block::obey(const Grid::Turn& turn) {
-  needs_turn_ = true;
-  if (turn.order == abi::Order::gather) {
-    for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
-      resume(thread);
-      if (signal_.number != 0 || grid_->has_failed()) return;
-    }
-    debugger::clear_order();
-    return raise(
-        {.kind = abi::EventKind::gathered, .thread = static_cast<std::uint32_t>(turn.thread)});
-  }
-  const int thread = turn.thread;
-  const bool can_go = thread >= 0 && thread < size_ && state(thread) != State::waiting &&
-                      state(thread) != State::finished && !threads_[thread].defers;
-  can_go ? resume(thread) : resume_next();
-}
-
 void Block::resume_next() {
   if (are_sites_overdue()) return resolve_standstill();
   int thread = next_unstarted();
@@ -357,112 +336,11 @@ void Block::yield_in_lockstep(const void* vector_registers) {
   self.defers = false;
 }
 
-void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers) {
-  const bool is_followed = debugger::control().order == abi::Order::follow;
-  if (is_followed && !is_due) return;
-  leave_back_to_back();
-  const int thread = view_.current;
-  states_[thread].site = pad;
-  states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
-  threads_[thread].reported = !is_due;
-  ++at_sites_;
-  if (is_followed) followed_to_site_ = thread;
-  park(State::at_site);
-}
-
 // Threads that spin never come to a standstill, and may be waiting for one that is parked.
 bool Block::are_sites_overdue() const {
   if (at_sites_ == 0 || spins_past_sites_ == 0) return false;
   return spins_past_sites_ > most_spins_past_site * size_ ||
          debugger::control().order == abi::Order::follow;
-}
-
-void Block::resolve_standstill() {
-  if (at_sites_ == 0) return report_stuck();
-  if (debugger::control().order != abi::Order::follow && report_next_site()) return;
-  for (int thread = 0; thread < size_; ++thread) {
-    if (state(thread) == State::at_site) make_ready(thread);
-  }
-  at_sites_ = spins_past_sites_ = 0;
-}
-
-bool Block::report_next_site() {
-  const auto is_due = [&](int thread) {
-    return state(thread) == State::at_site && !threads_[thread].reported;
-  };
-  for (int thread = 0; thread < size_; ++thread) {
-    if (!is_due(thread)) continue;
-    const std::uint64_t pad = states_[thread].site;
-    Lanes lanes = 0;
-    for (int other = thread; other < size_ && warp_of(other) == warp_of(thread); ++other) {
-      if (!is_due(other) || states_[other].site != pad) continue;
-      threads_[other].reported = true;
-      lanes |= lane_bit(other);
-    }
-    if (!debugger::is_armed(pad)) continue;
-    raise({.kind = abi::EventKind::site,
-           .thread = static_cast<std::uint32_t>(warp_of(thread) << warp_shift_),
-           .site = pad,
-           .lanes = lanes});
-    return true;
-  }
-  return false;
-}
-
-void Block::raise(abi::Event event) {
-  event.worker = reinterpret_cast<std::uint64_t>(&view_);
-  debugger::raise(event);
-  needs_turn_ = true;
-}
-
-void Block::fault(const Fault& fault) {
-  leave_back_to_back();
-  sonde_cpu_running = nullptr;
-  report(fault, view_.current);
-  park(State::running);
-  __builtin_unreachable();
-}
-
-void Block::report(const Fault& fault, int thread) {
-  if (!grid_->claim_fault(*lease_)) return;
-  const bool was_seen =
-      signal_.number == 0 &&
-      debugger::raise({.kind = abi::EventKind::fault,
-                       .thread = static_cast<std::uint32_t>(thread),
-                       .worker = reinterpret_cast<std::uint64_t>(&view_),
-                       .description = reinterpret_cast<std::uint64_t>(fault.description.c_str())});
-  if (!was_seen) {
-    std::fflush(stdout);
-    const std::string place = fault.place.file != nullptr ? describe(fault.place) : "sonde";
-    std::fprintf(stderr, "%s: kernel %s, block %s thread %s: %s\n", place.c_str(),
-                 grid_->kernel().name, describe(view_.block).c_str(),
-                 describe(threads_[thread].index).c_str(), fault.description.c_str());
-    // A program that ignores error codes must not pass a check.
-    if (options().check) std::abort();
-  }
-  grid_->fail(fault.error);
-}
-
-const abi::Context& Block::abandon_for_signal(const siginfo_t& info) {
-  leave_back_to_back();
-  sonde_cpu_running = nullptr;
-  signal_ = {info.si_signo, view_.current, reinterpret_cast<std::uint64_t>(info.si_addr),
-             info.si_code != SI_KERNEL};
-  return view_.scheduler;
-}
-
-void Block::report_signal() {
-  const auto guard = reinterpret_cast<std::uint64_t>(threads_[signal_.thread].stack);
-  Fault fault = {cudaErrorIllegalAddress,
-                 format("illegal access to address %#lx", signal_.address)};
-  if (!signal_.has_address) fault.description = "illegal access to a misaligned or wild address";
-  if (signal_.number == SIGFPE) fault = {cudaErrorLaunchFailure, "integer division by zero"};
-  if (signal_.number == SIGILL) fault = {cudaErrorIllegalInstruction, "illegal instruction"};
-  if (signal_.number == SIGSEGV && signal_.address - guard < Stacks::guard_size) {
-    fault = {cudaErrorHardwareStackError, "stack overflow: a kernel thread has 512 KiB"};
-  }
-  report(fault, signal_.thread);
-  signal_ = {};
 }
 
 }  // namespace sonde_cpu

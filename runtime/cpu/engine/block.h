@@ -25,7 +25,8 @@ struct Fault {
 };
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
-// block.cpp schedules; meetings.cpp has the barriers and the warp operations.
+// block.cpp schedules, meetings.cpp has the barriers and the warp operations, stops.cpp serves the
+// debugger, and faults.cpp reports what goes wrong.
 class Block {
  public:
   struct WarpRequest {
@@ -109,7 +110,6 @@ class Block {
   void leave_back_to_back();
   void run_back_to_back();
   void step();
-  void obey(const Grid::Turn& turn);
   void resume_next();
   int next_unstarted();
   int next_ready();
@@ -124,12 +124,17 @@ class Block {
   }
   void finish(int thread);
   [[nodiscard]] bool are_sites_overdue() const;
+  void count_idle_round();
+
+  // stops.cpp
+  void obey(const Grid::Turn& turn);
   void resolve_standstill();
   bool report_next_site();
   void raise(abi::Event event);
+
+  // faults.cpp
   void report(const Fault& fault, int thread);
   void report_signal();
-  void count_idle_round();
 
   // meetings.cpp
   std::uint64_t wait(Wait kind, Place place);

@@ -1,0 +1,75 @@
+// A block under the debugger: its orders, and the threads that are parked at breakpoints.
+#include "engine/block.h"
+#include "engine/debugger.h"
+
+namespace sonde_cpu {
+
+void Block::obey(const Grid::Turn& turn) {
+  needs_turn_ = true;
+  if (turn.order == abi::Order::gather) {
+    for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
+      resume(thread);
+      if (signal_.number != 0 || grid_->has_failed()) return;
+    }
+    debugger::clear_order();
+    return raise(
+        {.kind = abi::EventKind::gathered, .thread = static_cast<std::uint32_t>(turn.thread)});
+  }
+  const int thread = turn.thread;
+  const bool can_go = thread >= 0 && thread < size_ && state(thread) != State::waiting &&
+                      state(thread) != State::finished && !threads_[thread].defers;
+  can_go ? resume(thread) : resume_next();
+}
+
+void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers) {
+  const bool is_followed = debugger::control().order == abi::Order::follow;
+  if (is_followed && !is_due) return;
+  leave_back_to_back();
+  const int thread = view_.current;
+  states_[thread].site = pad;
+  states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  threads_[thread].reported = !is_due;
+  ++at_sites_;
+  if (is_followed) followed_to_site_ = thread;
+  park(State::at_site);
+}
+
+void Block::resolve_standstill() {
+  if (at_sites_ == 0) return report_stuck();
+  if (debugger::control().order != abi::Order::follow && report_next_site()) return;
+  for (int thread = 0; thread < size_; ++thread) {
+    if (state(thread) == State::at_site) make_ready(thread);
+  }
+  at_sites_ = spins_past_sites_ = 0;
+}
+
+bool Block::report_next_site() {
+  const auto is_due = [&](int thread) {
+    return state(thread) == State::at_site && !threads_[thread].reported;
+  };
+  for (int thread = 0; thread < size_; ++thread) {
+    if (!is_due(thread)) continue;
+    const std::uint64_t pad = states_[thread].site;
+    Lanes lanes = 0;
+    for (int other = thread; other < size_ && warp_of(other) == warp_of(thread); ++other) {
+      if (!is_due(other) || states_[other].site != pad) continue;
+      threads_[other].reported = true;
+      lanes |= lane_bit(other);
+    }
+    if (!debugger::is_armed(pad)) continue;
+    raise({.kind = abi::EventKind::site,
+           .thread = static_cast<std::uint32_t>(warp_of(thread) << warp_shift_),
+           .site = pad,
+           .lanes = lanes});
+    return true;
+  }
+  return false;
+}
+
+void Block::raise(abi::Event event) {
+  event.worker = reinterpret_cast<std::uint64_t>(&view_);
+  debugger::raise(event);
+  needs_turn_ = true;
+}
+
+}  // namespace sonde_cpu
