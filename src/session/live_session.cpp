@@ -11,17 +11,15 @@
 #include "session/breakpoints/exceptions.h"
 #include "session/gpu/with_gpu.h"
 #include "session/inspect/disassembler.h"
+#include "session/inspect/users_names.h"
 #include "session/process/process_tree.h"
 #include "session/session.h"
 #include "session/stack/kernel_threads.h"
-#include "target/names.h"
 #include "target/procfs.h"
 #include "target/workspace.h"
 
 namespace sonde {
 namespace {
-
-constexpr std::size_t most_completions = 500;
 
 class LiveSession : public Session {
  public:
@@ -149,48 +147,14 @@ class LiveSession : public Session {
   }
 
   std::vector<std::string> function_names(std::string_view prefix) override {
-    std::set<std::string> names;
-    for (const ModulePtr& module : users_modules()) {
-      for (const Symbol& symbol : module->file()->functions_containing(unqualified_name(prefix))) {
-        if (names.size() >= most_completions) break;
-        const std::string name = function_name(symbol.name);
-        if (name.starts_with(prefix) &&
-            context_.user_code.is_users(*module,
-                                        module->scopes_at(module->loaded(symbol.address)).back())) {
-          names.insert(name);
-        }
-      }
-    }
-    return {names.begin(), names.end()};
+    return users_functions(users_modules(), context_.user_code, prefix);
   }
-
   std::vector<std::string> variable_names(const std::string& library,
                                           std::string_view prefix) override {
-    std::set<std::string> names;
-    for (const ModulePtr& module : users_modules()) {
-      if (module->path() != library) continue;
-      for (const Symbol& symbol : module->file()->variables_containing(unqualified_name(prefix))) {
-        if (names.size() >= most_completions) break;
-        const std::string name = function_name(symbol.name);
-        // The rest are the compiler's own: vtables, guards, and the statics of functions.
-        const bool is_reserved = name.starts_with('_') && !prefix.starts_with('_');
-        const bool is_plain = !is_reserved && name.find_first_of(" (<") == std::string::npos &&
-                              !symbol.name.starts_with("_ZZ") &&
-                              symbol.name.find('.') == std::string::npos;
-        if (is_plain && name.starts_with(prefix)) names.insert(name);
-      }
-    }
-    return {names.begin(), names.end()};
+    return users_variables(users_modules(), library, prefix);
   }
-
   std::vector<std::string> source_files() override {
-    std::set<std::string> files;
-    for (const ModulePtr& module : users_modules()) {
-      for (const std::string& path : module->debug_info()->main_sources()) {
-        if (context_.user_code.is_users_source(path)) files.insert(path);
-      }
-    }
-    return {files.begin(), files.end()};
+    return users_sources(users_modules(), context_.user_code);
   }
 
   std::vector<Frame> stack(const ThreadRef& thread) override {

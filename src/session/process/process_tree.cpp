@@ -1,8 +1,6 @@
 #include "session/process/process_tree.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,11 +9,9 @@
 
 #include "base/child.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "device/cuda/sanitizer.h"
-#include "runtime/launches/log.h"
 #include "session/gpu/gpu_program.h"
 #include "target/lineage.h"
 #include "target/permission.h"
@@ -25,9 +21,7 @@ namespace sonde {
 namespace {
 
 using namespace std::chrono_literals;
-using agent::Event;
 
-constexpr std::string_view preload = "LD_PRELOAD=";
 constexpr auto time_between_rounds = 500ms;
 constexpr int idle_rounds_allowed = 4;
 // A child that was started just before the program's end needs this long to say who it is.
@@ -63,48 +57,25 @@ ProcessTree::~ProcessTree() {
   }
 }
 
-std::vector<std::string> ProcessTree::environment_for(const Program& program) {
-  std::string path = support_folder() + "/" +
-                     (context_.vendor != Vendor::none || context_.sanitizer ? launches::library_name
-                                                                            : agent::library_name);
-  if (!is_regular_file(path)) {
-    throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
-                "Build or install Sonde again.");
-  }
-  // The loader splits its list at these.
-  if (path.find_first_of(" :$") != std::string::npos) {
-    agent_file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    path = agent_file_.path();
-  }
-  std::vector<std::string> environment = program.environment;
-  const auto theirs = std::ranges::find_if(
-      environment, [](const std::string& each) { return each.starts_with(preload); });
-  if (theirs != environment.end()) {
-    theirs->insert(preload.size(), path + ":");
-  } else {
-    environment.push_back(std::string(preload) + path);
-  }
-  environment.push_back(fmt::format(
-      "{}={}:{}:{}{}", agent::settings_variable, getpid(), context_.server.name(),
-      program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
-  if (context_.sanitizer) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
-  return environment;
-}
-
-ProcessId ProcessTree::launch(const Program& asked) {
-  if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
-  const DeviceChoice choice = choose_device(asked.device, asked.check);
+void ProcessTree::use_device(std::string_view device, bool check) {
+  const DeviceChoice choice = choose_device(device, check);
   if (!choice.sanitizer.empty()) context_.sanitizer = std::make_shared<Sanitizer>(choice.sanitizer);
   gdb_ = choice.gdb;
   context_.vendor = choice.vendor;
   if (!choice.notice.empty()) context_.notice(choice.notice);
+}
+
+ProcessId ProcessTree::launch(const Program& asked) {
+  if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
+  use_device(asked.device, asked.check);
   const Program program = program_for_gpu(asked, context_);
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
   const bool takes_agent = !file || file->is_dynamic();
   root_ = start_child({.program = program.path,
                        .arguments = program.arguments,
-                       .environment = takes_agent ? environment_for(program) : program.environment,
+                       .environment = takes_agent ? preload_.environment_for(program, context_)
+                                                  : program.environment,
                        .folder = program.folder,
                        .streams = program.streams,
                        .own_session = program.own_session,
@@ -122,10 +93,7 @@ ProcessId ProcessTree::launch(const Program& asked) {
 ProcessId ProcessTree::attach(ProcessId id) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   id = check_reachable(id);
-  const DeviceChoice choice = choose_device(device_to_attach, false);
-  gdb_ = choice.gdb;
-  context_.vendor = choice.vendor;
-  if (!choice.notice.empty()) context_.notice(choice.notice);
+  use_device(device_to_attach, false);
   const auto image = std::make_shared<Process>(context_, id);
   root_ = id;
   is_attached_ = true;
@@ -335,126 +303,6 @@ std::vector<ProcessInfo> ProcessTree::list() const {
   }
   std::ranges::sort(list, {}, &ProcessInfo::number);
   return list;
-}
-
-// This also runs while Sonde waits for a gdb, and then most requests must wait for the event loop.
-// But code that runs for an evaluation can't go on until it is answered, nor can its children.
-void ProcessTree::await_breakpoints() {
-  constexpr int tick_milliseconds = 10;
-  for (;;) {
-    std::vector<pollfd> sources;
-    for (const std::shared_ptr<Process>& each : all()) {
-      if (each->is_taking_breakpoints()) each->guarded([&] { each->read_tracer(); });
-      if (each->is_taking_breakpoints())
-        sources.push_back({each->debuggee().tracer->client().fd(), POLLIN, 0});
-    }
-    if (sources.empty()) return;
-    sources.push_back({context_.server.fd(), POLLIN, 0});
-    poll(sources.data(), sources.size(), calls_.empty() ? tick_milliseconds : 0);
-    collect_calls();
-    dispatch_calls();
-  }
-}
-
-void ProcessTree::collect_calls() {
-  for (AgentCall& call : context_.server.take_calls()) calls_.push_back(std::move(call));
-  if (std::ranges::any_of(all(), &Process::is_on_excursion)) {
-    dispatch_calls();
-  } else if (!calls_.empty()) {
-    call_timer_ = context_.loop.after(0ms, [this] { dispatch_calls(); });
-  }
-}
-
-void ProcessTree::dispatch_calls() {
-  while (!calls_.empty()) {
-    AgentCall call = std::move(calls_.front());
-    calls_.pop_front();
-    const ProcessId caller = call.process;
-    try {
-      dispatch(std::move(call));
-    } catch (const Error& error) {
-      // A child may be killed just as it speaks up.
-      if (!procfs::has_ended(caller)) context_.error(error.what());
-    }
-  }
-}
-
-// The nearest one. Shells and launchers' helpers may lie between.
-ProcessTree::Member* ProcessTree::followed_ancestor(ProcessId id) {
-  for (id = procfs::parent(id); id > 1; id = procfs::parent(id)) {
-    const auto member = members_.find(id);
-    if (member != members_.end() && member->second.image) return &member->second;
-  }
-  return nullptr;
-}
-
-bool ProcessTree::is_below_python(ProcessId id) {
-  while (const Member* ancestor = followed_ancestor(id)) {
-    Debuggee& debuggee = ancestor->image->debuggee();
-    if (debuggee.python() != nullptr) return true;
-    if (debuggee.id == root_) return false;
-    id = debuggee.id;
-  }
-  return true;  // an orphan, whose parent could have been anything
-}
-
-// A launcher or a wrapper script has a rank's variables too, and hands the name down.
-void ProcessTree::name_rank(ProcessId id, Event event) {
-  Member& member = members_[id];
-  const RankMark& mark = member.image->debuggee().rank_mark;
-  member.is_rank = mark.rank.has_value();
-  Member* ancestor = mark.rank ? followed_ancestor(id) : nullptr;
-  if (ancestor == nullptr) return;
-  Debuggee& above = ancestor->image->debuggee();
-  const bool inherited = above.rank_mark.evidence == mark.evidence;
-  if (inherited && (event == Event::forked || above.python() != nullptr || !ancestor->is_rank)) {
-    member.is_rank = false;
-  } else {
-    ancestor->is_rank = false;
-  }
-}
-
-bool ProcessTree::admit(ProcessId id, Event event) {
-  if (procfs::has_ended(id)) return false;
-  auto image = std::make_shared<Process>(context_, id);
-  if (event == Event::forked) {
-    const auto parent = members_.find(procfs::parent(id));
-    image->clean_after_fork(parent != members_.end() ? parent->second.image.get() : nullptr);
-  }
-  if (!members_.contains(id)) {
-    // What a wrapper script or mpirun starts is the program that the user meant to debug.
-    if (!follows_children_ && (event == Event::forked || is_below_python(id))) {
-      context_.table.remove_sites_in(id);
-      return false;
-    }
-    follow(id);
-    context_.tell([id](Listener& listener) { listener.on_process(id, true); });
-  }
-  members_[id].image = std::move(image);
-  name_rank(id, event);
-  return true;
-}
-
-void ProcessTree::dispatch(AgentCall call) {
-  const ProcessId id = call.process;
-  const Event event = call.request.event;
-  const bool is_new_image = event == Event::started || event == Event::forked;
-  const bool is_member = members_.contains(id);
-  if (is_member && (event == Event::replacing_image || is_new_image)) {
-    drop_image(id);
-    context_.table.remove_sites_in(id);
-  }
-  if (is_new_image && !admit(id, event)) {
-    call.answer({.dismissed = true});
-    return;
-  }
-  if (is_member && event == Event::reached) members_[id].idle_rounds = 0;
-  const std::shared_ptr<Process> image = members_.contains(id) ? members_[id].image : nullptr;
-  if (image) {
-    image->guarded([&] { image->serve(std::move(call)); });
-  } else {
-    call.answer({.dismissed = event != Event::replacing_image});
-  }
 }
 
 }  // namespace sonde

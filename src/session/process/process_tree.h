@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/child.h"
+#include "session/agent/preload.h"
 #include "session/process/process.h"
 
 namespace sonde {
@@ -48,12 +49,17 @@ class ProcessTree {
     int idle_rounds = 0;
   };
 
-  std::vector<std::string> environment_for(const Program& program);
+  void use_device(std::string_view device, bool check);
   void follow(ProcessId id);
   void note_doom(const Process& root);
   void check_end(ProcessId id);
   void drop_image(ProcessId id);
   void follow_execs();
+  void make_round();
+  bool is_worth_staying();
+  void finish_or_stay();
+
+  // process_tree_calls.cpp
   void collect_calls();
   void dispatch_calls();
   void dispatch(AgentCall call);
@@ -61,14 +67,11 @@ class ProcessTree {
   Member* followed_ancestor(ProcessId id);
   bool is_below_python(ProcessId id);
   void name_rank(ProcessId id, agent::Event event);
-  void make_round();
-  bool is_worth_staying();
-  void finish_or_stay();
 
   Context& context_;
   std::string gdb_;
   std::unique_ptr<gdb::Tracer> spare_tracer_;
-  Descriptor agent_file_;
+  Preload preload_;
   bool follows_children_ = true;
   bool released_ = false;
   bool is_attached_ = false;
