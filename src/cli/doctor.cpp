@@ -2,21 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 
 #include "base/child.h"
+#include "base/descriptor.h"
 #include "base/environment.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "config/program.h"
-#include "device/choice.h"
-#include "gdb/tracer.h"
+#include "session/checkup.h"
 #include "session/session.h"
-#include "target/permission.h"
 
 namespace sonde::cli {
 namespace {
@@ -29,12 +26,7 @@ Checks gdb, the interpreter, ptrace, core files, the GPU debuggers and each LIBR
 information, and tries a short real session. The status is 1 if a check has failed.
 )";
 
-struct Finding {
-  enum class Verdict { ok, note, failed };
-  Verdict verdict;
-  std::string text;
-};
-using Verdict = Finding::Verdict;
+using Verdict = Checkup::Verdict;
 
 // Stops an interpreter on its first line and evaluates there, which takes the agent, ptrace and
 // gdb.
@@ -80,66 +72,6 @@ class Trial final : private Listener {
   std::string notice_;
 };
 
-Finding check_gdb() {
-  const std::string path = gdb::Client::find_gdb();
-  return {Verdict::ok, fmt::format("{}, version {}", path, gdb::Tracer(path).version())};
-}
-
-Finding check_ptrace() {
-  TraceFacts facts = trace_facts(getpid());
-  facts.tracer = 0;
-  const bool launch_fails = !can_trace_children();
-  if (!launch_fails && (facts.yama_scope == 0 || facts.has_capability))
-    return {Verdict::ok, "both a launch and an attach are allowed"};
-  const std::string refusal = explain_refusal(facts, {}).what();
-  const std::string cause = refusal.substr(refusal.find(": ") + 2);
-  return launch_fails ? Finding{Verdict::failed, cause}
-                      : Finding{Verdict::note, "a launch works, but not an attach: " + cause};
-}
-
-Finding check_cores() {
-  const std::string pattern(trim(read_file("/proc/sys/kernel/core_pattern").value_or("core")));
-  if (contains(pattern, "systemd-coredump"))
-    return {Verdict::ok, "systemd keeps them; `coredumpctl dump -o FILE` gets one"};
-  if (pattern.starts_with('|')) return {Verdict::ok, "they are handed to " + pattern.substr(1)};
-  rlimit limit{};
-  getrlimit(RLIMIT_CORE, &limit);
-  if (limit.rlim_cur == RLIM_INFINITY) return {Verdict::ok, "they are written to " + pattern};
-  return {Verdict::note, fmt::format("a crash leaves {}. Run `ulimit -c unlimited` first, or use "
-                                     "`sonde run --save-core FILE`.",
-                                     limit.rlim_cur == 0 ? "none" : "one of limited size")};
-}
-
-Finding check_gpu(Vendor vendor, const char* driver) {
-  if (access(driver, F_OK) != 0)
-    return {Verdict::note,
-            fmt::format("no driver ({} is missing); kernels can run on the CPU device", driver)};
-  if (access(driver, R_OK | W_OK) != 0) {
-    return {Verdict::failed,
-            fmt::format("{} can't be opened. Join the group that owns it.", driver)};
-  }
-  return {Verdict::ok, "a driver, and " + find_vendor_gdb(vendor)};
-}
-
-Finding check_library(const std::string& path) {
-  const std::shared_ptr<ElfFile> file = ElfFile::open(path);
-  if (!file) return {Verdict::failed, path + " is not a readable library. Give the path of a .so."};
-  DebugInfo* info = file->debug_info();
-  if (info == nullptr) {
-    return {Verdict::failed, path +
-                                 " has no debug information. Rebuild it with -g (kernels with "
-                                 "-G), and don't strip it."};
-  }
-  const std::vector<std::string> sources = info->main_sources();
-  const auto missing = std::ranges::find_if_not(sources, is_regular_file);
-  if (missing != sources.end()) {
-    return {Verdict::note, fmt::format("{} has debug information, but its source {} is not there. "
-                                       "Run Sonde in the project's folder.",
-                                       path, *missing)};
-  }
-  return {Verdict::ok, fmt::format("{} has debug information, and its sources are there", path)};
-}
-
 }  // namespace
 
 int doctor(const std::vector<std::string>& arguments) {
@@ -159,8 +91,8 @@ int doctor(const std::vector<std::string>& arguments) {
     }
   }
   bool healthy = true;
-  const auto check = [&](std::string_view subject, const std::function<Finding()>& look) {
-    Finding finding{Verdict::failed};
+  const auto check = [&](std::string_view subject, const std::function<Checkup()>& look) {
+    Checkup finding{Verdict::failed};
     try {
       finding = look();
     } catch (const Error& error) {
@@ -174,10 +106,10 @@ int doctor(const std::vector<std::string>& arguments) {
   };
   check("gdb", check_gdb);
   check("ptrace", check_ptrace);
-  check("python", [&] { return Finding{Verdict::ok, Trial().run(python)}; });
+  check("python", [&] { return Checkup{Verdict::ok, Trial().run(python)}; });
   check("cores", check_cores);
-  check("cuda", [] { return check_gpu(Vendor::cuda, "/dev/nvidiactl"); });
-  check("rocm", [] { return check_gpu(Vendor::rocm, "/dev/kfd"); });
+  check("cuda", check_cuda);
+  check("rocm", check_rocm);
   for (const std::string& path : libraries) check("library", [&] { return check_library(path); });
   return healthy ? 0 : 1;
 }
