@@ -34,7 +34,7 @@ foreach(folder ${folders})
   file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
   sonde_test_program(unit_${folder} ${sources})
   target_link_libraries(unit_${folder} PRIVATE
-    $<TARGET_NAME_IF_EXISTS:sonde_${folder}> GTest::gmock_main ${RAPIDCHECK})
+    sonde_${folder} GTest::gmock_main ${RAPIDCHECK})
   add_test(NAME ${folder} COMMAND unit_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 300)
 endforeach()

@@ -11,7 +11,6 @@
 #include "base/files.h"
 #include "cc/compile.h"
 #include "cc/invocation.h"
-#include "cc/launches.h"
 #include "cc/refusals.h"
 #include "cc/toolchain.h"
 

@@ -1,6 +1,5 @@
 #include "cc/instruction.h"
 
-#include <algorithm>
 #include <initializer_list>
 #include <utility>
 

@@ -2,6 +2,7 @@
 // sometimes wrong about an odd declaration, but never about the ones around it.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "cc/tokens.h"

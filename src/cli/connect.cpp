@@ -11,7 +11,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <optional>
 #include <random>
 #include <utility>
 
@@ -19,7 +18,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sockets.h"
-#include "base/text.h"
 #include "target/procfs.h"
 
 namespace sonde::cli {

@@ -6,7 +6,6 @@
 
 #include <array>
 
-#include "base/child.h"
 #include "base/descriptor.h"
 #include "base/environment.h"
 #include "base/error.h"

@@ -1,7 +1,9 @@
 // Drives one session from the terminal: whose turn it is, which stop is shown, and when to leave.
 #pragma once
 
+#include <chrono>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>

@@ -1,6 +1,5 @@
 #include "cli/join.h"
 
-#include "base/child.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "config/program.h"

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
 
-#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"

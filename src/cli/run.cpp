@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "base/child.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"

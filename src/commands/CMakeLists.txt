@@ -1,1 +1,1 @@
-sonde_library(commands USES sonde_base $<TARGET_NAME_IF_EXISTS:sonde_session>)
+sonde_library(commands USES sonde_base sonde_session)

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "commands/text/places.h"
 
 namespace sonde::commands {
 namespace {

@@ -1,6 +1,8 @@
 // A thread's frames, and the variables of each.
 #pragma once
 
+#include <vector>
+
 #include "cpython/interpreter.h"
 #include "cpython/tables.h"
 

@@ -2,7 +2,6 @@
 // stop, on a stripped interpreter, and on a core.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>

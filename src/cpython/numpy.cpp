@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cpython/literals.h"
 
 namespace sonde::cpython {

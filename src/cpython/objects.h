@@ -1,8 +1,11 @@
 // The plain contents of Python objects.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cpython/reader.h"

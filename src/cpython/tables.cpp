@@ -1,5 +1,7 @@
 #include "cpython/tables.h"
 
+#include <algorithm>
+
 namespace sonde::cpython {
 namespace {
 

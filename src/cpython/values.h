@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "cpython/interpreter.h"
 #include "cpython/objects.h"
 

@@ -1,7 +1,5 @@
 #include "dap/child_sessions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/error.h"

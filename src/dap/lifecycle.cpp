@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
-#include "base/child.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "config/program.h"

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "config/launch/entry.h"
 #include "dap/client.h"

@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "base/child.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"

@@ -3,7 +3,6 @@
 #include <cpuid.h>
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace sonde::gdb {

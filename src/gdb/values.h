@@ -1,8 +1,10 @@
 // C and C++ values, from gdb.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gdb/frame_view.h"

@@ -1,7 +1,9 @@
 // A core file of an x86-64 Linux process, from the kernel or from gcore.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "target/freeze.h"

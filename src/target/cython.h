@@ -2,6 +2,7 @@
 // records that in comments, so the C file must still be there.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>

@@ -10,7 +10,6 @@
 #include <tuple>
 #include <utility>
 
-#include "base/text.h"
 #include "target/debug_files.h"
 #include "target/debug_info.h"
 

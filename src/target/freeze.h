@@ -1,8 +1,10 @@
 // A look at a live process with no gdb, and no code run in it.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 

@@ -1,8 +1,8 @@
 // Why the system won't let Sonde into a process, and the least that would change its mind.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "base/ids.h"

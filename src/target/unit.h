@@ -3,9 +3,11 @@
 #include <elfutils/libdw.h>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/ids.h"

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "values/dies.h"
 #include "values/type_names.h"

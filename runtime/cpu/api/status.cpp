@@ -1,7 +1,6 @@
 #include "api/status.h"
 
 #include <atomic>
-#include <utility>
 
 namespace sonde_cpu {
 namespace {

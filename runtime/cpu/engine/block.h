@@ -4,7 +4,6 @@
 #include <csignal>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <utility>
 

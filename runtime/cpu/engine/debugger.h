@@ -1,7 +1,7 @@
 // The runtime's side of debug_abi.h.
 #pragma once
 
-#include <atomic>
+#include <cstdint>
 
 #include "debug_abi.h"
 

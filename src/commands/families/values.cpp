@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "base/text.h"
 #include "commands/table.h"

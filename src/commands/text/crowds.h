@@ -1,6 +1,9 @@
 // What many processes have to say, as text.
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "commands/groups.h"
 #include "commands/text/page.h"
 #include "session/ranks/stack_tree.h"

@@ -6,7 +6,6 @@
 #include <cctype>
 #include <climits>
 #include <cstdlib>
-#include <span>
 
 #include "base/error.h"
 #include "base/files.h"

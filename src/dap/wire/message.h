@@ -1,7 +1,6 @@
 // What an editor sends, with every field's type checked as it is read.
 #pragma once
 
-#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>

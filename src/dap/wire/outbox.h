@@ -1,7 +1,7 @@
 #pragma once
 
 #include <mutex>
-#include <string_view>
+#include <string>
 
 #include "dap/wire/message.h"
 

@@ -2,9 +2,12 @@
 // writes. Anything that writes needs a halted process.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "device/kernel.h"

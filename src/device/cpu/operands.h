@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include <optional>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #include "device/cuda/sanitizer.h"
 
-#include <fmt/core.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,5 +1,7 @@
 #include "session/attach/loader.h"
 
+#include <string_view>
+
 // Like the agent's trampoline, it keeps every register. Its data lies after its code.
 asm(R"(
     .intel_syntax noprefix

@@ -2,9 +2,9 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
 #include "session/debuggee.h"
-#include "target/core_file.h"
 
 namespace sonde {
 

@@ -1,7 +1,5 @@
 #include "session/core/core_session.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "session/core/core_frames.h"

@@ -1,6 +1,10 @@
 // Why a halted process is getting nowhere, in plain words.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "session/dump/dump.h"
 #include "session/dump/waits.h"
 

@@ -6,8 +6,6 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/text.h"
 #include "session/dump/diagnosis.h"
 #include "session/dump/progress.h"
 #include "session/dump/still.h"

@@ -1,11 +1,9 @@
 #include "session/dump/progress.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <map>
 #include <thread>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "target/freeze.h"
 #include "target/procfs.h"

@@ -1,10 +1,8 @@
 // Tells a running program that is advancing from one that only goes round.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
-#include <string>
 
 #include "session/debuggee.h"
 

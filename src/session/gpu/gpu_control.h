@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <string>
+#include <string_view>
 
 #include "device/device_memory.h"
 #include "session/breakpoints/hits.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "base/error.h"
 #include "session/gpu/gpu_threads.h"
 #include "session/session.h"

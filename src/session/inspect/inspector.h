@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <string>
 #include <vector>
 
 #include "session/agent/python_link.h"

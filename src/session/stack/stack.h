@@ -1,7 +1,9 @@
 // One thread's kernel, native and Python frames, in their true order.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "cpython/interpreter.h"

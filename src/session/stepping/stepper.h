@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <optional>
 #include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/agent/protocol.h"

@@ -2,6 +2,7 @@
 // axes, at an index of the others. A vector is one column.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
