@@ -10,6 +10,7 @@
 #include "engine/block.h"
 #include "engine/conditions.h"
 #include "engine/context.h"
+#include "engine/text.h"
 
 using sonde_cpu::Block;
 using sonde_cpu::Lanes;

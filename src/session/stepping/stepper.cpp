@@ -1,6 +1,7 @@
 #include "session/stepping/stepper.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/sort.h"
