@@ -43,6 +43,12 @@
   .cfi_restore \register
 .endm
 
+// Clang's assembler loses count of the frame's size here, so it is given again.
+.macro restore_state size
+  .cfi_restore_state
+  .cfi_def_cfa_offset \size
+.endm
+
 // Builds a `Registers` (see context.h), points rbx at it, and aligns the stack. LAHF and SETO stand
 // in for PUSHF, whose POPF is slow.
 .macro save_registers
@@ -114,7 +120,7 @@
   restore %rcx
   jmp 9f
 8:
-  .cfi_restore_state
+  restore_state 16
   restore %rcx
   ret
 9:
@@ -212,7 +218,7 @@ begin sonde_cpu_check_hook
   restore %rax
   ret
 6:
-  .cfi_restore_state
+  restore_state 24
   restore_flags
   restore %rax
   save_registers
