@@ -9,7 +9,7 @@ namespace sonde::cc {
 
 // clang-format off
 // As `-Xptxas -v` or `--threads=4`.
-inline constexpr std::initializer_list<std::string_view> gpu_flags_with_value = {
+inline const std::initializer_list<std::string_view> gpu_flags_with_value = {
     "-code", "--gpu-code", "-Xptxas", "--ptxas-options", "-Xnvlink", "--nvlink-options", "-Xcudafe",
     "-Xfatbin", "-Xcicc", "-Xarchive", "-maxrregcount", "--maxrregcount", "-cudart", "--cudart",
     "-cudadevrt", "--cudadevrt", "-t", "--threads", "-default-stream", "--default-stream", "-ftz",
@@ -21,7 +21,7 @@ inline constexpr std::initializer_list<std::string_view> gpu_flags_with_value = 
     "--gpu-max-threads-per-block", "-parallel-jobs"};
 
 // With no value.
-inline constexpr std::initializer_list<std::string_view> gpu_switches = {
+inline const std::initializer_list<std::string_view> gpu_switches = {
     "-use_fast_math", "--use_fast_math", "-keep", "--keep", "-dlto", "--dlink-time-opt",
     "-res-usage", "--resource-usage", "-src-in-ptx", "--source-in-ptx", "-restrict", "--restrict",
     "-err-no", "--display-error-number", "--extra-device-vectorization",
@@ -31,13 +31,13 @@ inline constexpr std::initializer_list<std::string_view> gpu_switches = {
     "-nogpulib", "-nogpuinc"};
 
 // Whatever follows.
-inline constexpr std::initializer_list<std::string_view> gpu_flag_prefixes = {
+inline const std::initializer_list<std::string_view> gpu_flag_prefixes = {
     "-expt-", "--expt-", "-extended-lambda", "--extended-lambda", "-forward-unknown",
     "--forward-unknown", "-fgpu-", "-fno-gpu-", "-fhip-", "-fno-hip-", "-Rpass", "-flto",
     "-gsplit-dwarf"};
 
 // The values of -Werror that the host compiler must not see.
-inline constexpr std::initializer_list<std::string_view> gpu_warning_kinds = {
+inline const std::initializer_list<std::string_view> gpu_warning_kinds = {
     "all-warnings", "cross-execution", "default-stream", "missing-launch", "ext-lambda", "reorder",
     "deprecated-declarations"};
 // clang-format on
