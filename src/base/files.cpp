@@ -44,6 +44,13 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   return paths;
 }
 
+void make_private_folders_for(const std::string& path) {
+  for (auto slash = path.find('/', 1); slash != std::string::npos;
+       slash = path.find('/', slash + 1)) {
+    mkdir(path.substr(0, slash).c_str(), S_IRWXU);
+  }
+}
+
 std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }

@@ -9,6 +9,8 @@ namespace sonde {
 
 std::optional<std::string> read_file(const std::string& path);
 bool is_regular_file(const std::string& path);
+// Makes those that are missing above a file, for this user alone. Failure shows when it is opened.
+void make_private_folders_for(const std::string& path);
 // By a shell's pattern, in order.
 std::vector<std::string> paths_matching(const std::string& pattern);
 

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 #include <histedit.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <exception>
 #include <utility>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/input.h"
 
@@ -36,10 +36,7 @@ std::string history_path() {
     return {};
   }
   path += "/sonde/history";
-  for (auto slash = path.find('/', 1); slash != std::string::npos;
-       slash = path.find('/', slash + 1)) {
-    mkdir(path.substr(0, slash).c_str(), 0700);
-  }
+  make_private_folders_for(path);
   return path;
 }
 

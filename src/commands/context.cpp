@@ -12,13 +12,6 @@
 
 namespace sonde::commands {
 
-std::size_t first_shown(const std::vector<Frame>& frames) {
-  for (std::size_t index = 0; index < frames.size(); ++index) {
-    if (!frames[index].hidden()) return index;
-  }
-  return 0;
-}
-
 void Context::note_stop(const Stop& stop) {
   note_running(stop.frame.thread.process);
   stops_by_process_[stop.frame.thread.process] = stopped_.insert(stopped_.end(), {stop});

@@ -86,7 +86,4 @@ class Context {
   std::optional<ListPosition> listed_;
 };
 
-// The innermost frame that is not hidden, or 0 if all are.
-std::size_t first_shown(const std::vector<Frame>& frames);
-
 }  // namespace sonde::commands

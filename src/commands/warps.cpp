@@ -11,20 +11,15 @@
 namespace sonde::commands {
 namespace {
 
-std::size_t number_in_block(const Coordinates& at, const Coordinates& size) {
-  return at[0] + std::size_t{size[0]} * (at[1] + std::size_t{size[1]} * at[2]);
-}
-
 std::string name_in_block(std::size_t number, const Coordinates& size) {
-  const auto at = static_cast<std::uint32_t>(number);
-  return to_string(Coordinates{at % size[0], at / size[0] % size[1], at / size[0] / size[1]});
+  return to_string(thread_numbered(number, size));
 }
 
 // For each thread of the block, such as "stopped at ops.cu:9". A GPU lists none that has finished.
 std::vector<std::string> states_in_block(Context& context, const ThreadRef& thread) {
   const KernelThread& own = thread.kernel.value();
   const Coordinates& size = own.launch.block;
-  std::vector<std::string> states(std::size_t{size[0]} * size[1] * size[2], "finished");
+  std::vector<std::string> states(threads_in(size), "finished");
   for (const RunningKernel& kernel : context.session().kernels(thread.process)) {
     for (const KernelThreadRange& range : kernel.threads) {
       if (kernel.launch.id != own.launch.id || range.block != own.block) continue;

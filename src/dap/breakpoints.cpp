@@ -158,8 +158,7 @@ void Breakpoints::catch_up(Session& session) {
 void Breakpoints::carry_over(Session& session, const std::vector<Breakpoint>& earlier) {
   std::map<BreakpointId, Breakpoint> planted;
   for (const Breakpoint& old : earlier) {
-    const Location::Kind kind = old.request.location.kind;
-    if (kind == Location::Kind::address || kind == Location::Kind::watch) continue;
+    if (!outlives_program(old.request.location)) continue;
     planted[old.id] = session.add_breakpoint(old.request, std::nullopt);
   }
   for (Entry& entry : entries_) {

@@ -144,10 +144,7 @@ void Debuggee::refocus(const ThreadRef& thread, const char* reason) {
   const Stop* current = stops_.of(thread.process);
   if (current == nullptr) return;
   Stop stop = *current;
-  const std::vector<Frame> frames = session_->stack(thread);
-  const auto shown = std::ranges::find(frames, false, &Frame::hidden);
-  stop.frame = {thread,
-                shown == frames.end() ? 0 : static_cast<std::size_t>(shown - frames.begin())};
+  stop.frame = {thread, first_shown(session_->stack(thread))};
   stop.returned.reset();
   stops_.note(stop);
   console_->set_focus(stop.frame);

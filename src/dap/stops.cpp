@@ -101,8 +101,7 @@ std::size_t Stops::top_of(const NumberedStack& stack) const {
       stop->frame.index < stack.frames.size()) {
     return stop->frame.index;
   }
-  const auto shown = std::ranges::find(stack.frames, false, &Frame::hidden);
-  return shown == stack.frames.end() ? 0 : static_cast<std::size_t>(shown - stack.frames.begin());
+  return first_shown(stack.frames);
 }
 
 NumberedFrame Stops::top(Session& session, int thread_id) {

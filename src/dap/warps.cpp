@@ -5,25 +5,14 @@
 #include <set>
 
 namespace sonde::dap {
-namespace {
-
-std::uint32_t rank_of(const Coordinates& at, const Coordinates& size) {
-  return at[0] + size[0] * (at[1] + size[1] * at[2]);
-}
-
-Coordinates at_rank(std::uint32_t rank, const Coordinates& size) {
-  return {rank % size[0], rank / size[0] % size[1], rank / size[0] / size[1]};
-}
-
-}  // namespace
 
 std::string name_of(const KernelThread& thread) {
-  return fmt::format("{} block ({}) thread ({})", thread.launch.kernel,
-                     fmt::join(thread.block, ","), fmt::join(thread.thread, ","));
+  return fmt::format("{} block {} thread {}", thread.launch.kernel, to_string(thread.block),
+                     to_string(thread.thread));
 }
 
 std::size_t warp_of(const KernelThread& thread) {
-  return rank_of(thread.thread, thread.launch.block) / thread.launch.warp_size;
+  return number_in_block(thread.thread, thread.launch.block) / thread.launch.warp_size;
 }
 
 std::vector<KernelThread> other_stopped_warps(const std::vector<RunningKernel>& kernels,
@@ -35,10 +24,11 @@ std::vector<KernelThread> other_stopped_warps(const std::vector<RunningKernel>& 
     if (kernel.launch.id != focus.launch.id) continue;
     for (const KernelThreadRange& range : kernel.threads) {
       if (range.state != "stopped" && range.state != "waiting") continue;
-      for (auto rank = rank_of(range.first, size); rank <= rank_of(range.last, size); ++rank) {
+      for (auto number = number_in_block(range.first, size);
+           number <= number_in_block(range.last, size); ++number) {
         if (warps.size() == limit) return warps;
-        if (seen.emplace(range.block, rank / focus.launch.warp_size).second) {
-          warps.push_back({focus.launch, range.block, at_rank(rank, size)});
+        if (seen.emplace(range.block, number / focus.launch.warp_size).second) {
+          warps.push_back({focus.launch, range.block, thread_numbered(number, size)});
         }
       }
     }

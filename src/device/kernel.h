@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -29,6 +30,20 @@ struct KernelThread {
     return launch.id == other.launch.id && block == other.block && thread == other.thread;
   }
 };
+
+// A block's threads are numbered along x first, and so they fall into warps.
+inline std::size_t threads_in(const Coordinates& size) {
+  return std::size_t{size[0]} * size[1] * size[2];
+}
+
+inline std::size_t number_in_block(const Coordinates& thread, const Coordinates& size) {
+  return thread[0] + std::size_t{size[0]} * (thread[1] + std::size_t{size[1]} * thread[2]);
+}
+
+inline Coordinates thread_numbered(std::size_t number, const Coordinates& size) {
+  const auto at = static_cast<std::uint32_t>(number);
+  return {at % size[0], at / size[0] % size[1], at / size[0] / size[1]};
+}
 
 // "(1,0,0)"
 std::string to_string(const Coordinates& coordinates);

@@ -22,10 +22,7 @@ namespace {
 constexpr std::size_t shortest_secret = 32;
 
 void make_secret(const std::string& path) {
-  for (std::size_t slash = path.find('/', 1); slash != std::string::npos;
-       slash = path.find('/', slash + 1)) {
-    mkdir(path.substr(0, slash).c_str(), S_IRWXU);
-  }
+  make_private_folders_for(path);
   std::array<unsigned char, 32> random{};
   if (getrandom(random.data(), random.size(), 0) != std::ssize(random))
     throw system_error("cannot get a random number");

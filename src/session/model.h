@@ -31,6 +31,14 @@ struct Frame {
   [[nodiscard]] bool hidden() const { return !glue.empty(); }
 };
 
+// The innermost frame that is not hidden, or 0 if all are.
+inline std::size_t first_shown(const std::vector<Frame>& frames) {
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    if (!frames[index].hidden()) return index;
+  }
+  return 0;
+}
+
 // Neighbouring threads of one block that are in the same state at the same line.
 struct KernelThreadRange {
   Coordinates block{};

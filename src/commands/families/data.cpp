@@ -92,13 +92,13 @@ Outcome lanes(Context& context, std::string_view text) {
   context.session().evaluate(focus, expression, false);  // a mistake is reported once
   const Coordinates& size = focus.thread.kernel->launch.block;
   const Coordinates& own = focus.thread.kernel->thread;
-  const std::uint32_t all = size[0] * size[1] * size[2];
-  const std::uint32_t width = whole_block ? all : focus.thread.kernel->launch.warp_size;
-  const std::uint32_t start = (own[0] + size[0] * (own[1] + size[1] * own[2])) / width * width;
+  const std::size_t all = threads_in(size);
+  const std::size_t width = whole_block ? all : focus.thread.kernel->launch.warp_size;
+  const std::size_t start = number_in_block(own, size) / width * width;
   const Frame selected = context.frame();
   std::vector<Variable> rows;
-  for (std::uint32_t i = start; i < std::min(start + width, all); ++i) {
-    const Coordinates index = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
+  for (std::size_t i = start; i < std::min(start + width, all); ++i) {
+    const Coordinates index = thread_numbered(i, size);
     rows.push_back({to_string(index), value_in(context, focus, selected, index, expression)});
   }
   context.session().focus(focus.thread, focus.thread.kernel->block, own);

@@ -29,10 +29,6 @@ std::uint32_t linear_index(const KernelThread& thread) {
   return (thread.thread[2] * size[1] + thread.thread[1]) * size[0] + thread.thread[0];
 }
 
-Coordinates thread_at(std::uint32_t index, const Coordinates& size) {
-  return {index % size[0], index / size[0] % size[1], index / size[0] / size[1]};
-}
-
 Registers registers_of(const cpu::Context& context, Address address) {
   constexpr std::array order = {rip, rsp, rbp, rbx, r12, r13, r14, r15};
   std::array<std::uint64_t, order.size()> words{};
@@ -167,7 +163,7 @@ Launch CpuDevice::launch_of(const cpu::Launch& launch) const {
 
 KernelThread CpuDevice::thread_of(const cpu::Worker& worker, std::uint32_t index) const {
   return {launch_of(worker.launch), coordinates(worker.block),
-          thread_at(index, coordinates(worker.launch.block))};
+          thread_numbered(index, coordinates(worker.launch.block))};
 }
 
 CpuDevice::Event CpuDevice::read_event(Address address) const {
@@ -240,8 +236,8 @@ std::vector<CpuDevice::Whereabouts> CpuDevice::resident_threads() const {
   for (const cpu::Worker& worker : active_workers()) {
     KernelThread thread = thread_of(worker, 0);
     const Coordinates size = thread.launch.block;
-    for (std::uint32_t index = 0; index < size[0] * size[1] * size[2]; ++index) {
-      thread.thread = thread_at(index, size);
+    for (std::uint32_t index = 0; index < threads_in(size); ++index) {
+      thread.thread = thread_numbered(index, size);
       threads.push_back(whereabouts(worker, index, thread));
     }
   }

@@ -55,10 +55,6 @@ std::string kernel_in(std::string_view invocation) {
   return name;
 }
 
-std::size_t place_in_block(const Coordinates& thread, const Coordinates& size) {
-  return thread[0] + std::size_t{size[0]} * (thread[1] + std::size_t{size[1]} * thread[2]);
-}
-
 // A row of threads can run through several blocks, and doesn't say which lie between. Nothing if
 // `blocks` doesn't account for its count.
 std::optional<std::vector<ThreadSpan>> spans_in(const gdb::MiValue& row, const Coordinates& size,
@@ -79,7 +75,7 @@ std::optional<std::vector<ThreadSpan>> spans_in(const gdb::MiValue& row, const C
     span.block = *block;
     if (block != from) span.first = {};
     if (block != to) span.last = {size[0] - 1, size[1] - 1, size[2] - 1};
-    span.count = place_in_block(span.last, size) - place_in_block(span.first, size) + 1;
+    span.count = number_in_block(span.last, size) - number_in_block(span.first, size) + 1;
     counted += span.count;
   }
   return counted == count ? std::optional(spans) : std::nullopt;
