@@ -12,6 +12,7 @@
 #include "cc/compile.h"
 #include "cc/invocation.h"
 #include "cc/refusals.h"
+#include "cc/tokens.h"
 #include "cc/toolchain.h"
 
 namespace sonde::cc {

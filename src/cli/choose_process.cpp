@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <filesystem>
 #include <set>
 
 #include "base/descriptor.h"
@@ -30,10 +29,8 @@ std::vector<ProcessId> candidates(const std::string& name) {
   for (ProcessId each = getpid(); each != 0; each = procfs::parent(each)) own.insert(each);
   std::vector<ProcessId> pythons;
   std::vector<ProcessId> others;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const auto id =
-        static_cast<ProcessId>(parse_integer(entry.path().filename().string()).value_or(0));
-    if (id == 0 || own.contains(id)) continue;
+  for (const ProcessId id : procfs::every_process()) {
+    if (own.contains(id)) continue;
     const std::string command = procfs::command_line(id);
     if (command.empty() || !contains(command, name)) continue;
     (is_python(id) ? pythons : others).push_back(id);

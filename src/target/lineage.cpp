@@ -1,13 +1,11 @@
 #include "target/lineage.h"
 
-#include <dirent.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <map>
-#include <memory>
 #include <set>
 
 #include "base/files.h"
@@ -29,20 +27,6 @@ constexpr std::array rank_variables = {
     RankVariable{"PMIX_RANK"},           RankVariable{"PALS_RANKID"},
     RankVariable{"FLUX_TASK_RANK"},      RankVariable{"SLURM_PROCID", "SLURM_STEP_ID"},
 };
-
-std::string environment_of(ProcessId process) {
-  return read_file(fmt::format("/proc/{}/environ", process)).value_or("");
-}
-
-std::vector<ProcessId> every_process() {
-  std::vector<ProcessId> ids;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
-  if (!folder) return ids;
-  while (const dirent* entry = readdir(folder.get())) {  // NOLINT(concurrency-mt-unsafe)
-    if (const auto id = parse_integer(entry->d_name)) ids.push_back(static_cast<ProcessId>(*id));
-  }
-  return ids;
-}
 
 }  // namespace
 
@@ -69,12 +53,12 @@ RankMark rank_mark_in(std::string_view environment) {
 }
 
 RankMark rank_mark_of(ProcessId process) {
-  return rank_mark_in(environment_of(process));
+  return rank_mark_in(procfs::environment(process));
 }
 
 std::vector<Descendant> descendants_of(const std::vector<ProcessId>& roots) {
   std::map<ProcessId, std::vector<ProcessId>> children;
-  for (const ProcessId id : every_process()) children[procfs::parent(id)].push_back(id);
+  for (const ProcessId id : procfs::every_process()) children[procfs::parent(id)].push_back(id);
   std::set<ProcessId> seen(roots.begin(), roots.end());
   std::vector<Descendant> found;
   const auto add_children_of = [&](ProcessId parent) {
@@ -88,8 +72,8 @@ std::vector<Descendant> descendants_of(const std::vector<ProcessId>& roots) {
 }
 
 std::vector<ProcessId> processes_started_with(std::string_view text) {
-  std::vector<ProcessId> ids = every_process();
-  std::erase_if(ids, [&](ProcessId id) { return !contains(environment_of(id), text); });
+  std::vector<ProcessId> ids = procfs::every_process();
+  std::erase_if(ids, [&](ProcessId id) { return !contains(procfs::environment(id), text); });
   return ids;
 }
 

@@ -1,9 +1,11 @@
 #include "target/procfs.h"
 
+#include <dirent.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <memory>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -27,6 +29,16 @@ std::string status_field(ProcessId process, std::string_view name) {
     if (line.starts_with(name)) return std::string(trim(line.substr(name.size())));
   }
   return {};
+}
+
+std::vector<ProcessId> every_process() {
+  std::vector<ProcessId> ids;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
+  if (!folder) return ids;
+  while (const dirent* entry = readdir(folder.get())) {  // NOLINT(concurrency-mt-unsafe)
+    if (const auto id = parse_integer(entry->d_name)) ids.push_back(static_cast<ProcessId>(*id));
+  }
+  return ids;
 }
 
 std::vector<ThreadId> threads(ProcessId process) {
@@ -75,6 +87,10 @@ std::string command_line(ProcessId process) {
   return std::string(trim(words));
 }
 
+std::string environment(ProcessId process) {
+  return read_entry(process, "environ");
+}
+
 std::string working_folder(ProcessId process) {
   return real_path(fmt::format("/proc/{}/cwd", process));
 }
@@ -88,7 +104,7 @@ std::optional<SystemCall> system_call(ProcessId process, ThreadId thread) {
   const std::vector<std::string_view> fields = split(text, ' ');
   const std::optional<std::int64_t> number = parse_integer(fields[0]);
   if (!number || *number < 0 || fields.size() < 2) return std::nullopt;
-  return SystemCall{*number, parse_hex(fields[1]).value_or(0)};
+  return SystemCall{*number};
 }
 
 std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +11,7 @@
 
 namespace sonde::procfs {
 
+std::vector<ProcessId> every_process();
 // A line of its status file, such as "Uid:". Empty if there is none.
 std::string status_field(ProcessId process, std::string_view name);
 // The main thread first.
@@ -26,12 +26,13 @@ bool has_ended(ProcessId process);
 // Whether it has a handler for the signal.
 bool catches(ProcessId process, int signal);
 std::string command_line(ProcessId process);
+// The one that it started with, with a zero byte after each entry.
+std::string environment(ProcessId process);
 std::string working_folder(ProcessId process);
 std::string executable(ProcessId process);
 
 struct SystemCall {
   long number = 0;
-  std::uint64_t first_argument = 0;
 };
 
 // The call that the thread sleeps in, or was stopped in.

@@ -130,7 +130,7 @@ std::string LaunchRecord::under_way(ThreadId thread) {
 }
 
 bool LaunchRecord::is_serialized() const {
-  const std::string text = read_file(fmt::format("/proc/{}/environ", debuggee_.id)).value_or("");
+  const std::string text = procfs::environment(debuggee_.id);
   const std::vector<std::string_view> entries = split(text, '\0');
   return std::ranges::count(
              entries, device_ == "cuda" ? "CUDA_LAUNCH_BLOCKING=1" : "AMD_SERIALIZE_KERNEL=3") > 0;
