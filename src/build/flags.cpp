@@ -24,7 +24,13 @@ bool is_named(const std::string& source, const Words& patterns) {
   const std::string path = absolute_path(source, current_folder());
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     const std::string whole = pattern.starts_with('/') ? pattern : absolute_path(pattern, "*");
-    return fnmatch(whole.c_str(), path.c_str(), 0) == 0;
+    const auto matches = [&](const std::string& name) {
+      return fnmatch(name.c_str(), path.c_str(), 0) == 0;
+    };
+    if (!whole.ends_with(".pyx")) return matches(whole);
+    // The compiler sees only what Cython has made of it.
+    const std::string stem = whole.substr(0, whole.rfind('.'));
+    return matches(stem + ".c") || matches(stem + ".cpp") || matches(whole + ".c*");
   });
 }
 

@@ -141,7 +141,10 @@ void report(const Call& call, const Words& made, const std::string& log, const s
     say(fmt::format("the debug build is in:\n  {}{}", fmt::join(shown.begin(), end, "\n  "),
                     end == shown.end() ? "" : fmt::format("\n  and {} more", shown.end() - end)));
   }
-  if (call.settings.device == "cpu") {
+  const auto has_kernels = [](const std::string& path) {
+    return contains(read_file(path).value_or(""), "sonde_cpu");
+  };
+  if (call.settings.device == "cpu" && std::ranges::any_of(shown, has_kernels)) {
     say("its kernels are for the CPU device, not for a GPU. Run it with `sonde --device cpu`.");
   }
   say("to get the normal build back, run the same command without `sonde build`.");

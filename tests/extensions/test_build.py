@@ -79,6 +79,7 @@ def test_a_build_that_strips_and_hides_its_sources_can_be_debugged(project):
     made = project(MAKE)
     done = made.run("sonde", "build", "-G", "twice.c", "--", "make")
     assert str(made.folder / "main") in done.stderr and "without `sonde build`" in done.stderr
+    assert "kernels" not in done.stderr
     run = made.debug("-b", "@twice", "-x", "next", "-x", "print result", "./main")
     assert run.stops[0]["frames"][0]["file"] == str(made.folder / "twice.c")
     assert (run.values, run.status) == (["42"], 0)

@@ -17,6 +17,15 @@ TEST(DebugArguments, AGpusKernelsGetLinesAndOnlyNamedFilesFullDebugging) {
               ElementsAre("-G", "a.cu", "-g"));
 }
 
+TEST(DebugArguments, ACythonFileStandsForWhatIsMadeOfIt) {
+  const Settings settings{"cpu", {"core.pyx"}};
+  for (const char* made : {"package/core.c", "core.cpp", "out/core.pyx.c"}) {
+    EXPECT_THAT(debug_arguments(Compiler::host, {made}, settings), testing::Contains("-O0"));
+  }
+  EXPECT_THAT(debug_arguments(Compiler::host, {"hardcore.c"}, settings),
+              ElementsAre("hardcore.c", "-g"));
+}
+
 TEST(DebugArguments, ALinkLosesOnlyWhatStrips) {
   EXPECT_THAT(debug_arguments(Compiler::host,
                               {"-s", "-Wl,-O1,-s", "-Wl,-S", "-Xlinker", "--strip-all", "a.o"}, {}),
