@@ -140,6 +140,31 @@ std::optional<bool> Values::is_true_without_calls(FrameView& frame, const std::s
   return answer.error.empty() ? std::optional(answer.fields["value"].text != "0") : std::nullopt;
 }
 
+// gdb writes "type = class Name : public Base {", the members, and "} *".
+std::string Values::plain_type(FrameView& frame, const NativeValue& value) {
+  constexpr std::string_view lead = "type = ";
+  if (value.expression.empty()) return {};
+  const Answer answer =
+      frame.run({console_command("ptype/rmt " + value.expression, frame.options())}, false).front();
+  std::string_view text = trim(answer.console);
+  if (!text.starts_with(lead)) return {};
+  text.remove_prefix(lead.size());
+  const std::size_t body = text.find(" {\n");
+  if (body == std::string_view::npos) return std::string(text);
+  return fmt::format("{}{}", text.substr(0, std::min(body, text.find(" : "))),
+                     text.substr(text.rfind('}') + 1));
+}
+
+std::vector<std::string> Values::local_names(FrameView& frame) {
+  const Answer listed =
+      frame.run({fmt::format("-stack-list-variables {} --no-values", frame.options())}, false)
+          .front();
+  std::vector<std::string> names;
+  for (const MiValue& each : listed.checked().fields["variables"].items)
+    names.push_back(each["name"].text);
+  return names;
+}
+
 std::vector<NativeValue> Values::locals(FrameView& frame) {
   const Answer listed =
       frame.run({fmt::format("-stack-list-variables {} --all-values", frame.options())}, false)

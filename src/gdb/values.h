@@ -36,6 +36,9 @@ class Values {
   bool is_true(FrameView& frame, const std::string& condition);
   // Nothing if that is not enough, or it fails.
   std::optional<bool> is_true_without_calls(FrameView& frame, const std::string& condition);
+  // The name of the value's type, seen through its aliases. Empty if gdb can't say.
+  static std::string plain_type(FrameView& frame, const NativeValue& value);
+  static std::vector<std::string> local_names(FrameView& frame);
   // Arguments first. Of variables with one name, the innermost.
   std::vector<NativeValue> locals(FrameView& frame);
   std::vector<NativeValue> children(FrameView& frame, const NativeValue& parent, std::size_t start,

@@ -67,6 +67,24 @@ std::string without_template_arguments(std::string_view name) {
   return plain;
 }
 
+// "f(int)::{lambda(int)#1}::operator()" becomes "f::{lambda#1}".
+std::string with_short_lambdas(std::string_view name) {
+  std::string brief;
+  int dropped_from = 0;  // the depth of the list of parameters that is being passed over
+  walk_brackets(name, [&](std::size_t i, int depth) {
+    const bool opens = name[i] == '(' && (depth == 1 || name.substr(0, i).ends_with("{lambda"));
+    if (dropped_from == 0 && opens) dropped_from = depth;
+    if (dropped_from == 0) brief += name[i];
+    if (name[i] == ')' && depth == dropped_from) dropped_from = 0;
+  });
+  for (const auto& [lengthy, with] :
+       {std::pair(" const::", "::"), std::pair("}::operator()", "}")}) {
+    for (std::size_t at = 0; (at = brief.find(lengthy, at)) != npos;)
+      brief.replace(at, std::string_view(lengthy).size(), with);
+  }
+  return brief;
+}
+
 std::string without_spaces(std::string_view text) {
   std::string result(text);
   std::erase(result, ' ');
@@ -88,7 +106,8 @@ std::string function_name(std::string_view symbol) {
   const std::size_t hash = name.rfind("::h");
   if (hash != npos && name.size() - hash == 19 && parse_hex(name.substr(hash + 3)))
     name.resize(hash);
-  return std::string(without_return_type(without_parameters(name)));
+  const std::string_view plain = without_return_type(without_parameters(name));
+  return contains(plain, "{lambda(") ? with_short_lambdas(plain) : std::string(plain);
 }
 
 std::string_view unqualified_name(std::string_view name) {

@@ -31,6 +31,13 @@ bool is_declaration(Dwarf_Die die) {
   return dwarf_hasattr(&die, DW_AT_declaration) != 0;
 }
 
+bool are_rival_aliases(Dwarf_Die one, Dwarf_Die other) {
+  if (dwarf_tag(&one) != DW_TAG_typedef || dwarf_tag(&other) != DW_TAG_typedef) return false;
+  // Each unit has its own copy of a type.
+  return one.cu == other.cu && dwarf_peel_type(&one, &one) == 0 &&
+         dwarf_peel_type(&other, &other) == 0 && one.addr != other.addr;
+}
+
 }  // namespace
 
 Catalog* Catalog::of(Module& module) {
@@ -108,6 +115,7 @@ std::optional<Dwarf_Die> Catalog::find_listed(std::string_view name, Address pc)
   const std::string wanted = canonical_name(name);
   std::optional<Dwarf_Die> best;
   int best_rank = -1;
+  bool is_ambiguous = false;
   const std::string bare = template_of(name);
   const auto [first, last] = by_identifier_.equal_range(identifier_of(bare));
   for (auto each = first; each != last; ++each) {
@@ -119,10 +127,12 @@ std::optional<Dwarf_Die> Catalog::find_listed(std::string_view name, Address pc)
     Dwarf_Die unit;
     const bool is_near = dwarf_haspc(dwarf_diecu(&die, &unit, nullptr, nullptr), pc) == 1;
     const int rank = (is_local ? 4 : 0) + (is_declaration(die) ? 0 : 2) + (is_near ? 1 : 0);
+    if (rank < best_rank) continue;
+    is_ambiguous = best && rank == best_rank && (is_ambiguous || are_rival_aliases(*best, die));
     if (rank > best_rank) best = die;
-    best_rank = std::max(rank, best_rank);
+    best_rank = rank;
   }
-  return best;
+  return is_ambiguous ? std::nullopt : best;
 }
 
 std::optional<Dwarf_Die> Catalog::find_named(std::string_view name, Address pc) {

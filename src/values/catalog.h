@@ -22,7 +22,8 @@ class Catalog {
   explicit Catalog(Dwarf* dwarf);
 
   // A type as gdb spells it, such as "const Point *[3]", seen from the code at `pc`, which is an
-  // address in the file. A reference gives what it refers to.
+  // address in the file. A reference gives what it refers to. Nothing for a name that stands for
+  // several types there: GCC gives every instance of an alias template the same one.
   std::optional<Type> find(std::string_view spelling, Address pc);
   std::string qualified_name(Dwarf_Die type);
   // The declaration itself if there is no definition.

@@ -171,10 +171,24 @@ class Walk {
     }
     if (contents.form == Form::sequence && !is_slice)
       return element(contents, evaluator_.number(inside));
-    const std::optional<Array> whole = array();
+    std::optional<Array> whole = array();
+    if (!whole && first) whole = up_to_end_of(inside, *first);
     if (!whole) return false;
     was_needed = true;
     return go({.array = slice(*whole, inside, evaluator_.number)});
+  }
+
+  // A pointer has no length but the one that the slice gives it.
+  [[nodiscard]] std::optional<Array> up_to_end_of(std::string_view range,
+                                                  const Object& first) const {
+    const std::vector<std::string_view> bounds = split_outside_brackets(range, ':');
+    const std::int64_t start = bounds[0].empty() ? 0 : evaluator_.number(bounds[0]);
+    const std::int64_t end = bounds[1].empty() ? -1 : evaluator_.number(bounds[1]);
+    if (start < 0 || end < start) {
+      fail("a slice of a pointer needs an end, and counts forwards from 0",
+           "For a shape of your own, write POINTER@(ROWS, COLUMNS).");
+    }
+    return vector_of(first, static_cast<std::size_t>(end));
   }
 
   bool view_as(std::string_view sizes) {
@@ -230,6 +244,44 @@ bool follows_operand(std::string_view text, std::size_t at) {
           before.back() == '.' || before.ends_with("->"));
 }
 
+// `== "text"` or `!= "text"`, where nothing that binds more tightly follows.
+struct TextTest {
+  bool wants_equal = false;
+  std::string_view literal;
+  std::size_t end = 0;
+};
+
+std::optional<TextTest> text_test_at(std::string_view text, std::size_t at) {
+  constexpr std::size_t longest_literal = 100;
+  const std::size_t sign = std::min(text.find_first_not_of(' ', at), text.size());
+  const bool is_equal = text.substr(sign).starts_with("==");
+  if (!is_equal && !text.substr(sign).starts_with("!=")) return std::nullopt;
+  const std::size_t quote = text.find_first_not_of(' ', sign + 2);
+  const std::size_t end = quote != npos && text[quote] == '"' ? end_of_group(text, quote) : npos;
+  if (end == npos || end - quote > longest_literal) return std::nullopt;
+  const std::string_view literal = text.substr(quote, end - quote);
+  // It is compared with the string as that is shown, and an escape can be spelt in several ways.
+  if (contains(literal, "\\") || !contains(")&|?", trim(text.substr(end)).substr(0, 1)))
+    return std::nullopt;
+  return TextTest{is_equal, literal, end};
+}
+
+// Nothing unless the operand is one of the standard library's strings.
+std::optional<bool> passes(const Operand& operand, const TextTest& test) {
+  if (!operand.object || !operand.object->type.template_name().starts_with("std::basic_string"))
+    return std::nullopt;
+  const std::string shown = text_of(*operand.object);
+  if (shown.starts_with('<')) fail("the string is " + shown);
+  if (!shown.starts_with('"')) return std::nullopt;  // a stream
+  return (shown == test.literal) == test.wants_equal;
+}
+
+bool starts_comparison(std::string_view text, std::size_t at) {
+  const std::string_view before = trim(text.substr(0, at));
+  return before.empty() || before.ends_with('(') || before.ends_with("&&") ||
+         before.ends_with("||");
+}
+
 }  // namespace
 
 Resolved resolve_paths(std::string_view text, const Scene& scene, const Evaluator& evaluator) {
@@ -240,7 +292,8 @@ Resolved resolve_paths(std::string_view text, const Scene& scene, const Evaluato
     const bool is_group = contains("(\"'", text.substr(root, 1));
     const std::size_t root_end = is_group ? end_of_group(text, root) : end_of_name(text, root);
     const bool has_steps = root_end < text.size() && contains("[.-@", text.substr(root_end, 1));
-    const bool is_path = root_end != npos && root_end > root && (has_steps || root > at) &&
+    const bool is_path = root_end != npos && root_end > root &&
+                         (has_steps || root > at || text_test_at(text, root_end)) &&
                          !contains("\"'0123456789", text.substr(root, 1)) &&
                          !follows_operand(text, at);
     if (is_path) {
@@ -252,6 +305,13 @@ Resolved resolve_paths(std::string_view text, const Scene& scene, const Evaluato
                                                       text.substr(end).starts_with("->"));
       std::size_t stars = root - at;
       while (stars > 0 && !is_cut_short && walk.dereference()) --stars;
+      const auto test =
+          stars == 0 && starts_comparison(text, at) ? text_test_at(text, end) : std::nullopt;
+      if (const std::optional<bool> holds = test ? passes(walk.now, *test) : std::nullopt) {
+        resolved.expression += *holds ? "true" : "false";
+        at = test->end;
+        continue;
+      }
       if (walk.was_needed && at == 0 && stars == 0 && end == text.size())
         return {.whole = walk.now};
       if (walk.was_needed) {

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "values/formatter.h"
 #include "values/python.h"
 #include "values/type_names.h"
@@ -171,10 +172,12 @@ Shown show(const Object& object, const std::string& expression) {
 }
 
 Shown show_pointer(const Object& target, const std::string& expression) {
-  if (is_python_object(target.type) && target.address != 0) {
+  const bool is_cythons = target.type.template_name().starts_with("__pyx_obj_");
+  if ((is_cythons || is_python_object(target.type)) && target.address != 0) {
     Shown shown = show_python(*target.scene, target.address, {});
     shown.expression = expression;
-    return shown;
+    // A `cdef class` that doesn't open as a bound object still has its structure.
+    if (!is_cythons || contains(shown.text, " -> ")) return shown;
   }
   Shown shown{.expression = expression};
   try {

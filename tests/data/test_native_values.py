@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import Program, command, error, stop, variables
+from harness import Program, command, error, ok, stop, variables
 
 FLAGS = ["-std=c++20", "-g", "containers.cpp", "-o"]
 CONTAINERS = Program(
@@ -80,6 +80,8 @@ def test_elements_are_reached_without_calls(sonde, program):
         ("print shape->width", "1.5"),
         ("print *maybe", '"yes"'),
         ("print *null", error("nullptr")),
+        ('print layer.name == "dense" && part != "xx"', "true"),
+        ('print (shared->name == "dens") || part != "xxx"', "false"),
         ("print numbers[3]", error("index 3 is outside its 3 elements")),
         ("set numbers[1] = 20", "20"),
         ("print numbers[::-1]", "shape=(3,) dtype=int32 device=cpu [3, 20, 1]"),
@@ -95,6 +97,11 @@ def test_conditions_logs_and_returned_values(sonde, program):
         ("print names", '{"1", "2"}'),
         ("finish", stop(returned='{"1", "2", "3"}')),
     )
+
+
+def test_a_condition_compares_a_string(sonde, program):
+    condition = '@append if !names.empty() && names.back() == "2"'
+    sonde.start(CONTAINERS, "-b", condition, program).check(("print names", '{"1", "2"}'))
 
 
 def test_damaged_objects_give_bounded_answers(sonde, program):
@@ -126,4 +133,42 @@ def test_users_add_formatters(sonde, tmp_path):
         (f"formatters {good}", re.compile("Loaded 2")),
         ("print layer", '"dense" of {0.5, 2}'),
         ("print grid[2]", "shape=(2,) dtype=float32 device=cpu [2.0, 5.0]"),
+    )
+
+
+ALIASES = Program(
+    {
+        "aliases.cpp": """
+            #include <vector>
+            template <class T> using Row = std::vector<T>;
+            template <class T> using Pointer = T*;
+            template <class T> void take(const Row<T>& row, Pointer<T> first) {
+              const Row<T> copy = row, *other = &row;
+              first[1] += 1;  // @take
+            }
+            int main() {
+              Row<double> wide{1.5, 2.5};
+              Row<float> narrow{3, 4, 5, 6};
+              take(wide, wide.data());
+              [&](int) { take(narrow, narrow.data()); }(0);
+            }
+        """
+    },
+    command("g++", "-g", "aliases.cpp", "-o", "gnu"),
+    command("clang++", "-g", "aliases.cpp", "-o", "llvm"),
+)
+
+
+def test_each_instance_of_an_alias_template_has_its_own_type(sonde, program):
+    sonde.start(ALIASES, "-b", "@take", program).check(
+        ("locals", variables(row="{1.5, 2.5}", copy="{1.5, 2.5}")),
+        ("print first[1:2]", "shape=(1,) dtype=float64 device=cpu [2.5]"),
+        ("continue", "@take"),
+        ("locals", variables(row="{3, 4, 5, 6}", copy="{3, 4, 5, 6}")),
+        ("print other->back() + row[1]", "10"),
+        ("print first[:4:2]", "shape=(2,) dtype=float32 device=cpu [3.0, 5.0]"),
+        ("print first[1:]", error("needs an end")),
+        ("print first[-1:2]", error("counts forwards")),
+        ("watch row[1]", ok),
+        ("continue", stop(reason="watch", description="row[1] changed from 4 to 5")),
     )

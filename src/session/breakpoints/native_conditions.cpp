@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "target/cython.h"
 
 namespace sonde {
 
 std::string NativeConditions::problem_at(const Sites::Bound& site, const std::string& condition) {
+  // Its names are known only in a frame.
+  if (CythonMap::is_source(site.place.site.file)) return {};
   gdb::Tracer& tracer = *debuggee_.tracer;
   tracer.load_symbols(*site.module, site.module == debuggee_.modules().executable());
   if (debuggee_.device() != nullptr) tracer.load_symbols(*debuggee_.device()->runtime(), false);

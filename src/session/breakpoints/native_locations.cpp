@@ -67,8 +67,20 @@ bool is_meant(const Symbol& symbol, std::string_view pattern, bool is_users) {
   return name_matches(function_name(symbol.name), pattern, !is_users && !contains(pattern, "::"));
 }
 
+void add_cython_functions(const std::string& pattern, Module& module, NativeMatches& matches) {
+  for (const Address address : module.loaded(module.debug_info()->find_cython_function(pattern))) {
+    const std::vector<Scope>& scopes = module.scopes_at(address);
+    matches.places.push_back(place_in(scopes.front(), address, scopes.front().line));
+  }
+}
+
 NativeMatches find_function(const std::string& pattern, Module& module, bool is_users) {
   if (module.file() == nullptr) return {};
+  NativeMatches matches;
+  if (contains(pattern, ".")) {
+    if (is_users && module.debug_info() != nullptr) add_cython_functions(pattern, module, matches);
+    return matches;
+  }
   const std::string_view bare = unqualified_name(pattern);
   // Operators and destructors are not spelt out in a symbol.
   const bool spelt = !bare.starts_with("operator") && !bare.starts_with('~');
@@ -80,17 +92,13 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
   }
   if (!entries.empty()) module.download_debug_info();
   DebugInfo* info = is_users || !entries.empty() ? module.debug_info() : nullptr;
-  NativeMatches matches;
   for (const Address entry : entries) {
     const Address address = module.loaded(info != nullptr ? info->after_prologue(entry) : entry);
     const Scope& real = module.scopes_at(address).back();
     matches.places.push_back(place_in(real, address, real.line));
   }
   if (info == nullptr) return matches;
-  for (const Address address : module.loaded(info->find_cython_function(pattern))) {
-    const std::vector<Scope>& scopes = module.scopes_at(address);
-    matches.places.push_back(place_in(scopes.front(), address, scopes.front().line));
-  }
+  add_cython_functions(pattern, module, matches);
   for (const Address address : module.loaded(info->find_inlined(bare))) {
     for (const Scope& each : module.scopes_at(address)) {
       if (each.inlined && name_matches(each.name, pattern, false)) {

@@ -47,7 +47,9 @@ bool Sites::resolve() {
   auto breakpoints = table_.listed();
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
     const Location& location = each.request.location;
-    return !may_be_native(location) || !location.holds_in(debuggee_.rank_mark.rank);
+    // Cython's functions have dotted names.
+    const bool may_bind = may_be_native(location) || location.kind == Location::Kind::function;
+    return !may_bind || !location.holds_in(debuggee_.rank_mark.rank);
   });
   if (breakpoints.empty() && bound_.empty()) return false;
   std::erase_if(searched_modules_, [&](const ModulePtr& module) {

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "gdb/values.h"
+#include "session/inspect/native_values.h"
 
 namespace sonde {
 namespace {
@@ -32,11 +33,13 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
   gdb::Answer answer;
   gdb::Tracer& tracer = *debuggee_.tracer;
   debuggee_.in_frame(ref, [&](gdb::FrameView& frame) {
+    NativeValues native(debuggee_);
+    const std::string in_c = native.for_gdb(ref, frame, expression);
+    native.release();
     gdb::Values values(tracer);
-    address =
-        values.evaluate(frame, fmt::format("(char*)&({})", expression), false).address.value_or(0);
+    address = values.evaluate(frame, fmt::format("(char*)&({})", in_c), false).address.value_or(0);
     values.release();
-    const std::string line = fmt::format("{} -location ({})", command, expression);
+    const std::string line = fmt::format("{} -location ({})", command, in_c);
     answer = frame.run({gdb::console_command(line, frame.options())}, false).front();
   });
   const std::optional<int> number = tracer.take_new_watchpoint();

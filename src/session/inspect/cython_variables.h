@@ -4,13 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "gdb/values.h"
+#include "session/debuggee.h"
 #include "values/shown.h"
 
 namespace sonde {
 
-// Drops Cython's temporaries from the locals of the C function.
+bool is_cythons(Debuggee& debuggee, const FrameRef& frame);
+// The C function's locals less Cython's temporaries, and the variables that a generator or a
+// closure keeps on the heap.
+std::vector<gdb::NativeValue> cython_locals(gdb::FrameView& view, gdb::Values& values);
+// Under their names in the source.
 std::vector<values::Shown> as_in_cython(std::vector<values::Shown> locals);
-// `expression`, with each of `locals` under its name in C.
-std::string as_in_c(const std::string& expression, const std::vector<values::Shown>& locals);
+// In a Cython frame, `expression` with C's words for its locals, `and`, `or`, `True` and `False`.
+// In any other, `expression` itself.
+std::string as_in_c(Debuggee& debuggee, const FrameRef& frame, gdb::FrameView& view,
+                    const std::string& expression);
 
 }  // namespace sonde

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "session/inspect/cython_variables.h"
-#include "target/cython.h"
 #include "values/catalog.h"
 #include "values/formatter.h"
 #include "values/type_names.h"
@@ -19,13 +18,9 @@ namespace {
 using values::Shown;
 using TypeKind = values::Type::Kind;
 
-bool is_cythons(Debuggee& debuggee, const FrameRef& frame) {
-  return CythonMap::is_source(debuggee.stack(frame.thread).frames.at(frame.index).shown.file);
-}
-
 bool may_have_paths(std::string_view expression) {
-  return expression.find_first_of("[*@") != std::string_view::npos || contains(expression, "->") ||
-         contains(expression, "()");
+  return expression.find_first_of("[*@\"") != std::string_view::npos ||
+         contains(expression, "->") || contains(expression, "()");
 }
 
 // A GPU's driver keeps the host off its addresses with pages that read as zeros through /proc.
@@ -74,8 +69,9 @@ values::Operand NativeValues::operand_of(gdb::FrameView& view, const gdb::Native
   const MachineFrame& frame = view.place().frame;
   values::Catalog* catalog = frame.module ? values::Catalog::of(*frame.module) : nullptr;
   if (catalog == nullptr || (!value.location && !value.address)) return {};
-  const std::optional<values::Type> type =
-      catalog->find(value.type, frame.module->in_file(frame.registers.code_address()));
+  const Address pc = frame.module->in_file(frame.registers.code_address());
+  std::optional<values::Type> type = catalog->find(value.type, pc);
+  if (!type) type = catalog->find(gdb::Values::plain_type(view, value), pc);
   if (!type) return {};
   if (type->kind() == TypeKind::pointer && value.address) {
     return {.pointee = values::Object{&scene_, type->target(), *value.address}};
@@ -186,17 +182,22 @@ Shown NativeValues::evaluate(const FrameRef& frame, gdb::FrameView& view,
 
 Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
                              bool may_run_code) {
-  const std::string in_c =
-      is_cythons(debuggee_, frame) ? as_in_c(expression, locals(frame)) : expression;
   Shown shown;
-  debuggee_.in_frame(
-      frame, [&](gdb::FrameView& view) { shown = evaluate(frame, view, in_c, may_run_code); });
+  debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
+    shown = evaluate(frame, view, as_in_c(debuggee_, frame, view, expression), may_run_code);
+  });
   return shown;
 }
 
-bool NativeValues::is_true(const FrameRef& frame, const std::string& condition) {
+std::string NativeValues::for_gdb(const FrameRef& frame, gdb::FrameView& view,
+                                  const std::string& expression) {
+  return resolve(view, "(" + as_in_c(debuggee_, frame, view, expression) + ")", false).expression;
+}
+
+bool NativeValues::is_true(const FrameRef& frame, const std::string& written) {
   std::optional<bool> holds;
   debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
+    const std::string condition = as_in_c(debuggee_, frame, view, written);
     // Most conditions are plain C, and are asked many times.
     holds = in_gdb().is_true_without_calls(view, condition);
     if (!holds)
@@ -206,12 +207,14 @@ bool NativeValues::is_true(const FrameRef& frame, const std::string& condition) 
 }
 
 std::vector<Shown> NativeValues::locals(const FrameRef& frame) {
+  const bool in_cython = is_cythons(debuggee_, frame);
   std::vector<Shown> variables;
   debuggee_.in_frame(frame, [&](gdb::FrameView& view) {
-    for (const gdb::NativeValue& value : in_gdb().locals(view))
+    for (const gdb::NativeValue& value :
+         in_cython ? cython_locals(view, in_gdb()) : in_gdb().locals(view))
       variables.push_back(show(frame, view, value));
   });
-  return is_cythons(debuggee_, frame) ? as_in_cython(std::move(variables)) : variables;
+  return in_cython ? as_in_cython(std::move(variables)) : variables;
 }
 
 }  // namespace sonde

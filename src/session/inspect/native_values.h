@@ -24,7 +24,9 @@ class NativeValues {
   [[nodiscard]] const values::Scene& scene() const { return scene_; }
 
   values::Shown evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
-  bool is_true(const FrameRef& frame, const std::string& condition);
+  bool is_true(const FrameRef& frame, const std::string& written);
+  // In plain C, with addresses in place of what only Sonde can follow, such as `v[2]`.
+  std::string for_gdb(const FrameRef& frame, gdb::FrameView& view, const std::string& expression);
   std::vector<values::Shown> locals(const FrameRef& frame);
   // Before the process runs.
   void release();
