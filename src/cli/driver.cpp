@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/long_work.h"
 #include "base/status.h"
 #include "cli/connect.h"
+#include "commands/source_files.h"
 
 namespace sonde::cli {
 namespace {
@@ -388,8 +390,22 @@ void Driver::on_exit(const Exit& exit) {
 
 void Driver::on_breakpoint_changed(const Breakpoint& breakpoint) {
   // Once is enough: it binds again in each new process.
-  if (breakpoint.sites.empty() || !announced_.insert(breakpoint.id).second) return;
-  view_.breakpoint(breakpoint, BreakpointNews::bound);
+  if (!breakpoint.sites.empty() && announced_.insert(breakpoint.id).second)
+    view_.breakpoint(breakpoint, BreakpointNews::bound);
+  point_out_namesake(breakpoint);
+}
+
+// Libraries have a main.py or a utils.py too.
+void Driver::point_out_namesake(const Breakpoint& breakpoint) {
+  const Location& asked = breakpoint.request.location;
+  if (breakpoint.sites.empty() || asked.kind != Location::Kind::line) return;
+  const std::string& file = breakpoint.sites.back().file;
+  if (!commands::is_python_library(file) || !is_regular_file(asked.file) ||
+      real_path(asked.file) == real_path(file) || !with_namesake_.insert(breakpoint.id).second) {
+    return;
+  }
+  view_.notice(fmt::format("Breakpoint {} matches {} too. For your file alone, write ./{}:{}.",
+                           breakpoint.id, file, asked.file, asked.line));
 }
 
 void Driver::on_breakpoint_removed(BreakpointId id) {

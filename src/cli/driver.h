@@ -55,6 +55,7 @@ class Driver : private Listener {
   void on_process(ProcessId id, bool alive) override;
 
   void watch_for_hangs();
+  void point_out_namesake(const Breakpoint& breakpoint);
   [[nodiscard]] bool has_turn() const;
   [[nodiscard]] std::optional<Stop> waiting_stop() const;
   void show(const Stop& stop);
@@ -114,6 +115,7 @@ class Driver : private Listener {
   EventLoop::Subscription announcement_;
 
   std::set<BreakpointId> announced_;  // as bound
+  std::set<BreakpointId> with_namesake_;
   std::vector<Breakpoint> removed_unbound_;
 };
 

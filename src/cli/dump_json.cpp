@@ -47,6 +47,7 @@ std::string json_line(const Dump& dump, const DumpOptions& options, const Json& 
                                {"gil", gil_names.at(static_cast<std::size_t>(thread.gil))},
                                {"activity", thread.activity},
                                {"frames", thread_frames_json(thread, options)}});
+    if (!thread.python_name.empty()) json["threads"].back()["python_name"] = thread.python_name;
   }
   for (const Diagnosis& each : dump.diagnoses)
     json["diagnosis"].push_back({{"kind", each.kind}, {"message", each.message}});

@@ -44,8 +44,8 @@ std::string dump_text(const Dump& dump, const DumpOptions& options, bool colour)
   struct Group {
     std::string state;
     std::string stack;
-    std::vector<ThreadId> threads;
-    std::string name;
+    std::vector<std::string> threads;
+    std::string name;  // the system's, if they share it and have none in Python
   };
   std::vector<Group> groups;
   for (const DumpedThread& thread : dump.threads) {
@@ -57,8 +57,10 @@ std::string dump_text(const Dump& dump, const DumpOptions& options, bool colour)
       return each.state == own.state && each.stack == own.stack;
     });
     if (same == groups.end()) same = groups.insert(same, std::move(own));
-    same->threads.push_back(thread.id);
-    if (same->name != thread.name) same->name.clear();
+    const bool is_named = !thread.python_name.empty();
+    same->threads.push_back(std::to_string(thread.id) +
+                            (is_named ? " (" + thread.python_name + ")" : ""));
+    if (is_named || same->name != thread.name) same->name.clear();
   }
   std::string text =
       line({{fmt::format("Process {}", dump.process), Style::strong},

@@ -180,7 +180,9 @@ class JsonView : public View {
     emit_list("threads", threads, [](const ThreadReport& report) {
       Json json = {
           {"id", report.thread.id}, {"name", report.thread.name}, {"selected", report.selected}};
+      if (!report.thread.python_name.empty()) json["python_name"] = report.thread.python_name;
       if (report.frame) json["frame"] = frame_json(*report.frame);
+      if (report.caller) json["caller"] = frame_json(*report.caller);
       return json;
     });
   }

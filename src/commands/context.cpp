@@ -82,6 +82,11 @@ void Context::show_stop(ProcessId process) {
     if (own != processes.end()) report.process = *own;
     report.names_process = processes.size() > 1 || report.process.number > 1;
     report.names_thread = report.stop.frame.thread.thread != system_id(report.process);
+    if (report.names_thread && report.stop.reason != StopReason::step) {
+      for (const ThreadInfo& each : session_.threads(process)) {
+        if (each.id == report.stop.frame.thread.thread) report.thread_name = each.python_name;
+      }
+    }
     report.stack = stack();
     name_tensor(session_, report.stop);
   } catch (const Error& error) {

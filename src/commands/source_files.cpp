@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "runtime/agent/paths.h"
 
 namespace sonde::commands {
 
@@ -60,6 +61,10 @@ std::vector<std::string> python_functions_in(const std::string& path) {
     names.push_back(owner + name);
   }
   return names;
+}
+
+bool is_python_library(const std::string& path) {
+  return path != "<string>" && !agent::is_user_python(path);
 }
 
 std::string short_path(const std::string& path) {

@@ -16,6 +16,9 @@ std::vector<std::string> python_functions_in(const std::string& path);
 // For code that has no file, such as a notebook's cell. Empty text means that none is known.
 void remember_source(const std::string& name, std::string text);
 
+// Whether a Python file is the standard library's or an installed package's.
+bool is_python_library(const std::string& path);
+
 // Relative to the working folder if it lies below it, else as it is.
 std::string short_path(const std::string& path);
 

@@ -28,11 +28,13 @@ struct StopReport {
   ProcessInfo process;
   bool names_process = false;  // there are several
   bool names_thread = false;   // it is not the main one
+  std::string thread_name;     // its name in Python, if it has one
 };
 
 struct ThreadReport {
   ThreadInfo thread;
-  std::optional<Frame> frame;  // the innermost that is not hidden; none while it runs
+  std::optional<Frame> frame;   // the innermost that is not hidden; none while it runs
+  std::optional<Frame> caller;  // the user's Python line, if `frame` is in a library
   bool selected = false;
 };
 

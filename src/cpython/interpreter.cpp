@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "cpython/build.h"
 #include "cpython/frames.h"
 #include "cpython/look_up.h"
+#include "cpython/tables.h"
 #include "cpython/values.h"
 
 namespace sonde::cpython {
@@ -64,6 +66,36 @@ void add_namespace(Objects& objects, Address names, std::vector<Binding>& bindin
   }
 }
 
+// `threading._active` maps each pthread_t to its `Thread`.
+void add_thread_names(Objects& objects, Address threading, std::map<Address, std::string>& names) {
+  const Address active = find_in_dict(objects, threading, "_active");
+  if (active == 0 || !objects.type_of(active).is("dict")) return;
+  visit_dict(objects, active, [&](Address ident, Address thread) {
+    const auto pthread = parse_integer(objects.integer(ident).value_or(""));
+    // A thread that C has started gets a made-up name, which can outlive it.
+    if (!pthread || objects.type_of(thread).name == "_DummyThread") return true;
+    for (const auto& [attribute, value] : attributes(objects, thread)) {
+      if ((attribute == "_name" || attribute == "_Thread__name") && objects.is_string(value))
+        names[static_cast<Address>(*pthread)] = objects.string(value);
+    }
+    return true;
+  });
+}
+
+bool has_array_interface(Objects& objects, Address object) {
+  const TypeLayout& at = objects.layout().type;
+  const Type& type = objects.type_of(object);
+  // In every version, tp_as_buffer comes just before tp_flags.
+  const Address buffer_methods = objects.pointer(type.address, at.flags - word_size);
+  if (buffer_methods != 0 && objects.pointer(buffer_methods) != 0) return true;
+  std::vector<Binding> bindings = attributes(objects, object);
+  for (const Address base : type.mro)
+    add_bindings(objects, objects.pointer(base, at.dict), bindings);
+  return std::ranges::any_of(bindings, [](const Binding& each) {
+    return each.name == "__dlpack__" || each.name == "__cuda_array_interface__";
+  });
+}
+
 class InterpreterInMemory final : public Interpreter {
  public:
   InterpreterInMemory(const Memory& memory, Build build)
@@ -94,6 +126,20 @@ class InterpreterInMemory final : public Interpreter {
   [[nodiscard]] PythonStack stack(const PythonThread& thread) const override {
     Objects objects(memory_, build_);
     return stack_of(objects, thread);
+  }
+
+  [[nodiscard]] std::map<Address, std::string> thread_names() const override {
+    Objects objects(memory_, build_);
+    std::map<Address, std::string> names;
+    // The module is reached through the outermost frame of any thread that it has started.
+    for (const PythonThread& thread : threads()) {
+      if (!names.empty()) break;
+      const std::vector<PythonFrame> frames = stack_of(objects, thread).frames;
+      if (frames.empty() || !frames.back().file.ends_with("threading.py")) continue;
+      attempt(
+          [&] { add_thread_names(objects, frame_globals(objects, frames.back().address), names); });
+    }
+    return names;
   }
 
   [[nodiscard]] bool is_gil_futex(Address futex) const override {
@@ -134,6 +180,13 @@ class InterpreterInMemory final : public Interpreter {
   [[nodiscard]] PythonValue describe(Address object) const override {
     Objects objects(memory_, build_);
     return value_of(objects, object);
+  }
+
+  [[nodiscard]] bool offers_array(Address object) const override {
+    Objects objects(memory_, build_);
+    bool offers = false;
+    attempt([&] { offers = has_array_interface(objects, object); });
+    return offers;
   }
 
   [[nodiscard]] std::vector<PythonVariable> children(Address object, std::size_t start,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -73,6 +74,8 @@ class Interpreter {
   // Empty before the interpreter starts and after it ends.
   [[nodiscard]] virtual std::vector<PythonThread> threads() const = 0;
   [[nodiscard]] virtual PythonStack stack(const PythonThread& thread) const = 0;
+  // What `threading` calls its threads, by pthread_t. Empty unless it has started one that lives.
+  [[nodiscard]] virtual std::map<Address, std::string> thread_names() const = 0;
   // Whether a thread that waits on this futex is waiting for the GIL.
   [[nodiscard]] virtual bool is_gil_futex(Address futex) const = 0;
 
@@ -80,6 +83,8 @@ class Interpreter {
   [[nodiscard]] virtual std::vector<PythonVariable> locals(const PythonFrame& frame) const = 0;
   [[nodiscard]] virtual std::vector<PythonVariable> globals(const PythonFrame& frame) const = 0;
   [[nodiscard]] virtual PythonValue describe(Address object) const = 0;
+  // Whether it has the buffer, DLPack or CUDA array interface.
+  [[nodiscard]] virtual bool offers_array(Address object) const = 0;
   [[nodiscard]] virtual std::vector<PythonVariable> children(Address object, std::size_t start,
                                                              std::size_t count) const = 0;
 

@@ -106,4 +106,11 @@ void write_array(Repr& repr, Address array) {
   repr.add(">");
 }
 
+void write_scalar(Repr& repr, Address scalar, char code) {
+  Objects& objects = repr.objects();
+  repr.doubt();  // NumPy 1 and 2 write it differently
+  repr.add(fmt::format("{}({})", objects.type_of(scalar).short_name(),
+                       element_at(objects, scalar + objects.layout().value.payload, code)));
+}
+
 }  // namespace sonde::cpython

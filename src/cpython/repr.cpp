@@ -32,6 +32,22 @@ bool write_attributes(Repr& repr, Address object) {
   return true;
 }
 
+bool write_enumerator(Repr& repr, Address object) {
+  Objects& objects = repr.objects();
+  const Type& type = objects.type_of(object);
+  const auto is_enum = [&](Address base) { return objects.type_at(base).name == "Enum"; };
+  if (std::ranges::none_of(type.mro, is_enum)) return false;
+  const std::vector<Binding> bindings = attributes(objects, object);
+  const auto name = std::ranges::find(bindings, "_name_", &Binding::name);
+  const auto value = std::ranges::find(bindings, "_value_", &Binding::name);
+  if (name == bindings.end() || value == bindings.end() || !objects.is_string(name->object))
+    return false;
+  repr.add(fmt::format("<{}.{}: ", type.short_name(), objects.string(name->object)));
+  repr.write(value->object);
+  repr.add(">");
+  return true;
+}
+
 void write_instance(Repr& repr, Address object) {
   Objects& objects = repr.objects();
   const Type& type = objects.type_of(object);
@@ -39,6 +55,7 @@ void write_instance(Repr& repr, Address object) {
                      same_repr(objects, type.address, type.mro.back());
   if (!plain) {
     repr.doubt();
+    if (write_enumerator(repr, object)) return;
     if (repr.is_outermost() && write_attributes(repr, object)) return;
   }
   repr.add(fmt::format("<{} object at {:#x}>", qualified_name(objects, type), object));

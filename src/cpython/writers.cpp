@@ -227,6 +227,11 @@ void write_module(Repr& repr, Address object) {
   repr.doubt();  // the import system has the last word
 }
 
+template <char Code>
+constexpr Writer numpy_scalar(std::string_view type) {
+  return {type, [](Repr& repr, Address object) { write_scalar(repr, object, Code); }, true};
+}
+
 constexpr std::array writers{
     Writer{"NoneType", write_none},
     Writer{"ellipsis", write_ellipsis},
@@ -254,6 +259,17 @@ constexpr std::array writers{
     Writer{"type", write_class, true},
     Writer{"module", write_module, true},
     Writer{"numpy.ndarray", write_array, true},
+    numpy_scalar<'?'>("numpy.bool"),
+    numpy_scalar<'?'>("numpy.bool_"),
+    numpy_scalar<'b'>("numpy.int8"),
+    numpy_scalar<'B'>("numpy.uint8"),
+    numpy_scalar<'h'>("numpy.int16"),
+    numpy_scalar<'H'>("numpy.uint16"),
+    numpy_scalar<'i'>("numpy.int32"),
+    numpy_scalar<'I'>("numpy.uint32"),
+    numpy_scalar<'l'>("numpy.int64"),
+    numpy_scalar<'L'>("numpy.uint64"),
+    numpy_scalar<'f'>("numpy.float32"),
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/long_work.h"
 #include "base/status.h"
 #include "session/breakpoints/exceptions.h"
+#include "session/dump/thread_names.h"
 #include "session/gpu/with_gpu.h"
 #include "session/inspect/disassembler.h"
 #include "session/inspect/users_names.h"
@@ -130,8 +131,15 @@ class LiveSession : public Session {
 
   std::vector<ThreadInfo> threads(ProcessId process) override {
     std::vector<ThreadInfo> list;
-    for (const ThreadId thread : procfs::threads(process))
-      list.push_back({thread, procfs::thread_name(process, thread)});
+    const std::vector<ThreadId> ids = procfs::threads(process);
+    std::map<ThreadId, std::string> in_python;
+    try {
+      in_python = python_thread_names(tree_->get(process)->debuggee(), ids);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has just ended
+    }
+    list.reserve(ids.size());
+    for (const ThreadId thread : ids)
+      list.push_back({thread, procfs::thread_name(process, thread), in_python[thread]});
     return list;
   }
 

@@ -70,7 +70,12 @@ struct FrameRef {
 
 struct ThreadInfo {
   ThreadId id = 0;
-  std::string name;
+  std::string name;         // the system's
+  std::string python_name;  // `threading`'s; empty if there is none
+
+  [[nodiscard]] const std::string& best_name() const {
+    return python_name.empty() ? name : python_name;
+  }
 };
 
 // One of asyncio's.

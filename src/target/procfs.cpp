@@ -57,6 +57,11 @@ std::string thread_name(ProcessId process, ThreadId thread) {
   return std::string(trim(read_entry(process, fmt::format("task/{}/comm", thread))));
 }
 
+ThreadId inner_id(ThreadId thread) {
+  const std::string ids = status_field(thread, "NSpid:");
+  return static_cast<ThreadId>(parse_integer(ids.substr(ids.rfind('\t') + 1)).value_or(thread));
+}
+
 ProcessId parent(ProcessId process) {
   return process_field(process, "PPid:");
 }

@@ -17,6 +17,8 @@ std::string status_field(ProcessId process, std::string_view name);
 // The main thread first.
 std::vector<ThreadId> threads(ProcessId process);
 std::string thread_name(ProcessId process, ThreadId thread);
+// The id that it has inside its own namespace.
+ThreadId inner_id(ThreadId thread);
 std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread);
 // 0 if the process is gone.
 ProcessId parent(ProcessId process);

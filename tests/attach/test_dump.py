@@ -66,3 +66,27 @@ def test_hang_after(sonde, trouble, cause):
 def test_slow_is_not_hung(sonde):
     run = sonde.batch(TROUBLED, "--hang-after", "1.5", "main.py", "slow")
     assert (run.status, run.stops) == (0, []), run
+
+
+def test_a_hung_parent_is_reported_with_its_children(sonde):
+    run = sonde.batch(TROUBLED, "--hang-after", "2", "main.py", "parent")
+    assert (run.status, run.stops[0]["reason"]) == (124, "hang"), run
+    own, below = run.stops[0]["description"].split("Below it")
+    assert f"a child process at {place('@parent')}" in own
+    assert f"an empty queue at {place('@get')}" in below and "(cat) waits for input" in below
+
+
+def test_threads_have_their_python_names(running, sonde, python):
+    program = running("named")
+    program.diagnosis("python-lock", "@named")
+    threads = program.dump()["threads"]
+    assert [each["python_name"] for each in threads] == ["MainThread", "loader é", "saver"]
+    with open(f"/proc/{program.pid}/comm") as system:
+        assert threads[0]["name"] == system.read().strip()
+    assert f"{threads[2]['id']} (saver)" in sonde.plain(TROUBLED, "dump", program.pid).stdout
+    eventually(lambda: all("queue" in each["activity"] for each in program.dump()["threads"][1:]))
+    saver = {"id": threads[2]["id"], "python_name": "saver", "caller": "@named"}
+    program.attach().check(
+        ("threads", {"threads": [..., saver]}),
+        ("thread saver", {"event": "focus", "thread": saver["id"]}),
+    )

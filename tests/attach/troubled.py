@@ -103,6 +103,19 @@ TROUBLED = Program(
                 ready()
                 queue.Queue().get()  # @get
 
+            def named():
+                def wait():
+                    queue.Queue().get()  # @named
+                threading.Thread(target=wait, name="loader \\u00e9", daemon=True).start()
+                threading.Thread(target=wait, name="saver", daemon=True).start()
+                ready()
+                time.sleep(600)
+
+            def parent():
+                import subprocess
+                tool = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+                subprocess.run([sys.executable, "main.py", "starve"])  # @parent
+
             def linger():
                 start(lambda: time.sleep(600))  # @linger
                 ready()

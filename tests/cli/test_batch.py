@@ -169,3 +169,36 @@ except KeyboardInterrupt:
     run.wait_for_output("ready")
     run.process.send_signal(2)
     assert (run.finish(), run.stops) == (5, [])
+
+
+NAMESAKE = Program({"main.py": "import unittest\n" + "pass\n" * 9})
+
+
+def test_a_breakpoint_that_a_library_matches_too_says_so(sonde):
+    run = sonde.batch(NAMESAKE, "-b", "main.py:7", "main.py")
+    (notice,) = run.named("notice")
+    assert "unittest/main.py" in notice["message"] and "./main.py:7" in notice["message"]
+    run = sonde.batch(NAMESAKE, "-b", "./main.py:7", "main.py")
+    assert (run.named("notice"), run.stops[0]["frames"][0]["line"]) == ([], 7)
+    assert len(run.stops[0]["frames"]) == 1
+
+
+NAMED = Program(
+    {
+        "main.py": """
+            import threading
+            def work():
+                pass  # @work
+            worker = threading.Thread(target=work, name="loader")
+            worker.start()
+            worker.join()
+        """
+    }
+)
+
+
+def test_text_names_the_thread_and_shortens_a_librarys_path(sonde):
+    text = sonde.plain(NAMED, "--batch", "-b", "@work", "-x", "bt", "-x", "up", "main.py").stdout
+    assert " (loader)\n" in text
+    stack, selected = text.split("\n#1 ")
+    assert " .../python3." in stack and "/usr/lib/" not in stack and " /usr/lib/python3" in selected

@@ -34,6 +34,12 @@ EDITING = Program(
             model = Model()
             print(scale(model.forward(1)))  # @call
         """,
+        "again.py": """
+            import importlib, model
+            model.scale(1)
+            importlib.reload(model)
+            model.scale(2)
+        """,
         "jump.py": """
             def main():
                 steps = []
@@ -66,6 +72,23 @@ def test_reload_reaches_imported_names_and_live_instances(sonde, python, tmp_pat
         ("continue", exits(0)),
     )
     assert run.stdout == "1010\n"
+
+
+def test_reload_says_what_it_could_not_change(sonde, tmp_path):
+    folder = EDITING.copy_to(tmp_path / "copy")
+    run = sonde.start(EDITING, "-b", "Model.forward", str(folder / "main.py")).check(ok)
+    (folder / "model.py").write_text(EDITED[EDITED.index("class") :])
+    (answer,) = (each["message"] for each in run.send("reload") if each["event"] == "message")
+    assert re.search(r"scale.*no longer", answer) and re.search(r"Model.forward.*old code", answer)
+
+
+def test_the_programs_own_reload_keeps_breakpoints(sonde, python):
+    sonde.start(EDITING, "-b", "model.py:2", "-b", "scale", "again.py").check(
+        stop("model.py:2", breakpoints=[1, 2]),
+        ("continue", stop("model.py:2", breakpoints=[1, 2])),
+        ("print x", "2"),
+        ("continue", exits(0)),
+    )
 
 
 def test_jump_skips_and_repeats_lines(sonde, python):

@@ -7,7 +7,7 @@ from harness import Program, error, extension, variables
 OBJECTS = Program(
     {
         "main.py": """
-            import array
+            import array, ctypes, enum
             import numpy
             import seen
 
@@ -24,7 +24,16 @@ OBJECTS = Program(
                 def __init__(self, host):
                     self.__cuda_array_interface__ = host.__array_interface__
 
+            class Packed:
+                def __dlpack__(self):
+                    return numpy.arange(2.0).__dlpack__()
+
+            Mode = enum.Enum("Mode", "TRAIN TEST")
+
             def main():
+                packed, floats = Packed(), (ctypes.c_float * 2)(1, 2)
+                on_device = OnDevice(host := numpy.arange(2.0))
+                mode, scalars = Mode.TEST, [numpy.float32(2.5), numpy.int8(-3), numpy.uint64(4)]
                 slow, huge, k, xs = Slow(), Huge(), 3, [1, 2]
                 grid = numpy.arange(6.0).reshape(2, 3)
                 shorts = array.array("h", [1, 2])
@@ -61,6 +70,10 @@ def test_awkward_objects_and_foreign_arrays(sonde):
         ("print OnDevice(grid[:, 1])", "shape=(2,) dtype=float64 device=cuda [1.0, 4.0]"),
         ("print type('D', (), {'__dlpack__': lambda _: grid.__dlpack__()})()", GRID),
         ("stats xs", error("not a tensor or an array")),
+        ("print packed", "shape=(2,) dtype=float64 device=cpu [0.0, 1.0]"),
+        ("print on_device", "shape=(2,) dtype=float64 device=cuda [0.0, 1.0]"),
+        ("stats floats", re.compile("dtype=float32 .* mean=1.5")),
+        ("locals", variables(mode="<Mode.TEST: 2>", scalars="[float32(2.5), int8(-3), uint64(4)]")),
     )
 
 

@@ -151,3 +151,27 @@ def test_an_argument_of_released_pytorch(sonde, python):
     assert re.match(r"shape=\(\d+, \d+\) dtype=float32 device=cpu \[\[-?\d", run.value("input"))
     assert run.value("input[0, 1]") in run.value("input[0, :3]")
     assert run.value("input.dim()") == "2"
+
+
+MODULES = Program(
+    {
+        "layers.py": """
+            import torch
+
+            class Layer(torch.nn.Module):
+                def forward(self, x):
+                    return x + 1  # @forward
+
+            Layer()(torch.ones(2))  # @call
+        """
+    }
+)
+
+
+@on_torch
+def test_pytorchs_relays_are_hidden_unless_stopped_in(sonde, python):
+    sonde.start(MODULES, "-b", "Module._call_impl", "-b", "@forward", "layers.py").check(
+        ["Module._call_impl", "<module> @call"],
+        ("continue", ["Layer.forward @forward", "<module> @call"]),
+        ("finish", "@call"),
+    )

@@ -168,7 +168,7 @@ THREADS = Program(
             def in_child():
                 os._exit(0)  # @child
 
-            worker = threading.Thread(target=work)
+            worker = threading.Thread(target=work, name="loader")
             worker.start(); worker.join()  # @join
             if os.fork() == 0:
                 in_child()
@@ -180,7 +180,10 @@ THREADS = Program(
 
 def test_threads_and_child_processes(editor):
     vs = editor(THREADS).launch("@work", "@child")
-    assert {thread["id"] for thread in vs.request("threads")["threads"]} == {vs.pid, vs.thread}
+    assert vs.request("threads")["threads"] == [
+        {"id": vs.pid, "name": f"MainThread [{vs.pid}]"},
+        {"id": vs.thread, "name": f"loader [{vs.thread}]"},
+    ]
     assert vs.place(vs.stack(vs.pid)[-1]) == (THREADS.path("@join"), THREADS.line("@join"))
     stop = vs.resume("breakpoint", "@child")
     assert not stop["allThreadsStopped"]

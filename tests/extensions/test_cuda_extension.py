@@ -1,5 +1,7 @@
 """An extension that was written for CUDA alone, on a PyTorch that has none."""
 
+import re
+
 import pytest
 from harness import Program, command, library
 
@@ -167,6 +169,17 @@ def test_an_overrun_is_reported_with_its_line_thread_tensor_and_python_line(sond
     assert places[0] == (SCALE.path("@store"), SCALE.line("@store"))
     assert (SCALE.path("@call"), SCALE.line("@call")) in places
     assert run.status == 134
+
+
+@pytest.mark.slow
+def test_a_dispatched_kernel_has_its_own_types_and_a_short_stack(sonde, python):
+    run = sonde.start(SCALE, "--device", "cpu", "-b", "@store", "--", "pytest")
+    lambdas = ["twice::{lambda#1}::{lambda#2}", "twice::{lambda#1}"]
+    run.check(
+        ["device scale<float>", *lambdas, "native twice", "python test_twice @call", ...],
+        ("print x", re.compile(r"^shape=\(256,\) dtype=float32 ")),
+        ("py n", "256"),
+    )
 
 
 def test_without_the_flag_pytorch_is_as_it_was(sonde, python):

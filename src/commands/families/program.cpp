@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/long_work.h"
 #include "base/text.h"
+#include "commands/source_files.h"
 #include "commands/table.h"
 #include "commands/warps.h"
 #include "commands/words.h"
@@ -24,6 +25,17 @@ ThreadRef thread_with_id(Context& context, ThreadId id) {
   return kernel && kernel->launch.device != "cpu" ? ThreadRef{process, id} : stop->frame.thread;
 }
 
+// Most threads wait in some library, which says little about them.
+std::optional<Frame> users_python_caller(const std::vector<Frame>& frames) {
+  const auto is_users = [](const Frame& each) {
+    return !each.hidden() && each.line > 0 && !is_python_library(each.file);
+  };
+  const auto found = std::ranges::find_if(frames, is_users);
+  const bool adds = found != frames.end() && found->kind == FrameKind::python &&
+                    &*found != &frames[first_shown(frames)];
+  return adds ? std::optional(*found) : std::nullopt;
+}
+
 Outcome threads(Context& context, std::string_view /*none*/) {
   const std::optional<FrameRef>& focus = context.focus_if_stopped();
   std::vector<ThreadReport> reports;
@@ -35,6 +47,7 @@ Outcome threads(Context& context, std::string_view /*none*/) {
     const std::vector<Frame> frames = context.session().stack(
         report.selected ? focus->thread : thread_with_id(context, thread.id));
     if (!frames.empty()) report.frame = frames[first_shown(frames)];
+    report.caller = users_python_caller(frames);
   }
   context.view().threads(reports);
   return {};
@@ -56,7 +69,8 @@ int id_from(const std::vector<Row>& rows, std::string_view text, std::string_vie
 Outcome thread(Context& context, std::string_view text) {
   if (text.empty()) return threads(context, {});
   const std::vector<ThreadInfo> all = context.session().threads(context.focus().thread.process);
-  const auto named = std::ranges::find(all, text, &ThreadInfo::name);
+  auto named = std::ranges::find(all, text, &ThreadInfo::python_name);
+  if (named == all.end()) named = std::ranges::find(all, text, &ThreadInfo::name);
   const ThreadId id = named != all.end() ? named->id : id_from(all, text, "thread", "threads");
   context.select_thread(thread_with_id(context, id));
   return {};

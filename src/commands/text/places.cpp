@@ -28,7 +28,7 @@ void write_frame(Page& page, const NumberedFrame& numbered, std::string_view mar
   page.row({{fmt::format("{}#{}", margin, numbered.number), unless_hidden(Style::plain)},
             {std::string(name_of(frame.kind)), unless_hidden(style_of(frame.kind))},
             {frame.function + (frame.inlined ? " (inlined)" : ""), unless_hidden(Style::strong)},
-            {place_of(frame), unless_hidden(Style::place)},
+            {margin.empty() ? place_of(frame) : brief_place_of(frame), unless_hidden(Style::place)},
             {source}});
   if (!frame.caveat.empty()) page.line({{"      " + frame.caveat, Style::warning}});
 }
@@ -100,6 +100,7 @@ std::string headline(const StopReport& report) {
   std::string text = reason_for(report.stop);
   if (text.empty()) return text;
   if (report.names_thread) text += fmt::format(" in thread {}", thread.thread);
+  if (!report.thread_name.empty()) text += " (" + report.thread_name + ")";
   if (report.names_process) {
     text += fmt::format(" {} {}", report.names_thread ? "of" : "in", name_of(report.process));
   }
@@ -131,6 +132,17 @@ std::string place_of(const Frame& frame) {
   if (!frame.file.empty()) return place_of(frame.file, frame.line);
   if (frame.library.empty()) return fmt::format("{:#x}", frame.pc);
   return fmt::format("{} {:#x}", base_name(frame.library), frame.pc);
+}
+
+std::string brief_place_of(const Frame& frame) {
+  std::string place = place_of(frame);
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    if (const std::size_t at = place.rfind(folder); at != std::string::npos)
+      return ".../" + place.substr(at + folder.size());
+  }
+  const std::size_t library = place.rfind("/lib/python");
+  if (library == std::string::npos || !is_python_library(frame.file)) return place;
+  return "..." + place.substr(place.find('/', library + 1));
 }
 
 void write_stop(Page& page, const StopReport& report, int context_lines) {

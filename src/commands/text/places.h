@@ -15,6 +15,8 @@ std::string to_text(const Launch& launch);
 std::string place_of(const std::string& file, int line);
 // As above, or its library and address if it has no source.
 std::string place_of(const Frame& frame);
+// For a table: a file among Python's libraries loses the path of its environment.
+std::string brief_place_of(const Frame& frame);
 
 void write_stop(Page& page, const StopReport& report, int context_lines);
 void write_focus(Page& page, const ThreadRef& thread, const NumberedFrame& frame,

@@ -180,13 +180,14 @@ class TextView : public View {
   void threads(const std::vector<ThreadReport>& threads) override {
     Page page = new_page();
     for (std::size_t i = 0; i < threads.size(); ++i) {
-      const auto& [thread, frame, selected] = threads[i];
-      Spans cells = {{row_number(i, selected)}, {std::to_string(thread.id)}, {thread.name}};
+      const auto& [thread, frame, caller, selected] = threads[i];
+      Spans cells = {{row_number(i, selected)}, {std::to_string(thread.id)}, {thread.best_name()}};
       if (frame) {
         cells.push_back({std::string(name_of(frame->kind)), style_of(frame->kind)});
         cells.push_back({frame->function, Style::strong});
-        cells.push_back({place_of(*frame), Style::place});
+        cells.push_back({brief_place_of(*frame), Style::place});
       }
+      if (caller) cells.push_back({"from " + place_of(*caller), Style::place});
       page.row(cells);
     }
     show(page, "No threads.");

@@ -27,7 +27,7 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
   }
   for (const ThreadInfo& thread : session.threads(process.id)) {
     if (focus.kernel && thread.id == focus.thread) continue;
-    const std::string name = thread.name.empty() ? "Thread" : thread.name;
+    const std::string name = thread.best_name().empty() ? "Thread" : thread.best_name();
     list.push_back(
         {{"id", thread.id}, {"name", fmt::format("{} [{}]{}", name, thread.id, suffix)}});
   }

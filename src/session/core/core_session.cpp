@@ -6,6 +6,7 @@
 #include "session/core/read_only_session.h"
 #include "session/dump/diagnosis.h"
 #include "session/dump/still.h"
+#include "session/dump/thread_names.h"
 #include "session/inspect/disassembler.h"
 #include "session/inspect/inspector.h"
 #include "session/stack/kernel_threads.h"
@@ -46,8 +47,12 @@ class CoreSession final : public ReadOnlySession {
   }
   std::vector<ThreadInfo> threads(ProcessId /*process*/) override {
     std::vector<ThreadInfo> list;
-    for (const auto& [id, image] : core_.file->threads)
-      list.push_back({id, id == debuggee_.id ? core_.file->name : ""});
+    std::vector<ThreadId> ids;
+    for (const auto& [id, image] : core_.file->threads) ids.push_back(id);
+    std::map<ThreadId, std::string> in_python = python_thread_names(debuggee_, ids);
+    list.reserve(ids.size());
+    for (const ThreadId id : ids)
+      list.push_back({id, id == debuggee_.id ? core_.file->name : "", in_python[id]});
     return list;
   }
   std::vector<Library> libraries(ProcessId /*process*/) override { return debuggee_.libraries(); }

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "session/dump/thread_names.h"
 
 namespace sonde {
 namespace {
@@ -18,24 +19,13 @@ std::string place_of(const Frame& frame) {
   return fmt::format("{}:{} in {}", base_name(frame.file), frame.line, frame.function);
 }
 
-// The user's innermost line, and if that is native, the Python line that led to it.
-std::string place_of(Debuggee& debuggee, ThreadId thread) {
-  const Stack& stack = debuggee.stack({debuggee.id, thread});
-  const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
-  if (users == stack.frames.end()) {
-    const Frame& shown = stack.frames[stack.first_shown()].shown;
-    return shown.hidden() ? "" : " at " + place_of(shown);
-  }
-  const auto python = std::find_if(users, stack.frames.end(), [](const StackFrame& each) {
-    return each.is_users && each.python;
-  });
-  const bool adds = python != users && python != stack.frames.end();
-  return " at " + place_of(users->shown) + (adds ? " (from " + place_of(python->shown) + ")" : "");
-}
-
 class Doctor {
  public:
-  Doctor(Debuggee& debuggee, const Waits& waits) : debuggee_(debuggee), waits_(waits) {}
+  Doctor(Debuggee& debuggee, const Waits& waits) : debuggee_(debuggee), waits_(waits) {
+    std::vector<ThreadId> threads;
+    for (const auto& [thread, wait] : waits) threads.push_back(thread);
+    names_ = python_thread_names(debuggee, threads);
+  }
 
   std::vector<Diagnosis> run(const std::vector<ThreadId>& spinning) {
     find_cycles();
@@ -44,7 +34,7 @@ class Doctor {
     for (const ThreadId thread : spinning) {
       add("busy-loop", thread,
           fmt::format("A busy loop: thread {} goes round{}, and its variables don't change.",
-                      thread, place_of(debuggee_, thread)));
+                      thread, place_of_thread(debuggee_, thread)));
     }
     find_plain_waits();
     return found_;
@@ -56,10 +46,27 @@ class Doctor {
     explained_.insert(thread);
   }
 
+  // "thread 41 (loader) waits for input at main.py:3 in main"
+  std::string describe_wait(ThreadId thread) {
+    const Wait& wait = waits_.at(thread);
+    const bool is_named = thread != debuggee_.id && names_.contains(thread);
+    std::string text =
+        fmt::format("thread {} {}{}", thread, is_named ? "(" + names_[thread] + ") " : "",
+                    wait.holds_gil ? "holds the GIL and " : "");
+    text += wait.kind == WaitKind::running ? "is running" : "waits for " + wait.what;
+    if (wait.orphaned) text += ", which a thread that has ended still holds,";
+    if (wait.owner == thread) text += ", which it holds itself,";
+    if (wait.owner != 0 && wait.owner != thread && wait.kind != WaitKind::join)
+      text += fmt::format(", which thread {} holds,", wait.owner);
+    text += place_of_thread(debuggee_, thread);
+    if (text.ends_with(',')) text.pop_back();
+    return text;
+  }
+
   std::string list(const std::vector<ThreadId>& threads) {
     std::vector<std::string> parts;
     for (const ThreadId thread : threads) {
-      parts.push_back(describe_wait(debuggee_, thread, waits_.at(thread)));
+      parts.push_back(describe_wait(thread));
       explained_.insert(thread);
     }
     return fmt::format("{}", fmt::join(parts, "; "));
@@ -152,7 +159,7 @@ class Doctor {
                          : wait.kind == WaitKind::mutex || wait.kind == WaitKind::join ? "lock"
                                                                                        : nullptr;
       if (kind == nullptr || explained_.contains(thread) || !has_users_frame(thread) ||
-          !said.insert(wait.what + place_of(debuggee_, thread)).second) {
+          !said.insert(wait.what + place_of_thread(debuggee_, thread)).second) {
         continue;
       }
       std::vector<ThreadId> threads{thread};
@@ -169,23 +176,25 @@ class Doctor {
 
   Debuggee& debuggee_;
   const Waits& waits_;
+  std::map<ThreadId, std::string> names_;
   std::vector<Diagnosis> found_;
   std::set<ThreadId> explained_;
 };
 
 }  // namespace
 
-std::string describe_wait(Debuggee& debuggee, ThreadId thread, const Wait& wait) {
-  std::string text =
-      fmt::format("thread {} {}", thread, wait.holds_gil ? "holds the GIL and " : "");
-  text += wait.kind == WaitKind::running ? "is running" : "waits for " + wait.what;
-  if (wait.orphaned) text += ", which a thread that has ended still holds,";
-  if (wait.owner == thread) text += ", which it holds itself,";
-  if (wait.owner != 0 && wait.owner != thread && wait.kind != WaitKind::join)
-    text += fmt::format(", which thread {} holds,", wait.owner);
-  text += place_of(debuggee, thread);
-  if (text.ends_with(',')) text.pop_back();
-  return text;
+std::string place_of_thread(Debuggee& debuggee, ThreadId thread) {
+  const Stack& stack = debuggee.stack({debuggee.id, thread});
+  const auto users = std::ranges::find_if(stack.frames, &StackFrame::is_users);
+  if (users == stack.frames.end()) {
+    const Frame& shown = stack.frames[stack.first_shown()].shown;
+    return shown.hidden() ? "" : " at " + place_of(shown);
+  }
+  const auto python = std::find_if(users, stack.frames.end(), [](const StackFrame& each) {
+    return each.is_users && each.python;
+  });
+  const bool adds = python != users && python != stack.frames.end();
+  return " at " + place_of(users->shown) + (adds ? " (from " + place_of(python->shown) + ")" : "");
 }
 
 std::vector<Diagnosis> diagnose(Debuggee& debuggee, const Waits& waits,

@@ -17,7 +17,8 @@ std::vector<Diagnosis> diagnose(Debuggee& debuggee, const Waits& waits,
 // For a pause: the gravest, if there is one.
 std::optional<Diagnosis> cause_of_hang(Debuggee& debuggee, const std::vector<ThreadId>& threads);
 
-// "thread 41 waits for input at main.py:3 in main"
-std::string describe_wait(Debuggee& debuggee, ThreadId thread, const Wait& wait);
+// " at main.py:3 in main": the user's innermost line, and if that is native, the Python line that
+// led to it. Empty if every frame is hidden.
+std::string place_of_thread(Debuggee& debuggee, ThreadId thread);
 
 }  // namespace sonde

@@ -9,6 +9,7 @@
 #include "session/dump/diagnosis.h"
 #include "session/dump/progress.h"
 #include "session/dump/still.h"
+#include "session/dump/thread_names.h"
 #include "target/names.h"
 #include "target/permission.h"
 #include "target/procfs.h"
@@ -73,14 +74,17 @@ std::string activity_of(const Wait& wait, const Stack& stack) {
 Dump describe(Debuggee& debuggee, const Waits& waits, const DumpOptions& options) {
   Dump dump{.process = debuggee.id};
   if (debuggee.python() != nullptr) dump.python = debuggee.python()->version();
+  std::map<ThreadId, std::string> names = python_thread_names(debuggee, threads_of(debuggee));
   for (const ThreadId id : threads_of(debuggee)) {
     const Stack& stack = debuggee.stack({debuggee.id, id});
     const Wait& wait = waits.at(id);
     DumpedThread thread{.id = id,
+                        .python_name = names[id],
                         .gil = wait.holds_gil                 ? GilState::holds
                                : wait.kind == Wait::Kind::gil ? GilState::waits
                                                               : GilState::none,
-                        .activity = activity_of(wait, stack)};
+                        .activity = activity_of(wait, stack),
+                        .place = place_of_thread(debuggee, id)};
     for (const StackFrame& frame : stack.frames) {
       thread.frames.push_back(frame.shown);
       std::vector<Variable>& locals = thread.locals.emplace_back();

@@ -21,8 +21,10 @@ struct Diagnosis {
 struct DumpedThread {
   ThreadId id = 0;
   std::string name;
+  std::string python_name;
   GilState gil = GilState::none;
   std::string activity;                       // "running", "waits for the GIL"
+  std::string place;                          // " at main.py:3 in main", or empty
   std::vector<Frame> frames;                  // innermost first, hidden ones too
   std::vector<std::vector<Variable>> locals;  // for each frame, if asked for; Python's only
 };

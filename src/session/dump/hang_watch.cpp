@@ -1,6 +1,6 @@
 #include "session/dump/hang_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -22,6 +22,52 @@ constexpr int ticks_in_limit = 8;
 constexpr std::size_t frames_in_libc = 8;
 // A thread that only polls, or queues for the GIL, takes less of the time than this.
 constexpr int busy_share = 25;
+
+std::string doing_of(const Dump& dump) {
+  const DumpedThread& main = dump.threads.front();
+  return (main.activity.starts_with("waits") ? "" : "is ") + main.activity + main.place;
+}
+
+// A parent's wait says little without those of the processes below it. `dumps` are of the
+// followed ones.
+std::string describe_descendants(const Dump& parent, const std::vector<Dump>& dumps) {
+  constexpr std::size_t most_tools_read = 8;
+  constexpr std::size_t most_told = 6;
+  constexpr std::size_t longest_command = 40;
+  struct Group {
+    std::string first;
+    std::string doing;
+    std::size_t size = 0;
+  };
+  std::vector<Group> groups;
+  std::size_t tools = 0;
+  for (const Descendant& child : descendants_of({parent.process})) {
+    const auto followed = std::ranges::find(dumps, child.id, &Dump::process);
+    if (followed == dumps.end() && ++tools > most_tools_read) continue;
+    try {
+      const Dump dump = followed != dumps.end() ? *followed : dump_process(child.id);
+      std::string doing = doing_of(dump);
+      auto group = std::ranges::find(groups, doing, &Group::doing);
+      if (group == groups.end()) {
+        std::string name = fmt::format("process {}", child.id);
+        if (dump.python.empty()) name += " (" + dump.command.substr(0, longest_command) + ")";
+        group = groups.insert(group, {std::move(name), std::move(doing)});
+      }
+      ++group->size;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended, or may not be read
+    }
+  }
+  std::vector<std::string> parts;
+  for (const auto& [first, doing, size] : groups) {
+    if (parts.size() == most_told) {
+      parts.emplace_back("`sonde dump --tree` shows the rest");
+      break;
+    }
+    parts.push_back(fmt::format("{} {}{}", first, doing,
+                                size > 1 ? fmt::format(", like {} more", size - 1) : ""));
+  }
+  return parts.empty() ? "" : fmt::format(" Below it, {}.", fmt::join(parts, "; "));
+}
 
 }  // namespace
 
@@ -134,10 +180,11 @@ std::optional<Stall> HangWatch::judge() {
     if (stall.process != 0 && (stall.is_grave || !has_cause)) continue;
     stall = {process.id,
              dump.diagnoses.empty()
-                 ? fmt::format("Thread {} {}.", dump.threads[0].id, dump.threads[0].activity)
+                 ? fmt::format("Thread {} {}.", dump.threads[0].id, doing_of(dump))
                  : dump.diagnoses.front().message,
              has_cause};
   }
+  if (!stall.is_grave && !dumps.empty()) stall.cause += describe_descendants(dumps.front(), dumps);
   stall.stacks = stacks_of(dumps);
   return stall;
 }

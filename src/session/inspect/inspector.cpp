@@ -118,7 +118,10 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
   const std::optional<cpython::PythonValue> seen = debuggee_.python()->look_up(frame, trim(source));
   if (seen) {
     values::Shown shown = values::show(scene(), *seen, source);
-    if (seen->exact || shown.array || !may_run_code) return shown;
+    if (shown.array || !may_run_code) return shown;
+    // An array with no repr() of its own is asked for its elements.
+    const bool is_opaque = seen->text.starts_with('<');
+    if (seen->exact && !(is_opaque && debuggee_.python()->offers_array(seen->object))) return shown;
   }
   if (!may_run_code) {
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;

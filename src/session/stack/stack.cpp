@@ -60,6 +60,24 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
   }
 }
 
+// What only passes a call on to a module's `forward`, or to an operator.
+bool is_pytorchs_relay(const Frame& frame) {
+  const std::string_view name =
+      std::string_view(frame.function).substr(frame.function.rfind('.') + 1);
+  if (frame.file.ends_with("/torch/_ops.py")) return name == "__call__";
+  return frame.file.ends_with("/torch/nn/modules/module.py") &&
+         (name == "_call_impl" || name == "_wrapped_call_impl");
+}
+
+// One that is where the thread stands stays in sight.
+void hide_pytorchs_relays(Stack& stack) {
+  for (std::size_t i = stack.first_shown() + 1; i < stack.frames.size(); ++i) {
+    StackFrame& frame = stack.frames[i];
+    if (frame.python && !frame.is_users && is_pytorchs_relay(frame.shown))
+      frame.shown.glue = "PyTorch";
+  }
+}
+
 }  // namespace
 
 std::size_t Stack::first_shown() const {
@@ -109,6 +127,7 @@ void merge_frames(Stack& stack, const cpython::PythonStack& python, UserCode& us
     stack.frames.push_back(python_frame(*next, stack.machine.size() - 1, user_code, folder));
     stack.frames.back().shown.caveat = "its place among the native frames is unknown";
   }
+  hide_pytorchs_relays(stack);
   if (python.broken) {
     const auto last = std::find_if(stack.frames.rbegin(), stack.frames.rend(),
                                    [](const StackFrame& each) { return each.python.has_value(); });
