@@ -92,7 +92,9 @@ bool may_have_effects(std::string_view expression) {
 }
 
 std::string Values::create_command(FrameView& frame, std::string_view expression) {
-  objects_.push_back(fmt::format("v{}", ++last_object_));
+  // Several `Values` can use one gdb at once, and it refuses a name that is taken.
+  static std::uint64_t last_object = 0;
+  objects_.push_back(fmt::format("v{}", ++last_object));
   return fmt::format("-var-create {} {} * {}", frame.options(), objects_.back(),
                      mi_quote(fmt::format(" {}", expression)));
 }

@@ -52,7 +52,6 @@ class Values {
 
   Tracer& tracer_;
   std::vector<std::string> objects_;
-  std::uint64_t last_object_ = 0;
 };
 
 }  // namespace sonde::gdb

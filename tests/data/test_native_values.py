@@ -99,9 +99,15 @@ def test_conditions_logs_and_returned_values(sonde, program):
     )
 
 
-def test_a_condition_compares_a_string(sonde, program):
+def test_a_guarded_condition_compares_a_string(sonde, program):
     condition = '@append if !names.empty() && names.back() == "2"'
     sonde.start(CONTAINERS, "-b", condition, program).check(("print names", '{"1", "2"}'))
+
+
+def test_values_are_shown_after_a_condition_has_failed(sonde):
+    sonde.start(CONTAINERS, "-b", "@append if names.back().empty()", "./gnu").check(
+        error("outside its 0 elements"), ("print numbers", "{1, 2, 3}")
+    )
 
 
 def test_damaged_objects_give_bounded_answers(sonde, program):

@@ -23,6 +23,31 @@ bool may_have_paths(std::string_view expression) {
          contains(expression, "->") || contains(expression, "()");
 }
 
+// The first `sign` outside brackets and strings.
+std::size_t find_outermost(std::string_view text, std::string_view sign) {
+  for (std::size_t at = 0; at < text.size();) {
+    if (text.substr(at).starts_with(sign)) return at;
+    at = contains("([{\"'", text.substr(at, 1)) ? values::end_of_group(text, at) : at + 1;
+  }
+  return std::string_view::npos;
+}
+
+// Sonde follows an expression's paths before gdb sees it, so the guard in
+// `!v.empty() && v.back() > 0` has to be asked first.
+bool holds_in_order(std::string_view text, const std::function<bool(std::string_view)>& holds) {
+  text = trim(text);
+  if (text.starts_with('(') && values::end_of_group(text, 0) == text.size())
+    return holds_in_order(text.substr(1, text.size() - 2), holds);
+  if (find_outermost(text, "?") != std::string_view::npos) return holds(text);
+  for (const std::string_view sign : {"||", "&&"}) {
+    const std::size_t at = find_outermost(text, sign);
+    if (at == std::string_view::npos) continue;
+    const bool left = holds_in_order(text.substr(0, at), holds);
+    return left == (sign == "||") ? left : holds_in_order(text.substr(at + 2), holds);
+  }
+  return holds(text);
+}
+
 // A GPU's driver keeps the host off its addresses with pages that read as zeros through /proc.
 bool is_forbidden(ProcessId process, Address address) {
   char byte = 0;
@@ -200,8 +225,10 @@ bool NativeValues::is_true(const FrameRef& frame, const std::string& written) {
     const std::string condition = as_in_c(debuggee_, frame, view, written);
     // Most conditions are plain C, and are asked many times.
     holds = in_gdb().is_true_without_calls(view, condition);
-    if (!holds)
-      holds = in_gdb().is_true(view, resolve(view, "!!(" + condition + ")", true).expression);
+    if (holds) return;
+    holds = holds_in_order(condition, [&](std::string_view part) {
+      return in_gdb().is_true(view, resolve(view, fmt::format("!!({})", part), true).expression);
+    });
   });
   return holds.value_or(false);
 }
