@@ -2,7 +2,12 @@ cmake_minimum_required(VERSION 3.22)
 project(sonde VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "Sonde runs on Linux on x86-64 only.")
+  message(FATAL_ERROR "Sonde runs on Linux on x86-64, and this is ${CMAKE_SYSTEM_NAME} on "
+    "${CMAKE_SYSTEM_PROCESSOR}. Build it on such a machine.")
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "GCC ${CMAKE_CXX_COMPILER_VERSION} lacks the C++20 that Sonde is written in. "
+    "Set CXX to GCC 12, or install the tarball or the wheel.")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

@@ -3,6 +3,8 @@
 Usage: reference.py SONDE SHARE_FOLDER
 """
 
+from __future__ import annotations
+
 import re
 import subprocess
 import sys

@@ -3,9 +3,12 @@
 It uses only the standard library, so that installing needs no other download.
 """
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import os
+import platform
 import stat
 import subprocess
 import tempfile
@@ -52,6 +55,9 @@ def write_wheel(installation: Installation, folder: Path) -> Path:
 
 
 def compile_into(build: Path) -> None:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        here = f"{platform.system()} on {platform.machine()}"
+        raise SystemExit(f"Sonde runs on Linux on x86-64, and this is {here}. Install it there.")
     try:
         subprocess.run(["cmake", "-S", ROOT, "-B", build], check=True)
     except (OSError, subprocess.CalledProcessError) as error:

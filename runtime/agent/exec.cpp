@@ -30,8 +30,8 @@ using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const 
 constinit Original<Exec> original_execve("execve");
 constinit Original<Exec> original_execvpe("execvpe");
 constinit Original<int(int, List, List)> original_fexecve("fexecve");
-constinit Original<Spawn> original_spawn("posix_spawn");
-constinit Original<Spawn> original_spawnp("posix_spawnp");
+constinit Original<Spawn> original_spawn("posix_spawn", "GLIBC_2.15");
+constinit Original<Spawn> original_spawnp("posix_spawnp", "GLIBC_2.15");
 constinit Original<int(const char*)> original_system("system");
 constinit Original<FILE*(const char*, const char*)> original_popen("popen");
 

@@ -16,6 +16,7 @@ namespace sonde::agent {
 namespace {
 
 constexpr std::uint8_t int3 = 0xcc;
+constexpr int hardware_trap = 4;  // TRAP_HWBKPT, which glibc 2.28 lacks
 constexpr greg_t single_step_flag = 0x100;
 constexpr std::uintptr_t page_size = 4096;
 
@@ -42,7 +43,7 @@ void on_trap(int signal, siginfo_t* info, void* context) {
   const bool steps_itself =
       (static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] & single_step_flag) != 0;
   const bool was_stepped = info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
-  if (info->si_code == TRAP_HWBKPT || (was_stepped && !steps_itself)) return;
+  if (info->si_code == hardware_trap || (was_stepped && !steps_itself)) return;
   if (info->si_code == SI_KERNEL) {
     if (is_marker_trap(pc - 1) || std::equal(way_back.begin(), way_back.end(), next)) return;
     if (lift_trap(next - 1)) {

@@ -22,16 +22,26 @@ T& the() {
 template <class Function>
 class Original {
  public:
-  explicit constexpr Original(const char* name) : name_(name) {}
+  // `version` is for a function that glibc has in two: before 2.36, dlsym finds the obsolete one.
+  explicit constexpr Original(const char* name, const char* version = nullptr)
+      : name_(name), version_(version) {}
 
   Function* get() {
     void* found = address_.load(std::memory_order_relaxed);
-    if (found == nullptr) address_ = found = dlsym(RTLD_NEXT, name_);
+    if (found == nullptr) address_ = found = find();
     return reinterpret_cast<Function*>(found);
   }
 
  private:
+  [[nodiscard]] void* find() const {
+    void* found = dlsym(RTLD_NEXT, name_);
+    const bool is_obsolete =
+        version_ != nullptr && found == dlvsym(RTLD_NEXT, name_, "GLIBC_2.2.5");
+    return is_obsolete ? dlvsym(RTLD_NEXT, name_, version_) : found;
+  }
+
   const char* name_;
+  const char* version_;
   std::atomic<void*> address_ = nullptr;
 };
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -134,8 +135,13 @@ std::optional<ExitStatus> poll_child(ProcessId child) {
 }
 
 std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("SIG{}", signal);
+  // sigabbrev_np would need glibc 2.32.
+  static constexpr std::array names = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+  if (signal < SIGHUP || signal > SIGSYS) return fmt::format("SIG{}", signal);
+  return fmt::format("SIG{}", names.at(signal - SIGHUP));
 }
 
 std::optional<int> signal_number(const std::string& name) {

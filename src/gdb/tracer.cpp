@@ -123,7 +123,14 @@ Tracer::Calling::~Calling() {
 }
 
 int Tracer::version() {
-  return client_.run("-data-evaluate-expression $_gdb_major").fields["value"].number();
+  // The variable came with gdb 9.
+  const int major = client_.run("-data-evaluate-expression $_gdb_major").fields["value"].number();
+  if (major == 0) {
+    throw Error(ErrorCode::unsupported, "this gdb is too old: Sonde needs gdb 9 or later",
+                "Install a newer one (conda install gdb needs no root), and put it first on PATH "
+                "or set SONDE_GDB to its path.");
+  }
+  return major;
 }
 
 std::string Tracer::crash_handling() const {
@@ -160,7 +167,9 @@ void Tracer::take_record(const MiRecord& record) {
 }
 
 void Tracer::attach(ProcessId process, bool stop_on_crashes) {
-  if (std::exchange(process_, process) == process) return;
+  if (process_ == process) return;
+  version();  // Under gdb 8, a step changes the program's registers.
+  process_ = process;
   stop_on_crashes_ = stop_on_crashes;
   client_.send(crash_handling());
   // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.

@@ -61,7 +61,7 @@ class Tracer {
   explicit Tracer(const std::string& gdb);
 
   Client& client() { return client_; }
-  // Of gdb: 13 for 13.1.
+  // Of gdb: 13 for 13.1. Throws if it is too old to be used.
   int version();
   // The command that makes gdb treat fatal signals as `attach` chose.
   [[nodiscard]] std::string crash_handling() const;

@@ -19,8 +19,8 @@ namespace {
 
 // Nearly every stack has their frames and hides them, and unpacking their DWARF would delay each
 // session's first stop.
-constexpr auto passed_over =
-    std::to_array<std::string_view>({"libc.so", "ld-linux", "libstdc++", "libpython", "python"});
+constexpr auto passed_over = std::to_array<std::string_view>(
+    {"libc.so", "libc-2", "libpthread", "ld-linux", "ld-2", "libstdc++", "libpython", "python"});
 
 std::string in_hex(const std::string& bytes) {
   std::string text;

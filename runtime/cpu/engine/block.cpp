@@ -1,6 +1,7 @@
 #include "engine/block.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ Block::Block() : dynamic_shared_(new DynamicShared) {
   sonde_cpu_dynamic_shared = dynamic_shared_->bytes.data() + DynamicShared::margin;
   if (options().check) checker_ = std::make_unique<Checker>(view_);
   row_.current = &view_.current;
-  view_.host_thread = gettid();
+  view_.host_thread = static_cast<pid_t>(syscall(SYS_gettid));
   view_.current = -1;
   view_.threads = reinterpret_cast<std::uint64_t>(states_.data());
   view_.thread_index = reinterpret_cast<std::uint64_t>(&threadIdx);

@@ -1,6 +1,7 @@
 #include "engine/debugger.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,7 +81,7 @@ void reset_after_fork(abi::Worker* survivor) {
   sonde_cpu_debug.stepping = 0;
   sonde_cpu_debug.workers = 0;
   if (survivor == nullptr) return;
-  survivor->host_thread = gettid();
+  survivor->host_thread = static_cast<pid_t>(syscall(SYS_gettid));
   add(*survivor);
 }
 

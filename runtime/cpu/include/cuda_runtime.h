@@ -12,6 +12,8 @@
 #include "sonde_cpu/typed_api.h"
 #endif
 
-#ifdef __SONDE_CC__
+#if defined(__SONDE_CC__) && !defined(__clang__) && __GNUC__ < 9
+#error "sonde cc needs g++ 9 or later. Put one first on PATH, or name it with -ccbin."
+#elif defined(__SONDE_CC__)
 #include "sonde_cpu/device.h"
 #endif

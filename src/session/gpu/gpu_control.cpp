@@ -212,7 +212,7 @@ std::optional<Finding> GpuControl::examine_hit(BreakpointId id, const KernelThre
   const BreakpointRequest* request = context_.table.enabled(id);
   if (request == nullptr || !context_.table.count_hit(id)) return std::nullopt;
   Finding finding = stop_in(thread, StopReason::breakpoint);
-  finding.stop.breakpoints = {id};
+  finding.stop.breakpoints.assign(1, id);
   if (request->log_message.empty()) return finding;
   context_.tell([id, message = message_for(request->log_message, finding.stop.frame)](
                     Listener& listener) { listener.on_log(id, message); });

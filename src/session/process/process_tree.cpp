@@ -1,7 +1,6 @@
 #include "session/process/process_tree.h"
 
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,6 +27,8 @@ constexpr int idle_rounds_allowed = 4;
 constexpr auto time_to_speak_up = 500ms;
 // Helpers, such as multiprocessing's resource tracker, end within this time of the program.
 constexpr auto time_to_follow_parent = 1s;
+// The headers of Linux before 5.3 have no name for it.
+constexpr long pidfd_open_call = 434;
 
 }  // namespace
 
@@ -107,7 +108,7 @@ ProcessId ProcessTree::attach(ProcessId id) {
 void ProcessTree::follow(ProcessId id) {
   Member& member = members_[id];
   if (member.number == 0) member.number = ++last_number_;
-  if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id, 0)));
+  if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(pidfd_open_call, id, 0)));
   if (!round_timer_)
     round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
   const auto check = [this, id] { check_end(id); };

@@ -60,6 +60,7 @@ constexpr auto glue_sources = std::to_array<Owner>({
     {"/nanobind/src/", "nanobind"},
     {"/include/boost/python/", "Boost.Python"},
     {"/include/c++/", "the C++ library"},
+    {"-linux-gnu/c++/", "the C++ library"},
     {"/lib/gcc/", "the C++ library"},
     {"/lib/clang/", "the C++ library"},
     {"/include/python2", "CPython"},

@@ -20,8 +20,8 @@ constexpr std::int64_t most_block_elements = std::int64_t{1} << 36U;
 // With as few axes as give the same order.
 Array simplified(const Array& array) {
   Array simple = array;
-  simple.shape = {1};
-  simple.strides = {static_cast<std::int64_t>(array.element.size)};
+  simple.shape.assign(1, 1);
+  simple.strides.assign(1, static_cast<std::int64_t>(array.element.size));
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
     if (array.shape[axis] == 1) continue;
     if (simple.shape.back() != 1 &&
