@@ -114,6 +114,13 @@ def test_f5_debugs_all_three_layers(sonde, vsix):
     drive_vs_code(sonde, "press_f5.cjs", [vsix], folder=folder, places=places)
 
 
+@pytest.mark.slow
+def test_the_walkthrough_finds_its_three_bugs(sonde, vsix):
+    folder = Program({"main.py": ""}).copy_to(sonde.scratch / "workspace")
+    drive_vs_code(sonde, "walkthrough.cjs", [vsix], folder=folder)
+    assert (folder / "sonde-tutorial/libops.so").exists()
+
+
 WORKER = Program(
     {
         "main.py": """

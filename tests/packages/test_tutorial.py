@@ -60,14 +60,19 @@ def test_the_lesson_finds_its_three_bugs(sonde, tmp_path):
     assert re.search(r"\bi\b.*= 7\n.*left.*= 6\n.*right.*= 0\n", blur["locals"], re.S)
     assert "6.0" in blur["py list(signal)"]
 
+    assert "Type in turn: step | step | until 18 | " in terminal.everything
+
     crash = take(terminal, "A crash")
     assert "SIGSEGV" in crash["continue"] and "0x0" in crash["print found"]
     assert "momentun" in crash["print name"]
 
     hang = take(terminal, "A hang")
-    assert re.search(r"deposit +ops\.cpp:33", hang["backtrace"])
+    assert re.search(r"> #0 +native +deposit +ops\.cpp:33", hang["backtrace"])
+    assert "if (amount < 0) return;" in hang["list deposit"]
     terminal.wait_for("=== Next ===")
     assert terminal.finish() == 0
+    # The whole screen scrolls again.
+    assert re.findall(r"\x1b\[([\d;]*)r", terminal.everything)[-1] == ""
 
 
 def test_a_learners_changes_are_kept_and_the_fix_works(sonde, tmp_path):
@@ -75,6 +80,12 @@ def test_a_learners_changes_are_kept_and_the_fix_works(sonde, tmp_path):
     (tmp_path / "blur.cu").write_text(source.replace("i < n ?", "i < n - 1 ?"))
     run = sonde.plain(None, "tutorial", tmp_path, stdin="\nq\n")
     assert (run.returncode, "6.0, 6.0]" in run.stdout) == (0, True), run
+
+
+def test_build_alone(sonde, tmp_path):
+    run = sonde.plain(None, "tutorial", "--build", tmp_path / "lesson")
+    assert run.returncode == 0 and "A wrong number" not in run.stdout
+    assert (tmp_path / "lesson/libops.so").exists()
 
 
 def test_a_folder_that_cannot_be_made(sonde):

@@ -8,6 +8,7 @@ import { KernelTree } from "./kernelTree";
 import { Coordinates, Kernels } from "./kernels";
 import { PlotPanel } from "./plotPanel";
 import { pickProcess } from "./processes";
+import { debugLesson, teachInTerminal } from "./tutorial";
 
 export function activate(context: vscode.ExtensionContext): void {
   const { registerCommand } = vscode.commands;
@@ -35,10 +36,10 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     registerCommand("sonde.openCore", openCore),
     registerCommand("sonde.plot", plots.show, plots),
-    registerCommand("sonde.tutorial", async () => {
-      const shellPath = await adapters.binary();
-      vscode.window.createTerminal({ name: "Tutorial", shellPath, shellArgs: ["tutorial"] }).show();
-    }),
+    registerCommand("sonde.tutorial", async () => teachInTerminal(await adapters.binary())),
+    registerCommand("sonde.debugLesson", async (job: string) =>
+      debugLesson(await adapters.binary(), job),
+    ),
     registerCommand("sonde.pickKernelThread", () => picker.pick()),
     registerCommand("sonde.focus", (block: Coordinates, thread: Coordinates) =>
       kernels.focus({ block, thread }),

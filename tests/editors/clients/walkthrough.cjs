@@ -1,0 +1,53 @@
+// The walkthrough, as its steps say to take it.
+require("./workbench.cjs").run(async (vs) => {
+  const { page } = vs;
+  const steps = page.locator(".getting-started-step");
+  const start = async (step, button) => {
+    await steps.locator(".step-title", { hasText: step }).click();
+    await steps.getByRole("button", { name: button }).click();
+  };
+  const press = async (key, ...places) => {
+    for (const place of places) {
+      await page.keyboard.press(key);
+      await vs.stoppedAt(place);
+    }
+  };
+  await vs.command("Welcome: Open Walkthrough");
+  await vs.choose("Learn Sonde");
+  await vs.see(".getting-started-step", "You need g++");
+  await vs.screenshot("walkthrough");
+
+  await start("A wrong number", "Debug the Blur");
+  await vs.stoppedAt("main.py:13");
+  await press("F11", "ops.cpp:8", "blur.cu:12");
+  await press("F10", "blur.cu:14", "blur.cu:15", "blur.cu:16", "blur.cu:17", "blur.cu:18");
+  await press("F11", "blur.cu:5");
+  await press("F10", "blur.cu:6", "blur.cu:7", "blur.cu:8");
+  await page.locator(".statusbar-item", { hasText: "blur_kernel on cpu" }).click();
+  await vs.choose("block 1 thread 3", "block (1,0,0) thread (3,0,0)");
+  await vs.see(".debug-variables .monaco-list-row", /right =\s*0/);
+  await vs.see(".getting-started-step", "which value is wrong");
+  await vs.screenshot("walkthrough-blur");
+  await page.keyboard.press("F5");
+  await vs.ended();
+
+  await start("A crash", "Debug the Crash");
+  await vs.stoppedAt("ops.cpp:26");
+  await vs.see(".debug-variables .monaco-list-row", /found =\s*0x0/);
+  await page.locator(".debug-call-stack .stack-frame", { hasText: "crash" }).click();
+  await vs.see(".debug-variables .monaco-list-row", "b'momentun'");
+  await vs.screenshot("walkthrough-crash");
+
+  // A lesson that is still running gives way to the next.
+  await start("A hang", "Debug the Hang");
+  await vs.see(".xterm-rows", "Depositing 7");
+  await page.keyboard.press("F6");
+  await vs.see(".debug-call-stack", /Paused/i);
+  await vs.screenshot("walkthrough-hang");
+  await page.keyboard.press("Shift+F5");
+  await vs.ended();
+
+  await steps.locator(".step-title", { hasText: "Before you start" }).click();
+  await steps.getByText("take it in a terminal").click();
+  await vs.see(".xterm-rows", "q ends the tutorial");
+});
