@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <optional>
+
 namespace sonde::launches {
 
 // The calling thread's instance of a type, which needs no lock. It lies on the heap, since a large
@@ -11,16 +13,17 @@ T& own() {
   static thread_local T* instance = nullptr;
   if (instance != nullptr) [[likely]]
     return *instance;
-  static const pthread_key_t key = [] {
+  // Where the program has used up the keys, an instance outlives its thread.
+  static const std::optional<pthread_key_t> key = [] {
     pthread_key_t made{};
-    pthread_key_create(&made, [](void* ended) {
+    const int refused = pthread_key_create(&made, [](void* ended) {
       instance = nullptr;
       delete static_cast<T*>(ended);
     });
-    return made;
+    return refused == 0 ? std::optional(made) : std::nullopt;
   }();
   instance = new T;
-  pthread_setspecific(key, instance);
+  if (key) pthread_setspecific(*key, instance);
   return *instance;
 }
 

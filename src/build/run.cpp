@@ -1,5 +1,6 @@
 #include "build/run.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -79,6 +80,19 @@ Call read_call(const Words& arguments) {
   return call;
 }
 
+// A debug build can be gigabytes, so it is mapped and not read.
+bool has_kernels(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t length = file ? lseek(file.get(), 0, SEEK_END) : 0;
+  if (length <= 0) return false;
+  const auto size = static_cast<std::size_t>(length);
+  void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (bytes == MAP_FAILED) return false;
+  const bool found = contains({static_cast<const char*>(bytes), size}, "sonde_cpu");
+  munmap(bytes, size);
+  return found;
+}
+
 // The working folder, and those that the command names, as in `cmake --build ../out`.
 std::set<std::string> folders_of(const Words& command) {
   std::set<std::string> named = {real_path(".")};
@@ -141,9 +155,6 @@ void report(const Call& call, const Words& made, const std::string& log, const s
     say(fmt::format("the debug build is in:\n  {}{}", fmt::join(shown.begin(), end, "\n  "),
                     end == shown.end() ? "" : fmt::format("\n  and {} more", shown.end() - end)));
   }
-  const auto has_kernels = [](const std::string& path) {
-    return contains(read_file(path).value_or(""), "sonde_cpu");
-  };
   if (call.settings.device == "cpu" && std::ranges::any_of(shown, has_kernels)) {
     say("its kernels are for the CPU device, not for a GPU. Run it with `sonde --device cpu`.");
   }

@@ -235,6 +235,7 @@ void Driver::execute(const std::string& line) {
     });
     last_ = console_.execute(line);
     if (last_.kind == Kind::restart) restart();
+    for (const Breakpoint& breakpoint : session_->breakpoints()) point_out_namesake(breakpoint);
   } catch (const Error& error) {
     view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
@@ -398,14 +399,15 @@ void Driver::on_breakpoint_changed(const Breakpoint& breakpoint) {
 // Libraries have a main.py or a utils.py too.
 void Driver::point_out_namesake(const Breakpoint& breakpoint) {
   const Location& asked = breakpoint.request.location;
-  if (breakpoint.sites.empty() || asked.kind != Location::Kind::line) return;
-  const std::string& file = breakpoint.sites.back().file;
-  if (!commands::is_python_library(file) || !is_regular_file(asked.file) ||
-      real_path(asked.file) == real_path(file) || !with_namesake_.insert(breakpoint.id).second) {
-    return;
-  }
+  if (asked.kind != Location::Kind::line || with_namesake_.contains(breakpoint.id)) return;
+  const auto namesake = std::ranges::find_if(breakpoint.sites, [&](const auto& site) {
+    return commands::is_python_library(site.file) && is_regular_file(asked.file) &&
+           real_path(asked.file) != real_path(site.file);
+  });
+  if (namesake == breakpoint.sites.end()) return;
+  with_namesake_.insert(breakpoint.id);
   view_.notice(fmt::format("Breakpoint {} matches {} too. For your file alone, write ./{}:{}.",
-                           breakpoint.id, file, asked.file, asked.line));
+                           breakpoint.id, namesake->file, asked.file, asked.line));
 }
 
 void Driver::on_breakpoint_removed(BreakpointId id) {

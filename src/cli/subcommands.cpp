@@ -61,7 +61,7 @@ constexpr std::array subcommands = {
                "Run a rank under the front end that listens there"},
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
     Subcommand{"dap", dap::run, "dap [--listen ADDRESS]", "Serve an editor"},
-    Subcommand{"tutorial", tutorial, "tutorial [FOLDER]", "Learn Sonde in ten minutes"},
+    Subcommand{"tutorial", tutorial, "tutorial [--build] [FOLDER]", "Learn Sonde in ten minutes"},
     Subcommand{"help", show_help},
     Subcommand{"--version", show_version, "--version", "Show the version"},
 };

@@ -126,7 +126,7 @@ int Tracer::version() {
   // The variable came with gdb 9.
   const int major = client_.run("-data-evaluate-expression $_gdb_major").fields["value"].number();
   if (major == 0) {
-    throw Error(ErrorCode::unsupported, "this gdb is too old: Sonde needs gdb 9 or later",
+    throw Error(ErrorCode::tracer_lost, "this gdb is too old: Sonde needs gdb 9 or later",
                 "Install a newer one (conda install gdb needs no root), and put it first on PATH "
                 "or set SONDE_GDB to its path.");
   }

@@ -23,6 +23,11 @@ bool is_in_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$';
 }
 
+bool is_name(std::string_view text) {
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) == 0 &&
+         std::ranges::all_of(text, is_in_name);
+}
+
 std::size_t end_of_name(std::string_view text, std::size_t at) {
   while (at < text.size() && (is_in_name(text[at]) || text.substr(at).starts_with("::"))) {
     at += text[at] == ':' ? 2 : 1;
@@ -182,6 +187,8 @@ class Walk {
   [[nodiscard]] std::optional<Array> up_to_end_of(std::string_view range,
                                                   const Object& first) const {
     const std::vector<std::string_view> bounds = split_outside_brackets(range, ':');
+    if (bounds.size() == 3 && bounds[1].empty() && bounds[0].empty() && is_name(bounds[2]))
+      return std::nullopt;  // C++'s `::global`
     const std::int64_t start = bounds[0].empty() ? 0 : evaluator_.number(bounds[0]);
     const std::int64_t end = bounds[1].empty() ? -1 : evaluator_.number(bounds[1]);
     if (start < 0 || end < start) {
@@ -272,6 +279,7 @@ std::optional<bool> passes(const Operand& operand, const TextTest& test) {
     return std::nullopt;
   const std::string shown = text_of(*operand.object);
   if (shown.starts_with('<')) fail("the string is " + shown);
+  if (shown.starts_with("size=")) return !test.wants_equal;  // longer than any literal here
   if (!shown.starts_with('"')) return std::nullopt;  // a stream
   return (shown == test.literal) == test.wants_equal;
 }

@@ -181,6 +181,9 @@ def test_a_breakpoint_that_a_library_matches_too_says_so(sonde):
     run = sonde.batch(NAMESAKE, "-b", "./main.py:7", "main.py")
     assert (run.named("notice"), run.stops[0]["frames"][0]["line"]) == ([], 7)
     assert len(run.stops[0]["frames"]) == 1
+    run = sonde.batch(NAMESAKE, "-b", "./main.py:2", "-x", "break main.py:7", "main.py")
+    (notice,) = run.named("notice")
+    assert "unittest/main.py" in notice["message"]
 
 
 NAMED = Program(

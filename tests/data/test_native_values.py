@@ -82,6 +82,10 @@ def test_elements_are_reached_without_calls(sonde, program):
         ("print *null", error("nullptr")),
         ('print layer.name == "dense" && part != "xx"', "true"),
         ('print (shared->name == "dens") || part != "xxx"', "false"),
+        ('print endless != "x"', "true"),
+        ("print numbers[Axis2::y]", "2"),
+        ("print numbers[Width<int>::n]", "3"),
+        ("print grid.cells[::last]", "2"),
         ("print numbers[3]", error("index 3 is outside its 3 elements")),
         ("set numbers[1] = 20", "20"),
         ("print numbers[::-1]", "shape=(3,) dtype=int32 device=cpu [3, 20, 1]"),
@@ -99,9 +103,17 @@ def test_conditions_logs_and_returned_values(sonde, program):
     )
 
 
-def test_a_guarded_condition_compares_a_string(sonde, program):
-    condition = '@append if !names.empty() && names.back() == "2"'
-    sonde.start(CONTAINERS, "-b", condition, program).check(("print names", '{"1", "2"}'))
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '!names.empty() && names.back() == "2"',
+        '!(names.empty() || names.back() != "2")',
+        'names.empty() ? 0 : names.back() == "2"',
+    ],
+)
+def test_a_guarded_condition_compares_a_string(sonde, program, condition):
+    run = sonde.start(CONTAINERS, "-b", f"@append if {condition}", program)
+    run.check(("print names", '{"1", "2"}'))
 
 
 def test_values_are_shown_after_a_condition_has_failed(sonde):

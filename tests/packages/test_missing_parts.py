@@ -29,7 +29,8 @@ def test_no_gdb(sonde, tmp_path):
 def test_too_old_a_gdb(sonde):
     env = {"SONDE_GDB": installed("too-old", "gdb")}
     run = sonde.plain(SCRIPT, "--batch", "-b", "main.py:1", "main.py", env=env)
-    assert run.returncode != 0 and "needs gdb 9" in run.stderr and "SONDE_GDB" in run.stderr, run
+    assert run.returncode == 125 and "needs gdb 9" in run.stderr and "SONDE_GDB" in run.stderr, run
+    assert "it ran" not in run.stdout
     doctor = sonde.plain(SCRIPT, "doctor", env=env)
     assert doctor.returncode == 1 and "needs gdb 9" in doctor.stdout
 

@@ -32,13 +32,36 @@ std::size_t find_outermost(std::string_view text, std::string_view sign) {
   return std::string_view::npos;
 }
 
+// The ':' that answers a '?' just before `text`.
+std::size_t find_else(std::string_view text) {
+  int open = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    if (text.substr(at).starts_with("::")) {
+      at += 2;
+      continue;
+    }
+    if (text[at] == '?') ++open;
+    if (text[at] == ':' && open-- == 0) return at;
+    at = contains("([{\"'", text.substr(at, 1)) ? values::end_of_group(text, at) : at + 1;
+  }
+  return std::string_view::npos;
+}
+
 // Sonde follows an expression's paths before gdb sees it, so the guard in
 // `!v.empty() && v.back() > 0` has to be asked first.
 bool holds_in_order(std::string_view text, const std::function<bool(std::string_view)>& holds) {
   text = trim(text);
   if (text.starts_with('(') && values::end_of_group(text, 0) == text.size())
     return holds_in_order(text.substr(1, text.size() - 2), holds);
-  if (find_outermost(text, "?") != std::string_view::npos) return holds(text);
+  if (text.starts_with("!(") && values::end_of_group(text, 1) == text.size())
+    return !holds_in_order(text.substr(1), holds);
+  if (const std::size_t question = find_outermost(text, "?"); question != std::string_view::npos) {
+    const std::string_view choices = text.substr(question + 1);
+    const std::size_t colon = find_else(choices);
+    if (colon == std::string_view::npos) return holds(text);
+    const bool first = holds_in_order(text.substr(0, question), holds);
+    return holds_in_order(first ? choices.substr(0, colon) : choices.substr(colon + 1), holds);
+  }
   for (const std::string_view sign : {"||", "&&"}) {
     const std::size_t at = find_outermost(text, sign);
     if (at == std::string_view::npos) continue;

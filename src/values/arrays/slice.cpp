@@ -15,6 +15,22 @@ struct Range {
   std::int64_t first, step, count;
 };
 
+bool starts_name(std::string_view text) {
+  return !text.empty() &&
+         (std::isalpha(static_cast<unsigned char>(text.front())) != 0 || text.front() == '_');
+}
+
+// Tells `Dim2::X` and `Traits<T>::N` from the slices `i::2` and `1::step`.
+bool is_scope_at(std::string_view text, std::size_t at) {
+  if (!text.substr(at).starts_with("::") || !starts_name(text.substr(at + 2))) return false;
+  std::size_t word = at;
+  while (word > 0 && (std::isalnum(static_cast<unsigned char>(text[word - 1])) != 0 ||
+                      text[word - 1] == '_')) {
+    --word;
+  }
+  return text.substr(0, at).ends_with('>') || starts_name(text.substr(word, at - word));
+}
+
 Range range_of(const std::vector<std::string_view>& parts, std::int64_t length,
                const NumberOf& number_of) {
   const std::int64_t step = parts.size() > 2 && !parts[2].empty() ? number_of(parts[2]) : 1;
@@ -52,14 +68,11 @@ std::size_t end_of_group(std::string_view text, std::size_t open) {
 
 std::vector<std::string_view> split_outside_brackets(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  const auto is_letter = [&](std::size_t i) {
-    return i < text.size() && std::isalpha(static_cast<unsigned char>(text[i])) != 0;
-  };
   std::size_t start = 0;
   for (std::size_t i = 0; i < text.size();) {
     if (contains("([{\"'", text.substr(i, 1))) {
       i = end_of_group(text, i);
-    } else if (text.substr(i).starts_with("::") && is_letter(i - 1) && is_letter(i + 2)) {
+    } else if (is_scope_at(text, i)) {
       i += 2;
     } else if (text[i++] == separator) {
       parts.push_back(trim(text.substr(start, i - 1 - start)));

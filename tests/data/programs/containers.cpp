@@ -80,7 +80,20 @@ void damaged() {
 
 }  // namespace
 
+enum class Axis2 : char { x, y };
+template <class T>
+struct Width {
+  static const int n = 2;
+};
+template struct Width<int>;
+template <class T>
+const int Width<T>::n;
+int last = 2;
+
 int main() {
+  [[maybe_unused]] const Axis2 axis = Axis2::y;
+  const int* width = &Width<int>::n;
+  std::string endless(5000, 'x');
   std::vector<int> numbers = {1, 2, 3};  // @unconstructed
   std::string brief = "a \"b\"\n\x1b";
   std::string lengthy(40, 'x');
