@@ -32,7 +32,7 @@ class Median(float):
 
 
 def runs_outside_interval(count: int) -> int:
-    """At each end. Each run lies below the true median with a chance of a half, whatever the noise."""
+    """At each end. A run lies below the true median with a chance of a half, in any noise."""
     outside = 0
     while sum(math.comb(count, below) for below in range(outside + 2)) <= 0.025 * 2**count:
         outside += 1

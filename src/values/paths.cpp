@@ -280,7 +280,7 @@ std::optional<bool> passes(const Operand& operand, const TextTest& test) {
   const std::string shown = text_of(*operand.object);
   if (shown.starts_with('<')) fail("the string is " + shown);
   if (shown.starts_with("size=")) return !test.wants_equal;  // longer than any literal here
-  if (!shown.starts_with('"')) return std::nullopt;  // a stream
+  if (!shown.starts_with('"')) return std::nullopt;          // a stream
   return (shown == test.literal) == test.wants_equal;
 }
 
