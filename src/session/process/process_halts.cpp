@@ -155,7 +155,7 @@ std::optional<Finding> Process::examine_step(ThreadId thread, Address pc) {
                   .standpoint = stepper_->standpoint};
   if (catching_launch_) {
     finding.stop.reason = StopReason::breakpoint;
-    finding.stop.breakpoints = {*catching_launch_};
+    finding.stop.breakpoints.assign(1, *catching_launch_);
   }
   return finding;
 }
