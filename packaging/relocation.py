@@ -21,6 +21,11 @@ def with_the_systems_folders(library: bytes, environment: bytes) -> bytes:
     return re.sub(re.escape(environment) + rb"[^\0]*\0+", replace, library)
 
 
+def with_the_systems_terminfo_layout(library: bytes) -> bytes:
+    """Conda files xterm under 78/, for file systems that ignore case, and Linux under x/."""
+    return library.replace(b"%s/./%02x/%s\0", b"%s/./%c/%s\0\0\0")
+
+
 def leave_environment(installation: Installation, environment: Path) -> None:
     # Conda's compiler puts the environment on the search path of all that it links.
     patchelf = environment / "bin/patchelf"
@@ -28,4 +33,7 @@ def leave_environment(installation: Installation, environment: Path) -> None:
     output_of(patchelf, "--force-rpath", "--set-rpath", bundled, installation.binary)
     output_of(patchelf, "--remove-rpath", *installation.runtimes)
     for library in installation.bundled.iterdir():
-        library.write_bytes(with_the_systems_folders(library.read_bytes(), bytes(environment)))
+        content = with_the_systems_folders(library.read_bytes(), bytes(environment))
+        if library.name.startswith("libtinfo"):
+            content = with_the_systems_terminfo_layout(content)
+        library.write_bytes(content)

@@ -5,7 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
-ops = ctypes.CDLL(str(Path(__file__).with_name("libops.so")))
+ops = ctypes.CDLL(str(Path(__file__).resolve().with_name("libops.so")))
 
 
 def blur() -> None:

@@ -155,17 +155,24 @@ bool follows_a_call(const Memory& memory, const Modules& modules, Address addres
   return false;
 }
 
+// Its caller is the entry point, which has no tables in a program built for an old glibc.
+bool starts_the_program(const MachineFrame& frame) {
+  return symbol_of(frame).starts_with("__libc_start_main");
+}
+
 // Whether the tables lead from here to the very end of a stack, each time through a call. Stale
 // return addresses almost never do.
 bool unwinds_to_the_end(const Memory& memory, const Modules& modules, Registers registers) {
+  MachineFrame callee;
   for (std::size_t depth = 0; depth < most_frames; ++depth) {
     MachineFrame frame{.registers = registers, .module = modules.at(registers.code_address())};
     const std::optional<Registers> caller = caller_by_rules(memory, frame);
-    if (!caller) return false;
+    if (!caller) return starts_the_program(callee);
     if (!caller->has(rip) || frame.delivers_signal) return depth > 0;
     if (caller->sp() <= registers.sp()) return false;
     if (!follows_a_call(memory, modules, caller->pc()) && depth < 2) return false;
     registers = *caller;
+    callee = std::move(frame);
   }
   return false;
 }
@@ -220,6 +227,7 @@ std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, R
     MachineFrame& frame = frames.emplace_back(
         MachineFrame{.registers = registers, .module = modules.at(registers.code_address())});
     std::optional<Registers> caller = caller_by_rules(memory, frame);
+    if (!caller && frames.size() > 1 && starts_the_program(frames[frames.size() - 2])) break;
     if (!caller) caller = caller_by_search(memory, modules, frame);
     if (!caller || !caller->has(rip) || (caller->pc() == 0 && !frame.delivers_signal)) break;
     if (caller->sp() <= registers.sp() && !frame.delivers_signal && frames.size() > 1) {

@@ -165,7 +165,8 @@ def test_the_tarball_on_the_oldest_system(package, user):
 
 @pytest.mark.slow
 def test_the_wheel(package, user):
-    assert f"manylinux_{OLDEST_GLIBC.replace('.', '_')}_" in package(".whl").name
+    needed = re.search(r"manylinux_2_(\d+)_", package(".whl").name)[1]
+    assert int(needed) <= int(OLDEST_GLIBC.removeprefix("2."))
     user.run("python3", "-m", "venv", "venv")
     user.run("venv/bin/pip", "install", "--no-index", user.receive(package(".whl")))
     assert user.run("venv/bin/sonde", "--version").startswith("sonde ")

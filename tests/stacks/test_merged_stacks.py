@@ -1,5 +1,5 @@
 import pytest
-from harness import Program, library
+from harness import Program, command, library
 
 FILES = {
     "main.py": """
@@ -99,3 +99,22 @@ def test_a_threads_uncaught_exception_shows_no_frame_twice(sonde, python):
     (raised,) = sonde.batch(None, "-c", code).stops
     names = [frame["function"] for frame in raised["frames"]]
     assert names == ["<lambda>", "Thread.run", "Thread._bootstrap_inner", "Thread._bootstrap"]
+
+
+OLD_START = Program(
+    {
+        "main.c": r"""
+            int main(void) { __builtin_trap(); }
+            __asm__(".globl _start\n_start: mov %rdx, %r9; pop %rsi; mov %rsp, %rdx\n"
+                    "and $-16, %rsp; push %rax; push %rsp; xor %ecx, %ecx; xor %r8d, %r8d\n"
+                    "lea main(%rip), %rdi; call __libc_start_main@PLT; hlt\n"
+                    ".type _start, @function; .size _start, . - _start");
+        """
+    },
+    command("gcc", "-g", "-nostartfiles", "main.c", "-o", "main"),
+)
+
+
+def test_an_entry_point_with_no_unwind_information_is_no_gap(sonde):
+    (crash,) = sonde.batch(OLD_START, "./main").stops
+    assert [(each["function"], each.get("caveat")) for each in crash["frames"]] == [("main", None)]

@@ -13,14 +13,25 @@ class Workbench {
     return this.page.locator(selector, { hasText: text }).filter({ visible: true }).first().waitFor();
   }
 
-  async choose(typed, row = typed) {
-    await this.page.locator(".quick-input-widget input[type=text]").fill(typed);
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: row }).first().click();
+  async choose(typed, row = typed, limit = {}) {
+    await this.page.locator(".quick-input-widget input[type=text]").fill(typed, limit);
+    const rows = this.page.locator(".quick-input-list .monaco-list-row", { hasText: row });
+    await rows.first().click(limit);
   }
 
+  /** The palette closes when a view takes the focus, as one does some time after a session ends. */
   async command(title) {
-    await this.page.keyboard.press("F1");
-    await this.choose(`>${title}`, title);
+    const deadline = Date.now() + this.setting.patience * 1000;
+    const palette = this.page.locator(".quick-input-widget");
+    for (;;) {
+      await this.page.keyboard.press("F1");
+      try {
+        return await this.choose(`>${title}`, title, { timeout: 15_000 });
+      } catch (error) {
+        if (Date.now() > deadline) throw error;
+        if (await palette.isVisible()) await this.page.keyboard.press("Escape");
+      }
+    }
   }
 
   async open(file) {
