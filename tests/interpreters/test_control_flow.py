@@ -244,3 +244,30 @@ def test_tasks_are_listed_with_their_stacks(sonde, python):
         "idle (waiting)": ["sleep", "idle"],
         "Task-1 (running)": ["report", "main"],
     }
+
+
+THROUGH_WITH = Program(
+    {
+        "main.py": """
+            import contextlib
+            @contextlib.contextmanager
+            def managed():
+                try:
+                    yield
+                finally:
+                    pass  # @cleanup
+            def fail():
+                with managed():
+                    int("x")
+            try:
+                fail()
+            except ValueError:  # @handler
+                pass
+        """
+    }
+)
+
+
+def test_a_step_follows_an_exception_out_of_a_with(sonde, python):
+    run = sonde.start(THROUGH_WITH, "-b", "@cleanup", "main.py")
+    run.check("@cleanup", ("step", "@handler"))

@@ -111,7 +111,7 @@ OLD_START = Program(
                     ".type _start, @function; .size _start, . - _start");
         """
     },
-    command("gcc", "-g", "-nostartfiles", "main.c", "-o", "main"),
+    command("gcc", "-nostartfiles", "main.c", "-o", "main"),
 )
 
 

@@ -39,6 +39,8 @@ def stop_after(trace, start, command, level):
         elif kind in ("line", "back"):
             if left or (kind == "line" and not leaving and frame.line != followed.line):
                 return index
+        elif kind == "yield" and left:
+            return index  # before 3.11, `yield from` hands a value on with no instruction between
         elif kind in ("await", "resume"):
             awaiting = kind == "await"
         elif kind != "yield" or command == "step" or leaving:

@@ -112,6 +112,18 @@ bool is_yielding(Object* frame) {
          (!at.python2_values && last + 2 < code.size() && code[last + 2] == yield_from);
 }
 
+// Where tracing came on in the middle of a frame, 3.9 reports a line in the code that takes an
+// exception out of a `with`. It is the body's last line, which is not being run.
+bool is_leaving_with(Object* frame) {
+  if (cpython::present(api.layout.thread.cframe) || api.layout.python2_values) return false;
+  constexpr char with_except_start = 49;
+  const std::string code =
+      bytes_of(checked(api.PyObject_GetAttrString(code_of(frame), "co_code")).get());
+  const auto last = static_cast<std::size_t>(api.PyFrame_GetLasti(frame));
+  return last >= 2 && last < code.size() &&
+         (code[last] == with_except_start || code[last - 2] == with_except_start);
+}
+
 bool is_start(Object* code, int offset) {
   const cpython::Offset first = api.layout.code.first_traceable;
   return cpython::present(first) ? offset == 2 * field<int>(code, first) : offset < 0;
@@ -137,7 +149,8 @@ void dispatch(Object* frame, int event, Object* argument) {
     on_raise(api.PyTuple_GetItem(argument, 1), traceback != api.none ? traceback : nullptr);
   } else if (event == line_event) {
     const int line = api.PyFrame_GetLineNumber(frame);
-    if (verdict.wants(line) && is_linked()) on_line(code, line);
+    if (!verdict.wants(line) || !is_linked()) return;
+    if (!step_follows(code) || !is_leaving_with(frame)) on_line(code, line);
   } else if (!verdict.every_line || !is_linked()) {
     return;
   } else if (event == opcode_event) {

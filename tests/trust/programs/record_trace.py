@@ -26,6 +26,14 @@ def stack_of(frame):
         frame = frame.f_back
 
 
+def line_of(frame):
+    """As in a traceback. A traced frame of 3.9 keeps the line of its last event instead."""
+    if sys.version_info >= (3, 10):
+        return frame.f_lineno
+    starts = dis.findlinestarts(frame.f_code)
+    return [frame.f_lineno, *(line for offset, line in starts if offset <= frame.f_lasti)][-1]
+
+
 def way_out(frame):
     if id(frame) in raising:
         return "unwind"
@@ -63,7 +71,7 @@ def trace(frame, event, argument):
     if event != "exception":
         raising.discard(key)
     if kind is not None:
-        stack = [[numbers[id(f)], f.f_code.co_name, f.f_lineno] for f in stack_of(frame)]
+        stack = [[numbers[id(f)], f.f_code.co_name, line_of(f)] for f in stack_of(frame)]
         events.append([kind, names.get("clock"), stack])
     return trace
 
