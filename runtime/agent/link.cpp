@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 
+#include "runtime/agent/orphans.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
 #include "runtime/agent/wire.h"
@@ -186,7 +187,8 @@ bool report_crash(const Crash& crash) {
 }
 
 void stop_in_debugger() {
-  // The kernel resets the handler of a SIGTRAP that is raised while it is blocked.
+  // gdb may leave before this thread gets to the trap, which a handler must then take.
+  mend_trap_handler();
   sigset_t trap;
   sigset_t before;
   sigemptyset(&trap);

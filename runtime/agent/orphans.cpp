@@ -72,4 +72,10 @@ void survive_orphaned_traps() {
   if (before.sa_sigaction != on_trap) programs = before;
 }
 
+void mend_trap_handler() {
+  struct sigaction now {};
+  real_sigaction(SIGTRAP, nullptr, &now);
+  if (now.sa_handler == SIG_DFL) survive_orphaned_traps();
+}
+
 }  // namespace sonde::agent

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "cpython/line_table.h"
 
@@ -38,15 +39,22 @@ std::int64_t instruction_offset(Objects& objects, Address frame, Address code) {
 // Follows one thread's list of frames, and finds where on the C stack each is being run.
 class StackWalk {
  public:
-  StackWalk(Objects& objects, Address thread, std::vector<PythonFrame>& frames)
-      : objects_(objects), at_(objects.layout()), thread_(thread), frames_(frames) {}
+  StackWalk(Objects& objects, Address thread, PythonStack& stack)
+      : objects_(objects),
+        at_(objects.layout()),
+        thread_(thread),
+        frames_(stack.frames),
+        may_lack_link_(stack.may_lack_link) {}
 
-  void run(Address record) {
+  void run(Address record, Address caller) {
     const bool per_call_records = present(at_.thread.cframe) && !present(at_.frame.owner);
     const bool has_shims = present(at_.frame.first_shim_owner);
     Address frame = present(at_.thread.frame) ? objects_.pointer(thread_, at_.thread.frame)
                                               : objects_.pointer(record, at_.cframe.frame);
-    for (; frame != 0; frame = objects_.pointer(frame, at_.frame.previous)) {
+    const auto outside = [&](Address inner) {
+      return caller != 0 ? std::exchange(caller, 0) : objects_.pointer(inner, at_.frame.previous);
+    };
+    for (; frame != 0; frame = outside(frame)) {
       visit_once(frame);
       if (has_shims && owner(frame) >= at_.frame.first_shim_owner) {
         place_frames_at(frame);  // a shim is a local variable of the interpreter's call
@@ -109,6 +117,13 @@ class StackWalk {
     return offset >= 2 * std::int64_t{objects_.get<std::int32_t>(code, at_.code.first_traceable)};
   }
 
+  // A call has not begun, or a generator is on its way out. From 3.12, only a shim ends a list.
+  bool is_between_links(Address frame, std::int64_t offset) {
+    return (present(at_.code.first_traceable) && offset < 0) ||
+           (present(at_.frame.first_shim_owner) &&
+            objects_.pointer(frame, at_.frame.previous) == 0);
+  }
+
   const Code& read_code(Address code) {
     if (const auto known = codes_.find(code); known != codes_.end()) return known->second;
     Code read{.name = objects_.string(objects_.pointer(code, at_.code.name)),
@@ -122,6 +137,7 @@ class StackWalk {
   void add(Address frame) {
     const Address code_address = code_of(objects_, frame);
     const std::int64_t offset = instruction_offset(objects_, frame, code_address);
+    if (visited_.size() == 1) may_lack_link_ = is_between_links(frame, offset);
     if (!has_started(frame, code_address, offset)) return;
     const Code& code = read_code(code_address);
     frames_.push_back(
@@ -135,6 +151,7 @@ class StackWalk {
   const Layout& at_;
   Address thread_;
   std::vector<PythonFrame>& frames_;
+  bool& may_lack_link_;
   std::size_t placed_ = 0;
   std::unordered_set<Address> visited_;
   std::unordered_map<Address, Code> codes_;
@@ -175,8 +192,8 @@ std::vector<Slot> slots_of_code(Objects& objects, Address code) {
 
 PythonStack stack_of(Objects& objects, const PythonThread& thread) {
   PythonStack stack;
-  stack.broken =
-      !attempt([&] { StackWalk(objects, thread.state, stack.frames).run(thread.call_record); });
+  stack.broken = !attempt(
+      [&] { StackWalk(objects, thread.state, stack).run(thread.call_record, thread.caller); });
   auto depth = static_cast<int>(stack.frames.size());
   for (PythonFrame& frame : stack.frames) frame.depth = --depth;
   return stack;

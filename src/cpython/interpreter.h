@@ -32,11 +32,13 @@ struct PythonThread {
   bool holds_gil = false;
   // In 3.10 to 3.12, the innermost interpreter call's record on the C stack. `stack` starts there.
   Address call_record = 0;
+  Address caller = 0;  // if set, `stack` takes this for the innermost frame's caller
 };
 
 struct PythonStack {
   std::vector<PythonFrame> frames;  // innermost first, with no shims and no unstarted frames
   bool broken = false;              // the list could not be followed to its end
+  bool may_lack_link = false;       // the innermost frame's link to its caller is in doubt
 };
 
 struct PythonValue {

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from busy_program import BUSY, Busy
 from dap_client import Editor
-from harness import SONDE
+from harness import SONDE, Program, library
 from harness.launcher import ends
 from troubled import eventually, subcommand
 
@@ -77,7 +77,7 @@ def random_script(choose):
     return [BUSY.expand(command) for visit in visits for command in visit]
 
 
-def kill_in_a_batch(sonde, choose, victim, program):
+def kill_in_a_batch(sonde, choose, victim, program, tally):
     script = [word for command in random_script(choose) for word in ("-x", command)]
     if program:
         run = subcommand(sonde, "attach", "--batch", *script, program.pid)
@@ -101,8 +101,12 @@ def kill_in_a_batch(sonde, choose, victim, program):
     is_refusal = victim == "program" and not run.stops
     # A program that gdb has left at a trap can die of it before Sonde misses gdb.
     died_first = victim == "gdb" and run.status > 128 and run.named("exit")
-    assert run.status in expected[victim] or is_refusal or died_first, repr(run)[-3000:]
-    if victim == "gdb" and not died_first:
+    # gdb can crash when its program is killed in the middle of a command.
+    took_gdb_along = victim == "program" and run.status == 125
+    assert run.status in expected[victim] or is_refusal or died_first or took_gdb_along, repr(run)
+    if took_gdb_along:
+        tally["where gdb ended too"] += 1
+    if took_gdb_along or (victim == "gdb" and not died_first):
         assert "gdb ended unexpectedly" in run.stderr + "".join(run.errors), repr(run)[-3000:]
 
 
@@ -134,7 +138,7 @@ def test_kills(sonde, start, victim, trial):
             if victim == "editor":
                 hang_up_as_an_editor(sonde, choose, program)
             else:
-                kill_in_a_batch(sonde, choose, victim, program)
+                kill_in_a_batch(sonde, choose, victim, program, trial.tally)
             survivor = program.pid if program and victim != "program" else None
             strays = {p: w for p, w in sonde.processes().items() if p != survivor and not ends(p)}
             assert not strays, f"seed {seed}"
@@ -179,3 +183,25 @@ def test_the_death_of_a_stopped_program_is_reported(sonde, command):
         run.type(command and command + "\n")
         assert run.wait_for("exit")["signal"] == "SIGKILL"
         assert len(run.stops) == 2
+
+
+BLOCKS_TRAPS = Program(
+    {
+        "main.py": """
+            import ctypes, signal
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTRAP])
+            ctypes.CDLL("./libleaf.so").leaf()
+            pass  # @after
+        """,
+        "leaf.c": "void leaf(void) {}  // @leaf",
+    },
+    library("leaf.c"),
+)
+
+
+def test_a_python_stop_has_a_handler_for_its_trap(sonde):
+    """gdb may leave on the way to it, and a breakpoint in such a thread resets the handler."""
+    run = sonde.start(BLOCKS_TRAPS, "-b", "leaf", "-b", "@after", "main.py")
+    run.check("@leaf", ("continue", "@after"))
+    status = Path(f"/proc/{run.stops[-1]['pid']}/status").read_text()
+    assert int(status.split("SigCgt:")[1].split()[0], 16) >> (signal.SIGTRAP - 1) & 1

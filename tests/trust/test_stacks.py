@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Program, library
+from harness import SONDE, Program, library
 from harness.debugger import PATIENCE
 from troubled import eventually
 
@@ -81,10 +81,10 @@ def brief(file, line, function):
     return os.path.basename(file), name, str(line)
 
 
-def has_not_started(file, line, _):
+def has_not_started(file, line, function):
     """Tracebacks leave out such a frame, as Sonde does, but faulthandler shows it."""
     text = linecache.getline(file, int(line)) if line.isdigit() else ""
-    return not text or re.search(r"\b(def|lambda|for)\b|^\s*@", text)
+    return not text or function == "<genexpr>" or re.search(r"\b(def|lambda|for)\b|^\s*@", text)
 
 
 def fault_in(frames, answer, tally):
@@ -275,3 +275,65 @@ def test_each_instruction_of_an_entry_into_the_interpreter(sonde, python, trial,
     right = (["outer", "<module>"], ["inner", "outer", "<module>"])
     assert not {step: stack for step, stack in enumerate(stacks) if stack not in right}
     trial.tally["instructions"] += steps
+
+
+LINKING = Program(
+    {
+        "main.py": """
+            import os, signal
+
+            def leaf():
+                pass
+
+            def numbers():
+                while True:
+                    yield leaf()
+
+            def outer(source, number):
+                next(source)  # leaves the generator's address where the next frame's link will be
+                os.kill(pid, number)
+                leaf()
+                for _ in source:
+                    break
+
+            pid, source = os.getpid(), numbers()
+            for number in [0] * 100 + [signal.SIGSTOP]:
+                outer(source, int(number))
+        """
+    }
+)
+
+
+def run_one_instruction(pid):
+    """Of a stopped child, which is then left stopped and free for Sonde to trace."""
+    single_step, attach, detach = 9, 16, 17
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(attach, pid, None, None) == 0
+    while os.WSTOPSIG(os.waitpid(pid, 0)[1]) != signal.SIGTRAP:
+        assert ptrace(single_step, pid, None, None) == 0
+    os.kill(pid, signal.SIGSTOP)
+    assert ptrace(detach, pid, None, None) == 0
+    while not is_frozen(pid):
+        os.sched_yield()
+
+
+@pytest.mark.parametrize("python", ["debian", "py312"], indirect=True)
+def test_each_instruction_of_a_call_and_a_yield(sonde, python, trial):
+    """A frame can be listed before its link to its caller is written, or after that is cut."""
+    stacks = []
+    with sonde.spawn(LINKING, python, "main.py") as program:
+        try:
+            os.waitpid(program.pid, os.WUNTRACED)
+            while stacks[-1:] != ["<module>"]:
+                run_one_instruction(program.pid)
+                dumped = subprocess.check_output([SONDE, "dump", "--json", str(program.pid)])
+                (thread,) = json.loads(dumped)["threads"]
+                frames = [each for each in thread["frames"] if each["kind"] == "python"]
+                stacks.append(" ".join(each["function"] for each in reversed(frames)))
+        finally:
+            program.kill()
+    in_outer = ["", " leaf", "", " numbers", " numbers leaf", " numbers", ""]
+    visited = [stack for stack, _ in itertools.groupby(stacks)]
+    assert "A signal has suspended it" in dumped.decode()
+    assert visited == [*(f"<module> outer{each}" for each in in_outer), "<module>"]
+    trial.tally["instructions"] += len(stacks)

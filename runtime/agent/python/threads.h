@@ -30,6 +30,7 @@ inline void run_detached(void* (*routine)(void*)) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
+  sigdelset(&all, SIGTRAP);  // or a breakpoint in this thread would reset its handler
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread = 0;
   if (pthread_create(&thread, nullptr, routine, nullptr) == 0) pthread_detach(thread);

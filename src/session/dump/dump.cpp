@@ -51,7 +51,8 @@ void copy_what_changes(Debuggee& debuggee, const DumpOptions& options) {
   for (const cpython::PythonThread& thread : python->threads()) {
     const cpython::PythonStack stack = python->stack(thread);
     // It may be entering the interpreter, and then its frames are found through the native ones.
-    const bool may_be_entering = thread.holds_gil && (stack.broken || stack.frames.empty());
+    const bool may_be_entering =
+        thread.holds_gil && (stack.broken || stack.may_lack_link || stack.frames.empty());
     for (const auto& [id, registers] : debuggee.frozen) {
       if (may_be_entering && registers.thread_pointer == thread.pthread)
         debuggee.stack({debuggee.id, id});
@@ -112,6 +113,7 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
   debuggee.names_glue = options.names_hidden_frames;
   debuggee.python();  // finding it is slow, and needs no pause
 
+  const bool is_suspended = procfs::status_field(process, "State:").starts_with('T');
   std::string warning;
   const Clock::time_point start = Clock::now();
   {
@@ -137,13 +139,17 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
   dump.paused = std::chrono::duration_cast<std::chrono::microseconds>(paused);
   if (!warning.empty()) dump.warnings.push_back(warning);
   for (DumpedThread& thread : dump.threads) thread.name = procfs::thread_name(process, thread.id);
+  if (is_suspended) {
+    dump.warnings.push_back(fmt::format(
+        "A signal has suspended it, as Ctrl-Z does. `kill -CONT {}` lets it go on.", process));
+  }
 
   // A runtime's idle workers spin too, so only a thread that is in the user's code counts.
   std::vector<ThreadId> spinning;
   for (const auto& [thread, wait] : waits) {
     const Stack& stack = debuggee.stack({process, thread});
-    if (wait.kind == Wait::Kind::running && spinning.size() < most_threads_sampled &&
-        stack.frames[stack.first_shown()].is_users &&
+    if (!is_suspended && wait.kind == Wait::Kind::running &&
+        spinning.size() < most_threads_sampled && stack.frames[stack.first_shown()].is_users &&
         stack.frames.front().shown.glue != "PyTorch") {
       spinning.push_back(thread);
     }

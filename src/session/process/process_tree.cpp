@@ -138,8 +138,10 @@ void ProcessTree::check_end(ProcessId id) {
     }
   }
   ExitStatus status;
-  if (const auto& image = members_[id].image; image && image->attachment() != nullptr)
+  if (const auto& image = members_[id].image; image && image->attachment() != nullptr) {
+    status = {status_for_signal(SIGKILL), SIGKILL};  // the one end that gdb can fail to report
     image->guarded([&] { status = image->attachment()->exit_status(); });
+  }
   // Its gdb must go before its parent can wait for it.
   members_.erase(id);
   if (id != root_) {

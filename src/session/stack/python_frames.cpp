@@ -59,15 +59,34 @@ void place_by_pointers(cpython::PythonStack& stack, const Memory& memory,
   }
 }
 
+// For a few instructions of a call or a yield, the innermost frame has no link to its caller, or a
+// stale one. The caller is then in a register, and has the longest list of any there.
+cpython::PythonStack stack_even_unlinked(const cpython::Interpreter& python,
+                                         cpython::PythonThread thread, const Registers& registers) {
+  cpython::PythonStack best = python.stack(thread);
+  if (!best.may_lack_link) return best;
+  for (std::size_t which = 0; which < register_count; ++which) {
+    if (!registers.has(which) || registers.values.at(which) == 0) continue;
+    thread.caller = registers.values.at(which);
+    cpython::PythonStack tried = python.stack(thread);
+    if (!tried.broken && !tried.frames.empty() &&
+        (best.broken || tried.frames.size() > best.frames.size())) {
+      best = std::move(tried);
+    }
+  }
+  return best;
+}
+
 // An interpreter call lists its record a few instructions before it fills it in. The frames are
 // then found from the record of the call outside, which lies at the same place in its own native
 // frame.
 cpython::PythonStack stack_even_at_entry(const cpython::Interpreter& python,
                                          cpython::PythonThread thread,
                                          std::span<const MachineFrame> machine) {
-  cpython::PythonStack stack = python.stack(thread);
   constexpr Address longest_entry = 512;
-  if (machine.empty() || thread.call_record < machine.front().registers.sp() ||
+  if (machine.empty()) return python.stack(thread);
+  cpython::PythonStack stack = stack_even_unlinked(python, thread, machine.front().registers);
+  if (thread.call_record < machine.front().registers.sp() ||
       thread.call_record >= machine.front().top || !is_evaluator(machine.front())) {
     return stack;
   }
