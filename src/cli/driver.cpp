@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "cli/connect.h"
 #include "commands/source_files.h"
+#include "target/procfs.h"
 
 namespace sonde::cli {
 namespace {
@@ -270,6 +271,13 @@ void Driver::execute(const std::string& line) {
 }
 
 void Driver::let_batch_run_on() {
+  // Commands that fail at once can use up the script before the program's end is heard of.
+  const std::vector<ProcessInfo> processes = session_->processes();
+  if (plan_.attach_to > 0 && processes.size() == 1 && processes.front().id == program_ &&
+      procfs::has_ended(program_)) {
+    detached_ = true;
+    return;
+  }
   // An attached program that has crashed is waited for, to give its status. A core has none.
   const bool is_dying = last_reason_ == StopReason::signal || last_reason_ == StopReason::fault;
   if (last_reason_ == StopReason::hang ||

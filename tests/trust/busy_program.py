@@ -46,6 +46,7 @@ BUSY = Program(
                     rounds[work.__name__] += 1
                     time.sleep(0.002)
 
+            sys.excepthook = lambda *_: os._exit(1)  # or it would wait for its threads
             ending, signals = False, []
             works = interpret, compute, hand_over
             results = {work.__name__: {work()} for work in works}

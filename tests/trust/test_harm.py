@@ -102,7 +102,7 @@ def kill_in_a_batch(sonde, choose, victim, program, tally):
     # A program that gdb has left at a trap can die of it before Sonde misses gdb.
     died_first = victim == "gdb" and run.status > 128 and run.named("exit")
     # gdb can crash when its program is killed in the middle of a command.
-    took_gdb_along = victim == "program" and run.status == 125
+    took_gdb_along = victim == "program" and run.status == 125 and not is_refusal
     assert run.status in expected[victim] or is_refusal or died_first or took_gdb_along, repr(run)
     if took_gdb_along:
         tally["where gdb ended too"] += 1
