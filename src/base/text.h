@@ -18,6 +18,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// A letter, a digit or '_', as in a C name.
+bool is_in_word(char letter);
+
 bool starts_with_one_of(std::string_view text, std::initializer_list<std::string_view> prefixes);
 
 // The whole text must be the number. Base 16 accepts a leading 0x.

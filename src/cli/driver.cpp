@@ -236,7 +236,10 @@ void Driver::execute(const std::string& line) {
     });
     last_ = console_.execute(line);
     if (last_.kind == Kind::restart) restart();
-    for (const Breakpoint& breakpoint : session_->breakpoints()) point_out_namesake(breakpoint);
+    // A breakpoint that binds as it is added raises no event.
+    if (last_.kind == Kind::done) {
+      for (const Breakpoint& breakpoint : session_->breakpoints()) point_out_namesake(breakpoint);
+    }
   } catch (const Error& error) {
     view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
@@ -272,11 +275,12 @@ void Driver::execute(const std::string& line) {
 
 void Driver::let_batch_run_on() {
   // Commands that fail at once can use up the script before the program's end is heard of.
-  const std::vector<ProcessInfo> processes = session_->processes();
-  if (plan_.attach_to > 0 && processes.size() == 1 && processes.front().id == program_ &&
-      procfs::has_ended(program_)) {
-    detached_ = true;
-    return;
+  if (plan_.attach_to > 0 && procfs::has_ended(program_)) {
+    const std::vector<ProcessInfo> processes = session_->processes();
+    if (processes.size() == 1 && processes.front().id == program_) {
+      detached_ = true;
+      return;
+    }
   }
   // An attached program that has crashed is waited for, to give its status. A core has none.
   const bool is_dying = last_reason_ == StopReason::signal || last_reason_ == StopReason::fault;

@@ -77,9 +77,7 @@ bool calls(std::string_view expression) {
   for (std::size_t i = expression.find('('); i != std::string_view::npos;
        i = expression.find('(', i + 1)) {
     const std::string_view before = trim(expression.substr(0, i));
-    const bool named =
-        !before.empty() &&
-        (std::isalnum(static_cast<unsigned char>(before.back())) != 0 || before.back() == '_');
+    const bool named = !before.empty() && is_in_word(before.back());
     if (named && !before.ends_with("sizeof")) return true;
   }
   return false;

@@ -20,7 +20,7 @@ constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t most_keys_searched = 100'000;
 
 bool is_in_name(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$';
+  return is_in_word(letter) || letter == '$';
 }
 
 bool is_name(std::string_view text) {

@@ -1,6 +1,6 @@
-// `v[2]`, `table["key"]`, `owner->member`, `*maybe`, `v.size()`, `name == "text"` and `pointer@(2,
-// 3)`, answered from memory. For gdb each is a call, of a function that is often inlined away, and
-// that may insert.
+// `v[2]`, `table["key"]`, `owner->member`, `*maybe`, `v.size()`, `name == "text"` and
+// `pointer@(2, 3)`, answered from memory. For gdb each is a call, of a function that is often
+// inlined away, and that may insert.
 #pragma once
 
 #include <functional>

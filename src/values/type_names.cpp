@@ -5,14 +5,12 @@
 #include <cctype>
 #include <vector>
 
+#include "base/text.h"
+
 namespace sonde::values {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool is_in_word(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
 
 void replace_all(std::string& text, std::string_view old, std::string_view with) {
   for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size()) {

@@ -97,6 +97,10 @@ void* data_of(Object* frame) {
   return cpython::present(data) ? field<void*>(frame, data) : frame;
 }
 
+std::string bytecode_of(Object* frame) {
+  return bytes_of(checked(api.PyObject_GetAttrString(code_of(frame), "co_code")).get());
+}
+
 bool is_yielding(Object* frame) {
   const cpython::Layout& at = api.layout;
   if (cpython::present(at.frame.instruction)) {
@@ -105,8 +109,7 @@ bool is_yielding(Object* frame) {
   }
   // `yield from` and `await` step back, so as to run again when the frame resumes.
   constexpr char yield_from = 72;
-  const std::string code =
-      bytes_of(checked(api.PyObject_GetAttrString(code_of(frame), "co_code")).get());
+  const std::string code = bytecode_of(frame);
   const auto last = static_cast<std::size_t>(api.PyFrame_GetLasti(frame));
   return (last < code.size() && code[last] == at.opcode.yield_value) ||
          (!at.python2_values && last + 2 < code.size() && code[last + 2] == yield_from);
@@ -117,8 +120,7 @@ bool is_yielding(Object* frame) {
 bool is_leaving_with(Object* frame) {
   if (cpython::present(api.layout.thread.cframe) || api.layout.python2_values) return false;
   constexpr char with_except_start = 49;
-  const std::string code =
-      bytes_of(checked(api.PyObject_GetAttrString(code_of(frame), "co_code")).get());
+  const std::string code = bytecode_of(frame);
   const auto last = static_cast<std::size_t>(api.PyFrame_GetLasti(frame));
   return last >= 2 && last < code.size() &&
          (code[last] == with_except_start || code[last - 2] == with_except_start);

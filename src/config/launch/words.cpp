@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <climits>
 #include <cstdlib>
 
@@ -18,8 +17,7 @@ namespace {
 constexpr std::size_t nowhere = std::string_view::npos;
 
 std::string_view leading_name(std::string_view text) {
-  const auto* end = std::ranges::find_if_not(
-      text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  const auto* end = std::ranges::find_if_not(text, is_in_word);
   return {text.begin(), end};
 }
 

@@ -159,8 +159,7 @@ class Parser {
 
   std::string_view word() {
     looking_at("");
-    const auto* end = std::ranges::find_if_not(
-        rest_, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    const auto* end = std::ranges::find_if_not(rest_, is_in_word);
     const std::string_view found(rest_.begin(), end);
     rest_.remove_prefix(found.size());
     return found;

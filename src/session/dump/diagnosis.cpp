@@ -21,11 +21,7 @@ std::string place_of(const Frame& frame) {
 
 class Doctor {
  public:
-  Doctor(Debuggee& debuggee, const Waits& waits) : debuggee_(debuggee), waits_(waits) {
-    std::vector<ThreadId> threads;
-    for (const auto& [thread, wait] : waits) threads.push_back(thread);
-    names_ = python_thread_names(debuggee, threads);
-  }
+  Doctor(Debuggee& debuggee, const Waits& waits) : debuggee_(debuggee), waits_(waits) {}
 
   std::vector<Diagnosis> run(const std::vector<ThreadId>& spinning) {
     find_cycles();
@@ -46,12 +42,22 @@ class Doctor {
     explained_.insert(thread);
   }
 
+  // Read on first use, since most pauses and dumps find no wait to describe.
+  const std::map<ThreadId, std::string>& names() {
+    if (!names_) {
+      std::vector<ThreadId> threads;
+      for (const auto& [thread, wait] : waits_) threads.push_back(thread);
+      names_ = python_thread_names(debuggee_, threads);
+    }
+    return *names_;
+  }
+
   // "thread 41 (loader) waits for input at main.py:3 in main"
   std::string describe_wait(ThreadId thread) {
     const Wait& wait = waits_.at(thread);
-    const bool is_named = thread != debuggee_.id && names_.contains(thread);
+    const bool is_named = thread != debuggee_.id && names().contains(thread);
     std::string text =
-        fmt::format("thread {} {}{}", thread, is_named ? "(" + names_[thread] + ") " : "",
+        fmt::format("thread {} {}{}", thread, is_named ? "(" + names().at(thread) + ") " : "",
                     wait.holds_gil ? "holds the GIL and " : "");
     text += wait.kind == WaitKind::running ? "is running" : "waits for " + wait.what;
     if (wait.orphaned) text += ", which a thread that has ended still holds,";
@@ -176,7 +182,7 @@ class Doctor {
 
   Debuggee& debuggee_;
   const Waits& waits_;
-  std::map<ThreadId, std::string> names_;
+  std::optional<std::map<ThreadId, std::string>> names_;
   std::vector<Diagnosis> found_;
   std::set<ThreadId> explained_;
 };

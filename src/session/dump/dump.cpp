@@ -47,7 +47,7 @@ void copy_what_changes(Debuggee& debuggee, const DumpOptions& options) {
   }
   const cpython::Interpreter* python = debuggee.python();
   if (python == nullptr) return;
-  python_thread_names(debuggee, threads_of(debuggee));
+  python_thread_names(debuggee, threads_of(debuggee));  // for the pages that it reads
   for (const cpython::PythonThread& thread : python->threads()) {
     const cpython::PythonStack stack = python->stack(thread);
     // It may be entering the interpreter, and then its frames are found through the native ones.

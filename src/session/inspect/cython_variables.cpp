@@ -1,7 +1,6 @@
 #include "session/inspect/cython_variables.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "base/error.h"
@@ -93,12 +92,12 @@ std::string as_in_c(Debuggee& debuggee, const FrameRef& frame, gdb::FrameView& v
   gdb::Values in_gdb(*debuggee.tracer);
   const CythonVariables locals = cython_variables_in(view, in_gdb);
   in_gdb.release();
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   std::string result;
   for (std::size_t at = 0; at < expression.size();) {
     const bool is_quoted = expression[at] == '"' || expression[at] == '\'';
     std::size_t end = is_quoted ? values::end_of_group(expression, at) : at + 1;
-    while (in_name(expression[at]) && end < expression.size() && in_name(expression[end])) ++end;
+    while (is_in_word(expression[at]) && end < expression.size() && is_in_word(expression[end]))
+      ++end;
     const std::string word = expression.substr(at, end - at);
     const bool is_member = result.ends_with('.') || result.ends_with("->");
     result += is_member ? word : word_in_c(word, locals);

@@ -24,10 +24,7 @@ bool starts_name(std::string_view text) {
 bool is_scope_at(std::string_view text, std::size_t at) {
   if (!text.substr(at).starts_with("::") || !starts_name(text.substr(at + 2))) return false;
   std::size_t word = at;
-  while (word > 0 &&
-         (std::isalnum(static_cast<unsigned char>(text[word - 1])) != 0 || text[word - 1] == '_')) {
-    --word;
-  }
+  while (word > 0 && is_in_word(text[word - 1])) --word;
   return text.substr(0, at).ends_with('>') || starts_name(text.substr(word, at - word));
 }
 
