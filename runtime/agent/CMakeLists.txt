@@ -11,8 +11,10 @@ foreach(part ${parts})
 endforeach()
 file(CONFIGURE OUTPUT part_sources.inc CONTENT "@part_sources@" @ONLY)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
-add_library(sonde_agent SHARED ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/agent/arch/")
+file(GLOB arch_sources CONFIGURE_DEPENDS arch/${CMAKE_SYSTEM_PROCESSOR}/*.cpp arch/${CMAKE_SYSTEM_PROCESSOR}/*.S)
+add_library(sonde_agent SHARED ${sources} ${arch_sources})
 target_include_directories(sonde_agent PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(sonde_agent PRIVATE

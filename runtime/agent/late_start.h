@@ -20,8 +20,4 @@ struct LateStart {
   bool python_running = false;
 };
 
-// What follows the int3 of a trampoline: pop rax; pop rsp; ret 128. Should Sonde be gone, this
-// takes the thread back to where it was stopped.
-inline constexpr std::array<std::uint8_t, 5> way_back = {0x58, 0x5c, 0xc2, 0x80, 0x00};
-
 }  // namespace sonde::agent

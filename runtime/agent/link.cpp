@@ -11,15 +11,11 @@
 #include <array>
 #include <csignal>
 
+#include "runtime/agent/arch/arch.h"
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
 #include "runtime/agent/wire.h"
-
-// In trampoline.S.
-extern "C" void sonde_marker();
-extern "C" void sonde_trampoline();
-extern "C" void sonde_trampoline_trap();
 
 namespace sonde::agent {
 namespace {

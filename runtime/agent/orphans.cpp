@@ -4,10 +4,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
-#include "runtime/agent/late_start.h"
+#include "runtime/agent/arch/arch.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/signals.h"
 #include "runtime/agent/support.h"
@@ -15,39 +14,35 @@
 namespace sonde::agent {
 namespace {
 
-constexpr std::uint8_t int3 = 0xcc;
 constexpr int hardware_trap = 4;  // TRAP_HWBKPT, which glibc 2.28 lacks
-constexpr greg_t single_step_flag = 0x100;
-constexpr std::uintptr_t page_size = 4096;
 
 struct sigaction programs;
 
 // Dropping the private copy of a page of code brings back the file's own bytes.
-bool lift_trap(const volatile std::uint8_t* trap) {
-  const auto address = reinterpret_cast<std::uintptr_t>(trap);
+bool lift_trap(std::uint64_t address) {
+  const auto page_size = static_cast<std::uint64_t>(getpagesize());
   Dl_info library{};
   // NOLINTBEGIN(performance-no-int-to-ptr)
   if (dladdr(reinterpret_cast<void*>(address), &library) == 0) return false;
   madvise(reinterpret_cast<void*>(address & ~(page_size - 1)), page_size, MADV_DONTNEED);
   // NOLINTEND(performance-no-int-to-ptr)
-  return *trap != int3;
+  return !arch::is_trap_instruction(address);
 }
 
 // While gdb is there it takes every trap, so this runs only once it has gone.
 void on_trap(int signal, siginfo_t* info, void* context) {
   const KeptErrno kept;
-  greg_t& pc = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-  const auto* next = reinterpret_cast<const std::uint8_t*>(pc);  // NOLINT(*no-int-to-ptr)
+  auto& interrupted = *static_cast<ucontext_t*>(context);
   // gdb was stepping this thread, or has left a watchpoint, which only a tracer can remove.
   // The kernel ends the stepping as it delivers the signal.
-  const bool steps_itself =
-      (static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] & single_step_flag) != 0;
+  const bool steps_itself = arch::is_single_stepping(interrupted);
   const bool was_stepped = info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
   if (info->si_code == hardware_trap || (was_stepped && !steps_itself)) return;
   if (info->si_code == SI_KERNEL) {
-    if (is_marker_trap(pc - 1) || std::equal(way_back.begin(), way_back.end(), next)) return;
-    if (lift_trap(next - 1)) {
-      --pc;
+    const std::uint64_t trap = arch::trap_address(interrupted);
+    if (is_marker_trap(trap) || arch::is_trampoline_trap(interrupted)) return;
+    if (lift_trap(trap)) {
+      arch::rewind_to_trap(interrupted);
       return;
     }
   }

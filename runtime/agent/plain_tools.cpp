@@ -19,9 +19,9 @@ using namespace std::string_view_literals;
 // Parts of the names of functions that lead to other code.
 constexpr std::array ways_out = {"exec"sv,   "spawn"sv,   "system"sv, "popen"sv,   "wordexp"sv,
                                  "dlopen"sv, "dlmopen"sv, "dlsym"sv,  "syscall"sv, "Py"sv};
-constexpr std::array plain_libraries = {
-    "libc.so.6"sv,   "libm.so.6"sv,    "ld-linux-x86-64.so.2"sv, "libselinux.so.1"sv,
-    "libacl.so.1"sv, "libattr.so.1"sv, "libpcre2-8.so.0"sv,      "libz.so.1"sv};
+constexpr std::array plain_libraries = {"libc.so.6"sv,       "libm.so.6"sv,   arch::loader_name,
+                                        "libselinux.so.1"sv, "libacl.so.1"sv, "libattr.so.1"sv,
+                                        "libpcre2-8.so.0"sv, "libz.so.1"sv};
 
 bool are_plain_names(std::string_view names) {
   while (!names.empty()) {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/agent/arch/arch.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signal_stack.h"
@@ -63,19 +64,6 @@ void report_once(const Crash& crash) {
   reported = true;
 }
 
-// The signal has made a system call fail. Its number is lost, but libc loads it just before.
-void restart_system_call(ucontext_t& context) {
-  auto& registers = context.uc_mcontext.gregs;
-  // The kernel leaves the return address in rcx.
-  if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP]) return;
-  const auto* after = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);  // NOLINT
-  if (after[-7] == 0xb8 && after[-4] == 0 && after[-3] == 0) {
-    registers[REG_RIP] -= 7;  // mov eax, NUMBER; syscall
-  } else if (after[-4] == 0x31 && after[-3] == 0xc0) {
-    registers[REG_RIP] -= 4;  // xor eax, eax; syscall
-  }
-}
-
 void die_by_default(int signal) {
   struct sigaction action {};
   real_sigaction(signal, &action, nullptr);
@@ -124,13 +112,13 @@ void on_fault(int signal, siginfo_t* info, ucontext_t* context) {
 
 void on_signal(int signal, siginfo_t* info, void* raw_context) {
   auto* context = static_cast<ucontext_t*>(raw_context);
-  if (signal == SIGTRAP && is_marker_trap(context->uc_mcontext.gregs[REG_RIP] - 1)) {
+  if (signal == SIGTRAP && is_marker_trap(arch::trap_address(*context))) {
     return;  // gdb left before the thread got there
   }
   if (signal != SIGINT) {
     on_fault(signal, info, context);
   } else if (info->si_code == SI_KERNEL && sonde_is_listening()) {
-    restart_system_call(*context);
+    arch::restart_system_call(*context);
   } else if (signals[SIGINT].programs.sa_handler == SIG_DFL) {
     die_by_default(signal);
   } else {

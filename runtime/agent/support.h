@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cerrno>
 
+#include "runtime/agent/arch/arch.h"
+
 #define SONDE_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace sonde::agent {
@@ -36,7 +38,7 @@ class Original {
   [[nodiscard]] void* find() const {
     void* found = dlsym(RTLD_NEXT, name_);
     const bool is_obsolete =
-        version_ != nullptr && found == dlvsym(RTLD_NEXT, name_, "GLIBC_2.2.5");
+        version_ != nullptr && found == dlvsym(RTLD_NEXT, name_, arch::oldest_glibc_version);
     return is_obsolete ? dlvsym(RTLD_NEXT, name_, version_) : found;
   }
 

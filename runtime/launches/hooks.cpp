@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/agent/arch/arch.h"
+
 namespace sonde::launches {
 namespace {
 
@@ -13,7 +15,7 @@ using LookUp = void*(void*, const char*);
 
 LookUp* real_dlsym() {
   static constinit std::atomic<void*> found = nullptr;
-  if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+  if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", agent::arch::oldest_glibc_version);
   return reinterpret_cast<LookUp*>(found.load());
 }
 
@@ -81,26 +83,6 @@ extern "C" LookUp* sonde_choose_dlsym(void* library, const char* name) {
 }
 
 // dlsym searches from its caller, whom it knows by the return address. So this jumps to it.
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  sub $24, %rsp
-  .cfi_adjust_cfa_offset 24
-  mov %rdi, (%rsp)
-  mov %rsi, 8(%rsp)
-  call sonde_choose_dlsym
-  mov (%rsp), %rdi
-  mov 8(%rsp), %rsi
-  add $24, %rsp
-  .cfi_adjust_cfa_offset -24
-  jmp *%rax
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");
+SONDE_DEFINE_FORWARDER(dlsym, sonde_choose_dlsym);
 
 }  // namespace sonde::launches

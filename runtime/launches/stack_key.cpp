@@ -12,6 +12,7 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/agent/arch/arch.h"
 #include "runtime/agent/python/api.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/launches/per_thread.h"
@@ -77,7 +78,8 @@ Unwound unwind_from(std::uint64_t sp) {
   _Unwind_Backtrace(
       [](_Unwind_Context* frame, void* into) {
         Unwound& stack = *static_cast<Unwound*>(into);
-        const ReturnSlot slot{_Unwind_GetCFA(frame) - sizeof(void*), _Unwind_GetIP(frame)};
+        const ReturnSlot slot{agent::arch::return_address_slot(_Unwind_GetCFA(frame)),
+                              _Unwind_GetIP(frame)};
         if (slot.address == 0 || (slot.place < stack.sp && stack.slots.empty())) {
           return _URC_NO_REASON;
         }

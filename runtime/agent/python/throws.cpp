@@ -1,6 +1,7 @@
 // A throw's callers are noted as it starts. Its object is destroyed as its last handler ends, and
 // if that handler has set a Python error, the two belong together. So no binding needs to be known.
 #include "runtime/agent/python/throws.h"
+#include "runtime/agent/arch/arch.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -216,8 +217,7 @@ class RuntimeLibrary {
     for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
       for (const Elf64_Rela& each : std::span(at<const Elf64_Rela>(dynamic_entry(table)),
                                               dynamic_entry(size) / sizeof(Elf64_Rela))) {
-        const auto type = ELF64_R_TYPE(each.r_info);
-        if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+        if (arch::is_function_slot(ELF64_R_TYPE(each.r_info)) &&
             std::strcmp(names + symbols[ELF64_R_SYM(each.r_info)].st_name, raiser_name) == 0) {
           return at<Raiser*>(base_ + each.r_offset);
         }
