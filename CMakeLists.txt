@@ -52,8 +52,10 @@ function(sonde_library name)
 endfunction()
 
 foreach(folder
-    src/base src/target src/cpython src/values src/gdb src/device src/session src/config src/commands src/cc
-    src/build src/join src/dap src/cli
+    src/base src/target src/cpython src/values src/model src/backend src/kernels src/stack
+    src/inferior src/inspect src/hangs src/breakpoints src/device src/agent_link src/control
+    src/session src/config src/cc src/build src/join
+    src/frontends/commands src/frontends/dap src/frontends/cli
     runtime/agent runtime/launches runtime/cpu runtime/torch tests)
   add_subdirectory(${folder})
 endforeach()

@@ -82,7 +82,7 @@ struct PythonStep {
 };
 
 // All that the agent should watch for in Python.
-struct Plan {
+struct TracingConfig {
   std::uint64_t generation = 0;
   std::vector<PythonBreakpoint> breakpoints;
   std::optional<PythonStep> step;
@@ -95,13 +95,13 @@ struct Plan {
 // What a thread does when Sonde has sent it into the trampoline.
 struct Job {
   enum class Kind : std::uint8_t {
-    follow_plan,
-    follow_plan_later,  // on a short-lived thread, once that gets the GIL
+    fetch_config,
+    fetch_config_later,  // on a short-lived thread, once that gets the GIL
     evaluate,
     list_tasks,   // of the frame's event loop
     read_source,  // of the frame's code
   };
-  Kind kind = Kind::follow_plan;
+  Kind kind = Kind::fetch_config;
   std::uint64_t pthread = 0;
   int depth = 0;
   std::string source;
@@ -179,12 +179,12 @@ enum class Event : std::uint8_t {
   libraries_changed,   // `new_code`, if that is the whole change
   crashed,             // `crash`
   device,              // `address`: the CPU device's event
-  launching,           // `address`: a Sighting of a launch on a GPU
+  launching,           // `address`: a LaunchEvent of a launch on a GPU
   python_started,      // `address`: one in the interpreter's code
   python_unsupported,  // `text`: its version
   notice,              // `text`: something that the user should know
   import_failed,       // `failed_import`
-  plan_wanted,
+  config_wanted,
   bound,     // `bindings`
   reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
   returned,  // `ended_step`; `address`: what the stepped frame returns
@@ -196,7 +196,7 @@ enum class Event : std::uint8_t {
 struct Request {
   Event event = Event::started;
   int thread = 0;
-  std::uint64_t generation = 0;  // of the plan that the agent follows
+  std::uint64_t generation = 0;  // of the configuration that the agent follows
   std::uint64_t address = 0;
   std::uint64_t ended_step = 0;
   bool at_entry = false;
@@ -224,10 +224,10 @@ struct Request {
 struct Reply {
   bool dismissed = false;  // Sonde has no more interest in this process
   bool stop = false;       // gdb is attached: run into the marker
-  std::optional<Plan> plan;
+  std::optional<TracingConfig> config;
   std::optional<Job> job;
 
-  void fields(auto& each) { each(dismissed, stop, plan, job); }
+  void fields(auto& each) { each(dismissed, stop, config, job); }
 };
 
 }  // namespace sonde::agent

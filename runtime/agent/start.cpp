@@ -104,7 +104,7 @@ SONDE_EXPORT void sonde_agent_attach(LateStart* start) {
   changes_reported = count_library_changes();
   follows_forks = true;
   python::find_interpreter();
-  python::disown_plan();
+  python::disown_config();
   start->python_running = python::is_running();
   start->landmarks = link_quietly();
 }

@@ -39,7 +39,7 @@ struct Log {
 };
 
 // What the agent's `launching` event points to, while the thread waits.
-struct Sighting {
+struct LaunchEvent {
   std::uint64_t stack = 0;
   std::uint64_t name = 0;
   std::uint64_t context = 0;  // a ucontext_t

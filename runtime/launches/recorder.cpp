@@ -71,13 +71,13 @@ std::int32_t launching_thread() {
   return own_thread = static_cast<std::int32_t>(syscall(SYS_gettid));
 }
 
-[[gnu::noinline]] void tell_sonde(Sighting sighting) {
+[[gnu::noinline]] void tell_sonde(LaunchEvent launch_event) {
   ucontext_t context{};
   getcontext(&context);
-  sighting.context = reinterpret_cast<std::uint64_t>(&context);
-  sighting.pthread = pthread_self();
-  agent::report(
-      {.event = agent::Event::launching, .address = reinterpret_cast<std::uint64_t>(&sighting)});
+  launch_event.context = reinterpret_cast<std::uint64_t>(&context);
+  launch_event.pthread = pthread_self();
+  agent::report({.event = agent::Event::launching,
+                 .address = reinterpret_cast<std::uint64_t>(&launch_event)});
 }
 
 Record& slot_of(std::uint64_t serial) {

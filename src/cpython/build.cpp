@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cpython/layouts.h"
+#include "target/arch/arch.h"
 
 namespace sonde::cpython {
 namespace {
@@ -42,15 +43,6 @@ Build unnumbered_build(const Interpreter::SymbolLookup& symbols, const std::stri
   return {.layout = *newest, .version = fmt::format("{}.{}", newest->major, newest->minor)};
 }
 
-// The variable that a getter such as PyInterpreterState_Head returns: `mov rax, [rip + n]`.
-Address variable_returned_by(const Memory& memory, Address getter) {
-  constexpr std::string_view load = "\x48\x8b\x05";
-  const std::size_t at = memory.read_bytes(getter, 32).find(load);
-  if (at == std::string::npos) return 0;
-  const Address operand = getter + at + load.size();
-  return operand + sizeof(std::int32_t) + memory.read<std::int32_t>(operand);
-}
-
 }  // namespace
 
 Build identify_build(const Memory& memory, const Interpreter::SymbolLookup& symbols,
@@ -69,7 +61,7 @@ Build identify_build(const Memory& memory, const Interpreter::SymbolLookup& symb
   if (present(build.layout.runtime.interpreters) && runtime != 0) {
     build.interpreters = runtime + build.layout.runtime.interpreters;
   } else if (const std::optional<Address> getter = symbols("PyInterpreterState_Head")) {
-    build.interpreters = variable_returned_by(memory, *getter);
+    build.interpreters = arch::variable_returned_by(memory, *getter);
     build.current_thread = symbols("_PyThreadState_Current").value_or(0);
   }
   if (build.interpreters == 0) throw unsupported("this build of " + build.version, module_path);

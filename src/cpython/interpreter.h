@@ -28,7 +28,7 @@ struct PythonFrame {
 
 struct PythonThread {
   Address state = 0;    // the PyThreadState
-  Address pthread = 0;  // its pthread_t, which is the thread's fs_base
+  Address pthread = 0;  // its pthread_t, which is its thread pointer
   bool holds_gil = false;
   // In 3.10 to 3.12, the innermost interpreter call's record on the C stack. `stack` starts there.
   Address call_record = 0;

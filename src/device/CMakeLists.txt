@@ -1,1 +1,1 @@
-sonde_library(device USES sonde_gdb sonde_target)
+sonde_library(device USES sonde_breakpoints)

@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "backend/gdb/client.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "gdb/client.h"
 
 namespace sonde {
 namespace {

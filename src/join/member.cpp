@@ -7,11 +7,11 @@
 #include <map>
 #include <tuple>
 
+#include "hangs/hang_watch.h"
 #include "join/link.h"
 #include "join/protocol.h"
 #include "join/secret.h"
 #include "join/tcp.h"
-#include "session/dump/hang_watch.h"
 #include "target/lineage.h"
 
 namespace sonde::join {
@@ -68,8 +68,9 @@ class Member : private Listener {
       set_breakpoint(each.id, each.request, std::nullopt);
     const ProcessId root = session_->launch(program);
     if (const auto limit = reader.read<std::optional<std::chrono::milliseconds>>()) {
-      hang_watch_.emplace(loop_, *session_, *limit,
-                          [this](const std::optional<Stall>& stall) { send(Kind::stall, stall); });
+      hang_watch_.emplace(
+          loop_, [this] { return session_->processes(); }, *limit,
+          [this](const std::optional<Stall>& stall) { send(Kind::stall, stall); });
     }
     const std::optional<int> rank = rank_mark_of(getpid()).rank;
     launched_ = {.id = root, .command = command.path, .rank = rank, .is_rank = rank.has_value()};

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "session/dump/hang_watch.h"
+#include "hangs/hang_watch.h"
 
 namespace sonde::join {
 

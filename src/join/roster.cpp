@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "join/secret.h"
 #include "join/tcp.h"
-#include "session/ranks/crowd.h"
+#include "model/crowd.h"
 
 namespace sonde::join {
 namespace {

@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
+#include "breakpoints/breakpoint_table.h"
+#include "hangs/hang_watch.h"
 #include "join/link.h"
 #include "join/protocol.h"
-#include "session/breakpoints/breakpoint_table.h"
-#include "session/dump/hang_watch.h"
 
 namespace sonde::join {
 

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
+#include "backend/gdb/gdb_backend.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "device/choice.h"
-#include "gdb/tracer.h"
 #include "target/debug_info.h"
 #include "target/elf_file.h"
 #include "target/permission.h"

@@ -2,7 +2,6 @@
 // return at once or throw `Error`; what the program does next arrives at the `Listener`.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,54 +10,11 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "session/model.h"
+#include "model/listener.h"
+#include "model/model.h"
+#include "model/program.h"
 
 namespace sonde {
-
-struct Program {
-  std::string path;                           // of the executable, already searched for
-  std::vector<std::string> arguments;         // with argv[0]
-  std::vector<std::string> environment;       // all of it, as NAME=VALUE
-  std::string folder;                         // empty: Sonde's own
-  std::array<int, 3> streams = {-1, -1, -1};  // -1 inherits
-  bool own_session = false;                   // take it off Sonde's controlling terminal
-
-  bool stop_on_entry = false;
-  // Ctrl-C at the terminal is kept from the program, because the front end pauses on it.
-  bool hold_interrupts = false;
-  // A condition that turns out malformed before the first stop ends the session, as a wrong call.
-  bool strict_conditions = false;
-  bool follow_children = true;
-  bool just_my_code = true;
-  std::string device = "auto";
-  bool check = false;
-};
-
-// Called from the event loop, never from inside a request, so it may make requests.
-class Listener {
- public:
-  Listener() = default;
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-  virtual ~Listener() = default;
-
-  virtual void on_stop(const Stop& stop) = 0;
-  // The launched program has ended, and so has the session. Breakpoints can still be listed.
-  virtual void on_exit(const Exit& exit) = 0;
-  // It bound, moved or came unbound. Not called for what `add_breakpoint` itself returned.
-  virtual void on_breakpoint_changed(const Breakpoint& breakpoint) = 0;
-  // The session removed it: it was temporary, or its watched variable went out of scope.
-  virtual void on_breakpoint_removed(BreakpointId id) = 0;
-  virtual void on_log(BreakpointId id, const std::string& message) = 0;
-  // Something that the user should know.
-  virtual void on_notice(const std::string& message) = 0;
-  // Something failed outside a request, and the session goes on.
-  virtual void on_error(const std::string& message) = 0;
-  // The session can't go on, and its processes have been ended. `code` is from base/status.h.
-  virtual void on_failure(const std::string& message, int code) = 0;
-  // A followed process began or ended.
-  virtual void on_process(ProcessId id, bool alive) = 0;
-};
 
 class Session {
  public:
@@ -157,14 +113,5 @@ class Session {
   // One of gdb's own commands, for what it prints. Those that would run the program are refused.
   virtual std::string gdb_command(const FrameRef& frame, const std::string& command) = 0;
 };
-
-// "train.py:12", "Scale.forward", "ns::f" or "*0x7f00"; a bare "12" is a line of `current_file`.
-// Throws ErrorCode::usage.
-Location parse_location(std::string_view text, std::string_view current_file = {});
-std::string to_string(const Location& location);
-// Whether it means the same in another run, as an address or a watched variable does not.
-inline bool outlives_program(const Location& location) {
-  return location.kind != Location::Kind::watch && location.kind != Location::Kind::address;
-}
 
 }  // namespace sonde

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "target/arch/arch.h"
 
 namespace sonde {
 namespace {
@@ -76,7 +77,7 @@ Descriptor open_to_read(const std::string& path) {
 
 CoreFile::CoreFile(const std::string& path, std::string sysroot)
     : file_(open_to_read(path)), sysroot_(std::move(sysroot)) {
-  const auto refuse = [&](std::string_view cause, const char* remedy) {
+  const auto refuse = [&](std::string_view cause, const std::string& remedy) {
     return Error(ErrorCode::usage, fmt::format("{} {}", path, cause), remedy);
   };
   if (!file_)
@@ -87,8 +88,9 @@ CoreFile::CoreFile(const std::string& path, std::string sysroot)
     throw refuse("is not a core file",
                  "If it is compressed, unpack it: `coredumpctl dump -o FILE` or `apport-unpack`.");
   }
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-    throw refuse("is the core of another kind of processor", "Sonde reads x86-64 cores only.");
+  if (header.e_machine != arch::elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
+    throw refuse("is the core of another kind of processor",
+                 fmt::format("Sonde reads {} cores only.", arch::name));
   struct stat status {};
   fstat(file_.get(), &status);
   const auto size = static_cast<std::uint64_t>(status.st_size);
@@ -128,7 +130,8 @@ void CoreFile::read_notes(const std::string& notes) {
 void CoreFile::take_note(unsigned type, std::string_view data) {
   if (type == NT_PRSTATUS) {
     const auto status = take<elf_prstatus>(data);
-    threads[status.pr_pid] = image_of(take<user_regs_struct>(data, offsetof(elf_prstatus, pr_reg)));
+    threads[status.pr_pid] =
+        arch::thread_registers(take<user_regs_struct>(data, offsetof(elf_prstatus, pr_reg)));
     if (first_thread != 0) return;
     first_thread = status.pr_pid;
     signal.number = status.pr_cursig == SIGSTOP ? 0 : status.pr_cursig;

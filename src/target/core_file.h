@@ -1,4 +1,4 @@
-// A core file of an x86-64 Linux process, from the kernel or from gcore.
+// A core file of a Linux process, from the kernel or from gcore.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +35,7 @@ class CoreFile final : public Memory {
   ProcessId process = 0;
   std::string name;
   std::string command;
-  ThreadImages threads;
+  RegistersByThread threads;
   ThreadId first_thread = 0;  // the one that got the signal
   Signal signal;
   // What limits the reading: missing or changed files, or a truncated core.

@@ -11,8 +11,8 @@
 #include "base/files.h"
 #include "base/long_work.h"
 #include "base/sort.h"
+#include "target/arch/return_convention.h"
 #include "target/names.h"
-#include "target/return_convention.h"
 #include "target/unit.h"
 
 namespace sonde {

@@ -39,10 +39,10 @@ struct LineMatch {
   std::vector<Address> addresses;
 };
 
-// How a function hands back its result, by the System V calling convention.
+// How a function hands back its result.
 struct ReturnConvention {
   enum class Where { nothing, registers, memory, unknown };
-  Where where = Where::unknown;  // for `memory`, rax points to it
+  Where where = Where::unknown;  // for `memory`, the result register points to it
   std::string type;
   std::size_t size = 0;
   std::array<bool, 2> in_vector_register{};  // for each eight bytes

@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "target/arch/arch.h"
 #include "target/permission.h"
 #include "target/procfs.h"
 
@@ -27,24 +28,14 @@ constexpr auto patience = 2s;
 
 }  // namespace
 
-ThreadImage image_of(const user_regs_struct& r) {
-  const std::array<std::uint64_t, register_count> values = {
-      r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-      r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
-  ThreadImage image{.thread_pointer = r.fs_base,
-                    .system_call = static_cast<std::int64_t>(r.orig_rax)};
-  for (std::size_t which = 0; which < register_count; ++which)
-    image.general.set(which, values.at(which));
-  return image;
-}
-
-std::optional<ThreadImage> image_of_sleeper(ProcessId process, ThreadId thread) {
-  constexpr std::array order = {rdi, rsi, rdx, r10, r8, r9, rsp, rip};
+std::optional<ThreadRegisters> registers_of_sleeper(ProcessId process, ThreadId thread) {
+  std::vector order(arch::system_call_registers.begin(), arch::system_call_registers.end());
+  order.insert(order.end(), {arch::sp_register, arch::pc_register});
   const std::string text =
       read_file(fmt::format("/proc/{}/task/{}/syscall", process, thread)).value_or("");
   const std::vector<std::string_view> fields = split(trim(text), ' ');
   if (fields.size() < 3 || fields.size() > order.size() + 1) return std::nullopt;
-  ThreadImage image{.system_call = parse_integer(fields[0]).value_or(-1)};
+  ThreadRegisters image{.system_call = parse_integer(fields[0]).value_or(-1)};
   // Outside a call, there are only the last two.
   for (std::size_t i = 1; i < fields.size(); ++i)
     image.general.set(order.at(order.size() - fields.size() + i), parse_hex(fields[i]).value_or(0));
@@ -91,7 +82,7 @@ void Freeze::await(std::vector<ThreadId> seized) {
     signals_[thread] = (news.si_status & event_bits) == 0 ? news.si_status : 0;
     user_regs_struct registers{};
     if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0)
-      images_[thread] = image_of(registers);
+      images_[thread] = arch::thread_registers(registers);
     return true;
   };
   const auto deadline = std::chrono::steady_clock::now() + patience;

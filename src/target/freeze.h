@@ -11,21 +11,10 @@
 #include "target/memory.h"
 #include "target/registers.h"
 
-struct user_regs_struct;
-
 namespace sonde {
 
-struct ThreadImage {
-  Registers general;
-  Address thread_pointer = 0;     // its pthread_t; 0 if unknown
-  std::int64_t system_call = -1;  // the one that it is in
-};
-
-using ThreadImages = std::map<ThreadId, ThreadImage>;
-
-ThreadImage image_of(const user_regs_struct& registers);
 // What /proc tells of a thread that is asleep, with no ptrace: pc, sp and the call's arguments.
-std::optional<ThreadImage> image_of_sleeper(ProcessId process, ThreadId thread);
+std::optional<ThreadRegisters> registers_of_sleeper(ProcessId process, ThreadId thread);
 
 // Holds threads still while it lives. They are never sent a signal, so the kernel lets them go on
 // if Sonde dies. A thread that can't be stopped is left out.
@@ -36,14 +25,14 @@ class Freeze {
   Freeze& operator=(const Freeze&) = delete;
   ~Freeze();
 
-  [[nodiscard]] const ThreadImages& threads() const { return images_; }
+  [[nodiscard]] const RegistersByThread& threads() const { return images_; }
   // The errno with which a thread was refused, or 0.
   [[nodiscard]] int refusal() const { return refusal_; }
 
  private:
   void await(std::vector<ThreadId> seized);
 
-  ThreadImages images_;
+  RegistersByThread images_;
   std::map<ThreadId, int> signals_;  // those that were about to be delivered
   int refusal_ = 0;
 };

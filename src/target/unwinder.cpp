@@ -1,8 +1,9 @@
 #include "target/unwinder.h"
 
+#include "target/arch/arch.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,7 +19,7 @@ constexpr std::size_t most_frames = 1'000'000;
 constexpr std::size_t scanned_words = 8192;
 
 bool kept_across_calls(std::size_t which) {
-  return which == rbx || which == rbp || (which >= r12 && which <= r15);
+  return std::ranges::count(arch::callee_saved_registers, which) > 0;
 }
 
 struct Outcome {
@@ -47,7 +48,7 @@ std::optional<std::uint64_t> apply_binary(unsigned atom, std::uint64_t a, std::u
 
 // The part of DWARF's expression language that unwind tables use.
 std::optional<Outcome> evaluate(std::span<const Dwarf_Op> program, const Memory& memory,
-                                const Registers& registers, Address top) {
+                                const Registers& registers, Address cfa) {
   std::vector<std::uint64_t> stack;
   bool is_value = false;
   for (const Dwarf_Op& op : program) {
@@ -55,7 +56,7 @@ std::optional<Outcome> evaluate(std::span<const Dwarf_Op> program, const Memory&
     const bool numbered_base = atom >= DW_OP_breg0 && atom <= DW_OP_breg31;
     if (numbered_base || atom == DW_OP_bregx || atom == DW_OP_regx) {
       const std::size_t which = numbered_base ? atom - DW_OP_breg0 : op.number;
-      if (which >= register_count || !registers.has(which)) return std::nullopt;
+      if (which >= arch::register_count || !registers.has(which)) return std::nullopt;
       stack.push_back(registers.values[which] + (numbered_base ? op.number : op.number2));
       is_value = atom == DW_OP_regx;
     } else if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) {
@@ -63,7 +64,7 @@ std::optional<Outcome> evaluate(std::span<const Dwarf_Op> program, const Memory&
     } else if (atom >= DW_OP_const1u && atom <= DW_OP_consts) {
       stack.push_back(op.number);
     } else if (atom == DW_OP_call_frame_cfa) {
-      stack.push_back(top);
+      stack.push_back(cfa);
     } else if (stack.empty()) {
       return std::nullopt;
     } else if (atom == DW_OP_stack_value) {
@@ -99,7 +100,7 @@ Rules rules_at(Module& module, Address address) {
   return {rules, &std::free};
 }
 
-// The caller's registers. Its rip is unknown at the end of the stack.
+// The caller's registers. Its pc is unknown at the end of the stack.
 std::optional<Registers> caller_by_rules(const Memory& memory, MachineFrame& frame) {
   const Registers& own = frame.registers;
   if (!frame.module) return std::nullopt;
@@ -107,18 +108,18 @@ std::optional<Registers> caller_by_rules(const Memory& memory, MachineFrame& fra
   Dwarf_Op* ops = nullptr;
   std::size_t count = 0;
   if (!rules || dwarf_frame_cfa(rules.get(), &ops, &count) != 0) return std::nullopt;
-  const std::optional<Outcome> top = evaluate({ops, count}, memory, own, 0);
-  if (!top) return std::nullopt;
-  frame.top = top->value;
+  const std::optional<Outcome> cfa = evaluate({ops, count}, memory, own, 0);
+  if (!cfa) return std::nullopt;
+  frame.cfa = cfa->value;
   bool interrupts = false;
   dwarf_frame_info(rules.get(), nullptr, nullptr, &interrupts);
-  // The kernel's frame starts with the context, and reads its top from there. The CPU device's
+  // The kernel's frame starts with the context, and reads its CFA from there. The CPU device's
   // yield interrupts its caller too, but is an ordinary frame.
   frame.delivers_signal = interrupts && ops[count - 1].atom == DW_OP_deref;
-  if (frame.delivers_signal) return registers_in_signal_context(memory, own.sp());
+  if (frame.delivers_signal) return arch::registers_in_signal_context(memory, own.sp());
 
   Registers caller{.interrupted = interrupts, .vector_image = own.vector_image};
-  for (std::size_t which = 0; which < register_count; ++which) {
+  for (std::size_t which = 0; which < arch::register_count; ++which) {
     std::array<Dwarf_Op, 3> buffer{};
     if (dwarf_frame_register(rules.get(), static_cast<int>(which), buffer.data(), &ops, &count) !=
         0) {
@@ -130,29 +131,22 @@ std::optional<Registers> caller_by_rules(const Memory& memory, MachineFrame& fra
       }
       continue;
     }
-    const std::optional<Outcome> outcome = evaluate({ops, count}, memory, own, frame.top);
+    const std::optional<Outcome> outcome = evaluate({ops, count}, memory, own, frame.cfa);
     if (outcome && outcome->is_value) {
       caller.set(which, outcome->value);
     } else if (const auto word =
                    outcome ? memory.try_read<std::uint64_t>(outcome->value) : std::nullopt) {
       caller.set(which, *word, outcome->value);
-    } else if (which == rip) {
+    } else if (which == arch::pc_register) {
       return std::nullopt;
     }
   }
-  if (!caller.has(rsp)) caller.set(rsp, frame.top);
+  if (!caller.has(arch::sp_register)) caller.set(arch::sp_register, frame.cfa);
   return caller;
 }
 
 bool follows_a_call(const Memory& memory, const Modules& modules, Address address) {
-  if (!modules.at(address)) return false;
-  const auto before = memory.try_read<std::array<std::uint8_t, 8>>(address - 8);
-  if (!before) return false;
-  if ((*before)[3] == 0xe8) return true;
-  for (const std::size_t length : {2, 3, 4, 6, 7}) {
-    if ((*before)[8 - length] == 0xff && ((*before)[9 - length] & 0x38U) == 0x10) return true;
-  }
-  return false;
+  return modules.at(address) && arch::follows_a_call(memory, address);
 }
 
 // Its caller is the entry point, which has no tables in a program built for an old glibc.
@@ -168,7 +162,7 @@ bool unwinds_to_the_end(const Memory& memory, const Modules& modules, Registers 
     MachineFrame frame{.registers = registers, .module = modules.at(registers.code_address())};
     const std::optional<Registers> caller = caller_by_rules(memory, frame);
     if (!caller) return starts_the_program(callee);
-    if (!caller->has(rip) || frame.delivers_signal) return depth > 0;
+    if (!caller->has(arch::pc_register) || frame.delivers_signal) return depth > 0;
     if (caller->sp() <= registers.sp()) return false;
     if (!follows_a_call(memory, modules, caller->pc()) && depth < 2) return false;
     registers = *caller;
@@ -177,14 +171,15 @@ bool unwinds_to_the_end(const Memory& memory, const Modules& modules, Registers 
   return false;
 }
 
-// Assembly that uses rbp for its own ends has pushed the caller's, among the last of `below`.
+// Assembly that uses the frame register for its own ends has pushed the caller's, among the last of
+// `below`.
 bool leads_to_the_end(const Memory& memory, const Modules& modules, Registers& caller,
                       std::span<const Address> below) {
   constexpr std::size_t most_pushed = 8;
   if (unwinds_to_the_end(memory, modules, caller)) return true;
   for (const Address word : below.last(std::min(below.size(), most_pushed))) {
     if (word - caller.sp() > scanned_words * sizeof word) continue;
-    caller.set(rbp, word);
+    caller.set(arch::frame_register, word);
     if (unwinds_to_the_end(memory, modules, caller)) return true;
   }
   return false;
@@ -202,16 +197,18 @@ std::optional<Registers> caller_by_search(const Memory& memory, const Modules& m
     const Address slot = own.sp() + i * 8;
     Registers caller = i == 0 && ran_nothing ? own : Registers{};
     caller.interrupted = false;
-    caller.set(rip, words[i], slot);
-    caller.set(rsp, slot + 8);
-    // The code either pushed rbp first, or left it alone.
-    const bool pushed_rbp = i > 0 && own.values[rbp] == slot - 8;
-    if (own.has(rbp)) caller.set(rbp, pushed_rbp ? words[i - 1] : own.values[rbp]);
+    caller.set(arch::pc_register, words[i], slot);
+    caller.set(arch::sp_register, slot + 8);
+    // The code either pushed the frame register first, or left it alone.
+    const bool was_pushed = i > 0 && own.values[arch::frame_register] == slot - 8;
+    if (own.has(arch::frame_register))
+      caller.set(arch::frame_register,
+                 was_pushed ? words[i - 1] : own.values[arch::frame_register]);
     if (i != 0 || !ran_nothing) {
       if (!leads_to_the_end(memory, modules, caller, std::span(words).first(i))) continue;
       frame.caveat = "no unwind information: frames may be missing between this one and the next";
     }
-    frame.top = slot + 8;
+    frame.cfa = slot + 8;
     return caller;
   }
   frame.caveat = "no unwind information: the native frames beyond this one can't be found";
@@ -229,7 +226,8 @@ std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, R
     std::optional<Registers> caller = caller_by_rules(memory, frame);
     if (!caller && frames.size() > 1 && starts_the_program(frames[frames.size() - 2])) break;
     if (!caller) caller = caller_by_search(memory, modules, frame);
-    if (!caller || !caller->has(rip) || (caller->pc() == 0 && !frame.delivers_signal)) break;
+    if (!caller || !caller->has(arch::pc_register) || (caller->pc() == 0 && !frame.delivers_signal))
+      break;
     if (caller->sp() <= registers.sp() && !frame.delivers_signal && frames.size() > 1) {
       frame.caveat = "the stack is corrupt beyond this frame";
       break;
@@ -244,21 +242,6 @@ std::string_view symbol_of(const MachineFrame& frame) {
   const std::optional<Symbol> function =
       frame.module->file()->function_at(frame.module->in_file(frame.registers.code_address()));
   return function ? function->name : std::string_view();
-}
-
-Registers registers_in_signal_context(const Memory& memory, Address context) {
-  constexpr std::array<int, register_count> order = {
-      REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-      REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-  const Address start = context + offsetof(ucontext_t, uc_mcontext);
-  Registers registers;
-  const auto machine = memory.try_read<mcontext_t>(start);
-  if (!machine) return registers;
-  for (std::size_t which = 0; which < register_count; ++which) {
-    registers.set(which, machine->gregs[order[which]], start + order[which] * sizeof(greg_t));
-  }
-  registers.vector_image = reinterpret_cast<Address>(machine->fpregs);
-  return registers;
 }
 
 }  // namespace sonde

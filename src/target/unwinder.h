@@ -14,8 +14,8 @@ namespace sonde {
 // A real frame on a stack. Inlined calls have none of their own.
 struct MachineFrame {
   Registers registers;
-  // The caller's rsp before its call: the frame lies below it. 0 if unknown.
-  Address top = 0;
+  // The canonical frame address: the caller's stack pointer before its call. 0 if unknown.
+  Address cfa = 0;
   ModulePtr module;
   bool delivers_signal = false;  // the kernel's frame under a signal handler
   std::string caveat;            // why the way to the next frame is doubtful or lost
@@ -27,8 +27,5 @@ std::string_view symbol_of(const MachineFrame& frame);
 // Innermost first. Never empty.
 std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, Registers registers,
                                  std::size_t limit = std::numeric_limits<std::size_t>::max());
-
-// The registers that a signal handler's `ucontext_t` holds.
-Registers registers_in_signal_context(const Memory& memory, Address context);
 
 }  // namespace sonde

@@ -30,22 +30,23 @@ function(sonde_fuzzer name library)
   # The libraries have the same functions too, and the first definition wins.
   add_custom_command(OUTPUT ${program} DEPENDS ${objects} sonde_${library} sonde_base
     COMMAND ${SONDE_CLANG} ${flags} ${objects} $<TARGET_FILE:sonde_${library}>
-      $<TARGET_FILE:sonde_base> -lfmt -Wl,--allow-multiple-definition -o ${program})
+      $<TARGET_FILE:sonde_base> -lfmt -lcapstone -Wl,--allow-multiple-definition -o ${program})
   set_property(GLOBAL APPEND PROPERTY sonde_fuzzers ${program})
 endfunction()
 
 sonde_instrument(text ${source}/base/text.cpp ${source}/base/rank_set.cpp)
 sonde_fuzzer(agent_messages base)
-sonde_fuzzer(dap_framing base ${source}/dap/wire/framing.cpp ${source}/dap/wire/message.cpp)
-sonde_fuzzer(interpreter_memory base ${source}/cpython/*.cpp ${source}/target/memory.cpp)
+sonde_fuzzer(dap_framing base ${source}/frontends/dap/wire/framing.cpp ${source}/frontends/dap/wire/message.cpp)
+sonde_fuzzer(interpreter_memory base ${source}/cpython/*.cpp ${source}/target/memory.cpp
+  ${source}/target/arch/x86_64/instructions.cpp)
 set(files edits launches outline passes refusals tokens translate)
 list(TRANSFORM files REPLACE "(.+)" "${source}/cc/\\1.cpp")
 sonde_fuzzer(kernel_source cc ${files})
 set(files attributes entry file jsonc path_mapping words)
 list(TRANSFORM files REPLACE "(.+)" "${source}/config/launch/\\1.cpp")
 sonde_fuzzer(launch_json config ${files})
-sonde_fuzzer(locations base ${source}/session/breakpoints/location.cpp)
-sonde_fuzzer(mi base ${source}/gdb/mi.cpp)
+sonde_fuzzer(locations base ${source}/model/location.cpp)
+sonde_fuzzer(mi base ${source}/backend/gdb/mi.cpp)
 
 get_property(programs GLOBAL PROPERTY sonde_fuzzers)
 add_custom_target(fuzzers DEPENDS ${programs})

@@ -1,5 +1,5 @@
-#include "dap/wire/framing.h"
-#include "dap/wire/message.h"
+#include "frontends/dap/wire/framing.h"
+#include "frontends/dap/wire/message.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/unit/dap/bodies.h"
 

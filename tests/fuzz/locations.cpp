@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "session/session.h"
+#include "model/model.h"
 #include "tests/fuzz/fuzzer.h"
 
 SONDE_FUZZER(input) {

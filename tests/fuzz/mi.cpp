@@ -1,4 +1,4 @@
-#include "gdb/mi.h"
+#include "backend/gdb/mi.h"
 
 #include "tests/fuzz/fuzzer.h"
 

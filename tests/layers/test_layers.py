@@ -20,7 +20,8 @@ def rows_under(first_heading):
 
 
 def folder_of(path):
-    return "/".join(path.relative_to(ROOT).parts[:2])
+    parts = path.relative_to(ROOT).parts
+    return "/".join(parts[: 3 if parts[1] == "frontends" else 2])
 
 
 MAY_USE = {

@@ -47,7 +47,7 @@ void wait_for_start(Copy& copy);
 // Py_Finalize drops every hook, and the program may go on to start Python again.
 void after_finalization() {
   const Copy* ended = running.exchange(nullptr);
-  abandon_plan();
+  abandon_config();
   for (Copy& copy : the<Copies>().all) {
     if (&copy == ended) wait_for_start(copy);
   }

@@ -61,7 +61,7 @@ Needs needs_of(Object* code) {
 Needs needs_at_start(Object* code, Object* globals) {
   if (name_of(code) == "<module>") {
     forget_file_of(code);
-    if (current_plan()->stop_on_entry && is_main_module(code, globals)) entry_code = code;
+    if (current_config()->stop_on_entry && is_main_module(code, globals)) entry_code = code;
   }
   return needs_of(code);
 }

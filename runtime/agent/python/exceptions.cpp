@@ -25,9 +25,9 @@ struct Unwound {
 
 std::atomic<bool> bound_in_backward = false;
 
-bool is_planned(Moment moment) {
-  const std::shared_ptr<const Plan> plan = current_plan();
-  return std::ranges::count(plan->catches, moment, &PythonCatch::moment) > 0;
+bool is_caught_at(Moment moment) {
+  const std::shared_ptr<const TracingConfig> config = current_config();
+  return std::ranges::count(config->catches, moment, &PythonCatch::moment) > 0;
 }
 
 int number(Object* value) {
@@ -36,8 +36,8 @@ int number(Object* value) {
 
 Object* new_catches() {
   Ref all(api.Py_BuildValue("[]"));
-  const std::shared_ptr<const Plan> plan = current_plan();
-  for (const PythonCatch& each : plan->catches) {
+  const std::shared_ptr<const TracingConfig> config = current_config();
+  for (const PythonCatch& each : config->catches) {
     if (each.moment == Moment::nan || each.moment == Moment::backward) continue;
     checked(api.PyObject_CallMethod(all.get(), "append", "((iiNNi))", each.id,
                                     static_cast<int>(each.moment), new_bytes(each.types),
@@ -95,13 +95,13 @@ Object* thread_hook(Object* original, Object* details) {
 }  // namespace
 
 bool wants_raises() {
-  return is_planned(Moment::raised) || is_planned(Moment::user_unhandled);
+  return is_caught_at(Moment::raised) || is_caught_at(Moment::user_unhandled);
 }
 
 void follow_catches() {
   static constinit std::pair<bool, bool> followed;
-  const std::pair wanted(is_planned(Moment::nan),
-                         bound_in_backward || is_planned(Moment::backward));
+  const std::pair wanted(is_caught_at(Moment::nan),
+                         bound_in_backward || is_caught_at(Moment::backward));
   if (std::exchange(followed, wanted) == wanted) return;
   call_helper("call_part", api.Py_BuildValue("(ssii)", "pytorch", "watch", wanted.first ? 1 : 0,
                                              wanted.second ? 1 : 0));
@@ -142,13 +142,13 @@ void on_raise(Object* error, Object* traceback) {
 }
 
 void on_uncaught(Object* error, Object* traceback) {
-  if (is_planned(Moment::uncaught)) consider(error, traceback, true);
+  if (is_caught_at(Moment::uncaught)) consider(error, traceback, true);
 }
 
 void on_nan(std::string description) {
   Request request{.event = Event::raised, .text = std::move(description)};
-  const std::shared_ptr<const Plan> plan = current_plan();
-  for (const PythonCatch& each : plan->catches) {
+  const std::shared_ptr<const TracingConfig> config = current_config();
+  for (const PythonCatch& each : config->catches) {
     if (each.moment == Moment::nan) request.hits.push_back({.breakpoint = each.id});
   }
   converse(std::move(request));

@@ -9,7 +9,7 @@ namespace sonde::agent::python {
 
 // Whether `on_raise` must be called.
 bool wants_raises();
-// Starts or ends the search for NaN, as the plan says.
+// Starts or ends the search for NaN, as the configuration says.
 void follow_catches();
 // A breakpoint in a `backward` function has PyTorch record forward lines.
 void note_binding_in(std::string_view function);

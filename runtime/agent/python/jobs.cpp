@@ -36,12 +36,12 @@ void forget_gil_request() {
   }
 }
 
-void* fetch_plan(void* /*unused*/) {
+void* fetch_config(void* /*unused*/) {
   if (api.Py_IsInitialized() == 0) return nullptr;
   const HeldGil gil;
-  converse({.event = Event::plan_wanted});
-  // Asking again tells Sonde that the plan is in force.
-  converse({.event = Event::plan_wanted});
+  converse({.event = Event::config_wanted});
+  // Asking again tells Sonde that the configuration is in force.
+  converse({.event = Event::config_wanted});
   return nullptr;
 }
 
@@ -78,21 +78,21 @@ void abandon_evaluated_objects() {
 
 void run_job() {
   const Reply reply = ask({.event = Event::job_wanted});
-  // The plan that comes of a dismissal is empty.
-  const std::optional<Job> job = reply.dismissed ? Job{Job::Kind::follow_plan_later} : reply.job;
+  // The configuration that comes of a dismissal is empty.
+  const std::optional<Job> job = reply.dismissed ? Job{Job::Kind::fetch_config_later} : reply.job;
   if (!job || !is_running()) return;
-  if (job->kind == Job::Kind::follow_plan_later) {
-    run_detached(fetch_plan);
+  if (job->kind == Job::Kind::fetch_config_later) {
+    run_detached(fetch_config);
     return;
   }
   if (api.Py_IsInitialized() == 0) return;
   const HeldGil gil;
   forget_gil_request();
   const Unobserved unobserved;
-  if (job->kind != Job::Kind::follow_plan) {
+  if (job->kind != Job::Kind::fetch_config) {
     ask({.event = Event::evaluated, .evaluation = evaluate(*job)});
   } else {
-    converse({.event = Event::plan_wanted});
+    converse({.event = Event::config_wanted});
   }
 }
 

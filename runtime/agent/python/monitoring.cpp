@@ -42,7 +42,7 @@ void instrument(Object* code, const Needs& needs) {
       api.PyObject_CallMethod(own.monitoring, "set_local_events", "iOl", own.tool, code, events));
 }
 
-// A verdict that was reached under an older plan must not disable anything.
+// A verdict that was reached under an older configuration must not disable anything.
 template <bool (*handle)(Object* const*)>
 Object* callback(Object* disable, Object* const* arguments, long /*count*/) {
   const std::uint64_t epoch = watch_epoch();

@@ -8,8 +8,8 @@ bool find_interpreter();
 // Whether the agent is at work in it.
 bool is_running();
 void after_fork();
-// Another Sonde has come, whose first plan replaces the last one's.
-void disown_plan();
+// Another Sonde has come, whose first configuration replaces the last one's.
+void disown_config();
 void before_new_thread();
 // Fetches a job from Sonde and does it.
 void run_job();

@@ -126,14 +126,14 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   const bool is_lost = !file->path.starts_with('/') && !file->path.starts_with('<');
   file->is_users = is_user_python(file->path) && !is_lost;
   file->is_text = name.starts_with('<') && !name.starts_with("<frozen") && !is_python_glue(name);
-  const std::shared_ptr<const Plan> plan = current_plan();
+  const std::shared_ptr<const TracingConfig> config = current_config();
   std::optional<Outline> outline;
   const auto read = [&]() -> const Outline& {
     if (!outline) outline = read_outline(file->path, code);
     return *outline;
   };
   Request request{.event = Event::bound};
-  for (const PythonBreakpoint& breakpoint : plan->breakpoints) {
+  for (const PythonBreakpoint& breakpoint : config->breakpoints) {
     const std::size_t before = request.bindings.size();
     if (breakpoint.function.empty()) {
       if (lies_in(breakpoint, file->path)) {
@@ -228,7 +228,7 @@ void bind_breakpoints() {
     ++the<Files>().version;
   }
   forget_bindings();
-  if (current_plan()->breakpoints.empty()) return;
+  if (current_config()->breakpoints.empty()) return;
   const Ref loaded = call_helper("loaded_files", api.Py_BuildValue("()"));
   for (Object* name : items_of(loaded.get())) file_named(bytes_of(name), nullptr);
 }

@@ -97,7 +97,7 @@ std::uint64_t end_step() {
 
 void begin_step(const std::optional<PythonStep>& request) {
   Step& own = step();
-  // The program's own request is a few instructions from its end, and no plan knows of it.
+  // The program's own request is a few instructions from its end, and no configuration knows of it.
   if (own.active && own.request.id == own_step) return;
   if (request && request->id == own.request.id) return;
   end_step();

@@ -48,7 +48,7 @@ Verdict consider(Object* code, Object* globals) {
 const Verdict& judge(Object* code, Object* globals) {
   auto& verdicts = the<Verdicts>().by_code;
   if (verdicts.size() >= most_verdicts) forget_verdicts();
-  // Considering runs Python, and then another thread may bring a new plan.
+  // Considering runs Python, and then another thread may bring a new configuration.
   while (!verdicts.contains(code)) {
     const std::uint64_t epoch = watch_epoch();
     Verdict verdict = consider(code, globals);

@@ -18,7 +18,7 @@ namespace sonde::agent::python {
 namespace {
 
 struct Followed {
-  std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
+  std::shared_ptr<const TracingConfig> config = std::make_shared<TracingConfig>();
 };
 
 std::atomic<std::uint64_t> epoch = 1;
@@ -37,7 +37,7 @@ std::mutex& table_lock() {
   return the<std::mutex>();
 }
 
-void disown_plan() {
+void disown_config() {
   disowned = true;
 }
 
@@ -45,9 +45,9 @@ void after_fork() {
   new (&table_lock()) std::mutex;
 }
 
-std::shared_ptr<const Plan> current_plan() {
+std::shared_ptr<const TracingConfig> current_config() {
   const std::scoped_lock lock(table_lock());
-  return the<Followed>().plan;
+  return the<Followed>().config;
 }
 
 std::uint64_t watch_epoch() {
@@ -55,26 +55,26 @@ std::uint64_t watch_epoch() {
 }
 
 void converse(Request request) {
-  const std::uint64_t generation = request.generation = disowned ? 0 : current_plan()->generation;
+  const std::uint64_t generation = request.generation = disowned ? 0 : current_config()->generation;
   Reply reply =
       request.may_wait ? ask_without_the_gil(std::move(request)) : ask(std::move(request));
   if (reply.stop) {
     stop_in_debugger();
     release_evaluated_objects();
-    reply = ask({.event = Event::plan_wanted, .generation = generation});
+    reply = ask({.event = Event::config_wanted, .generation = generation});
   }
-  if (reply.dismissed) reply.plan = Plan{.generation = UINT64_MAX};
-  if (reply.plan) follow(std::move(*reply.plan));
+  if (reply.dismissed) reply.config = TracingConfig{.generation = UINT64_MAX};
+  if (reply.config) follow(std::move(*reply.config));
 }
 
-void follow(Plan plan) {
-  const auto next = std::make_shared<const Plan>(std::move(plan));
-  std::shared_ptr<const Plan> previous;
+void follow(TracingConfig config) {
+  const auto next = std::make_shared<const TracingConfig>(std::move(config));
+  std::shared_ptr<const TracingConfig> previous;
   const bool is_first = disowned.exchange(false);
   {
     const std::scoped_lock lock(table_lock());
-    if (!is_first && next->generation <= the<Followed>().plan->generation) return;
-    previous = std::exchange(the<Followed>().plan, next);
+    if (!is_first && next->generation <= the<Followed>().config->generation) return;
+    previous = std::exchange(the<Followed>().config, next);
   }
   const Unobserved unobserved;
   begin_step(next->step);
@@ -92,13 +92,13 @@ void watch_again() {
 void catch_up() {
   if (std::exchange(this_interpreter().watched_epoch, epoch) == epoch) return;
   const Unobserved unobserved;
-  const std::shared_ptr<const Plan> plan = current_plan();
+  const std::shared_ptr<const TracingConfig> config = current_config();
   const bool wanted =
-      !plan->breakpoints.empty() || plan->stop_on_entry || step_in_progress() || wants_raises();
+      !config->breakpoints.empty() || config->stop_on_entry || step_in_progress() || wants_raises();
   (has_monitoring() ? watch_by_monitoring : watch_by_tracing)(wanted);
 }
 
-void abandon_plan() {
+void abandon_config() {
   abandon_step();
   abandon_evaluated_objects();
   abandon_tracing();

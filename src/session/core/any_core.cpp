@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "session/core/core_session.h"
-#include "session/gpu/gpu_core_session.h"
+#include "session/core/gpu_core_session.h"
 
 namespace sonde {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "session/dump/dump.h"
+#include "hangs/dump.h"
 #include "session/session.h"
 
 namespace sonde {

@@ -1,15 +1,15 @@
 #include "session/core/core_session.h"
 
+#include "backend/core/core_backend.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "session/core/core_frames.h"
+#include "device/cpu/cpu_device.h"
+#include "hangs/diagnosis.h"
+#include "hangs/snapshot.h"
+#include "hangs/thread_names.h"
+#include "inspect/disassembler.h"
+#include "inspect/inspector.h"
 #include "session/core/read_only_session.h"
-#include "session/dump/diagnosis.h"
-#include "session/dump/still.h"
-#include "session/dump/thread_names.h"
-#include "session/inspect/disassembler.h"
-#include "session/inspect/inspector.h"
-#include "session/stack/kernel_threads.h"
 
 namespace sonde {
 namespace {
@@ -22,14 +22,14 @@ class CoreSession final : public ReadOnlySession {
         listener_(listener),
         context_{.loop = loop},
         core_(request, context_.user_code),
-        debuggee_(*core_.debuggee),
-        frames_(debuggee_, real_path(request.path)),
-        excursions_(context_, debuggee_),
-        python_(context_, debuggee_, excursions_),
-        inspector_(debuggee_, python_, excursions_) {
-    debuggee_.tracer = std::make_unique<gdb::Tracer>(gdb::Client::find_gdb());
-    debuggee_.gpu_memory = gpu_memory;
-    debuggee_.place_in_core = [this](const FrameRef& frame) { return frames_.place_of(frame); };
+        inferior_(*core_.inferior),
+        frames_(inferior_, real_path(request.path)),
+        excursions_(context_, inferior_),
+        python_(context_, inferior_, excursions_),
+        inspector_(inferior_, python_, excursions_) {
+    inferior_.tracer = std::make_unique<gdb::Tracer>(gdb::Client::find_gdb());
+    inferior_.gpu_memory = gpu_memory;
+    inferior_.place_in_core = [this](const FrameRef& frame) { return frames_.place_of(frame); };
   }
 
   ProcessId attach(ProcessId /*any*/) override {
@@ -37,33 +37,34 @@ class CoreSession final : public ReadOnlySession {
       for (const std::string& warning : core_.file->warnings) listener_.on_notice(warning);
       listener_.on_stop(first_stop());
     });
-    return debuggee_.id;
+    return inferior_.id;
   }
   void terminate() override {
-    later([this] { listener_.on_exit({debuggee_.id}); });
+    later([this] { listener_.on_exit({inferior_.id}); });
   }
   std::vector<ProcessInfo> processes() override {
-    return {{.id = debuggee_.id, .command = core_.file->command, .stopped = true, .number = 1}};
+    return {{.id = inferior_.id, .command = core_.file->command, .stopped = true, .number = 1}};
   }
   std::vector<ThreadInfo> threads(ProcessId /*process*/) override {
     std::vector<ThreadInfo> list;
     std::vector<ThreadId> ids;
     for (const auto& [id, image] : core_.file->threads) ids.push_back(id);
-    std::map<ThreadId, std::string> in_python = python_thread_names(debuggee_, ids);
+    std::map<ThreadId, std::string> in_python = python_thread_names(inferior_, ids);
     list.reserve(ids.size());
     for (const ThreadId id : ids)
-      list.push_back({id, id == debuggee_.id ? core_.file->name : "", in_python[id]});
+      list.push_back({id, id == inferior_.id ? core_.file->name : "", in_python[id]});
     return list;
   }
-  std::vector<Library> libraries(ProcessId /*process*/) override { return debuggee_.libraries(); }
+  std::vector<Library> libraries(ProcessId /*process*/) override { return inferior_.libraries(); }
   std::vector<Launch> launches(ProcessId /*process*/) override {
-    return debuggee_.device() != nullptr ? debuggee_.device()->launches() : std::vector<Launch>{};
+    return inferior_.cpu_runtime() != nullptr ? inferior_.cpu_runtime()->launches()
+                                              : std::vector<Launch>{};
   }
   std::vector<RunningKernel> kernels(ProcessId /*process*/) override {
-    return running_kernels(debuggee_);
+    return running_kernels(inferior_);
   }
   std::vector<Frame> stack(const ThreadRef& thread) override {
-    return debuggee_.stack(thread).plain_frames();
+    return inferior_.stack(thread).plain_frames();
   }
   std::vector<Task> tasks(const ThreadRef& /*thread*/) override { refuse(); }
   std::string source(const FrameRef& /*frame*/) override { return {}; }
@@ -89,10 +90,10 @@ class CoreSession final : public ReadOnlySession {
   }
   std::vector<Instruction> disassemble(ProcessId /*process*/, Address address, int offset,
                                        int count) override {
-    return sonde::disassemble(debuggee_, address, offset, count);
+    return sonde::disassemble(inferior_, address, offset, count);
   }
   std::string read_memory(ProcessId /*process*/, Address address, std::size_t size) override {
-    return read_program_bytes(debuggee_, address, size);
+    return read_program_bytes(inferior_, address, size);
   }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
     return inspector_.gdb_command(frame, command);
@@ -103,17 +104,17 @@ class CoreSession final : public ReadOnlySession {
     std::vector<ThreadId> ids;
     for (const auto& [id, image] : core_.file->threads) ids.push_back(id);
     const std::optional<Diagnosis> cause =
-        core_.crash ? core_.crash : cause_of_hang(debuggee_, ids);
-    const ThreadRef thread = debuggee_.thread_ref(cause ? cause->thread : core_.file->first_thread);
+        core_.crash ? core_.crash : cause_of_hang(inferior_, ids);
+    const ThreadRef thread = inferior_.thread_ref(cause ? cause->thread : core_.file->first_thread);
     return {core_.crash ? StopReason::signal : StopReason::pause,
-            {thread, debuggee_.stack(thread).first_of_users()},
+            {thread, inferior_.stack(thread).first_of_users()},
             cause ? cause->message : ""};
   }
 
   Listener& listener_;
-  Context context_;
+  SessionState context_;
   OpenCore core_;
-  Debuggee& debuggee_;
+  Inferior& inferior_;
   CoreFrames frames_;
   Excursions excursions_;
   PythonLink python_;

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "session/dump/dump.h"
+#include "hangs/dump.h"
 #include "session/session.h"
 #include "target/memory.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dap/wire/framing.h"
+#include "frontends/dap/wire/framing.h"
 
 namespace sonde::dap {
 

@@ -1,4 +1,4 @@
-#include "dap/call_sites.h"
+#include "frontends/dap/call_sites.h"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "dap/wire/base64.h"
-#include "dap/wire/framing.h"
+#include "frontends/dap/wire/base64.h"
+#include "frontends/dap/wire/framing.h"
 #include "tests/unit/dap/bodies.h"
 
 namespace sonde::dap {

@@ -1,0 +1,1 @@
+sonde_library(agent_link USES sonde_breakpoints)

@@ -1,0 +1,50 @@
+#include "agent_link/preload.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "runtime/agent/protocol.h"
+#include "runtime/launches/log.h"
+
+namespace sonde {
+namespace {
+
+constexpr std::string_view preload_prefix = "LD_PRELOAD=";
+
+}  // namespace
+
+std::vector<std::string> Preload::environment_for(const Program& program,
+                                                  const SessionState& context) {
+  std::string path = support_folder() + "/" +
+                     (context.vendor != Vendor::none || context.sanitizer ? launches::library_name
+                                                                          : agent::library_name);
+  if (!is_regular_file(path)) {
+    throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
+                "Build or install Sonde again.");
+  }
+  // The loader splits its list at these.
+  if (path.find_first_of(" :$") != std::string::npos) {
+    file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    path = file_.path();
+  }
+  std::vector<std::string> environment = program.environment;
+  const auto theirs = std::ranges::find_if(
+      environment, [](const std::string& each) { return each.starts_with(preload_prefix); });
+  if (theirs != environment.end()) {
+    theirs->insert(preload_prefix.size(), path + ":");
+  } else {
+    environment.push_back(std::string(preload_prefix) + path);
+  }
+  environment.push_back(fmt::format(
+      "{}={}:{}:{}{}", agent::settings_variable, getpid(), context.server.name(),
+      program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
+  if (context.sanitizer) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
+  return environment;
+}
+
+}  // namespace sonde

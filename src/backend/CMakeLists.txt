@@ -1,0 +1,1 @@
+sonde_library(backend USES sonde_model sonde_target)

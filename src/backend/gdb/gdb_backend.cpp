@@ -1,0 +1,466 @@
+#include "backend/gdb/gdb_backend.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "target/lineage.h"
+#include "target/procfs.h"
+
+namespace sonde::gdb {
+namespace {
+
+// A gdb that lacks one of these settings doesn't need it.
+constexpr std::array settings = {
+    "mi-async on",
+    "confirm off",
+    "width 0",
+    "height 0",
+    "auto-solib-add off",
+    "auto-load python-scripts off",
+    "auto-load gdb-scripts off",
+    "auto-load guile-scripts off",
+    // The default names the folder that is emptied next, and gdb takes an empty one for any. It
+    // would then load a libthread_db from wherever a core says that its libc was.
+    "auto-load safe-path /lib:/lib64:/usr/lib:/usr/lib64",
+    "debug-file-directory",
+    "debuginfod enabled off",
+    "exec-file-mismatch off",
+    "breakpoint always-inserted on",
+    "print frame-arguments none",
+    "print frame-info location",
+    "print thread-events off",
+    "print object on",
+    "print static-members off",
+    "print elements 200",
+    "print max-depth 6",
+    "max-value-size 16777216",
+    "unwindonsignal on",
+    "range-stepping off",
+    // A thread that is stepping through gdb's copy of an instruction is lost if gdb is killed.
+    "displaced-stepping off",
+};
+
+constexpr std::array special_registers = {arch::thread_pointer_name, arch::system_call_name};
+constexpr std::string_view pc_name = arch::register_names[arch::pc_register];
+constexpr std::string_view sp_name = arch::register_names[arch::sp_register];
+
+// "Thread 0x7f00 (LWP 41)", "LWP 41" or "process 41".
+ThreadId thread_in(std::string_view target_id) {
+  const std::size_t lwp = target_id.find("LWP ");
+  target_id.remove_prefix(lwp != std::string_view::npos ? lwp + 4 : target_id.find(' ') + 1);
+  return static_cast<ThreadId>(
+      parse_integer(target_id.substr(0, target_id.find_first_not_of("0123456789"))).value_or(0));
+}
+
+// A pattern for gdb that matches the path and has nothing else of it.
+std::string pattern_for(std::string_view path) {
+  std::string pattern;
+  for (const char each : path) {
+    const bool plain = each > 0 && (std::isalnum(each) != 0 || contains("/_-", {&each, 1}));
+    pattern += plain                    ? std::string(1, each)
+               : each == '.'            ? "[.]"
+               : pattern.ends_with('*') ? ""
+                                        : ".*";
+  }
+  return pattern + "$";
+}
+
+[[noreturn]] void refuse_attach(ProcessId process, const std::string& reason) {
+  if (procfs::has_ended(process)) throw Error(ErrorCode::program_gone, "the program has ended");
+  if (const ProcessId other = procfs::tracer(process)) {
+    throw Error(ErrorCode::attach_denied,
+                fmt::format("process {} is already traced by process {}", process, other),
+                "End that debugger or tracer first.");
+  }
+  throw Error(ErrorCode::attach_denied,
+              fmt::format("gdb cannot attach to process {}: {}", process, trim(reason)),
+              "In a container, allow ptrace (docker run --cap-add SYS_PTRACE). Elsewhere, "
+              "kernel.yama.ptrace_scope must be 0 or 1.");
+}
+
+std::string quoted_word(std::string_view word) {
+  std::string quoted = "\"";
+  for (const char character : word) {
+    if (character == '"' || character == '\\') quoted += '\\';
+    quoted += character == '\n' ? '?' : character;
+  }
+  return quoted + "\"";
+}
+
+}  // namespace
+
+Tracer::Tracer(const std::string& gdb) : client_(gdb) {
+  client_.on_record = [this](const MiRecord& record) { take_record(record); };
+  client_.on_silence = [this] { check_for_unseen_death(); };
+  for (const char* setting : settings) client_.send(fmt::format("-gdb-set {}", setting));
+  client_.send(console_command("handle all nostop noprint pass"));
+  client_.send(console_command("handle SIGINT nostop noprint pass"));
+  client_.send(console_command("handle SIGSTOP stop nopass"));
+}
+
+Tracer::Calling::Calling(Tracer& tracer, bool calls, ThreadId thread)
+    : tracer_(tracer), calls_(calls) {
+  tracer.registers_.erase(thread);
+  if (!calls) return;
+  tracer.calling_ = true;
+  tracer.moved_.insert(thread);
+  if (!std::exchange(tracer.locked_, true)) tracer.client_.send("-gdb-set scheduler-locking on");
+  tracer.client_.send(console_command("disable"));
+}
+
+Tracer::Calling::~Calling() {
+  tracer_.calling_ = false;
+  try {
+    if (calls_) tracer_.client_.send(console_command("enable"));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next command finds gdb gone too
+  }
+}
+
+int Tracer::version() {
+  // The variable came with gdb 9.
+  const int major = client_.run("-data-evaluate-expression $_gdb_major").fields["value"].number();
+  if (major == 0) {
+    throw Error(ErrorCode::tracer_lost, "this gdb is too old: Sonde needs gdb 9 or later",
+                "Install a newer one (conda install gdb needs no root), and put it first on PATH "
+                "or set SONDE_GDB to its path.");
+  }
+  return major;
+}
+
+std::string Tracer::crash_handling() const {
+  return console_command(fmt::format("handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS {} pass",
+                                     stop_on_crashes_ ? "stop" : "nostop noprint"));
+}
+
+void Tracer::take_record(const MiRecord& record) {
+  const MiValue& fields = record.fields;
+  if (record.name == "stopped") {
+    if (fields["signal-name"].text == "SIGSTOP") interrupting_ = false;
+    // A call that gdb makes for an expression can end in a stop too.
+    if (std::exchange(running_, false)) stops_.push_back(fields);
+  } else if (record.name == "thread-created") {
+    ++thread_count_;
+    ++threads_seen_;
+  } else if (record.name == "thread-exited") {
+    --thread_count_;
+    if (const auto known = threads_.find(fields["id"].number()); known != threads_.end())
+      moved_.erase(known->second);
+    threads_.erase(fields["id"].number());
+  } else if (record.name == "thread-group-exited") {
+    ended_ = true;
+  } else if (record.name == "library-loaded") {
+    const auto& ranges = fields["ranges"].items;
+    const Address start = ranges.empty() ? 0 : parse_hex(ranges[0]["from"].text).value_or(0);
+    libraries_.push_back({fields["host-name"].text, start});
+  } else if (record.name == "library-unloaded") {
+    std::erase_if(libraries_,
+                  [&](const Library& each) { return each.name == fields["host-name"].text; });
+  } else if (record.name == "breakpoint-created") {
+    new_watchpoint_ = fields["bkpt"];
+  }
+}
+
+void Tracer::attach(ProcessId process, bool stop_on_crashes) {
+  if (process_ == process) return;
+  version();  // Under gdb 8, a step changes the program's registers.
+  process_ = process;
+  stop_on_crashes_ = stop_on_crashes;
+  client_.send(crash_handling());
+  // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.
+  client_.run(fmt::format("-file-exec-file /proc/{}/exe", process));
+  running_ = true;
+  const Answer answer = client_.run(fmt::format("-target-attach {}", process));
+  if (!answer.error.empty()) {
+    running_ = false;
+    refuse_attach(process, answer.error);
+  }
+  if (wait_for_halt().kind == Halt::Kind::ended) refuse_attach(process, {});
+  // Without the thread, cuda-gdb may name a GPU's registers.
+  const std::vector<Answer> answers =
+      client_.run_all({"-data-list-register-names --thread 1", "-gdb-set scheduler-locking off"});
+  can_run_alone_ = answers[1].error.empty();
+  const std::vector<MiValue>& names = answers[0].fields["register-names"].items;
+  const auto add = [&](std::string_view name) {
+    const auto found = std::ranges::find(names, name, &MiValue::text);
+    if (found == names.end())
+      throw Error(ErrorCode::unsupported,
+                  fmt::format("only {} programs can be debugged", arch::name));
+    register_numbers_ += fmt::format(" {}", found - names.begin());
+  };
+  std::ranges::for_each(arch::register_names, add);
+  std::ranges::for_each(special_registers, add);
+}
+
+void Tracer::check_for_unseen_death() {
+  // gdb gets from one look to the next to report the end, which only it knows the status of.
+  constexpr std::chrono::milliseconds time_between_looks(400);
+  const auto now = std::chrono::steady_clock::now();
+  if (process_ == 0 || now < looked_for_death_at_ + time_between_looks) return;
+  looked_for_death_at_ = now;
+  const bool is_dead = is_all_zombies(process_);
+  if (std::exchange(seen_dead_, is_dead) && is_dead) client_.abandon();
+}
+
+// gdb reports no stop if a breakpoint's address is not in the new program, so its words must do.
+void Tracer::catch_exec(std::function<void()> on_exec) {
+  client_.send(console_command("catch exec"));
+  client_.on_console = [this, on_exec = std::move(on_exec)](std::string_view text) {
+    if (!running_ ||
+        !text.starts_with(fmt::format("process {} is executing new program", process_)))
+      return;
+    running_ = false;
+    replaced_ = true;
+    libraries_.clear();
+    on_exec();
+  };
+}
+
+void Tracer::forget_image() {
+  client_.on_record = [this](const MiRecord& record) { take_record(record); };
+  client_.on_line = nullptr;
+  client_.run_all({console_command("delete"), console_command("catch exec")});
+  replaced_ = executable_loaded_ = false;
+  debug_files_added_.clear();
+  threads_.clear();
+  registers_.clear();
+  moved_.clear();
+  breakpoints_.clear();
+}
+
+void Tracer::detach() {
+  if (running_) {
+    interrupt();
+    wait_for_halt();
+  }
+  client_.run(console_command("delete"));
+  // A SIGSTOP that is still on its way would stop the process for good.
+  while (interrupting_ && !ended_) {
+    resume();
+    wait_for_halt();
+  }
+  if (!ended_) client_.run("-target-detach");
+}
+
+void Tracer::run(std::string command, bool alone) {
+  std::vector<std::string> commands;
+  if (std::exchange(locked_, alone) != alone) {
+    commands.push_back(fmt::format("-gdb-set scheduler-locking {}", alone ? "on" : "off"));
+  }
+  commands.push_back(std::move(command));
+  registers_.clear();
+  running_ = true;
+  const Answer answer = client_.run_all(commands).back();
+  if (answer.error.empty()) return;
+  running_ = false;
+  if (ended_ || procfs::has_ended(process_))
+    throw Error(ErrorCode::program_gone, "the program has ended");
+  throw Error(ErrorCode::system, "gdb cannot resume the program: " + answer.error);
+}
+
+void Tracer::resume(std::optional<ThreadId> only) {
+  run("-exec-continue " + (only ? thread_option(*only) : ""), only.has_value());
+}
+
+void Tracer::step_instruction(ThreadId thread) {
+  run("-exec-step-instruction " + thread_option(thread), true);
+}
+
+// gdb's own interrupt is a SIGINT, which a program that waits for signals would take.
+void Tracer::interrupt() {
+  if ((running_ || calling_) && !std::exchange(interrupting_, true)) kill(process_, SIGSTOP);
+}
+
+std::optional<Halt> Tracer::take_halt() {
+  if (replaced_) throw Error(ErrorCode::program_gone, "the program has replaced itself");
+  if (stops_.empty()) return std::nullopt;
+  const MiValue stop = std::move(stops_.front());
+  stops_.pop_front();
+  return halt_from(stop);
+}
+
+Halt Tracer::wait_for_halt() {
+  while (stops_.empty() && !replaced_) client_.pump(true);
+  return take_halt().value_or(Halt{});
+}
+
+Halt Tracer::halt_from(const MiValue& stop) {
+  const std::string& reason = stop["reason"].text;
+  if (ended_ || reason.starts_with("exited") || reason == "no-resumed") return {Halt::Kind::ended};
+  const int number = stop["thread-id"].number();
+  if (!threads_.contains(number)) read_threads(stop["thread-id"].text);
+  Halt halt{.thread = threads_.contains(number) ? threads_[number] : process_};
+  if (reason == "breakpoint-hit") {
+    halt.kind = Halt::Kind::breakpoint;
+    if (thread_count_ > 1) moved_.insert(halt.thread);
+  } else if (reason == "end-stepping-range") {
+    halt.kind = Halt::Kind::stepped;
+  } else if (reason.ends_with("watchpoint-trigger")) {
+    halt.kind = Halt::Kind::watchpoint;
+    for (const char* key : {"wpt", "hw-rwpt", "hw-awpt"})
+      halt.number += stop[key]["number"].number();
+    halt.old_value = stop["value"]["old"].text;
+    halt.new_value = stop["value"]["new"].text + stop["value"]["value"].text;
+  } else if (reason == "signal-received") {
+    halt.number = signal_number(stop["signal-name"].text).value_or(0);
+    halt.kind = halt.number == SIGTRAP                       ? Halt::Kind::trap
+                : halt.number == SIGSTOP || halt.number == 0 ? Halt::Kind::interrupted
+                                                             : Halt::Kind::signal;
+  }
+  return halt;
+}
+
+void Tracer::read_threads(const std::string& which) {
+  const Answer answer = client_.run("-thread-info " + which);
+  for (const MiValue& thread : answer.fields["threads"].items) {
+    threads_[thread["id"].number()] = thread_in(thread["target-id"].text);
+  }
+}
+
+std::string Tracer::thread_option(ThreadId thread) {
+  const auto find = [&] {
+    return std::ranges::find_if(threads_, [&](const auto& each) { return each.second == thread; });
+  };
+  if (find() == threads_.end()) read_threads({});
+  if (find() == threads_.end()) {
+    throw Error(ended_ ? ErrorCode::program_gone : ErrorCode::usage,
+                fmt::format("there is no thread {}", thread));
+  }
+  return fmt::format("--thread {}", find()->first);
+}
+
+const ThreadRegisters& Tracer::registers(ThreadId thread) {
+  if (const auto known = registers_.find(thread); known != registers_.end()) return known->second;
+  const Answer answer = client_.run(fmt::format("-data-list-register-values {} --frame 0 x{}",
+                                                thread_option(thread), register_numbers_));
+  const std::vector<MiValue>& values = answer.fields["register-values"].items;
+  if (values.size() != arch::register_count + special_registers.size()) {
+    throw Error(ErrorCode::program_gone, fmt::format("thread {} has ended", thread));
+  }
+  const auto value = [&](std::size_t i) { return parse_hex(values[i]["value"].text).value_or(0); };
+  ThreadRegisters& registers = registers_[thread];
+  for (std::size_t which = 0; which < arch::register_count; ++which) {
+    registers.general.set(which, value(which));
+  }
+  registers.thread_pointer = value(arch::register_count);
+  registers.system_call = static_cast<std::int64_t>(value(arch::register_count + 1));
+  return registers;
+}
+
+std::pair<int, Address> Tracer::signal_details(ThreadId thread) {
+  const auto read = [&](std::string_view member) {
+    const Answer answer =
+        client_.run(fmt::format("-data-evaluate-expression {} --frame 0 (long)$_siginfo.{}",
+                                thread_option(thread), member));
+    return parse_integer(answer.fields["value"].text).value_or(0);
+  };
+  return {static_cast<int>(read("si_code")), read("_sifields._sigfault.si_addr")};
+}
+
+void Tracer::set_pc(ThreadId thread, Address pc) {
+  client_
+      .run(fmt::format("-data-evaluate-expression {} --frame 0 --language c ${}={:#x}",
+                       thread_option(thread), pc_name, pc))
+      .checked();
+  if (registers_.contains(thread)) registers_[thread].general.set(arch::pc_register, pc);
+  moved_.insert(thread);
+}
+
+void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
+  // A command each: within one, gdb may take another frame for the innermost once it has changed.
+  const std::string set =
+      fmt::format("-data-evaluate-expression {} --frame 0 --language c ", thread_option(thread));
+  registers_.erase(thread);
+  moved_.insert(thread);
+  for (const Answer& answer :
+       client_.run_all({set + fmt::format("${}={:#x}", sp_name, sp),
+                        set + fmt::format("${}={:#x}", pc_name, pc),
+                        set + fmt::format("${}={}", arch::system_call_name, system_call)})) {
+    answer.checked();
+  }
+}
+
+void Tracer::add_breakpoint(Address address) {
+  if (!breakpoints_.contains(address)) {
+    const Answer answer = client_.run(fmt::format("-break-insert *{:#x}", address));
+    breakpoints_[address].number = answer.checked().fields["bkpt"]["number"].number();
+  }
+  ++breakpoints_[address].users;
+}
+
+void Tracer::remove_breakpoint(Address address) {
+  const auto planted = breakpoints_.find(address);
+  if (planted == breakpoints_.end() || --planted->second.users > 0) return;
+  client_.run(fmt::format("-break-delete {}", planted->second.number));
+  breakpoints_.erase(planted);
+}
+
+std::optional<int> Tracer::watch_word(Address address) {
+  new_watchpoint_.reset();
+  client_.run(console_command(fmt::format("awatch *(long*){:#x}", address), "--language c"));
+  return take_new_watchpoint();
+}
+
+std::optional<int> Tracer::take_new_watchpoint() {
+  const std::optional<MiValue> made = std::exchange(new_watchpoint_, std::nullopt);
+  if (!made) return std::nullopt;
+  const int number = (*made)["number"].number();
+  // Without a debug register, gdb would single-step the whole program.
+  if ((*made)["type"].text != "watchpoint") return number;
+  remove_watchpoint(number);
+  return std::nullopt;
+}
+
+void Tracer::remove_watchpoint(int number) {
+  client_.run(fmt::format("-break-delete {}", number));
+}
+
+void Tracer::load_symbols(Module& module, bool is_executable) {
+  const auto add_file = [&](const std::string& path) {
+    const std::string command =
+        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}));
+    if (debug_files_added_.insert(command).second) client_.run(console_command(command));
+  };
+  // gdb is told to look for none of these itself.
+  if (module.file() != nullptr && !module.file()->debug_file().empty()) {
+    add_file(module.file()->debug_file());
+    return;
+  }
+  if (is_executable) {
+    if (std::exchange(executable_loaded_, true)) return;
+    client_.run(fmt::format("-file-symbol-file /proc/{}/exe", process_));
+    return;
+  }
+  const std::string folder(folder_of(module.path()));
+  const auto library = std::ranges::find_if(libraries_, [&](const Library& each) {
+    if (each.start != 0) return module.contains(each.start);
+    return real_path(fmt::format("{}/{}", folder, base_name(each.name))) == module.path();
+  });
+  // cuda-gdb doesn't announce a library that it can't find, such as one opened by a relative path.
+  if (library == libraries_.end() && process_ != 0 && module.file() != nullptr &&
+      module.path().starts_with('/')) {
+    add_file(module.path());
+  }
+  if (library == libraries_.end() || std::exchange(library->loaded, true)) return;
+  std::string pattern = "^" + pattern_for(library->name);
+  if (library->start == 0) {
+    // The program opened it by a relative path, from a folder that it may have left since.
+    pattern = "/" + pattern_for(base_name(library->name));
+    search_folders_.emplace_back(open(folder.c_str(), O_PATH | O_CLOEXEC));
+    std::string search_path;
+    for (const Descriptor& each : search_folders_) {
+      search_path.insert(0, fmt::format("/proc/{}/fd/{}:", getpid(), each.get()));
+    }
+    client_.run("-gdb-set solib-search-path " + search_path);
+  }
+  client_.run(console_command("sharedlibrary " + pattern));
+}
+
+}  // namespace sonde::gdb

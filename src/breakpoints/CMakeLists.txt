@@ -1,0 +1,1 @@
+sonde_library(breakpoints USES sonde_inspect)

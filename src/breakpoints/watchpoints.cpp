@@ -1,0 +1,128 @@
+#include "breakpoints/watchpoints.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backend/gdb/values.h"
+#include "base/error.h"
+#include "inspect/native_values.h"
+
+namespace sonde {
+namespace {
+
+Address return_address_of(const Stack& stack, std::size_t index) {
+  return index + 1 < stack.machine.size() ? stack.machine[index + 1].registers.pc() : 0;
+}
+
+}  // namespace
+
+void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const FrameRef& ref) {
+  const Stack& stack = inferior_.stack(ref.thread);
+  const Frame shown = stack.frames.at(ref.index).shown;
+  if (shown.kind == FrameKind::python) {
+    throw Error(ErrorCode::unsupported,
+                "watchpoints are for native data, and this is a Python frame",
+                "Select a C++ or kernel frame, or use a breakpoint with a condition.");
+  }
+  const std::string& expression = request.location.name;
+  const char* command = request.access == WatchAccess::write  ? "watch"
+                        : request.access == WatchAccess::read ? "rwatch"
+                                                              : "awatch";
+  Address address = 0;
+  gdb::Answer answer;
+  gdb::Tracer& tracer = *inferior_.tracer;
+  inferior_.in_frame(ref, [&](gdb::FrameView& frame) {
+    NativeValues native(inferior_);
+    const std::string in_c = native.for_gdb(ref, frame, expression);
+    native.release();
+    gdb::Values values(tracer);
+    address = values.evaluate(frame, fmt::format("(char*)&({})", in_c), false).address.value_or(0);
+    values.release();
+    const std::string line = fmt::format("{} -location ({})", command, in_c);
+    answer = frame.run({gdb::console_command(line, frame.options())}, false).front();
+  });
+  const std::optional<int> number = tracer.take_new_watchpoint();
+  if (!number || !answer.error.empty()) {
+    if (number) tracer.remove_watchpoint(*number);
+    throw Error(ErrorCode::unsupported, fmt::format("the processor can't watch '{}'", expression),
+                "It watches four places of up to eight bytes each: delete a watchpoint, or watch "
+                "one member or element.");
+  }
+  Watch& watch = watches_[id] = {*number};
+  for (std::size_t i = 0; i < stack.machine.size(); ++i) {
+    const MachineFrame& frame = stack.machine[i];
+    if (!watch.home && address >= frame.registers.sp() - (i == 0 ? arch::red_zone : 0) &&
+        address < frame.cfa) {
+      watch.home = {ref.thread, frame.cfa, return_address_of(stack, i)};
+    }
+  }
+  if (watch.home && watch.home->return_address != 0)
+    tracer.add_breakpoint(watch.home->return_address);
+  context_.table.add_site(
+      id, {shown.kind, inferior_.id, shown.function, shown.file, shown.line, address});
+}
+
+bool Watchpoints::any_removed() const {
+  return std::ranges::any_of(watches_,
+                             [&](const auto& each) { return !context_.table.has(each.first); });
+}
+
+void Watchpoints::drop_removed() {
+  std::erase_if(watches_, [&](const auto& each) {
+    if (context_.table.has(each.first)) return false;
+    inferior_.tracer->remove_watchpoint(each.second.number);
+    if (each.second.home) inferior_.tracer->remove_breakpoint(each.second.home->return_address);
+    return true;
+  });
+}
+
+void Watchpoints::expire(BreakpointId id) {
+  context_.notice(fmt::format("Watchpoint {} is deleted: the frame that had {} has returned.", id,
+                              context_.table.get(id).request.location.name));
+  context_.retire(id);
+}
+
+void Watchpoints::notice_return(ThreadId thread, Address pc) {
+  for (const auto& [id, watch] : watches_) {
+    if (watch.home && watch.home->return_address == pc && context_.table.has(id) &&
+        watch.home->cfa == inferior_.tracer->registers(thread).general.sp()) {
+      expire(id);
+    }
+  }
+}
+
+// An exception or a longjmp leaves a frame without returning.
+bool Watchpoints::is_live(const Home& home) {
+  try {
+    const Stack& stack = inferior_.stack(home.thread);
+    for (std::size_t i = 0; i < stack.machine.size(); ++i) {
+      if (stack.machine[i].cfa == home.cfa)
+        return return_address_of(stack, i) == home.return_address;
+    }
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::tracer_lost) throw;
+  }
+  return false;
+}
+
+std::optional<StopInfo> Watchpoints::examine(const gdb::Halt& halt, Hits& hits) {
+  const auto found = std::ranges::find_if(
+      watches_, [&](const auto& each) { return each.second.number == halt.number; });
+  if (found == watches_.end() || !context_.table.has(found->first)) return std::nullopt;
+  const BreakpointId id = found->first;
+  const std::string expression = context_.table.get(id).request.location.name;
+  if (found->second.home && !is_live(*found->second.home)) {
+    expire(id);
+    return std::nullopt;
+  }
+  const ThreadRef thread = inferior_.thread_ref(halt.thread);
+  if (!hits.stops(id, thread)) return std::nullopt;
+  const std::string description =
+      halt.old_value.empty()
+          ? fmt::format("{} is {}", expression, halt.new_value)
+          : fmt::format("{} changed from {} to {}", expression, halt.old_value, halt.new_value);
+  return StopInfo{.stop = {StopReason::watch, FrameRef{thread}, description, {id}}};
+}
+
+}  // namespace sonde

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "breakpoints/hits.h"
+
+namespace sonde {
+
+// The user's watchpoints in one process, which must be halted. Each watches the memory that its
+// expression named when it was made.
+class Watchpoints {
+ public:
+  Watchpoints(SessionState& context, Inferior& inferior) : context_(context), inferior_(inferior) {}
+
+  void add(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
+  [[nodiscard]] bool any_removed() const;
+  void drop_removed();
+  // Deletes those whose frame the thread has just returned from.
+  void notice_return(ThreadId thread, Address pc);
+  std::optional<StopInfo> examine(const gdb::Halt& halt, Hits& hits);
+
+ private:
+  // The frame that a watched variable lives in.
+  struct Home {
+    ThreadRef thread;
+    Address cfa = 0;
+    Address return_address = 0;
+  };
+  struct Watch {
+    int number = 0;
+    std::optional<Home> home;
+  };
+
+  void expire(BreakpointId id);
+  bool is_live(const Home& home);
+
+  SessionState& context_;
+  Inferior& inferior_;
+  std::map<BreakpointId, Watch> watches_;
+};
+
+}  // namespace sonde

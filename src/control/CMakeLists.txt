@@ -1,0 +1,2 @@
+sonde_library(control USES sonde_agent_link sonde_device sonde_hangs)
+add_dependencies(sonde_control sonde_agent)

@@ -1,0 +1,297 @@
+#include "control/attach/attachment.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "control/attach/loader_data.h"
+#include "target/arch/arch.h"
+#include "target/permission.h"
+#include "target/procfs.h"
+
+namespace sonde {
+namespace {
+
+constexpr int tries_to_leave_libc = 20;
+constexpr std::size_t libc_frames_searched = 32;
+
+bool is_loader(const MachineFrame& frame) {
+  return frame.module && base_name(frame.module->path()).starts_with("ld-");
+}
+
+// Where a thread may hold a lock that loading a library needs.
+bool is_delicate(const MachineFrame& frame) {
+  return !frame.module || UserCode::glue_of(*frame.module) == "libc" ||
+         contains(base_name(frame.module->path()), "malloc");
+}
+
+Address entry_point_of(ProcessId process) {
+  const std::string bytes = read_file(fmt::format("/proc/{}/auxv", process)).value_or("");
+  Elf64_auxv_t item{};
+  for (std::size_t at = 0; at + sizeof item <= bytes.size(); at += sizeof item) {
+    std::memcpy(&item, bytes.data() + at, sizeof item);
+    if (item.a_type == AT_ENTRY) return item.a_un.a_val;  // NOLINT(*union-access)
+  }
+  return 0;
+}
+
+// For a library whose code lies at the same offset in its file as in its image.
+void lift_traps_by_file(Inferior& inferior, Module& module) {
+  if (module.file() == nullptr) return;
+  const std::string file =
+      read_file(fmt::format("/proc/{}/root{}", inferior.id, module.path())).value_or("");
+  std::string code(module.end() - module.start(), '\0');
+  code.resize(inferior.memory.read_some(module.start(), code.data(), code.size()));
+  const std::string_view original = std::string_view(file).substr(
+      std::min<std::size_t>(module.file()->code_start(), file.size()), code.size());
+  if (!original.starts_with(code.substr(0, 16))) return;
+  for (std::size_t at = 0; at < original.size(); ++at) {
+    // The zeros after the code are where Sonde's loader may be running.
+    if (code[at] == static_cast<char>(arch::trap_instruction) && original[at] != code[at] &&
+        original[at] != 0)
+      inferior.memory.write_some(module.start() + at, &original[at], 1);
+  }
+}
+
+// A copy of the agent in the program's own /tmp, for as long as it takes to load it. It is made
+// for a program that can't see Sonde's files, or may not read them.
+class LentAgent {
+ public:
+  LentAgent(ProcessId process, const std::string& agent)
+      : outside_(fmt::format("/proc/{}/root/tmp/libsonde-agent-XXXXXX", process)) {
+    const Descriptor file(mkostemp(outside_.data(), O_CLOEXEC));
+    if (!file) throw system_error("cannot copy the agent into the program's /tmp");
+    write_all(file.get(), read_file(agent).value_or(""));
+    fchmod(file.get(), S_IRUSR | S_IRGRP | S_IROTH);
+  }
+  LentAgent(const LentAgent&) = delete;
+  LentAgent& operator=(const LentAgent&) = delete;
+  ~LentAgent() { unlink(outside_.c_str()); }
+
+  [[nodiscard]] std::string path() const { return outside_.substr(outside_.find("/tmp/")); }
+
+ private:
+  std::string outside_;
+};
+
+}  // namespace
+
+Attachment::Attachment(SessionState& context, Inferior& inferior, Excursions& excursions,
+                       PythonLink& python)
+    : context_(context), inferior_(inferior), excursions_(excursions), python_(python) {}
+
+void Attachment::watch_tracer() {
+  gdb::Client& client = inferior_.tracer->client();
+  client.send(gdb::console_command("catch load"));
+  client.send(gdb::console_command("catch unload"));
+  client.on_record = [this, tracers = client.on_record](const gdb::MiRecord& record) {
+    const gdb::MiValue& fields = record.fields;
+    if (record.name == "stopped" && fields["reason"].text.starts_with("exited")) {
+      const int signal = signal_number(fields["signal-name"].text).value_or(0);
+      const auto code = static_cast<int>(std::strtol(fields["exit-code"].text.c_str(), nullptr, 8));
+      exit_ = {signal != 0 ? 128 + signal : code, signal};
+    }
+    tracers(record);
+  };
+}
+
+ExitStatus Attachment::exit_status() {
+  constexpr int most_ticks = 500;
+  const bool is_watched = inferior_.tracer && inferior_.tracer->is_running();
+  for (int tick = 0; is_watched && !exit_ && tick < most_ticks; ++tick)
+    inferior_.tracer->client().pump(true);
+  // Nothing else ends a process that is halted.
+  return exit_.value_or(ExitStatus{128 + SIGKILL, SIGKILL});
+}
+
+void Attachment::run_to_entry() {
+  gdb::Tracer& tracer = *inferior_.tracer;
+  const Address entry = entry_point_of(inferior_.id);
+  if (entry == 0 || tracer.registers(inferior_.id).general.pc() == entry) return;
+  tracer.add_breakpoint(entry);
+  do {
+    tracer.resume();
+  } while (tracer.wait_for_halt().kind == gdb::Halt::Kind::interrupted);
+  if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
+  tracer.remove_breakpoint(entry);
+  inferior_.libraries_changed();
+  inferior_.forget_stop();
+}
+
+bool Attachment::is_running_python() {
+  const std::optional<ThreadId> holder = python_.gil_holder();
+  if (!holder || is_blocked(*holder)) return false;
+  const Stack& stack = inferior_.stack({inferior_.id, *holder});
+  return stack.frames[stack.first_shown()].python.has_value();
+}
+
+// The kernel's own codes for a call that a signal has cut short run from 512 to 516.
+bool Attachment::is_blocked(ThreadId thread) {
+  return inferior_.registers(thread).is_blocked();
+}
+
+// Such a thread has the loader's lock, and may have it for ever.
+bool Attachment::is_loading_a_library() {
+  return std::ranges::any_of(procfs::threads(inferior_.id), [&](ThreadId thread) {
+    return std::ranges::any_of(inferior_.machine_frames(thread, SIZE_MAX), is_loader);
+  });
+}
+
+std::optional<ThreadId> Attachment::find_safe_thread() {
+  for (const ThreadId thread : procfs::threads(inferior_.id)) {
+    if (!is_blocked(thread)) {
+      if (!is_delicate(inferior_.machine_frames(thread, 1).front())) return thread;
+      continue;
+    }
+    const ThreadRegisters& registers = inferior_.tracer->registers(thread);
+    const MachineFrame innermost = inferior_.machine_frames(thread, 1).front();
+    const bool waits_inside_libc =
+        registers.system_call == SYS_futex && innermost.module &&
+        innermost.module->scopes_at(registers.general.pc()).back().name ==
+            "__lll_lock_wait_private";
+    if (!waits_inside_libc) return thread;
+  }
+  return std::nullopt;
+}
+
+// Runs a thread until it has left libc, or sleeps.
+std::optional<ThreadId> Attachment::make_safe_thread() {
+  gdb::Tracer& tracer = *inferior_.tracer;
+  for (int tries = 0; tries < tries_to_leave_libc; ++tries) {
+    if (const std::optional<ThreadId> thread = find_safe_thread()) return thread;
+    const std::vector<ThreadId> threads = procfs::threads(inferior_.id);
+    const ThreadId thread = threads.at(tries % threads.size());
+    const std::vector<MachineFrame> frames = inferior_.machine_frames(thread, libc_frames_searched);
+    const auto outside = std::ranges::find_if_not(frames, is_delicate);
+    if (outside == frames.end()) continue;
+    tracer.add_breakpoint(outside->registers.pc());
+    tracer.resume(thread);
+    tracer.client().meanwhile.on_tick = [&] { tracer.interrupt(); };
+    const gdb::Halt halt = tracer.wait_for_halt();
+    tracer.client().meanwhile.on_tick = nullptr;
+    if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
+    tracer.remove_breakpoint(outside->registers.pc());
+    inferior_.forget_stacks();
+    if (halt.kind == gdb::Halt::Kind::signal) break;
+  }
+  return std::nullopt;
+}
+
+Address Attachment::find_function(std::string_view name) {
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    const auto found = UserCode::glue_of(*module) == "libc" ? module->exported(name) : std::nullopt;
+    if (found) return *found;
+  }
+  throw Error(ErrorCode::unsupported, fmt::format("the program has no {}", name));
+}
+
+// The last page of a library's code usually ends in padding that nothing uses.
+Address Attachment::place_loader() {
+  const std::size_t size = arch::loader_code(0).size();
+  const std::size_t margin = 64;
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    if (!module->path().starts_with('/')) continue;
+    const std::string end =
+        inferior_.memory.read_bytes(module->end() - size - margin, size + margin);
+    if (end.find_first_not_of('\0') == std::string::npos) return module->end() - size;
+  }
+  throw Error(ErrorCode::unsupported, "the program's code has no spare room");
+}
+
+// One that an earlier attach has left is used again, under the name that it was loaded by.
+std::string Attachment::agent_in_reach() const {
+  std::string own = real_path(support_folder() + "/" + agent::library_name);
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    const std::string& path = module->path();
+    if (path.starts_with("/tmp/libsonde-agent-")) return path.substr(0, path.find(' '));
+    if (path == own) return own;
+  }
+  struct stat process {};
+  stat(fmt::format("/proc/{}", inferior_.id).c_str(), &process);
+  return shares_namespace(inferior_.id, "mnt") && process.st_uid == geteuid() ? own : "";
+}
+
+void Attachment::run_loader(ThreadId thread) {
+  if (!shares_namespace(inferior_.id, "net")) {
+    throw Error(ErrorCode::unsupported, "the program is in another network namespace",
+                fmt::format("Run Sonde under `nsenter --net --target {}`.", inferior_.id));
+  }
+  LoaderData data{.dlopen = find_function("dlopen"),
+                  .dlsym = find_function("dlsym"),
+                  .dlerror = find_function("dlerror"),
+                  .errno_location = find_function("__errno_location"),
+                  .start = {.sonde = shares_namespace(inferior_.id, "pid") ? getpid() : -1}};
+  std::string path = agent_in_reach();
+  std::optional<LentAgent> lent;
+  if (path.empty())
+    path = lent.emplace(inferior_.id, support_folder() + "/" + agent::library_name).path();
+  path.copy(data.path.data(), data.path.size() - 1);
+  std::string_view(agent::late_start_function).copy(data.function.data(), data.function.size() - 1);
+  context_.server.name().copy(data.start.socket.data(), data.start.socket.size() - 1);
+
+  const Address data_at =
+      (inferior_.spare_stack(thread) - sizeof data) & ~(arch::stack_alignment - 1);
+  const Address code_at = place_loader();
+  const std::string code = arch::loader_code(data_at);
+  inferior_.memory.write(data_at, data);
+  inferior_.memory.write_bytes(code_at, code);
+  excursions_.run_code(thread, code_at, code_at + arch::loader_trap_offset(), data_at);
+  inferior_.memory.write_bytes(code_at, std::string(code.size(), '\0'));
+  inferior_.libraries_changed();
+  data = inferior_.memory.read<LoaderData>(data_at);
+  if (data.start.landmarks.trampoline == 0) {
+    throw Error(ErrorCode::system, inferior_.memory.read_c_string(data.error));
+  }
+  inferior_.agent = data.start.landmarks;
+  python_.running = data.start.python_running;
+  python_.send_whole_config();
+}
+
+bool Attachment::load_agent() {
+  if (!lacks_agent()) return true;
+  if (is_loading_a_library()) return false;
+  const std::optional<ThreadId> thread = make_safe_thread();
+  if (!thread) return false;
+  try {
+    run_loader(*thread);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
+    has_failed_ = true;
+    if (inferior_.python() == nullptr && inferior_.cpu_runtime() == nullptr) return true;
+    const std::string problem = fmt::format(
+        "Python and kernels can be looked at but not stopped in, because the agent can't be "
+        "loaded: {}",
+        error.what());
+    context_.table.note_unsupported_python(problem);
+    context_.notice(problem);
+  }
+  return true;
+}
+
+void Attachment::dismiss_agent() {
+  if (!inferior_.agent) return;
+  if (const std::optional<ThreadId> thread = make_safe_thread()) excursions_.run_job(*thread, {});
+}
+
+void Attachment::mend_after_lost_tracer() {
+  // gdb has breakpoints of its own in the loader, which would end the program's next dlopen.
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    if (!base_name(module->path()).starts_with("ld-")) continue;
+    lift_traps_by_file(inferior_, *module);
+  }
+  // gdb halts threads with SIGSTOP, and one that it never took would stop the program for good.
+  kill(inferior_.id, SIGCONT);
+}
+
+}  // namespace sonde

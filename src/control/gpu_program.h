@@ -1,0 +1,11 @@
+#pragma once
+
+#include "control/session_state.h"
+
+namespace sonde {
+
+// The program as a GPU's session starts it: under compute-sanitizer if the context has one, and
+// with a place for the sources of kernels that it compiles.
+Program program_for_gpu(Program program, const SessionState& context);
+
+}  // namespace sonde

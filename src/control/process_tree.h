@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent_link/preload.h"
+#include "base/child.h"
+#include "control/process.h"
+
+namespace sonde {
+
+// The launched program and the descendants that are followed, from start to end.
+class ProcessTree {
+ public:
+  explicit ProcessTree(SessionState& context);
+  ProcessTree(const ProcessTree&) = delete;
+  ProcessTree& operator=(const ProcessTree&) = delete;
+  ~ProcessTree();
+
+  ProcessId launch(const Program& asked);
+  ProcessId attach(ProcessId id);
+  std::string device_to_attach = "auto";
+  [[nodiscard]] bool is_attached() const { return is_attached_; }
+  // The launched program's end is still reported.
+  void kill_all();
+  void release_all();
+  // The same as `kill_all`, but at once and in silence. An attached program is released.
+  void abandon();
+
+  // Serves the running processes until their new breakpoints are in force, so that nothing which
+  // the user does next can overtake those.
+  void await_breakpoints();
+
+  [[nodiscard]] ProcessId root() const { return root_; }
+  [[nodiscard]] bool root_lives() const { return members_.contains(root_); }
+  [[nodiscard]] std::vector<ProcessInfo> list() const;
+  // Throws if there is none.
+  std::shared_ptr<Process> get(ProcessId id);
+  [[nodiscard]] std::vector<std::shared_ptr<Process>> all() const;
+
+ private:
+  struct Member {
+    std::shared_ptr<Process> image;  // null between an exec and the next agent's first word
+    Descriptor handle;
+    EventLoop::Subscription end;
+    int number = 0;
+    bool is_rank = false;
+    int idle_rounds = 0;
+  };
+
+  void use_device(std::string_view device, bool check);
+  void follow(ProcessId id);
+  void note_doom(const Process& root);
+  void check_end(ProcessId id);
+  void drop_image(ProcessId id);
+  void follow_execs();
+  void make_round();
+  bool is_worth_staying();
+  void finish_or_stay();
+
+  // process_tree_calls.cpp
+  void collect_calls();
+  void dispatch_calls();
+  void dispatch(AgentCall call);
+  bool admit(ProcessId id, agent::Event event);
+  Member* followed_ancestor(ProcessId id);
+  bool is_below_python(ProcessId id);
+  void name_rank(ProcessId id, agent::Event event);
+
+  SessionState& context_;
+  std::string gdb_;
+  std::unique_ptr<gdb::Tracer> spare_tracer_;
+  Preload preload_;
+  bool follows_children_ = true;
+  bool released_ = false;
+  bool is_attached_ = false;
+  ProcessId root_ = 0;
+  std::optional<ExitStatus> root_doom_;
+  // Once the launched program has ended, the session may go on for its children.
+  std::optional<Exit> exit_;
+  std::chrono::steady_clock::time_point ended_at_;
+  bool said_it_stays_ = false;
+  EventLoop::Subscription stay_timer_;
+  int last_number_ = 0;
+  std::map<ProcessId, Member> members_;
+  EventLoop::Subscription round_timer_;
+  EventLoop::Subscription exec_timer_;
+  std::deque<AgentCall> calls_;
+  EventLoop::Subscription call_input_;
+  EventLoop::Subscription call_timer_;
+};
+
+}  // namespace sonde

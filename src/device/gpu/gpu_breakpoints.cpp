@@ -1,0 +1,128 @@
+#include "device/gpu/gpu_breakpoints.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "breakpoints/hipified.h"
+#include "target/names.h"
+
+namespace sonde {
+namespace {
+
+// Until its module is loaded, cuda-gdb gives an offset for an address.
+constexpr Address lowest_loaded = Address{1} << 32U;
+
+std::string command_for(const BreakpointRequest& request, const Location& location) {
+  std::string place;
+  if (location.kind == Location::Kind::line) {
+    place = fmt::format("--source {} --line {}", gdb::mi_quote(location.file), location.line);
+  } else if (location.kind == Location::Kind::function ||
+             (location.kind == Location::Kind::kernel_launch && !location.name.empty())) {
+    place = "--function " + gdb::mi_quote(location.name);
+  } else {
+    return {};
+  }
+  return fmt::format("-break-insert -f {}{}",
+                     request.condition.empty() ? ""
+                                               : fmt::format("--force-condition -c {} ",
+                                                             gdb::mi_quote(request.condition)),
+                     place);
+}
+
+}  // namespace
+
+// The host's half of a hipified source is loaded before its kernels are.
+const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
+  const Location& location = breakpoint.request.location;
+  if (context_.vendor != Vendor::rocm) return location;
+  Compiled& compiled = compiled_[breakpoint.id];
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    if (compiled.copy || !compiled.searched.insert(module).second) continue;
+    if (!context_.user_code.may_be_users(*module)) continue;
+    const std::vector<Location> copies = hipified_copies(location, *module);
+    if (!copies.empty()) compiled.copy = copies.front();
+  }
+  return compiled.copy ? *compiled.copy : location;
+}
+
+std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
+  std::map<BreakpointId, std::string> commands;
+  for (const Breakpoint& each : context_.table.listed()) {
+    const Location& location = each.request.location;
+    // Triton's and Numba's kernels have their lines in Python files, which are the agent's.
+    if (!each.request.enabled || !may_be_native(location)) continue;
+    if (!location.holds_in(inferior_.rank_mark.rank)) continue;
+    if (std::string command = command_for(each.request, as_compiled(each)); !command.empty()) {
+      commands[each.id] = std::move(command);
+    }
+  }
+  return commands;
+}
+
+bool GpuBreakpoints::is_behind() {
+  return !std::ranges::equal(wanted(), planted_, [](const auto& wanted, const auto& planted) {
+    return wanted.first == planted.first && wanted.second == planted.second.command;
+  });
+}
+
+void GpuBreakpoints::plant(gdb::Client& client) {
+  const std::map<BreakpointId, std::string> commands = wanted();
+  std::vector<std::string> removals;
+  std::erase_if(planted_, [&](const auto& each) {
+    const auto command = commands.find(each.first);
+    if (command != commands.end() && command->second == each.second.command) return false;
+    removals.push_back(fmt::format("-break-delete {}", each.second.number));
+    return true;
+  });
+  client.run_all(removals);
+  for (const auto& [id, command] : commands) {
+    if (planted_.contains(id)) continue;
+    const gdb::Answer answer = client.run(command);
+    planted_[id] = {answer.fields["bkpt"]["number"].number(), command};
+    if (!answer.error.empty()) context_.table.set_problem(id, answer.error);
+    take_news(answer.fields["bkpt"]);
+  }
+}
+
+void GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
+  const std::optional<BreakpointId> id = with_number(breakpoint["number"].number());
+  if (!id) return;
+  const std::vector<Address> before = std::exchange(planted_[*id].sites, {});
+  std::vector<Address>& now = planted_[*id].sites;
+  for (const gdb::MiValue& place :
+       breakpoint.has("locations") ? breakpoint["locations"].items : std::vector{breakpoint}) {
+    const Address address = parse_hex(place["addr"].text).value_or(0);
+    if (address < lowest_loaded || place["enabled"].text != "y") continue;
+    if (inferior_.modules().at(address)) continue;
+    now.push_back(address);
+    context_.table.add_site(*id,
+                            {FrameKind::device, inferior_.id, function_name(place["func"].text),
+                             place["fullname"].text, place["line"].number(), address});
+  }
+  context_.table.remove_sites([&](BreakpointId each, const Site& site) {
+    return each == id && site.process == inferior_.id &&
+           std::ranges::count(before, site.address) > std::ranges::count(now, site.address);
+  });
+}
+
+std::optional<BreakpointId> GpuBreakpoints::with_number(int number) const {
+  for (const auto& [id, planted] : planted_) {
+    if (planted.number == number && number != 0) return id;
+  }
+  return std::nullopt;
+}
+
+std::optional<BreakpointId> GpuBreakpoints::catching(Location::Kind kind) const {
+  for (const Breakpoint& each : context_.table.listed()) {
+    const Location& location = each.request.location;
+    if (each.request.enabled && location.kind == kind && location.name.empty() &&
+        location.holds_in(inferior_.rank_mark.rank)) {
+      return each.id;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sonde

@@ -1,0 +1,135 @@
+// Stacks, the list of threads, and machine code. gpu_values.cpp has the values.
+#include "device/gpu/gpu_threads.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "target/names.h"
+
+namespace sonde {
+namespace {
+
+constexpr Address longest_gpu_instruction = 16;
+// The host's code can lie close to a GPU's, so this is about one large function.
+constexpr Address reach_of_code = Address{1} << 16U;
+
+// Without debug information, gdb gives the parameters' types too.
+std::string device_function(const std::string& name) {
+  if (!name.ends_with(')') || name.ends_with("operator()")) return function_name(name);
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
+}  // namespace
+
+std::vector<Frame> GpuThreads::own_frames(const KernelThread& thread) {
+  const auto known = std::ranges::find(known_, thread, &Known::thread);
+  if (known != known_.end()) return known->frames;
+  const gdb::Answer answer =
+      device_.client().run("-stack-list-frames " + device_.select(thread, 0));
+  std::vector<Frame> frames;
+  for (const gdb::MiValue& each : answer.checked().fields["stack"].items) {
+    Frame& frame = frames.emplace_back(Frame{.kind = FrameKind::device,
+                                             .function = device_function(each["func"].text),
+                                             .file = each["fullname"].text,
+                                             .line = each["line"].number(),
+                                             .pc = parse_hex(each["addr"].text).value_or(0)});
+    if (frame.line == 0) {
+      frame.caveat = fmt::format("it was built without {}, so `disassemble` is all there is to see",
+                                 thread.launch.device == "cuda" ? "-G or -lineinfo" : "-g");
+    }
+  }
+  if (frames.empty()) frames.push_back({.kind = FrameKind::device, .function = "??"});
+  known_.push_back({thread, frames});
+  return frames;
+}
+
+std::vector<Frame> GpuThreads::stack(const ThreadRef& thread) {
+  std::vector<Frame> frames = own_frames(thread.kernel.value());
+  const Origin origin = origin_of(thread.kernel.value().launch);
+  std::string& caveat = frames.back().caveat;
+  caveat += (caveat.empty() || origin.caveat.empty() ? "" : "; ") + origin.caveat;
+  frames.insert(frames.end(), origin.frames.begin(), origin.frames.end());
+  return frames;
+}
+
+std::optional<FrameRef> GpuThreads::on_host(const FrameRef& frame) {
+  const KernelThread& thread = frame.thread.kernel.value();
+  const std::size_t own = own_frames(thread).size();
+  if (frame.index < own) return std::nullopt;
+  if (const ThreadId waiting = origin_of(thread.launch).waiting) {
+    return FrameRef{{process_, waiting}, frame.index - own};
+  }
+  throw Error(ErrorCode::evaluation,
+              "this frame was recorded at the launch, and the host has gone on since",
+              "Run with --serialize to keep the host in the launch; `threads` shows where it is.");
+}
+
+std::vector<RunningKernel> GpuThreads::kernels() {
+  std::vector<RunningKernel> kernels;
+  for (const ResidentKernel& resident : device_.kernels()) {
+    RunningKernel& kernel = kernels.emplace_back(RunningKernel{resident.launch});
+    for (const ThreadSpan& span : resident.threads) {
+      kernel.threads.push_back({span.block, span.first, span.last, span.count,
+                                span.active ? "stopped" : "inactive", span.file, span.line});
+    }
+  }
+  return kernels;
+}
+
+ThreadRef GpuThreads::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
+  const KernelThread wanted{from.kernel.value().launch, block, thread};
+  check_within_launch(wanted);
+  own_frames(wanted);
+  return {from.process, from.thread, wanted};
+}
+
+const GpuThreads::Known* GpuThreads::near(Address address) const {
+  const auto known = std::ranges::find_if(known_, [&](const Known& each) {
+    return std::ranges::any_of(each.frames, [&](const Frame& frame) {
+      return address - frame.pc + reach_of_code < 2 * reach_of_code;
+    });
+  });
+  return known != known_.end() ? &*known : nullptr;
+}
+
+std::vector<Instruction> GpuThreads::disassemble(Address address, int offset, int count) {
+  const Known* known = near(address);
+  if (known == nullptr) return {};
+  const std::string options = device_.select(known->thread, 0);
+  const gdb::Answer answer =
+      device_.client().run(fmt::format("-data-disassemble {} -a {:#x} -- 4", options, address));
+  std::vector<Instruction> all;
+  const auto add = [&](const gdb::MiValue& each, const gdb::MiValue& source) {
+    all.push_back({.address = parse_hex(each["address"].text).value_or(0),
+                   .text = each["inst"].text,
+                   .function = device_function(each["func-name"].text),
+                   .file = source["fullname"].text,
+                   .line = source["line"].number()});
+  };
+  for (const gdb::MiValue& source : answer.checked().fields["asm_insns"].items) {
+    if (source.has("inst")) add(source, source);
+    for (const gdb::MiValue& each : source["line_asm_insn"].items) add(each, source);
+  }
+  const auto at = std::ranges::find_if(all, [&](const Instruction& each) {
+    return each.address - address < longest_gpu_instruction;
+  });
+  const std::ptrdiff_t first =
+      std::clamp<std::ptrdiff_t>(at - all.begin() + offset, 0, std::ssize(all));
+  return {all.begin() + first, all.begin() + std::min(first + count, std::ssize(all))};
+}
+
+void GpuThreads::forget() {
+  known_.clear();
+  first_handle_ += openables_.size();
+  openables_.clear();
+}
+
+}  // namespace sonde

@@ -1,0 +1,122 @@
+// Drives one session from the terminal: whose turn it is, which stop is shown, and when to leave.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "config/launch/entry.h"
+#include "frontends/cli/gathering.h"
+#include "frontends/cli/input.h"
+#include "frontends/cli/interrupts.h"
+#include "frontends/cli/screen.h"
+#include "frontends/cli/terminal.h"
+#include "frontends/commands/console.h"
+#include "hangs/hang_watch.h"
+#include "session/session.h"
+
+namespace sonde::cli {
+
+struct Plan {
+  Program program;
+  std::vector<BreakpointRequest> breakpoints;
+  std::vector<std::string> commands;  // from -x
+  std::vector<SetupCommand> setup;
+  bool batch = false;
+  bool can_restart = false;
+  bool always_stops_on_entry = false;  // and not just for want of a breakpoint
+  std::optional<ProcessId> attach_to;  // instead of `program`
+  std::optional<std::chrono::milliseconds> hang_after;
+  std::string save_core;  // where, on a crash or a hang
+  std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session = Session::create;
+};
+
+class Driver : private Listener {
+ public:
+  Driver(const Plan& plan, commands::View& view, Screen& screen);
+
+  // Returns the exit status.
+  int run();
+
+ private:
+  void on_stop(const Stop& stop) override;
+  void on_exit(const Exit& exit) override;
+  void on_breakpoint_changed(const Breakpoint& breakpoint) override;
+  void on_breakpoint_removed(BreakpointId id) override;
+  void on_log(BreakpointId id, const std::string& message) override;
+  void on_notice(const std::string& message) override;
+  void on_error(const std::string& message) override;
+  void on_failure(const std::string& message, int code) override;
+  void on_process(ProcessId id, bool alive) override;
+
+  void watch_for_hangs();
+  void point_out_namesake(const Breakpoint& breakpoint);
+  [[nodiscard]] bool has_turn() const;
+  [[nodiscard]] std::optional<Stop> waiting_stop() const;
+  void show(const Stop& stop);
+  void await(ProcessId process);
+  void end_gathering();
+  void pause();
+  void take_terminal();
+  void set_up_gdb(const FrameRef& frame);
+
+  void take_turn();
+  void prompt();
+  std::unique_ptr<Input> make_input();
+  void wait_for_terminal();
+  void execute(const std::string& line);
+  void let_batch_run_on();
+  void resume(ProcessId process);
+  void interrupt(bool from_terminal);
+  void quit();
+  void restart();
+  void launch_again();
+  void save_core(const FrameRef& frame);
+
+  const Plan& plan_;
+  commands::View& view_;
+  Screen& screen_;
+  // In this order, the program has gone before the terminal is restored.
+  Terminal terminal_;
+  EventLoop loop_;
+  Interrupts interrupts_;
+  std::unique_ptr<Session> session_;
+  commands::Console console_;
+  std::unique_ptr<Input> input_;
+  std::vector<EventLoop::Subscription> signals_;
+
+  ProcessId program_ = 0;
+  std::deque<std::string> script_;
+  std::vector<SetupCommand> setup_;
+  commands::Outcome last_;
+  bool reading_ = false;
+  bool has_had_input_ = false;
+  bool line_abandoned_ = false;
+  bool in_background_ = false;  // the program runs, and the prompt stays
+  bool running_on_ = false;     // a batch's commands are used up
+  bool detached_ = false;
+  int cores_saved_ = 0;
+  StopReason last_reason_ = StopReason::entry;
+  std::optional<HangWatch> hang_watch_;
+  std::optional<Hang> hang_;  // until the pause has come
+  bool quitting_ = false;
+  bool restarting_ = false;  // while `quitting_`
+  std::optional<int> status_;
+
+  // While a process steps, the stops of the others wait, but not for ever: it may need them.
+  ProcessId awaited_ = 0;
+  EventLoop::Subscription patience_;
+  Gathering gathering_{loop_};
+  EventLoop::Subscription announcement_;
+
+  std::set<BreakpointId> announced_;  // as bound
+  std::set<BreakpointId> with_namesake_;
+  std::vector<Breakpoint> removed_unbound_;
+};
+
+}  // namespace sonde::cli

@@ -1,0 +1,55 @@
+#include "frontends/cli/interrupts.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+
+namespace sonde::cli {
+namespace {
+
+std::atomic<Session*> session_to_cancel = nullptr;
+std::atomic<int> wake_fd = -1;
+
+void on_interrupt(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  if (Session* session = session_to_cancel) {
+    session->cancel();
+  } else {
+    const bool from_terminal = info->si_code == SI_KERNEL;
+    // A full pipe has enough interrupts in it.
+    [[maybe_unused]] const ssize_t written = write(wake_fd, &from_terminal, 1);
+  }
+  errno = saved;
+}
+
+}  // namespace
+
+Interrupts::Interrupts(EventLoop& loop, Task task) {
+  fcntl(pipe_.writer.get(), F_SETFL, O_NONBLOCK);
+  wake_fd = pipe_.writer.get();
+  readable_ = loop.on_readable(pipe_.reader.get(), [this, task = std::move(task)] {
+    bool from_terminal = false;
+    if (read(pipe_.reader.get(), &from_terminal, 1) == 1) task(from_terminal);
+  });
+  struct sigaction action {};
+  action.sa_sigaction = on_interrupt;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+Interrupts::~Interrupts() {
+  signal(SIGINT, SIG_IGN);
+}
+
+Interrupts::Cancelling::Cancelling(Session& session) {
+  session_to_cancel = &session;
+}
+
+Interrupts::Cancelling::~Cancelling() {
+  session_to_cancel = nullptr;
+}
+
+}  // namespace sonde::cli

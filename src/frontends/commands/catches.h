@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/model.h"
+
+namespace sonde::commands {
+
+// For `catch EVENT TYPES if CONDITION`. Nothing if the event is no kind of exception.
+std::optional<BreakpointRequest> exception_catch(std::string_view event, std::string_view types,
+                                                 std::string_view condition);
+
+}  // namespace sonde::commands

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "frontends/commands/console.h"
+
+namespace sonde::commands {
+
+// Commands, files, functions and variables. It never fails and never runs the program's code.
+Completions complete_line(Context& context, std::string_view line);
+
+}  // namespace sonde::commands

@@ -1,0 +1,84 @@
+// The commands of the prompt, for every front end: the terminal, and an editor's console.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontends/commands/view.h"
+#include "session/session.h"
+
+namespace sonde::commands {
+
+class Context;
+
+// What a command did that its front end must know.
+struct Outcome {
+  enum class Kind {
+    done,
+    stepping,    // `process` runs, and should soon stop again
+    running,     // `process` runs
+    background,  // `process` runs, and the user wants to go on typing
+    pausing,     // a stop is on its way
+    detached,
+    // Nothing has been done yet: these two are up to the front end.
+    quit,
+    restart,
+  };
+  Kind kind = Kind::done;
+  ProcessId process = 0;
+  // What an empty line should do next; empty if nothing.
+  std::string again;
+  // After `next 5`: how many more times to run `again`, for as long as each step ends as a step.
+  int repeats = 0;
+  // After a command for several processes: those whose stops should be shown together.
+  std::vector<ProcessId> awaited;
+};
+
+struct Completions {
+  std::size_t start = 0;           // where in the line the word being completed begins
+  std::vector<std::string> words;  // sorted; each replaces the line from `start` on
+};
+
+class Console {
+ public:
+  // `before_running` is called just before a command lets the program run.
+  Console(Session& session, View& view, std::function<void()> before_running = {});
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  // Runs one line and shows its result in the view. Throws `Error`.
+  Outcome execute(std::string_view line);
+  // Whether the line's first word names a command.
+  static bool is_command(std::string_view line);
+  // `line` is the text before the cursor.
+  Completions complete(std::string_view line);
+
+  // The front end passes on what the session tells it, and what it resumes by itself.
+  void note_stop(const Stop& stop);
+  void note_running(ProcessId process);  // or gone
+
+  // Shows a noted stop, with the `display` expressions, and moves the focus there.
+  void show_stop(ProcessId process);
+  // Shows in a few lines the stops that the user has not heard of.
+  void announce_stops();
+  [[nodiscard]] std::optional<Stop> stop_of(ProcessId process) const;
+  // The oldest noted stop of a process that doesn't have the focus.
+  [[nodiscard]] std::optional<Stop> unseen_stop() const;
+
+  // The selected frame; none while its process runs.
+  [[nodiscard]] std::optional<FrameRef> focus() const;
+  void set_focus(const std::optional<FrameRef>& frame);
+
+ private:
+  std::unique_ptr<Context> context_;
+};
+
+// "LOCATION [if CONDITION]". A bare line number is in `current_file`. Throws ErrorCode::usage.
+BreakpointRequest parse_breakpoint(std::string_view text, std::string_view current_file = {});
+
+}  // namespace sonde::commands

@@ -1,0 +1,198 @@
+#include "frontends/commands/context.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "frontends/commands/source_files.h"
+#include "frontends/commands/text/places.h"
+#include "session/tensor_names.h"
+
+namespace sonde::commands {
+
+void Context::note_stop(const Stop& stop) {
+  note_running(stop.frame.thread.process);
+  stops_by_process_[stop.frame.thread.process] = stopped_.insert(stopped_.end(), {stop});
+}
+
+void Context::note_running(ProcessId process) {
+  if (const auto entry = stops_by_process_.extract(process)) stopped_.erase(entry.mapped());
+  if (focus_ && focus_->thread.process == process) set_focus(std::nullopt);
+}
+
+std::optional<Stop> Context::stop_of(ProcessId process) const {
+  const auto entry = stops_by_process_.find(process);
+  return entry != stops_by_process_.end() ? std::optional(entry->second->stop) : std::nullopt;
+}
+
+std::optional<Stop> Context::unseen_stop() const {
+  for (const Stopped& stopped : stopped_) {
+    if (!focus_ || stopped.stop.frame.thread.process != focus_->thread.process) return stopped.stop;
+  }
+  return std::nullopt;
+}
+
+std::string Context::describe(const Stop& stop) const {
+  const std::string why = stop.description.empty() ? "" : ": " + stop.description;
+  const std::vector<Frame> frames = session_.stack(stop.frame.thread);
+  if (stop.frame.index >= frames.size()) return "in unknown code" + why;
+  // Paused processes are at some instruction of a library, which says little and is never equal.
+  auto frame = frames.begin() + static_cast<std::ptrdiff_t>(stop.frame.index);
+  const auto sourced = std::find_if(
+      frame, frames.end(), [](const Frame& each) { return !each.hidden() && each.line > 0; });
+  if (sourced != frames.end()) frame = sourced;
+  return fmt::format("in {} at {}{}", frame->function, place_of(*frame), why);
+}
+
+void Context::announce_stops() {
+  if (std::ranges::all_of(stopped_, &Stopped::announced)) return;
+  show_where_all_stand();
+}
+
+void Context::show_where_all_stand() {
+  std::vector<ProcessInfo> processes = session_.processes();
+  std::ranges::stable_sort(processes, {}, &ProcessInfo::rank);
+  Groups places;
+  for (const ProcessInfo& process : processes) {
+    const auto entry = stops_by_process_.find(process.id);
+    if (entry == stops_by_process_.end()) continue;
+    entry->second->announced = true;
+    try {
+      places.add(process, describe(entry->second->stop));
+    } catch (const Error& error) {
+      places.add(process, "where Sonde can't see: " + error.cause(), true);
+    }
+  }
+  if (!places.all().empty()) view_.stops(places.all());
+}
+
+void Context::show_stop(ProcessId process) {
+  const auto entry = stops_by_process_.find(process);
+  if (entry == stops_by_process_.end()) return;
+  const auto stopped = entry->second;
+  stopped->announced = true;
+  set_focus(stopped->stop.frame);
+  StopReport report{.stop = stopped->stop, .process = {process}};
+  std::string trouble;
+  try {
+    const std::vector<ProcessInfo> processes = session_.processes();
+    const auto own = std::ranges::find(processes, process, &ProcessInfo::id);
+    if (own != processes.end()) report.process = *own;
+    report.names_process = processes.size() > 1 || report.process.number > 1;
+    report.names_thread = report.stop.frame.thread.thread != system_id(report.process);
+    if (report.names_thread && report.stop.reason != StopReason::step) {
+      for (const ThreadInfo& each : session_.threads(process)) {
+        if (each.id == report.stop.frame.thread.thread) report.thread_name = each.python_name;
+      }
+    }
+    report.stack = stack();
+    name_tensor(session_, report.stop);
+  } catch (const Error& error) {
+    // The user must hear of the stop even when its stack can't be read.
+    trouble = error.what();
+  }
+  view_.stop(report);
+  if (!trouble.empty()) view_.error(trouble);
+  if (report.stop.frame.index < report.stack.size()) {
+    show_displays(report.stack[report.stop.frame.index].frame.kind);
+  }
+  announce_stops();
+}
+
+void Context::show_displays(FrameKind kind) {
+  for (const Display& display : displays_) {
+    if (display.kind != kind) continue;
+    try {
+      view_.value(display.expression, session_.evaluate(focus(), display.expression, true));
+    } catch (const Error& error) {
+      // Out of scope here, which is no news.
+      if (error.code() != ErrorCode::evaluation) view_.error(error.what());
+    }
+  }
+}
+
+FrameRef Context::focus() const {
+  if (focus_) return *focus_;
+  throw Error(ErrorCode::wrong_state, "the program is running",
+              "Pause it first, with `interrupt` or Ctrl-C.");
+}
+
+void Context::set_focus(const std::optional<FrameRef>& frame) {
+  focus_ = frame;
+  if (frame) process_ = frame->thread.process;
+  listed_.reset();
+}
+
+ProcessId Context::process() const {
+  if (focus_) return focus_->thread.process;
+  const std::vector<ProcessInfo> processes = session_.processes();
+  if (processes.empty()) throw Error(ErrorCode::wrong_state, "no program is running");
+  const bool alive = std::ranges::find(processes, process_, &ProcessInfo::id) != processes.end();
+  return alive ? process_ : processes.front().id;
+}
+
+void Context::select_process(ProcessId process) {
+  set_focus(std::nullopt);
+  process_ = process;
+  show_stop(process);
+}
+
+Stack Context::stack() const {
+  const FrameRef selected = focus();
+  std::vector<Frame> frames = session_.stack(selected.thread);
+  // Wherever a stop is, be it in glue, the user must see it.
+  if (const auto stop = stop_of(selected.thread.process)) {
+    const FrameRef& at = stop->frame;
+    if (at.thread.thread == selected.thread.thread && at.thread.kernel == selected.thread.kernel &&
+        at.index < frames.size()) {
+      frames[at.index].glue.clear();
+    }
+  }
+  if (selected.index < frames.size()) {
+    const Frame& frame = frames[selected.index];
+    if (frame.kind == FrameKind::python && !is_regular_file(frame.file)) {
+      remember_source(frame.file, session_.source(selected));
+    }
+  }
+  Stack numbered;
+  int shown = 0;
+  int hidden = 0;
+  for (Frame& frame : frames) {
+    std::string number = frame.hidden() ? "h" + std::to_string(++hidden) : std::to_string(shown++);
+    const bool is_selected = numbered.size() == selected.index;
+    numbered.push_back({std::move(frame), std::move(number), is_selected});
+  }
+  return numbered;
+}
+
+Frame Context::frame() const {
+  const FrameRef selected = focus();
+  const std::vector<Frame> frames = session_.stack(selected.thread);
+  if (selected.index >= frames.size()) {
+    throw Error(ErrorCode::wrong_state, "this thread has no frame that can be read",
+                "Choose another with `threads` and `thread`.");
+  }
+  return frames[selected.index];
+}
+
+std::string Context::current_file() const {
+  if (listed_) return listed_->file;
+  return focus_ ? frame().file : std::string();
+}
+
+void Context::select_frame(std::size_t index) {
+  const ThreadRef thread = focus().thread;
+  set_focus(FrameRef{thread, index});
+  const Stack frames = stack();
+  if (index < frames.size()) view_.focus(thread, frames[index]);
+}
+
+void Context::select_thread(const ThreadRef& thread) {
+  const std::size_t index = first_shown(session_.stack(thread));
+  set_focus(FrameRef{thread, index});
+  select_frame(index);
+}
+
+}  // namespace sonde::commands

@@ -1,0 +1,240 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "frontends/commands/catches.h"
+#include "frontends/commands/table.h"
+#include "frontends/commands/words.h"
+
+namespace sonde::commands {
+namespace {
+
+// "WHAT if CONDITION"; either part may be missing.
+Cut cut_condition(std::string_view text) {
+  text = trim(text);
+  for (std::size_t at = text.find("if"); at != std::string_view::npos;
+       at = text.find("if", at + 1)) {
+    const std::string_view after = text.substr(at + 2);
+    if (at > 0 && text[at - 1] != ' ' && text[at - 1] != '\t') continue;
+    if (after.empty()) {
+      throw Error(ErrorCode::usage, "`if` needs a condition", "For example: train.py:12 if i > 3");
+    }
+    if (contains(" \t(", after.substr(0, 1))) return {trim(text.substr(0, at)), trim(after)};
+  }
+  return {text, {}};
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted = text.size() >= 2 && contains("'\"", text.substr(0, 1)) &&
+                      text.find(text.front(), 1) == text.size() - 1;
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+// pdb writes "FILE:LINE, CONDITION".
+Cut cut_pdb_condition(std::string_view text) {
+  const std::size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return {text, {}};
+  const std::string_view where = trim(text.substr(0, comma));
+  if (!parse_integer(where.substr(where.rfind(':') + 1))) return {text, {}};
+  return {where, trim(text.substr(comma + 1))};
+}
+
+Outcome add(Context& context, const BreakpointRequest& request) {
+  const bool watches = request.location.kind == Location::Kind::watch;
+  const auto frame = watches ? std::optional(context.focus()) : std::nullopt;
+  context.view().breakpoint(context.session().add_breakpoint(request, frame),
+                            BreakpointNews::added);
+  return {};
+}
+
+BreakpointRequest request_from(Context& context, std::string_view text) {
+  const Cut cut = cut_condition(text);
+  if (!cut.first.empty()) return parse_breakpoint(text, context.current_file());
+  const Frame here = context.frame();
+  if (here.line == 0) throw misuse("break", "this frame has no source line, so name a location");
+  return {{Location::Kind::line, here.file, here.line}, std::string(cut.rest)};
+}
+
+Outcome add_plain(Context& context, std::string_view text) {
+  return add(context, request_from(context, text));
+}
+
+Outcome add_temporary(Context& context, std::string_view text) {
+  BreakpointRequest request = request_from(context, text);
+  request.temporary = true;
+  return add(context, request);
+}
+
+Outcome add_log(Context& context, std::string_view text) {
+  // A quoted location may hold blanks and a condition.
+  Cut cut = cut_word(text);
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    const std::size_t end = std::min(text.find(text.front(), 1), text.size() - 1) + 1;
+    cut = {unquoted(text.substr(0, end)), trim(text.substr(end))};
+  }
+  require(cut.rest, "log", "a location and a message");
+  BreakpointRequest request = request_from(context, cut.first);
+  request.log_message = unquoted(cut.rest);
+  return add(context, request);
+}
+
+template <WatchAccess access>
+Outcome add_watch(Context& context, std::string_view text) {
+  const auto [expression, condition] = cut_condition(text);
+  require(expression, "watch", "an expression");
+  return add(context, {.location = {.kind = Location::Kind::watch, .name = std::string(expression)},
+                       .condition = std::string(condition),
+                       .access = access});
+}
+
+Outcome add_catch(Context& context, std::string_view text) {
+  const auto [what, condition] = cut_condition(text);
+  const auto [event, kernel] = cut_word(what);
+  if (const auto request = exception_catch(event, kernel, condition)) return add(context, *request);
+  if (text == "gpu-error") return add(context, {{Location::Kind::gpu_error}});
+  if (event != "launch") {
+    throw misuse(
+        "catch",
+        "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch or gpu-error");
+  }
+  return add(context, {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
+                       std::string(condition)});
+}
+
+Breakpoint numbered(Context& context, std::string_view number) {
+  const int id = number_from(number, "a breakpoint's number");
+  for (const Breakpoint& breakpoint : context.session().breakpoints()) {
+    if (breakpoint.id == id) return breakpoint;
+  }
+  throw Error(ErrorCode::usage, fmt::format("there is no breakpoint {}", id),
+              "`info breakpoints` lists them.");
+}
+
+// Every word is checked before any breakpoint is touched. With no words, all of them.
+std::vector<Breakpoint> chosen(Context& context, std::string_view text) {
+  std::vector<Breakpoint> all = context.session().breakpoints();
+  if (text.empty()) {
+    if (all.empty()) context.view().breakpoints(all);
+    return all;
+  }
+  std::vector<std::pair<int, int>> ranges;
+  for (const std::string_view word : words_of(text)) {
+    const std::size_t dash = word.find('-', 1);
+    const int first = numbered(context, word.substr(0, dash)).id;
+    const bool single = dash == std::string_view::npos;
+    ranges.emplace_back(
+        first, single ? first : number_from(word.substr(dash + 1), "the end of a range", first));
+  }
+  std::erase_if(all, [&](const Breakpoint& breakpoint) {
+    return std::ranges::none_of(ranges, [&](const auto& range) {
+      return range.first <= breakpoint.id && breakpoint.id <= range.second;
+    });
+  });
+  return all;
+}
+
+void change(Context& context, const Breakpoint& changed) {
+  context.view().breakpoint(context.session().change_breakpoint(changed.id, changed.request),
+                            BreakpointNews::changed);
+}
+
+Outcome remove(Context& context, std::string_view numbers) {
+  for (const Breakpoint& breakpoint : chosen(context, numbers)) {
+    context.session().remove_breakpoint(breakpoint.id);
+    context.view().message(fmt::format("Deleted breakpoint {}", breakpoint.id));
+  }
+  return {};
+}
+
+template <bool enabled>
+Outcome set_enabled(Context& context, std::string_view numbers) {
+  for (Breakpoint& breakpoint : chosen(context, numbers)) {
+    breakpoint.request.enabled = enabled;
+    change(context, breakpoint);
+  }
+  return {};
+}
+
+Outcome set_condition(Context& context, std::string_view text) {
+  require(text, "condition", "a breakpoint's number");
+  const auto [number, condition] = cut_word(text);
+  Breakpoint breakpoint = numbered(context, number);
+  breakpoint.request.condition = condition;
+  change(context, breakpoint);
+  return {};
+}
+
+Outcome ignore(Context& context, std::string_view text) {
+  const auto [number, count_text] = cut_word(text);
+  require(count_text, "ignore", "a breakpoint's number and a count");
+  Breakpoint breakpoint = numbered(context, number);
+  const std::int64_t count = number_from(count_text, "a count", 0);
+  breakpoint.request.hit_condition = count == 0 ? "" : fmt::format(">{}", breakpoint.hits + count);
+  change(context, breakpoint);
+  return {};
+}
+
+constexpr std::array breakpoints_table = {
+    Command{"break b br", add_plain, "[LOCATION] [if CONDITION]",
+            "Stop at a line, a function or a kernel",
+            "LOCATION is FILE:LINE, a line of the current file, a name, or *ADDRESS; by default,\n"
+            "this line. If its code is not loaded yet, the breakpoint waits for it. CONDITION is\n"
+            "in the language of that code.",
+            "break train.py:40\nbreak Scale.forward if x.shape[0] > 8\n"
+            "break saxpy if blockIdx.x == 1 && threadIdx.x == 7",
+            Argument::location},
+    Command{"tbreak tb", add_temporary, "[LOCATION] [if CONDITION]", "Like `break`, but only once",
+            "", "tbreak ops.cpp:12", Argument::location},
+    Command{"log", add_log, "LOCATION MESSAGE", "Print a message at a location, without stopping",
+            "Each {expression} in the message is filled in. Quote a location that has blanks or a\n"
+            "condition.",
+            "log train.py:40 step {step}: loss {loss}\nlog 'ops.cpp:12 if n > 4' n is {n}",
+            Argument::location},
+    Command{"watch", add_watch<WatchAccess::write>, "EXPRESSION [if CONDITION]",
+            "Stop when native data changes", "", "watch total\nwatch y[7] if y[7] < 0",
+            Argument::expression},
+    Command{"rwatch", add_watch<WatchAccess::read>, "EXPRESSION [if CONDITION]",
+            "Stop when native data is read", "", "rwatch table[3]", Argument::expression},
+    Command{"awatch", add_watch<WatchAccess::any>, "EXPRESSION [if CONDITION]",
+            "Stop when native data is read or written", "", "awatch *p", Argument::expression},
+    Command{"catch", add_catch, "EVENT [NAME, ...] [if CONDITION]",
+            "Stop at exceptions, NaNs or kernel launches",
+            "  raise      a Python exception, in the first of your frames that it reaches\n"
+            "  unhandled  a Python exception that passes from your code into a library's\n"
+            "  uncaught   one that ends a thread; all do by default, and `off` ends that\n"
+            "  throw      a C++ exception\n"
+            "  panic      a Rust panic\n"
+            "  nan        a PyTorch operator that makes a NaN or an infinity\n"
+            "  launch     a kernel's entry\n"
+            "  gpu-error  a GPU call that fails\n"
+            "NAME is a type, which stands for its subclasses too, or a kernel.",
+            "catch raise KeyError, OSError\ncatch throw std::out_of_range\ncatch uncaught off\n"
+            "catch launch saxpy"},
+    Command{"delete d del clear cl", remove, "[NUMBER...]", "Delete breakpoints; by default, all",
+            "A bare `d` is `down`, as in pdb.", "delete 2\ndelete 1 4-6"},
+    Command{"disable", set_enabled<false>, "[NUMBER...]", "Turn breakpoints off; by default, all",
+            "", "disable 2"},
+    Command{"enable", set_enabled<true>, "[NUMBER...]", "Turn breakpoints on; by default, all", "",
+            "enable 2"},
+    Command{"condition cond", set_condition, "NUMBER [CONDITION]",
+            "Set or remove a breakpoint's condition", "", "condition 2 i == 100\ncondition 2",
+            Argument::expression},
+    Command{"ignore", ignore, "NUMBER COUNT", "Pass a breakpoint the next COUNT times", "",
+            "ignore 1 99"},
+};
+
+}  // namespace
+
+BreakpointRequest parse_breakpoint(std::string_view text, std::string_view current_file) {
+  Cut cut = cut_condition(text);
+  if (cut.rest.empty()) cut = cut_pdb_condition(cut.first);
+  return {parse_location(unquoted(cut.first), current_file), std::string(cut.rest)};
+}
+
+Family breakpoint_commands() {
+  return {"Breakpoints", breakpoints_table};
+}
+
+}  // namespace sonde::commands

@@ -1,0 +1,186 @@
+// Tensors, arrays, and a value across a kernel's threads.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "frontends/commands/table.h"
+#include "frontends/commands/warps.h"
+#include "frontends/commands/words.h"
+
+namespace sonde::commands {
+namespace {
+
+std::string call(Context& context, std::string_view function, std::string_view argument) {
+  return context.session()
+      .evaluate(context.focus(), fmt::format("${}({})", function, argument), true)
+      .text;
+}
+
+Outcome stats(Context& context, std::string_view text) {
+  require(text, "stats", "an expression");
+  context.view().value(std::string(text), {.text = call(context, "stats", text)});
+  return {};
+}
+
+Outcome plot(Context& context, std::string_view text) {
+  const auto [first, rest] = cut_word(text);
+  const bool is_histogram = first == "--histogram";
+  require(is_histogram ? rest : text, "plot", "an expression");
+  context.view().message(is_histogram ? call(context, "histogram", rest)
+                                      : call(context, "plot", text));
+  return {};
+}
+
+Outcome save(Context& context, std::string_view text) {
+  const bool is_quoted = text.ends_with('"') && text.size() > 1;
+  const std::size_t start = is_quoted ? text.rfind('"', text.size() - 2) : text.rfind(' ');
+  if (start == std::string_view::npos || start == 0)
+    throw misuse("save", "`save` needs an expression and a file");
+  std::string path(text.substr(start + 1, text.size() - start - (is_quoted ? 2 : 1)));
+  if (!path.ends_with(".npy")) throw misuse("save", "the file's name must end in .npy");
+  path = absolute_path(path, current_folder());
+  context.view().message(
+      call(context, "save", fmt::format("{}\n{}", path, trim(text.substr(0, start)))));
+  return {};
+}
+
+Outcome formatters(Context& context, std::string_view text) {
+  require(text, "formatters", "a file");
+  context.view().message(call(context, "formatters", absolute_path(text, current_folder())));
+  return {};
+}
+
+// In the thread's frame for the same function as the selected one.
+Value value_in(Context& context, const FrameRef& focus, const Frame& selected,
+               const Coordinates& index, const std::string& expression) {
+  Session& session = context.session();
+  const std::string& function = selected.function;
+  try {
+    const ThreadRef thread =
+        session.focus(focus.thread, focus.thread.kernel.value_or(KernelThread{}).block, index);
+    const std::vector<Frame> frames = session.stack(thread);
+    const auto same = std::ranges::find(frames, function, &Frame::function);
+    if (same == frames.end()) return {.text = "<not in " + function + ">"};
+    Value value = session.evaluate({thread, static_cast<std::size_t>(same - frames.begin())},
+                                   expression, false);
+    // It may not have given the variable a value yet.
+    if (same->line != selected.line) value.text += fmt::format("  (at line {})", same->line);
+    return value;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
+    return {.text = "<" + error.cause() + ">"};
+  }
+}
+
+Outcome lanes(Context& context, std::string_view text) {
+  if (text.empty()) {
+    context.view().variables(list_lanes(context));
+    return {};
+  }
+  const auto [first, rest] = cut_word(text);
+  const bool whole_block = first == "--block";
+  const std::string expression(whole_block ? rest : text);
+  require(expression, "lanes", "an expression");
+  const FrameRef focus = context.focus();
+  if (!focus.thread.kernel || context.frame().kind != FrameKind::device) {
+    throw Error(ErrorCode::wrong_state, "the selected frame is not a kernel's",
+                "Stop in a kernel, or go `down` to one.");
+  }
+  context.session().evaluate(focus, expression, false);  // a mistake is reported once
+  const Coordinates& size = focus.thread.kernel->launch.block;
+  const Coordinates& own = focus.thread.kernel->thread;
+  const std::size_t all = threads_in(size);
+  const std::size_t width = whole_block ? all : focus.thread.kernel->launch.warp_size;
+  const std::size_t start = number_in_block(own, size) / width * width;
+  const Frame selected = context.frame();
+  std::vector<Variable> rows;
+  for (std::size_t i = start; i < std::min(start + width, all); ++i) {
+    const Coordinates index = thread_numbered(i, size);
+    rows.push_back({to_string(index), value_in(context, focus, selected, index, expression)});
+  }
+  context.session().focus(focus.thread, focus.thread.kernel->block, own);
+  context.view().variables(rows);
+  return {};
+}
+
+// These run in the interpreter, so any Python frame of the thread will do.
+std::string call_in_python(Context& context, std::string_view function, std::string_view argument) {
+  const ThreadRef thread = context.focus().thread;
+  const std::vector<Frame> frames = context.session().stack(thread);
+  const auto python = std::ranges::find(frames, FrameKind::python, &Frame::kind);
+  if (python == frames.end()) {
+    throw Error(ErrorCode::wrong_state, "this thread has no Python frame",
+                "`threads` shows where the others are.");
+  }
+  const FrameRef frame{thread, static_cast<std::size_t>(python - frames.begin())};
+  return context.session().evaluate(frame, fmt::format("${}({})", function, argument), true).text;
+}
+
+Outcome origin(Context& context, std::string_view /*none*/) {
+  context.view().message(call_in_python(context, "origin", ""));
+  return {};
+}
+
+Outcome reload(Context& context, std::string_view module) {
+  context.view().message(call_in_python(context, "reload", module));
+  return {};
+}
+
+Outcome jump(Context& context, std::string_view text) {
+  require(text, "jump", "a line");
+  const int line = number_from(text, "a line");
+  if (context.frame().kind != FrameKind::python ||
+      context.focus().index != first_shown(context.session().stack(context.focus().thread))) {
+    throw Error(ErrorCode::wrong_state, "only the innermost frame can jump, and only in Python");
+  }
+  call(context, "jump", std::to_string(line));
+  context.select_frame(context.focus().index);
+  return {};
+}
+
+constexpr std::array data_table = {
+    Command{
+        "stats", stats, "EXPRESSION", "Show an array's minimum, maximum, mean, NaNs and infinities",
+        "It takes a tensor or an array of any layer, a slice of one, a container of numbers, or\n"
+        "a pointer with a shape, which is written POINTER@(ROWS, COLUMNS).",
+        "stats self.weight.grad\nstats input[0, 2:8]\nstats y@(n)", Argument::expression},
+    Command{"plot", plot, "[--histogram] EXPRESSION",
+            "Draw a matrix as a heat map, or any array as a histogram", "",
+            "plot attention[0, 0]\nplot --histogram weights", Argument::expression},
+    Command{"save", save, "EXPRESSION FILE.npy", "Write a tensor or an array to a file for NumPy",
+            "Put a name that has blanks in double quotes.", "save x@(rows, columns) x.npy",
+            Argument::expression},
+    Command{"lanes", lanes, "[[--block] EXPRESSION]",
+            "Show an expression in each thread of the warp or the block",
+            "With none, it shows where each lane of the warp is.", "lanes sum\nlanes --block x[i]",
+            Argument::expression},
+    Command{"formatters", formatters, "FILE", "Load your own ways of showing C++ types",
+            "The file's first line is `sonde formatters 1`. Each other line is one of:\n"
+            "  geo::Point = text ({x}, {y})\n  Buffer = items data[size]\n"
+            "  Matrix = array cells[rows, columns]",
+            "formatters types.txt"},
+    Command{
+        "origin", origin, "",
+        "In PyTorch's backward pass, name the forward line that made the node",
+        "The line is recorded while there is a breakpoint in a function with `backward` in its\n"
+        "name, while `catch nan` is set, and in PyTorch's anomaly mode.",
+        "origin"},
+    Command{
+        "reload", reload, "[MODULE]", "Replace Python functions with those now in their files",
+        "By default, in all your modules. Imported names and live instances get the new code. A\n"
+        "syntax error changes nothing.",
+        "reload\nreload model"},
+    Command{"jump j", jump, "LINE", "Make a line of this Python frame the next to run", "",
+            "jump 12"},
+};
+
+}  // namespace
+
+Family data_commands() {
+  return {"Data and edits", data_table};
+}
+
+}  // namespace sonde::commands

@@ -1,0 +1,41 @@
+#include "frontends/commands/view.h"
+
+#include <array>
+
+namespace sonde::commands {
+
+std::string_view name_of(FrameKind kind) {
+  constexpr std::array names = {"python", "native", "device"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view name_of(StopReason reason) {
+  switch (reason) {
+    case StopReason::entry:
+      return "entry";
+    case StopReason::breakpoint:
+      return "breakpoint";
+    case StopReason::step:
+      return "step";
+    case StopReason::pause:
+      return "pause";
+    case StopReason::watch:
+      return "watch";
+    case StopReason::exception:
+      return "exception";
+    case StopReason::signal:
+      return "signal";
+    case StopReason::fault:
+      return "fault";
+    case StopReason::hang:
+      return "hang";
+  }
+  return "pause";
+}
+
+bool is_trouble(StopReason reason) {
+  return reason == StopReason::exception || reason == StopReason::signal ||
+         reason == StopReason::fault || reason == StopReason::hang;
+}
+
+}  // namespace sonde::commands

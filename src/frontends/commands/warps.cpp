@@ -1,0 +1,91 @@
+#include "frontends/commands/warps.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace sonde::commands {
+namespace {
+
+std::string name_in_block(std::size_t number, const Coordinates& size) {
+  return to_string(thread_numbered(number, size));
+}
+
+// For each thread of the block, such as "stopped at ops.cu:9". A GPU lists none that has finished.
+std::vector<std::string> states_in_block(Context& context, const ThreadRef& thread) {
+  const KernelThread& own = thread.kernel.value();
+  const Coordinates& size = own.launch.block;
+  std::vector<std::string> states(threads_in(size), "finished");
+  for (const RunningKernel& kernel : context.session().kernels(thread.process)) {
+    for (const KernelThreadRange& range : kernel.threads) {
+      if (kernel.launch.id != own.launch.id || range.block != own.block) continue;
+      const std::string place =
+          range.line > 0 ? fmt::format(" at {}:{}", base_name(range.file), range.line) : "";
+      const std::size_t end = std::min(number_in_block(range.last, size) + 1, states.size());
+      for (std::size_t at = number_in_block(range.first, size); at < end; ++at) {
+        states[at] = range.state + place;
+      }
+    }
+  }
+  return states;
+}
+
+}  // namespace
+
+ThreadRef kernel_thread_at_hand(Context& context) {
+  ThreadRef selected = context.focus().thread;
+  if (selected.kernel) return selected;
+  const std::optional<Stop> stop = context.stop_of(selected.process);
+  if (stop && stop->frame.thread.kernel) return stop->frame.thread;
+  for (const RunningKernel& kernel : context.session().kernels(selected.process)) {
+    const auto live = std::ranges::find(kernel.threads, "stopped", &KernelThreadRange::state);
+    if (live == kernel.threads.end() || kernel.launch.device == "cpu") continue;
+    return {selected.process, selected.thread,
+            KernelThread{kernel.launch, live->block, live->first}};
+  }
+  throw Error(ErrorCode::wrong_state, "this thread is not in a kernel",
+              "Stop in one first, with `break KERNEL` or `catch launch`.");
+}
+
+std::vector<Variable> list_warps(Context& context) {
+  const ThreadRef thread = kernel_thread_at_hand(context);
+  const KernelThread& own = thread.kernel.value();
+  const Coordinates& size = own.launch.block;
+  const std::size_t width = own.launch.warp_size;
+  const std::vector<std::string> states = states_in_block(context, thread);
+  std::vector<Variable> rows;
+  for (std::size_t first = 0; first < states.size(); first += width) {
+    const std::size_t end = std::min(first + width, states.size());
+    const std::span<const std::string> lanes(&states[first], end - first);
+    std::vector<std::string> groups;
+    for (auto lane = lanes.begin(); lane != lanes.end(); ++lane) {
+      if (std::find(lanes.begin(), lane, *lane) != lane) continue;
+      groups.push_back(fmt::format("{} {}", std::ranges::count(lanes, *lane), *lane));
+    }
+    const bool is_selected = number_in_block(own.thread, size) / width == first / width;
+    rows.push_back({fmt::format("{}warp {}", is_selected ? "* " : "", first / width),
+                    {.text = fmt::format("{} to {}: {}", name_in_block(first, size),
+                                         name_in_block(end - 1, size), fmt::join(groups, ", "))}});
+  }
+  return rows;
+}
+
+std::vector<Variable> list_lanes(Context& context) {
+  const ThreadRef thread = kernel_thread_at_hand(context);
+  const KernelThread& own = thread.kernel.value();
+  const std::size_t width = own.launch.warp_size;
+  const std::vector<std::string> states = states_in_block(context, thread);
+  const std::size_t first = number_in_block(own.thread, own.launch.block) / width * width;
+  std::vector<Variable> rows;
+  for (std::size_t at = first; at < std::min(first + width, states.size()); ++at) {
+    rows.push_back({name_in_block(at, own.launch.block),
+                    {.text = fmt::format("lane {}: {}", at - first, states[at])}});
+  }
+  return rows;
+}
+
+}  // namespace sonde::commands

@@ -1,0 +1,303 @@
+#include "frontends/dap/debuggee.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "frontends/commands/text_view.h"
+#include "session/tensor_names.h"
+
+namespace sonde::dap {
+namespace {
+
+const char* reason_for(const Stop& stop, std::optional<Location::Kind> breakpoint) {
+  switch (stop.reason) {
+    case StopReason::entry:
+      return "entry";
+    case StopReason::step:
+      return "step";
+    case StopReason::watch:
+      return "data breakpoint";
+    case StopReason::breakpoint:
+      if (breakpoint == Location::Kind::address) return "instruction breakpoint";
+      if (stop.frame.thread.kernel || breakpoint != Location::Kind::function) return "breakpoint";
+      return "function breakpoint";
+    case StopReason::exception:
+    case StopReason::signal:
+    case StopReason::fault:
+      return "exception";
+    case StopReason::pause:
+    case StopReason::hang:
+      break;
+  }
+  return "pause";
+}
+
+}  // namespace
+
+Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client)
+    : loop_(loop),
+      inbox_(inbox),
+      outbox_(outbox),
+      children_(loop, inbox, outbox),
+      sources_(client),
+      breakpoints_(outbox, children_, sources_),
+      view_(commands::make_text_view(
+          {.write = [this](std::string_view text) { console_text_ += text; }})) {
+  children_.on_grown = [this](ProcessId process) { invite(process); };
+  children_.on_settled = [this](ProcessId process) { show_process(process); };
+}
+
+Debuggee::~Debuggee() {
+  close_quietly();
+}
+
+void Debuggee::close_quietly() noexcept {
+  try {
+    close();
+  } catch (...) {
+    // The editor has gone, so there is nobody to tell.
+  }
+}
+
+void Debuggee::open(Hooks hooks) {
+  const std::vector<Breakpoint> earlier =
+      session_ ? session_->breakpoints() : std::vector<Breakpoint>();
+  // If a core can't be opened, the last session stays.
+  std::unique_ptr<Session> next = hooks.make_session(loop_, *this);
+  close();
+  hooks_ = std::move(hooks);
+  session_ = std::move(next);
+  console_ = std::make_unique<commands::Console>(*session_, *view_);
+  inbox_.set_interrupt([session = session_.get()] { session->cancel(); });
+  breakpoints_.carry_over(*session_, earlier);
+}
+
+void Debuggee::close() {
+  inbox_.set_interrupt({});
+  stops_.forget_all();
+  children_.end_all();
+  sequels_.clear();
+  console_.reset();
+  session_.reset();
+}
+
+void Debuggee::select_for_console(const NumberedFrame& frame) {
+  // Another process's stop takes the focus too.
+  const std::optional<FrameRef> focus = console_->focus();
+  if (std::exchange(selected_frame_, frame.id) != frame.id || !focus ||
+      children_.owner_of(focus->thread.process) != children_.owner_of(frame.place.thread.process)) {
+    console_->set_focus(frame.place);
+  }
+}
+
+bool Debuggee::note_running(ProcessId process, Sequel sequel) {
+  stops_.forget(process);
+  console_->note_running(process);
+  sequels_[process] = std::move(sequel);
+  if (latest_stop(children_.owner_of(process)) == nullptr) return true;
+  for (const ThreadInfo& thread : session_->threads(process)) {
+    tell(process, "continued", {{"threadId", thread.id}, {"allThreadsContinued", false}});
+  }
+  return false;
+}
+
+void Debuggee::catch_up_with_console() {
+  for (const ProcessId process : stops_.processes()) {
+    if (console_->stop_of(process) || !note_running(process)) continue;
+    tell(process, "continued", {{"threadId", process}, {"allThreadsContinued", true}});
+  }
+}
+
+const Stop* Debuggee::latest_stop(ProcessId owner) const {
+  return stops_.latest([&](ProcessId process) { return children_.owner_of(process) == owner; });
+}
+
+void Debuggee::tell(ProcessId process, const char* event, Json body) {
+  if (Outbox* outbox = children_.outbox_of(process)) outbox->event(event, std::move(body));
+}
+
+void Debuggee::invite(ProcessId process) {
+  if (children_.outbox_of(process) != nullptr) return;
+  for (const ProcessInfo& each : session_->processes()) {
+    if (each.id == process) children_.invite(each);
+  }
+}
+
+void Debuggee::show_process(ProcessId process) {
+  tell(process, "thread", {{"reason", "started"}, {"threadId", process}});
+  if (const Stop* stop = stops_.of(process)) show_stop(*stop);
+}
+
+// One that comes before its process has a session is shown when that is settled.
+void Debuggee::show_stop(const Stop& stop) {
+  Outbox* outbox = children_.outbox_of(stop.frame.thread.process);
+  if (outbox == nullptr) return invite(stop.frame.thread.process);
+  if (!stop.description.empty()) outbox->say(stop.description);
+  announce(stop);
+}
+
+void Debuggee::refocus(const ThreadRef& thread, const char* reason) {
+  const Stop* current = stops_.of(thread.process);
+  if (current == nullptr) return;
+  Stop stop = *current;
+  stop.frame = {thread, first_shown(session_->stack(thread))};
+  stop.returned.reset();
+  stops_.note(stop);
+  console_->set_focus(stop.frame);
+  // An editor that is told of a second stop on a stopped thread may resume it.
+  tell(thread.process, "continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
+  announce(stop, reason);
+}
+
+bool Debuggee::continues_step(const Stop& stop) {
+  const ProcessId process = stop.frame.thread.process;
+  Sequel sequel = std::exchange(sequels_[process], {});
+  try {
+    if (!sequel || stop.reason != StopReason::step || !sequel(stop)) return false;
+  } catch (const Error& error) {
+    on_error(error.what());
+    return false;
+  }
+  console_->note_running(process);
+  sequels_[process] = std::move(sequel);
+  return true;
+}
+
+void Debuggee::on_stop(const Stop& told) {
+  Stop stop = told;
+  name_tensor(*session_, stop);
+  console_->note_stop(stop);
+  console_->set_focus(stop.frame);
+  if (continues_step(stop)) return;
+  if (hooks_.before_stop(stop)) return console_->note_running(stop.frame.thread.process);
+  stops_.note(stop);
+  hooks_.flush_output();
+  update_feeds();
+  show_stop(stop);
+}
+
+void Debuggee::announce(const Stop& stop, const char* reason) {
+  const auto kind =
+      stop.breakpoints.empty() ? std::nullopt : breakpoints_.kind_of(stop.breakpoints.front());
+  const ProcessId owner = children_.owner_of(stop.frame.thread.process);
+  const bool all =
+      owner != 0 || std::ranges::all_of(session_->processes(), [this](const ProcessInfo& process) {
+        return children_.owner_of(process.id) != 0 || stops_.of(process.id) != nullptr;
+      });
+  Json body = {{"reason", reason != nullptr ? reason : reason_for(stop, kind)},
+               {"threadId", stop.frame.thread.thread},
+               {"allThreadsStopped", all}};
+  if (!stop.breakpoints.empty() && reason == nullptr)
+    body["hitBreakpointIds"] = breakpoints_.ids_of(stop.breakpoints);
+  if (!stop.description.empty()) body["text"] = stop.description;
+  tell(stop.frame.thread.process, "stopped", std::move(body));
+}
+
+void Debuggee::on_exit(const Exit& exit) {
+  stops_.forget_all();
+  hooks_.flush_output();
+  for (const Breakpoint& breakpoint : session_->breakpoints()) {
+    if (breakpoint.ever_bound || breakpoint.why_pending.empty() ||
+        is_filter(breakpoint.request.location))
+      continue;
+    outbox_.say(fmt::format("The breakpoint at {} never bound: {}",
+                            to_string(breakpoint.request.location), breakpoint.why_pending));
+  }
+  if (exit.signal != 0) {
+    outbox_.say(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
+  } else if (exit.code != 0) {
+    outbox_.say(fmt::format("The program exited with status {}.", exit.code));
+  }
+  hooks_.on_end(exit.code);
+}
+
+void Debuggee::on_failure(const std::string& message, int code) {
+  stops_.forget_all();
+  hooks_.flush_output();
+  outbox_.say(message, "important");
+  hooks_.on_end(code);
+}
+
+void Debuggee::on_breakpoint_changed(const Breakpoint& breakpoint) {
+  breakpoints_.note_changed(breakpoint);
+}
+
+void Debuggee::on_breakpoint_removed(BreakpointId id) {
+  breakpoints_.note_removed(id);
+}
+
+void Debuggee::on_log(BreakpointId /*id*/, const std::string& message) {
+  hooks_.flush_output();
+  outbox_.say(message);
+}
+
+void Debuggee::on_notice(const std::string& message) {
+  outbox_.say(message);
+}
+
+void Debuggee::on_error(const std::string& message) {
+  outbox_.say(message, "stderr");
+}
+
+void Debuggee::on_process(ProcessId id, bool alive) {
+  if (alive) children_.note_start(id);
+  tell(id, "thread", {{"reason", alive ? "started" : "exited"}, {"threadId", id}});
+  if (alive) return;
+  stops_.forget(id);
+  sequels_.erase(id);
+  console_->note_running(id);
+  children_.end(id);
+}
+
+Json Debuggee::list(Feed feed) {
+  Json items = Json::array();
+  if (feed == Feed::sources) {
+    for (const std::string& file : session_->source_files()) {
+      items.push_back(sources_.describe(file));
+    }
+    return items;
+  }
+  std::set<std::string> seen;
+  for (const ProcessInfo& process : session_->processes()) {
+    for (const Library& library : session_->libraries(process.id)) {
+      if (!seen.insert(library.path).second) continue;
+      items.push_back(
+          {{"id", library.path},
+           {"name", base_name(library.path)},
+           {"path", library.path},
+           {"addressRange", memory_reference(library.start)},
+           {"symbolStatus", library.has_debug_info ? "Debug information" : "Symbols only"}});
+    }
+  }
+  return items;
+}
+
+Json Debuggee::subscribe(Feed feed) {
+  Json items = list(feed);
+  feeds_[feed] = std::set<Json>(items.begin(), items.end());
+  return items;
+}
+
+void Debuggee::update_feeds() {
+  for (auto& [feed, known] : feeds_) {
+    const bool modules = feed == Feed::modules;
+    const auto report = [&](const std::set<Json>& items, const std::set<Json>& but,
+                            const char* reason) {
+      for (const Json& item : items) {
+        if (but.contains(item)) continue;
+        outbox_.event(modules ? "module" : "loadedSource",
+                      {{"reason", reason}, {modules ? "module" : "source", item}});
+      }
+    };
+    const std::set<Json> before = known;
+    subscribe(feed);
+    report(before, known, "removed");
+    report(known, before, "new");
+  }
+}
+
+}  // namespace sonde::dap

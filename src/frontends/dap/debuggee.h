@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "frontends/commands/console.h"
+#include "frontends/dap/breakpoints.h"
+#include "frontends/dap/stops.h"
+#include "frontends/dap/wire/inbox.h"
+#include "frontends/dap/wire/outbox.h"
+#include "session/session.h"
+
+namespace sonde::dap {
+
+// A session, and the events that keep the editor's picture of it true.
+class Debuggee : private Listener {
+ public:
+  struct Hooks {
+    std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session;
+    std::function<void()> flush_output;
+    std::function<bool(const Stop&)> before_stop;  // true if it has resumed the program
+    std::function<void(int code)> on_end;
+  };
+  // Sees each stop that ends a step, and returns true if it has stepped on.
+  using Sequel = std::function<bool(const Stop&)>;
+  enum class Feed { modules, sources };
+
+  Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client);
+  Debuggee(const Debuggee&) = delete;
+  Debuggee& operator=(const Debuggee&) = delete;
+  ~Debuggee() override;
+
+  // Begins a session, with the breakpoints of the last one, whose program it ends.
+  void open(Hooks hooks);
+  void close();
+  void close_quietly() noexcept;
+
+  [[nodiscard]] Session& session() { return *session_; }
+  [[nodiscard]] commands::Console& console() { return *console_; }
+  [[nodiscard]] Sources& sources() { return sources_; }
+  [[nodiscard]] Breakpoints& breakpoints() { return breakpoints_; }
+  [[nodiscard]] Stops& stops() { return stops_; }
+  [[nodiscard]] ChildSessions& children() { return children_; }
+  // Among the processes of one of the editor's sessions, named as by `ChildSessions::owner_of`.
+  [[nodiscard]] const Stop* latest_stop(ProcessId owner) const;
+
+  // Moves the console's focus if the editor's has moved, so that `up` holds for the next command.
+  void select_for_console(const NumberedFrame& frame);
+  // What the console's commands have printed since the last call.
+  std::string take_console_text() { return std::exchange(console_text_, {}); }
+
+  // Call it once the session has let `process` go. Returns whether all threads of its session
+  // now run, which the editor has yet to be told.
+  bool note_running(ProcessId process, Sequel sequel = {});
+  // The same for every process that a command of the console's has let go, and it tells the editor.
+  void catch_up_with_console();
+  // To the session that shows the process.
+  void tell(ProcessId process, const char* event, Json body);
+  // Shows the stop again, from another thread or after a jump. `reason` replaces its own.
+  void refocus(const ThreadRef& thread, const char* reason = nullptr);
+
+  // The protocol's Modules or Sources. From the first call on, events report the changes.
+  Json subscribe(Feed feed);
+
+ private:
+  void on_stop(const Stop& told) override;
+  void on_exit(const Exit& exit) override;
+  void on_breakpoint_changed(const Breakpoint& breakpoint) override;
+  void on_breakpoint_removed(BreakpointId id) override;
+  void on_log(BreakpointId id, const std::string& message) override;
+  void on_notice(const std::string& message) override;
+  void on_error(const std::string& message) override;
+  void on_failure(const std::string& message, int code) override;
+  void on_process(ProcessId id, bool alive) override;
+
+  bool continues_step(const Stop& stop);
+  void invite(ProcessId process);
+  void show_process(ProcessId process);
+  void show_stop(const Stop& stop);
+  void announce(const Stop& stop, const char* reason = nullptr);
+  Json list(Feed feed);
+  void update_feeds();
+
+  EventLoop& loop_;
+  Inbox& inbox_;
+  Outbox& outbox_;
+  Hooks hooks_;
+  ChildSessions children_;
+  Sources sources_;
+  Breakpoints breakpoints_;
+  Stops stops_;
+  std::map<ProcessId, Sequel> sequels_;
+  std::map<Feed, std::set<Json>> feeds_;
+  int selected_frame_ = 0;
+  std::string console_text_;
+  std::unique_ptr<commands::View> view_;
+  std::unique_ptr<Session> session_;
+  std::unique_ptr<commands::Console> console_;
+};
+
+}  // namespace sonde::dap

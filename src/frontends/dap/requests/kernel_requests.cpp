@@ -1,0 +1,85 @@
+// Sonde's own requests, for an editor's view of kernels. docs/editors.md describes them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "frontends/dap/requests/handlers.h"
+
+namespace sonde::dap {
+namespace {
+
+Json describe(const Launch& launch) {
+  return {{"id", launch.id},     {"name", launch.kernel}, {"device", launch.device},
+          {"grid", launch.grid}, {"block", launch.block}, {"stream", launch.stream}};
+}
+
+Json describe(Sources& sources, const KernelThreadRange& range) {
+  Json described = {{"block", range.block},
+                    {"first", range.first},
+                    {"last", range.last},
+                    {"count", range.count},
+                    {"state", range.state}};
+  if (!range.file.empty()) {
+    described["source"] = sources.describe(range.file);
+    described["line"] = sources.to_editor(range.line);
+  }
+  return described;
+}
+
+Json kernels(const Call& call) {
+  Session& session = call.debuggee.session();
+  const ThreadRef focus = call.require_stop().frame.thread;
+  Json body = {{"kernels", Json::array()}, {"launches", Json::array()}};
+  for (const RunningKernel& kernel : session.kernels(focus.process)) {
+    Json& described = body["kernels"].emplace_back(describe(kernel.launch));
+    described["threads"] = Json::array();
+    for (const KernelThreadRange& range : kernel.threads) {
+      described["threads"].push_back(describe(call.debuggee.sources(), range));
+    }
+  }
+  for (const Launch& launch : session.launches(focus.process)) {
+    body["launches"].push_back(describe(launch));
+  }
+  if (focus.kernel) {
+    body["focus"] = {{"launch", describe(focus.kernel->launch)},
+                     {"block", focus.kernel->block},
+                     {"thread", focus.kernel->thread}};
+  }
+  return body;
+}
+
+Coordinates coordinates(const Arguments& arguments, const char* name, Coordinates fallback) {
+  if (!arguments.has(name)) return fallback;
+  const Json& list = arguments.json()[name];
+  const auto fits = [](const Json& item) {
+    return item.is_number_unsigned() && item <= UINT32_MAX;
+  };
+  Coordinates read{};
+  if (!list.is_array() || list.empty() || list.size() > read.size() ||
+      !std::all_of(list.begin(), list.end(), fits)) {
+    throw Error(ErrorCode::usage, fmt::format("\"{}\" must be like [7, 0, 0]", name));
+  }
+  for (std::size_t i = 0; i < list.size(); ++i) read[i] = list[i].get<std::uint32_t>();
+  return read;
+}
+
+Json focus(const Call& call) {
+  const ThreadRef from = call.require_stop().frame.thread;
+  if (!from.kernel) throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel");
+  call.debuggee.refocus(
+      call.debuggee.session().focus(from, coordinates(call.arguments, "block", from.kernel->block),
+                                    coordinates(call.arguments, "thread", from.kernel->thread)));
+  return {};
+}
+
+}  // namespace
+
+Handlers kernel_handlers() {
+  return {
+      {"sonde/kernels", Needs::program, kernels},
+      {"sonde/focus", Needs::program, focus},
+  };
+}
+
+}  // namespace sonde::dap

@@ -1,0 +1,118 @@
+#include "base/error.h"
+#include "frontends/dap/requests/handlers.h"
+
+namespace sonde::dap {
+namespace {
+
+Json launch_or_attach(const Call& call) {
+  LaunchEntry entry = read_editor_entry(call.arguments.json(), call.ticket.command == "attach");
+  // A command such as `ssh HOST sonde dap` gives no other sign of being far away.
+  const bool remote = call.remote || call.arguments.has("adapter") || !entry.path_mappings.empty();
+  if (call.client.starts_sessions) {
+    call.debuggee.children().enable(call.ticket.command, call.arguments.json());
+  }
+  call.lifecycle.prepare(std::move(entry), remote, call.ticket);
+  return answered_later();
+}
+
+Json configuration_done(const Call& call) {
+  if (call.lifecycle.state() != Lifecycle::State::configuring) {
+    throw Error(ErrorCode::wrong_state, "the configuration is done already");
+  }
+  call.outbox.respond(call.ticket);
+  call.lifecycle.start();
+  return answered_later();
+}
+
+Json restart(const Call& call) {
+  const Lifecycle::State state = call.lifecycle.state();
+  if (state != Lifecycle::State::running && state != Lifecycle::State::ended) {
+    throw Error(ErrorCode::wrong_state, "the program has not started yet");
+  }
+  std::optional<LaunchEntry> entry;
+  if (call.arguments.has("arguments") && call.lifecycle.entry().attach_to == 0) {
+    entry = read_editor_entry(call.arguments.object("arguments").json(), false);
+  }
+  call.lifecycle.restart(std::move(entry), call.ticket);
+  return answered_later();
+}
+
+Json terminate(const Call& call) {
+  call.lifecycle.terminate();
+  return {};
+}
+
+std::optional<bool> wish_to_end_program(const Call& call) {
+  if (!call.arguments.has("terminateDebuggee")) return std::nullopt;
+  return call.arguments.flag("terminateDebuggee");
+}
+
+Json disconnect(const Call& call) {
+  call.lifecycle.disconnect(wish_to_end_program(call));
+  return {};
+}
+
+// The inbox has acted on it already.
+Json cancel(const Call& /*call*/) {
+  return {};
+}
+
+Json open_child(const Call& call) {
+  const ProcessId process = call.arguments.object(parent_attribute).integer("process");
+  const bool lives = call.debuggee.children().admit(call.child, process);
+  call.outbox.respond(call.ticket);
+  call.outbox.event(lives ? "initialized" : "terminated");
+  return answered_later();
+}
+
+Json configure_child(const Call& call) {
+  call.outbox.respond(call.ticket);
+  call.debuggee.children().note_configured(*call.child);
+  return answered_later();
+}
+
+// The buttons of a child's session act on the whole program, until its own process has ended.
+Json restart_from_child(const Call& call) {
+  call.outbox.respond(call.ticket);
+  if (call.child->process != 0) call.lifecycle.restart(std::nullopt, std::nullopt);
+  return answered_later();
+}
+
+Json terminate_from_child(const Call& call) {
+  return call.child->process != 0 ? terminate(call) : Json();
+}
+
+Json disconnect_from_child(const Call& call) {
+  if (call.child->process != 0) call.lifecycle.let_go(wish_to_end_program(call));
+  return {};
+}
+
+}  // namespace
+
+Handlers child_handlers() {
+  return {
+      {"launch", Needs::nothing, open_child},
+      {"attach", Needs::nothing, open_child},
+      {"configurationDone", Needs::nothing, configure_child},
+      {"restart", Needs::nothing, restart_from_child},
+      {"terminate", Needs::nothing, terminate_from_child},
+      {"disconnect", Needs::nothing, disconnect_from_child},
+  };
+}
+
+Handlers lifecycle_handlers() {
+  return {
+      {"launch", Needs::no_session, launch_or_attach},
+      {"attach", Needs::no_session, launch_or_attach},
+      {"configurationDone",
+       Needs::session,
+       configuration_done,
+       {"supportsConfigurationDoneRequest"}},
+      {"restart", Needs::session, restart, {"supportsRestartRequest"}},
+      {"terminate", Needs::session, terminate, {"supportsTerminateRequest"}},
+      {"disconnect", Needs::nothing, disconnect, {"supportTerminateDebuggee"}},
+      {"cancel", Needs::nothing, cancel, {"supportsCancelRequest"}},
+  };
+}
+
+}  // namespace sonde::dap

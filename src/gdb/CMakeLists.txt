@@ -1,1 +1,0 @@
-sonde_library(gdb USES sonde_target)

@@ -1,0 +1,1 @@
+sonde_library(inferior USES sonde_backend sonde_kernels sonde_stack)

@@ -1,0 +1,1 @@
+sonde_library(inspect USES sonde_inferior sonde_values)

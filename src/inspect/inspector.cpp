@@ -1,0 +1,207 @@
+#include "inspect/inspector.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "inspect/gdb_commands.h"
+#include "inspect/value_functions.h"
+#include "values/arrays/numpy.h"
+#include "values/python.h"
+
+namespace sonde {
+namespace {
+
+// With a process id above them, handles stay exact in JSON's numbers.
+constexpr unsigned handle_bits = 30;
+constexpr std::uint64_t handle_mask = (std::uint64_t{1} << handle_bits) - 1;
+
+}  // namespace
+
+ProcessId Inspector::owner_of(std::uint64_t handle) {
+  return static_cast<ProcessId>(handle >> handle_bits);
+}
+
+void Inspector::forget_handles() {
+  first_handle_ += openables_.size();
+  openables_.clear();
+  native_.release();
+}
+
+StackFrame Inspector::frame_at(const FrameRef& frame) {
+  const std::vector<StackFrame>& frames = inferior_.stack(frame.thread).frames;
+  if (frame.index >= frames.size()) {
+    throw Error(ErrorCode::usage, fmt::format("there is no frame {}", frame.index));
+  }
+  return frames[frame.index];
+}
+
+Value Inspector::describe(const values::Shown& shown) {
+  std::uint64_t handle = 0;
+  if (shown.child_count > 0) {
+    handle = (static_cast<std::uint64_t>(inferior_.id) << handle_bits) + first_handle_ +
+             openables_.size();
+    openables_.push_back(shown.children);
+  }
+  Value value{shown.text,    shown.type,       handle,       shown.child_count,
+              shown.indexed, shown.expression, shown.address};
+  if (const auto& array = shown.array)
+    value.elements = {array->data, array->element.name, array->element.size, array->shape};
+  return value;
+}
+
+std::vector<Variable> Inspector::describe(const std::vector<values::Shown>& all) {
+  std::vector<Variable> variables;
+  variables.reserve(all.size());
+  for (const values::Shown& shown : all) variables.push_back({shown.name, describe(shown)});
+  return variables;
+}
+
+std::vector<Variable> Inspector::describe(const std::vector<cpython::PythonVariable>& variables) {
+  std::vector<Variable> described;
+  described.reserve(variables.size());
+  for (const auto& [name, value] : variables) {
+    described.push_back({name, describe(values::show(scene(), value, name))});
+  }
+  return described;
+}
+
+std::vector<Variable> Inspector::locals(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  if (frame.python) return describe(inferior_.python()->locals(*frame.python));
+  if (frame.shown.line == 0) {
+    throw Error(ErrorCode::evaluation,
+                fmt::format("{} has no debug information, so its variables can't be read",
+                            frame.shown.function),
+                "Rebuild it with -g.");
+  }
+  return describe(native_.locals(ref));
+}
+
+std::vector<Variable> Inspector::globals(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  if (frame.python) return describe(inferior_.python()->globals(*frame.python));
+  std::vector<Variable> variables;
+  if (frame.shown.kind != FrameKind::device) return variables;
+  for (const char* name : {"threadIdx", "blockIdx", "blockDim", "gridDim"}) {
+    variables.push_back({name, evaluate(ref, name, false)});
+  }
+  return variables;
+}
+
+std::vector<Variable> Inspector::registers(const FrameRef& ref) {
+  const StackFrame frame = frame_at(ref);
+  const Registers& registers = inferior_.stack(ref.thread).machine[frame.machine].registers;
+  std::vector<Variable> variables;
+  for (std::size_t which = 0; which < arch::register_count && !frame.python; ++which) {
+    if (!registers.has(which)) continue;
+    const std::string name(arch::register_names.at(which));
+    const std::uint64_t value = registers.values.at(which);
+    variables.push_back(
+        {name, {.text = fmt::format("{:#x}", value), .expression = "$" + name, .address = value}});
+  }
+  return variables;
+}
+
+std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t start,
+                                          std::size_t count) {
+  const std::uint64_t index = (handle & handle_mask) - first_handle_;
+  if (index >= openables_.size()) {
+    throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
+  }
+  return describe(openables_[index](start, count));
+}
+
+values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& source,
+                                        bool may_run_code) {
+  const cpython::PythonFrame frame = frame_at(ref).python.value_or(cpython::PythonFrame{});
+  const std::optional<cpython::PythonValue> seen = inferior_.python()->look_up(frame, trim(source));
+  if (seen) {
+    values::Shown shown = values::show(scene(), *seen, source);
+    if (shown.array || !may_run_code) return shown;
+    // An array with no repr() of its own is asked for its elements.
+    const bool is_opaque = seen->text.starts_with('<');
+    if (seen->exact && !(is_opaque && inferior_.python()->offers_array(seen->object))) return shown;
+  }
+  if (!may_run_code) {
+    if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
+    throw WouldRunCode("that would run code in the program");
+  }
+  const ThreadId thread = inferior_.launcher_of(ref.thread);
+  const std::optional<ThreadId> runner = python_.runner_for(thread);
+  const std::optional<agent::Evaluation> result =
+      runner ? excursions_.run_job(*runner, {agent::Job::Kind::evaluate,
+                                             inferior_.tracer->registers(thread).thread_pointer,
+                                             frame.depth, source})
+             : std::nullopt;
+  if (auto read = result ? std::nullopt
+                  : seen ? values::show(scene(), *seen, source)
+                         : values::look_up_slice(scene(), frame, trim(source))) {
+    read->text += "  (read from memory: Python can't run here)";
+    return *read;
+  }
+  if (!result) {
+    throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
+                "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
+  }
+  if (result->failed) throw Error(ErrorCode::evaluation, result->text);
+  if (result->type.empty()) return {};
+  cpython::PythonValue value = inferior_.python()->describe(result->object);
+  if (!result->text.starts_with(agent::Evaluation::array_mark)) {
+    value.text = result->text;
+  } else if (result->text.size() > 1) {
+    values::Shown shown =
+        values::show(scene(), values::parse_cuda_array(result->text.substr(1)), "");
+    shown.type = result->type;
+    return shown;
+  }
+  value.type = result->type;
+  return values::show(scene(), value, contains(source, "(") ? "" : source);
+}
+
+values::Shown Inspector::look(const FrameRef& ref, const std::string& expression,
+                              bool may_run_code) {
+  const Look inner = [&](const std::string& argument) { return look(ref, argument, may_run_code); };
+  if (const auto text = call_value_function(expression, scene(), inner, may_run_code))
+    return {.text = *text};
+  if (frame_at(ref).python) return look_in_python(ref, expression, may_run_code);
+  values::Shown shown;
+  excursions_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });
+  if (gdb::may_have_effects(expression)) inferior_.forget_stacks();
+  return shown;
+}
+
+Value Inspector::evaluate(const FrameRef& ref, const std::string& expression, bool may_run_code) {
+  return describe(look(ref, expression, may_run_code));
+}
+
+Value Inspector::assign(const FrameRef& ref, const std::string& target,
+                        const std::string& expression) {
+  const bool is_python = frame_at(ref).python.has_value();
+  const Value result = evaluate(ref,
+                                is_python ? fmt::format("{} = ({})", trim(target), expression)
+                                          : fmt::format("({}) = ({})", target, expression),
+                                true);
+  return !is_python && gdb::may_have_effects(target) ? result : evaluate(ref, target, true);
+}
+
+std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {
+  check_gdb_command(command);
+  // A core must have the threads' own registers, and not those that a frame has lent.
+  if (trim(command).starts_with("gcore") || trim(command).starts_with("generate-core-file"))
+    return inferior_.tracer->client().run(gdb::console_command(command)).checked().console;
+  FrameRef native_frame = ref;
+  const std::vector<StackFrame>& frames = inferior_.stack(ref.thread).frames;
+  while (frame_at(native_frame).python && native_frame.index + 1 < frames.size())
+    ++native_frame.index;
+  gdb::Answer answer;
+  excursions_.with_calls([&] {
+    inferior_.in_frame(native_frame, [&](gdb::FrameView& view) {
+      answer = view.run({gdb::console_command(command, view.options())}, true).front();
+    });
+  });
+  inferior_.forget_stacks();
+  return answer.checked().console;
+}
+
+}  // namespace sonde

@@ -1,0 +1,1 @@
+sonde_library(kernels USES sonde_model sonde_target)

@@ -1,0 +1,1 @@
+sonde_library(model USES sonde_base)
