@@ -14,6 +14,7 @@
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/hook_memory.h"
 #include "runtime/agent/python/interpreters.h"
+#include "runtime/agent/python/pristine.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/set_trace.h"
 #include "runtime/agent/python/watch.h"
@@ -60,6 +61,7 @@ void start_work(const Copy& copy) {
   main_interpreter = api.PyInterpreterState_Get();
   api.Py_AtExit(after_finalization);
   const Unobserved unobserved;
+  keep_pristine_objects();
   take_over_breakpoint();
   take_over_thread_hook();
   converse({.event = Event::python_started,

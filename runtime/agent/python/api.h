@@ -47,6 +47,7 @@ using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*
   each(PyBytes_Size, long(Object*)) \
   each(PyCFunction_NewEx, Object*(void*, Object*, Object*)) \
   each(PyCode_Addr2Line, int(Object*, int)) \
+  each(PyDict_Copy, Object*(Object*)) \
   each(PyDict_GetItemString, Object*(Object*, const char*)) \
   each(PyDict_New, Object*()) \
   each(PyDict_SetItem, int(Object*, Object*, Object*)) \
@@ -79,6 +80,7 @@ using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*
   each(PyInterpreterState_Next, InterpreterState*(InterpreterState*)) \
   each(PyInterpreterState_ThreadHead, ThreadState*(InterpreterState*)) \
   each(PyLong_AsLong, long(Object*)) \
+  each(PyModule_GetDef, void*(Object*)) \
   each(PyObject_Call, Object*(Object*, Object*, Object*)) \
   each(PyObject_CallMethod, Object*(Object*, const char*, const char*, ...)) \
   each(PyObject_CallObject, Object*(Object*, Object*)) \

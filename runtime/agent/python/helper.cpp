@@ -2,6 +2,7 @@
 
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/parts.h"
+#include "runtime/agent/python/pristine.h"
 
 namespace sonde::agent::python {
 namespace {
@@ -23,7 +24,7 @@ Object* helper_namespace() {
   const Ref code =
       checked(api.Py_CompileStringExFlags(helper_source, "<sonde>", file_input, nullptr, -1));
   if (!names || !code) return nullptr;
-  api.PyDict_SetItemString(names.get(), "__builtins__", api.PyEval_GetBuiltins());
+  api.PyDict_SetItemString(names.get(), "__builtins__", pristine_builtins().get());
   static constinit MethodDefinitionOf<Object*(Object*, Object*)> definition{
       "store_locals", store_locals, 0x8};  // METH_O
   const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));

@@ -11,7 +11,8 @@ namespace sonde::agent::python {
 
 // Its objects are never released.
 struct Interpreter {
-  Object* helper = nullptr;  // the globals of helper.py
+  Object* helper = nullptr;    // the globals of helper.py
+  Object* builtins = nullptr;  // a copy from before the program ran
   Object* monitoring = nullptr;
   int tool = -1;
   std::uint64_t watched_epoch = 0;

@@ -111,7 +111,7 @@ constinit std::array<MethodDefinition, event_count> callbacks = {{
 
 // 3 and 4 are assigned to nobody, which leaves the debugger's own id to pdb.
 bool claim_tool(Object*& monitoring, int& tool) {
-  monitoring = Ref::to(api.PySys_GetObject("monitoring")).release();
+  if (monitoring == nullptr) monitoring = Ref::to(api.PySys_GetObject("monitoring")).release();
   if (monitoring == nullptr) return false;
   for (const int id : {4, 3, 0, 5, 2, 1}) {
     if (tool < 0 &&

@@ -17,11 +17,14 @@
 namespace sonde::agent::python {
 namespace {
 
+constexpr std::size_t fewest_pruned = 8192;
+
 struct Files {
   std::map<std::string, std::shared_ptr<const SourceFile>, std::less<>> by_code_name;
   // A relative name keeps the meaning that it first had, wherever the program moves.
   std::map<std::string, std::string, std::less<>> absolute;
   std::uint64_t version = 0;
+  std::size_t prune_at = fewest_pruned;
 };
 
 struct Outline {
@@ -160,6 +163,16 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   return file;
 }
 
+// A program can compile code under ever new names. What has no breakpoint is quick to examine
+// again.
+void prune(Files& files) {
+  std::erase_if(files.by_code_name, [](const auto& each) {
+    return each.second->by_line.empty() && each.second->qualified_names.empty();
+  });
+  std::erase_if(files.absolute, [](const auto& each) { return !each.second.starts_with('/'); });
+  files.prune_at = files.by_code_name.size() + fewest_pruned;
+}
+
 std::shared_ptr<const SourceFile> file_named(std::string_view name, Object* code) {
   auto& files = the<Files>();
   std::unique_lock lock(table_lock());
@@ -174,6 +187,7 @@ std::shared_ptr<const SourceFile> file_named(std::string_view name, Object* code
     file = examine(name, code);
   }
   lock.lock();
+  if (files.by_code_name.size() >= files.prune_at) prune(files);
   if (files.version == version) files.by_code_name.emplace(name, file);
   return file;
 }

@@ -17,8 +17,11 @@ struct Judged {
   Verdict verdict;
 };
 
+constexpr std::size_t fewest_pruned = 256;
+
 struct Verdicts {
   std::unordered_map<Object*, Judged> by_code;
+  std::size_t prune_at = fewest_pruned;
 };
 
 constexpr std::size_t most_verdicts = 50'000;
@@ -43,11 +46,25 @@ Verdict consider(Object* code, Object* globals) {
   return verdict;
 }
 
+// Lets go of the code that only this table keeps alive. A code object starts with its reference
+// count in the versions that are traced in this way.
+void prune(Verdicts& verdicts) {
+  std::vector<Ref> unused;  // released last, since that can run Python
+  for (auto each = verdicts.by_code.begin(); each != verdicts.by_code.end();) {
+    const bool is_unused = field<long>(each->first, 0) == 1;
+    if (is_unused) unused.push_back(std::move(each->second.code));
+    each = is_unused ? verdicts.by_code.erase(each) : std::next(each);
+  }
+  recent_verdicts = {};
+  verdicts.prune_at = 2 * verdicts.by_code.size() + fewest_pruned;
+}
+
 }  // namespace
 
 const Verdict& judge(Object* code, Object* globals) {
   auto& verdicts = the<Verdicts>().by_code;
   if (verdicts.size() >= most_verdicts) forget_verdicts();
+  if (verdicts.size() >= the<Verdicts>().prune_at) prune(the<Verdicts>());
   // Considering runs Python, and then another thread may bring a new configuration.
   while (!verdicts.contains(code)) {
     const std::uint64_t epoch = watch_epoch();
@@ -65,6 +82,7 @@ bool uses_greenlets() {
 
 void forget_verdicts() {
   recent_verdicts = {};
+  the<Verdicts>().prune_at = fewest_pruned;
   std::exchange(the<Verdicts>().by_code, {});
   Object* modules = api.PySys_GetObject("modules");
   greenlets = modules != nullptr && api.PyDict_GetItemString(modules, "greenlet") != nullptr;
