@@ -12,14 +12,6 @@
 namespace sonde::build {
 namespace {
 
-bool is_source(Compiler compiler, std::string_view word) {
-  constexpr std::array suffixes = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"};
-  if (word.starts_with('-')) return false;
-  // A host compiler that is given a kernel's file is working for the device's compiler.
-  if (word.ends_with(".cu") || word.ends_with(".hip")) return compiler != Compiler::host;
-  return std::ranges::any_of(suffixes, [&](const char* suffix) { return word.ends_with(suffix); });
-}
-
 bool is_named(const std::string& source, const Words& patterns) {
   const std::string path = absolute_path(source, current_folder());
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
@@ -77,6 +69,14 @@ Words added_flags(Compiler compiler, const Words& given, const Settings& setting
 }
 
 }  // namespace
+
+bool is_source(Compiler compiler, std::string_view word) {
+  constexpr std::array suffixes = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"};
+  if (word.starts_with('-')) return false;
+  // A host compiler that is given a kernel's file is working for the device's compiler.
+  if (word.ends_with(".cu") || word.ends_with(".hip")) return compiler != Compiler::host;
+  return std::ranges::any_of(suffixes, [&](const char* suffix) { return word.ends_with(suffix); });
+}
 
 std::string Settings::to_text() const {
   return fmt::format("{}\n{}", device, fmt::join(unoptimised, "\n"));

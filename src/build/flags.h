@@ -20,6 +20,7 @@ struct Settings {
 
 enum class Compiler { host, nvcc, hipcc };
 
+bool is_source(Compiler compiler, std::string_view word);
 Words debug_arguments(Compiler compiler, const Words& arguments, const Settings& settings);
 
 }  // namespace sonde::build

@@ -1,48 +1,34 @@
 #include "build/products.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <functional>
+#include <ratio>
+#include <tuple>
 
 #include "base/descriptor.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "runtime/build/dates.h"
 
 namespace sonde::build {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t second = 1'000'000'000;
-// 3 January 1980. A wheel is a zip file, which can hold no date before that year.
-constexpr std::int64_t long_ago = 315'705'600 * second;
 constexpr std::string_view record_version = "sonde build record 1";
 
-void set_date(const std::string& path, std::int64_t date) {
-  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {date / second, date % second}}};
-  utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
-}
-
-bool is_product(const std::string& path, const struct stat& status) {
-  if (path.ends_with(".o") || path.ends_with(".a") || path.ends_with(".so")) return true;
-  if ((status.st_mode & S_IXUSR) == 0) return false;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string magic(4, '\0');
-  return read(file.get(), magic.data(), magic.size()) == 4 && magic == "\177ELF";
-}
-
 bool holds_others_files(const fs::path& folder) {
-  const std::string name = folder.filename();
   std::error_code failure;
-  return name == ".git" || name == "node_modules" || name == "site-packages" ||
+  return is_foreign_folder(folder.filename().native()) ||
          fs::exists(folder / "pyvenv.cfg", failure) || fs::exists(folder / "conda-meta", failure);
 }
 
@@ -63,75 +49,90 @@ void walk(const std::string& folder, int deepest, Visit visit) {
   }
 }
 
-}  // namespace
-
-Products::Products(std::string folder, std::string settings)
-    : folder_(std::move(folder)), settings_(std::move(settings)) {
-  const Stamps recorded = read_record();
-  for (const auto& [path, stamp] : scan()) {
-    const auto known = recorded.find(path);
-    const bool is_debug = known != recorded.end() && stamp == Stamp{long_ago, known->second.size};
-    (is_debug ? debug_ : normal_)[path] = is_debug ? known->second : stamp;
-    set_date(path, is_debug ? known->second.modified : long_ago);
-  }
+// Returns whether the file got its own date back.
+bool repair_date(const std::string& path, std::int64_t recorded, std::int64_t size) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0 || status.st_size != size) return false;
+  const timespec own = {recorded / std::nano::den, recorded % std::nano::den};
+  const bool is_backdated = status.st_mtim.tv_sec == long_ago && status.st_mtim.tv_nsec == 0;
+  const bool has_own_date =
+      status.st_mtim.tv_sec == own.tv_sec && status.st_mtim.tv_nsec == own.tv_nsec;
+  if (!is_backdated && !has_own_date) return false;
+  // A killed build has left its debug products with their true dates, for a plain build to take.
+  const bool is_debug = file_contains(path, ".debug_info");
+  if (is_debug && has_own_date) set_date(path, {long_ago, 0});
+  if (!is_debug && is_backdated) set_date(path, own);
+  return !is_debug && is_backdated;
 }
 
-std::vector<std::string> Products::finish() {
+}  // namespace
+
+long tag_for(const Settings& settings) {
+  return static_cast<long>(std::hash<std::string>()(settings.to_text()) % (tag_count - 1)) + 1;
+}
+
+void set_date(const std::string& path, timespec date) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, date}};
+  utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+}
+
+void date_as_debug(const std::string& path, long tag) {
+  // The ctime is by the file system's clock, as the sources' dates are. Not `stat`, which this
+  // process may see through the build's view.
+  const Descriptor file(open(path.c_str(), O_PATH | O_CLOEXEC));
+  struct stat status {};
+  if (fstat(file.get(), &status) == 0) set_date(path, debug_date(status.st_ctim, tag));
+}
+
+std::vector<std::string> products_since(const std::string& folder, timespec start) {
   std::vector<std::string> made;
-  Stamps record;
-  for (const auto& [path, stamp] : scan()) {
-    if (stamp.modified == long_ago) {
-      if (normal_.contains(path)) set_date(path, normal_[path].modified);
-      continue;
+  walk(folder, -1, [&](const std::string& path, const struct stat& status) {
+    const timespec changed = status.st_ctim;
+    if (std::tie(changed.tv_sec, changed.tv_nsec) > std::tie(start.tv_sec, start.tv_nsec) &&
+        is_product(AT_FDCWD, path, status.st_mode)) {
+      made.push_back(path);
     }
-    if (debug_[path] != stamp) made.push_back(path);
-    record[path] = stamp;
-    set_date(path, long_ago);
-  }
-  write_record(record);
+  });
+  std::ranges::sort(made);
   return made;
 }
 
-Products::Stamps Products::scan() const {
-  Stamps stamps;
-  walk(folder_, -1, [&](const std::string& path, const struct stat& status) {
-    if (!is_product(path, status)) return;
-    stamps[path] = {status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec, status.st_size};
-  });
-  return stamps;
-}
-
-std::string Products::record_path() const {
+// A record has its version, the settings, and then a date, a size and a path for each product, all
+// ended by NUL.
+std::vector<std::string> repair_recorded_dates(const std::set<std::string>& folders) {
   const std::string cache = environment_variable("XDG_CACHE_HOME");
   const std::string root =
       cache.starts_with('/') ? cache : environment_variable("HOME") + "/.cache";
-  return fmt::format("{}/sonde/build/{:016x}", root, std::hash<std::string>()(folder_));
-}
-
-// The version, the settings, and then a date, a size and a path for each product, all ended by NUL.
-Products::Stamps Products::read_record() const {
-  const std::string text = read_file(record_path()).value_or("");
-  const std::vector<std::string_view> fields = split(text, '\0');
-  Stamps stamps;
-  if (fields.size() < 2 || fields[0] != record_version || fields[1] != settings_) return stamps;
-  for (std::size_t i = 2; i + 3 < fields.size(); i += 3) {
-    stamps[std::string(fields[i + 2])] = {parse_integer(fields[i]).value_or(long_ago),
-                                          parse_integer(fields[i + 1]).value_or(0)};
-  }
-  return stamps;
-}
-
-// Without the record, the next debug build merely starts afresh.
-void Products::write_record(const Stamps& stamps) const {
-  std::string text = fmt::format("{1}{0}{2}{0}", '\0', record_version, settings_);
-  for (const auto& [path, stamp] : stamps) {
-    text += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', stamp.modified, stamp.size, path);
-  }
-  const std::string path = record_path();
+  std::vector<std::string> repaired;
   std::error_code failure;
-  fs::create_directories(folder_of(path), failure);
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  write_all(file.get(), text);
+  for (const fs::directory_entry& record : fs::directory_iterator(root + "/sonde/build", failure)) {
+    const std::string text = read_file(record.path()).value_or("");
+    const std::vector<std::string_view> fields = split(text, '\0');
+    if (fields.empty() || fields[0] != record_version) continue;
+    for (std::size_t i = 2; i + 3 < fields.size(); i += 3) {
+      const std::string path(fields[i + 2]);
+      const auto holds_it = [&](const std::string& each) { return path.starts_with(each + "/"); };
+      const auto date = parse_integer(fields[i]);
+      if (date && std::ranges::any_of(folders, holds_it) &&
+          repair_date(path, *date, parse_integer(fields[i + 1]).value_or(-1))) {
+        repaired.push_back(path);
+      }
+    }
+  }
+  return repaired;
+}
+
+// A debug build can be gigabytes, so it is mapped and not read.
+bool file_contains(const std::string& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t length = file ? lseek(file.get(), 0, SEEK_END) : 0;
+  if (length <= 0) return false;
+  const auto size = static_cast<std::size_t>(length);
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (mapped == MAP_FAILED) return false;
+  const bool found = memmem(mapped, size, bytes.data(), bytes.size()) != nullptr;
+  munmap(mapped, size);
+  return found;
 }
 
 std::vector<std::string> copies_in(const std::string& folder, const std::vector<std::string>& names,

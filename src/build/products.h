@@ -1,46 +1,34 @@
-// Keeps debug and normal builds from taking each other's objects, whatever the build tool.
-//
-// Every such tool rebuilds a product that is older than its sources. So during a debug build the
-// normal products are dated far back, and between debug builds the debug ones are. No content is
-// touched, and the true dates are kept in a record.
+// The objects, libraries and executables in a project's folders. runtime/build/dates.h says how
+// those of debug and normal builds are kept apart.
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <ctime>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "build/flags.h"
+
 namespace sonde::build {
 
-class Products {
- public:
-  // Begins a debug build in `folder`. Debug products of other `settings` count as normal ones.
-  Products(std::string folder, std::string settings);
+// Never 0. Debug products of other settings count as normal ones.
+long tag_for(const Settings& settings);
+void set_date(const std::string& path, timespec date);
+// Gives a file that has just been written the date of a debug product.
+void date_as_debug(const std::string& path, long tag);
 
-  // Ends it, and returns the products that it made.
-  std::vector<std::string> finish();
-
- private:
-  struct Stamp {
-    std::int64_t modified = 0;  // in nanoseconds
-    std::int64_t size = 0;
-    bool operator==(const Stamp&) const = default;
-  };
-  using Stamps = std::map<std::string, Stamp>;
-
-  [[nodiscard]] Stamps scan() const;
-  [[nodiscard]] std::string record_path() const;
-  [[nodiscard]] Stamps read_record() const;
-  void write_record(const Stamps& stamps) const;
-
-  std::string folder_;
-  std::string settings_;
-  Stamps normal_;
-  Stamps debug_;
-};
-
+// The products under `folder` that were written since `start`.
+std::vector<std::string> products_since(const std::string& folder, timespec start);
 // The libraries under `folder` that have one of these names and were written since `start`.
 std::vector<std::string> copies_in(const std::string& folder, const std::vector<std::string>& names,
                                    std::int64_t start_seconds);
+
+// Sonde 0.1.0 changed dates on disk, and kept the true ones in its cache. This puts right what it
+// has left under these folders, and returns the files that got their own dates back.
+std::vector<std::string> repair_recorded_dates(const std::set<std::string>& folders);
+
+// Whether the file has these bytes anywhere.
+bool file_contains(const std::string& path, std::string_view bytes);
 
 }  // namespace sonde::build

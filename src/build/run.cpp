@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <ratio>
 #include <set>
 
 #include "base/child.h"
@@ -20,8 +21,10 @@
 #include "build/environment.h"
 #include "build/products.h"
 #include "build/tools.h"
+#include "build/writers.h"
 #include "config/program.h"
 #include "config/stand_in.h"
+#include "runtime/build/dates.h"
 
 namespace sonde::build {
 namespace {
@@ -80,17 +83,8 @@ Call read_call(const Words& arguments) {
   return call;
 }
 
-// A debug build can be gigabytes, so it is mapped and not read.
 bool has_kernels(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  const off_t length = file ? lseek(file.get(), 0, SEEK_END) : 0;
-  if (length <= 0) return false;
-  const auto size = static_cast<std::size_t>(length);
-  void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (bytes == MAP_FAILED) return false;
-  const bool found = contains({static_cast<const char*>(bytes), size}, "sonde_cpu");
-  munmap(bytes, size);
-  return found;
+  return file_contains(path, "sonde_cpu");
 }
 
 // The working folder, and those that the command names, as in `cmake --build ../out`.
@@ -163,46 +157,62 @@ void report(const Call& call, const Words& made, const std::string& log, const s
 
 volatile std::sig_atomic_t building = 0;
 
-// Sonde must outlive the build, to put the products' dates right.
 void pass_signals_to(ProcessId child) {
   building = child;
   for (const int from_terminal : {SIGINT, SIGQUIT}) signal(from_terminal, SIG_IGN);
   for (const int number : {SIGTERM, SIGHUP}) signal(number, [](int got) { kill(building, got); });
 }
 
+// What has each process of the build load runtime/build/view.cpp. `library` is kept open, for a
+// path that the loader would split.
+std::vector<EnvironmentChange> view_for(const Settings& settings, timespec start,
+                                        const std::set<std::string>& folders, Descriptor& library) {
+  std::string path = support_folder() + "/" + view_library_name;
+  library = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!library) {
+    throw Error(ErrorCode::system, "a part of Sonde is missing: " + path,
+                "Build or install Sonde again.");
+  }
+  if (path.find_first_of(" :$") != std::string::npos) path = library.path();
+  // Last, so that a library of the user's that stands in for `stat` comes first.
+  const std::string others = environment_variable("LD_PRELOAD");
+  return {{"LD_PRELOAD", others.empty() ? path : others + ":" + path},
+          {library_variable, path},
+          {view_variable, fmt::format("{}\n{}\n{}\n{}", tag_for(settings),
+                                      start.tv_sec * std::nano::den + start.tv_nsec,
+                                      real_path("/proc/self/exe"), fmt::join(folders, "\n"))}};
+}
+
 int run_build(const Call& call) {
+  const std::set<std::string> folders = folders_of(call.command);
+  for (const std::string& path : repair_recorded_dates(folders)) {
+    say(fmt::format("{} has its own date again. An earlier Sonde had set it to 1980.", path));
+  }
+  timespec start{};
+  clock_gettime(CLOCK_REALTIME, &start);
   // The stand-ins open it by this process's name for it.
   const Descriptor log(memfd_create("sonde-build-log", MFD_CLOEXEC));
   const std::string log_path = log.path();
   Request request{.environment = environment_for(call.settings)};
   request.environment.push_back({log_variable, log_path});
+  Descriptor library;
+  std::ranges::move(view_for(call.settings, start, folders, library),
+                    std::back_inserter(request.environment));
   set_command(request, call.command);
   Invocation invocation = resolve(request, current_environment());
   if (call.settings.device == "cpu") stand_in_for_cuda(invocation.environment, false);
 
-  const std::time_t start = std::time(nullptr);
-  std::vector<Products> products;
-  for (const std::string& folder : folders_of(call.command)) {
-    products.emplace_back(folder, call.settings.to_text());
-  }
+  const ProcessId child =
+      start_child({invocation.path, invocation.arguments, invocation.environment});
+  pass_signals_to(child);
+  const ExitStatus status = wait_for_child(child);
+  if (status.code != 0) return status.code;
   Words made;
-  const auto finish = [&] {
-    for (Products& each : products) std::ranges::copy(each.finish(), std::back_inserter(made));
-  };
-  ExitStatus status;
-  try {
-    const ProcessId child =
-        start_child({invocation.path, invocation.arguments, invocation.environment});
-    pass_signals_to(child);
-    status = wait_for_child(child);
-  } catch (const Error&) {
-    finish();
-    throw;
+  for (const std::string& folder : folders) {
+    std::ranges::move(products_since(folder, start), std::back_inserter(made));
   }
-  finish();
-  if (status.code == 0)
-    report(call, made, read_file(log_path).value_or(""), invocation.path, start);
-  return status.code;
+  report(call, made, read_file(log_path).value_or(""), invocation.path, start.tv_sec);
+  return 0;
 }
 
 }  // namespace
@@ -211,6 +221,9 @@ int run(const Words& arguments) {
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == "--tool" && arguments.size() > 1) {
     return run_tool(arguments[1], {arguments.begin() + 2, arguments.end()});
+  }
+  if (first == writer_option && arguments.size() > 2) {
+    return run_writer(arguments[1], {arguments.begin() + 2, arguments.end()});
   }
   if (first == "--help" || first == "-h") {
     write_all(STDOUT_FILENO, help);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "build/writers.h"
 
 namespace sonde::build {
 namespace {
@@ -92,9 +93,13 @@ int run_tool(const std::string& name, const Words& arguments) {
     // The flags at its end are for an nvcc that is called by its path, past the stand-in.
     setenv("NVCC_APPEND_FLAGS", environment_variable("SONDE_BUILD_NVCC_FLAGS").c_str(), 1);
   }
-  become(for_cpu_device ? fmt::format("{}/cpu/bin/{}", support_folder(), base_name(name))
-                        : tool_or_fail(name),
-         debug_arguments(compiler, arguments, settings));
+  const std::string path = for_cpu_device
+                               ? fmt::format("{}/cpu/bin/{}", support_folder(), base_name(name))
+                               : tool_or_fail(name);
+  Words words = debug_arguments(compiler, arguments, settings);
+  words.insert(words.begin(), path);
+  setenv("PATH", path_without_stand_ins().c_str(), 1);
+  return run_compiler(path, words);
 }
 
 }  // namespace sonde::build

@@ -16,7 +16,7 @@ inline constexpr const char* log_variable = "SONDE_BUILD_LOG";
 std::string tools_folder();
 std::optional<std::string> real_tool(const std::string& name);
 
-// Becomes the real tool, unless there is nothing for it to do.
+// Runs the real tool, unless there is nothing for it to do. Returns its status.
 int run_tool(const std::string& name, const Words& arguments);
 
 }  // namespace sonde::build

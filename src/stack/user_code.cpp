@@ -203,10 +203,10 @@ std::vector<Address> UserCode::entries_without_lines(Module& module) const {
   return entries;
 }
 
-// `sonde build` dates its products 1980 as it ends, which the time of the change of status records.
+// `sonde build` dates its products 1980 to 1982. Their ctime says when it did.
 static time_t time_of_build(const struct stat& library) {
-  constexpr time_t start_of_1981 = 347'155'200;
-  return library.st_mtime < start_of_1981 ? library.st_ctime : library.st_mtime;
+  constexpr time_t start_of_1983 = 410'227'200;
+  return library.st_mtime < start_of_1983 ? library.st_ctime : library.st_mtime;
 }
 
 std::string UserCode::warn_if_stale(const Frame& frame) {

@@ -1,0 +1,107 @@
+"""`sonde build` touches only what the build writes, and a plain build takes nothing from it."""
+
+import os
+import random
+import signal
+import time
+
+import pytest
+from harness import SONDE, Program
+
+LONG_AGO = 315_705_600
+PARTS = {f"{name}.c": f"int {name}(void) {{ return 0; }}\n" for name in "abc"}
+SOURCES = {
+    **PARTS,
+    "one.h": "",
+    "main.c": '#include "one.h"\nint a(void), b(void), c(void);\n'
+    "int main(void) { return a() + b() + c(); }\n",
+}
+MAKEFILES = {
+    "objects": "app: main.o a.o b.o c.o\n\t$(CC) -o $@ $^\n"
+    "%.o: %.c\n\t$(CC) -O2 -MMD -c $<\n-include *.d\n",
+    "archive": "app: main.c libparts.a\n\t$(CC) $^ -o$@\n"
+    "libparts.a: a.c b.c c.c\n\t$(CC) -c $^\n\trm -f $@\n\tar rc $@ a.o b.o c.o\n\tranlib $@\n"
+    "\trm a.o b.o c.o\n",
+    "copy": "app: main.c a.c b.c c.c\n\t$(CC) $^\n\tcp a.out $@\n\trm a.out\n",
+}
+
+
+class Project:
+    def __init__(self, sonde, tmp_path, kind="objects"):
+        self.sonde, self.program = sonde, Program({**SOURCES, "Makefile": MAKEFILES[kind]})
+        self.folder = self.program.copy_to(tmp_path / "project")
+        self.options = {"cwd": self.folder, "env": {"XDG_CACHE_HOME": tmp_path / "cache"}}
+        (self.folder / "vendor").mkdir()
+        self.run("gcc", "-shared", "a.c", "-o", "vendor/libvendor.so")
+        self.run("gcc", "-g", "main.c", *PARTS, "-o", "vendor/tool")
+
+    def run(self, *words):
+        done = self.sonde.alone(self.program, *words, **self.options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def debug_build(self):
+        return self.run(SONDE, "build", "--device", "none", "--", "make")
+
+    def is_debug(self, name):
+        return b".debug_info" in (self.folder / name).read_bytes()
+
+    def others_files(self):
+        paths = [*self.folder.glob("vendor/*"), *self.folder.glob("*.[ch]")]
+        return {path: (path.stat().st_mtime_ns, path.stat().st_ctime_ns) for path in paths}
+
+
+@pytest.mark.parametrize("kind", MAKEFILES)
+def test_each_kind_of_product_is_rebuilt_in_both_directions(sonde, tmp_path, kind):
+    project = Project(sonde, tmp_path, kind)
+    before = project.others_files()
+    project.run("make")
+    project.debug_build()
+    assert project.is_debug("app") and "up to date" in project.debug_build().stdout
+    project.run("make")
+    assert not project.is_debug("app") and project.others_files() == before
+    assert not list(project.folder.glob("*sonde*"))
+
+
+def test_a_changed_header_is_noticed(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    project.debug_build()
+    assert (project.folder / "main.d").read_text() == "main.o: main.c one.h\n"
+    (project.folder / "one.h").touch()
+    assert project.debug_build().stdout.count(" -c ") == 1
+
+
+def test_a_kill_at_any_moment_costs_nothing(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    before = project.others_files()
+    project.run("make")
+    start = time.monotonic()
+    project.debug_build()
+    length, choose = time.monotonic() - start, random.Random(1)
+    for _ in range(8):
+        project.run("make")
+        words = SONDE, "build", "--device", "none", "--", "make", "-s"
+        build = sonde.spawn(project.program, *words, **project.options)
+        time.sleep(choose.random() * length)
+        os.killpg(build.pid, signal.SIGKILL)
+        build.wait()
+        assert project.others_files() == before
+        project.run("make")
+        assert [n for n in ("app", "main.o", "a.o", "b.o", "c.o") if project.is_debug(n)] == []
+
+
+def test_dates_that_the_first_release_left_wrong_are_repaired(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    project.run("gcc", "-g", "-c", "a.c")
+    vendored, left = project.folder / "vendor/libvendor.so", project.folder / "a.o"
+    dates = {path: path.stat().st_mtime_ns for path in (vendored, left)}
+    fields = ["sonde build record 1", "none\n"]
+    for path, date in dates.items():
+        fields += [date, path.stat().st_size, path]
+    (tmp_path / "cache/sonde/build").mkdir(parents=True)
+    (tmp_path / "cache/sonde/build/0123456789abcdef").write_text("".join(f"{f}\0" for f in fields))
+    os.utime(vendored, (LONG_AGO, LONG_AGO))
+    assert str(vendored) in project.run(SONDE, "build", "--", "true").stderr
+    assert vendored.stat().st_mtime_ns == dates[vendored]
+    project.run("make")
+    assert not project.is_debug("a.o")
