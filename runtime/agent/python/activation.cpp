@@ -37,6 +37,7 @@ struct Copies {
 
 std::atomic<const Copy*> running = nullptr;
 InterpreterState* main_interpreter = nullptr;
+std::atomic<bool> has_pydevd = false;
 
 template <class Function>
 Function* find(const Copy& copy, const char* name) {
@@ -85,7 +86,9 @@ void report_failed_import(Object* arguments) {
 
 // The first argument is the module's name.
 void notice_import(Object* arguments) {
-  if (utf8_of(api.PyTuple_GetItem(arguments, 0)) != "torch.utils.cpp_extension") return;
+  const std::string_view name = utf8_of(api.PyTuple_GetItem(arguments, 0));
+  if (name.starts_with("_pydevd_bundle")) has_pydevd = true;
+  if (name != "torch.utils.cpp_extension") return;
   const Unobserved unobserved;
   call_helper("call_part", api.Py_BuildValue("(ss)", "torch_builds", "expect_import"));
 }
@@ -99,6 +102,8 @@ int on_audit_event(const char* event, Object* arguments, void* data) {
   if (current != copy) return 0;
   if (api.PyInterpreterState_Get() != main_interpreter && is_ready()) catch_up();
   if (*event == 'i' && std::string_view(event) == "import") notice_import(arguments);
+  if (*event == 'e' && has_pydevd && std::string_view(event) == "exec")
+    take_breakpoint_from_pydevd();
   if (*event == 'p' && std::string_view(event) == "pdb.Pdb") take_over_pdb();
   if (*event == 's' && std::string_view(event) == "sys.excepthook") {
     report_failed_import(arguments);

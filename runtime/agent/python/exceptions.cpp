@@ -46,14 +46,8 @@ Object* new_catches() {
   return all.release();
 }
 
-void consider(Object* error, Object* traceback, bool is_uncaught) {
-  if (!is_linked()) return;
-  const KeptErrno kept;
-  const Unobserved unobserved;
-  const Ref verdict =
-      call_helper("call_part", api.Py_BuildValue("(ssNOOi)", "exceptions", "judge", new_catches(),
-                                                 error, traceback != nullptr ? traceback : api.none,
-                                                 is_uncaught ? 1 : 0));
+// `verdict` is what parts/exceptions.py has made of `error`.
+void report_verdict(const Ref& verdict, Object* error) {
   if (!verdict || verdict.get() == api.none) return;
   const std::vector<Object*> parts = items_of(verdict.get());
   Request request{.event = Event::raised, .text = bytes_of(parts[1])};
@@ -81,8 +75,19 @@ void consider(Object* error, Object* traceback, bool is_uncaught) {
     the<Unwound>().by_thread[pthread_self()] = frames;
   }
   converse(std::move(request));
+  call_helper("call_part", api.Py_BuildValue("(ssO)", "exceptions", "leave_stop", error));
   const std::scoped_lock lock(table_lock());
   the<Unwound>().by_thread.erase(pthread_self());
+}
+
+void consider(Object* error, Object* traceback, bool is_uncaught) {
+  if (!is_linked()) return;
+  const KeptErrno kept;
+  const Unobserved unobserved;
+  Object* arguments =
+      api.Py_BuildValue("(ssNOOi)", "exceptions", "judge", new_catches(), error,
+                        traceback != nullptr ? traceback : api.none, is_uncaught ? 1 : 0);
+  report_verdict(call_helper("call_part", arguments), error);
 }
 
 Object* thread_hook(Object* original, Object* details) {
@@ -143,6 +148,13 @@ void on_raise(Object* error, Object* traceback) {
 
 void on_uncaught(Object* error, Object* traceback) {
   if (is_caught_at(Moment::uncaught)) consider(error, traceback, true);
+}
+
+void on_post_mortem(Object* error, Object* traceback) {
+  const KeptErrno kept;
+  const Unobserved unobserved;
+  Object* arguments = api.Py_BuildValue("(ssOO)", "exceptions", "post_mortem", error, traceback);
+  report_verdict(call_helper("call_part", arguments), error);
 }
 
 void on_nan(std::string description) {

@@ -20,6 +20,8 @@ void take_over_thread_hook();
 // In each frame that the exception reaches. `traceback` may be null.
 void on_raise(Object* error, Object* traceback);
 void on_uncaught(Object* error, Object* traceback);
+// The program has asked for pdb's post-mortem.
+void on_post_mortem(Object* error, Object* traceback);
 void on_nan(std::string description);
 
 // A frame of the exception that the thread is stopped at; see UnwoundFrame. Null if there is none.

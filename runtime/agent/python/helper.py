@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -236,7 +236,7 @@ def call_part(part, function, *arguments):
     return parts[part][function](*arguments)
 
 
-def evaluate(frame, source):
+def evaluate_in_scope(frame, source):
     # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
     """Whether it failed, its text, its type and its value. A statement has no type."""
     try:
@@ -260,20 +260,12 @@ def evaluate(frame, source):
         return True, encoded(described(error)), b"", None
 
 
-def take_over_pdb(stop_in):
-    # type: (Callable[[FrameType], bool]) -> None
-    """pdb, ipdb and pytest all end in this one method."""
-    pdb = sys.modules["pdb"].Pdb
-    original = pdb.set_trace
-
-    def set_trace(self, frame=None, **options):
-        # type: (object, FrameType | None, object) -> None
-        frame = frame or sys._getframe(1)
-        if not stop_in(frame):
-            original(self, frame, **options)
-
-    if original.__code__ is not set_trace.__code__:
-        pdb.set_trace = set_trace
+def evaluate(frame, source):
+    # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
+    marks = (b"$", b"await", b"async", b"print", b"write")
+    if "_pytest.debugging" in sys.modules or any(mark in source for mark in marks):
+        return call_part("prompt", "evaluate_typed", frame, source)
+    return evaluate_in_scope(frame, source)
 
 
 def failed_import(error):

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "runtime/agent/link.h"
+#include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/step.h"
 
@@ -15,8 +16,26 @@ Object* stop_in(Object* /*self*/, Object* const* arguments, long /*count*/) {
   return api.PyBool_FromLong(is_followed() ? 1 : 0);
 }
 
-Object* new_stop_in() {
-  static constinit MethodDefinition definition{"stop_in", stop_in};
+// The argument is a function's name, or None to take the request back.
+Object* stop_in_call(Object* /*self*/, Object* const* arguments, long /*count*/) {
+  if (arguments[0] == api.none) {
+    cancel_own_step();
+  } else {
+    begin_own_step_into(bytes_of(arguments[0]));
+  }
+  return api.PyBool_FromLong(is_followed() ? 1 : 0);
+}
+
+// The arguments are an exception and its traceback.
+Object* stop_after(Object* /*self*/, Object* const* arguments, long /*count*/) {
+  const bool is_stopping = is_followed();
+  if (is_stopping) on_post_mortem(arguments[0], arguments[1]);
+  return api.PyBool_FromLong(is_stopping ? 1 : 0);
+}
+
+template <Object* (*function)(Object*, Object* const*, long)>
+Object* new_function() {
+  static constinit MethodDefinition definition{"stop_in_sonde", function};
   return api.PyCFunction_NewEx(&definition, nullptr, nullptr);
 }
 
@@ -45,7 +64,17 @@ void take_over_breakpoint() {
 
 void take_over_pdb() {
   const Unobserved unobserved;
-  call_helper("take_over_pdb", api.Py_BuildValue("(N)", new_stop_in()));
+  call_helper("call_part",
+              api.Py_BuildValue("(ssNNN)", "pdb_calls", "take_over", new_function<stop_in>(),
+                                new_function<stop_in_call>(), new_function<stop_after>()));
+}
+
+void take_breakpoint_from_pydevd() {
+  Object* hook = api.PySys_GetObject("breakpointhook");
+  if (hook == nullptr) return;
+  const Unobserved unobserved;
+  const Ref name = checked(api.PyObject_GetAttrString(hook, "__name__"));
+  if (name && utf8_of(name.get()).ends_with("_breakpointhook")) take_over_breakpoint();
 }
 
 }  // namespace sonde::agent::python

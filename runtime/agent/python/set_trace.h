@@ -7,5 +7,7 @@ namespace sonde::agent::python {
 void take_over_breakpoint();
 // For when the program makes a pdb.Pdb.
 void take_over_pdb();
+// pydevd and debugpy replace the hook when they are imported, as in every Jupyter kernel.
+void take_breakpoint_from_pydevd();
 
 }  // namespace sonde::agent::python

@@ -116,6 +116,17 @@ void begin_own_step(Object* frame) {
   watch_again();
 }
 
+void begin_own_step_into(std::string function) {
+  step().request = {.id = own_step, .pthread = pthread_self(), .target = std::move(function)};
+  move_to(nullptr);
+  step().active = true;
+  watch_again();
+}
+
+void cancel_own_step() {
+  if (is_own_thread() && step().request.id == own_step) end_step();
+}
+
 void abandon_step() {
   step().suspendable_frame.release();
   end_step();

@@ -17,6 +17,11 @@ inline constexpr std::uint64_t own_step = UINT64_MAX;
 void begin_step(const std::optional<PythonStep>& request);
 // Ends at the frame's next instruction.
 void begin_own_step(Object* frame);
+// Ends at the first line of a function of this name on this thread, or of any of the user's if the
+// name is empty.
+void begin_own_step_into(std::string function);
+// If it has not ended by itself.
+void cancel_own_step();
 // The interpreter has ended, and its frames with it.
 void abandon_step();
 bool step_in_progress();

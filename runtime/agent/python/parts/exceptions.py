@@ -20,6 +20,8 @@ RAISED, USER_UNHANDLED, UNCAUGHT = range(3)
 MOST_LINES = 20
 LONGEST_MESSAGE = 2000
 
+stops = []  # type: list[BaseException]
+
 
 def entries_of(traceback):
     # type: (TracebackType | None) -> list[Entry]
@@ -118,6 +120,17 @@ def applies(moment, entries, any_code):
     return escapes == [1] and not entries[0][0].f_code.co_filename.startswith("<frozen ")
 
 
+def stopped_at():
+    # type: () -> object
+    """The exception that a thread is stopped at, or None."""
+    return stops[-1] if stops else None
+
+
+def leave_stop(error):
+    # type: (BaseException) -> None
+    stops[:] = [each for each in stops if each is not error]
+
+
 def judge(catches, error, traceback, is_uncaught):
     # type: (tuple[Catch, ...], BaseException, TracebackType | None, bool) -> object
     """None, or the hits, the text, the frames that have unwound, innermost first, and messages."""
@@ -138,12 +151,22 @@ def judge(catches, error, traceback, is_uncaught):
             hits.append((number, outcome[1]))
             if moment != RAISED:
                 unwound = entries if is_uncaught else entries[1:]
-    if not hits:
-        return None
+    return verdict(hits, error, unwound) if hits else None
+
+
+def post_mortem(error, traceback):
+    # type: (BaseException, TracebackType) -> object
+    """As `judge`, when the program itself has asked for the stop."""
+    return verdict([(0, b"")], error, entries_of(traceback))
+
+
+def verdict(hits, error, unwound):
+    # type: (list[tuple[int, bytes]], BaseException, list[Entry]) -> object
     frames = []
     for frame, line in reversed(unwound):
         code = frame.f_code
         name = getattr(code, "co_qualname", code.co_name)
         frames.append((frame, encoded(name), file_name(code.co_filename), line))
     text, messages = description(error)
+    stops.append(error)
     return tuple(hits), text, tuple(frames), messages
