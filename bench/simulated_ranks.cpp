@@ -8,10 +8,10 @@
 #include <deque>
 
 #include "base/limits.h"
+#include "base/tcp.h"
 #include "join/link.h"
 #include "join/protocol.h"
 #include "join/secret.h"
-#include "join/tcp.h"
 
 using namespace sonde;
 using namespace sonde::join;
@@ -29,7 +29,7 @@ std::string next_message(Link& link) {
 }
 
 void join_as(Link& link, int rank) {
-  while (!link.receive() && link.state() == Link::State::greeting)
+  while (!link.receive() && link.state() == Link::State::handshake)
     wait_readable(link.socket().get(), -1);
   link.send(encode(Kind::hello, version(), "node" + std::to_string(rank / 8)));
   next_message(link);
@@ -48,10 +48,10 @@ std::vector<Frame> stack_of(bool is_odd) {
 void answer(Link& link, Reader call, bool is_odd) {
   if (call.read<Kind>() != Kind::call) return;
   const auto serial = call.read<Serial>();
-  const auto function = call.read<std::size_t>();
-  if (function == Calls::place_of<&Session::stack>()) {
+  const auto function = call.read<std::string>();
+  if (function == RemoteCall<&Session::stack>::name) {
     link.send(encode(Kind::answer, serial, stack_of(is_odd)));
-  } else if (function == Calls::place_of<&Session::evaluate>()) {
+  } else if (function == RemoteCall<&Session::evaluate>::name) {
     link.send(encode(Kind::answer, serial, Value{is_odd ? "1" : "0", "int"}));
   } else if (serial != 0) {
     link.send(encode(Kind::failure, serial, ErrorCode::unsupported, std::string("simulated"),
@@ -74,7 +74,8 @@ int main(int count, char** words) try {
   const Descriptor poller(epoll_create1(0));
   std::deque<Link> links;
   for (int rank = 0; rank < ranks; ++rank) {
-    Link& link = links.emplace_back(connect_to(words[1], std::chrono::seconds(5)), credentials);
+    Link& link = links.emplace_back(
+        tcp::with_keepalive(tcp::connect(words[1], std::chrono::seconds(5))), credentials);
     join_as(link, rank);
     epoll_event event{.events = EPOLLIN, .data = {.ptr = &link}};
     epoll_ctl(poller.get(), EPOLL_CTL_ADD, link.socket().get(), &event);

@@ -11,8 +11,14 @@ from pathlib import Path
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 # What is compiled into Sonde's own files, by each packager's names.
-DEBIAN_COMPILED_IN = ("libasio-dev", "libfmt-dev", "nlohmann-json3-dev", "libstdc++6")
-CONDA_COMPILED_IN = ("asio", "nlohmann_json")
+DEBIAN_COMPILED_IN = (
+    "libasio-dev",
+    "libcereal-dev",
+    "libfmt-dev",
+    "nlohmann-json3-dev",
+    "libstdc++6",
+)
+CONDA_COMPILED_IN = ("asio", "cereal", "nlohmann_json")
 
 
 def debian_package_of(library: Path) -> str | None:

@@ -1,1 +1,2 @@
-sonde_library(base USES fmt::fmt Threads::Threads)
+find_package(OpenSSL REQUIRED)
+sonde_library(base USES fmt::fmt OpenSSL::Crypto Threads::Threads)

@@ -35,6 +35,16 @@ Pipe make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+ProtocolStreams take_standard_streams() {
+  ProtocolStreams streams{Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
+                          Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1))};
+  if (!streams.input || !streams.output) throw system_error("cannot use standard input and output");
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  dup2(nothing.get(), STDIN_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return streams;
+}
+
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     ssize_t written = send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);

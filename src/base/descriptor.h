@@ -35,6 +35,15 @@ struct Pipe {
 // Both ends close on exec.
 Pipe make_pipe();
 
+struct ProtocolStreams {
+  Descriptor input;
+  Descriptor output;
+};
+
+// Moves standard input and output to descriptors of their own, where no stray print or child can
+// disturb a protocol. Standard input is then empty, and standard output is standard error.
+ProtocolStreams take_standard_streams();
+
 // False if the other end has gone. A socket raises no SIGPIPE.
 bool write_all(int fd, std::string_view bytes);
 

@@ -1,50 +1,31 @@
 #include "base/sockets.h"
 
 #include <fmt/core.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <asio/io_context.hpp>
+#include <asio/local/stream_protocol.hpp>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
+#include "base/asio_descriptor.h"
 #include "base/error.h"
 
 namespace sonde {
 namespace {
 
-constexpr int backlog = 16;
-
+using Local = asio::local::stream_protocol;
 using Streams = std::array<int, 3>;
 
-template <class Name>
-sockaddr* generic(Name& name) {
-  return reinterpret_cast<sockaddr*>(&name);
-}
-
-sockaddr_un name_of(const std::string& path) {
-  sockaddr_un name{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof name.sun_path) {
-    throw Error(ErrorCode::usage, fmt::format("the socket path {} is too long", path),
-                fmt::format("Use one of at most {} bytes.", sizeof name.sun_path - 1));
-  }
-  path.copy(name.sun_path, path.size());
-  return name;
-}
-
-Descriptor new_socket(int family) {
-  Descriptor made(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!made) throw system_error("cannot make a socket");
-  return made;
-}
-
-void turn_on(int socket, int level, int option) {
-  const int on = 1;
-  setsockopt(socket, level, option, &on, sizeof on);
+Local::endpoint endpoint_at(const std::string& path) {
+  constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1;
+  if (path.size() <= longest) return path;
+  throw Error(ErrorCode::usage, fmt::format("the socket path {} is too long", path),
+              fmt::format("Use one of at most {} bytes.", longest));
 }
 
 // One that a killed listener left behind.
@@ -77,17 +58,20 @@ struct StreamsMessage {
 
 }  // namespace
 
-PrivateSocket::PrivateSocket(std::string path)
-    : path_(std::move(path)), socket_(new_socket(AF_UNIX)) {
-  sockaddr_un name = name_of(path_);
+PrivateSocket::PrivateSocket(std::string path) : path_(std::move(path)) {
   if (is_stale_socket(path_)) unlink(path_.c_str());
-  if (bind(get(), generic(name), sizeof name) != 0) {
-    throw Error(ErrorCode::usage, system_error("cannot listen on " + path_).cause(),
+  try {
+    asio::io_context context;
+    Local::acceptor acceptor(context, Local());
+    acceptor.bind(endpoint_at(path_));
+    // Nobody can connect before `listen`.
+    if (chmod(path_.c_str(), S_IRUSR | S_IWUSR) != 0) throw system_error("cannot protect " + path_);
+    acceptor.listen();
+    socket_ = take_descriptor(acceptor);
+  } catch (const asio::system_error& error) {
+    throw Error(ErrorCode::usage,
+                fmt::format("cannot listen on {}: {}", path_, error.code().message()),
                 "Choose a free name in a folder of your own.");
-  }
-  // Nobody can connect before `listen`.
-  if (chmod(path_.c_str(), S_IRUSR | S_IWUSR) != 0 || listen(get(), backlog) != 0) {
-    throw system_error("cannot listen on " + path_);
   }
 }
 
@@ -103,32 +87,19 @@ TemporarySocket::~TemporarySocket() {
   rmdir(folder_.c_str());
 }
 
-Descriptor listen_on_loopback(int& port) {
-  Descriptor listener = new_socket(AF_INET);
-  turn_on(listener.get(), SOL_SOCKET, SO_REUSEADDR);
-  turn_on(listener.get(), IPPROTO_TCP, TCP_NODELAY);  // connections inherit it
-  sockaddr_in name{.sin_family = AF_INET,
-                   .sin_port = htons(static_cast<std::uint16_t>(port)),
-                   .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof name;
-  if (bind(listener.get(), generic(name), size) != 0 || listen(listener.get(), backlog) != 0 ||
-      getsockname(listener.get(), generic(name), &size) != 0) {
-    throw Error(ErrorCode::usage,
-                system_error(fmt::format("cannot listen on port {}", port)).cause(),
-                "Choose another, or 0 for any free one.");
-  }
-  port = ntohs(name.sin_port);
-  return listener;
-}
-
 Descriptor accept_connection(int listener) {
   return Descriptor(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
 }
 
 Descriptor connect_to(const std::string& path) {
-  sockaddr_un name = name_of(path);
-  Descriptor link = new_socket(AF_UNIX);
-  return connect(link.get(), generic(name), sizeof name) == 0 ? std::move(link) : Descriptor();
+  asio::error_code failure;
+  {
+    asio::io_context context;
+    Local::socket socket(context);
+    if (!socket.connect(endpoint_at(path), failure)) return take_descriptor(socket);
+  }
+  errno = failure.value();
+  return {};
 }
 
 ProcessId peer_of(int socket) {

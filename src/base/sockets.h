@@ -42,11 +42,9 @@ class TemporarySocket {
   std::unique_ptr<PrivateSocket> socket_;
 };
 
-// With 0, the system chooses the port, and `port` is set to it.
-Descriptor listen_on_loopback(int& port);
 // Empty if the caller has given up already.
 Descriptor accept_connection(int listener);
-// Empty if nobody listens there.
+// Empty if nobody listens there, with errno set.
 Descriptor connect_to(const std::string& path);
 
 // The process at the other end of a Unix socket.

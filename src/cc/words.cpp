@@ -2,27 +2,16 @@
 
 #include <utility>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 
 namespace sonde::cc {
 
 Arguments split_words(std::string_view text, std::string_view separators) {
   Arguments words;
-  std::string word;
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\\' && quote != '\'' && at + 1 < text.size()) {
-      word += text[++at];
-    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-      quote = quote != 0 ? '\0' : c;
-    } else if (quote != 0 || separators.find(c) == std::string_view::npos) {
-      word += c;
-    } else if (!word.empty()) {
-      words.push_back(std::exchange(word, {}));
-    }
+  for (const ShellWord& word : split_shell_words(text, separators)) {
+    if (std::string joined = word.text(); !joined.empty()) words.push_back(std::move(joined));
   }
-  if (!word.empty()) words.push_back(word);
   return words;
 }
 

@@ -66,7 +66,7 @@ Link::Link(Descriptor socket, const Credentials& credentials)
                                                   : SSL_set_accept_state)(tls_.get());
 }
 
-void Link::shake_hands() {
+void Link::handshake() {
   ERR_clear_error();
   const int result = SSL_do_handshake(tls_.get());
   if (result == 1) {
@@ -91,7 +91,7 @@ std::optional<std::string> Link::take_message() {
 }
 
 std::optional<std::string> Link::receive() {
-  if (state_ == State::greeting) shake_hands();
+  if (state_ == State::handshake) handshake();
   std::array<char, 16384> part;  // NOLINT(*member-init)
   std::optional<std::string> message;
   while (state_ == State::open && !(message = take_message())) {

@@ -32,7 +32,7 @@ class Credentials {
 
 class Link {
  public:
-  enum class State { greeting, open, refused, closed };
+  enum class State { handshake, open, refused, closed };
 
   // `credentials` must outlive it.
   Link(Descriptor socket, const Credentials& credentials);
@@ -49,12 +49,12 @@ class Link {
   void close();
 
  private:
-  void shake_hands();
+  void handshake();
   std::optional<std::string> take_message();
 
   Descriptor socket_;
   std::shared_ptr<ssl_st> tls_;
-  State state_ = State::greeting;
+  State state_ = State::handshake;
   std::string unread_;
 };
 

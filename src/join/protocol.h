@@ -1,12 +1,11 @@
 // What a front end and a member say to each other. A member is a `sonde join`: it runs a session on
-// its own host, and the front end calls that session's functions from afar.
+// its own host, and the front end calls that session's functions remotely.
 #pragma once
 
 #include <cstdint>
 #include <string>
-#include <type_traits>
 
-#include "join/codec.h"
+#include "join/remote_call.h"
 #include "session/session.h"
 
 namespace sonde::join {
@@ -23,7 +22,7 @@ enum class Kind : std::uint8_t {
   welcome,            // Program, with no command in it; every Breakpoint; optional limit for a hang
   set_breakpoint,     // serial, BreakpointId, BreakpointRequest, optional FrameRef
   remove_breakpoint,  // BreakpointId
-  call,               // serial, place in `Calls`, arguments. Serial 0 wants no answer
+  call,               // serial, the name of a RemoteCall, arguments. Serial 0 wants no answer
 
   // To the front end. Breakpoints have its ids, and processes those of their host.
   processes,  // every ProcessInfo
@@ -41,24 +40,10 @@ enum class Kind : std::uint8_t {
 
 using Serial = std::uint64_t;
 
-template <auto... functions>
-struct CallList {
-  template <auto wanted>
-  static consteval std::size_t place_of() {
-    std::size_t place = 0;
-    const bool found = ((++place, std::is_same_v<CallList<wanted>, CallList<functions>>) || ...);
-    return found ? place - 1 : throw "add the function to Calls";  // NOLINT(*exception*)
-  }
-};
-
-using Calls =
-    CallList<&Session::terminate, &Session::detach, &Session::send_signal, &Session::resume,
-             &Session::step, &Session::pause, &Session::threads, &Session::libraries,
-             &Session::launches, &Session::function_names, &Session::source_files, &Session::stack,
-             &Session::kernels, &Session::focus, &Session::locals, &Session::globals,
-             &Session::registers, &Session::children, &Session::evaluate, &Session::assign,
-             &Session::disassemble, &Session::read_memory, &Session::write_memory,
-             &Session::gdb_command, &Session::step_into, &Session::set_skipped, &Session::tasks,
-             &Session::source>;
+// A call that wants no answer.
+template <auto function, class... Arguments>
+std::string one_way_call(const Arguments&... arguments) {
+  return encode(Kind::call, Serial{0}) + RemoteCall<function>::request(arguments...);
+}
 
 }  // namespace sonde::join

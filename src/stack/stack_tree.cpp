@@ -65,7 +65,7 @@ KernelThreadState whereabouts_of(const std::vector<Frame>& frames, UserCode& use
   return where;
 }
 
-using Party = std::pair<KernelThreadState, Crowd>;
+using Party = std::pair<KernelThreadState, ProcessSet>;
 
 // Two parties can be at one line, and have come to it by different ways.
 std::string way_of(const KernelThreadState& where, const std::vector<Party>& parties) {
@@ -80,9 +80,9 @@ std::string way_of(const KernelThreadState& where, const std::vector<Party>& par
 }
 
 std::string sentence_for(const Party& party, const std::vector<Party>& parties) {
-  const auto& [where, crowd] = party;
-  const bool is_one = crowd.size() == 1;
-  std::string text = crowd.name();
+  const auto& [where, processes] = party;
+  const bool is_one = processes.size() == 1;
+  std::string text = processes.name();
   if (!where.communication.empty()) {
     text += fmt::format(" wait{} in {}", is_one ? "s" : "", where.communication);
   } else {
@@ -103,7 +103,7 @@ void summarise(const std::vector<ProcessStacks>& processes, StackTree& tree) {
     if (threads.empty() || (has_ranks && !process.is_rank)) continue;
     KernelThreadState where = whereabouts_of(threads.front(), user_code);
     const auto [place, is_new] = places.emplace(where, parties.size());
-    if (is_new) parties.emplace_back(std::move(where), Crowd());
+    if (is_new) parties.emplace_back(std::move(where), ProcessSet());
     parties[place->second].second.add(process);
   }
   std::ranges::stable_sort(parties, std::greater(), [](const Party& each) {
@@ -146,7 +146,7 @@ StackTree merge_stacks(const std::vector<ProcessStacks>& processes) {
   using Key = std::tuple<std::size_t, FrameKind, std::string, std::string>;
   std::map<Key, std::size_t> known;
   for (const auto& [process, threads] : processes) {
-    tree.nodes.front().crowd.add(process);
+    tree.nodes.front().processes.add(process);
     for (const std::vector<Frame>& frames : threads) {
       if (&frames != &threads.front() && !is_worth_showing(frames)) continue;
       std::size_t node = 0;
@@ -159,7 +159,7 @@ StackTree merge_stacks(const std::vector<ProcessStacks>& processes) {
           tree.nodes.push_back({*frame});
         }
         node = entry->second;
-        tree.nodes[node].crowd.add(process);
+        tree.nodes[node].processes.add(process);
         // Below this, ranks that spin in one call would differ by chance.
         if (frame->kind == FrameKind::native && !communication_in(*frame).empty()) break;
       }
@@ -167,7 +167,7 @@ StackTree merge_stacks(const std::vector<ProcessStacks>& processes) {
   }
   for (StackTree::Node& node : tree.nodes) {
     std::ranges::stable_sort(node.callees, std::greater(),
-                             [&](std::size_t each) { return tree.nodes[each].crowd.size(); });
+                             [&](std::size_t each) { return tree.nodes[each].processes.size(); });
   }
   summarise(processes, tree);
   return tree;

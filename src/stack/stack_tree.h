@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/crowd.h"
+#include "model/process_set.h"
 
 namespace sonde {
 
@@ -17,8 +17,8 @@ struct ProcessStacks {
 struct StackTree {
   struct Node {
     Frame frame;
-    Crowd crowd;
-    std::vector<std::size_t> callees;  // in `nodes`, the most crowded first
+    ProcessSet processes;
+    std::vector<std::size_t> callees;  // in `nodes`, the one with the most processes first
   };
   std::vector<Node> nodes;  // the first has no frame, and its callees are the outermost frames
 

@@ -30,7 +30,7 @@ function(sonde_fuzzer name library)
   # The libraries have the same functions too, and the first definition wins.
   add_custom_command(OUTPUT ${program} DEPENDS ${objects} sonde_${library} sonde_base
     COMMAND ${SONDE_CLANG} ${flags} ${objects} $<TARGET_FILE:sonde_${library}>
-      $<TARGET_FILE:sonde_base> -lfmt -lcapstone -Wl,--allow-multiple-definition -o ${program})
+      $<TARGET_FILE:sonde_base> -lfmt -lcapstone -lcrypto -Wl,--allow-multiple-definition -o ${program})
   set_property(GLOBAL APPEND PROPERTY sonde_fuzzers ${program})
 endfunction()
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import SONDE, Program, error, exits, ok, stop
+from harness import SONDE, Program, error, executable, exits, ok, stop
 from harness.debugger import PATIENCE
 from harness.pythons import installed
 from jobs import JOB, answers, mpirun, sim
@@ -227,3 +227,12 @@ def test_a_wrong_call_says_why(sonde, tmp_path, words, mode, text, said):
     done = sonde.plain(RANK, *words, env={"SONDE_SECRET_FILE": secret})
     assert done.returncode == 2
     assert said in done.stderr
+
+
+def test_tab_completes_the_native_globals_of_a_joined_program(sonde, cluster):
+    source = "int frame_count = 3;\nint main() {\n  return 0;  // @end\n}\n"
+    program = Program({"globals.cpp": source}, executable("globals.cpp"))
+    command = ["--", SONDE, "join", port := free_port(), "./globals"]
+    terminal = sonde.terminal(program, "--listen", port, "-b", "@end", *command, env=cluster.env)
+    terminal.until_prompt()
+    assert "frame_count = 3" in terminal.send("p frame_c\t")

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "config/launch/settings_file.h"
 
@@ -30,122 +31,72 @@ std::string pattern_for(std::string_view literal) {
   return pattern;
 }
 
-class Splitter {
- public:
-  Splitter(std::string_view text, const std::string& folder,
-           const std::vector<EnvironmentChange>& environment)
-      : rest_(text), folder_(folder), environment_(environment) {}
+Error needs_shell(std::string_view what) {
+  return {ErrorCode::usage, fmt::format("\"args\" uses {}, which takes a shell", what),
+          "Quote it if it is an argument; else debug a shell script that holds the command."};
+}
 
-  std::vector<std::string> split() {
-    take_leading_path();
-    while (!rest_.empty()) advance();
-    end_word();
-    return std::move(words_);
-  }
+// `rest` follows a $. Takes the variable's name from it, and returns the value.
+std::string take_variable(std::string_view& rest,
+                          const std::vector<EnvironmentChange>& environment) {
+  if (rest.starts_with('(')) throw needs_shell("$(");
+  const bool braced = rest.starts_with('{');
+  const std::string_view name = leading_name(rest.substr(braced ? 1 : 0));
+  if (name.empty() || (braced && !rest.substr(name.size() + 1).starts_with('}'))) return "$";
+  rest.remove_prefix(name.size() + (braced ? 2 : 0));
+  return variable_after(environment, name).value_or("");
+}
 
- private:
-  void take_leading_path() {
-    const std::size_t first_space = rest_.find(' ');
-    if (first_space == nowhere) return;
-    for (std::size_t end = rest_.size(); end > first_space; end = rest_.rfind(' ', end - 1)) {
-      if (end < PATH_MAX && is_regular_file(absolute_path(rest_.substr(0, end), folder_))) {
-        words_.emplace_back(rest_.substr(0, end));
-        rest_.remove_prefix(end);
-        return;
-      }
-    }
-  }
-
-  char take() {
-    const char next = rest_.front();
-    rest_.remove_prefix(1);
-    return next;
-  }
-
-  void add(std::string_view literal) {
-    in_word_ = true;
-    word_ += literal;
-    pattern_ += pattern_for(literal);
-  }
-
-  void advance() {
-    const char next = take();
-    const std::string_view letter(&next, 1);
-    if (contains(" \t\n", letter)) {
-      end_word();
-    } else if (next == '\'' || next == '"') {
-      quoted(next);
-    } else if (next == '\\' && !rest_.empty()) {
-      add(std::string(1, take()));
-    } else if (next == '$') {
-      if (const std::string value = dollar(); !value.empty()) add(value);
-    } else if (next == '~' && !in_word_ && (rest_.empty() || rest_[0] == '/' || rest_[0] == ' ')) {
-      add(variable_after(environment_, "HOME").value_or("~"));
-    } else if (contains("|&;<>`", letter)) {
-      throw needs_shell(letter);
-    } else if (contains("*?[", letter)) {
-      in_word_ = is_pattern_ = true;
-      word_ += next;
-      pattern_ += next;
-    } else {
-      add(letter);
-    }
-  }
-
-  void quoted(char quote) {
-    add("");
-    while (!rest_.empty()) {
-      char next = take();
-      if (next == quote) return;
-      if (quote == '"' && next == '$') {
-        add(dollar());
-        continue;
-      }
-      if (quote == '"' && next == '`') throw needs_shell("`");
-      if (quote == '"' && next == '\\' && rest_.find_first_of("\"\\$`") == 0) next = take();
-      add({&next, 1});
-    }
-    throw Error(ErrorCode::usage, fmt::format("\"args\" has a {} that is never closed", quote),
+// Fills in ~ and variables, and then matches the unquoted wildcards against files.
+std::vector<std::string> expand_word(const ShellWord& word, const std::string& folder,
+                                     const std::vector<EnvironmentChange>& environment) {
+  using enum ShellWord::Quoting;
+  if (word.open_quote != 0) {
+    throw Error(ErrorCode::usage,
+                fmt::format("\"args\" has a {} that is never closed", word.open_quote),
                 "Close it, or give the arguments as a list.");
   }
-
-  std::string dollar() {
-    if (rest_.starts_with('(')) throw needs_shell("$(");
-    const bool braced = rest_.starts_with('{');
-    const std::string_view name = leading_name(rest_.substr(braced ? 1 : 0));
-    if (name.empty() || (braced && !rest_.substr(name.size() + 1).starts_with('}'))) return "$";
-    rest_.remove_prefix(name.size() + (braced ? 2 : 0));
-    return variable_after(environment_, name).value_or("");
+  std::string text;
+  std::string pattern;  // `text` with its quoted parts escaped for glob
+  const auto add = [&](std::string_view plain) {
+    text += plain;
+    pattern += pattern_for(plain);
+  };
+  for (const ShellWord::Part& part : word.parts) {
+    std::string_view rest = part.text;
+    if (&part == &word.parts.front() && (rest == "~" || rest.starts_with("~/"))) {
+      add(variable_after(environment, "HOME").value_or("~"));
+      rest.remove_prefix(1);
+    }
+    if (part.quoting == literal) add(std::exchange(rest, {}));
+    while (!rest.empty()) {
+      const std::string_view letter = rest.substr(0, 1);
+      rest.remove_prefix(1);
+      if (contains(part.quoting == none ? "|&;<>`" : "`", letter)) throw needs_shell(letter);
+      if (part.quoting == none && contains("*?[", letter)) {
+        text += letter;
+        pattern += letter;
+      } else {
+        add(letter == "$" ? take_variable(rest, environment) : std::string(letter));
+      }
+    }
   }
+  if (text.empty() && word.parts.size() == 1 && word.parts.front().quoting == none) return {};
+  if (pattern == pattern_for(text)) return {text};
+  const std::string base = text.starts_with('/') ? "" : folder + "/";
+  std::vector<std::string> paths = paths_matching(pattern_for(base) + pattern);
+  for (std::string& path : paths) path.erase(0, base.size());
+  return paths.empty() ? std::vector{text} : paths;
+}
 
-  static Error needs_shell(std::string_view what) {
-    return {ErrorCode::usage, fmt::format("\"args\" uses {}, which takes a shell", what),
-            "Quote it if it is an argument; else debug a shell script that holds the command."};
+// The length of the longest start of `text` that has a space and names a file; 0 if none does.
+std::size_t leading_path_length(std::string_view text, const std::string& folder) {
+  const std::size_t first_space = text.find(' ');
+  for (std::size_t end = text.size(); end > first_space; end = text.rfind(' ', end - 1)) {
+    if (end < PATH_MAX && is_regular_file(absolute_path(text.substr(0, end), folder))) return end;
   }
-
-  void end_word() {
-    if (in_word_ && !(is_pattern_ && add_matches())) words_.push_back(word_);
-    word_.clear();
-    pattern_.clear();
-    in_word_ = is_pattern_ = false;
-  }
-
-  bool add_matches() {
-    const std::string base = word_.starts_with('/') ? "" : folder_ + "/";
-    const std::vector<std::string> paths = paths_matching(pattern_for(base) + pattern_);
-    for (const std::string& path : paths) words_.push_back(path.substr(base.size()));
-    return !paths.empty();
-  }
-
-  std::string_view rest_;
-  const std::string& folder_;
-  const std::vector<EnvironmentChange>& environment_;
-  std::vector<std::string> words_;
-  std::string word_;
-  std::string pattern_;  // `word_` with its quoted parts escaped for glob
-  bool in_word_ = false;
-  bool is_pattern_ = false;
-};
+  return 0;
+}
 
 std::string dotenv_value(std::string_view text, const std::vector<EnvironmentChange>& earlier) {
   const Lookup lookup = [&](std::string_view name) {
@@ -193,7 +144,15 @@ std::optional<std::string> variable_after(const std::vector<EnvironmentChange>& 
 
 std::vector<std::string> split_arguments(std::string_view text, const std::string& folder,
                                          const std::vector<EnvironmentChange>& environment) {
-  return Splitter(trim(text), folder, environment).split();
+  text = trim(text);
+  std::vector<std::string> arguments;
+  const std::size_t path_length = leading_path_length(text, folder);
+  if (path_length > 0) arguments.emplace_back(text.substr(0, path_length));
+  for (const ShellWord& word : split_shell_words(text.substr(path_length))) {
+    for (std::string& each : expand_word(word, folder, environment))
+      arguments.push_back(std::move(each));
+  }
+  return arguments;
 }
 
 void read_environment_file(const std::string& path, std::vector<EnvironmentChange>& changes) {

@@ -21,28 +21,28 @@ namespace {
 using commands::BreakpointNews;
 using Kind = commands::Outcome::Kind;
 
-constexpr std::chrono::seconds patience_at_a_prompt{2};
-constexpr std::chrono::seconds patience_in_a_batch{10};
+constexpr std::chrono::seconds stop_timeout_at_a_prompt{2};
+constexpr std::chrono::seconds stop_timeout_in_a_batch{10};
 // Ranks reach a breakpoint at about the same time, and are announced together.
 constexpr std::chrono::milliseconds time_for_more_stops{300};
 
 // A batch in a pipeline leaves the terminal to the others there, such as a pager.
-bool manages_terminal(const Plan& plan) {
-  return !plan.batch || isatty(STDOUT_FILENO) == 1;
+bool manages_terminal(const SessionOptions& options) {
+  return !options.batch || isatty(STDOUT_FILENO) == 1;
 }
 
 }  // namespace
 
-Driver::Driver(const Plan& plan, commands::View& view, Screen& screen)
-    : plan_(plan),
+Driver::Driver(const SessionOptions& options, commands::View& view, Screen& screen)
+    : options_(options),
       view_(view),
       screen_(screen),
-      terminal_(manages_terminal(plan)),
+      terminal_(manages_terminal(options)),
       interrupts_(loop_, [this](bool from_terminal) { interrupt(from_terminal); }),
-      session_(plan.make_session(loop_, *this)),
-      console_(*session_, view, [this] { terminal_.give(); }),
-      script_(plan.commands.begin(), plan.commands.end()),
-      setup_(plan.setup) {
+      session_(options.make_session(loop_, *this)),
+      console_(*session_, stops_, view, [this] { terminal_.give(); }),
+      script_(options.commands.begin(), options.commands.end()),
+      setup_(options.setup) {
   signal(SIGPIPE, SIG_IGN);
   for (const int number : {SIGTERM, SIGHUP, SIGQUIT}) {
     struct sigaction before {};
@@ -53,20 +53,22 @@ Driver::Driver(const Plan& plan, commands::View& view, Screen& screen)
 }
 
 int Driver::run() {
-  for (const BreakpointRequest& request : plan_.breakpoints) {
+  for (const BreakpointRequest& request : options_.breakpoints) {
     session_->add_breakpoint(request, std::nullopt);
   }
-  session_->choose_device(plan_.program.device);
-  program_ = plan_.attach_to ? session_->attach(*plan_.attach_to) : session_->launch(plan_.program);
+  session_->choose_device(options_.program.device);
+  program_ = options_.attach_to ? session_->attach(*options_.attach_to)
+                                : session_->launch(options_.program);
   watch_for_hangs();
   for (;;) {
-    loop_.run_until(
-        [this] { return status_ || gathering_.is_complete() || has_turn() || waiting_stop(); });
+    loop_.run_until([this] {
+      return status_ || barrier_.is_complete() || has_turn() || waiting_stop() != nullptr;
+    });
     if (status_) return *status_;
-    if (gathering_.is_complete()) {
-      end_gathering();
-    } else if (const auto stop = waiting_stop()) {
-      show(*stop);
+    if (barrier_.is_complete()) {
+      end_barrier();
+    } else if (const Stop* stop = waiting_stop()) {
+      show(stop->frame.thread.process);
     } else {
       take_turn();
     }
@@ -74,10 +76,10 @@ int Driver::run() {
 }
 
 void Driver::watch_for_hangs() {
-  if (plan_.hang_after) {
+  if (options_.hang_after) {
     hang_watch_.emplace(
-        loop_, [this] { return session_->processes(); }, *plan_.hang_after,
-        [this, limit = *plan_.hang_after](const std::optional<Stall>& stall) {
+        loop_, [this] { return session_->processes(); }, *options_.hang_after,
+        [this, limit = *options_.hang_after](const std::optional<Stall>& stall) {
           if (!stall) return;
           hang_ = describe_stall(*stall, limit);
           session_->pause(hang_->process);
@@ -86,14 +88,12 @@ void Driver::watch_for_hangs() {
 }
 
 bool Driver::has_turn() const {
-  return !detached_ && !quitting_ && !gathering_.is_under_way() &&
-         (in_background_ || console_.focus());
+  return !detached_ && !quitting_ && !barrier_.is_active() && (in_background_ || stops_.focus());
 }
 
-std::optional<Stop> Driver::waiting_stop() const {
-  if (detached_ || quitting_ || awaited_ != 0 || gathering_.is_under_way() || has_turn())
-    return std::nullopt;
-  return console_.unseen_stop();
+const Stop* Driver::waiting_stop() const {
+  if (detached_ || quitting_ || awaited_ != 0 || barrier_.is_active() || has_turn()) return nullptr;
+  return stops_.next_waiting();
 }
 
 void Driver::on_stop(const Stop& told) {
@@ -101,56 +101,57 @@ void Driver::on_stop(const Stop& told) {
   Stop stop = told;
   mark_as_hang(stop, hang_);
   const ProcessId process = stop.frame.thread.process;
-  console_.note_stop(stop);
-  if (gathering_.is_under_way()) {
-    gathering_.note_stop(process, commands::is_trouble(stop.reason));
+  stops_.add(stop);
+  if (barrier_.is_active()) {
+    barrier_.note_stop(process, commands::is_trouble(stop.reason));
     return;
   }
-  if (!console_.focus() && (awaited_ == 0 || awaited_ == process)) {
-    show(stop);
+  if (!stops_.focus() && (awaited_ == 0 || awaited_ == process)) {
+    show(process);
     if (reading_) view_.prompt();
     return;
   }
   if (awaited_ != 0) await(awaited_);
-  if (plan_.batch) return;
+  if (options_.batch) return;
   announcement_ = loop_.after(time_for_more_stops, [this] {
-    if (!quitting_ && !gathering_.is_under_way()) console_.announce_stops();
+    if (!quitting_ && !barrier_.is_active()) console_.announce_stops();
   });
 }
 
-void Driver::end_gathering() {
-  const ProcessId process = gathering_.end();
-  const std::optional<Stop> stop = console_.stop_of(process);
-  if (stop && (!console_.focus() || commands::is_trouble(stop->reason))) {
-    show(*stop);
+void Driver::end_barrier() {
+  const ProcessId process = barrier_.end();
+  const Stop* stop = stops_.of(process);
+  if (stop != nullptr && (!stops_.focus() || commands::is_trouble(stop->reason))) {
+    show(process);
   } else {
     console_.announce_stops();
   }
 }
 
-void Driver::show(const Stop& stop) {
-  const ProcessId process = stop.frame.thread.process;
+void Driver::show(ProcessId process) {
+  const Stop stop = *stops_.of(process);
   if (running_on_ && !commands::is_trouble(stop.reason)) {
     resume(process);
     return;
   }
   if (stop.reason != StopReason::step || process != awaited_) last_.repeats = 0;
   awaited_ = 0;
-  patience_.reset();
+  await_timer_.reset();
   in_background_ = false;
   take_terminal();
   const Interrupts::Cancelling cancelling(*session_);
   set_up_gdb(stop.frame);
   console_.show_stop(process);
   last_reason_ = stop.reason;
-  if (commands::is_trouble(stop.reason) && !plan_.save_core.empty()) save_core(stop.frame);
+  if (commands::is_trouble(stop.reason) && !options_.save_core.empty()) save_core(stop.frame);
 }
 
 void Driver::save_core(const FrameRef& frame) {
   try {
     // A worker's crash is often followed by its parent's hang.
-    const std::string path =
-        cores_saved_++ == 0 ? plan_.save_core : fmt::format("{}.{}", plan_.save_core, cores_saved_);
+    const std::string path = cores_saved_++ == 0
+                                 ? options_.save_core
+                                 : fmt::format("{}.{}", options_.save_core, cores_saved_);
     session_->gdb_command(frame, "generate-core-file " + path);
     view_.notice(fmt::format("Saved a core. To open it: sonde core {}", path));
   } catch (const Error& error) {
@@ -160,13 +161,14 @@ void Driver::save_core(const FrameRef& frame) {
 
 void Driver::await(ProcessId process) {
   awaited_ = process;
-  patience_ = loop_.after(plan_.batch ? patience_in_a_batch : patience_at_a_prompt, [this] {
-    if (console_.unseen_stop()) awaited_ = 0;
-  });
+  await_timer_ =
+      loop_.after(options_.batch ? stop_timeout_in_a_batch : stop_timeout_at_a_prompt, [this] {
+        if (stops_.next_waiting() != nullptr) awaited_ = 0;
+      });
 }
 
 void Driver::take_terminal() {
-  if (terminal_.take() && manages_terminal(plan_)) screen_.start_line();
+  if (terminal_.take() && manages_terminal(options_)) screen_.start_line();
 }
 
 void Driver::set_up_gdb(const FrameRef& frame) {
@@ -189,7 +191,7 @@ void Driver::take_turn() {
     script_.pop_front();
     view_.echo(line);
     execute(line);
-  } else if (plan_.batch) {
+  } else if (options_.batch) {
     let_batch_run_on();
   } else {
     prompt();
@@ -204,7 +206,7 @@ std::unique_ptr<Input> Driver::make_input() {
 
 void Driver::wait_for_terminal() {
   input_ = make_awaited_input(loop_, view_, [this] {
-    if (const auto focus = console_.focus()) console_.show_stop(focus->thread.process);
+    if (const auto focus = stops_.focus()) console_.show_stop(focus->thread.process);
     return make_input();
   });
 }
@@ -220,7 +222,8 @@ void Driver::prompt() {
   if (line.kind == Line::Kind::abandoned) return;
   const bool is_first = !std::exchange(has_had_input_, true);
   if (line.kind == Line::Kind::end_of_input) {
-    const bool waits = is_first && !plan_.attach_to && lacks_terminal(!plan_.commands.empty());
+    const bool waits =
+        is_first && !options_.attach_to && lacks_terminal(!options_.commands.empty());
     return waits ? wait_for_terminal() : quit();
   }
   const bool typed_by_hand = isatty(STDIN_FILENO) == 1;
@@ -232,29 +235,30 @@ void Driver::execute(const std::string& line) {
   try {
     const Interrupts::Cancelling cancelling(*session_);
     const LongWork work([this](std::string_view what, bool can_cancel) {
-      if (!plan_.batch && isatty(STDIN_FILENO) == 1)
+      if (!options_.batch && isatty(STDIN_FILENO) == 1)
         view_.notice(fmt::format("{}...{}", what, can_cancel ? " Ctrl-C cancels." : ""));
     });
     last_ = console_.execute(line);
     if (last_.kind == Kind::restart) restart();
     // A breakpoint that binds as it is added raises no event.
     if (last_.kind == Kind::done) {
-      for (const Breakpoint& breakpoint : session_->breakpoints()) point_out_namesake(breakpoint);
+      for (const Breakpoint& breakpoint : session_->breakpoints())
+        warn_of_library_match(breakpoint);
     }
   } catch (const Error& error) {
     view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
   }
   if (!last_.awaited.empty()) {
-    gathering_.begin(last_.awaited, last_.process, last_.kind == Kind::stepping,
-                     plan_.batch ? patience_in_a_batch : patience_at_a_prompt);
+    barrier_.begin(last_.awaited, last_.process, last_.kind == Kind::stepping,
+                   options_.batch ? stop_timeout_in_a_batch : stop_timeout_at_a_prompt);
     in_background_ = false;
     return;
   }
   switch (last_.kind) {
     case Kind::done:
     case Kind::background:
-      in_background_ = !console_.focus();
+      in_background_ = !stops_.focus();
       return;
     case Kind::stepping:
     case Kind::pausing:
@@ -265,7 +269,7 @@ void Driver::execute(const std::string& line) {
       break;
     case Kind::detached:
       detached_ = true;
-      if (plan_.attach_to) status_ = 0;
+      if (options_.attach_to) status_ = 0;
       break;
     case Kind::quit:
       quit();
@@ -276,7 +280,7 @@ void Driver::execute(const std::string& line) {
 
 void Driver::let_batch_run_on() {
   // Commands that fail at once can use up the script before the program's end is heard of.
-  if (plan_.attach_to > 0 && procfs::has_ended(program_)) {
+  if (options_.attach_to > 0 && procfs::has_ended(program_)) {
     const std::vector<ProcessInfo> processes = session_->processes();
     if (processes.size() == 1 && processes.front().id == program_) {
       detached_ = true;
@@ -286,7 +290,7 @@ void Driver::let_batch_run_on() {
   // An attached program that has crashed is waited for, to give its status. A core has none.
   const bool is_dying = last_reason_ == StopReason::signal || last_reason_ == StopReason::fault;
   if (last_reason_ == StopReason::hang ||
-      (plan_.attach_to && (!is_dying || plan_.attach_to == 0))) {
+      (options_.attach_to && (!is_dying || options_.attach_to == 0))) {
     quit();
     if (last_reason_ == StopReason::hang) status_ = status_hang;
     return;
@@ -297,12 +301,12 @@ void Driver::let_batch_run_on() {
     session_->remove_breakpoint(breakpoint.id);
     if (!breakpoint.ever_bound) removed_unbound_.push_back(std::move(breakpoint));
   }
-  if (const auto focus = console_.focus()) resume(focus->thread.process);
+  if (const auto focus = stops_.focus()) resume(focus->thread.process);
 }
 
 void Driver::resume(ProcessId process) {
   terminal_.give();
-  console_.note_running(process);
+  stops_.remove(process);
   try {
     session_->resume(process);
   } catch (const Error& error) {
@@ -316,9 +320,9 @@ void Driver::interrupt(bool from_terminal) {
   last_.repeats = 0;
   if (program_ == 0 || quitting_ || status_) return;
   try {
-    if (plan_.batch && plan_.attach_to) {
+    if (options_.batch && options_.attach_to) {
       status_ = status_for_signal(SIGINT);
-    } else if (plan_.batch || detached_) {
+    } else if (options_.batch || detached_) {
       if (!from_terminal) session_->send_signal(program_, SIGINT);
     } else {
       pause();
@@ -329,9 +333,9 @@ void Driver::interrupt(bool from_terminal) {
 }
 
 void Driver::pause() {
-  if (gathering_.is_under_way()) {
-    for (const ProcessId process : gathering_.missing()) session_->pause(process);
-  } else if (console_.focus()) {
+  if (barrier_.is_active()) {
+    for (const ProcessId process : barrier_.missing()) session_->pause(process);
+  } else if (stops_.focus()) {
     return;
   } else if (awaited_ == 0 && std::ranges::any_of(session_->processes(), &ProcessInfo::is_rank)) {
     // It is the ranks that the user means, and not their launcher.
@@ -344,7 +348,7 @@ void Driver::pause() {
 
 void Driver::quit() {
   quitting_ = true;
-  if (plan_.attach_to) {
+  if (options_.attach_to) {
     status_ = 0;  // the session's end lets the program go
   } else {
     session_->terminate();
@@ -352,16 +356,16 @@ void Driver::quit() {
 }
 
 void Driver::restart() {
-  if (!plan_.can_restart) {
+  if (!options_.can_restart) {
     throw Error(ErrorCode::wrong_state, "only a program that Sonde alone has launched can restart",
                 "Quit, and start it as you did before.");
   }
   // A failed build may have removed it, and the session should outlast that.
-  if (access(plan_.program.path.c_str(), X_OK) != 0) {
-    throw Error(ErrorCode::wrong_state, system_error("cannot run " + plan_.program.path).cause(),
+  if (access(options_.program.path.c_str(), X_OK) != 0) {
+    throw Error(ErrorCode::wrong_state, system_error("cannot run " + options_.program.path).cause(),
                 "Build it, and then restart.");
   }
-  for (const ProcessInfo& process : session_->processes()) console_.note_running(process.id);
+  for (const ProcessInfo& process : session_->processes()) stops_.remove(process.id);
   hang_watch_.reset();
   restarting_ = true;
   quit();
@@ -372,15 +376,15 @@ void Driver::launch_again() {
   awaited_ = 0;
   hang_.reset();
   announced_.clear();
-  setup_ = plan_.setup;
-  Program program = plan_.program;
+  setup_ = options_.setup;
+  Program program = options_.program;
   if (input_) program.streams = input_->program_streams();
   const auto will_stop = [](const Breakpoint& each) {
     return each.request.enabled && outlives_program(each.request.location);
   };
   program.stop_on_entry =
-      plan_.always_stops_on_entry ||
-      (!plan_.batch && std::ranges::none_of(session_->breakpoints(), will_stop));
+      options_.always_stops_on_entry ||
+      (!options_.batch && std::ranges::none_of(session_->breakpoints(), will_stop));
   program.strict_conditions = false;
   view_.message("Restarting the program.");
   terminal_.give_afresh();
@@ -406,19 +410,19 @@ void Driver::on_breakpoint_changed(const Breakpoint& breakpoint) {
   // Once is enough: it binds again in each new process.
   if (!breakpoint.sites.empty() && announced_.insert(breakpoint.id).second)
     view_.breakpoint(breakpoint, BreakpointNews::bound);
-  point_out_namesake(breakpoint);
+  warn_of_library_match(breakpoint);
 }
 
-// Libraries have a main.py or a utils.py too.
-void Driver::point_out_namesake(const Breakpoint& breakpoint) {
+// A name such as main.py or utils.py can match a library's file as well as the user's.
+void Driver::warn_of_library_match(const Breakpoint& breakpoint) {
   const Location& asked = breakpoint.request.location;
-  if (asked.kind != Location::Kind::line || with_namesake_.contains(breakpoint.id)) return;
+  if (asked.kind != Location::Kind::line || library_matches_.contains(breakpoint.id)) return;
   const auto namesake = std::ranges::find_if(breakpoint.sites, [&](const auto& site) {
     return commands::is_python_library(site.file) && is_regular_file(asked.file) &&
            real_path(asked.file) != real_path(site.file);
   });
   if (namesake == breakpoint.sites.end()) return;
-  with_namesake_.insert(breakpoint.id);
+  library_matches_.insert(breakpoint.id);
   view_.notice(fmt::format("Breakpoint {} matches {} too. For your file alone, write ./{}:{}.",
                            breakpoint.id, namesake->file, asked.file, asked.line));
 }
@@ -447,14 +451,14 @@ void Driver::on_failure(const std::string& message, int code) {
 
 void Driver::on_process(ProcessId id, bool alive) {
   if (alive) return;
-  const auto focus = console_.focus();
+  const auto focus = stops_.focus();
   if (focus && focus->thread.process == id && id != program_ && !quitting_) {
     view_.notice("The selected process has ended.");
     // The others may never stop, and the user was at a prompt.
-    in_background_ = !plan_.batch && !console_.unseen_stop();
+    in_background_ = !options_.batch && stops_.next_waiting() == nullptr;
   }
-  gathering_.note_end(id);
-  console_.note_running(id);
+  barrier_.note_end(id);
+  stops_.remove(id);
   if (awaited_ == id) awaited_ = 0;
 }
 

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "config/launch/entry.h"
-#include "frontends/cli/gathering.h"
 #include "frontends/cli/input.h"
 #include "frontends/cli/interrupts.h"
 #include "frontends/cli/screen.h"
+#include "frontends/cli/stop_barrier.h"
 #include "frontends/cli/terminal.h"
 #include "frontends/commands/console.h"
 #include "hangs/hang_watch.h"
@@ -22,7 +22,7 @@
 
 namespace sonde::cli {
 
-struct Plan {
+struct SessionOptions {
   Program program;
   std::vector<BreakpointRequest> breakpoints;
   std::vector<std::string> commands;  // from -x
@@ -38,7 +38,7 @@ struct Plan {
 
 class Driver : private Listener {
  public:
-  Driver(const Plan& plan, commands::View& view, Screen& screen);
+  Driver(const SessionOptions& options, commands::View& view, Screen& screen);
 
   // Returns the exit status.
   int run();
@@ -55,12 +55,12 @@ class Driver : private Listener {
   void on_process(ProcessId id, bool alive) override;
 
   void watch_for_hangs();
-  void point_out_namesake(const Breakpoint& breakpoint);
+  void warn_of_library_match(const Breakpoint& breakpoint);
   [[nodiscard]] bool has_turn() const;
-  [[nodiscard]] std::optional<Stop> waiting_stop() const;
-  void show(const Stop& stop);
+  [[nodiscard]] const Stop* waiting_stop() const;
+  void show(ProcessId process);
   void await(ProcessId process);
-  void end_gathering();
+  void end_barrier();
   void pause();
   void take_terminal();
   void set_up_gdb(const FrameRef& frame);
@@ -78,7 +78,7 @@ class Driver : private Listener {
   void launch_again();
   void save_core(const FrameRef& frame);
 
-  const Plan& plan_;
+  const SessionOptions& options_;
   commands::View& view_;
   Screen& screen_;
   // In this order, the program has gone before the terminal is restored.
@@ -86,6 +86,7 @@ class Driver : private Listener {
   EventLoop loop_;
   Interrupts interrupts_;
   std::unique_ptr<Session> session_;
+  StopTracker stops_;
   commands::Console console_;
   std::unique_ptr<Input> input_;
   std::vector<EventLoop::Subscription> signals_;
@@ -108,14 +109,15 @@ class Driver : private Listener {
   bool restarting_ = false;  // while `quitting_`
   std::optional<int> status_;
 
-  // While a process steps, the stops of the others wait, but not for ever: it may need them.
+  // While a process steps, the stops of the others wait, but only for a time, since the step may
+  // need those processes to run.
   ProcessId awaited_ = 0;
-  EventLoop::Subscription patience_;
-  Gathering gathering_{loop_};
+  EventLoop::Subscription await_timer_;
+  StopBarrier barrier_{loop_};
   EventLoop::Subscription announcement_;
 
   std::set<BreakpointId> announced_;  // as bound
-  std::set<BreakpointId> with_namesake_;
+  std::set<BreakpointId> library_matches_;
   std::vector<Breakpoint> removed_unbound_;
 };
 

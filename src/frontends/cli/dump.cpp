@@ -9,10 +9,10 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "frontends/cli/choose_process.h"
-#include "frontends/cli/dump_json.h"
 #include "frontends/cli/dump_text.h"
 #include "frontends/cli/merge_dumps.h"
 #include "frontends/cli/screen.h"
+#include "frontends/commands/dump_json.h"
 #include "hangs/dump.h"
 #include "target/lineage.h"
 
@@ -105,7 +105,7 @@ int dump(const std::vector<std::string>& arguments) {
   if (request.help) return write_all(STDOUT_FILENO, help) ? 0 : 1;
   const bool colour = Screen().has_colour();
   const auto show = [&](const Dump& dump) {
-    write_all(STDOUT_FILENO, request.json ? dump_json(dump, request.options)
+    write_all(STDOUT_FILENO, request.json ? commands::dump_json(dump, request.options)
                                           : dump_text(dump, request.options, colour));
   };
   if (request.merge) {
@@ -121,7 +121,7 @@ int dump(const std::vector<std::string>& arguments) {
     return 0;
   }
   const std::vector<Dump> dumps = dump_job(request);
-  write_all(STDOUT_FILENO, request.json ? job_json(dumps, request.options)
+  write_all(STDOUT_FILENO, request.json ? commands::job_json(dumps, request.options)
                                         : job_text(dumps, request.options, colour));
   return 0;
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "frontends/commands/text/crowds.h"
+#include "frontends/commands/text/groups.h"
 #include "frontends/commands/text/places.h"
 #include "hangs/family.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/environment.h"
 #include "base/error.h"
-#include "config/program.h"
-#include "join/member.h"
+#include "frontends/commands/launch.h"
+#include "join/session_server.h"
 
 namespace sonde::cli {
 
@@ -16,11 +16,8 @@ int run_join(const std::vector<std::string>& arguments) {
   }
   Request request;
   set_command(request, {arguments.begin() + static_cast<std::ptrdiff_t>(command), arguments.end()});
-  Invocation invocation = resolve(request, current_environment());
-  return join::run_member(arguments.front(), {.path = std::move(invocation.path),
-                                              .arguments = std::move(invocation.arguments),
-                                              .environment = std::move(invocation.environment),
-                                              .folder = std::move(invocation.folder)});
+  return join::serve_session(arguments.front(),
+                             commands::program_for(request, current_environment()));
 }
 
 }  // namespace sonde::cli

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "frontends/cli/crowd_json.h"
-#include "frontends/commands/text/crowds.h"
+#include "frontends/commands/process_set_json.h"
+#include "frontends/commands/text/groups.h"
 
 namespace sonde::cli {
 namespace {
@@ -118,7 +118,7 @@ std::string merge_dumps(const std::vector<std::string>& files, bool json, bool c
     commands::write_tree(page, tree);
     return page.text();
   }
-  nlohmann::ordered_json nodes = tree_json(tree);
+  nlohmann::ordered_json nodes = commands::tree_json(tree);
   for (auto& node : nodes) node.erase("pids");
   const nlohmann::ordered_json merged = {
       {"version", 1}, {"kind", tree.kind}, {"message", tree.summary}, {"tree", nodes}};

@@ -9,15 +9,15 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/launch/entry.h"
-#include "config/program.h"
 #include "frontends/cli/choose_process.h"
 #include "frontends/cli/driver.h"
-#include "frontends/cli/json_view.h"
 #include "frontends/cli/options.h"
 #include "frontends/cli/screen.h"
 #include "frontends/commands/console.h"
+#include "frontends/commands/json_view.h"
+#include "frontends/commands/launch.h"
 #include "frontends/commands/text_view.h"
-#include "join/front_end.h"
+#include "join/remote_session.h"
 #include "session/core/any_core.h"
 
 namespace sonde::cli {
@@ -90,58 +90,49 @@ std::chrono::milliseconds hang_limit(const std::string& text) {
   return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
-Plan plan_for(const Options& options, const LaunchEntry& entry) {
+SessionOptions session_options_for(const Options& options, const LaunchEntry& entry) {
   const Request& request = entry.request;
-  Plan plan{.commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
+  SessionOptions session{
+      .commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
   for (const std::string& text : request.breakpoints) {
-    plan.breakpoints.push_back(commands::parse_breakpoint(text));
+    session.breakpoints.push_back(commands::parse_breakpoint(text));
   }
-  if (entry.break_on_launch) plan.breakpoints.push_back({{Location::Kind::kernel_launch}});
+  if (entry.break_on_launch) session.breakpoints.push_back({{Location::Kind::kernel_launch}});
   if (entry.core) {
-    plan.attach_to = 0;
-    plan.make_session = [core = *entry.core](EventLoop& loop, Listener& listener) {
+    session.attach_to = 0;
+    session.make_session = [core = *entry.core](EventLoop& loop, Listener& listener) {
       return open_any_core(loop, listener, {core.path, core.sysroot}, core.gpu_core);
     };
-    return plan;
+    return session;
   }
-  if (options.hang_after) plan.hang_after = hang_limit(*options.hang_after);
-  if (options.save_core) plan.save_core = absolute_path(*options.save_core, current_folder());
+  if (options.hang_after) session.hang_after = hang_limit(*options.hang_after);
+  if (options.save_core) session.save_core = absolute_path(*options.save_core, current_folder());
   if (entry.attach_to != 0) {
     check_device(request.device);
-    plan.program.device = request.device;
-    plan.attach_to = entry.attach_to;
-    return plan;
+    session.program.device = request.device;
+    session.attach_to = entry.attach_to;
+    return session;
   }
   if (options.listen) {
-    plan.make_session = [address = *options.listen,
-                         limit = std::exchange(plan.hang_after, std::nullopt)](EventLoop& loop,
-                                                                               Listener& listener) {
-      return join::make_front_end(loop, listener, address, limit);
+    session.make_session = [address = *options.listen,
+                            limit = std::exchange(session.hang_after, std::nullopt)](
+                               EventLoop& loop, Listener& listener) {
+      return join::make_remote_session(loop, listener, address, limit);
     };
   }
-  plan.can_restart = !options.listen;
-  plan.always_stops_on_entry = request.stop_on_entry;
-  Invocation invocation =
-      only_listens(options) ? Invocation{} : resolve(request, current_environment());
-  plan.program = {
-      .path = std::move(invocation.path),
-      .arguments = std::move(invocation.arguments),
-      .environment = std::move(invocation.environment),
-      .folder = std::move(invocation.folder),
-      .stop_on_entry = request.stop_on_entry || (!options.batch && plan.breakpoints.empty()),
-      .hold_interrupts = !options.batch,
-      .strict_conditions = true,
-      .follow_children = request.follow_children,
-      .just_my_code = request.just_my_code,
-      .device = request.device,
-      .check = request.check,
-  };
-  return plan;
+  session.can_restart = !options.listen;
+  session.always_stops_on_entry = request.stop_on_entry;
+  session.program = only_listens(options) ? commands::debug_options_for(request)
+                                          : commands::program_for(request, current_environment());
+  session.program.stop_on_entry |= !options.batch && session.breakpoints.empty();
+  session.program.hold_interrupts = !options.batch;
+  session.program.strict_conditions = true;
+  return session;
 }
 
 std::unique_ptr<commands::View> view_for(const Options& options, Screen& screen) {
   const auto write = [&screen](std::string_view text) { screen.write(text); };
-  if (options.json) return make_json_view(write);
+  if (options.json) return commands::make_json_view(write);
   constexpr int context_at_a_prompt = 2;
   return commands::make_text_view({
       .write = write,
@@ -166,10 +157,10 @@ int debug(const std::vector<std::string>& arguments, Start start) {
     if (options.output) screen.redirect(*options.output);
     reached_output = true;
     const LaunchEntry entry = entry_for(options, start);
-    const Plan plan = plan_for(options, entry);
+    const SessionOptions session = session_options_for(options, entry);
     const auto view = view_for(options, screen);
     if (!entry.notice.empty()) view->notice(entry.notice);
-    return Driver(plan, *view, screen).run();
+    return Driver(session, *view, screen).run();
   } catch (const std::exception& failure) {
     // A script reads the events and a person the standard error, so both are told.
     if (options.json && (reached_output || !options.output)) {

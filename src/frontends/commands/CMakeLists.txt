@@ -1,1 +1,1 @@
-sonde_library(commands USES sonde_base sonde_session)
+sonde_library(commands USES sonde_config sonde_session)

@@ -22,10 +22,10 @@ Words command_names() {
   return names;
 }
 
-Words locations(Context& context, std::string_view typed) {
+Words locations(CommandContext& context, std::string_view typed) {
   Words words = context.session().function_names(typed);
   std::vector<std::string> paths = context.session().source_files();
-  if (context.focus_if_stopped()) {
+  if (context.stops().focus()) {
     for (const NumberedFrame& each : context.stack()) {
       if (!each.frame.hidden() && is_regular_file(each.frame.file))
         paths.push_back(each.frame.file);
@@ -45,7 +45,7 @@ Words locations(Context& context, std::string_view typed) {
 }
 
 // `typed` is a name, or a chain of them with dots or arrows between.
-Words variables(Context& context, std::string_view typed) {
+Words variables(CommandContext& context, std::string_view typed) {
   constexpr std::size_t most_members = 500;
   Session& session = context.session();
   Words words;
@@ -79,7 +79,7 @@ std::size_t start_of_name(std::string_view line) {
   return start;
 }
 
-Completions candidates(Context& context, std::string_view line) {
+Completions candidates(CommandContext& context, std::string_view line) {
   const std::size_t last_word = line.find_last_of(" \t") + 1;
   if (trim(line.substr(0, last_word)).empty()) return {last_word, command_names()};
   const Command* command = find_command(cut_word(line).first);
@@ -106,7 +106,7 @@ Completions candidates(Context& context, std::string_view line) {
 
 }  // namespace
 
-Completions complete_line(Context& context, std::string_view line) {
+Completions complete_line(CommandContext& context, std::string_view line) {
   Completions found;
   try {
     found = candidates(context, line);

@@ -7,6 +7,6 @@
 namespace sonde::commands {
 
 // Commands, files, functions and variables. It never fails and never runs the program's code.
-Completions complete_line(Context& context, std::string_view line);
+Completions complete_line(CommandContext& context, std::string_view line);
 
 }  // namespace sonde::commands

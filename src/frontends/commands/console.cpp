@@ -20,8 +20,9 @@ Cut cut_command(std::string_view line) {
 
 }  // namespace
 
-Console::Console(Session& session, View& view, std::function<void()> before_running)
-    : context_(std::make_unique<Context>(session, view, std::move(before_running))) {}
+Console::Console(Session& session, StopTracker& stops, View& view,
+                 std::function<void()> before_running)
+    : context_(std::make_unique<CommandContext>(session, stops, view, std::move(before_running))) {}
 Console::~Console() = default;
 
 Outcome Console::execute(std::string_view line) {
@@ -45,36 +46,12 @@ Completions Console::complete(std::string_view line) {
   return complete_line(*context_, line);
 }
 
-void Console::note_stop(const Stop& stop) {
-  context_->note_stop(stop);
-}
-
-void Console::note_running(ProcessId process) {
-  context_->note_running(process);
-}
-
 void Console::show_stop(ProcessId process) {
   context_->show_stop(process);
 }
 
 void Console::announce_stops() {
   context_->announce_stops();
-}
-
-std::optional<Stop> Console::stop_of(ProcessId process) const {
-  return context_->stop_of(process);
-}
-
-std::optional<Stop> Console::unseen_stop() const {
-  return context_->unseen_stop();
-}
-
-std::optional<FrameRef> Console::focus() const {
-  return context_->focus_if_stopped();
-}
-
-void Console::set_focus(const std::optional<FrameRef>& frame) {
-  context_->set_focus(frame);
 }
 
 }  // namespace sonde::commands

@@ -10,10 +10,11 @@
 
 #include "frontends/commands/view.h"
 #include "session/session.h"
+#include "session/stop_tracker.h"
 
 namespace sonde::commands {
 
-class Context;
+class CommandContext;
 
 // What a command did that its front end must know.
 struct Outcome {
@@ -45,8 +46,10 @@ struct Completions {
 
 class Console {
  public:
-  // `before_running` is called just before a command lets the program run.
-  Console(Session& session, View& view, std::function<void()> before_running = {});
+  // The front end keeps `stops` up to date with what the session reports, and with what the front
+  // end resumes by itself. `before_running` is called just before a command lets the program run.
+  Console(Session& session, StopTracker& stops, View& view,
+          std::function<void()> before_running = {});
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console();
@@ -58,24 +61,13 @@ class Console {
   // `line` is the text before the cursor.
   Completions complete(std::string_view line);
 
-  // The front end passes on what the session tells it, and what it resumes by itself.
-  void note_stop(const Stop& stop);
-  void note_running(ProcessId process);  // or gone
-
-  // Shows a noted stop, with the `display` expressions, and moves the focus there.
+  // Shows the process's stop, with the `display` expressions, and moves the focus there.
   void show_stop(ProcessId process);
   // Shows in a few lines the stops that the user has not heard of.
   void announce_stops();
-  [[nodiscard]] std::optional<Stop> stop_of(ProcessId process) const;
-  // The oldest noted stop of a process that doesn't have the focus.
-  [[nodiscard]] std::optional<Stop> unseen_stop() const;
-
-  // The selected frame; none while its process runs.
-  [[nodiscard]] std::optional<FrameRef> focus() const;
-  void set_focus(const std::optional<FrameRef>& frame);
 
  private:
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<CommandContext> context_;
 };
 
 // "LOCATION [if CONDITION]". A bare line number is in `current_file`. Throws ErrorCode::usage.

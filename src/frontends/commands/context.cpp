@@ -12,29 +12,7 @@
 
 namespace sonde::commands {
 
-void Context::note_stop(const Stop& stop) {
-  note_running(stop.frame.thread.process);
-  stops_by_process_[stop.frame.thread.process] = stopped_.insert(stopped_.end(), {stop});
-}
-
-void Context::note_running(ProcessId process) {
-  if (const auto entry = stops_by_process_.extract(process)) stopped_.erase(entry.mapped());
-  if (focus_ && focus_->thread.process == process) set_focus(std::nullopt);
-}
-
-std::optional<Stop> Context::stop_of(ProcessId process) const {
-  const auto entry = stops_by_process_.find(process);
-  return entry != stops_by_process_.end() ? std::optional(entry->second->stop) : std::nullopt;
-}
-
-std::optional<Stop> Context::unseen_stop() const {
-  for (const Stopped& stopped : stopped_) {
-    if (!focus_ || stopped.stop.frame.thread.process != focus_->thread.process) return stopped.stop;
-  }
-  return std::nullopt;
-}
-
-std::string Context::describe(const Stop& stop) const {
+std::string CommandContext::describe(const Stop& stop) const {
   const std::string why = stop.description.empty() ? "" : ": " + stop.description;
   const std::vector<Frame> frames = session_.stack(stop.frame.thread);
   if (stop.frame.index >= frames.size()) return "in unknown code" + why;
@@ -46,21 +24,20 @@ std::string Context::describe(const Stop& stop) const {
   return fmt::format("in {} at {}{}", frame->function, place_of(*frame), why);
 }
 
-void Context::announce_stops() {
-  if (std::ranges::all_of(stopped_, &Stopped::announced)) return;
-  show_where_all_stand();
+void CommandContext::announce_stops() {
+  if (stops_.has_unreported()) show_all_stops();
 }
 
-void Context::show_where_all_stand() {
+void CommandContext::show_all_stops() {
   std::vector<ProcessInfo> processes = session_.processes();
   std::ranges::stable_sort(processes, {}, &ProcessInfo::rank);
   Groups places;
   for (const ProcessInfo& process : processes) {
-    const auto entry = stops_by_process_.find(process.id);
-    if (entry == stops_by_process_.end()) continue;
-    entry->second->announced = true;
+    const Stop* stop = stops_.of(process.id);
+    if (stop == nullptr) continue;
+    stops_.mark_reported(process.id);
     try {
-      places.add(process, describe(entry->second->stop));
+      places.add(process, describe(*stop));
     } catch (const Error& error) {
       places.add(process, "where Sonde can't see: " + error.cause(), true);
     }
@@ -68,13 +45,12 @@ void Context::show_where_all_stand() {
   if (!places.all().empty()) view_.stops(places.all());
 }
 
-void Context::show_stop(ProcessId process) {
-  const auto entry = stops_by_process_.find(process);
-  if (entry == stops_by_process_.end()) return;
-  const auto stopped = entry->second;
-  stopped->announced = true;
-  set_focus(stopped->stop.frame);
-  StopReport report{.stop = stopped->stop, .process = {process}};
+void CommandContext::show_stop(ProcessId process) {
+  const Stop* stop = stops_.of(process);
+  if (stop == nullptr) return;
+  stops_.mark_reported(process);
+  stops_.set_focus(stop->frame);
+  StopReport report{.stop = *stop, .process = {process}};
   std::string trouble;
   try {
     const std::vector<ProcessInfo> processes = session_.processes();
@@ -101,7 +77,7 @@ void Context::show_stop(ProcessId process) {
   announce_stops();
 }
 
-void Context::show_displays(FrameKind kind) {
+void CommandContext::show_displays(FrameKind kind) {
   for (const Display& display : displays_) {
     if (display.kind != kind) continue;
     try {
@@ -113,37 +89,37 @@ void Context::show_displays(FrameKind kind) {
   }
 }
 
-FrameRef Context::focus() const {
-  if (focus_) return *focus_;
+FrameRef CommandContext::focus() const {
+  if (const auto& frame = stops_.focus()) return *frame;
   throw Error(ErrorCode::wrong_state, "the program is running",
               "Pause it first, with `interrupt` or Ctrl-C.");
 }
 
-void Context::set_focus(const std::optional<FrameRef>& frame) {
-  focus_ = frame;
-  if (frame) process_ = frame->thread.process;
-  listed_.reset();
+std::optional<ListPosition>& CommandContext::listed() {
+  if (std::exchange(listed_generation_, stops_.focus_generation()) != stops_.focus_generation())
+    listed_.reset();
+  return listed_;
 }
 
-ProcessId Context::process() const {
-  if (focus_) return focus_->thread.process;
+ProcessId CommandContext::process() const {
+  const ProcessId selected = stops_.selected_process();
+  if (stops_.focus()) return selected;
   const std::vector<ProcessInfo> processes = session_.processes();
   if (processes.empty()) throw Error(ErrorCode::wrong_state, "no program is running");
-  const bool alive = std::ranges::find(processes, process_, &ProcessInfo::id) != processes.end();
-  return alive ? process_ : processes.front().id;
+  const bool alive = std::ranges::find(processes, selected, &ProcessInfo::id) != processes.end();
+  return alive ? selected : processes.front().id;
 }
 
-void Context::select_process(ProcessId process) {
-  set_focus(std::nullopt);
-  process_ = process;
+void CommandContext::select_process(ProcessId process) {
+  stops_.select_process(process);
   show_stop(process);
 }
 
-Stack Context::stack() const {
+Stack CommandContext::stack() const {
   const FrameRef selected = focus();
   std::vector<Frame> frames = session_.stack(selected.thread);
-  // Wherever a stop is, be it in glue, the user must see it.
-  if (const auto stop = stop_of(selected.thread.process)) {
+  // The frame of the stop is shown even if it is glue.
+  if (const Stop* stop = stops_.of(selected.thread.process)) {
     const FrameRef& at = stop->frame;
     if (at.thread.thread == selected.thread.thread && at.thread.kernel == selected.thread.kernel &&
         at.index < frames.size()) {
@@ -167,7 +143,7 @@ Stack Context::stack() const {
   return numbered;
 }
 
-Frame Context::frame() const {
+Frame CommandContext::frame() const {
   const FrameRef selected = focus();
   const std::vector<Frame> frames = session_.stack(selected.thread);
   if (selected.index >= frames.size()) {
@@ -177,21 +153,21 @@ Frame Context::frame() const {
   return frames[selected.index];
 }
 
-std::string Context::current_file() const {
-  if (listed_) return listed_->file;
-  return focus_ ? frame().file : std::string();
+std::string CommandContext::current_file() const {
+  if (listed_ && listed_generation_ == stops_.focus_generation()) return listed_->file;
+  return stops_.focus() ? frame().file : std::string();
 }
 
-void Context::select_frame(std::size_t index) {
+void CommandContext::select_frame(std::size_t index) {
   const ThreadRef thread = focus().thread;
-  set_focus(FrameRef{thread, index});
+  stops_.set_focus(FrameRef{thread, index});
   const Stack frames = stack();
   if (index < frames.size()) view_.focus(thread, frames[index]);
 }
 
-void Context::select_thread(const ThreadRef& thread) {
+void CommandContext::select_thread(const ThreadRef& thread) {
   const std::size_t index = first_shown(session_.stack(thread));
-  set_focus(FrameRef{thread, index});
+  stops_.set_focus(FrameRef{thread, index});
   select_frame(index);
 }
 

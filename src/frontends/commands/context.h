@@ -1,9 +1,7 @@
-// What commands share: the session, the view, the focus and the stops.
+// What commands share: the session, the view, and the stops with the focus.
 #pragma once
 
 #include <functional>
-#include <list>
-#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +9,7 @@
 
 #include "frontends/commands/view.h"
 #include "session/session.h"
+#include "session/stop_tracker.h"
 
 namespace sonde::commands {
 
@@ -27,29 +26,25 @@ struct ListPosition {
   int last = 0;
 };
 
-class Context {
+class CommandContext {
  public:
-  Context(Session& session, View& view, std::function<void()> before_running)
-      : session_(session), view_(view), before_running_(std::move(before_running)) {}
+  CommandContext(Session& session, StopTracker& stops, View& view,
+                 std::function<void()> before_running)
+      : session_(session), stops_(stops), view_(view), before_running_(std::move(before_running)) {}
 
   [[nodiscard]] Session& session() const { return session_; }
+  [[nodiscard]] StopTracker& stops() const { return stops_; }
   [[nodiscard]] View& view() const { return view_; }
 
   void prepare_to_run() const {
     if (before_running_) before_running_();
   }
-  void note_stop(const Stop& stop);
-  void note_running(ProcessId process);
   void show_stop(ProcessId process);
   void announce_stops();
-  void show_where_all_stand();
-  [[nodiscard]] std::optional<Stop> stop_of(ProcessId process) const;
-  [[nodiscard]] std::optional<Stop> unseen_stop() const;
+  void show_all_stops();
 
-  [[nodiscard]] const std::optional<FrameRef>& focus_if_stopped() const { return focus_; }
   // Throws while the program runs.
   [[nodiscard]] FrameRef focus() const;
-  void set_focus(const std::optional<FrameRef>& frame);
   // The process that has the focus or had it last, else the first.
   [[nodiscard]] ProcessId process() const;
   void select_process(ProcessId process);
@@ -64,26 +59,20 @@ class Context {
   void select_thread(const ThreadRef& thread);
 
   std::vector<Display>& displays() { return displays_; }
-  std::optional<ListPosition>& listed() { return listed_; }
+  // Forgotten when the focus moves.
+  std::optional<ListPosition>& listed();
 
  private:
-  struct Stopped {
-    Stop stop;
-    bool announced = false;
-  };
-
   std::string describe(const Stop& stop) const;
   void show_displays(FrameKind kind);
 
   Session& session_;
+  StopTracker& stops_;
   View& view_;
   std::function<void()> before_running_;
-  std::list<Stopped> stopped_;  // oldest first
-  std::map<ProcessId, std::list<Stopped>::iterator> stops_by_process_;
-  std::optional<FrameRef> focus_;
-  ProcessId process_ = 0;
   std::vector<Display> displays_;
   std::optional<ListPosition> listed_;
+  std::uint64_t listed_generation_ = 0;  // of the focus
 };
 
 }  // namespace sonde::commands

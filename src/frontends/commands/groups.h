@@ -5,13 +5,13 @@
 #include <utility>
 #include <vector>
 
-#include "model/crowd.h"
+#include "model/process_set.h"
 
 namespace sonde::commands {
 
 // Processes of which the same can be said.
 struct Group {
-  Crowd crowd;
+  ProcessSet processes;
   std::string text;
   bool failed = false;  // the text says why there is no answer
 };
@@ -22,7 +22,7 @@ class Groups {
   void add(const ProcessInfo& process, const std::string& text, bool failed = false) {
     const auto [entry, is_new] = index_.emplace(std::pair(text, failed), groups_.size());
     if (is_new) groups_.push_back({.text = text, .failed = failed});
-    groups_[entry->second].crowd.add(process);
+    groups_[entry->second].processes.add(process);
   }
   [[nodiscard]] const std::vector<Group>& all() const { return groups_; }
 

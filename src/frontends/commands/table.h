@@ -15,7 +15,7 @@ enum class Argument { other, location, expression, command, topic };
 
 struct Command {
   std::string_view names;  // with spaces between; the short forms follow the full name
-  Outcome (*run)(Context& context, std::string_view argument);
+  Outcome (*run)(CommandContext& context, std::string_view argument);
   std::string_view usage;  // of the argument; if empty, it takes none
   std::string_view summary;
   std::string_view details;   // optional

@@ -16,7 +16,7 @@ std::string name_in_block(std::size_t number, const Coordinates& size) {
 }
 
 // For each thread of the block, such as "stopped at ops.cu:9". A GPU lists none that has finished.
-std::vector<std::string> states_in_block(Context& context, const ThreadRef& thread) {
+std::vector<std::string> states_in_block(CommandContext& context, const ThreadRef& thread) {
   const KernelThread& own = thread.kernel.value();
   const Coordinates& size = own.launch.block;
   std::vector<std::string> states(threads_in(size), "finished");
@@ -36,11 +36,11 @@ std::vector<std::string> states_in_block(Context& context, const ThreadRef& thre
 
 }  // namespace
 
-ThreadRef kernel_thread_at_hand(Context& context) {
+ThreadRef current_kernel_thread(CommandContext& context) {
   ThreadRef selected = context.focus().thread;
   if (selected.kernel) return selected;
-  const std::optional<Stop> stop = context.stop_of(selected.process);
-  if (stop && stop->frame.thread.kernel) return stop->frame.thread;
+  const Stop* stop = context.stops().of(selected.process);
+  if (stop != nullptr && stop->frame.thread.kernel) return stop->frame.thread;
   for (const RunningKernel& kernel : context.session().kernels(selected.process)) {
     const auto live = std::ranges::find(kernel.threads, "stopped", &KernelThreadRange::state);
     if (live == kernel.threads.end() || kernel.launch.device == "cpu") continue;
@@ -51,8 +51,8 @@ ThreadRef kernel_thread_at_hand(Context& context) {
               "Stop in one first, with `break KERNEL` or `catch launch`.");
 }
 
-std::vector<Variable> list_warps(Context& context) {
-  const ThreadRef thread = kernel_thread_at_hand(context);
+std::vector<Variable> list_warps(CommandContext& context) {
+  const ThreadRef thread = current_kernel_thread(context);
   const KernelThread& own = thread.kernel.value();
   const Coordinates& size = own.launch.block;
   const std::size_t width = own.launch.warp_size;
@@ -74,8 +74,8 @@ std::vector<Variable> list_warps(Context& context) {
   return rows;
 }
 
-std::vector<Variable> list_lanes(Context& context) {
-  const ThreadRef thread = kernel_thread_at_hand(context);
+std::vector<Variable> list_lanes(CommandContext& context) {
+  const ThreadRef thread = current_kernel_thread(context);
   const KernelThread& own = thread.kernel.value();
   const std::size_t width = own.launch.warp_size;
   const std::vector<std::string> states = states_in_block(context, thread);

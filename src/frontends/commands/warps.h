@@ -8,9 +8,9 @@
 namespace sonde::commands {
 
 // The selected kernel thread; or else the one that the process stopped in, or any that is live.
-ThreadRef kernel_thread_at_hand(Context& context);
+ThreadRef current_kernel_thread(CommandContext& context);
 
-std::vector<Variable> list_warps(Context& context);
-std::vector<Variable> list_lanes(Context& context);
+std::vector<Variable> list_warps(CommandContext& context);
+std::vector<Variable> list_lanes(CommandContext& context);
 
 }  // namespace sonde::commands

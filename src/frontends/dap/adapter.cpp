@@ -14,7 +14,7 @@
 namespace sonde::dap {
 namespace {
 
-constexpr std::chrono::seconds token_patience(30);
+constexpr std::chrono::seconds token_timeout(30);
 
 Handlers all_handlers() {
   Handlers all;
@@ -26,7 +26,7 @@ Handlers all_handlers() {
   return all;
 }
 
-// Takes as long wherever they differ.
+// Compares in constant time.
 bool same_secret(const std::string& given, const std::string& secret) {
   unsigned difference = given.size() == secret.size() ? 0 : 1;
   for (std::size_t i = 0; i < std::min(given.size(), secret.size()); ++i) {
@@ -45,15 +45,15 @@ class Adapter {
       : connection_(connection),
         outbox_(connection.output),
         inbox_(loop_),
-        debuggee_(loop_, inbox_, outbox_, client_),
-        lifecycle_(loop_, inbox_, outbox_, client_, debuggee_) {}
+        debug_session_(loop_, inbox_, outbox_, client_),
+        lifecycle_(loop_, inbox_, outbox_, client_, debug_session_) {}
 
   void run() {
     const auto leave = [this] { lifecycle_.disconnect(std::nullopt); };
     const std::array signals = {loop_.on_signal(SIGTERM, leave), loop_.on_signal(SIGINT, leave),
                                 loop_.on_signal(SIGHUP, leave)};
-    if (!connection_.token.empty()) token_deadline_ = loop_.after(token_patience, leave);
-    debuggee_.children().on_message = [this](const auto& child, const Message& message) {
+    if (!connection_.token.empty()) token_deadline_ = loop_.after(token_timeout, leave);
+    debug_session_.children().on_message = [this](const auto& child, const Message& message) {
       receive(message, child);
     };
     inbox_.add(connection_.input, outbox_,
@@ -70,29 +70,29 @@ class Adapter {
  private:
   void receive(const Message& message, const ChildSessions::LinkPtr& child) {
     Outbox& outbox = child ? child->outbox : outbox_;
-    const Ticket& ticket = message.ticket;
-    if (message.kind == Message::Kind::malformed) return outbox.refuse(ticket, message.fault);
+    const RequestHeader& header = message.header;
+    if (message.kind == Message::Kind::malformed) return outbox.refuse(header, message.fault);
     if (message.kind == Message::Kind::response) {
       if (child) return;
-      debuggee_.children().on_response(message);
+      debug_session_.children().on_response(message);
       return lifecycle_.on_response(message);
     }
-    if (relay_) return relay_->forward(ticket, message.content);
+    if (relay_) return relay_->forward(header, message.content);
     try {
       const LongWork work(nullptr);  // the inbox shows the progress
-      Json body = answer({ticket, Arguments(message.content), client_, outbox, lifecycle_,
-                          debuggee_, connection_.remote, child});
-      if (!body.is_discarded() && !inbox_.answered()) outbox.respond(ticket, std::move(body));
+      Json body = answer({header, Arguments(message.content), client_, outbox, lifecycle_,
+                          debug_session_, connection_.remote, child});
+      if (!body.is_discarded() && !inbox_.answered()) outbox.respond(header, std::move(body));
     } catch (const Error& error) {
       if (inbox_.answered()) return outbox.say(error.what(), "stderr");
-      outbox.refuse(ticket, inbox_.interrupted() ? "cancelled" : error.what());
+      outbox.refuse(header, inbox_.interrupted() ? "cancelled" : error.what());
     } catch (const std::exception& bug) {
-      outbox.refuse(ticket, fmt::format("Sonde failed: {}", bug.what()));
+      outbox.refuse(header, fmt::format("Sonde failed: {}", bug.what()));
     }
   }
 
   Json answer(const Call& call) {
-    const std::string& command = call.ticket.command;
+    const std::string& command = call.header.command;
     if (command == "initialize") return initialize(call.arguments);
     const Handler& handler = handler_for(command, call.child != nullptr);
     check_order(command, handler.needs);
@@ -101,7 +101,7 @@ class Adapter {
     if (!call.arguments.has(parent_attribute)) return handler.answer(call);
     const std::string socket = call.arguments.object(parent_attribute).text("socket");
     relay_.emplace(loop_, outbox_, socket, [this] { lifecycle_.disconnect(std::nullopt); })
-        .forward(call.ticket, call.arguments.json());
+        .forward(call.header, call.arguments.json());
     return answered_later();
   }
 
@@ -168,7 +168,7 @@ class Adapter {
   EventLoop::Subscription token_deadline_;
   Outbox outbox_;
   Inbox inbox_;
-  Debuggee debuggee_;
+  DebugSession debug_session_;
   Lifecycle lifecycle_;
   std::optional<Relay> relay_;
 };

@@ -22,8 +22,8 @@ Json refused(int id, const std::string& why) {
   return {{"id", id}, {"verified", false}, {"reason", "failed"}, {"message", why}};
 }
 
-// The session may have dropped it already, with the news still on its way.
-void unplant(Session& session, BreakpointId id) {
+// The session may have removed the breakpoint already, with its event still queued.
+void remove_from(Session& session, BreakpointId id) {
   const std::vector<Breakpoint> all = session.breakpoints();
   if (std::ranges::find(all, id, &Breakpoint::id) != all.end()) session.remove_breakpoint(id);
 }
@@ -57,45 +57,46 @@ Json Breakpoints::describe(const Entry& entry, const Breakpoint& breakpoint) {
   return state;
 }
 
-void Breakpoints::plant(Session& session, Entry& entry, const Wish& wish) {
-  entry.asked = wish.request;
+void Breakpoints::insert(Session& session, Entry& entry, const Requested& wanted) {
+  entry.asked = wanted.request;
   try {
-    if (entry.planted == 0 && !wish.refusal.empty()) throw Error(ErrorCode::usage, wish.refusal);
-    const Breakpoint breakpoint = entry.planted == 0
-                                      ? session.add_breakpoint(wish.request, wish.frame)
-                                      : session.change_breakpoint(entry.planted, wish.request);
-    entry.planted = breakpoint.id;
+    if (entry.session_id == 0 && !wanted.refusal.empty())
+      throw Error(ErrorCode::usage, wanted.refusal);
+    const Breakpoint breakpoint = entry.session_id == 0
+                                      ? session.add_breakpoint(wanted.request, wanted.frame)
+                                      : session.change_breakpoint(entry.session_id, wanted.request);
+    entry.session_id = breakpoint.id;
     entry.shown = describe(entry, breakpoint);
   } catch (const Error& error) {
     // It must not go on stopping on its old terms.
-    unplant(session, std::exchange(entry.planted, 0));
+    remove_from(session, std::exchange(entry.session_id, 0));
     entry.shown = refused(entry.id, error.what());
   }
 }
 
 Json Breakpoints::replace(Session& session, const std::string& group,
-                          const std::vector<Wish>& wishes) {
+                          const std::vector<Requested>& requested) {
   std::vector<Entry*> kept;
   const auto is_spare = [&](const Entry& entry) {
     return entry.group == group && std::ranges::find(kept, &entry) == kept.end();
   };
-  for (const Wish& wish : wishes) {
+  for (const Requested& wanted : requested) {
     const auto same = std::ranges::find_if(entries_, [&](const Entry& entry) {
-      return place_of(entry.asked) == place_of(wish.request) && is_spare(entry);
+      return place_of(entry.asked) == place_of(wanted.request) && is_spare(entry);
     });
     kept.push_back(same != entries_.end() ? &*same
                                           : &entries_.emplace_back(Entry{next_id_++, group}));
   }
   // First make room: there are only four watchpoints.
   entries_.remove_if([&](const Entry& entry) {
-    if (is_spare(entry)) unplant(session, entry.planted);
+    if (is_spare(entry)) remove_from(session, entry.session_id);
     return is_spare(entry);
   });
   Json states = Json::array();
-  for (std::size_t i = 0; i < wishes.size(); ++i) {
+  for (std::size_t i = 0; i < requested.size(); ++i) {
     Entry& entry = *kept[i];
-    if (entry.planted == 0 || terms_of(entry.asked) != terms_of(wishes[i].request)) {
-      plant(session, entry, wishes[i]);
+    if (entry.session_id == 0 || terms_of(entry.asked) != terms_of(requested[i].request)) {
+      insert(session, entry, requested[i]);
     }
     states.push_back(entry.shown);
   }
@@ -128,7 +129,7 @@ void Breakpoints::announce(const Breakpoint& breakpoint) {
 }
 
 void Breakpoints::note_changed(const Breakpoint& breakpoint) {
-  const auto entry = std::ranges::find(entries_, breakpoint.id, &Entry::planted);
+  const auto entry = std::ranges::find(entries_, breakpoint.id, &Entry::session_id);
   if (entry == entries_.end()) {
     announce(breakpoint);
   } else {
@@ -137,7 +138,7 @@ void Breakpoints::note_changed(const Breakpoint& breakpoint) {
 }
 
 void Breakpoints::note_removed(BreakpointId id) {
-  const auto entry = std::ranges::find(entries_, id, &Entry::planted);
+  const auto entry = std::ranges::find(entries_, id, &Entry::session_id);
   if (entry == entries_.end()) return;
   outbox_.event("breakpoint", {{"reason", "removed"}, {"breakpoint", entry->shown}});
   entries_.erase(entry);
@@ -147,8 +148,9 @@ void Breakpoints::catch_up(Session& session) {
   const std::vector<Breakpoint> now = session.breakpoints();
   std::vector<BreakpointId> gone;
   for (const Entry& entry : entries_) {
-    if (entry.planted != 0 && std::ranges::find(now, entry.planted, &Breakpoint::id) == now.end()) {
-      gone.push_back(entry.planted);
+    if (entry.session_id != 0 &&
+        std::ranges::find(now, entry.session_id, &Breakpoint::id) == now.end()) {
+      gone.push_back(entry.session_id);
     }
   }
   for (const BreakpointId id : gone) note_removed(id);
@@ -156,33 +158,34 @@ void Breakpoints::catch_up(Session& session) {
 }
 
 void Breakpoints::carry_over(Session& session, const std::vector<Breakpoint>& earlier) {
-  std::map<BreakpointId, Breakpoint> planted;
+  std::map<BreakpointId, Breakpoint> session_id;
   for (const Breakpoint& old : earlier) {
     if (!outlives_program(old.request.location)) continue;
-    planted[old.id] = session.add_breakpoint(old.request, std::nullopt);
+    session_id[old.id] = session.add_breakpoint(old.request, std::nullopt);
   }
   for (Entry& entry : entries_) {
-    if (entry.planted == 0) continue;
-    const auto anew = planted.find(std::exchange(entry.planted, 0));
-    if (anew == planted.end()) {
+    if (entry.session_id == 0) continue;
+    const auto anew = session_id.find(std::exchange(entry.session_id, 0));
+    if (anew == session_id.end()) {
       show(entry, refused(entry.id, "Its address belonged to the last run. Set it again."));
     } else {
-      entry.planted = anew->second.id;
+      entry.session_id = anew->second.id;
       show(entry, describe(entry, anew->second));
     }
   }
 }
 
-std::vector<int> Breakpoints::ids_of(const std::vector<BreakpointId>& planted) const {
+std::vector<int> Breakpoints::ids_of(const std::vector<BreakpointId>& session_id) const {
   std::vector<int> ids;
   for (const Entry& entry : entries_) {
-    if (std::ranges::find(planted, entry.planted) != planted.end()) ids.push_back(entry.id);
+    if (std::ranges::find(session_id, entry.session_id) != session_id.end())
+      ids.push_back(entry.id);
   }
   return ids;
 }
 
-std::optional<Location::Kind> Breakpoints::kind_of(BreakpointId planted) const {
-  const auto entry = std::ranges::find(entries_, planted, &Entry::planted);
+std::optional<Location::Kind> Breakpoints::kind_of(BreakpointId session_id) const {
+  const auto entry = std::ranges::find(entries_, session_id, &Entry::session_id);
   return entry == entries_.end() ? std::nullopt : std::optional(entry->asked.location.kind);
 }
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "model/crowd.h"
+#include "model/process_set.h"
 
 namespace sonde::dap {
 namespace {
 
 // A fork that only runs another command comes and goes sooner.
 constexpr std::chrono::milliseconds shortest_life(300);
-constexpr std::chrono::seconds session_patience(20);
+constexpr std::chrono::seconds session_timeout(20);
 
 }  // namespace
 
@@ -25,7 +25,8 @@ void ChildSessions::enable(const std::string& request, const Json& arguments) {
 
 void ChildSessions::note_start(ProcessId process) {
   if (request_.empty()) return;
-  children_[process].timer = loop_.after(shortest_life, [this, process] { on_grown(process); });
+  children_[process].timer =
+      loop_.after(shortest_life, [this, process] { on_long_lived(process); });
 }
 
 void ChildSessions::invite(const ProcessInfo& process) {
@@ -45,7 +46,7 @@ void ChildSessions::invite(const ProcessInfo& process) {
   configuration[parent_attribute] = {{"socket", socket_->path()}, {"process", process.id}};
   child->second.invitation =
       root_.request("startDebugging", {{"request", request_}, {"configuration", configuration}});
-  child->second.timer = loop_.after(session_patience, give_up);
+  child->second.timer = loop_.after(session_timeout, give_up);
 }
 
 void ChildSessions::on_response(const Message& response) {

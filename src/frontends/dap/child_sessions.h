@@ -35,7 +35,7 @@ class ChildSessions {
 
   std::function<void(const LinkPtr&, const Message&)> on_message;
   // The process has lived long enough to be worth a session.
-  std::function<void(ProcessId)> on_grown;
+  std::function<void(ProcessId)> on_long_lived;
   // It is now known where the process is shown: in its own session, or after all in the root.
   std::function<void(ProcessId)> on_settled;
 

@@ -7,61 +7,61 @@
 
 #include "base/environment.h"
 #include "base/error.h"
-#include "config/program.h"
+#include "frontends/commands/launch.h"
 #include "session/core/any_core.h"
 
 namespace sonde::dap {
 namespace {
 
-constexpr std::chrono::seconds terminal_patience(30);
+constexpr std::chrono::seconds terminal_timeout(30);
 constexpr const char* use_debug_console = R"(Set "console" to "internalConsole" to do without.)";
 
 }  // namespace
 
 Lifecycle::Lifecycle(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client,
-                     Debuggee& debuggee)
-    : loop_(loop), inbox_(inbox), outbox_(outbox), client_(client), debuggee_(debuggee) {}
+                     DebugSession& debug_session)
+    : loop_(loop), inbox_(inbox), outbox_(outbox), client_(client), debug_session_(debug_session) {}
 
 Lifecycle::~Lifecycle() {
-  debuggee_.close_quietly();
+  debug_session_.close_quietly();
 }
 
 void Lifecycle::open_session() {
-  inbox_.set_last_resort({});
-  debuggee_.sources().configure(entry_, remote_);
+  inbox_.set_kill_hook({});
+  debug_session_.sources().configure(entry_, remote_);
   const auto make_session = [this](EventLoop& loop, Listener& listener) {
     const std::optional<CoreFiles>& core = entry_.core;
     return core ? open_any_core(loop, listener, {core->path, core->sysroot}, core->gpu_core)
                 : Session::create(loop, listener);
   };
-  debuggee_.open({.make_session = make_session,
-                  .flush_output = [this] { flush_output(); },
-                  .before_stop = [this](const Stop& stop) { return take_first_stop(stop); },
-                  .on_end = [this](int code) { end(code); }});
+  debug_session_.open({.make_session = make_session,
+                       .flush_output = [this] { flush_output(); },
+                       .before_stop = [this](const Stop& stop) { return take_first_stop(stop); },
+                       .on_end = [this](int code) { end(code); }});
   process_ = 0;
   set_up_ = detached_ = false;
 }
 
-void Lifecycle::prepare(LaunchEntry entry, bool remote, const Ticket& ticket) {
+void Lifecycle::prepare(LaunchEntry entry, bool remote, const RequestHeader& header) {
   entry_ = std::move(entry);
   remote_ = remote;
   open_session();
   if (!entry_.notice.empty()) outbox_.say(entry_.notice);
   for (const std::string& text : entry_.request.breakpoints) {
-    debuggee_.session().add_breakpoint(commands::parse_breakpoint(text), std::nullopt);
+    debug_session_.session().add_breakpoint(commands::parse_breakpoint(text), std::nullopt);
   }
   if (entry_.break_on_launch) {
-    debuggee_.session().add_breakpoint({{Location::Kind::kernel_launch}}, std::nullopt);
+    debug_session_.session().add_breakpoint({{Location::Kind::kernel_launch}}, std::nullopt);
   }
-  unanswered_ = ticket;
+  unanswered_ = header;
   state_ = State::configuring;
   outbox_.event("initialized");
 }
 
-void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<Ticket> ticket) {
+void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<RequestHeader> header) {
   if (state_ == State::running) {
-    for (const ProcessInfo& process : debuggee_.session().processes()) {
-      if (debuggee_.children().owner_of(process.id) != 0) continue;
+    for (const ProcessInfo& process : debug_session_.session().processes()) {
+      if (debug_session_.children().owner_of(process.id) != 0) continue;
       outbox_.event("continued", {{"threadId", process.id}, {"allThreadsContinued", true}});
       outbox_.event("thread", {{"reason", "exited"}, {"threadId", process.id}});
     }
@@ -70,7 +70,7 @@ void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<Ticket> 
     if (entry->notice != entry_.notice && !entry->notice.empty()) outbox_.say(entry->notice);
     entry_ = std::move(*entry);
   }
-  unanswered_ = std::move(ticket);
+  unanswered_ = std::move(header);
   try {
     open_session();
   } catch (const Error& error) {
@@ -108,9 +108,9 @@ void Lifecycle::ask_for_terminal() {
                                         {"title", "Sonde"},
                                         {"cwd", access(folder.c_str(), X_OK) == 0 ? folder : "/"},
                                         {"args", terminal_->command()}});
-  terminal_deadline_ = loop_.after(terminal_patience, [this] {
+  terminal_deadline_ = loop_.after(terminal_timeout, [this] {
     fail(fmt::format("The editor's terminal did not answer within {} seconds. {}",
-                     terminal_patience.count(), use_debug_console));
+                     terminal_timeout.count(), use_debug_console));
   });
 }
 
@@ -127,18 +127,18 @@ void Lifecycle::begin() {
   terminal_deadline_.reset();
   const bool attach = !launches();
   try {
-    debuggee_.session().choose_device(entry_.request.device);
-    process_ = attach ? debuggee_.session().attach(entry_.attach_to) : launch();
+    debug_session_.session().choose_device(entry_.request.device);
+    process_ = attach ? debug_session_.session().attach(entry_.attach_to) : launch();
     detached_ = entry_.no_debug && !attach;
-    if (detached_) debuggee_.session().detach();
+    if (detached_) debug_session_.session().detach();
   } catch (const Error& error) {
     return fail(error.what());
   }
   state_ = State::running;
-  if (!attach) inbox_.set_last_resort([group = process_] { kill(-group, SIGKILL); });
+  if (!attach) inbox_.set_kill_hook([group = process_] { kill(-group, SIGKILL); });
   if (unanswered_) outbox_.respond(*unanswered_);
   unanswered_.reset();
-  const auto processes = debuggee_.session().processes();
+  const auto processes = debug_session_.session().processes();
   outbox_.event("process", {{"name", processes.empty() ? "" : processes.front().command},
                             {"systemProcessId", process_},
                             {"isLocalProcess", !remote_},
@@ -153,19 +153,12 @@ ProcessId Lifecycle::launch() {
     // On a pipe, what the program printed before a stop would not show yet.
     request.environment.insert(request.environment.begin(), {"PYTHONUNBUFFERED", "1"});
   }
-  Invocation call = resolve(request, terminal_ ? terminal_->environment() : current_environment());
-  return debuggee_.session().launch(
-      {.path = std::move(call.path),
-       .arguments = std::move(call.arguments),
-       .environment = std::move(call.environment),
-       .folder = std::move(call.folder),
-       .streams = terminal_ ? terminal_->streams() : relay_->streams(),
-       .own_session = true,
-       .stop_on_entry = request.stop_on_entry && !entry_.no_debug,
-       .follow_children = request.follow_children,
-       .just_my_code = request.just_my_code,
-       .device = request.device,
-       .check = request.check});
+  Program program =
+      commands::program_for(request, terminal_ ? terminal_->environment() : current_environment());
+  program.streams = terminal_ ? terminal_->streams() : relay_->streams();
+  program.own_session = true;
+  program.stop_on_entry &= !entry_.no_debug;
+  return debug_session_.session().launch(program);
 }
 
 // Attaching stops the program, but an editor's user expects it to run on to a breakpoint.
@@ -174,14 +167,14 @@ bool Lifecycle::take_first_stop(const Stop& stop) {
   run_setup_commands(stop);
   const bool resumes =
       entry_.attach_to != 0 && stop.reason == StopReason::pause && !entry_.request.stop_on_entry;
-  if (resumes) debuggee_.session().resume(process_);
+  if (resumes) debug_session_.session().resume(process_);
   return resumes;
 }
 
 void Lifecycle::run_setup_commands(const Stop& stop) {
   for (const SetupCommand& command : entry_.setup_commands) {
     try {
-      const std::string text = debuggee_.session().gdb_command(stop.frame, command.text);
+      const std::string text = debug_session_.session().gdb_command(stop.frame, command.text);
       if (!text.empty()) outbox_.say(text);
     } catch (const Error& error) {
       if (command.may_fail) continue;
@@ -194,7 +187,7 @@ void Lifecycle::run_setup_commands(const Stop& stop) {
 // The program leads a session of its own, so the terminal's keys do not reach it by themselves.
 void Lifecycle::pass_on(int signal) {
   // A stopped program would hear of it only when it ran on.
-  if (signal == SIGHUP && debuggee_.stops().latest() != nullptr) return terminate();
+  if (signal == SIGHUP && debug_session_.stops().current() != nullptr) return terminate();
   if (state_ == State::running) kill(-process_, signal);
   if (state_ == State::starting && signal == SIGHUP) fail("The program's terminal was closed.");
 }
@@ -209,9 +202,9 @@ void Lifecycle::fail(const std::string& why) {
 
 void Lifecycle::end(std::optional<int> code) {
   if (std::exchange(state_, State::ended) == State::ended) return;
-  inbox_.set_last_resort({});
-  debuggee_.stops().forget_all();
-  debuggee_.children().end_all();
+  inbox_.set_kill_hook({});
+  debug_session_.forget_stops();
+  debug_session_.children().end_all();
   terminal_deadline_.reset();
   if (terminal_) terminal_->give_back(code.value_or(0));
   // It may be the terminal's own task that runs.
@@ -226,8 +219,8 @@ void Lifecycle::flush_output() {
 
 void Lifecycle::terminate() {
   if (state_ == State::running) {
-    debuggee_.stops().forget_all();
-    debuggee_.session().terminate();
+    debug_session_.forget_stops();
+    debug_session_.session().terminate();
   } else if (state_ != State::idle && state_ != State::ended) {
     fail("cancelled");
   }
@@ -236,15 +229,15 @@ void Lifecycle::terminate() {
 void Lifecycle::let_go(std::optional<bool> end_program) {
   const bool attached = entry_.attach_to != 0;
   if (state_ != State::running || end_program.value_or(!attached)) return terminate();
-  if (!detached_) debuggee_.session().detach();
+  if (!detached_) debug_session_.session().detach();
   note_detached();
 }
 
 void Lifecycle::note_detached() {
   detached_ = true;
-  debuggee_.stops().forget_all();
+  debug_session_.forget_stops();
   // A launched program's output still passes through here, so the adapter stays until it ends.
-  debuggee_.children().end_all();
+  debug_session_.children().end_all();
   if (!launches()) return end(std::nullopt);
   outbox_.event("continued", {{"threadId", process_}, {"allThreadsContinued", true}});
 }

@@ -6,7 +6,7 @@
 
 #include "config/launch/entry.h"
 #include "frontends/dap/client.h"
-#include "frontends/dap/debuggee.h"
+#include "frontends/dap/debug_session.h"
 #include "frontends/dap/output.h"
 #include "frontends/dap/terminal.h"
 
@@ -24,7 +24,7 @@ class Lifecycle {
   };
 
   Lifecycle(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client,
-            Debuggee& debuggee);
+            DebugSession& debug_session);
   Lifecycle(const Lifecycle&) = delete;
   Lifecycle& operator=(const Lifecycle&) = delete;
   ~Lifecycle();
@@ -34,11 +34,11 @@ class Lifecycle {
   // Whether the editor has left, and nothing is left to wait for.
   [[nodiscard]] bool finished() const { return editor_left_ && state_ != State::running; }
 
-  // `ticket` is answered once the program runs, or with the reason why it doesn't.
+  // `header` is answered once the program runs, or with the reason why it doesn't.
   // With `remote`, the editor's terminals and files may be out of reach.
-  void prepare(LaunchEntry entry, bool remote, const Ticket& ticket);
+  void prepare(LaunchEntry entry, bool remote, const RequestHeader& header);
   void start();
-  void restart(std::optional<LaunchEntry> entry, std::optional<Ticket> ticket);
+  void restart(std::optional<LaunchEntry> entry, std::optional<RequestHeader> header);
   void on_response(const Message& response);
 
   // Sends what the program has printed so far.
@@ -67,12 +67,12 @@ class Lifecycle {
   Inbox& inbox_;
   Outbox& outbox_;
   const Client& client_;
-  Debuggee& debuggee_;
+  DebugSession& debug_session_;
 
   State state_ = State::idle;
   LaunchEntry entry_;
   bool remote_ = false;
-  std::optional<Ticket> unanswered_;
+  std::optional<RequestHeader> unanswered_;
   ProcessId process_ = 0;
   bool set_up_ = false;
   bool detached_ = false;

@@ -13,6 +13,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/sockets.h"
+#include "base/tcp.h"
 #include "base/text.h"
 #include "frontends/dap/adapter.h"
 
@@ -101,16 +102,17 @@ void accept_editors(int listener, const std::string& token, const std::string& g
 
 void listen_for_editors(const std::string& address) {
   std::string token = take_given_token();
-  std::optional<int> port = port_in(address);
+  const std::optional<int> port = port_in(address);
   if (!port) {
     const PrivateSocket socket(address);
     return accept_editors(socket.get(), "", fmt::format("Listening on {}\n", address));
   }
-  const Descriptor listener = listen_on_loopback(*port);
+  const Descriptor listener =
+      tcp::listen(std::to_string(*port), "Choose another port, or 0 for any free one.");
   const bool given = !token.empty();
   if (!given) token = make_token();
   accept_editors(listener.get(), token,
-                 fmt::format("Listening on 127.0.0.1:{} with the token {}\n", *port,
+                 fmt::format("Listening on {} with the token {}\n", tcp::local_address(listener),
                              given ? fmt::format("in {}", token_variable) : token));
 }
 

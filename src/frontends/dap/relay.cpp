@@ -15,12 +15,12 @@ Relay::Relay(EventLoop& loop, Outbox& editor, const std::string& socket,
   if (parent_) reading_ = loop.on_readable(parent_.get(), [this] { read_parent(); });
 }
 
-void Relay::forward(const Ticket& ticket, const Json& arguments) {
-  if (!reading_) return answer_alone(ticket);
-  unanswered_[ticket.seq] = ticket;
-  const Json request = {{"seq", ticket.seq},
+void Relay::forward(const RequestHeader& header, const Json& arguments) {
+  if (!reading_) return answer_alone(header);
+  unanswered_[header.seq] = header;
+  const Json request = {{"seq", header.seq},
                         {"type", "request"},
-                        {"command", ticket.command},
+                        {"command", header.command},
                         {"arguments", arguments}};
   write_all(parent_.get(), frame(request.dump()));
 }
@@ -35,7 +35,7 @@ void Relay::read_parent() {
     return;
   }
   reading_.reset();
-  for (const auto& [seq, ticket] : std::exchange(unanswered_, {})) answer_alone(ticket);
+  for (const auto& [seq, header] : std::exchange(unanswered_, {})) answer_alone(header);
   if (!std::exchange(terminated_, true)) editor_.event("terminated");
 }
 
@@ -49,13 +49,13 @@ void Relay::pass_back(Json message) {
 }
 
 // A program that ends while its children's sessions open is no failure to trouble the user with.
-void Relay::answer_alone(const Ticket& ticket) {
-  const std::string& command = ticket.command;
+void Relay::answer_alone(const RequestHeader& header) {
+  const std::string& command = header.command;
   if (command == "launch" || command == "attach" || command == "disconnect" ||
       command == "terminate" || command == "configurationDone") {
-    editor_.respond(ticket);
+    editor_.respond(header);
   } else {
-    editor_.refuse(ticket, "the process has ended");
+    editor_.refuse(header, "the process has ended");
   }
   if (!std::exchange(terminated_, true)) editor_.event("terminated");
   if (command == "disconnect") on_disconnect_();

@@ -19,19 +19,19 @@ class Relay {
   Relay(EventLoop& loop, Outbox& editor, const std::string& socket,
         std::function<void()> on_disconnect);
 
-  void forward(const Ticket& ticket, const Json& arguments);
+  void forward(const RequestHeader& header, const Json& arguments);
 
  private:
   void read_parent();
   void pass_back(Json message);
-  void answer_alone(const Ticket& ticket);
+  void answer_alone(const RequestHeader& header);
 
   Outbox& editor_;
   std::function<void()> on_disconnect_;
   Descriptor parent_;
   EventLoop::Subscription reading_;
   Deframer deframer_;
-  std::map<int, Ticket> unanswered_;
+  std::map<int, RequestHeader> unanswered_;
   bool terminated_ = false;
 };
 

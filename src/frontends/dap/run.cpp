@@ -1,6 +1,5 @@
 #include "frontends/dap/run.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -23,18 +22,12 @@ Speaks the Debug Adapter Protocol, on standard input and output unless told to l
                   which is printed at the start or taken from SONDE_TOKEN.
 )";
 
-// The protocol moves to descriptors of its own, where no stray print or child can disturb it.
 void serve_standard_streams() {
   if (isatty(STDIN_FILENO) == 1) {
     write_all(STDERR_FILENO, "sonde: waiting for an editor's messages; see `sonde dap --help`\n");
   }
-  const Descriptor input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  const Descriptor output(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (!input || !output) throw system_error("cannot use standard input and output");
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  dup2(nothing.get(), STDIN_FILENO);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  serve({input.get(), output.get()});
+  const ProtocolStreams streams = take_standard_streams();
+  serve({streams.input.get(), streams.output.get()});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "frontends/dap/wire/base64.h"
+#include "base/base64.h"
 #include "frontends/dap/wire/framing.h"
 #include "tests/unit/dap/bodies.h"
 

@@ -41,7 +41,7 @@ Cut cut_pdb_condition(std::string_view text) {
   return {where, trim(text.substr(comma + 1))};
 }
 
-Outcome add(Context& context, const BreakpointRequest& request) {
+Outcome add(CommandContext& context, const BreakpointRequest& request) {
   const bool watches = request.location.kind == Location::Kind::watch;
   const auto frame = watches ? std::optional(context.focus()) : std::nullopt;
   context.view().breakpoint(context.session().add_breakpoint(request, frame),
@@ -49,7 +49,7 @@ Outcome add(Context& context, const BreakpointRequest& request) {
   return {};
 }
 
-BreakpointRequest request_from(Context& context, std::string_view text) {
+BreakpointRequest request_from(CommandContext& context, std::string_view text) {
   const Cut cut = cut_condition(text);
   if (!cut.first.empty()) return parse_breakpoint(text, context.current_file());
   const Frame here = context.frame();
@@ -57,17 +57,17 @@ BreakpointRequest request_from(Context& context, std::string_view text) {
   return {{Location::Kind::line, here.file, here.line}, std::string(cut.rest)};
 }
 
-Outcome add_plain(Context& context, std::string_view text) {
+Outcome add_plain(CommandContext& context, std::string_view text) {
   return add(context, request_from(context, text));
 }
 
-Outcome add_temporary(Context& context, std::string_view text) {
+Outcome add_temporary(CommandContext& context, std::string_view text) {
   BreakpointRequest request = request_from(context, text);
   request.temporary = true;
   return add(context, request);
 }
 
-Outcome add_log(Context& context, std::string_view text) {
+Outcome add_log(CommandContext& context, std::string_view text) {
   // A quoted location may hold blanks and a condition.
   Cut cut = cut_word(text);
   if (text.starts_with('"') || text.starts_with('\'')) {
@@ -81,7 +81,7 @@ Outcome add_log(Context& context, std::string_view text) {
 }
 
 template <WatchAccess access>
-Outcome add_watch(Context& context, std::string_view text) {
+Outcome add_watch(CommandContext& context, std::string_view text) {
   const auto [expression, condition] = cut_condition(text);
   require(expression, "watch", "an expression");
   return add(context, {.location = {.kind = Location::Kind::watch, .name = std::string(expression)},
@@ -89,7 +89,7 @@ Outcome add_watch(Context& context, std::string_view text) {
                        .access = access});
 }
 
-Outcome add_catch(Context& context, std::string_view text) {
+Outcome add_catch(CommandContext& context, std::string_view text) {
   const auto [what, condition] = cut_condition(text);
   const auto [event, kernel] = cut_word(what);
   if (const auto request = exception_catch(event, kernel, condition)) return add(context, *request);
@@ -103,7 +103,7 @@ Outcome add_catch(Context& context, std::string_view text) {
                        std::string(condition)});
 }
 
-Breakpoint numbered(Context& context, std::string_view number) {
+Breakpoint numbered(CommandContext& context, std::string_view number) {
   const int id = number_from(number, "a breakpoint's number");
   for (const Breakpoint& breakpoint : context.session().breakpoints()) {
     if (breakpoint.id == id) return breakpoint;
@@ -113,7 +113,7 @@ Breakpoint numbered(Context& context, std::string_view number) {
 }
 
 // Every word is checked before any breakpoint is touched. With no words, all of them.
-std::vector<Breakpoint> chosen(Context& context, std::string_view text) {
+std::vector<Breakpoint> chosen(CommandContext& context, std::string_view text) {
   std::vector<Breakpoint> all = context.session().breakpoints();
   if (text.empty()) {
     if (all.empty()) context.view().breakpoints(all);
@@ -135,12 +135,12 @@ std::vector<Breakpoint> chosen(Context& context, std::string_view text) {
   return all;
 }
 
-void change(Context& context, const Breakpoint& changed) {
+void change(CommandContext& context, const Breakpoint& changed) {
   context.view().breakpoint(context.session().change_breakpoint(changed.id, changed.request),
                             BreakpointNews::changed);
 }
 
-Outcome remove(Context& context, std::string_view numbers) {
+Outcome remove(CommandContext& context, std::string_view numbers) {
   for (const Breakpoint& breakpoint : chosen(context, numbers)) {
     context.session().remove_breakpoint(breakpoint.id);
     context.view().message(fmt::format("Deleted breakpoint {}", breakpoint.id));
@@ -149,7 +149,7 @@ Outcome remove(Context& context, std::string_view numbers) {
 }
 
 template <bool enabled>
-Outcome set_enabled(Context& context, std::string_view numbers) {
+Outcome set_enabled(CommandContext& context, std::string_view numbers) {
   for (Breakpoint& breakpoint : chosen(context, numbers)) {
     breakpoint.request.enabled = enabled;
     change(context, breakpoint);
@@ -157,7 +157,7 @@ Outcome set_enabled(Context& context, std::string_view numbers) {
   return {};
 }
 
-Outcome set_condition(Context& context, std::string_view text) {
+Outcome set_condition(CommandContext& context, std::string_view text) {
   require(text, "condition", "a breakpoint's number");
   const auto [number, condition] = cut_word(text);
   Breakpoint breakpoint = numbered(context, number);
@@ -166,7 +166,7 @@ Outcome set_condition(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome ignore(Context& context, std::string_view text) {
+Outcome ignore(CommandContext& context, std::string_view text) {
   const auto [number, count_text] = cut_word(text);
   require(count_text, "ignore", "a breakpoint's number and a count");
   Breakpoint breakpoint = numbered(context, number);

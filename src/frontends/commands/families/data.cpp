@@ -13,19 +13,19 @@
 namespace sonde::commands {
 namespace {
 
-std::string call(Context& context, std::string_view function, std::string_view argument) {
+std::string call(CommandContext& context, std::string_view function, std::string_view argument) {
   return context.session()
       .evaluate(context.focus(), fmt::format("${}({})", function, argument), true)
       .text;
 }
 
-Outcome stats(Context& context, std::string_view text) {
+Outcome stats(CommandContext& context, std::string_view text) {
   require(text, "stats", "an expression");
   context.view().value(std::string(text), {.text = call(context, "stats", text)});
   return {};
 }
 
-Outcome plot(Context& context, std::string_view text) {
+Outcome plot(CommandContext& context, std::string_view text) {
   const auto [first, rest] = cut_word(text);
   const bool is_histogram = first == "--histogram";
   require(is_histogram ? rest : text, "plot", "an expression");
@@ -34,7 +34,7 @@ Outcome plot(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome save(Context& context, std::string_view text) {
+Outcome save(CommandContext& context, std::string_view text) {
   const bool is_quoted = text.ends_with('"') && text.size() > 1;
   const std::size_t start = is_quoted ? text.rfind('"', text.size() - 2) : text.rfind(' ');
   if (start == std::string_view::npos || start == 0)
@@ -47,14 +47,14 @@ Outcome save(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome formatters(Context& context, std::string_view text) {
+Outcome formatters(CommandContext& context, std::string_view text) {
   require(text, "formatters", "a file");
   context.view().message(call(context, "formatters", absolute_path(text, current_folder())));
   return {};
 }
 
 // In the thread's frame for the same function as the selected one.
-Value value_in(Context& context, const FrameRef& focus, const Frame& selected,
+Value value_in(CommandContext& context, const FrameRef& focus, const Frame& selected,
                const Coordinates& index, const std::string& expression) {
   Session& session = context.session();
   const std::string& function = selected.function;
@@ -75,7 +75,7 @@ Value value_in(Context& context, const FrameRef& focus, const Frame& selected,
   }
 }
 
-Outcome lanes(Context& context, std::string_view text) {
+Outcome lanes(CommandContext& context, std::string_view text) {
   if (text.empty()) {
     context.view().variables(list_lanes(context));
     return {};
@@ -107,7 +107,8 @@ Outcome lanes(Context& context, std::string_view text) {
 }
 
 // These run in the interpreter, so any Python frame of the thread will do.
-std::string call_in_python(Context& context, std::string_view function, std::string_view argument) {
+std::string call_in_python(CommandContext& context, std::string_view function,
+                           std::string_view argument) {
   const ThreadRef thread = context.focus().thread;
   const std::vector<Frame> frames = context.session().stack(thread);
   const auto python = std::ranges::find(frames, FrameKind::python, &Frame::kind);
@@ -119,17 +120,17 @@ std::string call_in_python(Context& context, std::string_view function, std::str
   return context.session().evaluate(frame, fmt::format("${}({})", function, argument), true).text;
 }
 
-Outcome origin(Context& context, std::string_view /*none*/) {
+Outcome origin(CommandContext& context, std::string_view /*none*/) {
   context.view().message(call_in_python(context, "origin", ""));
   return {};
 }
 
-Outcome reload(Context& context, std::string_view module) {
+Outcome reload(CommandContext& context, std::string_view module) {
   context.view().message(call_in_python(context, "reload", module));
   return {};
 }
 
-Outcome jump(Context& context, std::string_view text) {
+Outcome jump(CommandContext& context, std::string_view text) {
   require(text, "jump", "a line");
   const int line = number_from(text, "a line");
   if (context.frame().kind != FrameKind::python ||

@@ -12,19 +12,19 @@ namespace {
 
 struct Topic {
   std::string_view name;
-  void (*show)(Context& context);  // or else:
+  void (*show)(CommandContext& context);  // or else:
   std::string_view command;
 };
 
-void show_breakpoints(Context& context) {
+void show_breakpoints(CommandContext& context) {
   context.view().breakpoints(context.session().breakpoints());
 }
 
-void show_globals(Context& context) {
+void show_globals(CommandContext& context) {
   context.view().variables(context.session().globals(context.focus()));
 }
 
-void show_registers(Context& context) {
+void show_registers(CommandContext& context) {
   context.view().variables(context.session().registers(context.focus()));
 }
 
@@ -39,7 +39,7 @@ constexpr std::array topics = {
     Topic{"libraries", nullptr, "libraries"}, Topic{"sharedlibrary", nullptr, "libraries"},
 };
 
-Outcome info(Context& context, std::string_view word) {
+Outcome info(CommandContext& context, std::string_view word) {
   require(word, "info", "a topic");
   for (const Topic& topic : topics) {
     if (!topic.name.starts_with(word)) continue;
@@ -51,7 +51,7 @@ Outcome info(Context& context, std::string_view word) {
               fmt::format("Choose from {}.", fmt::join(info_topics(), ", ")));
 }
 
-Outcome gdb(Context& context, std::string_view command) {
+Outcome gdb(CommandContext& context, std::string_view command) {
   require(command, "gdb", "one of gdb's commands");
   std::string answer = context.session().gdb_command(context.focus(), std::string(command));
   while (answer.ends_with('\n')) answer.pop_back();
@@ -59,20 +59,20 @@ Outcome gdb(Context& context, std::string_view command) {
   return {};
 }
 
-Outcome detach(Context& context, std::string_view /*none*/) {
+Outcome detach(CommandContext& context, std::string_view /*none*/) {
   const std::vector<ProcessInfo> processes = context.session().processes();
   context.prepare_to_run();
   context.session().detach();
-  for (const ProcessInfo& process : processes) context.note_running(process.id);
+  for (const ProcessInfo& process : processes) context.stops().remove(process.id);
   context.view().message("Detached. The program runs on by itself.");
   return {Outcome::Kind::detached};
 }
 
-Outcome quit(Context& /*context*/, std::string_view /*none*/) {
+Outcome quit(CommandContext& /*context*/, std::string_view /*none*/) {
   return {Outcome::Kind::quit};
 }
 
-Outcome restart(Context& /*context*/, std::string_view /*none*/) {
+Outcome restart(CommandContext& /*context*/, std::string_view /*none*/) {
   return {Outcome::Kind::restart};
 }
 
@@ -100,7 +100,7 @@ std::string page_for(const Command& command) {
   return text + fmt::format("\nExamples:\n  {}", fmt::join(split(command.examples, '\n'), "\n  "));
 }
 
-Outcome help(Context& context, std::string_view name) {
+Outcome help(CommandContext& context, std::string_view name) {
   context.view().message(name.empty() ? overview() : page_for(command_called(name)));
   return {};
 }

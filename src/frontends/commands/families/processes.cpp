@@ -19,22 +19,22 @@ struct Chosen {
   Processes with_children;
 };
 
-Outcome list_processes(Context& context, std::string_view /*none*/) {
+Outcome list_processes(CommandContext& context, std::string_view /*none*/) {
   const Processes processes = context.session().processes();
   context.view().processes(processes, processes.empty() ? 0 : context.process());
   return {};
 }
 
-Outcome select(Context& context, const ProcessInfo& process) {
+Outcome select(CommandContext& context, const ProcessInfo& process) {
   context.select_process(process.id);
-  if (!context.focus_if_stopped()) {
+  if (!context.stops().focus()) {
     context.view().message(
         fmt::format("Selected {}, which is running; `interrupt` pauses it.", name_of(process)));
   }
   return {};
 }
 
-Outcome choose_process(Context& context, std::string_view text) {
+Outcome choose_process(CommandContext& context, std::string_view text) {
   if (text.empty()) return list_processes(context, {});
   const Processes processes = context.session().processes();
   const std::int64_t number = parse_integer(text).value_or(0);
@@ -46,8 +46,9 @@ Outcome choose_process(Context& context, std::string_view text) {
 }
 
 // A rank that was paused is deep in some library, so the selected frame's function is looked for.
-FrameRef matching_frame(Context& context, const Stop& stop, const std::optional<Frame>& selected) {
-  const std::optional<FrameRef>& focus = context.focus_if_stopped();
+FrameRef matching_frame(CommandContext& context, const Stop& stop,
+                        const std::optional<Frame>& selected) {
+  const std::optional<FrameRef>& focus = context.stops().focus();
   if (focus && focus->thread.process == stop.frame.thread.process) return *focus;
   if (!selected) return stop.frame;
   const std::vector<Frame> frames = context.session().stack(stop.frame.thread);
@@ -60,12 +61,12 @@ FrameRef matching_frame(Context& context, const Stop& stop, const std::optional<
 
 // One process's trouble is its answer, and the others still give theirs.
 template <class Ask>
-Groups ask_each(Context& context, const Processes& processes, Ask ask) {
-  const auto selected = context.focus_if_stopped() ? std::optional(context.frame()) : std::nullopt;
+Groups ask_each(CommandContext& context, const Processes& processes, Ask ask) {
+  const auto selected = context.stops().focus() ? std::optional(context.frame()) : std::nullopt;
   Groups answers;
   for (const ProcessInfo& process : processes) {
     try {
-      if (const std::optional<Stop> stop = context.stop_of(process.id)) {
+      if (const Stop* stop = context.stops().of(process.id)) {
         answers.add(process, ask(process, matching_frame(context, *stop, selected)));
       } else {
         answers.add(process, "running", true);
@@ -77,29 +78,29 @@ Groups ask_each(Context& context, const Processes& processes, Ask ask) {
   return answers;
 }
 
-void report_failures(Context& context, const Groups& answers) {
+void report_failures(CommandContext& context, const Groups& answers) {
   for (const Group& group : answers.all()) {
     if (group.failed)
-      context.view().notice(fmt::format("Left out {}: {}", group.crowd.name(), group.text));
+      context.view().notice(fmt::format("Left out {}: {}", group.processes.name(), group.text));
   }
 }
 
-Outcome resume_each(Context& context, const Chosen& chosen, std::string_view argument) {
+Outcome resume_each(CommandContext& context, const Chosen& chosen, std::string_view argument) {
   if (!argument.empty() && argument != "&")
     throw Error(ErrorCode::usage, "`continue` takes nothing but &");
   const ProcessId selected = context.process();
   const bool keeps_focus =
-      context.focus_if_stopped() &&
+      context.stops().focus() &&
       std::ranges::count(chosen.with_children, selected, &ProcessInfo::id) == 0;
   if (!keeps_focus) context.prepare_to_run();
   Groups failures;
   for (const ProcessInfo& process : chosen.with_children) {
     try {
-      if (context.stop_of(process.id)) context.session().resume(process.id);
+      if (context.stops().of(process.id) != nullptr) context.session().resume(process.id);
     } catch (const Error& error) {
       failures.add(process, error.cause(), true);
     }
-    context.note_running(process.id);
+    context.stops().remove(process.id);
   }
   report_failures(context, failures);
   if (keeps_focus) return {};
@@ -107,7 +108,7 @@ Outcome resume_each(Context& context, const Chosen& chosen, std::string_view arg
 }
 
 template <StepKind kind>
-Outcome step_each(Context& context, const Chosen& chosen, std::string_view argument) {
+Outcome step_each(CommandContext& context, const Chosen& chosen, std::string_view argument) {
   if (kind != StepKind::until && !argument.empty())
     throw Error(ErrorCode::usage, "several processes take one step at a time",
                 "Leave the count out.");
@@ -120,29 +121,29 @@ Outcome step_each(Context& context, const Chosen& chosen, std::string_view argum
         outcome.awaited.push_back(each.id);
         return std::string();
       }));
-  for (const ProcessId id : outcome.awaited) context.note_running(id);
+  for (const ProcessId id : outcome.awaited) context.stops().remove(id);
   return outcome.awaited.empty() ? Outcome{} : outcome;
 }
 
-Outcome wait_for_each(Context& context, const Chosen& chosen, std::string_view /*none*/) {
+Outcome wait_for_each(CommandContext& context, const Chosen& chosen, std::string_view /*none*/) {
   Outcome outcome{.process = context.process()};
   for (const ProcessInfo& process : chosen.main) {
-    if (!context.stop_of(process.id)) outcome.awaited.push_back(process.id);
+    if (context.stops().of(process.id) == nullptr) outcome.awaited.push_back(process.id);
   }
   if (outcome.awaited.empty()) {
-    context.show_where_all_stand();
+    context.show_all_stops();
   } else {
     context.prepare_to_run();
   }
   return outcome;
 }
 
-Outcome pause_each(Context& context, const Chosen& chosen, std::string_view /*none*/) {
+Outcome pause_each(CommandContext& context, const Chosen& chosen, std::string_view /*none*/) {
   Outcome outcome = wait_for_each(context, chosen, {});
   Groups failures;
   for (const ProcessInfo& process : chosen.main) {
     try {
-      if (!context.stop_of(process.id)) context.session().pause(process.id);
+      if (context.stops().of(process.id) == nullptr) context.session().pause(process.id);
     } catch (const Error& error) {
       failures.add(process, error.cause(), true);
       std::erase(outcome.awaited, process.id);
@@ -154,7 +155,7 @@ Outcome pause_each(Context& context, const Chosen& chosen, std::string_view /*no
 }
 
 template <bool in_python>
-Outcome print_each(Context& context, const Chosen& chosen, std::string_view text) {
+Outcome print_each(CommandContext& context, const Chosen& chosen, std::string_view text) {
   require(text, in_python ? "py" : "print", "an expression");
   const std::string expression(text);
   const Groups answers = ask_each(context, chosen.main, [&](const ProcessInfo&, FrameRef frame) {
@@ -171,7 +172,7 @@ Outcome print_each(Context& context, const Chosen& chosen, std::string_view text
   return {};
 }
 
-Outcome merge_each(Context& context, const Chosen& chosen, std::string_view /*none*/) {
+Outcome merge_each(CommandContext& context, const Chosen& chosen, std::string_view /*none*/) {
   std::vector<ProcessStacks> stacks;
   report_failures(
       context, ask_each(context, chosen.main, [&](const ProcessInfo& each, const FrameRef& frame) {
@@ -183,15 +184,15 @@ Outcome merge_each(Context& context, const Chosen& chosen, std::string_view /*no
 }
 
 // For a command that only looks: what it prints in each process is that process's answer.
-Outcome run_in_each(Context& context, const Chosen& chosen, std::string_view line) {
+Outcome run_in_each(CommandContext& context, const Chosen& chosen, std::string_view line) {
   std::string printed;
   const auto view = make_text_view({.write = [&](std::string_view text) { printed += text; }});
   const Groups answers =
       ask_each(context, chosen.main, [&](const ProcessInfo&, const FrameRef& frame) {
         printed.clear();
-        Console console(context.session(), *view);
-        console.set_focus(frame);
-        console.execute(line);
+        StopTracker stops;
+        stops.set_focus(frame);
+        Console(context.session(), stops, *view).execute(line);
         return printed;
       });
   context.view().answers(std::string(line), answers.all());
@@ -200,7 +201,7 @@ Outcome run_in_each(Context& context, const Chosen& chosen, std::string_view lin
 
 struct ForMany {
   std::string_view command;
-  Outcome (*run)(Context& context, const Chosen& chosen, std::string_view argument);
+  Outcome (*run)(CommandContext& context, const Chosen& chosen, std::string_view argument);
   bool takes_argument = true;
 };
 
@@ -221,7 +222,7 @@ constexpr std::array for_many = {
     ForMany{"launches"},
 };
 
-Outcome run_for(Context& context, const Chosen& chosen, std::string_view line) {
+Outcome run_for(CommandContext& context, const Chosen& chosen, std::string_view line) {
   auto [word, argument] = cut_word(line);
   if (word.size() > 1 && word.ends_with('&') && argument.empty()) {
     word.remove_suffix(1);
@@ -254,7 +255,7 @@ Outcome repeatable(Outcome outcome, std::string line) {
   return outcome;
 }
 
-Outcome for_all(Context& context, std::string_view line) {
+Outcome for_all(CommandContext& context, std::string_view line) {
   require(line, "all", "a command");
   Chosen chosen{.with_children = context.session().processes()};
   chosen.main = ranks_among(chosen.with_children);
@@ -262,7 +263,7 @@ Outcome for_all(Context& context, std::string_view line) {
   return repeatable(run_for(context, chosen, line), fmt::format("all {}", line));
 }
 
-Outcome for_ranks(Context& context, std::string_view text) {
+Outcome for_ranks(CommandContext& context, std::string_view text) {
   require(text, "rank", "a rank, or ranks and a command");
   const auto [numbers, line] = cut_word(text);
   const RankSet wanted = RankSet::parse(numbers);

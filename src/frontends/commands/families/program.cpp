@@ -16,9 +16,9 @@ namespace sonde::commands {
 namespace {
 
 // With the kernel thread that it stopped in, if it did.
-ThreadRef thread_with_id(Context& context, ThreadId id) {
+ThreadRef thread_with_id(CommandContext& context, ThreadId id) {
   const ProcessId process = context.process();
-  const auto stop = context.stop_of(process);
+  const auto stop = context.stops().of(process);
   if (!stop || stop->frame.thread.thread != id) return {process, id};
   // A kernel on a GPU runs beside the host's threads, not on one.
   const std::optional<KernelThread>& kernel = stop->frame.thread.kernel;
@@ -36,8 +36,8 @@ std::optional<Frame> users_python_caller(const std::vector<Frame>& frames) {
   return adds ? std::optional(*found) : std::nullopt;
 }
 
-Outcome threads(Context& context, std::string_view /*none*/) {
-  const std::optional<FrameRef>& focus = context.focus_if_stopped();
+Outcome threads(CommandContext& context, std::string_view /*none*/) {
+  const std::optional<FrameRef>& focus = context.stops().focus();
   std::vector<ThreadReport> reports;
   for (const ThreadInfo& thread : context.session().threads(context.process())) {
     ThreadReport& report = reports.emplace_back(ThreadReport{thread});
@@ -66,7 +66,7 @@ int id_from(const std::vector<Row>& rows, std::string_view text, std::string_vie
               fmt::format("`{}` lists them.", listed_by));
 }
 
-Outcome thread(Context& context, std::string_view text) {
+Outcome thread(CommandContext& context, std::string_view text) {
   if (text.empty()) return threads(context, {});
   const std::vector<ThreadInfo> all = context.session().threads(context.focus().thread.process);
   auto named = std::ranges::find(all, text, &ThreadInfo::python_name);
@@ -76,12 +76,12 @@ Outcome thread(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome kernels(Context& context, std::string_view /*none*/) {
+Outcome kernels(CommandContext& context, std::string_view /*none*/) {
   context.view().kernels(context.session().kernels(context.focus().thread.process));
   return {};
 }
 
-Outcome launches(Context& context, std::string_view /*none*/) {
+Outcome launches(CommandContext& context, std::string_view /*none*/) {
   context.view().launches(context.session().launches(context.process()));
   return {};
 }
@@ -107,7 +107,7 @@ void point_out_twins(View& view, const std::vector<Library>& libraries) {
   }
 }
 
-Outcome libraries(Context& context, std::string_view part) {
+Outcome libraries(CommandContext& context, std::string_view part) {
   std::vector<Library> all = context.session().libraries(context.process());
   std::erase_if(all, [&](const Library& library) { return !contains(library.path, part); });
   context.view().libraries(all);
@@ -130,13 +130,13 @@ KernelThread first_thread_of(const std::vector<RunningKernel>& kernels, std::str
               "Give a name that `kernels` lists, or its place in that list.");
 }
 
-Outcome warps(Context& context, std::string_view /*none*/) {
+Outcome warps(CommandContext& context, std::string_view /*none*/) {
   context.view().variables(list_warps(context));
   return {};
 }
 
-Outcome focus(Context& context, std::string_view argument) {
-  ThreadRef from = kernel_thread_at_hand(context);
+Outcome focus(CommandContext& context, std::string_view argument) {
+  ThreadRef from = current_kernel_thread(context);
   if (const auto [first, rest] = cut_word(argument); first == "kernel") {
     const auto [name, coordinates] = cut_word(rest);
     from.kernel = first_thread_of(context.session().kernels(from.process), name);

@@ -11,7 +11,7 @@
 namespace sonde::commands {
 namespace {
 
-Outcome resume(Context& context, std::string_view argument) {
+Outcome resume(CommandContext& context, std::string_view argument) {
   const bool background = argument == "&";
   if (!background && !argument.empty()) {
     throw Error(ErrorCode::usage, "`continue` takes nothing but &",
@@ -20,31 +20,32 @@ Outcome resume(Context& context, std::string_view argument) {
   // If it runs already, this only gives the terminal back to it.
   const ProcessId process = context.process();
   context.prepare_to_run();
-  if (context.focus_if_stopped()) context.session().resume(process);
-  context.note_running(process);
+  if (context.stops().focus()) context.session().resume(process);
+  context.stops().remove(process);
   if (background) return {Outcome::Kind::background, process};
   return {Outcome::Kind::running, process, "continue"};
 }
 
-Outcome start_step(Context& context, StepKind kind, std::string again, int count, int line = 0) {
+Outcome start_step(CommandContext& context, StepKind kind, std::string again, int count,
+                   int line = 0) {
   const FrameRef frame = context.focus();
   context.prepare_to_run();
   context.session().step(frame, kind, line);
-  context.note_running(frame.thread.process);
+  context.stops().remove(frame.thread.process);
   return {Outcome::Kind::stepping, frame.thread.process, std::move(again), count - 1};
 }
 
-Outcome step(Context& context, std::string_view argument) {
+Outcome step(CommandContext& context, std::string_view argument) {
   const bool is_name = !argument.empty() && !contains("0123456789+-", argument.substr(0, 1));
   if (!is_name) return start_step(context, StepKind::into, "step", count_from(argument));
   const FrameRef frame = context.focus();
   context.prepare_to_run();
   context.session().step_into(frame, std::string(argument));
-  context.note_running(frame.thread.process);
+  context.stops().remove(frame.thread.process);
   return {Outcome::Kind::stepping, frame.thread.process, "step"};
 }
 
-Outcome skip(Context& context, std::string_view argument) {
+Outcome skip(CommandContext& context, std::string_view argument) {
   constexpr std::string_view removal = "--delete";
   std::vector<std::string> patterns = context.session().skipped();
   if (argument.starts_with(removal)) {
@@ -63,29 +64,29 @@ Outcome skip(Context& context, std::string_view argument) {
   return {};
 }
 
-Outcome next(Context& context, std::string_view count) {
+Outcome next(CommandContext& context, std::string_view count) {
   return start_step(context, StepKind::over, "next", count_from(count));
 }
 
-Outcome step_instruction(Context& context, std::string_view count) {
+Outcome step_instruction(CommandContext& context, std::string_view count) {
   return start_step(context, StepKind::instruction, "stepi", count_from(count));
 }
 
-Outcome next_instruction(Context& context, std::string_view count) {
+Outcome next_instruction(CommandContext& context, std::string_view count) {
   return start_step(context, StepKind::instruction_over, "nexti", count_from(count));
 }
 
-Outcome finish(Context& context, std::string_view /*none*/) {
+Outcome finish(CommandContext& context, std::string_view /*none*/) {
   return start_step(context, StepKind::out, "finish", 1);
 }
 
-Outcome until(Context& context, std::string_view line) {
+Outcome until(CommandContext& context, std::string_view line) {
   if (line.empty()) return start_step(context, StepKind::until, "until", 1);
   return start_step(context, StepKind::until, "", 1, number_from(line, "a line number"));
 }
 
-Outcome interrupt(Context& context, std::string_view /*none*/) {
-  if (context.focus_if_stopped()) {
+Outcome interrupt(CommandContext& context, std::string_view /*none*/) {
+  if (context.stops().focus()) {
     throw Error(ErrorCode::wrong_state, "the program is stopped already",
                 "`continue &` runs it and keeps the prompt.");
   }
@@ -94,13 +95,13 @@ Outcome interrupt(Context& context, std::string_view /*none*/) {
   return {Outcome::Kind::pausing, process};
 }
 
-Outcome send_signal(Context& context, std::string_view name) {
+Outcome send_signal(CommandContext& context, std::string_view name) {
   require(name, "signal", "a signal's name or number");
   const auto number = signal_number(std::string(name));
   if (!number) throw misuse("signal", fmt::format("there is no signal called {}", name));
   const ProcessId process = context.process();
   context.session().send_signal(process, *number);
-  if (!context.focus_if_stopped()) return {};
+  if (!context.stops().focus()) return {};
   resume(context, {});
   return {Outcome::Kind::running, process};
 }

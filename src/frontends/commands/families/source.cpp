@@ -19,7 +19,7 @@ ListPosition around(std::string file, int line) {
   return {std::move(file), first, first + page - 1};
 }
 
-std::string find_source(Context& context, const std::string& name) {
+std::string find_source(CommandContext& context, const std::string& name) {
   if (is_regular_file(name)) return absolute_path(name, current_folder());
   for (const std::string& path : context.session().source_files()) {
     if (path == name || path.ends_with("/" + name)) return path;
@@ -28,7 +28,7 @@ std::string find_source(Context& context, const std::string& name) {
               "Give its path from the working folder.");
 }
 
-ListPosition around_function(Context& context, const std::string& name) {
+ListPosition around_function(CommandContext& context, const std::string& name) {
   for (const NumberedFrame& numbered : context.stack()) {
     const Frame& frame = numbered.frame;
     if (frame.function == name && frame.line > 0) return around(frame.file, frame.line);
@@ -41,14 +41,14 @@ ListPosition around_function(Context& context, const std::string& name) {
   throw misuse("list", fmt::format("{} is not on the stack and has no breakpoint", name));
 }
 
-ListPosition around_focus(Context& context) {
+ListPosition around_focus(CommandContext& context) {
   const Frame frame = context.frame();
   if (frame.line > 0) return around(frame.file, frame.line);
   throw Error(ErrorCode::wrong_state, fmt::format("{} has no source lines", frame.function),
               "Rebuild it with -g, or use `disassemble`.");
 }
 
-ListPosition wanted_lines(Context& context, std::string_view text) {
+ListPosition wanted_lines(CommandContext& context, std::string_view text) {
   const std::optional<ListPosition> last = context.listed();
   if (text == "." || (!last && (text.empty() || text == "-"))) return around_focus(context);
   if (last && text.empty()) return {last->file, last->last + 1, last->last + page};
@@ -65,7 +65,7 @@ ListPosition wanted_lines(Context& context, std::string_view text) {
           number_from(text.substr(comma + 1), "the last line to list", location.line)};
 }
 
-Outcome list(Context& context, std::string_view text) {
+Outcome list(CommandContext& context, std::string_view text) {
   ListPosition wanted = wanted_lines(context, text);
   const auto lines = read_source(wanted.file);
   if (!lines) {
@@ -81,7 +81,7 @@ Outcome list(Context& context, std::string_view text) {
   wanted.last = std::min(wanted.last, length);
   Listing listing{
       wanted.file, wanted.first, {lines->begin() + wanted.first - 1, lines->begin() + wanted.last}};
-  if (context.focus_if_stopped()) {
+  if (context.stops().focus()) {
     if (const Frame frame = context.frame(); frame.file == wanted.file)
       listing.current = frame.line;
   }
@@ -95,7 +95,7 @@ Outcome list(Context& context, std::string_view text) {
   return {.again = text == "-" ? "list -" : "list"};
 }
 
-Outcome disassemble(Context& context, std::string_view text) {
+Outcome disassemble(CommandContext& context, std::string_view text) {
   constexpr int before = 4;
   constexpr int usual_count = 12;
   const Frame frame = context.frame();

@@ -8,7 +8,7 @@
 namespace sonde::commands {
 namespace {
 
-Outcome backtrace(Context& context, std::string_view argument) {
+Outcome backtrace(CommandContext& context, std::string_view argument) {
   bool with_hidden = false;
   std::optional<int> limit;
   for (const std::string_view word : words_of(argument)) {
@@ -32,7 +32,7 @@ Outcome backtrace(Context& context, std::string_view argument) {
 }
 
 // Goes as far as it can, but must move.
-bool move(Context& context, int direction, int count) {
+bool move(CommandContext& context, int direction, int count) {
   const Stack stack = context.stack();
   std::optional<std::size_t> reached;
   for (std::size_t index = context.focus().index + direction; index < stack.size() && count > 0;
@@ -45,17 +45,17 @@ bool move(Context& context, int direction, int count) {
   return reached.has_value();
 }
 
-Outcome up(Context& context, std::string_view count) {
+Outcome up(CommandContext& context, std::string_view count) {
   if (move(context, 1, count_from(count))) return {.again = "up"};
   throw Error(ErrorCode::wrong_state, "this is the outermost frame", "`down` goes the other way.");
 }
 
-Outcome down(Context& context, std::string_view count) {
+Outcome down(CommandContext& context, std::string_view count) {
   if (move(context, -1, count_from(count))) return {.again = "down"};
   throw Error(ErrorCode::wrong_state, "this is the innermost frame", "`up` goes the other way.");
 }
 
-Outcome frame(Context& context, std::string_view wanted) {
+Outcome frame(CommandContext& context, std::string_view wanted) {
   if (wanted.starts_with('#')) wanted.remove_prefix(1);
   const Stack stack = context.stack();
   for (std::size_t index = 0; index < stack.size(); ++index) {
@@ -70,7 +70,7 @@ Outcome frame(Context& context, std::string_view wanted) {
               "`backtrace` lists them.");
 }
 
-Outcome tasks(Context& context, std::string_view /*none*/) {
+Outcome tasks(CommandContext& context, std::string_view /*none*/) {
   const std::vector<Task> all = context.session().tasks(context.focus().thread);
   if (all.empty()) context.view().message("This thread is running no asyncio loop.");
   for (const Task& task : all) {

@@ -10,12 +10,12 @@
 namespace sonde::commands {
 namespace {
 
-void evaluate_in(Context& context, const FrameRef& frame, std::string_view text) {
+void evaluate_in(CommandContext& context, const FrameRef& frame, std::string_view text) {
   const std::string expression(text);
   context.view().value(expression, context.session().evaluate(frame, expression, true));
 }
 
-Outcome print_in_hex(Context& context, std::string_view text) {
+Outcome print_in_hex(CommandContext& context, std::string_view text) {
   require(text, "print", "an expression");
   const std::string expression(text);
   Value value = context.session().evaluate(context.focus(), expression, true);
@@ -30,7 +30,7 @@ Outcome print_in_hex(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome print(Context& context, std::string_view text) {
+Outcome print(CommandContext& context, std::string_view text) {
   require(text, "print", "an expression");
   if (text.starts_with('/')) {
     const auto [format, expression] = cut_word(text);
@@ -42,7 +42,7 @@ Outcome print(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome python(Context& context, std::string_view text) {
+Outcome python(CommandContext& context, std::string_view text) {
   require(text, "py", "an expression");
   const FrameRef focus = context.focus();
   const std::vector<Frame> frames = context.session().stack(focus.thread);
@@ -90,7 +90,7 @@ std::size_t find_assignment(std::string_view text) {
   return std::string_view::npos;
 }
 
-Outcome assign(Context& context, std::string_view text) {
+Outcome assign(CommandContext& context, std::string_view text) {
   if (const Cut cut = cut_word(text); cut.first == "var" || cut.first == "variable") {
     if (!cut.rest.starts_with('=')) text = cut.rest;
   }
@@ -108,18 +108,18 @@ Outcome assign(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome whatis(Context& context, std::string_view text) {
+Outcome whatis(CommandContext& context, std::string_view text) {
   require(text, "whatis", "an expression");
   context.view().message(context.session().evaluate(context.focus(), std::string(text), true).type);
   return {};
 }
 
-Outcome locals(Context& context, std::string_view /*none*/) {
+Outcome locals(CommandContext& context, std::string_view /*none*/) {
   context.view().variables(context.session().locals(context.focus()));
   return {};
 }
 
-Outcome display(Context& context, std::string_view text) {
+Outcome display(CommandContext& context, std::string_view text) {
   std::vector<Display>& displays = context.displays();
   if (!text.empty()) {
     evaluate_in(context, context.focus(), text);
@@ -135,7 +135,7 @@ Outcome display(Context& context, std::string_view text) {
   return {};
 }
 
-Outcome undisplay(Context& context, std::string_view text) {
+Outcome undisplay(CommandContext& context, std::string_view text) {
   const std::size_t removed = std::erase_if(context.displays(), [&](const Display& shown) {
     return text.empty() || shown.expression == text || std::to_string(shown.number) == text;
   });

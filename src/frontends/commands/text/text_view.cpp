@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/child.h"
-#include "frontends/commands/text/crowds.h"
+#include "frontends/commands/text/groups.h"
 #include "frontends/commands/text/page.h"
 #include "frontends/commands/text/places.h"
 #include "session/session.h"

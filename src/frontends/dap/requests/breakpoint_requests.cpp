@@ -10,7 +10,7 @@
 namespace sonde::dap {
 namespace {
 
-using Wish = Breakpoints::Wish;
+using Requested = Breakpoints::Requested;
 
 // Files' groups go by their paths, which these can't be taken for.
 constexpr const char* functions = "\nfunctions";
@@ -18,69 +18,70 @@ constexpr const char* instructions = "\ninstructions";
 constexpr const char* data = "\ndata";
 constexpr const char* exceptions = "\nexceptions";
 
-Wish wish_for(const Arguments& item, Location location) {
+Requested request_for(const Arguments& item, Location location) {
   return {{.location = std::move(location),
            .condition = std::string(trim(item.text("condition", ""))),
            .hit_condition = std::string(trim(item.text("hitCondition", ""))),
            .log_message = item.text("logMessage", "")}};
 }
 
-Json replace(const Call& call, const std::string& group, std::vector<Wish> wishes) {
+Json replace(const Call& call, const std::string& group, std::vector<Requested> requested) {
   if (call.lifecycle.entry().no_debug) {
-    for (Wish& wish : wishes) wish.refusal = "The program runs without debugging.";
+    for (Requested& wanted : requested) wanted.refusal = "The program runs without debugging.";
   }
   return {
-      {"breakpoints", call.debuggee.breakpoints().replace(call.debuggee.session(), group, wishes)}};
+      {"breakpoints", call.debug_session.breakpoints().replace(call.session(), group, requested)}};
 }
 
 Json set_breakpoints(const Call& call) {
-  Sources& sources = call.debuggee.sources();
+  Sources& sources = call.sources();
   const std::string file = sources.file_of(call.arguments.object("source"));
-  std::vector<Wish> wishes;
+  std::vector<Requested> requested;
   for (const Arguments& item : call.arguments.objects("breakpoints")) {
     const int line = sources.from_editor(std::clamp(item.integer("line"), -1, INT_MAX - 1));
-    wishes.push_back(wish_for(item, {.file = file, .line = line}));
-    if (line < 1) wishes.back().refusal = "There is no such line.";
+    requested.push_back(request_for(item, {.file = file, .line = line}));
+    if (line < 1) requested.back().refusal = "There is no such line.";
   }
-  return replace(call, file, std::move(wishes));
+  return replace(call, file, std::move(requested));
 }
 
 Json set_function_breakpoints(const Call& call) {
-  std::vector<Wish> wishes;
+  std::vector<Requested> requested;
   for (const Arguments& item : call.arguments.objects("breakpoints")) {
     const std::string name = item.text("name");
-    Wish& wish = wishes.emplace_back(wish_for(item, {Location::Kind::function, "", 0, name}));
+    Requested& wanted =
+        requested.emplace_back(request_for(item, {Location::Kind::function, "", 0, name}));
     try {
-      wish.request.location = parse_location(name);
+      wanted.request.location = parse_location(name);
     } catch (const Error& error) {
-      wish.refusal = error.what();
+      wanted.refusal = error.what();
     }
   }
-  return replace(call, functions, std::move(wishes));
+  return replace(call, functions, std::move(requested));
 }
 
 Json set_instruction_breakpoints(const Call& call) {
-  std::vector<Wish> wishes;
+  std::vector<Requested> requested;
   for (const Arguments& item : call.arguments.objects("breakpoints")) {
-    wishes.push_back(wish_for(
+    requested.push_back(request_for(
         item, {.kind = Location::Kind::address, .address = item.address("instructionReference")}));
   }
-  return replace(call, instructions, std::move(wishes));
+  return replace(call, instructions, std::move(requested));
 }
 
 // A dataId is "FRAME-ID EXPRESSION". The frame is looked up only when the watchpoint is new.
 Json data_breakpoint_info(const Call& call) {
-  Stops& stops = call.debuggee.stops();
+  References& references = call.references();
   std::string expression = call.arguments.text("name");
   int frame_id = 0;
   if (const int reference = call.arguments.integer("variablesReference", 0); reference != 0) {
-    Container& container = stops.container(reference);
+    Container& container = references.container(reference);
     expression = container.expressions[expression];
     frame_id = container.frame_id;
   } else {
     frame_id = call.frame_or_top().id;
   }
-  if (stops.frame(frame_id).frame.kind == FrameKind::python) {
+  if (references.frame(frame_id).frame.kind == FrameKind::python) {
     return {{"dataId", nullptr}, {"description", "Only C, C++ and kernel data can be watched."}};
   }
   if (expression.empty()) return {{"dataId", nullptr}, {"description", "It has no address."}};
@@ -91,24 +92,24 @@ Json data_breakpoint_info(const Call& call) {
 }
 
 Json set_data_breakpoints(const Call& call) {
-  std::vector<Wish> wishes;
+  std::vector<Requested> requested;
   for (const Arguments& item : call.arguments.objects("breakpoints")) {
     const std::string id = item.text("dataId");
     const std::size_t space = id.find(' ');
     const auto frame_id = parse_integer(id.substr(0, space));
-    Wish& wish = wishes.emplace_back(
-        wish_for(item, {.kind = Location::Kind::watch, .name = id.substr(space + 1)}));
+    Requested& wanted = requested.emplace_back(
+        request_for(item, {.kind = Location::Kind::watch, .name = id.substr(space + 1)}));
     const std::string access = item.text("accessType", "write");
-    wish.request.access = access == "write"  ? WatchAccess::write
-                          : access == "read" ? WatchAccess::read
-                                             : WatchAccess::any;
+    wanted.request.access = access == "write"  ? WatchAccess::write
+                            : access == "read" ? WatchAccess::read
+                                               : WatchAccess::any;
     try {
-      wish.frame = call.debuggee.stops().frame(static_cast<int>(frame_id.value_or(0))).place;
+      wanted.frame = call.references().frame(static_cast<int>(frame_id.value_or(0))).place;
     } catch (const Error&) {
-      wish.refusal = "Its frame is gone. Set it again from the variable.";
+      wanted.refusal = "Its frame is gone. Set it again from the variable.";
     }
   }
-  return replace(call, data, std::move(wishes));
+  return replace(call, data, std::move(requested));
 }
 
 struct Filter {
@@ -131,24 +132,24 @@ constexpr std::array filters = {
     Filter{"launch", "Kernel Launches", "Stop at the entry of every kernel", std::nullopt},
 };
 
-Wish wish_for_filter(const std::string& id, const std::string& names) {
+Requested request_for_filter(const std::string& id, const std::string& names) {
   const auto* filter = std::ranges::find(filters, id, &Filter::id);
   if (filter == filters.end()) throw Error(ErrorCode::usage, "there is no filter called " + id);
-  Wish wish;
-  Location& location = wish.request.location;
+  Requested wanted;
+  Location& location = wanted.request.location;
   location.kind = filter->caught ? Location::Kind::exception : Location::Kind::kernel_launch;
   location.name = trim(names);
   if (filter->caught) location.caught = *filter->caught;
-  return wish;
+  return wanted;
 }
 
 Json set_exception_breakpoints(const Call& call) {
   // Some editors begin each session with the default filters, whatever the user has chosen.
   if (call.child && !call.child->configured) return {};
-  std::vector<Wish> wishes;
+  std::vector<Requested> requested;
   bool uncaught = false;
   const auto add = [&](const std::string& id, const std::string& names) {
-    wishes.push_back(wish_for_filter(id, names));
+    requested.push_back(request_for_filter(id, names));
     uncaught = uncaught || id == "uncaught";
   };
   for (const std::string& id : call.arguments.texts("filters")) add(id, "");
@@ -156,8 +157,8 @@ Json set_exception_breakpoints(const Call& call) {
     add(item.text("filterId"), item.text("condition", ""));
   }
   // The session stops at these unless a disabled breakpoint says otherwise.
-  if (!uncaught) wishes.emplace_back(wish_for_filter("uncaught", "")).request.enabled = false;
-  Json body = replace(call, exceptions, std::move(wishes));
+  if (!uncaught) requested.emplace_back(request_for_filter("uncaught", "")).request.enabled = false;
+  Json body = replace(call, exceptions, std::move(requested));
   if (!uncaught) body["breakpoints"].erase(body["breakpoints"].size() - 1);
   return body;
 }

@@ -23,7 +23,7 @@ bool is_completed_byte(unsigned char byte) {
 }
 
 std::optional<NumberedFrame> selected_frame(const Call& call) {
-  if (call.latest_stop() == nullptr) return std::nullopt;
+  if (call.current_stop() == nullptr) return std::nullopt;
   return call.frame_or_top();
 }
 
@@ -58,32 +58,32 @@ bool means_command(const Call& call, std::string_view line) {
   if (rest.starts_with('=') || rest.substr(0, rest.find(' ')).ends_with('=')) {
     if (rest.find_first_of("=+-*/|&<>!%^") == 0) return false;
   }
-  if (!is_variable(call.debuggee.session(), *frame, std::string(word))) return true;
+  if (!is_variable(call.session(), *frame, std::string(word))) return true;
   const std::string next(rest.substr(0, rest.find(' ')));
   return !rest.empty() && is_completed_byte(rest.front()) &&
          !contains(" and if in is not or ", " " + next + " ");
 }
 
 void note_resumed(const Call& call, const Outcome& outcome) {
-  Debuggee::Sequel sequel;
+  DebugSession::StepContinuation continuation;
   if (outcome.repeats > 0) {
-    sequel = [&debuggee = call.debuggee, line = outcome.again,
-              left = outcome.repeats](const Stop& /*stop*/) mutable {
-      return left-- > 0 && debuggee.console().execute(line).kind == Outcome::Kind::stepping;
+    continuation = [&debug_session = call.debug_session, line = outcome.again,
+                    left = outcome.repeats](const Stop& /*stop*/) mutable {
+      return left-- > 0 && debug_session.console().execute(line).kind == Outcome::Kind::stepping;
     };
   }
-  if (call.debuggee.note_running(outcome.process, std::move(sequel))) {
-    call.debuggee.tell(outcome.process, "continued",
-                       {{"threadId", outcome.process}, {"allThreadsContinued", true}});
+  if (call.debug_session.note_running(outcome.process, std::move(continuation))) {
+    call.debug_session.tell(outcome.process, "continued",
+                            {{"threadId", outcome.process}, {"allThreadsContinued", true}});
   }
 }
 
 void follow(const Call& call, const Outcome& outcome, const std::optional<FrameRef>& before) {
   using enum Outcome::Kind;
-  const std::optional<FrameRef> after = call.debuggee.console().focus();
+  const std::optional<FrameRef> after = call.debug_session.stops().focus();
   if (outcome.kind == stepping || outcome.kind == running || outcome.kind == background) {
     // `rank 1 next` leaves the selected process where it is.
-    if (!call.debuggee.console().stop_of(outcome.process)) note_resumed(call, outcome);
+    if (call.debug_session.stops().of(outcome.process) == nullptr) note_resumed(call, outcome);
   } else if (outcome.kind == detached) {
     call.lifecycle.note_detached();
   } else if (outcome.kind == restart) {
@@ -94,23 +94,23 @@ void follow(const Call& call, const Outcome& outcome, const std::optional<FrameR
   } else if (before && after &&
              (before->thread.thread != after->thread.thread ||
               !same_kernel_thread(before->thread, after->thread))) {
-    call.debuggee.refocus(after->thread);
+    call.debug_session.refocus(after->thread);
   }
 }
 
 Json run_command(const Call& call, std::string line) {
-  Debuggee& debuggee = call.debuggee;
+  DebugSession& debug_session = call.debug_session;
   if (!Console::is_command(line)) line.insert(0, "gdb ");
-  if (const auto frame = selected_frame(call)) debuggee.select_for_console(*frame);
-  const std::optional<FrameRef> before = debuggee.console().focus();
-  debuggee.take_console_text();
-  const Outcome outcome = debuggee.console().execute(line);
-  debuggee.breakpoints().catch_up(debuggee.session());
+  if (const auto frame = selected_frame(call)) debug_session.select_for_console(*frame);
+  const std::optional<FrameRef> before = debug_session.stops().focus();
+  debug_session.take_console_text();
+  const Outcome outcome = debug_session.console().execute(line);
+  debug_session.breakpoints().catch_up(debug_session.session());
   follow(call, outcome, before);
   const std::string_view word = std::string_view(line).substr(0, line.find(' '));
-  if (before && (word == "jump" || word == "j")) debuggee.refocus(before->thread, "goto");
-  debuggee.catch_up_with_console();
-  std::string text = debuggee.take_console_text();
+  if (before && (word == "jump" || word == "j")) debug_session.refocus(before->thread, "goto");
+  debug_session.catch_up_with_console();
+  std::string text = debug_session.take_console_text();
   if (text.ends_with('\n')) text.pop_back();
   return {{"result", text}, {"variablesReference", 0}};
 }
@@ -125,7 +125,7 @@ Json evaluate(const Call& call) {
     }
     if (means_command(call, line)) return run_command(call, std::string(line));
   }
-  Session& session = call.debuggee.session();
+  Session& session = call.session();
   const NumberedFrame frame = call.frame_or_top();
   const Value value = session.evaluate(frame.place, expression, context != "hover");
   call.lifecycle.flush_output();
@@ -176,7 +176,7 @@ Json completions(const Call& call) {
   const std::string_view head(line.begin(), outside.base());
   const bool member = head.ends_with('.') || head.ends_with("->");
   if (frame && skipped == 0) {
-    Session& session = call.debuggee.session();
+    Session& session = call.session();
     try {
       for (const std::string& name :
            member ? members_of(session, frame->place, head) : names_in(session, frame->place)) {
@@ -187,8 +187,8 @@ Json completions(const Call& call) {
       // Half-typed text need not evaluate.
     }
   }
-  if (frame) call.debuggee.select_for_console(*frame);
-  const commands::Completions words = call.debuggee.console().complete(line.substr(skipped));
+  if (frame) call.debug_session.select_for_console(*frame);
+  const commands::Completions words = call.debug_session.console().complete(line.substr(skipped));
   for (const std::string& word : words.words) offer(word, skipped + words.start, "keyword");
   return {{"targets", std::move(targets)}};
 }

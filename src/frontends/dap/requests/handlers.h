@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "frontends/dap/client.h"
-#include "frontends/dap/debuggee.h"
+#include "frontends/dap/debug_session.h"
 #include "frontends/dap/lifecycle.h"
 #include "frontends/dap/wire/message.h"
 
@@ -13,32 +13,37 @@ namespace sonde::dap {
 
 // One request, and what it may work on.
 struct Call {
-  const Ticket& ticket;
+  const RequestHeader& header;
   Arguments arguments;
   const Client& client;
   Outbox& outbox;
   Lifecycle& lifecycle;
-  Debuggee& debuggee;
+  DebugSession& debug_session;
   bool remote;                   // the editor came through a socket
   ChildSessions::LinkPtr child;  // null in the root session
 
+  [[nodiscard]] Session& session() const { return debug_session.session(); }
+  [[nodiscard]] References& references() const { return debug_session.references(); }
+  [[nodiscard]] Sources& sources() const { return debug_session.sources(); }
+
   // Whether the process is one of this session's.
   [[nodiscard]] bool shows(ProcessId process) const {
-    return child ? child->process == process : debuggee.children().owner_of(process) == 0;
+    return child ? child->process == process : debug_session.children().owner_of(process) == 0;
   }
-  [[nodiscard]] const Stop* latest_stop() const {
-    return debuggee.stops().latest([this](ProcessId process) { return shows(process); });
+  [[nodiscard]] const Stop* current_stop() const {
+    return debug_session.stops().current([this](ProcessId process) { return shows(process); });
   }
-  [[nodiscard]] const Stop& require_stop() const {
-    const Stop* stop = latest_stop();
+  // The frame that the editor shows first for the current stop. Throws if there is no stop.
+  [[nodiscard]] FrameRef shown_frame() const {
+    const Stop* stop = current_stop();
     if (stop == nullptr) throw still_running();
-    return *stop;
+    return *references().shown_frame(stop->frame.thread.process);
   }
-  // That of "frameId", or else the top frame of the latest stop.
+  // That of "frameId", or else the top frame of the current stop.
   [[nodiscard]] NumberedFrame frame_or_top() const {
     const int id = arguments.integer("frameId", 0);
-    return id != 0 ? debuggee.stops().frame(id)
-                   : debuggee.stops().top(debuggee.session(), require_stop().frame.thread.thread);
+    return id != 0 ? references().frame(id)
+                   : references().top(session(), shown_frame().thread.thread);
   }
 };
 

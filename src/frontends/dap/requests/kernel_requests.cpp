@@ -28,14 +28,14 @@ Json describe(Sources& sources, const KernelThreadRange& range) {
 }
 
 Json kernels(const Call& call) {
-  Session& session = call.debuggee.session();
-  const ThreadRef focus = call.require_stop().frame.thread;
+  Session& session = call.session();
+  const ThreadRef focus = call.shown_frame().thread;
   Json body = {{"kernels", Json::array()}, {"launches", Json::array()}};
   for (const RunningKernel& kernel : session.kernels(focus.process)) {
     Json& described = body["kernels"].emplace_back(describe(kernel.launch));
     described["threads"] = Json::array();
     for (const KernelThreadRange& range : kernel.threads) {
-      described["threads"].push_back(describe(call.debuggee.sources(), range));
+      described["threads"].push_back(describe(call.sources(), range));
     }
   }
   for (const Launch& launch : session.launches(focus.process)) {
@@ -65,11 +65,11 @@ Coordinates coordinates(const Arguments& arguments, const char* name, Coordinate
 }
 
 Json focus(const Call& call) {
-  const ThreadRef from = call.require_stop().frame.thread;
+  const ThreadRef from = call.shown_frame().thread;
   if (!from.kernel) throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel");
-  call.debuggee.refocus(
-      call.debuggee.session().focus(from, coordinates(call.arguments, "block", from.kernel->block),
-                                    coordinates(call.arguments, "thread", from.kernel->thread)));
+  call.debug_session.refocus(
+      call.session().focus(from, coordinates(call.arguments, "block", from.kernel->block),
+                           coordinates(call.arguments, "thread", from.kernel->thread)));
   return {};
 }
 

@@ -5,13 +5,13 @@ namespace sonde::dap {
 namespace {
 
 Json launch_or_attach(const Call& call) {
-  LaunchEntry entry = read_editor_entry(call.arguments.json(), call.ticket.command == "attach");
+  LaunchEntry entry = read_editor_entry(call.arguments.json(), call.header.command == "attach");
   // A command such as `ssh HOST sonde dap` gives no other sign of being far away.
   const bool remote = call.remote || call.arguments.has("adapter") || !entry.path_mappings.empty();
   if (call.client.starts_sessions) {
-    call.debuggee.children().enable(call.ticket.command, call.arguments.json());
+    call.debug_session.children().enable(call.header.command, call.arguments.json());
   }
-  call.lifecycle.prepare(std::move(entry), remote, call.ticket);
+  call.lifecycle.prepare(std::move(entry), remote, call.header);
   return answered_later();
 }
 
@@ -19,7 +19,7 @@ Json configuration_done(const Call& call) {
   if (call.lifecycle.state() != Lifecycle::State::configuring) {
     throw Error(ErrorCode::wrong_state, "the configuration is done already");
   }
-  call.outbox.respond(call.ticket);
+  call.outbox.respond(call.header);
   call.lifecycle.start();
   return answered_later();
 }
@@ -33,7 +33,7 @@ Json restart(const Call& call) {
   if (call.arguments.has("arguments") && call.lifecycle.entry().attach_to == 0) {
     entry = read_editor_entry(call.arguments.object("arguments").json(), false);
   }
-  call.lifecycle.restart(std::move(entry), call.ticket);
+  call.lifecycle.restart(std::move(entry), call.header);
   return answered_later();
 }
 
@@ -42,13 +42,13 @@ Json terminate(const Call& call) {
   return {};
 }
 
-std::optional<bool> wish_to_end_program(const Call& call) {
+std::optional<bool> terminate_debuggee_in(const Call& call) {
   if (!call.arguments.has("terminateDebuggee")) return std::nullopt;
   return call.arguments.flag("terminateDebuggee");
 }
 
 Json disconnect(const Call& call) {
-  call.lifecycle.disconnect(wish_to_end_program(call));
+  call.lifecycle.disconnect(terminate_debuggee_in(call));
   return {};
 }
 
@@ -59,21 +59,21 @@ Json cancel(const Call& /*call*/) {
 
 Json open_child(const Call& call) {
   const ProcessId process = call.arguments.object(parent_attribute).integer("process");
-  const bool lives = call.debuggee.children().admit(call.child, process);
-  call.outbox.respond(call.ticket);
+  const bool lives = call.debug_session.children().admit(call.child, process);
+  call.outbox.respond(call.header);
   call.outbox.event(lives ? "initialized" : "terminated");
   return answered_later();
 }
 
 Json configure_child(const Call& call) {
-  call.outbox.respond(call.ticket);
-  call.debuggee.children().note_configured(*call.child);
+  call.outbox.respond(call.header);
+  call.debug_session.children().note_configured(*call.child);
   return answered_later();
 }
 
 // The buttons of a child's session act on the whole program, until its own process has ended.
 Json restart_from_child(const Call& call) {
-  call.outbox.respond(call.ticket);
+  call.outbox.respond(call.header);
   if (call.child->process != 0) call.lifecycle.restart(std::nullopt, std::nullopt);
   return answered_later();
 }
@@ -83,7 +83,7 @@ Json terminate_from_child(const Call& call) {
 }
 
 Json disconnect_from_child(const Call& call) {
-  if (call.child->process != 0) call.lifecycle.let_go(wish_to_end_program(call));
+  if (call.child->process != 0) call.lifecycle.let_go(terminate_debuggee_in(call));
   return {};
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "frontends/dap/requests/handlers.h"
-#include "frontends/dap/wire/base64.h"
 
 namespace sonde::dap {
 namespace {
@@ -15,14 +15,13 @@ constexpr int most_instructions = 20000;
 constexpr Address page_size = 4096;
 
 ProcessId stopped_process(const Call& call) {
-  return call.require_stop().frame.thread.process;
+  return call.shown_frame().thread.process;
 }
 
 Json read_memory(const Call& call) {
   const Address address = call.arguments.address("memoryReference");
   const std::size_t count = std::min(call.arguments.size("count"), most_bytes);
-  const std::string bytes =
-      call.debuggee.session().read_memory(stopped_process(call), address, count);
+  const std::string bytes = call.session().read_memory(stopped_process(call), address, count);
   Json body = {{"address", memory_reference(address)}, {"data", to_base64(bytes)}};
   if (bytes.size() < count) {
     // The next page may be readable again.
@@ -35,8 +34,8 @@ Json read_memory(const Call& call) {
 Json write_memory(const Call& call) {
   const auto bytes = from_base64(call.arguments.text("data"));
   if (!bytes) throw Error(ErrorCode::usage, "\"data\" must be base64");
-  call.debuggee.session().write_memory(stopped_process(call),
-                                       call.arguments.address("memoryReference"), *bytes);
+  call.session().write_memory(stopped_process(call), call.arguments.address("memoryReference"),
+                              *bytes);
   if (call.client.takes_invalidated) {
     call.outbox.event("invalidated", {{"areas", Json::array({"variables"})}});
   }
@@ -54,7 +53,7 @@ std::vector<Instruction> instructions_around(const Call& call, Address address, 
   const ProcessId process = stopped_process(call);
   const auto fetch = [&](int offset, int count) -> std::vector<Instruction> {
     try {
-      if (count > 0) return call.debuggee.session().disassemble(process, address, offset, count);
+      if (count > 0) return call.session().disassemble(process, address, offset, count);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::memory_fault) throw;
     }
@@ -85,7 +84,7 @@ Json disassemble(const Call& call) {
   const int before = std::max(-offset, 0);
   const std::vector<Instruction> all = instructions_around(
       call, call.arguments.address("memoryReference"), before, std::max(offset + count, 0));
-  Sources& sources = call.debuggee.sources();
+  Sources& sources = call.sources();
   Json list = Json::array();
   const Instruction none;
   const Instruction* previous = &none;

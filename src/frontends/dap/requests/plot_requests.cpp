@@ -16,7 +16,7 @@ Json look_at_array(const Call& call, const char* function, std::vector<std::size
   }
   const std::string text = fmt::format("${}({}\n{})", function, fmt::join(numbers, " "),
                                        call.arguments.text("expression"));
-  return Json::parse(call.debuggee.session().evaluate(call.frame_or_top().place, text, true).text);
+  return Json::parse(call.session().evaluate(call.frame_or_top().place, text, true).text);
 }
 
 Json picture(const Call& call) {

@@ -12,31 +12,31 @@ namespace sonde::dap {
 namespace {
 
 NumberedFrame top_frame(const Call& call) {
-  return call.debuggee.stops().top(call.debuggee.session(), call.arguments.integer("threadId"));
+  return call.references().top(call.session(), call.arguments.integer("threadId"));
 }
 
 Json resume(const Call& call) {
-  Session& session = call.debuggee.session();
-  Stops& stops = call.debuggee.stops();
-  ProcessId process = stops.find_thread(session, call.arguments.integer("threadId")).process;
-  if (stops.of(process) == nullptr) process = call.require_stop().frame.thread.process;
+  Session& session = call.session();
+  References& references = call.references();
+  ProcessId process = references.find_thread(session, call.arguments.integer("threadId")).process;
+  if (references.shown_frame(process) == nullptr) process = call.shown_frame().thread.process;
   session.resume(process);
-  return {{"allThreadsContinued", call.debuggee.note_running(process)}};
+  return {{"allThreadsContinued", call.debug_session.note_running(process)}};
 }
 
 Json step(const Call& call, StepKind by_line, StepKind by_instruction,
-          Debuggee::Sequel sequel = {}) {
+          DebugSession::StepContinuation continuation = {}) {
   const NumberedFrame top = top_frame(call);
   // The disassembly view asks for instructions even when the frame has none.
   const bool instruction = call.arguments.text("granularity", "line") == "instruction" &&
                            top.frame.kind != FrameKind::python;
-  call.debuggee.session().step(top.place, instruction ? by_instruction : by_line, 0);
-  call.debuggee.note_running(top.place.thread.process, std::move(sequel));
+  call.session().step(top.place, instruction ? by_instruction : by_line, 0);
+  call.debug_session.note_running(top.place.thread.process, std::move(continuation));
   return {};
 }
 
 std::string source_line(const Call& call, const Frame& frame) {
-  const std::string text = read_file(call.debuggee.sources().on_disk(frame.file)).value_or("");
+  const std::string text = read_file(call.sources().on_disk(frame.file)).value_or("");
   const std::vector<std::string_view> lines = split(text, '\n');
   const auto index = static_cast<std::size_t>(frame.line - 1);
   return index < lines.size() ? std::string(lines[index]) : "";
@@ -102,9 +102,9 @@ bool names_a_function(Session& session, const NumberedFrame& frame, const CallSi
 }
 
 Json step_in_targets(const Call& call) {
-  const Frame frame = call.debuggee.stops().frame(call.arguments.integer("frameId")).frame;
+  const Frame frame = call.references().frame(call.arguments.integer("frameId")).frame;
   const std::string line = source_line(call, frame);
-  const int row = call.debuggee.sources().to_editor(frame.line);
+  const int row = call.sources().to_editor(frame.line);
   Json targets = Json::array();
   for (const CallSite& site : find_call_sites(line, frame.kind == FrameKind::python)) {
     const auto column = utf16_length(line.substr(0, site.offset)) + call.client.first_column;
@@ -119,23 +119,23 @@ Json step_in_targets(const Call& call) {
 }
 
 Json step_in(const Call& call) {
-  Debuggee::Sequel sequel;
+  DebugSession::StepContinuation continuation;
   if (const std::size_t target = call.arguments.size("targetId"); target > 0) {
     const NumberedFrame top = top_frame(call);
     const auto sites =
         find_call_sites(source_line(call, top.frame), top.frame.kind == FrameKind::python);
     if (target > sites.size()) throw Error(ErrorCode::usage, "this line has no such call");
-    Session& session = call.debuggee.session();
+    Session& session = call.session();
     const CallSite& site = sites[target - 1];
     if (&*std::ranges::find(sites, site.name, &CallSite::name) == &site &&
         names_a_function(session, top, site)) {
       session.step_into(top.place, site.name);
-      call.debuggee.note_running(top.place.thread.process);
+      call.debug_session.note_running(top.place.thread.process);
       return {};
     }
-    sequel = TargetedStep(session, top, sites, target - 1);
+    continuation = TargetedStep(session, top, sites, target - 1);
   }
-  return step(call, StepKind::into, StepKind::instruction, std::move(sequel));
+  return step(call, StepKind::into, StepKind::instruction, std::move(continuation));
 }
 
 Json next(const Call& call) {
@@ -148,7 +148,7 @@ Json step_out(const Call& call) {
 
 // A target's id is its line. Whether the frame can go there shows when it is tried.
 Json goto_targets(const Call& call) {
-  Sources& sources = call.debuggee.sources();
+  Sources& sources = call.sources();
   const Frame top = call.frame_or_top().frame;
   if (top.kind != FrameKind::python) {
     throw Error(ErrorCode::wrong_state, "only a Python frame can jump");
@@ -164,25 +164,26 @@ Json goto_targets(const Call& call) {
 
 Json go_to(const Call& call) {
   const NumberedFrame top = top_frame(call);
-  call.debuggee.console().set_focus(top.place);
-  call.debuggee.console().execute("jump " + std::to_string(call.arguments.integer("targetId")));
-  call.outbox.respond(call.ticket);
-  call.debuggee.refocus(top.place.thread, "goto");
+  call.debug_session.stops().set_focus(top.place);
+  call.debug_session.console().execute("jump " +
+                                       std::to_string(call.arguments.integer("targetId")));
+  call.outbox.respond(call.header);
+  call.debug_session.refocus(top.place.thread, "goto");
   return answered_later();
 }
 
 Json pause(const Call& call) {
-  Session& session = call.debuggee.session();
-  Stops& stops = call.debuggee.stops();
+  Session& session = call.session();
+  References& references = call.references();
   const int thread = call.arguments.integer("threadId", 0);
   ProcessId process = call.child ? call.child->process : 0;
   try {
-    process = stops.find_thread(session, thread).process;
+    process = references.find_thread(session, thread).process;
   } catch (const Error&) {
     // The editor's list of a running program's threads is old, but it means that program.
-    if (call.latest_stop() != nullptr) throw;
+    if (call.current_stop() != nullptr) throw;
   }
-  if (stops.of(process) == nullptr) session.pause(process);
+  if (references.shown_frame(process) == nullptr) session.pause(process);
   return {};
 }
 

@@ -9,13 +9,13 @@ namespace {
 
 // What notebooks, doctests and code generators leave for tracebacks.
 std::optional<std::string> text_kept_by_python(const Call& call, const std::string& file) {
-  const std::optional<FrameRef> frame = call.debuggee.stops().python_frame_in(file);
-  std::string text = frame ? call.debuggee.session().source(*frame) : "";
+  const std::optional<FrameRef> frame = call.references().python_frame_in(file);
+  std::string text = frame ? call.session().source(*frame) : "";
   return text.empty() ? std::nullopt : std::optional(std::move(text));
 }
 
 Json source(const Call& call) {
-  Sources& sources = call.debuggee.sources();
+  Sources& sources = call.sources();
   const bool by_number = call.arguments.integer("sourceReference", 0) != 0;
   const std::string file =
       sources.file_of(by_number ? call.arguments : call.arguments.object("source"));
@@ -35,11 +35,11 @@ Json source(const Call& call) {
 }
 
 Json loaded_sources(const Call& call) {
-  return {{"sources", call.debuggee.subscribe(Debuggee::Feed::sources)}};
+  return {{"sources", call.debug_session.subscribe(DebugSession::Feed::sources)}};
 }
 
 Json modules(const Call& call) {
-  const Json all = call.debuggee.subscribe(Debuggee::Feed::modules);
+  const Json all = call.debug_session.subscribe(DebugSession::Feed::modules);
   const std::size_t count = call.arguments.size("moduleCount");
   Json page = Json::array();
   for (std::size_t i = call.arguments.size("startModule"); i < all.size(); ++i) {

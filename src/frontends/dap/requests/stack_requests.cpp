@@ -14,14 +14,14 @@ namespace {
 constexpr std::size_t most_warps = 32;
 
 void add_threads(const Call& call, const ProcessInfo& process, bool name_process, Json& list) {
-  Session& session = call.debuggee.session();
-  Stops& stops = call.debuggee.stops();
+  Session& session = call.session();
+  References& references = call.references();
   const std::string suffix = !name_process ? ""
                              : process.is_rank
                                  ? fmt::format(" in rank {}", process.rank.value_or(0))
                                  : fmt::format(" in process {}", process.id);
-  const Stop* stop = stops.of(process.id);
-  const ThreadRef focus = stop != nullptr ? stop->frame.thread : ThreadRef{};
+  const FrameRef* shown = references.shown_frame(process.id);
+  const ThreadRef focus = shown != nullptr ? shown->thread : ThreadRef{};
   if (focus.kernel) {
     list.push_back({{"id", focus.thread}, {"name", name_of(*focus.kernel) + suffix}});
   }
@@ -35,7 +35,7 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
   for (const KernelThread& first :
        other_stopped_warps(session.kernels(process.id), *focus.kernel, most_warps)) {
     list.push_back(
-        {{"id", stops.number_warp({process.id, focus.thread, first})},
+        {{"id", references.number_warp({process.id, focus.thread, first})},
          {"name", fmt::format("warp {}: {}{}", warp_of(first), name_of(first), suffix)}});
   }
 }
@@ -43,7 +43,7 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
 Json threads(const Call& call) {
   Json list = Json::array();
   if (call.lifecycle.state() == Lifecycle::State::running) {
-    std::vector<ProcessInfo> processes = call.debuggee.session().processes();
+    std::vector<ProcessInfo> processes = call.session().processes();
     std::erase_if(processes, [&](const ProcessInfo& each) { return !call.shows(each.id); });
     for (const ProcessInfo& process : processes) {
       add_threads(call, process, processes.size() > 1, list);
@@ -75,30 +75,28 @@ Json describe(Sources& sources, const Client& client, const Frame& frame, int id
 }
 
 Json stack_trace(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  const NumberedStack& stack =
-      stops.stack(call.debuggee.session(), call.arguments.integer("threadId"));
+  References& references = call.references();
+  const NumberedStack& stack = references.stack(call.session(), call.arguments.integer("threadId"));
   const bool all = call.arguments.object("format").flag("includeAll");
   const std::size_t start = call.arguments.size("startFrame");
   const std::size_t levels = call.arguments.size("levels");
-  const std::size_t top = stops.top_of(stack);
+  const std::size_t top = references.top_of(stack);
   Json page = Json::array();
   std::size_t total = 0;
   for (std::size_t i = 0; i < stack.frames.size(); ++i) {
     const Frame& frame = stack.frames[i];
     if (frame.hidden() && i != top && !all) continue;
     if (total++ < start || (levels != 0 && page.size() == levels)) continue;
-    page.push_back(describe(call.debuggee.sources(), call.client, frame,
+    page.push_back(describe(call.sources(), call.client, frame,
                             stack.first_id + static_cast<int>(i), i < top));
   }
   return {{"stackFrames", std::move(page)}, {"totalFrames", total}};
 }
 
 Json exception_info(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  const NumberedStack& stack =
-      stops.stack(call.debuggee.session(), call.arguments.integer("threadId"));
-  const Stop& stop = *stops.of(stack.thread.process);
+  References& references = call.references();
+  const NumberedStack& stack = references.stack(call.session(), call.arguments.integer("threadId"));
+  const Stop& stop = *call.debug_session.stops().of(stack.thread.process);
   if (stop.reason != StopReason::exception && stop.reason != StopReason::signal &&
       stop.reason != StopReason::fault) {
     throw Error(ErrorCode::wrong_state, "the program did not stop for an exception");

@@ -15,12 +15,12 @@ using Kind = Container::Kind;
 constexpr std::size_t longest_list = 1000;
 
 Json scopes(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  const NumberedFrame frame = stops.frame(call.arguments.integer("frameId"));
+  References& references = call.references();
+  const NumberedFrame frame = references.frame(call.arguments.integer("frameId"));
   Json list = Json::array();
   const auto add = [&](const char* name, Kind kind, bool expensive, const char* hint) {
     Json& scope = list.emplace_back(Json{{"name", name},
-                                         {"variablesReference", stops.add({kind, frame.id})},
+                                         {"variablesReference", references.add({kind, frame.id})},
                                          {"expensive", expensive}});
     if (hint != nullptr) scope["presentationHint"] = hint;
   };
@@ -35,25 +35,27 @@ Json scopes(const Call& call) {
 }
 
 std::vector<Variable> scope_variables(const Call& call, Kind kind, const NumberedFrame& frame) {
-  Session& session = call.debuggee.session();
+  Session& session = call.session();
   if (kind == Kind::registers) return session.registers(frame.place);
   std::vector<Variable> all =
       kind == Kind::locals ? session.locals(frame.place) : session.globals(frame.place);
   for (Variable& variable : all) {
     if (variable.value.expression.empty()) variable.value.expression = variable.name;
   }
-  const Stop& stop = *call.debuggee.stops().of(frame.place.thread.process);
+  const Stop& stop = *call.debug_session.stops().of(frame.place.thread.process);
   if (kind == Kind::locals && stop.returned && call.lifecycle.entry().show_return_value &&
-      call.debuggee.stops().top(session, stop.frame.thread.thread).id == frame.id) {
+      frame.place.index == stop.frame.index &&
+      frame.place.thread.thread == stop.frame.thread.thread &&
+      same_kernel_thread(frame.place.thread, stop.frame.thread)) {
     all.insert(all.begin(), {"(returned)", *stop.returned})->value.expression.clear();
   }
   return all;
 }
 
 Json variables(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  Container& container = stops.container(call.arguments.integer("variablesReference"));
-  const NumberedFrame frame = stops.frame(container.frame_id);
+  References& references = call.references();
+  Container& container = references.container(call.arguments.integer("variablesReference"));
+  const NumberedFrame frame = references.frame(container.frame_id);
   Json list = Json::array();
   const bool paged = container.value.indexed && container.first == 0 && call.client.pages_variables;
   if (call.arguments.text("filter", "") == (paged ? "named" : "indexed")) {
@@ -68,7 +70,7 @@ Json variables(const Call& call) {
   const std::size_t wanted = std::min(total - start, asked == 0 ? total : asked);
   const std::size_t count = std::min(wanted, longest_list);
   if (container.kind == Kind::value) {
-    page = call.debuggee.session().children(container.value.handle, start, count);
+    page = call.session().children(container.value.handle, start, count);
   } else {
     page.erase(page.begin(), page.begin() + static_cast<std::ptrdiff_t>(start));
     page.resize(count);
@@ -87,22 +89,21 @@ Json variables(const Call& call) {
     list.push_back({{"name", "(more)"},
                     {"value", fmt::format("{} more", total - start - count)},
                     {"variablesReference",
-                     stops.add({container.kind, frame.id, container.value, start + count})}});
+                     references.add({container.kind, frame.id, container.value, start + count})}});
   }
   return {{"variables", std::move(list)}};
 }
 
 Json assign(const Call& call, const NumberedFrame& frame, const std::string& target) {
-  const Value value =
-      call.debuggee.session().assign(frame.place, target, call.arguments.text("value"));
+  const Value value = call.session().assign(frame.place, target, call.arguments.text("value"));
   return describe_value(call, frame, value, "value");
 }
 
 Json set_variable(const Call& call) {
-  Stops& stops = call.debuggee.stops();
-  Container& container = stops.container(call.arguments.integer("variablesReference"));
+  References& references = call.references();
+  Container& container = references.container(call.arguments.integer("variablesReference"));
   const std::string name = call.arguments.text("name");
-  const NumberedFrame frame = stops.frame(container.frame_id);
+  const NumberedFrame frame = references.frame(container.frame_id);
   std::string target = container.expressions[name];
   if (target.empty()) throw Error(ErrorCode::usage, name + " can't be assigned to");
   // A plain name would make a local.
@@ -124,7 +125,7 @@ Json describe_value(const Call& call, const NumberedFrame& frame, const Value& v
   if (!value.type.empty()) described["type"] = value.type;
   if (value.address) described["memoryReference"] = memory_reference(*value.address);
   if (value.handle != 0) {
-    described["variablesReference"] = call.debuggee.stops().add({Kind::value, frame.id, value});
+    described["variablesReference"] = call.references().add({Kind::value, frame.id, value});
     if (value.indexed && call.client.pages_variables) {
       described["indexedVariables"] = std::min<std::size_t>(value.child_count, INT_MAX);
     }

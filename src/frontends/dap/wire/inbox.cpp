@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 // An ordinary request that merely came just before an urgent one gets to finish.
 constexpr auto grace = 300ms;
-constexpr auto patience_after_interrupt = 1s;
+constexpr auto time_to_give_up = 1s;
 constexpr auto progress_delay = 500ms;
 constexpr int supervision_milliseconds = 20;
 
@@ -25,18 +25,18 @@ bool is_urgent(const std::string& command) {
 }
 
 bool ends_program(const Message& request) {
-  return request.ticket.command != "pause" &&
+  return request.header.command != "pause" &&
          request.content.value("terminateDebuggee", Json()) != false;
 }
 
 std::string progress_id(const Message& request) {
-  return fmt::format("request-{}", request.ticket.seq);
+  return fmt::format("request-{}", request.header.seq);
 }
 
 bool cancels(const Message& cancel, const Message& request) {
   const Json& arguments = cancel.content;
   return request.kind == Message::Kind::request &&
-         (arguments.value("requestId", Json()) == request.ticket.seq ||
+         (arguments.value("requestId", Json()) == request.header.seq ||
           arguments.value("progressId", Json()) == progress_id(request));
 }
 
@@ -72,9 +72,9 @@ void Inbox::set_interrupt(std::function<void()> interrupt) {
   interrupt_ = std::move(interrupt);
 }
 
-void Inbox::set_last_resort(std::function<void()> kill_program) {
+void Inbox::set_kill_hook(std::function<void()> kill_program) {
   const std::scoped_lock lock(mutex_);
-  last_resort_ = std::move(kill_program);
+  kill_hook_ = std::move(kill_program);
 }
 
 bool Inbox::interrupted() {
@@ -92,11 +92,11 @@ void Inbox::read_messages() {
     std::unique_lock lock(mutex_);
     if (closing_) return;
     const std::vector<SourcePtr> sources = sources_;
-    const int patience = supervise() ? supervision_milliseconds : -1;
+    const int timeout = supervise() ? supervision_milliseconds : -1;
     lock.unlock();
     std::vector<pollfd> watched = {{wake_.reader.get(), POLLIN, 0}};
     for (const SourcePtr& source : sources) watched.push_back({source->fd, POLLIN, 0});
-    if (poll(watched.data(), watched.size(), patience) <= 0) continue;
+    if (poll(watched.data(), watched.size(), timeout) <= 0) continue;
     if (char byte = 0; watched[0].revents != 0 && read(watched[0].fd, &byte, 1) != 1) return;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (watched[i + 1].revents != 0) read_from(sources[i]);
@@ -124,10 +124,10 @@ void Inbox::read_from(const SourcePtr& source) {
 void Inbox::enqueue(const SourcePtr& source, Message message) {
   const std::scoped_lock lock(mutex_);
   const bool is_request = message.kind == Message::Kind::request;
-  if (is_request && message.ticket.command == "cancel") {
+  if (is_request && message.header.command == "cancel") {
     for (Job& job : jobs_) job.cancelled |= job.source == source && cancels(message, job.message);
   }
-  const bool urgent = is_request && is_urgent(message.ticket.command);
+  const bool urgent = is_request && is_urgent(message.header.command);
   jobs_.push_back({source, std::move(message), urgent});
   loop_.post([this] { run_next(); });
 }
@@ -142,10 +142,10 @@ bool Inbox::supervise() {
     interrupt(job);
   } else if (progress_ && !job.shows_progress && age > progress_delay) {
     job.shows_progress = true;
-    const bool evaluates = job.message.ticket.command == "evaluate";
+    const bool evaluates = job.message.header.command == "evaluate";
     job.source->outbox.event("progressStart",
                              {{"progressId", progress_id(job.message)},
-                              {"requestId", job.message.ticket.seq},
+                              {"requestId", job.message.header.seq},
                               {"title", evaluates ? "Evaluating" : "Reading the program"},
                               {"cancellable", true}});
   }
@@ -154,23 +154,23 @@ bool Inbox::supervise() {
 
 void Inbox::interrupt(Job& job) {
   if (!job.interrupted) job.interrupted = Clock::now();
-  const bool is_stubborn = Clock::now() - *job.interrupted > patience_after_interrupt;
+  const bool is_stuck = Clock::now() - *job.interrupted > time_to_give_up;
   const bool is_leaving = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
-                            return other.urgent && other.message.ticket.command != "pause";
+                            return other.urgent && other.message.header.command != "pause";
                           });
   // A session that is interrupted for long gives the program up, which a pause must not lead to.
-  if (!is_stubborn || is_leaving) interrupt_();
-  if (!is_stubborn) return;
+  if (!is_stuck || is_leaving) interrupt_();
+  if (!is_stuck) return;
   for (Job& other : jobs_) {
-    if (other.message.ticket.command != "pause" || std::exchange(other.answered, true)) continue;
-    other.source->outbox.respond(other.message.ticket);
+    if (other.message.header.command != "pause" || std::exchange(other.answered, true)) continue;
+    other.source->outbox.respond(other.message.header);
     other.source->outbox.say(
         "The evaluation is in code that can't be interrupted. Wait for it, or press Stop.");
   }
-  const bool doomed = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
-                        return other.urgent && ends_program(other.message);
-                      });
-  if (doomed && last_resort_) std::exchange(last_resort_, {})();
+  const bool must_end = ended_ || std::ranges::any_of(jobs_, [](const Job& other) {
+                          return other.urgent && ends_program(other.message);
+                        });
+  if (must_end && kill_hook_) std::exchange(kill_hook_, {})();
 }
 
 void Inbox::run_next() {
@@ -181,7 +181,7 @@ void Inbox::run_next() {
   lock.unlock();
   Outbox& outbox = job.source->outbox;
   if (cancelled) {
-    outbox.refuse(job.message.ticket, "cancelled");
+    outbox.refuse(job.message.header, "cancelled");
   } else {
     job.source->receiver.on_message(job.message);
   }

@@ -36,11 +36,11 @@ class Inbox {
   void enable_progress();
   // `interrupt` is called on the reading thread, again and again until the request returns.
   void set_interrupt(std::function<void()> interrupt);
-  // For when that fails, and the editor has asked for the program's end anyway.
-  void set_last_resort(std::function<void()> kill_program);
+  // `kill_program` is called if interrupting fails, and the editor wants the program ended anyway.
+  void set_kill_hook(std::function<void()> kill_program);
   // Whether the request that is under way was cut short.
   [[nodiscard]] bool interrupted();
-  // Whether it has had its answer while it waited.
+  // Whether the reading thread has answered that request already.
   [[nodiscard]] bool answered();
 
  private:
@@ -81,9 +81,9 @@ class Inbox {
   std::vector<SourcePtr> sources_;
   std::deque<Job> jobs_;  // the first may be under way
   std::function<void()> interrupt_;
-  std::function<void()> last_resort_;
+  std::function<void()> kill_hook_;
   bool progress_ = false;
-  bool ended_ = false;  // the root session has
+  bool ended_ = false;  // the root session's editor has gone
   bool closing_ = false;
 };
 

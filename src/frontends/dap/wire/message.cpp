@@ -34,8 +34,8 @@ bool nests_too_deeply(std::string_view text) {
 
 void read_envelope(Json& json, Message& message) {
   const Arguments envelope(json);
-  message.ticket.seq = envelope.integer("seq");
-  message.ticket.command = envelope.text("command");
+  message.header.seq = envelope.integer("seq");
+  message.header.command = envelope.text("command");
   const std::string type = envelope.text("type");
   if (type == "response") {
     message.content = std::move(json);

@@ -42,7 +42,7 @@ class Arguments {
 };
 
 // What a response must repeat of its request.
-struct Ticket {
+struct RequestHeader {
   int seq = 0;
   std::string command;
 };
@@ -51,7 +51,7 @@ struct Ticket {
 struct Message {
   enum class Kind { request, response, malformed };
   Kind kind = Kind::malformed;
-  Ticket ticket;
+  RequestHeader header;
   Json content;  // a request's arguments, or a whole response
   std::string fault;
 };

@@ -6,10 +6,10 @@
 namespace sonde::dap {
 namespace {
 
-Json response(const Ticket& ticket, bool success) {
+Json response(const RequestHeader& header, bool success) {
   return {{"type", "response"},
-          {"request_seq", ticket.seq},
-          {"command", ticket.command},
+          {"request_seq", header.seq},
+          {"command", header.command},
           {"success", success}};
 }
 
@@ -22,14 +22,14 @@ int Outbox::send(Json message) {
   return last_seq_;
 }
 
-void Outbox::respond(const Ticket& ticket, Json body) {
-  Json message = response(ticket, true);
+void Outbox::respond(const RequestHeader& header, Json body) {
+  Json message = response(header, true);
   if (!body.is_null()) message["body"] = std::move(body);
   send(std::move(message));
 }
 
-void Outbox::refuse(const Ticket& ticket, const std::string& why) {
-  Json message = response(ticket, false);
+void Outbox::refuse(const RequestHeader& header, const std::string& why) {
+  Json message = response(header, false);
   message["message"] = why;
   message["body"] = Json::object();
   send(std::move(message));

@@ -13,8 +13,8 @@ class Outbox {
  public:
   explicit Outbox(int fd) : fd_(fd) {}
 
-  void respond(const Ticket& ticket, Json body = {});
-  void refuse(const Ticket& ticket, const std::string& why);
+  void respond(const RequestHeader& header, Json body = {});
+  void refuse(const RequestHeader& header, const std::string& why);
   void event(const char* name, Json body = {});
   // Returns the request's number.
   int request(const char* command, Json arguments);

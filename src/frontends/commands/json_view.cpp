@@ -1,17 +1,16 @@
-#include "frontends/cli/json_view.h"
+#include "frontends/commands/json_view.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/child.h"
-#include "frontends/cli/crowd_json.h"
+#include "frontends/commands/process_set_json.h"
 #include "session/session.h"
 
-namespace sonde::cli {
+namespace sonde::commands {
 namespace {
 
-using namespace commands;
 using Json = nlohmann::ordered_json;
 
 // A JSON number can't hold every address.
@@ -94,7 +93,7 @@ Json breakpoint_json(const Breakpoint& breakpoint) {
 
 Json groups_json(const std::vector<Group>& groups, const char* key) {
   return array_of(groups, [&](const Group& group) {
-    Json json = crowd_json(group.crowd);
+    Json json = process_set_json(group.processes);
     json[group.failed ? "error" : key] = group.text;
     return json;
   });
@@ -264,8 +263,8 @@ class JsonView : public View {
 
 }  // namespace
 
-std::unique_ptr<commands::View> make_json_view(commands::Writer write) {
+std::unique_ptr<View> make_json_view(Writer write) {
   return std::make_unique<JsonView>(std::move(write));
 }
 
-}  // namespace sonde::cli
+}  // namespace sonde::commands

@@ -1,14 +1,15 @@
-#include "join/roster.h"
+#include "join/peer_registry.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/child.h"
+#include "base/sockets.h"
 #include "base/status.h"
+#include "base/tcp.h"
 #include "join/secret.h"
-#include "join/tcp.h"
-#include "model/crowd.h"
+#include "model/process_set.h"
 
 namespace sonde::join {
 namespace {
@@ -17,46 +18,57 @@ using namespace std::chrono_literals;
 
 constexpr auto time_to_greet = 30s;
 constexpr auto time_to_answer = 20s;
-constexpr int milliseconds_between_looks = 50;
+constexpr int poll_milliseconds = 50;
+
+// Empty if nobody is waiting.
+Descriptor accept_from(const Descriptor& listener) {
+  if (Descriptor socket = accept_connection(listener.get()))
+    return tcp::with_keepalive(std::move(socket));
+  if (errno != EMFILE && errno != ENFILE) return {};
+  throw Error(ErrorCode::system, "no more ranks can join: Sonde is out of descriptors",
+              "Raise the hard limit that `ulimit -Hn` shows.");
+}
 
 }  // namespace
 
-Roster::Roster(EventLoop& loop, Listener& listener, BreakpointTable& table,
-               const std::string& address)
+PeerRegistry::PeerRegistry(EventLoop& loop, Listener& listener, BreakpointTable& table,
+                           const std::string& address)
     : loop_(loop),
       listener_(listener),
       table_(table),
       credentials_(read_or_make_secret(), Credentials::Side::front_end),
-      socket_(listen_at(address)) {}
+      socket_(tcp::listen(address,
+                          "Give one of this host's own addresses, and a port that is free.")) {}
 
-void Roster::open(const Program& options) {
+void PeerRegistry::open(const Program& options) {
   options_ = options;
   arrivals_ = loop_.on_readable(socket_.get(), [this] { accept_all(); });
-  say_once(&Listener::on_notice,
-           fmt::format("Listening at {0}. Put `sonde join {0}` in front of each rank's program; it "
-                       "needs the secret in {1}.",
-                       own_address(socket_), secret_path()));
+  notify_once(
+      &Listener::on_notice,
+      fmt::format("Listening at {0}. Put `sonde join {0}` in front of each rank's program; it "
+                  "needs the secret in {1}.",
+                  tcp::local_address(socket_), secret_path()));
 }
 
-void Roster::tell(std::function<void(Listener&)> news) {
-  loop_.post([alive = std::weak_ptr(alive_), this, news = std::move(news)] {
-    if (alive.lock()) news(listener_);
+void PeerRegistry::notify(std::function<void(Listener&)> event) {
+  loop_.post([alive = std::weak_ptr(alive_), this, event = std::move(event)] {
+    if (alive.lock()) event(listener_);
   });
 }
 
-// Every rank has the same to say at about the same time.
-void Roster::say_once(void (Listener::*say)(const std::string&), const std::string& message) {
+// Drops repeats, since every rank sends the same message at about the same time.
+void PeerRegistry::notify_once(void (Listener::*say)(const std::string&),
+                               const std::string& message) {
   if (!just_said_.insert(message).second) return;
   forget_timer_ = loop_.after(2s, [this] { just_said_.clear(); });
-  tell([say, message](Listener& listener) { (listener.*say)(message); });
+  notify([say, message](Listener& listener) { (listener.*say)(message); });
 }
 
-void Roster::accept_all() {
+void PeerRegistry::accept_all() {
   try {
     while (Descriptor socket = accept_from(socket_)) {
       const auto peer = std::make_shared<Peer>(Peer{.link = Link(std::move(socket), credentials_)});
-      const std::string address = peer_address(peer->link.socket());
-      peer->name = address.substr(0, address.rfind(':'));
+      peer->name = tcp::peer_host(peer->link.socket());
       peer->input =
           loop_.on_readable(peer->link.socket().get(), [this, weak = std::weak_ptr(peer)] {
             const PeerPtr own = weak.lock();
@@ -64,25 +76,25 @@ void Roster::accept_all() {
             if (own->link.is_over()) drop(own);
           });
       peer->greeting_timer = loop_.after(time_to_greet, [&link = peer->link] { link.close(); });
-      strangers_.insert(peer);
+      unauthenticated_.insert(peer);
     }
   } catch (const Error& error) {
-    say_once(&Listener::on_error, error.what());
+    notify_once(&Listener::on_error, error.what());
     arrivals_ = loop_.after(
         1s, [this] { arrivals_ = loop_.on_readable(socket_.get(), [this] { accept_all(); }); });
   }
 }
 
-void Roster::take_messages(const PeerPtr& peer) {
+void PeerRegistry::take_messages(const PeerPtr& peer) {
   try {
     while (const std::optional<std::string> message = peer->link.receive())
-      take_news(peer, *message);
+      handle_message(peer, *message);
   } catch (const Error&) {
     peer->link.close();
   }
 }
 
-void Roster::welcome(const PeerPtr& peer, Reader& reader) {
+void PeerRegistry::welcome(const PeerPtr& peer, Reader& reader) {
   const auto theirs = reader.read<std::string>();
   const auto host = reader.read<std::string>();
   if (theirs != version()) {
@@ -91,18 +103,18 @@ void Roster::welcome(const PeerPtr& peer, Reader& reader) {
                     theirs, version());
     peer->link.send(encode(Kind::refused, why));
     peer->link.close();
-    say_once(&Listener::on_notice, "Refused a rank: " + why);
+    notify_once(&Listener::on_notice, "Refused a rank: " + why);
     return;
   }
   peer->host = host.empty() ? peer->name : host;
   peer->name = "a program on " + peer->host;
   peer->greeting_timer.reset();
-  members_.insert(strangers_.extract(peer));
+  members_.insert(unauthenticated_.extract(peer));
   peer->link.send(encode(Kind::welcome, options_, table_.all(), hang_limit));
-  if (!standing_order.empty()) peer->link.send(standing_order);
+  if (!call_for_new_members.empty()) peer->link.send(call_for_new_members);
 }
 
-void Roster::take_news(const PeerPtr& peer, const std::string& message) {
+void PeerRegistry::handle_message(const PeerPtr& peer, const std::string& message) {
   Reader reader(message);
   const auto kind = reader.read<Kind>();
   if (peer->host.empty() != (kind == Kind::hello))
@@ -121,7 +133,7 @@ void Roster::take_news(const PeerPtr& peer, const std::string& message) {
       for (const BreakpointId each : stop.breakpoints) {
         if (table_.has(each)) table_.count_hit(each);
       }
-      return tell([stop](Listener& listener) { listener.on_stop(stop); });
+      return notify([stop](Listener& listener) { listener.on_stop(stop); });
     }
     case Kind::bound:
       return take_binding(reader.read<Breakpoint>());
@@ -132,19 +144,18 @@ void Roster::take_news(const PeerPtr& peer, const std::string& message) {
       if (!table_.has(id)) return;
       table_.remove(id);
       broadcast(encode(Kind::remove_breakpoint, id));
-      return tell([id](Listener& listener) { listener.on_breakpoint_removed(id); });
+      return notify([id](Listener& listener) { listener.on_breakpoint_removed(id); });
     }
     case Kind::log: {
       const auto id = reader.read<BreakpointId>();
       if (table_.has(id)) table_.count_hit(id);
-      return tell([id, text = peer->name + ": " + reader.read<std::string>()](Listener& listener) {
-        listener.on_log(id, text);
-      });
+      return notify([id, text = peer->name + ": " + reader.read<std::string>()](
+                        Listener& listener) { listener.on_log(id, text); });
     }
     case Kind::notice:
-      return say_once(&Listener::on_notice, reader.read<std::string>());
+      return notify_once(&Listener::on_notice, reader.read<std::string>());
     case Kind::error:
-      return say_once(&Listener::on_error, reader.read<std::string>());
+      return notify_once(&Listener::on_error, reader.read<std::string>());
     case Kind::ended:
       peer->exit = reader.read<Exit>();
       return peer->link.close();
@@ -160,7 +171,7 @@ void Roster::take_news(const PeerPtr& peer, const std::string& message) {
 }
 
 // Addresses differ from process to process, so one site stands for all that are at its line.
-void Roster::take_binding(const Breakpoint& breakpoint) {
+void PeerRegistry::take_binding(const Breakpoint& breakpoint) {
   for (Site site : breakpoint.sites) {
     site.process = 0;
     if (site.line > 0) site.address = 0;
@@ -169,13 +180,13 @@ void Roster::take_binding(const Breakpoint& breakpoint) {
   if (!breakpoint.why_pending.empty()) table_.set_problem(breakpoint.id, breakpoint.why_pending);
 }
 
-void Roster::take_stall(const PeerPtr& peer, std::optional<Stall> stall) {
+void PeerRegistry::take_stall(const PeerPtr& peer, std::optional<Stall> stall) {
   if (peer->stall) --stalled_;
   peer->stall = std::move(stall);
   if (peer->stall && ++stalled_ == members_.size()) report_hang();
 }
 
-void Roster::report_hang() {
+void PeerRegistry::report_hang() {
   Stall whole;
   for (const PeerPtr& peer : members_) {
     Stall own = std::exchange(peer->stall, std::nullopt).value_or(Stall{});
@@ -196,16 +207,15 @@ void Roster::report_hang() {
   std::ranges::stable_sort(whole.stacks, {}, [](const auto& each) { return each.process.rank; });
   hang_ = describe_stall(whole, *hang_limit);
   const Entry& chosen = entry(hang_->process);
-  chosen.peer->link.send(
-      encode(Kind::call, Serial{0}, Calls::place_of<&Session::pause>(), chosen.info.id_on_host));
+  chosen.peer->link.send(one_way_call<&Session::pause>(chosen.info.id_on_host));
 }
 
-void Roster::take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list) {
+void PeerRegistry::take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list) {
   std::map<ProcessId, ProcessId> gone = std::exchange(peer->ids, {});
   for (ProcessInfo& info : list) {
     const auto known = gone.extract(info.id);
     const ProcessId id = known ? known.mapped() : first_id + ++last_number_;
-    if (!known) tell([id](Listener& listener) { listener.on_process(id, true); });
+    if (!known) notify([id](Listener& listener) { listener.on_process(id, true); });
     peer->ids[info.id] = id;
     info.host = peer->host;
     info.id_on_host = std::exchange(info.id, id);
@@ -216,48 +226,48 @@ void Roster::take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list) 
   }
   for (const auto& each : gone) {
     processes_.erase(each.second);
-    tell([id = each.second](Listener& listener) { listener.on_process(id, false); });
+    notify([id = each.second](Listener& listener) { listener.on_process(id, false); });
   }
 }
 
-void Roster::drop(const PeerPtr& peer) {
+void PeerRegistry::drop(const PeerPtr& peer) {
   peer->input.reset();
-  if (strangers_.erase(peer) > 0) {
+  if (unauthenticated_.erase(peer) > 0) {
     if (peer->link.state() != Link::State::refused) return;
-    say_once(&Listener::on_notice,
-             fmt::format("Refused a connection from {}: it doesn't have the secret in {}.",
-                         peer->name, secret_path()));
+    notify_once(&Listener::on_notice,
+                fmt::format("Refused a connection from {}: it doesn't have the secret in {}.",
+                            peer->name, secret_path()));
     return;
   }
   take_stall(peer, std::nullopt);
   members_.erase(peer);
   const Exit exit = peer->exit.value_or(Exit{.code = status_own_failure});
-  if (exit.code != 0 && !expects_ends) {
-    say_once(&Listener::on_notice,
-             !peer->exit
-                 ? fmt::format("Lost the link to {}; if it lives, it runs on alone.", peer->name)
-             : exit.signal != 0
-                 ? fmt::format("{} ended {}.", signal_name(exit.signal), peer->name)
-                 : fmt::format("Status {} from {}, which has ended.", exit.code, peer->name));
+  if (exit.code != 0 && !quitting) {
+    notify_once(&Listener::on_notice,
+                !peer->exit
+                    ? fmt::format("Lost the link to {}; if it lives, it runs on alone.", peer->name)
+                : exit.signal != 0
+                    ? fmt::format("{} ended {}.", signal_name(exit.signal), peer->name)
+                    : fmt::format("Status {} from {}, which has ended.", exit.code, peer->name));
   }
   if (worst_exit_.code == 0) worst_exit_ = exit;
   take_processes(peer, {});
   if (members_.empty()) on_empty(worst_exit_);
 }
 
-Roster::Entry& Roster::entry(ProcessId id) {
+PeerRegistry::Entry& PeerRegistry::entry(ProcessId id) {
   const auto found = processes_.find(id);
   if (found != processes_.end()) return found->second;
   throw Error(ErrorCode::program_gone, "that process has ended, or its link is lost",
               "`processes` lists the others.");
 }
 
-void Roster::broadcast(const std::string& message) {
+void PeerRegistry::broadcast(const std::string& message) {
   for (const PeerPtr& peer : members_) peer->link.send(message);
 }
 
-std::string Roster::ask(const PeerPtr& peer, Kind kind, const std::string& rest,
-                        bool may_take_long) {
+std::string PeerRegistry::ask(const PeerPtr& peer, Kind kind, const std::string& rest,
+                              bool may_take_long) {
   const auto silence = [&] {
     return Error(ErrorCode::wrong_state, peer->name + " is not answering",
                  "The others can still be used, and so can it once it has answered.");
@@ -273,7 +283,7 @@ std::string Roster::ask(const PeerPtr& peer, Kind kind, const std::string& rest,
       throw Error(ErrorCode::program_gone, peer->name + " has ended, or its link is lost");
     if (cancelled_ || (!may_take_long && std::chrono::steady_clock::now() > deadline))
       throw silence();
-    wait_readable(peer->link.socket().get(), milliseconds_between_looks);
+    wait_readable(peer->link.socket().get(), poll_milliseconds);
     take_messages(peer);
   }
   const std::string answer = std::exchange(peer->answer, std::nullopt).value_or("");

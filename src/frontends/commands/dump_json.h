@@ -6,10 +6,10 @@
 
 #include "hangs/dump.h"
 
-namespace sonde::cli {
+namespace sonde::commands {
 
 std::string dump_json(const Dump& dump, const DumpOptions& options);
 // The first line speaks for the whole job too.
 std::string job_json(std::vector<Dump> dumps, const DumpOptions& options);
 
-}  // namespace sonde::cli
+}  // namespace sonde::commands

@@ -8,7 +8,7 @@
 namespace sonde {
 
 // Some processes, as people speak of them: ranks by rank, and the rest by id.
-class Crowd {
+class ProcessSet {
  public:
   void add(const ProcessInfo& process);
 

@@ -9,7 +9,7 @@
 
 #include "frontends/commands/console.h"
 #include "frontends/dap/breakpoints.h"
-#include "frontends/dap/stops.h"
+#include "frontends/dap/references.h"
 #include "frontends/dap/wire/inbox.h"
 #include "frontends/dap/wire/outbox.h"
 #include "session/session.h"
@@ -17,7 +17,7 @@
 namespace sonde::dap {
 
 // A session, and the events that keep the editor's picture of it true.
-class Debuggee : private Listener {
+class DebugSession : private Listener {
  public:
   struct Hooks {
     std::function<std::unique_ptr<Session>(EventLoop&, Listener&)> make_session;
@@ -26,13 +26,13 @@ class Debuggee : private Listener {
     std::function<void(int code)> on_end;
   };
   // Sees each stop that ends a step, and returns true if it has stepped on.
-  using Sequel = std::function<bool(const Stop&)>;
+  using StepContinuation = std::function<bool(const Stop&)>;
   enum class Feed { modules, sources };
 
-  Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client);
-  Debuggee(const Debuggee&) = delete;
-  Debuggee& operator=(const Debuggee&) = delete;
-  ~Debuggee() override;
+  DebugSession(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client);
+  DebugSession(const DebugSession&) = delete;
+  DebugSession& operator=(const DebugSession&) = delete;
+  ~DebugSession() override;
 
   // Begins a session, with the breakpoints of the last one, whose program it ends.
   void open(Hooks hooks);
@@ -43,10 +43,11 @@ class Debuggee : private Listener {
   [[nodiscard]] commands::Console& console() { return *console_; }
   [[nodiscard]] Sources& sources() { return sources_; }
   [[nodiscard]] Breakpoints& breakpoints() { return breakpoints_; }
-  [[nodiscard]] Stops& stops() { return stops_; }
+  [[nodiscard]] StopTracker& stops() { return stops_; }
+  [[nodiscard]] References& references() { return references_; }
   [[nodiscard]] ChildSessions& children() { return children_; }
-  // Among the processes of one of the editor's sessions, named as by `ChildSessions::owner_of`.
-  [[nodiscard]] const Stop* latest_stop(ProcessId owner) const;
+  // The program has ended, or is about to.
+  void forget_stops();
 
   // Moves the console's focus if the editor's has moved, so that `up` holds for the next command.
   void select_for_console(const NumberedFrame& frame);
@@ -55,12 +56,14 @@ class Debuggee : private Listener {
 
   // Call it once the session has let `process` go. Returns whether all threads of its session
   // now run, which the editor has yet to be told.
-  bool note_running(ProcessId process, Sequel sequel = {});
+  bool note_running(ProcessId process, StepContinuation continuation = {});
   // The same for every process that a command of the console's has let go, and it tells the editor.
   void catch_up_with_console();
   // To the session that shows the process.
   void tell(ProcessId process, const char* event, Json body);
-  // Shows the stop again, from another thread or after a jump. `reason` replaces its own.
+  // Shows the stop again, from another frame or after a jump. `reason` replaces its own.
+  void refocus(const FrameRef& frame, const char* reason = nullptr);
+  // The same from the innermost frame that is shown.
   void refocus(const ThreadRef& thread, const char* reason = nullptr);
 
   // The protocol's Modules or Sources. From the first call on, events report the changes.
@@ -92,8 +95,9 @@ class Debuggee : private Listener {
   ChildSessions children_;
   Sources sources_;
   Breakpoints breakpoints_;
-  Stops stops_;
-  std::map<ProcessId, Sequel> sequels_;
+  StopTracker stops_;
+  References references_;
+  std::map<ProcessId, StepContinuation> continuations_;
   std::map<Feed, std::set<Json>> feeds_;
   int selected_frame_ = 0;
   std::string console_text_;

@@ -5,10 +5,10 @@
 
 #include "frontends/commands/view.h"
 
-namespace sonde::cli {
+namespace sonde::commands {
 
-inline nlohmann::ordered_json crowd_json(const Crowd& crowd) {
-  return {{"ranks", crowd.ranks().text()}, {"pids", crowd.ids()}};
+inline nlohmann::ordered_json process_set_json(const ProcessSet& processes) {
+  return {{"ranks", processes.ranks().text()}, {"pids", processes.ids()}};
 }
 
 // A flat list, since a stack can be deeper than a reader's parser allows. Callers come first.
@@ -16,9 +16,9 @@ inline nlohmann::ordered_json tree_json(const StackTree& tree) {
   auto nodes = nlohmann::ordered_json::array();
   for (std::size_t i = 1; i < tree.nodes.size(); ++i) {
     const Frame& frame = tree.nodes[i].frame;
-    nodes.push_back(crowd_json(tree.nodes[i].crowd));
+    nodes.push_back(process_set_json(tree.nodes[i].processes));
     nodes.back().update({{"caller", nullptr},
-                         {"kind", commands::name_of(frame.kind)},
+                         {"kind", name_of(frame.kind)},
                          {"function", frame.function},
                          {"file", frame.file},
                          {"line", frame.line}});
@@ -29,4 +29,4 @@ inline nlohmann::ordered_json tree_json(const StackTree& tree) {
   return nodes;
 }
 
-}  // namespace sonde::cli
+}  // namespace sonde::commands

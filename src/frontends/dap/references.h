@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -34,19 +33,19 @@ struct NumberedStack {
   int first_id = 0;           // the frames' ids follow each other
 };
 
-// The stopped processes, and the numbers by which the editor knows their parts. A number dies when
-// its process runs and is never used again, so a stale one throws instead of meaning another thing.
-class Stops {
+// The numbers by which the editor knows the threads, frames and variables of stopped processes. A
+// number dies when its process runs and is never used again, so a stale one throws instead of
+// meaning another thing.
+class References {
  public:
-  void note(const Stop& stop);
-  void forget(ProcessId process);
-  void forget_all() { stopped_.clear(); }
+  // Begins a new set of numbers for a stop that the editor shows from `frame`.
+  void open(const FrameRef& frame) { stopped_[frame.thread.process] = {frame}; }
+  void close(ProcessId process) { stopped_.erase(process); }
+  void clear() { stopped_.clear(); }
 
-  // Null while it runs.
-  [[nodiscard]] const Stop* of(ProcessId process) const;
+  // Null while the process runs.
+  [[nodiscard]] const FrameRef* shown_frame(ProcessId process) const;
   [[nodiscard]] std::vector<ProcessId> processes() const;
-  // The newest stop that still holds, if any: in the processes that count, or in all.
-  [[nodiscard]] const Stop* latest(const std::function<bool(ProcessId)>& counts = {}) const;
 
   // A host thread goes by its own id, and stands for the kernel thread that it runs. Any other
   // kernel thread gets a number here.
@@ -68,8 +67,7 @@ class Stops {
 
  private:
   struct Stopped {
-    Stop stop;
-    int serial = 0;
+    FrameRef shown;
     std::map<int, ThreadRef> warps;
     std::map<int, NumberedStack> stacks;  // by thread id
     std::map<int, Container> containers;

@@ -10,19 +10,19 @@
 namespace sonde::cli {
 
 // Holds back the prompt until several processes have stopped, so that they are shown as one.
-class Gathering {
+class StopBarrier {
  public:
-  explicit Gathering(EventLoop& loop) : loop_(loop) {}
+  explicit StopBarrier(EventLoop& loop) : loop_(loop) {}
 
   // With `needs_others`, those that have stopped may be what the rest are waiting for.
   void begin(const std::vector<ProcessId>& processes, ProcessId preferred, bool needs_others,
-             std::chrono::milliseconds patience) {
+             std::chrono::milliseconds timeout) {
     missing_ = {processes.begin(), processes.end()};
     preferred_ = preferred;
     needs_others_ = needs_others;
-    patience_ = patience;
+    timeout_ = timeout;
     to_show_ = 0;
-    under_way_ = true;
+    active_ = true;
   }
 
   void note_stop(ProcessId process, bool is_trouble) {
@@ -32,7 +32,7 @@ class Gathering {
       preferred_ = 0;
       missing_.clear();
     } else if (needs_others_ || !was_awaited) {
-      timer_ = loop_.after(patience_, [this] { missing_.clear(); });
+      timer_ = loop_.after(timeout_, [this] { missing_.clear(); });
     }
   }
   void note_end(ProcessId process) {
@@ -40,25 +40,25 @@ class Gathering {
     if (to_show_ == process) to_show_ = 0;
   }
 
-  [[nodiscard]] bool is_under_way() const { return under_way_; }
-  [[nodiscard]] bool is_complete() const { return under_way_ && missing_.empty(); }
+  [[nodiscard]] bool is_active() const { return active_; }
+  [[nodiscard]] bool is_complete() const { return active_ && missing_.empty(); }
   [[nodiscard]] const std::set<ProcessId>& missing() const { return missing_; }
 
   // Gives the process whose stop should be shown, or 0 if none has stopped.
   ProcessId end() {
-    under_way_ = false;
+    active_ = false;
     timer_.reset();
     return to_show_;
   }
 
  private:
   EventLoop& loop_;
-  bool under_way_ = false;
+  bool active_ = false;
   std::set<ProcessId> missing_;
   ProcessId preferred_ = 0;
   ProcessId to_show_ = 0;
   bool needs_others_ = false;
-  std::chrono::milliseconds patience_{};
+  std::chrono::milliseconds timeout_{};
   EventLoop::Subscription timer_;
 };
 

@@ -4,9 +4,9 @@
 
 #include "frontends/commands/text_view.h"
 
-namespace sonde::cli {
+namespace sonde::commands {
 
 // One JSON object a line, as docs/commands.md describes them.
-std::unique_ptr<commands::View> make_json_view(commands::Writer write);
+std::unique_ptr<View> make_json_view(Writer write);
 
-}  // namespace sonde::cli
+}  // namespace sonde::commands

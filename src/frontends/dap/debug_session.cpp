@@ -1,4 +1,4 @@
-#include "frontends/dap/debuggee.h"
+#include "frontends/dap/debug_session.h"
 
 #include <fmt/core.h>
 
@@ -38,7 +38,7 @@ const char* reason_for(const Stop& stop, std::optional<Location::Kind> breakpoin
 
 }  // namespace
 
-Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client)
+DebugSession::DebugSession(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client)
     : loop_(loop),
       inbox_(inbox),
       outbox_(outbox),
@@ -47,15 +47,15 @@ Debuggee::Debuggee(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& 
       breakpoints_(outbox, children_, sources_),
       view_(commands::make_text_view(
           {.write = [this](std::string_view text) { console_text_ += text; }})) {
-  children_.on_grown = [this](ProcessId process) { invite(process); };
+  children_.on_long_lived = [this](ProcessId process) { invite(process); };
   children_.on_settled = [this](ProcessId process) { show_process(process); };
 }
 
-Debuggee::~Debuggee() {
+DebugSession::~DebugSession() {
   close_quietly();
 }
 
-void Debuggee::close_quietly() noexcept {
+void DebugSession::close_quietly() noexcept {
   try {
     close();
   } catch (...) {
@@ -63,7 +63,7 @@ void Debuggee::close_quietly() noexcept {
   }
 }
 
-void Debuggee::open(Hooks hooks) {
+void DebugSession::open(Hooks hooks) {
   const std::vector<Breakpoint> earlier =
       session_ ? session_->breakpoints() : std::vector<Breakpoint>();
   // If a core can't be opened, the last session stays.
@@ -71,116 +71,125 @@ void Debuggee::open(Hooks hooks) {
   close();
   hooks_ = std::move(hooks);
   session_ = std::move(next);
-  console_ = std::make_unique<commands::Console>(*session_, *view_);
+  console_ = std::make_unique<commands::Console>(*session_, stops_, *view_);
   inbox_.set_interrupt([session = session_.get()] { session->cancel(); });
   breakpoints_.carry_over(*session_, earlier);
 }
 
-void Debuggee::close() {
+void DebugSession::close() {
   inbox_.set_interrupt({});
-  stops_.forget_all();
+  forget_stops();
   children_.end_all();
-  sequels_.clear();
+  continuations_.clear();
   console_.reset();
   session_.reset();
 }
 
-void Debuggee::select_for_console(const NumberedFrame& frame) {
+void DebugSession::forget_stops() {
+  stops_.clear();
+  references_.clear();
+}
+
+void DebugSession::select_for_console(const NumberedFrame& frame) {
   // Another process's stop takes the focus too.
-  const std::optional<FrameRef> focus = console_->focus();
+  const std::optional<FrameRef> focus = stops_.focus();
   if (std::exchange(selected_frame_, frame.id) != frame.id || !focus ||
       children_.owner_of(focus->thread.process) != children_.owner_of(frame.place.thread.process)) {
-    console_->set_focus(frame.place);
+    stops_.set_focus(frame.place);
   }
 }
 
-bool Debuggee::note_running(ProcessId process, Sequel sequel) {
-  stops_.forget(process);
-  console_->note_running(process);
-  sequels_[process] = std::move(sequel);
-  if (latest_stop(children_.owner_of(process)) == nullptr) return true;
+bool DebugSession::note_running(ProcessId process, StepContinuation continuation) {
+  stops_.remove(process);
+  references_.close(process);
+  continuations_[process] = std::move(continuation);
+  const auto is_shown_with_it = [&](ProcessId other) {
+    return children_.owner_of(other) == children_.owner_of(process);
+  };
+  if (stops_.current(is_shown_with_it) == nullptr) return true;
   for (const ThreadInfo& thread : session_->threads(process)) {
     tell(process, "continued", {{"threadId", thread.id}, {"allThreadsContinued", false}});
   }
   return false;
 }
 
-void Debuggee::catch_up_with_console() {
-  for (const ProcessId process : stops_.processes()) {
-    if (console_->stop_of(process) || !note_running(process)) continue;
+void DebugSession::catch_up_with_console() {
+  for (const ProcessId process : references_.processes()) {
+    if (stops_.of(process) != nullptr || !note_running(process)) continue;
     tell(process, "continued", {{"threadId", process}, {"allThreadsContinued", true}});
   }
 }
 
-const Stop* Debuggee::latest_stop(ProcessId owner) const {
-  return stops_.latest([&](ProcessId process) { return children_.owner_of(process) == owner; });
-}
-
-void Debuggee::tell(ProcessId process, const char* event, Json body) {
+void DebugSession::tell(ProcessId process, const char* event, Json body) {
   if (Outbox* outbox = children_.outbox_of(process)) outbox->event(event, std::move(body));
 }
 
-void Debuggee::invite(ProcessId process) {
+void DebugSession::invite(ProcessId process) {
   if (children_.outbox_of(process) != nullptr) return;
   for (const ProcessInfo& each : session_->processes()) {
     if (each.id == process) children_.invite(each);
   }
 }
 
-void Debuggee::show_process(ProcessId process) {
+void DebugSession::show_process(ProcessId process) {
   tell(process, "thread", {{"reason", "started"}, {"threadId", process}});
   if (const Stop* stop = stops_.of(process)) show_stop(*stop);
 }
 
-// One that comes before its process has a session is shown when that is settled.
-void Debuggee::show_stop(const Stop& stop) {
+// A stop that comes before the editor has opened its process's session is shown by `show_process`.
+void DebugSession::show_stop(const Stop& stop) {
   Outbox* outbox = children_.outbox_of(stop.frame.thread.process);
   if (outbox == nullptr) return invite(stop.frame.thread.process);
   if (!stop.description.empty()) outbox->say(stop.description);
   announce(stop);
 }
 
-void Debuggee::refocus(const ThreadRef& thread, const char* reason) {
+void DebugSession::refocus(const ThreadRef& thread, const char* reason) {
+  if (stops_.of(thread.process) != nullptr)
+    refocus(FrameRef{thread, first_shown(session_->stack(thread))}, reason);
+}
+
+void DebugSession::refocus(const FrameRef& frame, const char* reason) {
+  const ThreadRef& thread = frame.thread;
   const Stop* current = stops_.of(thread.process);
   if (current == nullptr) return;
   Stop stop = *current;
-  stop.frame = {thread, first_shown(session_->stack(thread))};
-  stop.returned.reset();
-  stops_.note(stop);
-  console_->set_focus(stop.frame);
+  stop.frame = frame;
+  references_.open(frame);
+  stops_.set_focus(frame);
   // An editor that is told of a second stop on a stopped thread may resume it.
   tell(thread.process, "continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
   announce(stop, reason);
 }
 
-bool Debuggee::continues_step(const Stop& stop) {
+bool DebugSession::continues_step(const Stop& stop) {
   const ProcessId process = stop.frame.thread.process;
-  Sequel sequel = std::exchange(sequels_[process], {});
+  StepContinuation continuation = std::exchange(continuations_[process], {});
   try {
-    if (!sequel || stop.reason != StopReason::step || !sequel(stop)) return false;
+    if (!continuation || stop.reason != StopReason::step || !continuation(stop)) return false;
   } catch (const Error& error) {
     on_error(error.what());
     return false;
   }
-  console_->note_running(process);
-  sequels_[process] = std::move(sequel);
+  stops_.remove(process);
+  continuations_[process] = std::move(continuation);
   return true;
 }
 
-void Debuggee::on_stop(const Stop& told) {
+void DebugSession::on_stop(const Stop& told) {
   Stop stop = told;
   name_tensor(*session_, stop);
-  console_->note_stop(stop);
-  console_->set_focus(stop.frame);
+  stops_.add(stop);
+  stops_.set_focus(stop.frame);
   if (continues_step(stop)) return;
-  if (hooks_.before_stop(stop)) return console_->note_running(stop.frame.thread.process);
-  stops_.note(stop);
+  if (hooks_.before_stop(stop)) return stops_.remove(stop.frame.thread.process);
+  references_.open(stop.frame);
   hooks_.flush_output();
   update_feeds();
   show_stop(stop);
 }
 
-void Debuggee::announce(const Stop& stop, const char* reason) {
+void DebugSession::announce(const Stop& stop, const char* reason) {
   const auto kind =
       stop.breakpoints.empty() ? std::nullopt : breakpoints_.kind_of(stop.breakpoints.front());
   const ProcessId owner = children_.owner_of(stop.frame.thread.process);
@@ -197,8 +206,8 @@ void Debuggee::announce(const Stop& stop, const char* reason) {
   tell(stop.frame.thread.process, "stopped", std::move(body));
 }
 
-void Debuggee::on_exit(const Exit& exit) {
-  stops_.forget_all();
+void DebugSession::on_exit(const Exit& exit) {
+  forget_stops();
   hooks_.flush_output();
   for (const Breakpoint& breakpoint : session_->breakpoints()) {
     if (breakpoint.ever_bound || breakpoint.why_pending.empty() ||
@@ -215,45 +224,45 @@ void Debuggee::on_exit(const Exit& exit) {
   hooks_.on_end(exit.code);
 }
 
-void Debuggee::on_failure(const std::string& message, int code) {
-  stops_.forget_all();
+void DebugSession::on_failure(const std::string& message, int code) {
+  forget_stops();
   hooks_.flush_output();
   outbox_.say(message, "important");
   hooks_.on_end(code);
 }
 
-void Debuggee::on_breakpoint_changed(const Breakpoint& breakpoint) {
+void DebugSession::on_breakpoint_changed(const Breakpoint& breakpoint) {
   breakpoints_.note_changed(breakpoint);
 }
 
-void Debuggee::on_breakpoint_removed(BreakpointId id) {
+void DebugSession::on_breakpoint_removed(BreakpointId id) {
   breakpoints_.note_removed(id);
 }
 
-void Debuggee::on_log(BreakpointId /*id*/, const std::string& message) {
+void DebugSession::on_log(BreakpointId /*id*/, const std::string& message) {
   hooks_.flush_output();
   outbox_.say(message);
 }
 
-void Debuggee::on_notice(const std::string& message) {
+void DebugSession::on_notice(const std::string& message) {
   outbox_.say(message);
 }
 
-void Debuggee::on_error(const std::string& message) {
+void DebugSession::on_error(const std::string& message) {
   outbox_.say(message, "stderr");
 }
 
-void Debuggee::on_process(ProcessId id, bool alive) {
+void DebugSession::on_process(ProcessId id, bool alive) {
   if (alive) children_.note_start(id);
   tell(id, "thread", {{"reason", alive ? "started" : "exited"}, {"threadId", id}});
   if (alive) return;
-  stops_.forget(id);
-  sequels_.erase(id);
-  console_->note_running(id);
+  stops_.remove(id);
+  references_.close(id);
+  continuations_.erase(id);
   children_.end(id);
 }
 
-Json Debuggee::list(Feed feed) {
+Json DebugSession::list(Feed feed) {
   Json items = Json::array();
   if (feed == Feed::sources) {
     for (const std::string& file : session_->source_files()) {
@@ -276,13 +285,13 @@ Json Debuggee::list(Feed feed) {
   return items;
 }
 
-Json Debuggee::subscribe(Feed feed) {
+Json DebugSession::subscribe(Feed feed) {
   Json items = list(feed);
   feeds_[feed] = std::set<Json>(items.begin(), items.end());
   return items;
 }
 
-void Debuggee::update_feeds() {
+void DebugSession::update_feeds() {
   for (auto& [feed, known] : feeds_) {
     const bool modules = feed == Feed::modules;
     const auto report = [&](const std::set<Json>& items, const std::set<Json>& but,

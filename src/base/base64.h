@@ -4,9 +4,10 @@
 #include <string>
 #include <string_view>
 
-namespace sonde::dap {
+namespace sonde {
 
 std::string to_base64(std::string_view bytes);
+// The padding may be left out.
 std::optional<std::string> from_base64(std::string_view text);
 
-}  // namespace sonde::dap
+}  // namespace sonde

@@ -1,10 +1,10 @@
-#include "model/crowd.h"
+#include "model/process_set.h"
 
 #include <fmt/format.h>
 
 namespace sonde {
 
-void Crowd::add(const ProcessInfo& process) {
+void ProcessSet::add(const ProcessInfo& process) {
   if (!ids_.empty() && ids_.back() == process.id) return;  // another of its threads
   ids_.push_back(process.id);
   if (process.is_rank && process.rank) {
@@ -14,7 +14,7 @@ void Crowd::add(const ProcessInfo& process) {
   }
 }
 
-std::string Crowd::name() const {
+std::string ProcessSet::name() const {
   constexpr std::size_t most_listed = 4;
   std::string name = ranks_.empty() ? "" : ranks().name();
   if (others_.empty()) return name;

@@ -1,4 +1,4 @@
-#include "join/front_end.h"
+#include "join/remote_session.h"
 
 #include <fcntl.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/child.h"
 #include "base/limits.h"
-#include "join/roster.h"
+#include "join/peer_registry.h"
 
 namespace sonde::join {
 namespace {
@@ -23,27 +23,19 @@ ProcessId& process_in(FrameRef& frame) {
   return frame.thread.process;
 }
 
-template <class Result, class... Arguments>
-Result result_of(Result (Session::*function)(Arguments...));
-
-// The start of a call that wants no answer.
-template <auto function>
-std::string order() {
-  return encode(Kind::call, Serial{0}, Calls::place_of<function>());
-}
-
-class FrontEnd final : public Session {
+// A function about one process is forwarded by `call`, and one about none by `ask`.
+class RemoteSession final : public Session {
  public:
-  FrontEnd(EventLoop& loop, Listener& listener, const std::string& address,
-           std::optional<std::chrono::milliseconds> hang_limit)
-      : loop_(loop), roster_(loop, listener, table_, address) {
-    roster_.hang_limit = hang_limit;
+  RemoteSession(EventLoop& loop, Listener& listener, const std::string& address,
+                std::optional<std::chrono::milliseconds> hang_limit)
+      : loop_(loop), peers_(loop, listener, table_, address) {
+    peers_.hang_limit = hang_limit;
     table_.on_change = [this](BreakpointId id) {
-      roster_.tell([this, id](Listener& told) {
+      peers_.notify([this, id](Listener& told) {
         if (table_.has(id)) told.on_breakpoint_changed(table_.get(id));
       });
     };
-    roster_.on_empty = [this](const Exit& exit) {
+    peers_.on_empty = [this](const Exit& exit) {
       if (launcher_ == 0) finish(exit);
     };
   }
@@ -64,28 +56,29 @@ class FrontEnd final : public Session {
     Program options = program;
     options.arguments = options.environment = {};
     options.hold_interrupts = options.strict_conditions = false;
-    roster_.open(options);
-    return launcher_ != 0 ? launcher_ : Roster::first_id;
+    peers_.open(options);
+    return launcher_ != 0 ? launcher_ : PeerRegistry::first_id;
   }
   ProcessId attach(ProcessId /*process*/) override {
     throw Error(ErrorCode::usage, "a front end that listens can't also attach",
                 "Leave --listen out.");
   }
+  void choose_device(const std::string& /*device*/) override {}  // it is for `attach` only
   void terminate() override {
-    roster_.expects_ends = true;
-    roster_.broadcast(order<&Session::terminate>());
+    peers_.quitting = true;
+    peers_.broadcast(one_way_call<&Session::terminate>());
     if (launcher_ != 0) kill(launcher_, SIGTERM);
     // A member that hangs must not keep the user here.
-    quit_timer_ = loop_.after(launcher_ == 0 && roster_.empty() ? 0s : 10s, [this] {
+    quit_timer_ = loop_.after(launcher_ == 0 && peers_.empty() ? 0s : 10s, [this] {
       if (launcher_ != 0) kill(launcher_, SIGKILL);
       finish({});
     });
   }
-  void detach() override { roster_.broadcast(order<&Session::detach>()); }
+  void detach() override { peers_.broadcast(one_way_call<&Session::detach>()); }
   void send_signal(ProcessId process, int signal) override {
     if (process == launcher_) {
       kill(launcher_, signal);
-    } else if (process == Roster::first_id) {
+    } else if (process == PeerRegistry::first_id) {
       finish({.code = 128 + signal, .signal = signal});
     } else {
       call<&Session::send_signal>(process, signal);
@@ -98,7 +91,7 @@ class FrontEnd final : public Session {
     if (!frame) return publish(id);
     try {
       std::optional<FrameRef> there = frame;
-      roster_.ask(route(*there), Kind::set_breakpoint, encode(id, request, there), false);
+      peers_.ask(route(*there), Kind::set_breakpoint, encode(id, request, there), false);
     } catch (const Error&) {
       table_.remove(id);
       throw;
@@ -111,22 +104,22 @@ class FrontEnd final : public Session {
   }
   void remove_breakpoint(BreakpointId id) override {
     table_.remove(id);
-    roster_.broadcast(encode(Kind::remove_breakpoint, id));
+    peers_.broadcast(encode(Kind::remove_breakpoint, id));
   }
   [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return table_.all(); }
 
   // These two don't wait, so that all the members work at once.
   void resume(ProcessId process) override {
-    Roster::Entry& entry = roster_.entry(process);
+    PeerRegistry::Entry& entry = peers_.entry(process);
     entry.info.stopped = false;
-    entry.peer->link.send(order<&Session::resume>() + encode(entry.info.id_on_host));
+    entry.peer->link.send(one_way_call<&Session::resume>(entry.info.id_on_host));
   }
   void pause(ProcessId process) override {
-    if (process == 0 && roster_.processes().empty())
+    if (process == 0 && peers_.processes().empty())
       throw Error(ErrorCode::wrong_state, "nothing has joined yet", "Ctrl-\\ leaves.");
-    Roster::Entry& entry =
-        roster_.entry(process != 0 ? process : roster_.processes().begin()->first);
-    entry.peer->link.send(order<&Session::pause>() + encode(entry.info.id_on_host));
+    PeerRegistry::Entry& entry =
+        peers_.entry(process != 0 ? process : peers_.processes().begin()->first);
+    entry.peer->link.send(one_way_call<&Session::pause>(entry.info.id_on_host));
   }
   void step(const FrameRef& frame, StepKind kind, int line) override {
     call<&Session::step>(frame, kind, line);
@@ -136,15 +129,15 @@ class FrontEnd final : public Session {
   }
   void set_skipped(std::vector<std::string> patterns) override {
     skipped_ = std::move(patterns);
-    roster_.standing_order = order<&Session::set_skipped>() + encode(skipped_);
-    roster_.broadcast(roster_.standing_order);
+    peers_.call_for_new_members = one_way_call<&Session::set_skipped>(skipped_);
+    peers_.broadcast(peers_.call_for_new_members);
   }
   [[nodiscard]] std::vector<std::string> skipped() const override { return skipped_; }
-  void cancel() noexcept override { roster_.cancel(); }
+  void cancel() noexcept override { peers_.cancel(); }
 
   std::vector<ProcessInfo> processes() override {
     std::vector<ProcessInfo> list;
-    for (const auto& [id, entry] : roster_.processes()) list.push_back(entry.info);
+    for (const auto& [id, entry] : peers_.processes()) list.push_back(entry.info);
     return list;
   }
   std::vector<ThreadInfo> threads(ProcessId process) override {
@@ -157,11 +150,12 @@ class FrontEnd final : public Session {
     return call<&Session::launches>(process);
   }
   std::vector<std::string> function_names(std::string_view prefix) override {
-    return last_asked_ ? ask<&Session::function_names>(last_asked_, prefix)
-                       : std::vector<std::string>{};
+    return names<&Session::function_names>(prefix);
   }
-  std::vector<std::string> source_files() override {
-    return last_asked_ ? ask<&Session::source_files>(last_asked_) : std::vector<std::string>{};
+  std::vector<std::string> source_files() override { return names<&Session::source_files>(); }
+  std::vector<std::string> variable_names(const std::string& library,
+                                          std::string_view prefix) override {
+    return names<&Session::variable_names>(library, prefix);
   }
 
   std::vector<Frame> stack(const ThreadRef& thread) override {
@@ -188,7 +182,7 @@ class FrontEnd final : public Session {
   std::vector<Variable> registers(const FrameRef& frame) override {
     return call<&Session::registers>(frame);
   }
-  // The prompt opens a value straight after getting it, so it is that member's.
+  // The prompt opens a value straight after getting it, so the handle is the last member's.
   std::vector<Variable> children(std::uint64_t handle, std::size_t start,
                                  std::size_t count) override {
     if (!last_asked_) throw Error(ErrorCode::wrong_state, "no value has been looked at");
@@ -218,29 +212,36 @@ class FrontEnd final : public Session {
  private:
   // Finds the member that has the process, and puts that member's id for it in its place.
   template <class Subject>
-  Roster::PeerPtr route(Subject& subject) {
-    const Roster::Entry& entry = roster_.entry(process_in(subject));
+  PeerRegistry::PeerPtr route(Subject& subject) {
+    const PeerRegistry::Entry& entry = peers_.entry(process_in(subject));
     process_in(subject) = entry.info.id_on_host;
     return last_asked_ = entry.peer;
   }
 
   template <auto function, bool may_take_long = false, class... Arguments>
-  decltype(result_of(function)) ask(const Roster::PeerPtr& peer, const Arguments&... arguments) {
-    using Result = decltype(result_of(function));
-    const std::string result = roster_.ask(
-        peer, Kind::call, encode(Calls::place_of<function>(), arguments...), may_take_long);
+  typename RemoteCall<function>::Result ask(const PeerRegistry::PeerPtr& peer,
+                                            const Arguments&... arguments) {
+    using Result = typename RemoteCall<function>::Result;
+    const std::string result =
+        peers_.ask(peer, Kind::call, RemoteCall<function>::request(arguments...), may_take_long);
     if constexpr (!std::is_void_v<Result>) return Reader(result).read<Result>();
   }
 
   template <auto function, bool may_take_long = false, class Subject, class... Rest>
-  decltype(result_of(function)) call(Subject subject, const Rest&... rest) {
-    const Roster::PeerPtr peer = route(subject);
+  typename RemoteCall<function>::Result call(Subject subject, const Rest&... rest) {
+    const PeerRegistry::PeerPtr peer = route(subject);
     return ask<function, may_take_long>(peer, subject, rest...);
+  }
+
+  // For completion, from the member that the user looked at last.
+  template <auto function, class... Arguments>
+  std::vector<std::string> names(const Arguments&... arguments) {
+    return last_asked_ ? ask<function>(last_asked_, arguments...) : std::vector<std::string>();
   }
 
   Breakpoint publish(BreakpointId id) {
     Breakpoint breakpoint = table_.get(id);
-    roster_.broadcast(
+    peers_.broadcast(
         encode(Kind::set_breakpoint, Serial{0}, id, breakpoint.request, std::optional<FrameRef>()));
     return breakpoint;
   }
@@ -255,14 +256,14 @@ class FrontEnd final : public Session {
 
   void finish(Exit exit) {
     if (std::exchange(finished_, true)) return;
-    if (roster_.expects_ends) exit = {exit.process, 128 + SIGKILL, SIGKILL};
-    roster_.tell([exit](Listener& listener) { listener.on_exit(exit); });
+    if (peers_.quitting) exit = {exit.process, 128 + SIGKILL, SIGKILL};
+    peers_.notify([exit](Listener& listener) { listener.on_exit(exit); });
   }
 
   EventLoop& loop_;
   BreakpointTable table_;
-  Roster roster_;
-  Roster::PeerPtr last_asked_;
+  PeerRegistry peers_;
+  PeerRegistry::PeerPtr last_asked_;
   std::vector<std::string> skipped_;
   ProcessId launcher_ = 0;
   EventLoop::Subscription launcher_timer_;
@@ -272,10 +273,10 @@ class FrontEnd final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> make_front_end(EventLoop& loop, Listener& listener,
-                                        const std::string& address,
-                                        std::optional<std::chrono::milliseconds> hang_limit) {
-  return std::make_unique<FrontEnd>(loop, listener, address, hang_limit);
+std::unique_ptr<Session> make_remote_session(EventLoop& loop, Listener& listener,
+                                             const std::string& address,
+                                             std::optional<std::chrono::milliseconds> hang_limit) {
+  return std::make_unique<RemoteSession>(loop, listener, address, hang_limit);
 }
 
 }  // namespace sonde::join

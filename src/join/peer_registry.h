@@ -1,4 +1,4 @@
-// The members that have joined a front end: their links, their processes and their news.
+// The members that have joined a front end: their links, their processes and their events.
 #pragma once
 
 #include <atomic>
@@ -18,7 +18,7 @@
 
 namespace sonde::join {
 
-class Roster {
+class PeerRegistry {
  public:
   struct Peer {
     Link link;
@@ -41,13 +41,14 @@ class Roster {
   // The system's ids end here, so those that the front end gives can't be taken for them.
   static constexpr ProcessId first_id = 1 << 22;
 
-  Roster(EventLoop& loop, Listener& listener, BreakpointTable& table, const std::string& address);
+  PeerRegistry(EventLoop& loop, Listener& listener, BreakpointTable& table,
+               const std::string& address);
 
   // Begins to let members in. They debug their programs as `options` says.
   void open(const Program& options);
   // Called when the last member has left, with the status of the first that failed.
   std::function<void(Exit)> on_empty;
-  void tell(std::function<void(Listener&)> news);
+  void notify(std::function<void(Listener&)> event);
   [[nodiscard]] bool empty() const { return members_.empty(); }
 
   [[nodiscard]] const std::map<ProcessId, Entry>& processes() const { return processes_; }
@@ -58,21 +59,21 @@ class Roster {
   // Sends `kind`, a serial and `rest`, and waits for the result. Throws what the member threw.
   std::string ask(const PeerPtr& peer, Kind kind, const std::string& rest, bool may_take_long);
   void cancel() noexcept { cancelled_ = true; }
-  std::string standing_order;  // for each member that joins from now on
+  std::string call_for_new_members;  // sent to each as it joins
   // When every member has been stuck for this long, a process is stopped for a hang.
   std::optional<std::chrono::milliseconds> hang_limit;
-  bool expects_ends = false;  // the user has quit, so they are no news
+  bool quitting = false;  // the user has quit, so the members' exits are not reported
 
  private:
   void accept_all();
   void take_messages(const PeerPtr& peer);
   void welcome(const PeerPtr& peer, Reader& reader);
-  void take_news(const PeerPtr& peer, const std::string& message);
+  void handle_message(const PeerPtr& peer, const std::string& message);
   void take_processes(const PeerPtr& peer, std::vector<ProcessInfo> list);
   void take_binding(const Breakpoint& breakpoint);
   void take_stall(const PeerPtr& peer, std::optional<Stall> stall);
   void report_hang();
-  void say_once(void (Listener::*say)(const std::string&), const std::string& message);
+  void notify_once(void (Listener::*say)(const std::string&), const std::string& message);
   void drop(const PeerPtr& peer);
 
   EventLoop& loop_;
@@ -82,7 +83,7 @@ class Roster {
   Descriptor socket_;
   EventLoop::Subscription arrivals_;
   Program options_;
-  std::set<PeerPtr> strangers_;
+  std::set<PeerPtr> unauthenticated_;
   std::set<PeerPtr> members_;
   std::map<ProcessId, Entry> processes_;
   int last_number_ = 0;

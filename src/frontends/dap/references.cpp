@@ -1,4 +1,4 @@
-#include "frontends/dap/stops.h"
+#include "frontends/dap/references.h"
 
 #include <fmt/core.h>
 
@@ -25,42 +25,24 @@ bool same_kernel_thread(const ThreadRef& a, const ThreadRef& b) {
   return a.kernel->block == b.kernel->block && a.kernel->thread == b.kernel->thread;
 }
 
-void Stops::note(const Stop& stop) {
-  Stopped fresh{stop, next_id_++};
-  stopped_[fresh.stop.frame.thread.process] = fresh;
-}
-
-void Stops::forget(ProcessId process) {
-  stopped_.erase(process);
-}
-
-const Stop* Stops::of(ProcessId process) const {
+const FrameRef* References::shown_frame(ProcessId process) const {
   const auto found = stopped_.find(process);
-  return found == stopped_.end() ? nullptr : &found->second.stop;
+  return found == stopped_.end() ? nullptr : &found->second.shown;
 }
 
-std::vector<ProcessId> Stops::processes() const {
+std::vector<ProcessId> References::processes() const {
   std::vector<ProcessId> ids;
   for (const auto& [process, stopped] : stopped_) ids.push_back(process);
   return ids;
 }
 
-const Stop* Stops::latest(const std::function<bool(ProcessId)>& counts) const {
-  const Stopped* newest = nullptr;
-  for (const auto& [process, stopped] : stopped_) {
-    if (counts && !counts(process)) continue;
-    if (newest == nullptr || stopped.serial > newest->serial) newest = &stopped;
-  }
-  return newest == nullptr ? nullptr : &newest->stop;
-}
-
-Stops::Stopped& Stops::require(ProcessId process) {
+References::Stopped& References::require(ProcessId process) {
   const auto found = stopped_.find(process);
   if (found == stopped_.end()) throw still_running();
   return found->second;
 }
 
-int Stops::number_warp(const ThreadRef& thread) {
+int References::number_warp(const ThreadRef& thread) {
   auto& warps = require(thread.process).warps;
   for (const auto& [id, known] : warps) {
     if (known.thread == thread.thread && same_kernel_thread(known, thread)) return id;
@@ -68,9 +50,9 @@ int Stops::number_warp(const ThreadRef& thread) {
   return warps.emplace(above_every_host_thread + next_id_++, thread).first->first;
 }
 
-ThreadRef Stops::find_thread(Session& session, int id) const {
+ThreadRef References::find_thread(Session& session, int id) const {
   for (const auto& [process, stopped] : stopped_) {
-    if (stopped.stop.frame.thread.thread == id) return stopped.stop.frame.thread;
+    if (stopped.shown.thread.thread == id) return stopped.shown.thread;
     if (stopped.warps.contains(id)) return stopped.warps.at(id);
   }
   for (const ProcessInfo& process : session.processes()) {
@@ -81,7 +63,7 @@ ThreadRef Stops::find_thread(Session& session, int id) const {
   throw Error(ErrorCode::wrong_state, fmt::format("there is no thread {}", id));
 }
 
-const NumberedStack& Stops::stack(Session& session, int thread_id) {
+const NumberedStack& References::stack(Session& session, int thread_id) {
   const ThreadRef thread = find_thread(session, thread_id);
   auto& stacks = require(thread.process).stacks;
   if (!stacks.contains(thread_id)) {
@@ -92,23 +74,22 @@ const NumberedStack& Stops::stack(Session& session, int thread_id) {
   return stacks[thread_id];
 }
 
-std::size_t Stops::top_of(const NumberedStack& stack) const {
-  const Stop* stop = of(stack.thread.process);
-  if (stop != nullptr && stop->frame.thread.thread == stack.thread.thread &&
-      same_kernel_thread(stop->frame.thread, stack.thread) &&
-      stop->frame.index < stack.frames.size()) {
-    return stop->frame.index;
+std::size_t References::top_of(const NumberedStack& stack) const {
+  const FrameRef* shown = shown_frame(stack.thread.process);
+  if (shown != nullptr && shown->thread.thread == stack.thread.thread &&
+      same_kernel_thread(shown->thread, stack.thread) && shown->index < stack.frames.size()) {
+    return shown->index;
   }
   return first_shown(stack.frames);
 }
 
-NumberedFrame Stops::top(Session& session, int thread_id) {
+NumberedFrame References::top(Session& session, int thread_id) {
   const NumberedStack& numbered = stack(session, thread_id);
   if (numbered.frames.empty()) throw Error(ErrorCode::wrong_state, "the thread has no frames");
   return frame(numbered.first_id + static_cast<int>(top_of(numbered)));
 }
 
-NumberedFrame Stops::frame(int id) const {
+NumberedFrame References::frame(int id) const {
   for (const auto& [process, stopped] : stopped_) {
     for (const auto& [thread, stack] : stopped.stacks) {
       if (id < stack.first_id) continue;
@@ -119,7 +100,7 @@ NumberedFrame Stops::frame(int id) const {
   throw stale("frame", id);
 }
 
-std::optional<FrameRef> Stops::python_frame_in(const std::string& file) const {
+std::optional<FrameRef> References::python_frame_in(const std::string& file) const {
   for (const auto& [process, stopped] : stopped_) {
     for (const auto& [thread, stack] : stopped.stacks) {
       for (std::size_t index = 0; index < stack.frames.size(); ++index) {
@@ -131,12 +112,12 @@ std::optional<FrameRef> Stops::python_frame_in(const std::string& file) const {
   return std::nullopt;
 }
 
-int Stops::add(Container container) {
+int References::add(Container container) {
   auto& containers = require(frame(container.frame_id).place.thread.process).containers;
   return containers.emplace(next_id_++, std::move(container)).first->first;
 }
 
-Container& Stops::container(int reference) {
+Container& References::container(int reference) {
   for (auto& [process, stopped] : stopped_) {
     if (stopped.containers.contains(reference)) return stopped.containers[reference];
   }

@@ -1,13 +1,13 @@
-#include "frontends/cli/dump_json.h"
+#include "frontends/commands/dump_json.h"
 
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "frontends/cli/crowd_json.h"
+#include "base/tcp.h"
+#include "frontends/commands/process_set_json.h"
 #include "hangs/family.h"
-#include "join/tcp.h"
 
-namespace sonde::cli {
+namespace sonde::commands {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -17,7 +17,7 @@ Json thread_frames_json(const DumpedThread& thread, const DumpOptions& options) 
   for (std::size_t i = 0; i < thread.frames.size(); ++i) {
     const Frame& frame = thread.frames[i];
     if (frame.hidden() && !options.names_hidden_frames) continue;
-    Json json = {{"kind", commands::name_of(frame.kind)},
+    Json json = {{"kind", name_of(frame.kind)},
                  {"function", frame.function},
                  {"file", frame.file},
                  {"line", frame.line}};
@@ -69,7 +69,7 @@ std::string job_json(std::vector<Dump> dumps, const DumpOptions& options) {
   std::string text;
   for (std::size_t i = 0; i < dumps.size(); ++i) {
     const ProcessInfo& process = stacks[i].process;
-    Json more = {{"host", join::host_name()}, {"parent", process.parent}};
+    Json more = {{"host", tcp::host_name()}, {"parent", process.parent}};
     if (process.rank) more[process.is_rank ? "rank" : "in_rank"] = *process.rank;
     if (i == 0) more["tree"] = tree_json(tree);
     text += json_line(dumps[i], options, more);
@@ -77,4 +77,4 @@ std::string job_json(std::vector<Dump> dumps, const DumpOptions& options) {
   return text;
 }
 
-}  // namespace sonde::cli
+}  // namespace sonde::commands

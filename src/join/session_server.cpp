@@ -1,4 +1,4 @@
-#include "join/member.h"
+#include "join/session_server.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,11 +7,11 @@
 #include <map>
 #include <tuple>
 
+#include "base/tcp.h"
 #include "hangs/hang_watch.h"
 #include "join/link.h"
 #include "join/protocol.h"
 #include "join/secret.h"
-#include "join/tcp.h"
 #include "target/lineage.h"
 
 namespace sonde::join {
@@ -19,39 +19,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto patience_for_front_end = 30s;
+constexpr auto connect_timeout = 30s;
 constexpr auto time_between_lists = 100ms;
 
-template <class T>
-using Stored =
-    std::conditional_t<std::is_same_v<T, std::string_view>, std::string, std::decay_t<T>>;
-
-template <class Result, class... Arguments>
-std::string perform(Session& session, Result (Session::*function)(Arguments...), Reader& reader) {
-  std::tuple<Stored<Arguments>...> arguments;
-  std::apply(reader, arguments);
-  const auto run = [&](auto&... each) { return (session.*function)(each...); };
-  if constexpr (std::is_void_v<Result>) {
-    std::apply(run, arguments);
-    return {};
-  } else {
-    return encode(std::apply(run, arguments));
-  }
+Descriptor connect_to_front_end(const std::string& address) {
+  Descriptor socket = tcp::connect(address, connect_timeout);
+  if (socket) return tcp::with_keepalive(std::move(socket));
+  throw Error(ErrorCode::system, system_error("no front end answers at " + address).cause(),
+              "Start one there with `sonde --listen HOST:PORT`. With a port alone, it listens "
+              "only on its own host.");
 }
 
-template <auto... functions>
-std::string perform_call(CallList<functions...> /*list*/, Session& session, Reader& reader) {
-  static constexpr std::array table = {
-      +[](Session& on, Reader& from) { return perform(on, functions, from); }...};
-  return table.at(reader.read<std::size_t>())(session, reader);
-}
-
-class Member : private Listener {
+class SessionServer : private Listener {
  public:
-  explicit Member(std::string address)
+  explicit SessionServer(std::string address)
       : address_(std::move(address)),
         credentials_(read_secret(), Credentials::Side::member),
-        link_(connect_to(address_, patience_for_front_end), credentials_),
+        link_(connect_to_front_end(address_), credentials_),
         session_(Session::create(loop_, *this)) {}
 
   int run(const Program& command) {
@@ -87,14 +71,13 @@ class Member : private Listener {
 
  private:
   std::string greet() {
-    const auto patience =
-        static_cast<int>(std::chrono::milliseconds(patience_for_front_end).count());
+    const auto timeout = static_cast<int>(std::chrono::milliseconds(connect_timeout).count());
     bool said_hello = false;
     do {
       if (std::optional<std::string> message = link_.receive()) return std::move(*message);
       if (link_.state() == Link::State::open && !std::exchange(said_hello, true))
-        send(Kind::hello, version(), host_name());
-    } while (!link_.is_over() && wait_readable(link_.socket().get(), patience));
+        send(Kind::hello, version(), tcp::host_name());
+    } while (!link_.is_over() && wait_readable(link_.socket().get(), timeout));
     if (link_.state() == Link::State::refused) {
       throw Error(ErrorCode::usage,
                   fmt::format("what listens at {} is no front end with this secret", address_),
@@ -111,7 +94,8 @@ class Member : private Listener {
   }
 
   void take_messages() {
-    while (const std::optional<std::string> message = link_.receive()) obey(Reader(*message));
+    while (const std::optional<std::string> message = link_.receive())
+      handle_message(Reader(*message));
     if (!link_.is_over()) return;
     input_.reset();
     list_timer_.reset();
@@ -119,7 +103,7 @@ class Member : private Listener {
     session_->detach();
   }
 
-  void obey(Reader reader) {
+  void handle_message(Reader reader) {
     Serial serial = 0;
     try {
       const auto kind = reader.read<Kind>();
@@ -131,7 +115,7 @@ class Member : private Listener {
       serial = reader.read<Serial>();
       std::string result;
       if (kind == Kind::call) {
-        result = perform_call(Calls{}, *session_, reader);
+        result = serve_call(*session_, reader);
       } else {
         const auto id = reader.read<BreakpointId>();
         const auto request = reader.read<BreakpointRequest>();
@@ -223,9 +207,9 @@ class Member : private Listener {
 
 }  // namespace
 
-int run_member(const std::string& address, const Program& program) {
+int serve_session(const std::string& address, const Program& program) {
   signal(SIGPIPE, SIG_IGN);
-  return Member(address).run(program);
+  return SessionServer(address).run(program);
 }
 
 }  // namespace sonde::join

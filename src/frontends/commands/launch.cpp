@@ -1,0 +1,27 @@
+#include "frontends/commands/launch.h"
+
+#include "config/program.h"
+
+namespace sonde::commands {
+
+Program debug_options_for(const Request& request) {
+  return {
+      .stop_on_entry = request.stop_on_entry,
+      .follow_children = request.follow_children,
+      .just_my_code = request.just_my_code,
+      .device = request.device,
+      .check = request.check,
+  };
+}
+
+Program program_for(const Request& request, std::vector<std::string> environment) {
+  Invocation invocation = resolve(request, std::move(environment));
+  Program program = debug_options_for(request);
+  program.path = std::move(invocation.path);
+  program.arguments = std::move(invocation.arguments);
+  program.environment = std::move(invocation.environment);
+  program.folder = std::move(invocation.folder);
+  return program;
+}
+
+}  // namespace sonde::commands
