@@ -1,5 +1,5 @@
 # lib/sonde/libsonde_cpu.so, and beside it lib/sonde/cpu, a folder laid out like the CUDA toolkit.
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp check/*.cpp engine/*.cpp engine/*.S)
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp check/*.cpp engine/*.cpp engine/*.S ptx/*.cpp)
 add_library(sonde_cpu_runtime SHARED ${sources})
 # With no soname, a program linked against the toolkit's lib64 finds the runtime by its full path.
 set_target_properties(sonde_cpu_runtime PROPERTIES

@@ -27,12 +27,19 @@ sonde_header_aliases(cooperative_groups.h
   hip/hip_cooperative_groups.h)
 
 set(cub_headers
-  config util_allocator util_ptx util_type version thread/thread_operators
-  block/block_load block/block_merge_sort block/block_radix_sort block/block_reduce
-  block/block_scan block/block_store warp/warp_reduce warp/warp_scan
+  config util_allocator util_arch util_debug util_device util_macro util_math util_namespace
+  util_ptx util_type version detail/uninitialized_copy
+  thread/thread_load thread/thread_operators thread/thread_reduce thread/thread_store
+  block/block_adjacent_difference block/block_discontinuity block/block_exchange
+  block/block_histogram block/block_load block/block_merge_sort block/block_radix_rank
+  block/block_radix_sort block/block_raking_layout block/block_reduce block/block_run_length_decode
+  block/block_scan block/block_shuffle block/block_store
+  warp/warp_exchange warp/warp_load warp/warp_merge_sort warp/warp_reduce warp/warp_scan
+  warp/warp_store
   device/device_merge_sort device/device_radix_sort device/device_reduce
   device/device_run_length_encode device/device_scan device/device_segmented_radix_sort
   device/device_segmented_reduce device/device_segmented_sort device/device_select
+  iterator/cache_modified_input_iterator iterator/cache_modified_output_iterator
   iterator/constant_input_iterator iterator/counting_input_iterator
   iterator/discard_output_iterator iterator/transform_input_iterator)
 sonde_header_family(cub/cub.cuh cub cuh ${cub_headers})

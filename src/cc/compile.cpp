@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cc/arithmetic.h"
 #include "cc/assembly.h"
 #include "cc/passes.h"
 #include "cc/tokens.h"
@@ -14,6 +15,8 @@
 
 namespace sonde::cc {
 namespace {
+
+constexpr std::int64_t kibibyte = 1024;
 
 bool has(const Arguments& flags, std::string_view flag) {
   return std::ranges::find(flags, flag) != flags.end();
@@ -63,13 +66,22 @@ class Compilation {
       text = merge_passes(text, device);
     }
     generate(translate(text, {invocation_.debug_information, invocation_.is_checkable(),
-                              invocation_.relocatable}),
+                              invocation_.relocatable, fuses() && is_optimised()}),
              std::move(user_files));
   }
 
  private:
   [[nodiscard]] bool has_kernels() const {
     return source_.language == Language::cuda || source_.language == Language::hip;
+  }
+
+  [[nodiscard]] bool is_optimised() const {
+    return invocation_.optimisation != "-O0" && invocation_.optimisation != "-Og";
+  }
+
+  // What is built here runs here, so this processor decides.
+  [[nodiscard]] bool fuses() const {
+    return invocation_.fuses && __builtin_cpu_supports("fma") != 0;
   }
 
   [[nodiscard]] Arguments to_output() const {
@@ -114,6 +126,7 @@ class Compilation {
           command + Arguments{"-D__SONDE_CC__",
                               fmt::format("-DSONDE_CPU_CHECKABLE={}", invocation_.is_checkable()),
                               "-include", include + "/cuda_runtime.h"};
+    if (has_kernels() && fuses() && is_optimised()) command.emplace_back("-DSONDE_CPU_FUSES");
     return command + invocation_.preprocessor_flags +
            Arguments{"-x", source_.language == Language::c ? "c" : "c++", source_.text};
   }
@@ -155,7 +168,13 @@ class Compilation {
         compiler() +
         Arguments{"-fno-strict-aliasing",     "-fno-gnu-unique", "-fno-semantic-interposition",
                   "-fstack-clash-protection", "-mno-red-zone",   "-fcf-protection=none",
-                  "-fno-math-errno"};
+                  "-fno-math-errno",          conversion_flag};
+    const bool needs_fusing = fuses() && (!is_optimised() || translation.needs_call_paths);
+    if (needs_fusing) {
+      command = command + fusion_flags();
+    } else if (fuses()) {
+      command = command + Arguments{"-ffp-contract=fast", "-fexpensive-optimizations"};
+    }
     if (translation.needs_call_paths && invocation_.optimisation != "-O0")
       command = command + Arguments{"-Og", "-fno-inline", "-fno-omit-frame-pointer"};
     // Padding would come between a row's address and its pad.
@@ -172,15 +191,29 @@ class Compilation {
     if (plan.lockstep || plan.checks) command.emplace_back("-dP");
     command.push_back(tools_.write_temporary(".ii", translation.text));
 
-    const bool wants_assembly = invocation_.goal == Goal::assembly;
-    if (!plan.pads && !plan.lockstep)
-      return tools_.compile(command + Arguments{wants_assembly ? "-S" : "-c"} + to_output());
     const std::string plain = tools_.temporary_path(".s");
     tools_.compile(command + Arguments{"-S", "-o", plain});
-    const std::string annotated =
-        tools_.write_temporary(".s", annotate_assembly(read_file(plain).value_or(""), plan));
-    tools_.run(wants_assembly ? Arguments{"cp", "--", annotated, output_}
-                              : Arguments{tools_.compiler(), "-c", annotated} + to_output());
+    std::string assembly = read_file(plain).value_or("");
+    if (is_optimised() && converts_to_unsigned(assembly)) {
+      tools_.compile(command + unsigned_conversion_flags() + Arguments{"-w", "-S", "-o", plain});
+      assembly = read_file(plain).value_or("");
+    }
+    const bool is_hip = source_.language == Language::hip;
+    check_resources(assembly, translation.memory, (is_hip ? 64 : 48) * kibibyte,
+                    is_hip ? INT64_MAX : 64 * kibibyte);
+    if (needs_fusing) assembly = fuse_multiply_adds(assembly);
+    assembly = saturate_conversions(assembly);
+    if (plan.pads || plan.lockstep) assembly = annotate_assembly(assembly, plan);
+    const std::string finished = tools_.write_temporary(".s", assembly);
+    tools_.run(invocation_.goal == Goal::assembly ? Arguments{"cp", "--", finished, output_}
+                                                  : Arguments{tools_.compiler(), "-c", finished} +
+                                                        assembler_flags() + to_output());
+  }
+
+  [[nodiscard]] Arguments assembler_flags() const {
+    Arguments flags = invocation_.flags;
+    std::erase_if(flags, [](const std::string& flag) { return !flag.starts_with("-Wa,"); });
+    return flags;
   }
 
   const Invocation& invocation_;

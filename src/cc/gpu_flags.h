@@ -13,7 +13,7 @@ inline const std::initializer_list<std::string_view> gpu_flags_with_value = {
     "-code", "--gpu-code", "-Xptxas", "--ptxas-options", "-Xnvlink", "--nvlink-options", "-Xcudafe",
     "-Xfatbin", "-Xcicc", "-Xarchive", "-maxrregcount", "--maxrregcount", "-cudart", "--cudart",
     "-cudadevrt", "--cudadevrt", "-t", "--threads", "-default-stream", "--default-stream", "-ftz",
-    "--ftz", "-prec-div", "--prec-div", "-prec-sqrt", "--prec-sqrt", "-fmad", "--fmad", "-keep-dir",
+    "--ftz", "-prec-div", "--prec-div", "-prec-sqrt", "--prec-sqrt", "-keep-dir",
     "--keep-dir", "-diag-suppress", "--diag-suppress", "-diag-error", "--diag-error", "-diag-warn",
     "--diag-warn", "-split-compile", "--split-compile", "-dopt", "--dopt", "--compress-mode", "-m",
     "--machine", "-mllvm", "-Xclang", "-Xarch_device", "-Xoffload-linker", "--rocm-path",

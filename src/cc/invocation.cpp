@@ -21,7 +21,8 @@ namespace {
 using Names = std::vector<std::string_view>;
 
 constexpr int oldest_architecture = 600;
-constexpr int newest_architecture = 800;
+constexpr int default_architecture = 800;
+constexpr int newest_architecture = 890;
 constexpr int most_option_files = 100;
 
 bool is_one_of(std::string_view text, const Names& names) {
@@ -126,6 +127,12 @@ class Parser {
       result_.relocatable = word_ == "-fgpu-rdc";
       return true;
     }
+    if (takes({"-fmad", "--fmad", "-ffp-contract"})) {
+      result_.fuses = value_ != "false" && value_ != "off";
+      if (word_.starts_with("-ffp"))
+        result_.flags.push_back(value_ == "off" ? word_ : "-ffp-contract=fast");
+      return true;
+    }
     if (takes({"-rdc", "--relocatable-device-code"})) {
       result_.relocatable = value_ == "true";
       return true;
@@ -134,10 +141,9 @@ class Parser {
       const std::string_view digits = std::string_view(value_).substr(
           std::min(value_.find_first_of("0123456789"), value_.size()));
       const auto number = parse_integer(digits.substr(0, digits.find_first_not_of("0123456789")));
-      result_.architecture = std::max(
-          result_.architecture, static_cast<int>(std::min<std::int64_t>(
-                                    number.value_or(newest_architecture), newest_architecture)) *
-                                    10);
+      const std::int64_t named = std::min<std::int64_t>(number.value_or(default_architecture / 10),
+                                                        newest_architecture / 10);
+      result_.architecture = std::max(result_.architecture, static_cast<int>(named) * 10);
     } else if (takes({"--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"})) {
       // RDNA parts, from gfx1010 on, have wavefronts of 32.
       if (!has_target_ && value_.starts_with("gfx1")) result_.hip_warp_size = 32;
@@ -308,7 +314,7 @@ class Parser {
     if (result_.device_debug) result_.optimisation = "-O0";
     result_.architecture =
         result_.architecture == 0
-            ? newest_architecture
+            ? default_architecture
             : std::clamp(result_.architecture, oldest_architecture, newest_architecture);
     for (Input& input : result_.inputs) {
       const std::string_view name = base_name(input.text);

@@ -114,7 +114,10 @@ Tokens::Tokens(std::string_view text)
 }
 
 SourceError::SourceError(const Tokens& tokens, std::size_t token, std::string_view message)
-    : std::runtime_error(printable(fmt::format("{}: error: {}", tokens.place(token), message))) {}
+    : SourceError(tokens.place(token), message) {}
+
+SourceError::SourceError(std::string_view place, std::string_view message)
+    : std::runtime_error(printable(fmt::format("{}: error: {}", place, message))) {}
 
 void Tokens::pair_brackets() {
   constexpr std::string_view openers = "([{";

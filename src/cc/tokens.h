@@ -88,6 +88,7 @@ class Tokens {
 class SourceError : public std::runtime_error {
  public:
   SourceError(const Tokens& tokens, std::size_t token, std::string_view message);
+  SourceError(std::string_view place, std::string_view message);
 };
 
 // How deep brackets may nest, and how many parts a name may have. Compilers stop well before.

@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cc/dynamic_shared.h"
 #include "cc/edits.h"
 #include "cc/launches.h"
 #include "cc/linkage.h"
 #include "cc/outline.h"
+#include "cc/shifts.h"
 #include "cc/tokens.h"
 
 namespace sonde::cc {
@@ -31,6 +33,7 @@ class Translator {
       if (tokens_.is(at, "__sonde_cpu_may_inline__")) inlining_switches.push_back(at);
       if (tokens_.is_word(at)) translate_word(at);
       if (tokens_[at].kind == Token::Kind::directive) translate_directive(at);
+      if (is_variable_shift(tokens_, at) && runs_on_device(at)) rewrite_shift(tokens_, at, edits_);
     }
     for (const std::size_t at : inlining_switches)
       edits_.replace(at, result_.needs_call_paths ? "false" : "true");
@@ -47,7 +50,7 @@ class Translator {
       result_.needs_lockstep =
           result_.needs_lockstep || (!is_assembly(at - 1) && is_in_users_device_code(at));
     } else if (is_assembly(at)) {
-      if (at >= host_branch_end_ && is_in_device_code(at)) refuse_assembly(at);
+      if (runs_on_device(at)) refuse_assembly(at);
     } else if (word == "return" || word == "goto") {
       if (plan_.checks) excuse_from_barriers(at);
     } else if (word == "clock" && tokens_.is(at + 1, "(") && tokens_.is(at + 2, ")")) {
@@ -63,7 +66,8 @@ class Translator {
     if (word == "__global__") {
       kernel_names_.insert(tokens_[declared_name(tokens_, at)].text);
       kernel_end_ = end_of_function(at);
-      edits_.replace(at, plan_.keeps_kernel_frames ? "__attribute__((noipa))" : "");
+      edits_.replace(
+          at, (plan_.keeps_kernel_frames ? "__attribute__((noipa))" : "") + fusing_attribute(at));
     } else if (word == "__device__" || word == "__constant__" || word == "__managed__") {
       translate_device(at);
     } else if (word == host_branch_marker) {
@@ -81,6 +85,21 @@ class Translator {
       result_.needs_call_paths =
           result_.needs_call_paths || (tokens_.is(at + 1, "(") && is_in_users_device_code(at));
     }
+  }
+
+  // Only for a definition that the host never runs. GCC refuses to force such a function inline
+  // into one that lacks the attribute.
+  [[nodiscard]] std::string fusing_attribute(std::size_t qualifier) const {
+    const Declaration* function = plan_.fuses ? declaration_at(outline_, qualifier) : nullptr;
+    if (function == nullptr || function->kind != Declaration::Kind::function ||
+        qualifier > function->body || space_of(tokens_, *function) != Space::device)
+      return "";
+    for (std::size_t at = function->first; at < function->body; ++at) {
+      if (contains(tokens_[at].text, "always_inline") ||
+          (at > qualifier && tokens_.is(at, "[") && tokens_.is(at + 1, "[")))
+        return "";
+    }
+    return "__attribute__((target(\"fma\")))";
   }
 
   [[nodiscard]] std::size_t end_of_function(std::size_t qualifier) const {
@@ -141,6 +160,10 @@ class Translator {
            (is_in_function(at) && space_of(tokens_, *declaration_at(outline_, at)) != Space::host);
   }
 
+  [[nodiscard]] bool runs_on_device(std::size_t at) const {
+    return at >= host_branch_end_ && is_in_device_code(at);
+  }
+
   [[nodiscard]] bool is_in_users_device_code(std::size_t at) const {
     const Declaration* declaration = declaration_at(outline_, at);
     if (at < device_lambda_end_) return true;
@@ -167,7 +190,7 @@ class Translator {
   }
 
   void translate_device(std::size_t at) {
-    edits_.replace(at, "");
+    edits_.replace(at, fusing_attribute(at));
     const std::size_t before = tokens_.is(at - 1, "__host__") ? at - 2 : at - 1;
     if (tokens_.is(before, "]") && !tokens_.is(before - 1, "]"))
       return enter_device_lambda(at, before);
@@ -175,14 +198,23 @@ class Translator {
     if (name == Tokens::none || !contains("[=,;{", tokens_[name + 1].text) ||
         tokens_.is(name, "operator"))
       return;
-    list_variables(name, statement_around(at).second);
+    list_variables(name, statement_around(at).second,
+                   tokens_.is(at, "__constant__") ? &result_.memory.constant : nullptr);
   }
 
-  void list_variables(std::size_t name, std::size_t end) {
+  void list_variables(std::size_t name, std::size_t end, std::vector<DeclaredVariable>* limited) {
     while (name < end) {
       result_.variables.emplace(tokens_[name].text);
+      if (limited != nullptr)
+        limited->push_back(
+            {std::string(tokens_[name].text), function_around(name), tokens_.place(name)});
       name = declared_name(tokens_, end_of_declarator(name, end));
     }
+  }
+
+  [[nodiscard]] std::string function_around(std::size_t at) const {
+    if (!is_in_function(at)) return "";
+    return std::string(tokens_[declared_name(tokens_, declaration_at(outline_, at)->first)].text);
   }
 
   [[nodiscard]] std::size_t end_of_declarator(std::size_t name, std::size_t end) const {
@@ -202,7 +234,7 @@ class Translator {
     const std::size_t external = find_in(statement, "extern");
     const std::size_t name = declared_name(tokens_, at);
     if (external == Tokens::none) {
-      list_variables(name, statement.second);
+      list_variables(name, statement.second, &result_.memory.shared);
       return declare_static_shared(at, statement);
     }
     if (name == Tokens::none)
@@ -217,7 +249,7 @@ class Translator {
     edits_.replace(at, "__attribute__((unused))");
     for (std::size_t declarator = name; declarator < statement.second;) {
       const std::size_t end = end_of_declarator(declarator, statement.second);
-      point_at_dynamic_memory(declarator, end);
+      point_at_dynamic_memory(tokens_, outline_, declarator, end, edits_);
       declarator = declared_name(tokens_, end);
     }
   }
@@ -231,23 +263,6 @@ class Translator {
     std::size_t next = at + 1;
     while (tokens_.is(next, "alignas")) next = tokens_.after(next + 1);
     edits_.insert_after(next - 1, " static thread_local __attribute__((aligned(128)))");
-  }
-
-  // `name[][8]` becomes `(*const name)[8] = ...`, and a plain `name` a reference.
-  void point_at_dynamic_memory(std::size_t name, std::size_t end) {
-    const std::string_view spelling = tokens_[name].text;
-    if (tokens_.is(name + 1, "[")) {
-      const bool has_rows = tokens_.is(tokens_.after(name + 1), "[");
-      edits_.replace(
-          name, fmt::format("{}*const {}{}", has_rows ? "(" : "", spelling, has_rows ? ")" : ""));
-      edits_.erase(name + 1, tokens_.after(name + 1));
-      edits_.insert_before(end,
-                           fmt::format(" = (__typeof__(&*{}))sonde_cpu_dynamic_shared", spelling));
-    } else {
-      edits_.replace(name, fmt::format("&{}", spelling));
-      edits_.insert_before(end,
-                           fmt::format(" = *(__typeof__(&{}))sonde_cpu_dynamic_shared", spelling));
-    }
   }
 
   // The heads of the namespaces around a token.

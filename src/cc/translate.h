@@ -4,11 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "cc/resources.h"
+
 namespace sonde::cc {
 
 struct Translation {
   std::string text;                 // plain C++, with the same files and lines
   std::set<std::string> variables;  // the __shared__, __device__ and __constant__ ones
+  DeviceMemory memory;
   // Kernels use volatile, as code does that counts on a warp's lanes moving together.
   bool needs_lockstep = false;
   // Kernels use warp operations with no mask, which find their lanes by call path.
@@ -19,6 +22,7 @@ struct TranslationPlan {
   bool keeps_kernel_frames = false;
   bool checks = false;
   bool relocatable = false;
+  bool fuses = false;  // GCC may use fused multiply-adds in device functions
 };
 
 // Marks a block of a __host__ __device__ function that only the host runs.

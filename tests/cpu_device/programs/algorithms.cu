@@ -34,15 +34,20 @@ __global__ void collective_kernel(int* values, int* sums) {
   Scan(storage.scan).ExclusiveSum(items, scanned, total);
   cub::BlockStore<int, 64, 4>().Store(sums, scanned);
   assert(total == 255 * 128 - 25600);
+  __syncthreads();
   Sort(storage.sort).SortBlockedToStriped(items);
   cub::StoreDirectStriped<64>(thread, values, items);
 
   Carry carry = {5};
+  __syncthreads();
   Scan(storage.scan).InclusiveSum(1, one, carry);
+  __syncthreads();
   Scan(storage.scan).InclusiveSum(1, one, carry);
   assert(one == 5 + 64 + thread + 1);
+  __syncthreads();
   Scan(storage.scan).ExclusiveScan(thread, one, 10, cub::Max());
   assert(one == max(10, thread - 1));
+  __syncthreads();
   one = cub::BlockReduce<int, 64>(storage.reduce).Sum(thread, 10);
   assert(thread != 0 || one == 45);
   one = cub::WarpReduce<int, 8>(storage.warps[thread / 8]).Reduce(thread, cub::Max());

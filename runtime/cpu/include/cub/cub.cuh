@@ -3,6 +3,7 @@
 
 #include "../sonde_cpu/cub/collectives.h"
 #include "../sonde_cpu/cub/device.h"
-#include "../sonde_cpu/cub/vocabulary.h"
+#include "../sonde_cpu/cub/exchange.h"
+#include "../sonde_cpu/cub/sorts.h"
 
 namespace hipcub = cub;

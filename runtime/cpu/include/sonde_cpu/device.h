@@ -21,6 +21,7 @@
 #include "loads.h"
 #include "maths.h"
 #include "rounding.h"
+#include "shifts.h"
 #include "warp.h"
 
 namespace sonde_cpu {

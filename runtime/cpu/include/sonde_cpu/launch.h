@@ -22,6 +22,13 @@
 #define SONDE_CPU_FAST __attribute__((optimize("O2", "no-omit-frame-pointer")))
 #endif
 
+// A kernel that uses fused multiply-adds can be inlined only into a function that may too.
+#ifdef SONDE_CPU_FUSES
+#define SONDE_CPU_FUSING __attribute__((target("fma")))
+#else
+#define SONDE_CPU_FUSING
+#endif
+
 namespace sonde_cpu {
 
 // Marks the functions that stand between the runtime and a kernel: it is in their mangled names.
@@ -40,12 +47,12 @@ __attribute__((visibility("hidden"))) inline void* allocate_shared() {
 }
 
 template <class Thread, class = Glue>
-SONDE_CPU_FAST void run_thread(void* thread) {
+SONDE_CPU_FAST SONDE_CPU_FUSING void run_thread(void* thread) {
   (*static_cast<Thread*>(thread))();
 }
 
 template <class Thread, class = Glue>
-void run_row(void* closure, Row* row) {
+SONDE_CPU_FUSING void run_row(void* closure, Row* row) {
   Thread thread = *static_cast<Thread*>(closure);
   int* const current = row->current;
   const int first = *current - static_cast<int>(threadIdx.x);

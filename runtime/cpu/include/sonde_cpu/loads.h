@@ -45,3 +45,14 @@ void __builtin_nontemporal_store(std::common_type_t<T> value, T* address) {
 }
 
 inline void __builtin_assume(bool) {}
+
+namespace sonde_cpu {
+
+// `sonde cc` makes a dynamic shared array a pointer, and this the array again where its address
+// is taken.
+template <class T>
+auto whole_array(T* first) -> T (&)[] {
+  return *reinterpret_cast<T(*)[]>(first);
+}
+
+}  // namespace sonde_cpu

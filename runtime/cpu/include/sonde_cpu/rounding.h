@@ -4,13 +4,28 @@
 #include <fenv.h>
 
 #include <limits>
+#include <type_traits>
 
 namespace sonde_cpu {
+
+// An operation that names its rounding is never fused with the one before it or after it.
+template <class T>
+T unfused(T value) {
+  return value;
+}
+inline float unfused(float value) {
+  __asm__("" : "+x"(value));
+  return value;
+}
+inline double unfused(double value) {
+  __asm__("" : "+x"(value));
+  return value;
+}
 
 // The empty statements keep the operation between the two changes of mode.
 template <class Operation, class T>
 auto rounded(int mode, Operation operation, T a, T b = T(), T c = T()) {
-  if (mode == FE_TONEAREST) return operation(a, b, c);
+  if (mode == FE_TONEAREST) return unfused(operation(unfused(a), unfused(b), c));
   const int before = fegetround();
   fesetround(mode);
   __asm__ __volatile__("" : "+m"(a), "+m"(b), "+m"(c) : : "memory");
@@ -20,17 +35,23 @@ auto rounded(int mode, Operation operation, T a, T b = T(), T c = T()) {
   return result;
 }
 
-// Out of range saturates, and NaN gives 0.
-template <class Integer>
-Integer to_integer(double value, int mode) {
+// Out of range saturates. NaN gives 0, or only the top bit if either type has 64 bits.
+template <class Integer, class Real>
+Integer to_integer(Real real, int mode) {
+  const double value = real;
   using Limits = std::numeric_limits<Integer>;
   const double whole = mode == FE_UPWARD       ? __builtin_ceil(value)
                        : mode == FE_DOWNWARD   ? __builtin_floor(value)
                        : mode == FE_TOWARDZERO ? __builtin_trunc(value)
                                                : __builtin_nearbyint(value);
-  if (__builtin_isnan(whole)) return 0;
+  if (__builtin_isnan(whole))
+    return static_cast<Integer>(
+        sizeof(Real) == 8 || sizeof(Integer) == 8 ? 1ULL << (8 * sizeof(Integer) - 1) : 0);
   if (whole <= static_cast<double>(Limits::min())) return Limits::min();
-  return whole >= static_cast<double>(Limits::max()) ? Limits::max() : static_cast<Integer>(whole);
+  if (whole >= static_cast<double>(Limits::max())) return Limits::max();
+  // A conversion to an unsigned type would have `sonde cc` optimise the whole file less.
+  using Wide = typename std::conditional<sizeof(Integer) == 8, Integer, long long>::type;
+  return static_cast<Integer>(static_cast<Wide>(whole));
 }
 
 }  // namespace sonde_cpu

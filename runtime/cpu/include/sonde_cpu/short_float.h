@@ -52,6 +52,16 @@ struct ShortFloat {
   }
 };
 
+// A double that rounds as the exact sum would: bits that it can't hold leave it odd.
+inline double odd_sum(double a, double b) {
+  const double sum = a + b;
+  const double from_b = sum - a;
+  const double lost = (a - (sum - from_b)) + (b - from_b);
+  const long long bits = reinterpret<long long>(sum);
+  if (!(lost < 0 || lost > 0) || (bits & 1) != 0) return sum;
+  return reinterpret<double>(bits + ((lost < 0) == (sum < 0) ? 1 : -1));
+}
+
 // A double that rounds as the integer would: bits that it can't hold leave it odd.
 template <class T>
 double widen(T value) {

@@ -70,12 +70,12 @@ inline SONDE_CPU_ONE SONDE_CPU_NAME(__short_as_, )(short a) {
   return SONDE_CPU_RAW_ONE{static_cast<unsigned short>(a)};
 }
 
-#define SONDE_CPU_CONVERT(name, Integer, suffix, mode)                     \
-  inline Integer SONDE_CPU_NAME(__, 2##name##_##suffix)(SONDE_CPU_ONE a) { \
-    return sonde_cpu::to_integer<Integer>(SONDE_CPU_WIDE(a), mode);        \
-  }                                                                        \
-  inline SONDE_CPU_ONE SONDE_CPU_NAME(__##name##2, _##suffix)(Integer a) { \
-    return SONDE_CPU_NARROW(sonde_cpu::widen(a), mode);                    \
+#define SONDE_CPU_CONVERT(name, Integer, suffix, mode)                            \
+  inline Integer SONDE_CPU_NAME(__, 2##name##_##suffix)(SONDE_CPU_ONE a) {        \
+    return sonde_cpu::to_integer<Integer>(SONDE_CPU_FORMAT::decode(a.__x), mode); \
+  }                                                                               \
+  inline SONDE_CPU_ONE SONDE_CPU_NAME(__##name##2, _##suffix)(Integer a) {        \
+    return SONDE_CPU_NARROW(sonde_cpu::widen(a), mode);                           \
   }
 #define SONDE_CPU_CONVERT_ALL(suffix, mode)                           \
   inline SONDE_CPU_ONE SONDE_CPU_NAME(__float2, _##suffix)(float a) { \
@@ -156,13 +156,13 @@ inline SONDE_CPU_TWO __lowhigh2highlow(SONDE_CPU_TWO a) {
   inline SONDE_CPU_TWO __h##name##2##suffix(SONDE_CPU_TWO a, SONDE_CPU_TWO b) { \
     return {__h##name##suffix(a.x, b.x), __h##name##suffix(a.y, b.y)};          \
   }
-#define SONDE_CPU_FUSED(suffix, result)                                                     \
-  inline SONDE_CPU_ONE __hfma##suffix(SONDE_CPU_ONE a, SONDE_CPU_ONE b, SONDE_CPU_ONE c) {  \
-    const double x = SONDE_CPU_WIDE(a) * SONDE_CPU_WIDE(b) + SONDE_CPU_WIDE(c);             \
-    return SONDE_CPU_NARROW(result);                                                        \
-  }                                                                                         \
-  inline SONDE_CPU_TWO __hfma2##suffix(SONDE_CPU_TWO a, SONDE_CPU_TWO b, SONDE_CPU_TWO c) { \
-    return {__hfma##suffix(a.x, b.x, c.x), __hfma##suffix(a.y, b.y, c.y)};                  \
+#define SONDE_CPU_FUSED(suffix, result)                                                            \
+  inline SONDE_CPU_ONE __hfma##suffix(SONDE_CPU_ONE a, SONDE_CPU_ONE b, SONDE_CPU_ONE c) {         \
+    const double x = sonde_cpu::odd_sum(SONDE_CPU_WIDE(a) * SONDE_CPU_WIDE(b), SONDE_CPU_WIDE(c)); \
+    return SONDE_CPU_NARROW(result);                                                               \
+  }                                                                                                \
+  inline SONDE_CPU_TWO __hfma2##suffix(SONDE_CPU_TWO a, SONDE_CPU_TWO b, SONDE_CPU_TWO c) {        \
+    return {__hfma##suffix(a.x, b.x, c.x), __hfma##suffix(a.y, b.y, c.y)};                         \
   }
 #define SONDE_CPU_SATURATE(x) ((x) > 0 ? fmin(x, 1.0) : 0.0)
 #define SONDE_CPU_ARITHMETIC(name, result) \

@@ -1,0 +1,26 @@
+// Gives compiled code a GPU's floating-point results where x86's differ. Host code in the same file
+// keeps x86's: each change asks at run time whether a kernel thread is running.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cc/words.h"
+
+namespace sonde::cc {
+
+// Makes a conversion to an integer saturate. The code must be compiled with `conversion_flag`,
+// which has GCC report each value that is out of range, with its type, before it is converted.
+std::string saturate_conversions(std::string_view assembly);
+inline constexpr const char* conversion_flag = "-fsanitize=float-cast-overflow";
+// A conversion to an unsigned type needs its report, so optimised code that has one must be
+// compiled with these flags too, which keep the two together.
+bool converts_to_unsigned(std::string_view assembly);
+Arguments unsigned_conversion_flags();
+
+// Fuses a multiplication with the addition that takes its result, which GCC does only when it
+// optimises. The code must be compiled with `fusion_flags()`, which set registers aside.
+std::string fuse_multiply_adds(std::string_view assembly);
+Arguments fusion_flags();
+
+}  // namespace sonde::cc

@@ -1,0 +1,92 @@
+"""The CPU device gives a GPU's results, on programs that the real nvcc accepts."""
+
+import re
+import subprocess
+
+import pytest
+from device_programs import CHECKING, FOLDER, built
+from harness.pythons import installed
+
+PROGRAMS = {"semantics": "-DFUSES=1", "collectives": ""}
+
+
+def assert_passes(done):
+    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+
+
+def nvcc(source, output, *flags):
+    words = [installed("nvcc", "nvcc"), "-arch=sm_89", "-w", "-cubin", *flags, source, "-o", output]
+    return subprocess.run(words, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_debug_build_passes_and_gets_no_report(sonde, name):
+    program = built(name, f"-g {PROGRAMS[name]}")
+    for env in ({}, CHECKING, {**CHECKING, "SONDE_CPU_SEED": 3}):
+        assert_passes(sonde.alone(program, f"./{name}", env=env))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name == "semantics" else pytest.param(name, marks=pytest.mark.slow)
+        for name in PROGRAMS
+    ],
+)
+def test_an_optimised_build_passes(sonde, name):
+    assert_passes(sonde.alone(built(name, f"-O3 {PROGRAMS[name]}"), f"./{name}"))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_real_nvcc_accepts_the_program(tmp_path, name):
+    done = nvcc(FOLDER / f"{name}.cu", tmp_path / "k.cubin", "-G", *PROGRAMS[name].split())
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_fusing_can_be_turned_off(sonde):
+    program = built("semantics", "-g -fmad=false -DFUSES=0")
+    assert_passes(sonde.alone(program, "./semantics", "fusion"))
+
+
+def test_reusing_cubs_storage_with_no_barrier_is_a_race(sonde):
+    done = sonde.alone(built("collectives", "-g "), "./collectives", "reuse", env=CHECKING)
+    assert done.returncode != 0 and "race" in done.stderr
+
+
+def uses(name, count):
+    return f"__shared__ int {name}[{count}]; {name}[*p] = 1; __syncthreads(); *p = {name}[p[1]];"
+
+
+LIMITS = {
+    "one array": (
+        f"__global__ void k(int* p) {{\n{uses('s', 12289)} }}",
+        r"k.cu:2: error: a kernel's static shared memory takes 49156 bytes \(s: 49156\)",
+    ),
+    "with a callee's": (
+        f"__device__ __noinline__ void f(int* p) {{\n{uses('a', 8000)} }}\n"
+        f"__global__ void k(int* p) {{ f(p); {uses('b', 5000)} }}",
+        r"k.cu:2: error: .* 52000 bytes \(a: 32000, b: 20000\), and a GPU allows 49152",
+    ),
+    "each kernel has its own": (
+        f"template <int> __global__ void k(int* p) {{ {uses('s', 12288)} }}"
+        "void run() { k<1><<<1, 1>>>(0); k<2><<<1, 1>>>(0); }",
+        None,
+    ),
+    "constants": (
+        "__constant__ int a[9000];\n__constant__ int b[9001];"
+        "__global__ void k(int* p) { *p = a[*p] + b[*p]; }"
+        "void set() { cudaMemcpyToSymbol(a, 0, 0); cudaMemcpyToSymbol(b, 0, 0); }",
+        r"k.cu:2: error: this file's constant memory takes 72004 bytes",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LIMITS)
+def test_what_nvcc_refuses_for_a_limit_is_refused(sonde, tmp_path, case):
+    source, message = LIMITS[case]
+    (tmp_path / "k.cu").write_text(source)
+    assert (nvcc(tmp_path / "k.cu", tmp_path / "k.cubin").returncode != 0) == bool(message)
+    for flag in ("-G", "-O3"):
+        done = sonde.plain(None, "cc", flag, "-c", "k.cu")
+        assert done.returncode == bool(message)
+        assert re.match(message or "$", done.stderr)
