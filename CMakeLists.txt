@@ -55,7 +55,7 @@ foreach(folder
     src/base src/target src/cpython src/values src/model src/backend src/kernels src/stack
     src/inferior src/inspect src/hangs src/breakpoints src/device src/agent_link src/control
     src/session src/config src/cc src/build src/join
-    src/frontends/commands src/frontends/dap src/frontends/cli
+    src/frontends/commands src/frontends/dap src/frontends/mcp src/frontends/cli
     runtime/agent runtime/build runtime/launches runtime/cpu runtime/torch tests)
   add_subdirectory(${folder})
 endforeach()

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "config/redirections.h"
+
 namespace sonde {
 
 struct EnvironmentChange {
@@ -18,6 +20,7 @@ struct Request {
   std::string module;               // as for `python -m`
   std::optional<std::string> code;  // as for `python -c`
   std::vector<std::string> arguments;
+  std::vector<Redirection> redirections;
 
   // For a script, a module or code. Empty: the active environment's interpreter, else python3.
   std::string python;

@@ -3,8 +3,10 @@
 import json
 import subprocess
 
+import dotenv
 import pytest
 from dap_programs import ECHO
+from harness import Program
 
 AS_PEOPLE_WRITE_IT = """\ufeff{
     // Use IntelliSense to learn about possible attributes.
@@ -124,3 +126,58 @@ def test_setup_commands(editor):
     vs.stopped("breakpoint", "@print")
     assert "77" in vs.console("-exec show print elements")
     assert "rubbish" in vs.output("stderr") and "nonsense" not in vs.output("stderr")
+
+
+def test_redirections_hold_in_the_editor_and_at_the_prompt(sonde, editor, tmp_path):
+    (tmp_path / "in.txt").write_text("one\n")
+    code = "import sys; print(input(), sys.argv[1:], flush=True); sys.exit('two')"
+    entry = {"code": code, "args": ["a", "<", "in.txt", ">>", "out.txt", "2>&1"]}
+    assert editor(None, cwd=tmp_path).launch(**entry).exit_code() == 1
+    file = tmp_path / "launch.json"
+    file.write_text(json.dumps({"configurations": [{"name": "A", "type": "debugpy", **entry}]}))
+    assert sonde.plain(None, "run", "--batch", "--config", file).returncode == 1
+    assert (tmp_path / "out.txt").read_text() == "one ['a']\ntwo\n" * 2
+    vs = editor(None, cwd=tmp_path).configure(code=code, args="< missing.txt")
+    vs.request("configurationDone")
+    assert "missing.txt for <: No such file" in vs.response(vs.launching)["message"]
+
+
+DOTENV = r"""
+# A comment with an ' in it
+export T_PLAIN = a b  # a note
+T_KEY="-----BEGIN-----
+  # no comment
+T_NOT=a name"  # a note
+T_SINGLE='two
+li\'nes \n'
+T_ESCAPES="\t\"\\ \n \d"
+T_HASH=a#b
+T_EMPTY=
+T_FILLED="${T_PLAIN}, ${T_UNSET:-default}, ${T_UNSET}é"
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_dotenv_file_is_read_as_python_dotenv_reads_it(editor, tmp_path, line_end):
+    file = tmp_path / "settings.env"
+    file.write_bytes(DOTENV.replace("\n", line_end).encode())
+    vs = editor(ECHO, env={"PYTHONPATH": None}).launch(envFile=str(file))
+    assert vs.exit_code() == 0
+    expected = dotenv.dotenv_values(file)
+    assert len(expected) == 7
+    assert facts_in(vs.output())["env"] == expected
+
+
+def test_a_dotenv_quote_that_is_never_closed_names_its_line(editor, tmp_path):
+    (tmp_path / ".env").write_text('A=1\nB="two\nC="3"\n')
+    vs = editor(None, cwd=tmp_path).initialize()
+    assert ".env:2: the quotes" in vs.refusal("launch", code="pass")
+
+
+def test_an_entry_for_tests_runs_them(editor):
+    tests = "def test_one():\n    pass\n\ndef test_two():\n    assert True  # @two\n"
+    vs = editor(Program({"test_it.py": tests}))
+    vs.launch("@two", program="test_it.py::test_two", purpose=["debug-test"], args=["-q"])
+    vs.resume()
+    assert vs.exit_code() == 0 and "1 passed" in vs.output()
+    assert "no effect" not in vs.output("console")

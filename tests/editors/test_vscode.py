@@ -17,7 +17,7 @@ import zipfile
 import pytest
 from dap_programs import CRASHES, LAYERS, SPINNER
 from dap_schema import EXTENSION, NODE_MODULES
-from harness import ROOT, SONDE, Program
+from harness import ROOT, SONDE, Program, library
 from harness.debugger import PATIENCE
 from harness.paths import CACHE
 from harness.program import device_compiler_stamp, run_once
@@ -117,7 +117,9 @@ def test_f5_debugs_all_three_layers(sonde, vsix):
 @pytest.mark.slow
 def test_the_walkthrough_finds_its_three_bugs(sonde, vsix):
     folder = Program({"main.py": ""}).copy_to(sonde.scratch / "workspace")
-    drive_vs_code(sonde, "walkthrough.cjs", [vsix], folder=folder)
+    drive_vs_code(
+        sonde, "walkthrough.cjs", [vsix], folder=folder, window={"width": 1366, "height": 768}
+    )
     assert (folder / "sonde-tutorial/libops.so").exists()
 
 
@@ -150,6 +152,61 @@ def test_a_workers_session_the_plot_panel_and_a_core(sonde, vsix):
     drive_vs_code(sonde, "workers_and_cores.cjs", [vsix], folder=folder, places=places)
 
 
+CHANGING = Program(
+    {
+        "main.py": """
+            import ctypes, numpy, time
+
+            def main():
+                name = input("Your name? ")
+                x = numpy.array([1, 2, 3])
+                for turn in range(10**9):
+                    time.sleep(0.01)  # @loop
+                    if x[0] < 0:
+                        break
+                ctypes.CDLL("./libfill.so").run()
+
+            main()
+        """,
+        "test_it.py": """
+            class TestSum:
+                def test_other(self):
+                    raise SystemExit
+
+                def test_one(self):
+                    assert sum([1]) == 1  # @test
+        """,
+        "fill.cu": """
+            __global__ void fill(int* out) {
+              int i = blockIdx.x * blockDim.x + threadIdx.x;
+              __syncthreads();
+              out[i] = i;  // @store
+            }
+
+            extern "C" void run() {
+              int* out = nullptr;
+              cudaMalloc(&out, 512 * sizeof(int));
+              fill<<<4, 128>>>(out);
+            }
+        """,
+    },
+    library("fill.cu"),
+)
+
+
+@pytest.mark.slow
+def test_views_follow_edits_restarts_and_the_focus(sonde, vsix):
+    folder = CHANGING.copy_to(sonde.scratch / "workspace")
+    places = {mark: CHANGING.expand(f"@{mark}") for mark in ("loop", "store", "test")}
+    drive_vs_code(sonde, "changing_views.cjs", [vsix], folder=folder, places=places)
+
+
+def test_what_the_extension_reads_from_sources(sonde, vsix):
+    with zipfile.ZipFile(vsix) as archive:
+        module = archive.extract("extension/out/sourceScan.js", sonde.scratch)
+    run_client(sonde, "source_scan.cjs", module)
+
+
 def stand_in_for_the_python_extension(path, python):
     """It has the two calls of that extension's interface that name the selected interpreter."""
     manifest = {"publisher": "ms-python", "name": "python", "version": "1.0.0", "main": "main.js"}
@@ -172,8 +229,10 @@ def test_existing_entries_and_the_process_picker(sonde, vsix, tmp_path_factory):
     launch = {"request": "launch", "type": "debugpy", "program": "${workspaceFolder}/main.py"}
     attach = {"request": "attach", "type": "cppdbg", "program": "/usr/bin/python3"}
     pair = {"request": "launch", "type": "pythoncpp", "cppAttachName": "Attach"}
+    script = {"program": "${file}", "django": True, "python": "${command:python.interpreterPath}"}
     entries = [
-        {"name": "Script", **launch, "django": True, "python": "${command:python.interpreterPath}"},
+        {"name": "Script", **launch, **script},
+        {"name": "Plain", **launch},
         {"name": "Attach", **attach, "processId": "${command:pickProcess}"},
         {"name": "Both", **pair, "pythonLaunchName": "Script"},
         {"name": "Through a socket", **launch, "type": "sonde", "adapter": socket},

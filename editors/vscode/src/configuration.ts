@@ -9,8 +9,10 @@ type Folder = vscode.WorkspaceFolder | undefined;
 
 const acceptedTypes = ["sonde", "debugpy", "python", "pythoncpp", "cppdbg", "cuda-gdb"];
 
-function entriesOf(folder: Folder): Entry[] {
-  return vscode.workspace.getConfiguration("launch", folder).get<Entry[]>("configurations") ?? [];
+/** Copies, since settings are read-only views. */
+export function entriesOf(folder: Folder): Entry[] {
+  const entries = vscode.workspace.getConfiguration("launch", folder).get("configurations") ?? [];
+  return JSON.parse(JSON.stringify(entries));
 }
 
 function openScripts(): vscode.Uri[] {
@@ -41,7 +43,7 @@ function inlineHalves(entry: Entry, folder: Folder): void {
   const named = (name: string): Entry => {
     const found = entriesOf(folder).find((other) => other.name === name);
     if (!found) throw new Error(`launch.json has no configuration called "${name}".`);
-    return JSON.parse(JSON.stringify(found));
+    return found;
   };
   if (entry.pythonConfig === "default") entry.entirePythonConfig ??= { program: "${file}" };
   if (entry.pythonLaunchName) entry.entirePythonConfig ??= named(entry.pythonLaunchName);
@@ -70,6 +72,9 @@ export class ConfigurationProvider implements vscode.DebugConfigurationProvider 
       program.processId = await pickProcess();
       return program.processId ? entry : undefined;
     }
+    if (!program.externalConsole) program.console ??= "integratedTerminal";
+    // By default a window's first session opens the Debug Console, which hides the program's prompts.
+    if (program.console === "integratedTerminal") entry.internalConsoleOptions ??= "neverOpen";
     if (!program.pythonPath) program.python ??= await selectedInterpreter(folder?.uri);
     return entry;
   }
@@ -100,7 +105,9 @@ export async function debugEntry(): Promise<void> {
       ? items[0]
       : await vscode.window.showQuickPick(items, { placeHolder: "The configuration to debug" });
   if (!chosen) return;
-  // Settings are read-only views.
-  const entry: Entry = JSON.parse(JSON.stringify(chosen.entry));
-  await vscode.debug.startDebugging(chosen.folder, { ...entry, type: "sonde" });
+  // On Restart, VS Code looks the name up in launch.json, and would resolve that entry for its own
+  // debugger. Under a name that is not there, it repeats the first start.
+  const { folder, entry } = chosen;
+  const name = entry.type === "sonde" ? entry.name : `${entry.name} (Sonde)`;
+  await vscode.debug.startDebugging(folder, { ...entry, name, type: "sonde" });
 }

@@ -2,31 +2,47 @@ import * as vscode from "vscode";
 
 import { AdapterFactory } from "./adapter";
 import { ConfigurationProvider, debugEntry, openCore } from "./configuration";
+import { InlineValues } from "./inlineValues";
 import { selectedInterpreter } from "./interpreter";
 import { KernelPicker } from "./kernelPicker";
 import { KernelTree } from "./kernelTree";
 import { Coordinates, Kernels } from "./kernels";
+import { LanesView } from "./lanes";
+import { registerMcpServer } from "./mcp";
 import { PlotPanel } from "./plotPanel";
 import { pickProcess } from "./processes";
+import { TestLenses, debugTest } from "./pytest";
+import { Selection } from "./selection";
 import { debugLesson, teachInTerminal } from "./tutorial";
 
 export function activate(context: vscode.ExtensionContext): void {
   const { registerCommand } = vscode.commands;
   const configurations = new ConfigurationProvider();
   const adapters = new AdapterFactory(context);
-  const kernels = new Kernels();
+  const selection = new Selection();
+  const kernels = new Kernels(selection);
+  const lanes = new LanesView(context.workspaceState, kernels);
   const picker = new KernelPicker(kernels);
-  const plots = new PlotPanel(context);
+  const plots = new PlotPanel(context, selection);
   context.subscriptions.push(
+    selection,
     plots,
+    lanes,
+    new InlineValues(selection),
+    ...registerMcpServer(adapters),
     kernels,
     picker,
     vscode.debug.registerDebugConfigurationProvider("sonde", configurations),
     vscode.debug.registerDebugAdapterDescriptorFactory("sonde", adapters),
     vscode.debug.registerDebugAdapterTrackerFactory("sonde", adapters),
-    vscode.debug.registerDebugAdapterTrackerFactory("sonde", kernels),
+    vscode.debug.registerDebugAdapterTrackerFactory("sonde", selection),
     vscode.window.registerTreeDataProvider("sonde.kernels", new KernelTree(kernels)),
     registerCommand("sonde.debugEntry", debugEntry),
+    vscode.languages.registerCodeLensProvider({ language: "python" }, new TestLenses()),
+    registerCommand("sonde.debugTest", debugTest),
+    registerCommand("sonde.lanes.add", lanes.add, lanes),
+    registerCommand("sonde.lanes.remove", lanes.remove, lanes),
+    registerCommand("sonde.lanes.toggleBlock", lanes.toggleBlock, lanes),
     registerCommand("sonde.attach", () =>
       vscode.debug.startDebugging(vscode.workspace.workspaceFolders?.[0], {
         type: "sonde",
@@ -37,9 +53,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand("sonde.openCore", openCore),
     registerCommand("sonde.plot", plots.show, plots),
     registerCommand("sonde.tutorial", async () => teachInTerminal(await adapters.binary())),
-    registerCommand("sonde.debugLesson", async (job: string) =>
-      debugLesson(await adapters.binary(), job),
-    ),
+    registerCommand("sonde.debugLesson", (job: string) => debugLesson(adapters.binary(), job)),
     registerCommand("sonde.pickKernelThread", () => picker.pick()),
     registerCommand("sonde.focus", (block: Coordinates, thread: Coordinates) =>
       kernels.focus({ block, thread }),

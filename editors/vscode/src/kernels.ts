@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 
+import { Selection, selectedFrame } from "./selection";
+
 export type Coordinates = number[];
 
 export interface Launch {
@@ -52,52 +54,42 @@ export function stateOf(range: ThreadRange): string {
 }
 
 const nothing: KernelState = { kernels: [], launches: [] };
-const resumingRequests = ["continue", "next", "stepIn", "stepOut"];
 
-/** What the kernels of the session that stopped or was selected last are doing. */
-export class Kernels implements vscode.DebugAdapterTrackerFactory, vscode.Disposable {
+/** What the kernels of the selected frame's process are doing. */
+export class Kernels implements vscode.Disposable {
   state = nothing;
-  private session?: vscode.DebugSession;
   private generation = 0;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
-  private readonly following = vscode.debug.onDidChangeActiveDebugSession((session) => {
-    if (session?.type === "sonde" && session !== this.session) void this.refresh(session);
-  });
+  private readonly subscriptions: vscode.Disposable[];
 
-  createDebugAdapterTracker(session: vscode.DebugSession): vscode.DebugAdapterTracker {
-    return {
-      onDidSendMessage: (message: { event?: string; command?: string; success?: boolean }) => {
-        if (message.event === "stopped") void this.refresh(session);
-        const resumed = message.success && resumingRequests.includes(message.command ?? "");
-        if (session === this.session && (resumed || message.event === "continued")) {
-          this.publish({ kernels: [], launches: this.state.launches });
-        }
-      },
-      onWillStopSession: () => {
-        if (session === this.session) this.publish(nothing);
-      },
-    };
+  constructor(selection: Selection) {
+    this.subscriptions = [
+      this.changed,
+      selection.onDidChange((frame) => void this.refresh(frame)),
+      vscode.debug.onDidChangeActiveDebugSession(() => {
+        if (!selectedFrame()) this.publish(nothing);
+      }),
+    ];
   }
 
   async focus(place: Place): Promise<void> {
-    await this.session?.customRequest("sonde/focus", place);
+    const frame = selectedFrame();
+    await frame?.session.customRequest("sonde/focus", { ...place, frameId: frame.frameId });
   }
 
   dispose(): void {
-    this.following.dispose();
-    this.changed.dispose();
+    for (const each of this.subscriptions) each.dispose();
   }
 
-  private async refresh(session: vscode.DebugSession): Promise<void> {
-    if (session !== this.session) this.publish(nothing);
-    this.session = session;
+  private async refresh(frame?: vscode.DebugStackFrame): Promise<void> {
     const generation = ++this.generation;
-    const state = await session.customRequest("sonde/kernels").then(
+    const state = await frame?.session.customRequest("sonde/kernels", { frameId: frame.frameId }).then(
       (answer: KernelState) => answer,
       () => undefined, // The program has run on.
     );
-    if (state && generation === this.generation) this.publish(state);
+    if (generation !== this.generation) return;
+    this.publish(state ?? { kernels: [], launches: this.state.launches });
   }
 
   private publish(state: KernelState): void {

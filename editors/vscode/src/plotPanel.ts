@@ -1,43 +1,29 @@
 import * as vscode from "vscode";
 
+import { MenuTarget, chooseExpression } from "./expression";
 import type { News, Question } from "./plotMessages";
-
-/** What VS Code passes to a command in the menu of a variable or a watch. */
-interface MenuTarget {
-  variable?: { evaluateName?: string };
-  evaluateName?: string;
-}
-
-function selectedFrame(): vscode.DebugStackFrame | undefined {
-  const item = vscode.debug.activeStackItem;
-  return item instanceof vscode.DebugStackFrame && item.session.type === "sonde" ? item : undefined;
-}
-
-async function askForExpression(): Promise<string | undefined> {
-  const editor = vscode.window.activeTextEditor;
-  const range = editor?.selection.isEmpty
-    ? editor.document.getWordRangeAtPosition(editor.selection.active)
-    : editor?.selection;
-  return vscode.window.showInputBox({
-    title: "The tensor or array to plot",
-    placeHolder: "weights, x[0, 2:8] or pointer@(rows, columns)",
-    value: range && editor?.document.getText(range),
-  });
-}
+import { Selection, selectedFrame } from "./selection";
 
 /** A tensor's heat map, histogram and grid. Like a watch, it follows the selected frame. */
 export class PlotPanel implements vscode.Disposable {
   private panel?: vscode.WebviewPanel;
   private expression = "";
-  private readonly following = vscode.debug.onDidChangeActiveStackItem(() =>
-    this.post({ kind: selectedFrame() ? "stopped" : "running" }),
-  );
+  private readonly following: vscode.Disposable;
 
-  constructor(private readonly context: vscode.ExtensionContext) {}
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    selection: Selection,
+  ) {
+    this.following = selection.onDidChange((frame) =>
+      this.post({ kind: frame ? "stopped" : "running" }),
+    );
+  }
 
   async show(target?: MenuTarget): Promise<void> {
-    const expression =
-      target?.variable?.evaluateName ?? target?.evaluateName ?? (await askForExpression());
+    const expression = await chooseExpression(target, {
+      title: "The tensor or array to plot",
+      placeHolder: "weights, x[0, 2:8] or pointer@(rows, columns)",
+    });
     if (!expression) return;
     this.expression = expression;
     this.panel ??= this.create();

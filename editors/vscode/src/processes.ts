@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 
 interface ProcessItem extends vscode.QuickPickItem {
   id: number;
+  parent: number;
   python: boolean;
 }
 
@@ -17,6 +18,7 @@ function describe(id: number): ProcessItem | undefined {
     const executable = fs.readlinkSync(`/proc/${id}/exe`);
     return {
       id,
+      parent: Number(/^PPid:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${id}/status`, "utf8"))?.[1]),
       python: /^python/.test(path.basename(executable)),
       label: [path.basename(first), ...rest].join(" ").trim(),
       description: String(id),
@@ -27,15 +29,35 @@ function describe(id: number): ProcessItem | undefined {
   }
 }
 
-/** Lists Python processes first, and newer ones before older. */
+/** Each Python process below its nearest Python ancestor, newer trees first; then the others. */
+function asTree(all: ProcessItem[]): ProcessItem[] {
+  const byId = new Map(all.map((item) => [item.id, item]));
+  const pythonAbove = (item: ProcessItem): ProcessItem | undefined => {
+    const parent = byId.get(item.parent);
+    return parent && (parent.python ? parent : pythonAbove(parent));
+  };
+  const pythons = all.filter((item) => item.python).sort((a, b) => a.id - b.id);
+  const rows = (item: ProcessItem, depth: number): ProcessItem[] => {
+    const below = pythons.filter((each) => pythonAbove(each) === item).flatMap((each) => rows(each, depth + 1));
+    const notes = [
+      item.id,
+      depth > 0 && `child of ${pythonAbove(item)?.id}`,
+      below.length > 0 && `with ${below.length} below it`,
+    ];
+    const branch = depth > 0 ? `${"\u2003".repeat(depth - 1)}└ ` : "";
+    return [{ ...item, label: branch + item.label, description: notes.filter(Boolean).join(", ") }, ...below];
+  };
+  const roots = pythons.filter((item) => !pythonAbove(item)).reverse();
+  return [...roots.flatMap((root) => rows(root, 0)), ...all.filter((item) => !item.python).sort((a, b) => b.id - a.id)];
+}
+
 export async function pickProcess(): Promise<string | undefined> {
-  const items = fs
+  const all = fs
     .readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .flatMap((name) => describe(Number(name)) ?? [])
-    .sort((a, b) => Number(b.python) - Number(a.python) || b.id - a.id);
-  const chosen = await vscode.window.showQuickPick(items, {
-    placeHolder: "The process to attach to",
+    .flatMap((name) => describe(Number(name)) ?? []);
+  const chosen = await vscode.window.showQuickPick(asTree(all), {
+    placeHolder: "The process to attach to, with the Python processes below it",
     matchOnDescription: true,
     matchOnDetail: true,
   });

@@ -38,8 +38,15 @@ function breakAtTheBlur(script: vscode.TextDocument): void {
   vscode.debug.addBreakpoints([new vscode.SourceBreakpoint(place)]);
 }
 
-/** `job` is blur, crash or hang. */
-export async function debugLesson(binary: string, job: string): Promise<void> {
+let starting: Promise<void> | undefined;
+
+/** `job` is blur, crash or hang. A second click while the first is starting joins it. */
+export function debugLesson(binary: Promise<string>, job: string): Promise<void> {
+  starting ??= binary.then((file) => startLesson(file, job)).finally(() => (starting = undefined));
+  return starting;
+}
+
+async function startLesson(binary: string, job: string): Promise<void> {
   const folder = path.join(parentFolder(), "sonde-tutorial");
   const program = path.join(folder, "main.py");
   const earlier = vscode.debug.activeDebugSession;

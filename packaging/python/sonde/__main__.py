@@ -4,7 +4,7 @@ import sys
 
 from . import main
 
-SUBCOMMANDS = "attach build cc core dap doctor dump help join tutorial --version"
+SUBCOMMANDS = "attach build cc core dap doctor dump help join mcp tutorial --version"
 
 if sys.argv[1:2] == ["run"]:
     del sys.argv[1]

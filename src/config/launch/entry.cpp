@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/launch/attributes.h"
+#include "config/launch/dotenv.h"
 #include "config/launch/file.h"
 #include "config/launch/words.h"
 
@@ -46,6 +47,7 @@ class EntryReader {
   explicit EntryReader(FrontEnd front_end) : front_end_(front_end) {}
 
   LaunchEntry read(Attributes entry, bool attach) {
+    result_.type = entry.text("type").value_or("");
     const bool is_pair = entry.has("pythonLaunchName") || entry.has("pythonConfig") ||
                          entry.has("entirePythonConfig") || entry.text("type") == "pythoncpp";
     if (is_pair) {
@@ -124,6 +126,11 @@ class EntryReader {
     request.program = on_this_side(entry.text("program").value_or(""));
     request.module = entry.text("module").value_or("");
     request.code = entry.text("code");
+    // In such an entry, "program" is a file of tests, which does nothing when it is run by itself.
+    const bool is_test = std::ranges::count(entry.texts("purpose"), "debug-test") > 0;
+    const bool adds_pytest = is_test && request.module.empty() && !request.code;
+    const std::string tests = adds_pytest ? std::exchange(request.program, {}) : "";
+    if (adds_pytest) request.module = "pytest";
     const std::array given = {!request.program.empty(), !request.module.empty(), !!request.code};
     if (std::ranges::count(given, true) != 1) {
       throw Error(ErrorCode::usage,
@@ -132,6 +139,7 @@ class EntryReader {
     }
     read_interpreter(entry);
     read_arguments(entry);
+    if (!tests.empty()) request.arguments.insert(request.arguments.begin(), tests);
   }
 
   [[nodiscard]] std::string on_this_side(const std::string& path) const {
@@ -209,17 +217,28 @@ class EntryReader {
   void read_arguments(Attributes& entry) {
     Request& request = result_.request;
     if (const Json* words = entry.value("args"); words != nullptr && words->is_string()) {
-      request.arguments = split_arguments(on_this_side(entry.expand(*words, "args")),
-                                          request.folder, request.environment);
+      request.arguments =
+          split_arguments(on_this_side(entry.expand(*words, "args")), request.folder,
+                          request.environment, &request.redirections);
       return;
     }
     const bool through_shell = entry.text("type") == "cppdbg" || entry.has("MIMode");
-    for (const std::string& word : entry.texts("args")) {
-      if (through_shell && (word == "<" || word == ">" || word == "2>" || word == "|")) {
-        throw Error(ErrorCode::usage, fmt::format("\"args\" uses {}, which takes a shell", word),
+    // There debugpy passes > on as an argument, so no file may be overwritten for it.
+    const bool keeps_output = !through_shell && entry.text("console") == "internalConsole";
+    const std::vector<std::string> words = entry.texts("args");
+    for (auto word = words.begin(); word != words.end(); ++word) {
+      if (through_shell && *word == "|") {
+        throw Error(ErrorCode::usage, "\"args\" uses |, which takes a shell",
                     "Debug a shell script that holds the command.");
       }
-      request.arguments.push_back(on_this_side(word));
+      if (word->empty() || redirection_symbol(*word) != *word || (keeps_output && *word != "<")) {
+        request.arguments.push_back(on_this_side(*word));
+        continue;
+      }
+      Redirection& redirection = request.redirections.emplace_back(Redirection{*word});
+      if (!takes_path(redirection.symbol)) continue;
+      if (++word == words.end()) throw missing_file(redirection.symbol);
+      redirection.path = absolute_path(on_this_side(*word), request.folder);
     }
   }
 

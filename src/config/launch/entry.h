@@ -37,6 +37,7 @@ struct LaunchEntry {
   std::string notice;
 
   // For an editor only.
+  std::string type;
   Console console = Console::unspecified;
   std::vector<PathMapping> path_mappings;    // between two machines
   std::vector<PathMapping> source_mappings;  // for sources that moved after the build

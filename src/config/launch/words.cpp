@@ -98,25 +98,6 @@ std::size_t leading_path_length(std::string_view text, const std::string& folder
   return 0;
 }
 
-std::string dotenv_value(std::string_view text, const std::vector<EnvironmentChange>& earlier) {
-  const Lookup lookup = [&](std::string_view name) {
-    return variable_after(earlier, name).value_or("");
-  };
-  if (text.starts_with('\'') && text.find('\'', 1) != nowhere) {
-    return std::string(text.substr(1, text.find('\'', 1) - 1));
-  }
-  if (!text.starts_with('"') || text.find('"', 1) == nowhere) {
-    return substitute(trim(text.substr(0, text.find(" #"))), lookup);
-  }
-  std::string value;
-  for (std::size_t i = 1; i < text.size() && text[i] != '"'; ++i) {
-    const bool escape = text[i] == '\\' && text.substr(i + 1).find_first_of("n\"\\") == 0;
-    if (escape) ++i;
-    value += escape && text[i] == 'n' ? '\n' : text[i];
-  }
-  return substitute(value, lookup);
-}
-
 }  // namespace
 
 std::string substitute(std::string_view text, const Lookup& lookup) {
@@ -143,43 +124,34 @@ std::optional<std::string> variable_after(const std::vector<EnvironmentChange>& 
 }
 
 std::vector<std::string> split_arguments(std::string_view text, const std::string& folder,
-                                         const std::vector<EnvironmentChange>& environment) {
+                                         const std::vector<EnvironmentChange>& environment,
+                                         std::vector<Redirection>* redirections) {
   text = trim(text);
   std::vector<std::string> arguments;
   const std::size_t path_length = leading_path_length(text, folder);
   if (path_length > 0) arguments.emplace_back(text.substr(0, path_length));
-  for (const ShellWord& word : split_shell_words(text.substr(path_length))) {
-    for (std::string& each : expand_word(word, folder, environment))
-      arguments.push_back(std::move(each));
+  std::vector<ShellWord> words = split_shell_words(text.substr(path_length));
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    ShellWord::Part& start = word->parts.front();
+    const bool may_redirect = redirections != nullptr && start.quoting == ShellWord::Quoting::none;
+    const std::string symbol(may_redirect ? redirection_symbol(start.text) : "");
+    start.text.erase(0, symbol.size());
+    if (symbol.empty() || !takes_path(symbol)) {
+      if (!symbol.empty()) redirections->push_back({symbol});
+      std::ranges::move(expand_word(*word, folder, environment), std::back_inserter(arguments));
+      continue;
+    }
+    if (word->text().empty() && ++word == words.end()) throw missing_file(symbol);
+    const std::vector<std::string> paths = expand_word(*word, folder, environment);
+    if (paths.size() != 1) throw missing_file(symbol);
+    redirections->push_back({symbol, absolute_path(paths.front(), folder)});
   }
   return arguments;
 }
 
-void read_environment_file(const std::string& path, std::vector<EnvironmentChange>& changes) {
-  std::optional<std::string> content = read_settings_file(path);
-  if (!content) throw system_error("cannot read the envFile " + path);
-  if (content->starts_with("\ufeff")) content->erase(0, 3);
-  int number = 0;
-  std::size_t total = 0;
-  for (std::string_view line : split(*content, '\n')) {
-    ++number;
-    line = trim(line);
-    if (line.empty() || line.starts_with('#')) continue;
-    if (line.starts_with("unset ")) {
-      changes.push_back({std::string(trim(line.substr(6))), std::nullopt});
-      continue;
-    }
-    if (line.starts_with("export ")) line.remove_prefix(7);
-    const std::size_t equals = line.find('=');
-    if (equals == nowhere || equals == 0 || line.find('\0') != nowhere) {
-      throw Error(ErrorCode::usage, fmt::format("{}:{}: this is not NAME=VALUE", path, number),
-                  "Keep each value on one line, in UTF-8; in double quotes, \\n is a new line.");
-    }
-    changes.push_back({std::string(trim(line.substr(0, equals))),
-                       dotenv_value(trim(line.substr(equals + 1)), changes)});
-    total += changes.back().value.value_or("").size();
-    check_settings_size(total, path + " with its variables filled in");
-  }
+Error missing_file(std::string_view symbol) {
+  return {ErrorCode::usage, fmt::format("\"args\" has {} with no one file after it", symbol),
+          "To pass it as an argument, give \"args\" as one string and quote it there."};
 }
 
 }  // namespace sonde

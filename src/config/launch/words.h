@@ -1,4 +1,4 @@
-// The small languages inside a launch.json: variables, argument strings and environment files.
+// The small languages inside a launch.json: variables and argument strings.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "config/request.h"
 
 namespace sonde {
@@ -22,11 +23,13 @@ std::optional<std::string> variable_after(const std::vector<EnvironmentChange>& 
 
 // Reads `args` given as one string the way a shell in `folder` would (quotes, $NAME, ~ and
 // patterns), except that a leading path that exists stays whole despite its spaces. No shell runs:
-// pipes, redirections and substituted commands throw ErrorCode::usage.
+// pipes and substituted commands throw ErrorCode::usage, and so do redirections unless there is a
+// list to add them to.
 std::vector<std::string> split_arguments(std::string_view text, const std::string& folder,
-                                         const std::vector<EnvironmentChange>& environment);
+                                         const std::vector<EnvironmentChange>& environment,
+                                         std::vector<Redirection>* redirections = nullptr);
 
-// Appends the NAME=VALUE, `export NAME=VALUE` and `unset NAME` lines of a dotenv file.
-void read_environment_file(const std::string& path, std::vector<EnvironmentChange>& changes);
+// "`symbol` needs a file".
+Error missing_file(std::string_view symbol);
 
 }  // namespace sonde

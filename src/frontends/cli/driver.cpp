@@ -57,8 +57,7 @@ int Driver::run() {
     session_->add_breakpoint(request, std::nullopt);
   }
   session_->choose_device(options_.program.device);
-  program_ = options_.attach_to ? session_->attach(*options_.attach_to)
-                                : session_->launch(options_.program);
+  program_ = options_.attach_to ? session_->attach(*options_.attach_to) : launch(options_.program);
   watch_for_hangs();
   for (;;) {
     loop_.run_until([this] {
@@ -73,6 +72,11 @@ int Driver::run() {
       take_turn();
     }
   }
+}
+
+ProcessId Driver::launch(Program program) {
+  const std::vector<Descriptor> files = redirect(options_.redirections, program.streams);
+  return session_->launch(program);
 }
 
 void Driver::watch_for_hangs() {
@@ -388,7 +392,7 @@ void Driver::launch_again() {
   program.strict_conditions = false;
   view_.message("Restarting the program.");
   terminal_.give_afresh();
-  program_ = session_->launch(program);
+  program_ = launch(std::move(program));
   watch_for_hangs();
 }
 

@@ -24,6 +24,7 @@ namespace sonde::cli {
 
 struct SessionOptions {
   Program program;
+  std::vector<Redirection> redirections;
   std::vector<BreakpointRequest> breakpoints;
   std::vector<std::string> commands;  // from -x
   std::vector<SetupCommand> setup;
@@ -54,6 +55,7 @@ class Driver : private Listener {
   void on_failure(const std::string& message, int code) override;
   void on_process(ProcessId id, bool alive) override;
 
+  ProcessId launch(Program program);
   void watch_for_hangs();
   void warn_of_library_match(const Breakpoint& breakpoint);
   [[nodiscard]] bool has_turn() const;

@@ -125,6 +125,7 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
   session.program = only_listens(options) ? commands::debug_options_for(request)
                                           : commands::program_for(request, current_environment());
   session.program.stop_on_entry |= !options.batch && session.breakpoints.empty();
+  session.redirections = request.redirections;
   session.program.hold_interrupts = !options.batch;
   session.program.strict_conditions = true;
   return session;

@@ -19,6 +19,7 @@
 #include "frontends/cli/run.h"
 #include "frontends/cli/tutorial.h"
 #include "frontends/dap/run.h"
+#include "frontends/mcp/server.h"
 
 namespace sonde::cli {
 namespace {
@@ -61,6 +62,7 @@ constexpr std::array subcommands = {
                "Run a rank under the front end that listens there"},
     Subcommand{"cc", cc::run, "cc ARG...", "Stand in for nvcc or hipcc, for the CPU device"},
     Subcommand{"dap", dap::run, "dap [--listen ADDRESS]", "Serve an editor"},
+    Subcommand{"mcp", mcp::run, "mcp", "Serve a coding assistant"},
     Subcommand{"tutorial", tutorial, "tutorial [--build] [FOLDER]", "Learn Sonde in ten minutes"},
     Subcommand{"help", show_help},
     Subcommand{"--version", show_version, "--version", "Show the version"},

@@ -6,32 +6,13 @@
 #include <span>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "frontends/commands/lanes.h"
 
 namespace sonde::commands {
 namespace {
 
 std::string name_in_block(std::size_t number, const Coordinates& size) {
   return to_string(thread_numbered(number, size));
-}
-
-// For each thread of the block, such as "stopped at ops.cu:9". A GPU lists none that has finished.
-std::vector<std::string> states_in_block(CommandContext& context, const ThreadRef& thread) {
-  const KernelThread& own = thread.kernel.value();
-  const Coordinates& size = own.launch.block;
-  std::vector<std::string> states(threads_in(size), "finished");
-  for (const RunningKernel& kernel : context.session().kernels(thread.process)) {
-    for (const KernelThreadRange& range : kernel.threads) {
-      if (kernel.launch.id != own.launch.id || range.block != own.block) continue;
-      const std::string place =
-          range.line > 0 ? fmt::format(" at {}:{}", base_name(range.file), range.line) : "";
-      const std::size_t end = std::min(number_in_block(range.last, size) + 1, states.size());
-      for (std::size_t at = number_in_block(range.first, size); at < end; ++at) {
-        states[at] = range.state + place;
-      }
-    }
-  }
-  return states;
 }
 
 }  // namespace
@@ -56,7 +37,7 @@ std::vector<Variable> list_warps(CommandContext& context) {
   const KernelThread& own = thread.kernel.value();
   const Coordinates& size = own.launch.block;
   const std::size_t width = own.launch.warp_size;
-  const std::vector<std::string> states = states_in_block(context, thread);
+  const std::vector<std::string> states = states_in_block(context.session(), thread.process, own);
   std::vector<Variable> rows;
   for (std::size_t first = 0; first < states.size(); first += width) {
     const std::size_t end = std::min(first + width, states.size());
@@ -78,7 +59,7 @@ std::vector<Variable> list_lanes(CommandContext& context) {
   const ThreadRef thread = current_kernel_thread(context);
   const KernelThread& own = thread.kernel.value();
   const std::size_t width = own.launch.warp_size;
-  const std::vector<std::string> states = states_in_block(context, thread);
+  const std::vector<std::string> states = states_in_block(context.session(), thread.process, own);
   const std::size_t first = number_in_block(own.thread, own.launch.block) / width * width;
   std::vector<Variable> rows;
   for (std::size_t at = first; at < std::min(first + width, states.size()); ++at) {

@@ -149,7 +149,8 @@ class Adapter {
                .runs_in_terminal = arguments.flag("supportsRunInTerminalRequest"),
                .starts_sessions = arguments.flag("supportsStartDebuggingRequest"),
                .pages_variables = arguments.flag("supportsVariablePaging"),
-               .takes_invalidated = arguments.flag("supportsInvalidatedEvent")};
+               .takes_invalidated = arguments.flag("supportsInvalidatedEvent"),
+               .takes_memory_events = arguments.flag("supportsMemoryEvent")};
     if (arguments.flag("supportsProgressReporting")) inbox_.enable_progress();
     initialized_ = true;
     Json capabilities = {{"exceptionBreakpointFilters", exception_filters()}};

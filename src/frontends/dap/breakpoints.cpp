@@ -59,6 +59,10 @@ Json Breakpoints::describe(const Entry& entry, const Breakpoint& breakpoint) {
 
 void Breakpoints::insert(Session& session, Entry& entry, const Requested& wanted) {
   entry.asked = wanted.request;
+  // A hit count starts again when the breakpoint is edited; the old one may be past it for good.
+  const bool can_add = wanted.refusal.empty();
+  if (can_add && !wanted.request.hit_condition.empty())
+    remove_from(session, std::exchange(entry.session_id, 0));
   try {
     if (entry.session_id == 0 && !wanted.refusal.empty())
       throw Error(ErrorCode::usage, wanted.refusal);

@@ -10,6 +10,7 @@ struct Client {
   bool starts_sessions = false;
   bool pages_variables = false;
   bool takes_invalidated = false;
+  bool takes_memory_events = false;
 };
 
 }  // namespace sonde::dap

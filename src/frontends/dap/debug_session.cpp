@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/child.h"
 #include "base/error.h"
@@ -40,6 +41,7 @@ const char* reason_for(const Stop& stop, std::optional<Location::Kind> breakpoin
 
 DebugSession::DebugSession(EventLoop& loop, Inbox& inbox, Outbox& outbox, const Client& client)
     : loop_(loop),
+      client_(client),
       inbox_(inbox),
       outbox_(outbox),
       children_(loop, inbox, outbox),
@@ -69,6 +71,8 @@ void DebugSession::open(Hooks hooks) {
   // If a core can't be opened, the last session stays.
   std::unique_ptr<Session> next = hooks.make_session(loop_, *this);
   close();
+  terminating_ = false;
+  memory_views_.clear();
   hooks_ = std::move(hooks);
   session_ = std::move(next);
   console_ = std::make_unique<commands::Console>(*session_, stops_, *view_);
@@ -88,6 +92,25 @@ void DebugSession::close() {
 void DebugSession::forget_stops() {
   stops_.clear();
   references_.clear();
+}
+
+void DebugSession::terminate() {
+  forget_stops();
+  terminating_ = true;
+  session_->terminate();
+}
+
+void DebugSession::note_memory_read(const std::string& reference, std::int64_t end) {
+  if (client_.takes_memory_events)
+    memory_views_[reference] = std::max(memory_views_[reference], end);
+}
+
+void DebugSession::invalidate_values(Outbox& outbox) {
+  if (client_.takes_invalidated)
+    outbox.event("invalidated", {{"areas", Json::array({"variables"})}});
+  // A view that is still open reads again, and so comes back.
+  for (const auto& [reference, end] : std::exchange(memory_views_, {}))
+    outbox.event("memory", {{"memoryReference", reference}, {"offset", 0}, {"count", end}});
 }
 
 void DebugSession::select_for_console(const NumberedFrame& frame) {
@@ -217,7 +240,8 @@ void DebugSession::on_exit(const Exit& exit) {
                             to_string(breakpoint.request.location), breakpoint.why_pending));
   }
   if (exit.signal != 0) {
-    outbox_.say(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
+    if (!terminating_ || exit.signal != SIGKILL)
+      outbox_.say(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
   } else if (exit.code != 0) {
     outbox_.say(fmt::format("The program exited with status {}.", exit.code));
   }

@@ -48,6 +48,10 @@ class DebugSession : private Listener {
   [[nodiscard]] ChildSessions& children() { return children_; }
   // The program has ended, or is about to.
   void forget_stops();
+  // Kills the program for the user, who then needs no report of the signal.
+  void terminate();
+  // Tells the editor that the stopped program's values may have changed.
+  void invalidate_values(Outbox& outbox);
 
   // Moves the console's focus if the editor's has moved, so that `up` holds for the next command.
   void select_for_console(const NumberedFrame& frame);
@@ -59,6 +63,8 @@ class DebugSession : private Listener {
   bool note_running(ProcessId process, StepContinuation continuation = {});
   // The same for every process that a command of the console's has let go, and it tells the editor.
   void catch_up_with_console();
+  // The editor has a view of this memory, which `invalidate_values` will refresh.
+  void note_memory_read(const std::string& reference, std::int64_t end);
   // To the session that shows the process.
   void tell(ProcessId process, const char* event, Json body);
   // Shows the stop again, from another frame or after a jump. `reason` replaces its own.
@@ -89,6 +95,7 @@ class DebugSession : private Listener {
   void update_feeds();
 
   EventLoop& loop_;
+  const Client& client_;
   Inbox& inbox_;
   Outbox& outbox_;
   Hooks hooks_;
@@ -99,6 +106,8 @@ class DebugSession : private Listener {
   References references_;
   std::map<ProcessId, StepContinuation> continuations_;
   std::map<Feed, std::set<Json>> feeds_;
+  std::map<std::string, std::int64_t> memory_views_;  // by reference, how far each has been read
+  bool terminating_ = false;
   int selected_frame_ = 0;
   std::string console_text_;
   std::unique_ptr<commands::View> view_;

@@ -63,7 +63,7 @@ void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<RequestH
     for (const ProcessInfo& process : debug_session_.session().processes()) {
       if (debug_session_.children().owner_of(process.id) != 0) continue;
       outbox_.event("continued", {{"threadId", process.id}, {"allThreadsContinued", true}});
-      outbox_.event("thread", {{"reason", "exited"}, {"threadId", process.id}});
+      replaced_.push_back(process.id);
     }
   }
   if (entry) {
@@ -143,6 +143,10 @@ void Lifecycle::begin() {
                             {"systemProcessId", process_},
                             {"isLocalProcess", !remote_},
                             {"startMethod", attach ? "attach" : "launch"}});
+  // Sent straight after `continued`, this would make VS Code drop that event and stay "Paused".
+  for (const ProcessId old : std::exchange(replaced_, {})) {
+    if (old != process_) outbox_.event("thread", {{"reason", "exited"}, {"threadId", old}});
+  }
   outbox_.event("thread", {{"reason", "started"}, {"threadId", process_}});
 }
 
@@ -156,6 +160,7 @@ ProcessId Lifecycle::launch() {
   Program program =
       commands::program_for(request, terminal_ ? terminal_->environment() : current_environment());
   program.streams = terminal_ ? terminal_->streams() : relay_->streams();
+  const std::vector<Descriptor> files = redirect(request.redirections, program.streams);
   program.own_session = true;
   program.stop_on_entry &= !entry_.no_debug;
   return debug_session_.session().launch(program);
@@ -219,8 +224,7 @@ void Lifecycle::flush_output() {
 
 void Lifecycle::terminate() {
   if (state_ == State::running) {
-    debug_session_.forget_stops();
-    debug_session_.session().terminate();
+    debug_session_.terminate();
   } else if (state_ != State::idle && state_ != State::ended) {
     fail("cancelled");
   }

@@ -74,6 +74,7 @@ class Lifecycle {
   bool remote_ = false;
   std::optional<RequestHeader> unanswered_;
   ProcessId process_ = 0;
+  std::vector<ProcessId> replaced_;  // by a restart, until the editor has been told
   bool set_up_ = false;
   bool detached_ = false;
   bool editor_left_ = false;

@@ -10,6 +10,15 @@ require("./workbench.cjs").run(async (vs, { place, python }) => {
     await page.keyboard.press("Shift+F5");
     await vs.ended();
   };
+  const restartKeeps = async (interpreter) => {
+    await vs.type("mark = 'old'");
+    await vs.see(".debug-variables .monaco-list-row", "mark");
+    await vs.command("Debug: Restart");
+    await page.locator(".debug-variables .monaco-list-row", { hasText: "mark" }).waitFor({ state: "hidden" });
+    await vs.stoppedAt(place);
+    await vs.type("'again in ' + __import__('sys').executable");
+    await vs.see(".repl .evaluation-result", `again in ${interpreter}`);
+  };
   for (const file of ["a.c", "a.hip", "a.pyx", "a.rs"]) await vs.clickGutter(`${file}:1`);
   await vs.command("Remove All Breakpoints");
   await vs.clickGutter(place);
@@ -19,6 +28,12 @@ require("./workbench.cjs").run(async (vs, { place, python }) => {
   await vs.type("__import__('sys').executable");
   await vs.see(".repl .evaluation-result", python);
   await vs.see(".repl", "have no effect here: django");
+  await restartKeeps(python);
+  await stop();
+
+  await debug("Plain");
+  await vs.stoppedAt(place);
+  await restartKeeps(python);
   await stop();
 
   await debug("Through a socket");

@@ -1,10 +1,12 @@
 // The walkthrough, as its steps say to take it.
+const assert = require("node:assert/strict");
+
 require("./workbench.cjs").run(async (vs) => {
   const { page } = vs;
   const steps = page.locator(".getting-started-step");
   const start = async (step, button) => {
     await steps.locator(".step-title", { hasText: step }).click();
-    await steps.getByRole("button", { name: button }).click();
+    await steps.getByRole("button", { name: button }).dblclick();
   };
   const press = async (key, ...places) => {
     for (const place of places) {
@@ -19,6 +21,8 @@ require("./workbench.cjs").run(async (vs) => {
 
   await start("A wrong number", "Debug the Blur");
   await vs.stoppedAt("main.py:13");
+  assert.equal(await page.locator(".debug-call-stack .session").count(), 0); // rows only for several
+  await vs.screenshot("walkthrough-start");
   await press("F11", "ops.cpp:8", "blur.cu:12");
   await press("F10", "blur.cu:14", "blur.cu:15", "blur.cu:16", "blur.cu:17", "blur.cu:18");
   await press("F11", "blur.cu:5");

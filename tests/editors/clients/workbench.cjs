@@ -81,6 +81,19 @@ class Workbench {
     await this.page.keyboard.press("Enter");
   }
 
+  async menu(selector, text, item) {
+    await this.page.locator(selector, { hasText: text }).first().click({ button: "right" });
+    await this.page.getByRole("menuitem", { name: item }).click({ delay: 200 });
+  }
+
+  /** Types where the keyboard is, once `selector` has it. */
+  async enter(selector, text) {
+    await this.page.locator(selector).waitFor();
+    await this.page.keyboard.press("Control+A");
+    await this.page.keyboard.insertText(text);
+    await this.page.keyboard.press("Enter");
+  }
+
   ended() {
     return this.page.locator(".debug-toolbar").waitFor({ state: "hidden" });
   }
@@ -97,7 +110,7 @@ exports.run = async (scenario) => {
     executablePath: setting.chromium,
     args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  const page = await browser.newPage({ viewport: setting.window ?? { width: 1280, height: 900 } });
   page.setDefaultTimeout(setting.patience * 1000);
   const workbench = new Workbench(page, setting);
   try {

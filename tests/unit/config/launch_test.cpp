@@ -95,8 +95,28 @@ TEST(LaunchEntry, VariablesOfAnEditorAreNotPassedOnAsText) {
 TEST(LaunchEntry, AStringOfArgumentsIsSplitAsByAShell) {
   EXPECT_THAT(split_arguments(R"(a\ b "c $V" '$V' "" --x=${V}y)", "/", {{"V", "v w"}}),
               ElementsAre("a b", "c v w", "$V", "", "--x=v wy"));
-  EXPECT_THAT(failure_of(R"("module": "m", "args": "a > log")"), HasSubstr("takes a shell"));
+  EXPECT_THAT(failure_of(R"("module": "m", "args": "a | log")"), HasSubstr("takes a shell"));
   EXPECT_THAT(failure_of(R"("module": "m", "args": "'a")"), HasSubstr("never closed"));
+}
+
+std::vector<std::string> redirections_in(const std::string& attributes) {
+  const Request request = entry_of(R"("module": "m", )" + attributes).request;
+  std::vector<std::string> words = request.arguments;
+  for (const auto& [symbol, path] : request.redirections)
+    words.push_back("[" + symbol + path + "]");
+  return words;
+}
+
+TEST(LaunchEntry, RedirectionsAreTakenOutOfTheArguments) {
+  EXPECT_THAT(redirections_in(R"("args": "a <in '>' >> 'x y' 2>&1 b")"),
+              ElementsAre("a", ">", "b", "[</w/in]", "[>>/w/x y]", "[2>&1]"));
+  EXPECT_THAT(redirections_in(R"("args": ["", "<", "in", "<b>", "2>", "/log"])"),
+              ElementsAre("", "<b>", "[</w/in]", "[2>/log]"));
+  EXPECT_THAT(redirections_in(R"("args": [">", "data"], "console": "internalConsole")"),
+              ElementsAre(">", "data"));
+  EXPECT_THAT(failure_of(R"("module": "m", "args": ["<"])"), HasSubstr("no one file"));
+  EXPECT_THAT(failure_of(R"("module": "m", "args": "a >")"), HasSubstr("no one file"));
+  EXPECT_THAT(failure_of(R"("module": "m", "args": "<<END")"), HasSubstr("takes a shell"));
 }
 
 TEST(LaunchEntry, TheLongestMappingOfWholePartsWins) {

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "frontends/commands/lanes.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/warps.h"
 #include "frontends/commands/words.h"
@@ -53,28 +54,6 @@ Outcome formatters(CommandContext& context, std::string_view text) {
   return {};
 }
 
-// In the thread's frame for the same function as the selected one.
-Value value_in(CommandContext& context, const FrameRef& focus, const Frame& selected,
-               const Coordinates& index, const std::string& expression) {
-  Session& session = context.session();
-  const std::string& function = selected.function;
-  try {
-    const ThreadRef thread =
-        session.focus(focus.thread, focus.thread.kernel.value_or(KernelThread{}).block, index);
-    const std::vector<Frame> frames = session.stack(thread);
-    const auto same = std::ranges::find(frames, function, &Frame::function);
-    if (same == frames.end()) return {.text = "<not in " + function + ">"};
-    Value value = session.evaluate({thread, static_cast<std::size_t>(same - frames.begin())},
-                                   expression, false);
-    // It may not have given the variable a value yet.
-    if (same->line != selected.line) value.text += fmt::format("  (at line {})", same->line);
-    return value;
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
-    return {.text = "<" + error.cause() + ">"};
-  }
-}
-
 Outcome lanes(CommandContext& context, std::string_view text) {
   if (text.empty()) {
     context.view().variables(list_lanes(context));
@@ -84,24 +63,11 @@ Outcome lanes(CommandContext& context, std::string_view text) {
   const bool whole_block = first == "--block";
   const std::string expression(whole_block ? rest : text);
   require(expression, "lanes", "an expression");
-  const FrameRef focus = context.focus();
-  if (!focus.thread.kernel || context.frame().kind != FrameKind::device) {
-    throw Error(ErrorCode::wrong_state, "the selected frame is not a kernel's",
-                "Stop in a kernel, or go `down` to one.");
-  }
-  context.session().evaluate(focus, expression, false);  // a mistake is reported once
-  const Coordinates& size = focus.thread.kernel->launch.block;
-  const Coordinates& own = focus.thread.kernel->thread;
-  const std::size_t all = threads_in(size);
-  const std::size_t width = whole_block ? all : focus.thread.kernel->launch.warp_size;
-  const std::size_t start = number_in_block(own, size) / width * width;
-  const Frame selected = context.frame();
   std::vector<Variable> rows;
-  for (std::size_t i = start; i < std::min(start + width, all); ++i) {
-    const Coordinates index = thread_numbered(i, size);
-    rows.push_back({to_string(index), value_in(context, focus, selected, index, expression)});
+  for (Lane& lane : read_lanes(context.session(), context.focus(), expression,
+                               {.whole_block = whole_block, .starts_threads = true})) {
+    rows.push_back({to_string(lane.thread), std::move(lane.value)});
   }
-  context.session().focus(focus.thread, focus.thread.kernel->block, own);
   context.view().variables(rows);
   return {};
 }

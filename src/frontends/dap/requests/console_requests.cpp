@@ -53,6 +53,11 @@ bool means_command(const Call& call, std::string_view line) {
   if (!std::ranges::all_of(word, is_completed_byte) || !Console::is_command(word)) return false;
   const auto frame = selected_frame(call);
   if (!frame) return true;
+  // Python's `del name`, which the command for breakpoints has no use for.
+  if (word == "del" && frame->frame.kind == FrameKind::python && !rest.empty() &&
+      std::isdigit(static_cast<unsigned char>(rest.front())) == 0) {
+    return false;
+  }
   // A mistyped variable must not step or end the program.
   if (rest.empty() && word.size() == 1) return false;
   if (rest.starts_with('=') || rest.substr(0, rest.find(' ')).ends_with('=')) {
@@ -93,8 +98,9 @@ void follow(const Call& call, const Outcome& outcome, const std::optional<FrameR
     call.lifecycle.let_go(std::nullopt);
   } else if (before && after &&
              (before->thread.thread != after->thread.thread ||
-              !same_kernel_thread(before->thread, after->thread))) {
-    call.debug_session.refocus(after->thread);
+              !same_kernel_thread(before->thread, after->thread) ||
+              before->index != after->index)) {
+    call.debug_session.refocus(FrameRef(*after));
   }
 }
 
@@ -115,21 +121,37 @@ Json run_command(const Call& call, std::string line) {
   return {{"result", text}, {"variablesReference", 0}};
 }
 
+Json evaluate_expression(const Call& call, const std::string& expression, bool may_run_code) {
+  const NumberedFrame frame = call.frame_or_top();
+  const Value value = call.session().evaluate(frame.place, expression, may_run_code);
+  call.lifecycle.flush_output();
+  return describe_value(call, frame, value, "result");
+}
+
+Json run_line(const Call& call, const std::string& text) {
+  const std::string_view line = trim(text);
+  if (line.starts_with(exec_prefix))
+    return run_command(call, std::string(trim(line.substr(exec_prefix.size()))));
+  return means_command(call, line) ? run_command(call, std::string(line))
+                                   : evaluate_expression(call, text, true);
+}
+
 Json evaluate(const Call& call) {
   const std::string expression = call.arguments.text("expression");
   const std::string context = call.arguments.text("context", "");
-  if (context == "repl") {
-    const std::string_view line = trim(expression);
-    if (line.starts_with(exec_prefix)) {
-      return run_command(call, std::string(trim(line.substr(exec_prefix.size()))));
-    }
-    if (means_command(call, line)) return run_command(call, std::string(line));
+  if (context != "repl") return evaluate_expression(call, expression, context != "hover");
+  // Any line may have changed a value, even one that then failed.
+  const auto invalidate = [&] {
+    if (call.current_stop() != nullptr) call.debug_session.invalidate_values(call.outbox);
+  };
+  try {
+    Json body = run_line(call, expression);
+    invalidate();
+    return body;
+  } catch (const Error&) {
+    invalidate();
+    throw;
   }
-  Session& session = call.session();
-  const NumberedFrame frame = call.frame_or_top();
-  const Value value = session.evaluate(frame.place, expression, context != "hover");
-  call.lifecycle.flush_output();
-  return describe_value(call, frame, value, "result");
 }
 
 // The members of what stands before the dot or arrow that ends `text`.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "frontends/commands/lanes.h"
 #include "frontends/dap/requests/handlers.h"
 
 namespace sonde::dap {
@@ -27,9 +28,15 @@ Json describe(Sources& sources, const KernelThreadRange& range) {
   return described;
 }
 
+// That of "frameId", or else the one that the editor shows first.
+ThreadRef thread_in(const Call& call) {
+  return call.arguments.has("frameId") ? call.frame_or_top().place.thread
+                                       : call.shown_frame().thread;
+}
+
 Json kernels(const Call& call) {
   Session& session = call.session();
-  const ThreadRef focus = call.shown_frame().thread;
+  const ThreadRef focus = thread_in(call);
   Json body = {{"kernels", Json::array()}, {"launches", Json::array()}};
   for (const RunningKernel& kernel : session.kernels(focus.process)) {
     Json& described = body["kernels"].emplace_back(describe(kernel.launch));
@@ -65,12 +72,22 @@ Coordinates coordinates(const Arguments& arguments, const char* name, Coordinate
 }
 
 Json focus(const Call& call) {
-  const ThreadRef from = call.shown_frame().thread;
+  const ThreadRef from = thread_in(call);
   if (!from.kernel) throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel");
   call.debug_session.refocus(
       call.session().focus(from, coordinates(call.arguments, "block", from.kernel->block),
                            coordinates(call.arguments, "thread", from.kernel->thread)));
   return {};
+}
+
+Json lanes(const Call& call) {
+  Json list = Json::array();
+  for (const commands::Lane& lane : commands::read_lanes(
+           call.session(), call.frame_or_top().place, call.arguments.text("expression"),
+           {.whole_block = call.arguments.flag("wholeBlock")})) {
+    list.push_back({{"thread", lane.thread}, {"value", lane.value.text}});
+  }
+  return {{"lanes", std::move(list)}};
 }
 
 }  // namespace
@@ -79,6 +96,7 @@ Handlers kernel_handlers() {
   return {
       {"sonde/kernels", Needs::program, kernels},
       {"sonde/focus", Needs::program, focus},
+      {"sonde/lanes", Needs::program, lanes},
   };
 }
 

@@ -1,13 +1,23 @@
+#include <algorithm>
+#include <filesystem>
+
 #include "base/error.h"
 #include "frontends/dap/requests/handlers.h"
 
 namespace sonde::dap {
 namespace {
 
+// With a command such as `ssh HOST sonde dap`, this is the only sign of being on another machine.
+bool maps_to_other_folders(const LaunchEntry& entry) {
+  return std::ranges::any_of(entry.path_mappings, [](const PathMapping& mapping) {
+    std::error_code missing;
+    return !std::filesystem::equivalent(mapping.editor, mapping.program, missing);
+  });
+}
+
 Json launch_or_attach(const Call& call) {
   LaunchEntry entry = read_editor_entry(call.arguments.json(), call.header.command == "attach");
-  // A command such as `ssh HOST sonde dap` gives no other sign of being far away.
-  const bool remote = call.remote || call.arguments.has("adapter") || !entry.path_mappings.empty();
+  const bool remote = call.remote || call.arguments.has("adapter") || maps_to_other_folders(entry);
   if (call.client.starts_sessions) {
     call.debug_session.children().enable(call.header.command, call.arguments.json());
   }
@@ -30,8 +40,13 @@ Json restart(const Call& call) {
     throw Error(ErrorCode::wrong_state, "the program has not started yet");
   }
   std::optional<LaunchEntry> entry;
-  if (call.arguments.has("arguments") && call.lifecycle.entry().attach_to == 0) {
-    entry = read_editor_entry(call.arguments.object("arguments").json(), false);
+  // VS Code rereads the entry from launch.json. If that one is for another debugger, it lacks what
+  // was filled in for Sonde at the first start, such as the interpreter.
+  const LaunchEntry& first = call.lifecycle.entry();
+  const Arguments reread = call.arguments.object("arguments");
+  if (call.arguments.has("arguments") && first.attach_to == 0 &&
+      reread.text("type", first.type.c_str()) == first.type) {
+    entry = read_editor_entry(reread.json(), false);
   }
   call.lifecycle.restart(std::move(entry), call.header);
   return answered_later();

@@ -22,6 +22,10 @@ Json read_memory(const Call& call) {
   const Address address = call.arguments.address("memoryReference");
   const std::size_t count = std::min(call.arguments.size("count"), most_bytes);
   const std::string bytes = call.session().read_memory(stopped_process(call), address, count);
+  const std::string reference = call.arguments.text("memoryReference");
+  const Json start = {{"memoryReference", reference}};
+  const Address end = address + count - Arguments(start).address("memoryReference");
+  call.debug_session.note_memory_read(reference, static_cast<std::int64_t>(end));
   Json body = {{"address", memory_reference(address)}, {"data", to_base64(bytes)}};
   if (bytes.size() < count) {
     // The next page may be readable again.
@@ -36,9 +40,7 @@ Json write_memory(const Call& call) {
   if (!bytes) throw Error(ErrorCode::usage, "\"data\" must be base64");
   call.session().write_memory(stopped_process(call), call.arguments.address("memoryReference"),
                               *bytes);
-  if (call.client.takes_invalidated) {
-    call.outbox.event("invalidated", {{"areas", Json::array({"variables"})}});
-  }
+  call.debug_session.invalidate_values(call.outbox);
   return {{"bytesWritten", bytes->size()}};
 }
 

@@ -96,6 +96,7 @@ Json variables(const Call& call) {
 
 Json assign(const Call& call, const NumberedFrame& frame, const std::string& target) {
   const Value value = call.session().assign(frame.place, target, call.arguments.text("value"));
+  call.debug_session.invalidate_values(call.outbox);
   return describe_value(call, frame, value, "value");
 }
 
