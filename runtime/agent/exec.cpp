@@ -15,7 +15,6 @@
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/plain_tools.h"
-#include "runtime/agent/python/python.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
 
@@ -97,7 +96,7 @@ int replace_image(List environment, Start start) {
   const bool followed = is_followed();
   if (followed) report({.event = Event::replacing_image});
   const int result = with_agent(environment, start);
-  if (followed) introduce(Event::started, python::is_running());
+  if (followed) report({.event = Event::exec_failed});
   return result;
 }
 

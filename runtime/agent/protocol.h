@@ -173,9 +173,10 @@ struct FailedImport {
 };
 
 enum class Event : std::uint8_t {
-  started,             // `landmarks`
-  forked,              // `landmarks`, `python_running`
-  replacing_image,     // an exec follows
+  started,          // `landmarks`
+  forked,           // `landmarks`, `python_running`
+  replacing_image,  // an exec follows
+  exec_failed,
   libraries_changed,   // `new_code`, if that is the whole change
   crashed,             // `crash`
   device,              // `address`: the CPU device's event

@@ -19,10 +19,9 @@ constexpr std::string_view preload_prefix = "LD_PRELOAD=";
 }  // namespace
 
 std::vector<std::string> Preload::environment_for(const Program& program,
-                                                  const SessionState& context) {
+                                                  const Settings& settings) {
   std::string path = support_folder() + "/" +
-                     (context.vendor != Vendor::none || context.sanitizer ? launches::library_name
-                                                                          : agent::library_name);
+                     (settings.records_launches ? launches::library_name : agent::library_name);
   if (!is_regular_file(path)) {
     throw Error(ErrorCode::system, "Sonde's agent is missing: " + path,
                 "Build or install Sonde again.");
@@ -41,9 +40,9 @@ std::vector<std::string> Preload::environment_for(const Program& program,
     environment.push_back(std::string(preload_prefix) + path);
   }
   environment.push_back(fmt::format(
-      "{}={}:{}:{}{}", agent::settings_variable, getpid(), context.server.name(),
+      "{}={}:{}:{}{}", agent::settings_variable, getpid(), settings.socket,
       program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
-  if (context.sanitizer) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
+  if (settings.is_sanitized) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
   return environment;
 }
 

@@ -102,6 +102,7 @@ BreakpointId BreakpointTable::add(const BreakpointRequest& request) {
   check(request);
   const BreakpointId id = ++last_id_;
   entries_[id].breakpoint = unbound_breakpoint(id, request);
+  touch();
   return id;
 }
 
@@ -110,10 +111,17 @@ void BreakpointTable::change(BreakpointId id, const BreakpointRequest& request) 
   check(request);
   entries_[id].breakpoint.request = request;
   entries_[id].breakpoint.request.location = location;
+  touch();
 }
 
 void BreakpointTable::remove(BreakpointId id) {
   entries_.erase(entry(id).breakpoint.id);
+  touch();
+}
+
+void BreakpointTable::retire(BreakpointId id) {
+  remove(id);
+  on_retire(id);
 }
 
 std::string BreakpointTable::why_pending(const Entry& entry) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <set>
@@ -15,11 +16,21 @@ class BreakpointTable {
  public:
   // Called when one binds, moves or comes unbound.
   std::function<void(BreakpointId)> on_change;
+  // Called by `retire`.
+  std::function<void(BreakpointId)> on_retire;
+  // Told of a condition or message that a layer can't parse.
+  std::function<void(BreakpointId, const std::string& problem)> on_malformed;
+
+  // Grows with each change that a process must catch up with.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  void touch() { ++version_; }
 
   // These throw ErrorCode::usage.
   BreakpointId add(const BreakpointRequest& request);
   void change(BreakpointId id, const BreakpointRequest& request);
   void remove(BreakpointId id);
+  // Removes one that the user has not asked to remove, such as a temporary one.
+  void retire(BreakpointId id);
   [[nodiscard]] Breakpoint get(BreakpointId id) const;
 
   [[nodiscard]] std::vector<Breakpoint> all() const;
@@ -54,6 +65,7 @@ class BreakpointTable {
   [[nodiscard]] std::string why_pending(const Entry& entry) const;
 
   std::map<BreakpointId, Entry> entries_;
+  std::uint64_t version_ = 0;
   BreakpointId last_id_ = 0;
   std::set<std::string> stripped_;
   std::string python_problem_;

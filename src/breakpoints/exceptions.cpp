@@ -105,33 +105,28 @@ bool is_for_backward(const Breakpoint& breakpoint) {
          });
 }
 
-bool is_in_backward(const Stack& stack) {
-  return std::ranges::any_of(stack.frames, [](const StackFrame& frame) {
-    return frame.shown.function.starts_with("torch::autograd::Engine::evaluate_function");
-  });
-}
-
-std::vector<agent::PythonCatch> python_catches(const SessionState& context,
-                                               std::optional<int> rank) {
+std::vector<agent::PythonCatch> python_catches(const BreakpointTable& table,
+                                               const Inferior& inferior) {
   std::vector<agent::PythonCatch> catches;
   bool by_default = true;
-  for (const Breakpoint& breakpoint : context.table.listed()) {
+  for (const Breakpoint& breakpoint : table.listed()) {
     const BreakpointRequest& request = breakpoint.request;
     const std::optional<Moment> moment = moment_of(request.location);
     by_default = by_default && moment != Moment::uncaught;
-    if (!moment || !request.enabled || !request.location.holds_in(rank)) continue;
+    if (!moment || !request.enabled || !request.location.holds_in(inferior.rank_mark.rank))
+      continue;
     catches.push_back({breakpoint.id, *moment, request.location.name, request.condition,
-                       !context.user_code.just_my_code()});
+                       !inferior.user_code.just_my_code()});
   }
-  if (std::ranges::any_of(context.table.listed(), is_for_backward))
+  if (std::ranges::any_of(table.listed(), is_for_backward))
     catches.push_back({.moment = Moment::backward});
   if (by_default) catches.push_back({.moment = Moment::uncaught});
   return catches;
 }
 
 std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& inferior,
-                                      Hits& hits) {
-  const std::vector<BreakpointId> stopping = hits.in_python(request.hits);
+                                      BreakpointPolicy& policy) {
+  const std::vector<BreakpointId> stopping = policy.stopping(request.hits);
   if (stopping.empty() && std::ranges::count(request.hits, 0, &agent::Hit::breakpoint) == 0) {
     return std::nullopt;
   }
@@ -158,7 +153,7 @@ std::vector<Address> throwing_entries(const Location& location, Module& module) 
 std::optional<std::string> describe_throw(const Location& location, Inferior& inferior,
                                           ThreadId thread) {
   if (location.caught == Caught::panic) return "a Rust panic";
-  const Registers& registers = inferior.tracer->registers(thread).general;
+  const Registers& registers = inferior.registers(thread).general;
   const values::Thrown thrown =
       values::read_thrown(inferior.memory, registers.argument(0), registers.argument(1));
   const auto is_named = [&](std::string_view wanted) {

@@ -5,16 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "breakpoints/hits.h"
+#include "breakpoints/breakpoint_policy.h"
+#include "inferior/inferior.h"
+#include "inferior/stop_info.h"
 
 namespace sonde {
 
 // With no `catch uncaught` in the table, enabled or not, every uncaught exception stops.
-std::vector<agent::PythonCatch> python_catches(const SessionState& context,
-                                               std::optional<int> rank);
+std::vector<agent::PythonCatch> python_catches(const BreakpointTable& table,
+                                               const Inferior& inferior);
 // For the agent's `raised`. Nothing if the thread goes on.
 std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& inferior,
-                                      Hits& hits);
+                                      BreakpointPolicy& policy);
 
 // Where the module throws or panics.
 std::vector<Address> throwing_entries(const Location& location, Module& module);
@@ -25,6 +27,5 @@ std::optional<std::string> describe_throw(const Location& location, Inferior& in
 // Whether it has bound in native code that seems part of PyTorch's backward pass, so that forward
 // lines are worth recording. The agent judges Python's sites by itself.
 bool is_for_backward(const Breakpoint& breakpoint);
-bool is_in_backward(const Stack& stack);
 
 }  // namespace sonde

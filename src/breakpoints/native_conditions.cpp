@@ -1,7 +1,5 @@
 #include "breakpoints/native_conditions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -12,24 +10,12 @@ namespace sonde {
 std::string NativeConditions::problem_at(const Sites::Bound& site, const std::string& condition) {
   // Its names are known only in a frame.
   if (CythonMap::is_source(site.place.site.file)) return {};
-  gdb::Tracer& tracer = *inferior_.tracer;
-  tracer.load_symbols(*site.module, site.module == inferior_.modules().executable());
-  if (inferior_.cpu_runtime() != nullptr)
-    tracer.load_symbols(*inferior_.cpu_runtime()->runtime(), false);
-  const gdb::Answer answer = tracer.client().run(fmt::format(
-      "-break-insert -d -c {} *{:#x}", gdb::mi_quote(condition), site.place.site.address));
-  if (!answer.error.empty()) return answer.error;
-  // Where gdb 13 refuses the breakpoint, cuda-gdb only warns; but it refuses the condition alone.
-  const int number = answer.fields["bkpt"]["number"].number();
-  return tracer.client()
-      .run_all({fmt::format("-break-condition {} {}", number, gdb::mi_quote(condition)),
-                fmt::format("-break-delete {}", number)})
-      .front()
-      .error;
+  inferior_.load_symbols(*site.module, true);
+  return inferior_.backend->check_condition(site.place.site.address, condition);
 }
 
 void NativeConditions::check(const Sites& sites, bool refuse_unknown_names) {
-  for (const Breakpoint& breakpoint : context_.table.listed()) {
+  for (const Breakpoint& breakpoint : table_.listed()) {
     const std::string& condition = breakpoint.request.condition;
     // A name can bind in Python too, and the condition may be meant for that.
     const bool only_native = breakpoint.request.location.kind == Location::Kind::line ||
@@ -45,7 +31,7 @@ void NativeConditions::check(const Sites& sites, bool refuse_unknown_names) {
     });
     const bool refused = contains(problem, "syntax error") ||
                          (refuse_unknown_names && contains(problem, "in current context"));
-    if (fits_nowhere && refused) context_.on_malformed(breakpoint.id, problem);
+    if (fits_nowhere && refused) table_.on_malformed(breakpoint.id, problem);
   }
 }
 

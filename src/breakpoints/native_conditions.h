@@ -4,15 +4,15 @@
 #include <string>
 
 #include "breakpoints/sites.h"
-#include "control/session_state.h"
 
 namespace sonde {
 
-// Has gdb read each condition where it has bound, so that a slip is found then and not hours later.
+// Has the back end parse each condition where it has bound, so that a slip is found then and not
+// hours later.
 class NativeConditions {
  public:
-  NativeConditions(SessionState& context, Inferior& inferior)
-      : context_(context), inferior_(inferior) {}
+  NativeConditions(Inferior& inferior, BreakpointTable& table)
+      : inferior_(inferior), table_(table) {}
 
   // Needs a halted process. An unknown name is refused only when the user is there to correct it;
   // otherwise it stops the program at the first hit, as it does in Python.
@@ -21,8 +21,8 @@ class NativeConditions {
  private:
   std::string problem_at(const Sites::Bound& site, const std::string& condition);
 
-  SessionState& context_;
   Inferior& inferior_;
+  BreakpointTable& table_;
   std::map<BreakpointId, std::string> checked_;
 };
 

@@ -102,7 +102,7 @@ bool Sites::is_outdated(const Bound& bound) const {
 void Sites::lift(Bound& bound) {
   if (!std::exchange(bound.planted, false)) return;
   const Address address = bound.place.site.address;
-  inferior_.tracer->remove_breakpoint(bound.on_pad ? CpuRuntime::host_exit(address) : address);
+  inferior_.backend->remove_breakpoint(bound.on_pad ? CpuRuntime::host_exit(address) : address);
   if (bound.on_pad && inferior_.cpu_runtime() != nullptr)
     inferior_.cpu_runtime()->disarm(address, bound.condition);
 }
@@ -117,7 +117,7 @@ void Sites::plant() {
     // A line of a kernel's source may be run by host threads too, and those pass through the pad.
     bound.on_pad = inferior_.cpu_runtime() != nullptr &&
                    inferior_.cpu_runtime()->arm(*bound.module, address, bound.condition);
-    inferior_.tracer->add_breakpoint(bound.on_pad ? CpuRuntime::host_exit(address) : address);
+    inferior_.backend->add_breakpoint(bound.on_pad ? CpuRuntime::host_exit(address) : address);
     bound.planted = true;
   }
 }
@@ -143,13 +143,14 @@ std::vector<Sites::Bound> Sites::of(BreakpointId breakpoint) const {
   return found;
 }
 
-std::vector<Sites::Bound> Sites::at(Address pc) const {
+std::vector<Sites::Bound> Sites::at(Address pc, bool with_pad_ahead) const {
   std::vector<Bound> found;
   const Address pad = pc - CpuRuntime::host_exit(0);
   for (auto each = bound_.lower_bound(pad); each != bound_.end() && each->first <= pc; ++each) {
     const Bound& bound = each->second;
-    if (bound.planted && (each->first == pc || (each->first == pad && bound.on_pad)))
-      found.push_back(bound);
+    const bool is_here =
+        each->first == pc ? !bound.on_pad || with_pad_ahead : each->first == pad && bound.on_pad;
+    if (bound.planted && is_here) found.push_back(bound);
   }
   return found;
 }

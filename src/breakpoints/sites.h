@@ -34,8 +34,9 @@ class Sites {
   [[nodiscard]] bool any_unplanted() const;
   [[nodiscard]] bool any_planted() const;
 
-  // Those that stop a host thread at `pc`, or any thread on the pad at `pc`.
-  [[nodiscard]] std::vector<Bound> at(Address pc) const;
+  // Those that a thread at `pc` has hit. A pad that starts at `pc` stops the thread by itself once
+  // it goes on, so its sites count only `with_pad_ahead`.
+  [[nodiscard]] std::vector<Bound> at(Address pc, bool with_pad_ahead) const;
   [[nodiscard]] std::vector<Bound> of(BreakpointId breakpoint) const;
 
  private:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "backend/gdb/values.h"
 #include "base/error.h"
 #include "inspect/native_values.h"
 
@@ -26,25 +25,14 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
                 "Select a C++ or kernel frame, or use a breakpoint with a condition.");
   }
   const std::string& expression = request.location.name;
-  const char* command = request.access == WatchAccess::write  ? "watch"
-                        : request.access == WatchAccess::read ? "rwatch"
-                                                              : "awatch";
   Address address = 0;
-  gdb::Answer answer;
-  gdb::Tracer& tracer = *inferior_.tracer;
-  inferior_.in_frame(ref, [&](gdb::FrameView& frame) {
-    NativeValues native(inferior_);
-    const std::string in_c = native.for_gdb(ref, frame, expression);
-    native.release();
-    gdb::Values values(tracer);
-    address = values.evaluate(frame, fmt::format("(char*)&({})", in_c), false).address.value_or(0);
-    values.release();
-    const std::string line = fmt::format("{} -location ({})", command, in_c);
-    answer = frame.run({gdb::console_command(line, frame.options())}, false).front();
+  std::optional<int> number;
+  inferior_.in_frame(ref, [&](NativeFrame& frame) {
+    const std::string in_c = NativeValues(inferior_).for_gdb(ref, frame, expression);
+    address = frame.evaluate(fmt::format("(char*)&({})", in_c), false).address.value_or(0);
+    number = frame.watch(in_c, request.access);
   });
-  const std::optional<int> number = tracer.take_new_watchpoint();
-  if (!number || !answer.error.empty()) {
-    if (number) tracer.remove_watchpoint(*number);
+  if (!number) {
     throw Error(ErrorCode::unsupported, fmt::format("the processor can't watch '{}'", expression),
                 "It watches four places of up to eight bytes each: delete a watchpoint, or watch "
                 "one member or element.");
@@ -58,35 +46,33 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
     }
   }
   if (watch.home && watch.home->return_address != 0)
-    tracer.add_breakpoint(watch.home->return_address);
-  context_.table.add_site(
-      id, {shown.kind, inferior_.id, shown.function, shown.file, shown.line, address});
+    inferior_.backend->add_breakpoint(watch.home->return_address);
+  table_.add_site(id, {shown.kind, inferior_.id, shown.function, shown.file, shown.line, address});
 }
 
 bool Watchpoints::any_removed() const {
-  return std::ranges::any_of(watches_,
-                             [&](const auto& each) { return !context_.table.has(each.first); });
+  return std::ranges::any_of(watches_, [&](const auto& each) { return !table_.has(each.first); });
 }
 
 void Watchpoints::drop_removed() {
   std::erase_if(watches_, [&](const auto& each) {
-    if (context_.table.has(each.first)) return false;
-    inferior_.tracer->remove_watchpoint(each.second.number);
-    if (each.second.home) inferior_.tracer->remove_breakpoint(each.second.home->return_address);
+    if (table_.has(each.first)) return false;
+    inferior_.backend->remove_watchpoint(each.second.number);
+    if (each.second.home) inferior_.backend->remove_breakpoint(each.second.home->return_address);
     return true;
   });
 }
 
 void Watchpoints::expire(BreakpointId id) {
-  context_.notice(fmt::format("Watchpoint {} is deleted: the frame that had {} has returned.", id,
-                              context_.table.get(id).request.location.name));
-  context_.retire(id);
+  notifier_.notice(fmt::format("Watchpoint {} is deleted: the frame that had {} has returned.", id,
+                               table_.get(id).request.location.name));
+  table_.retire(id);
 }
 
 void Watchpoints::notice_return(ThreadId thread, Address pc) {
   for (const auto& [id, watch] : watches_) {
-    if (watch.home && watch.home->return_address == pc && context_.table.has(id) &&
-        watch.home->cfa == inferior_.tracer->registers(thread).general.sp()) {
+    if (watch.home && watch.home->return_address == pc && table_.has(id) &&
+        watch.home->cfa == inferior_.registers(thread).general.sp()) {
       expire(id);
     }
   }
@@ -106,12 +92,12 @@ bool Watchpoints::is_live(const Home& home) {
   return false;
 }
 
-std::optional<StopInfo> Watchpoints::examine(const gdb::Halt& halt, Hits& hits) {
+std::optional<StopInfo> Watchpoints::examine(const Halt& halt, NativeHits& hits) {
   const auto found = std::ranges::find_if(
       watches_, [&](const auto& each) { return each.second.number == halt.number; });
-  if (found == watches_.end() || !context_.table.has(found->first)) return std::nullopt;
+  if (found == watches_.end() || !table_.has(found->first)) return std::nullopt;
   const BreakpointId id = found->first;
-  const std::string expression = context_.table.get(id).request.location.name;
+  const std::string expression = table_.get(id).request.location.name;
   if (found->second.home && !is_live(*found->second.home)) {
     expire(id);
     return std::nullopt;

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "breakpoints/hits.h"
+#include "breakpoints/native_hits.h"
 
 namespace sonde {
 
@@ -11,14 +11,16 @@ namespace sonde {
 // expression named when it was made.
 class Watchpoints {
  public:
-  Watchpoints(SessionState& context, Inferior& inferior) : context_(context), inferior_(inferior) {}
+  Watchpoints(Inferior& inferior, BreakpointTable& table, Notifier& notifier)
+      : inferior_(inferior), table_(table), notifier_(notifier) {}
 
   void add(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
+  [[nodiscard]] bool empty() const { return watches_.empty(); }
   [[nodiscard]] bool any_removed() const;
   void drop_removed();
   // Deletes those whose frame the thread has just returned from.
   void notice_return(ThreadId thread, Address pc);
-  std::optional<StopInfo> examine(const gdb::Halt& halt, Hits& hits);
+  std::optional<StopInfo> examine(const Halt& halt, NativeHits& hits);
 
  private:
   // The frame that a watched variable lives in.
@@ -35,8 +37,9 @@ class Watchpoints {
   void expire(BreakpointId id);
   bool is_live(const Home& home);
 
-  SessionState& context_;
   Inferior& inferior_;
+  BreakpointTable& table_;
+  Notifier& notifier_;
   std::map<BreakpointId, Watch> watches_;
 };
 

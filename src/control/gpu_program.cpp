@@ -32,17 +32,17 @@ void renew_kept_sources(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Program program_for_gpu(Program program, const SessionState& context) {
-  if (context.vendor == Vendor::none && !context.sanitizer) return program;
+Program program_for_gpu(Program program, const SessionState& session) {
+  if (session.vendor == Vendor::none && !session.sanitizer) return program;
   if (const std::string folder = launches::kept_sources_folder(); !folder.empty()) {
     renew_kept_sources(folder);
     // A kernel from CuPy's usual cache is not compiled again, and so has no lines.
     set_default(program.environment, "CUPY_CACHE_DIR", folder + "/cupy");
   }
-  if (!context.sanitizer) return program;
+  if (!session.sanitizer) return program;
   // In PyTorch's pool, an overrun lands in another tensor.
   set_default(program.environment, "PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
-  program.arguments = context.sanitizer->command_for(program.path, program.arguments);
+  program.arguments = session.sanitizer->command_for(program.path, program.arguments);
   program.path = program.arguments.front();
   return program;
 }

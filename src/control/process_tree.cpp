@@ -11,6 +11,8 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "control/gpu_program.h"
+#include "control/plans/entry_plan.h"
+#include "control/plans/pause_plan.h"
 #include "device/cuda/sanitizer.h"
 #include "target/lineage.h"
 #include "target/permission.h"
@@ -21,8 +23,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto time_between_rounds = 500ms;
-constexpr int idle_rounds_allowed = 4;
+constexpr auto time_between_checks = 500ms;
+constexpr int idle_checks_allowed = 4;
 // A child that was started just before the program's end needs this long to say who it is.
 constexpr auto time_to_speak_up = 500ms;
 // Helpers, such as multiprocessing's resource tracker, end within this time of the program.
@@ -32,22 +34,20 @@ constexpr long pidfd_open_call = 434;
 
 }  // namespace
 
-ProcessTree::ProcessTree(SessionState& context) : context_(context) {
-  context.collect_calls = [this] { collect_calls(); };
-  context.make_tracer = [this] {
-    if (spare_tracer_) return std::move(spare_tracer_);
-    auto tracer = std::make_unique<gdb::Tracer>(gdb_);
-    // An agent that was loaded late doesn't hear of an exec.
-    if (is_attached_) {
-      tracer->catch_exec(
-          [this] { exec_timer_ = context_.loop.after(0ms, [this] { follow_execs(); }); });
-    }
-    return tracer;
+Process* ProcessTree::Member::live() const {
+  return process && process->state() != ProcessState::replacing_image ? process.get() : nullptr;
+}
+
+ProcessTree::ProcessTree(SessionState& session) : session_(session) {
+  session.connector = &connector_;
+  session.serve_processes = [this] { serve_while_waiting(); };
+  session.resume_descendants = [this](ProcessId caller, Clock::time_point since) {
+    resume_descendants(caller, since);
   };
-  call_input_ = context.loop.on_readable(context.server.fd(), [this] {
-    collect_calls();
-    dispatch_calls();
-  });
+  connector_.on_exec = [this] {
+    exec_timer_ = session_.loop.after(0ms, [this] { follow_execs(); });
+  };
+  call_input_ = session.loop.on_readable(session.server.fd(), [this] { serve(); });
 }
 
 ProcessTree::~ProcessTree() {
@@ -60,22 +60,25 @@ ProcessTree::~ProcessTree() {
 
 void ProcessTree::use_device(std::string_view device, bool check) {
   const DeviceChoice choice = choose_device(device, check);
-  if (!choice.sanitizer.empty()) context_.sanitizer = std::make_shared<Sanitizer>(choice.sanitizer);
-  gdb_ = choice.gdb;
-  context_.vendor = choice.vendor;
-  if (!choice.notice.empty()) context_.notice(choice.notice);
+  if (!choice.sanitizer.empty()) session_.sanitizer = std::make_shared<Sanitizer>(choice.sanitizer);
+  connector_.use(choice.gdb);
+  session_.vendor = choice.vendor;
+  if (!choice.notice.empty()) session_.notifier.notice(choice.notice);
 }
 
 ProcessId ProcessTree::launch(const Program& asked) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   use_device(asked.device, asked.check);
-  const Program program = program_for_gpu(asked, context_);
+  const Program program = program_for_gpu(asked, session_);
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
   const bool takes_agent = !file || file->is_dynamic();
+  const bool is_sanitized = session_.sanitizer != nullptr;
+  const Preload::Settings settings{session_.server.name(),
+                                   session_.vendor != Vendor::none || is_sanitized, is_sanitized};
   root_ = start_child({.program = program.path,
                        .arguments = program.arguments,
-                       .environment = takes_agent ? preload_.environment_for(program, context_)
+                       .environment = takes_agent ? preload_.environment_for(program, settings)
                                                   : program.environment,
                        .folder = program.folder,
                        .streams = program.streams,
@@ -85,42 +88,89 @@ ProcessId ProcessTree::launch(const Program& asked) {
                        .stop_after_exec = !takes_agent});
   follow(root_);
   allow_many_descriptors();
-  // It takes longer to start than most programs take to reach a breakpoint.
-  spare_tracer_ = std::make_unique<gdb::Tracer>(gdb_);
-  if (!takes_agent) get(root_)->guarded([&] { get(root_)->start_traced(); });
+  connector_.start_spare();
+  if (takes_agent) return root_;
+  Process& process = add_process(root_);
+  const auto wake = [&] {
+    kill(root_, SIGCONT);
+    EntryPlan::push_if_wanted(process.image());
+  };
+  process.start(wake, false);
   return root_;
 }
 
 ProcessId ProcessTree::attach(ProcessId id) {
+  if (core_) {
+    for (const std::string& warning : core_->warnings) session_.notifier.notice(warning);
+    core_->process->enter_stop(core_->stop);
+    return root_;
+  }
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   id = check_reachable(id);
   use_device(device_to_attach, false);
-  const auto image = std::make_shared<Process>(context_, id);
   root_ = id;
   is_attached_ = true;
-  context_.server.admit(id);
+  session_.server.admit(id);
   follow(id);
-  members_[id].image = image;
-  image->start_attached(false, true);
+  Process& process = add_process(id);
+  try {
+    start_attached(process, false, true);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::tracer_lost)
+      process.image().attachment->mend_after_lost_tracer();
+    if (error.code() != ErrorCode::attach_denied) throw;
+    throw explain_refusal(trace_facts(id), error.cause());
+  }
   return id;
+}
+
+void ProcessTree::start_attached(Process& process, bool after_exec, bool wants_stop) {
+  ProgramImage& image = process.image();
+  image.attachment =
+      std::make_unique<Attachment>(session_, image.inferior, image.runner, image.python);
+  const auto prepare = [&] {
+    image.inferior.backend->halt_at_library_changes();
+    if (after_exec) image.attachment->run_to_entry();
+    // With the agent, a thread that is running Python can be stopped where Python can be evaluated.
+    if (image.attachment->is_running_python()) image.attachment->load_agent();
+    if (wants_stop) image.plans.push(std::make_shared<PausePlan>(image));
+  };
+  process.start(prepare, !after_exec);
+}
+
+void ProcessTree::open_core(const CoreRequest& core, const std::string& gpu_core) {
+  core_ = open_core_process(session_, core, gpu_core);
+  root_ = core_->process->inferior().id;
+  members_[root_].process = core_->process;
+  members_[root_].number = 1;
+}
+
+Process& ProcessTree::add_process(ProcessId id) {
+  Member& member = members_[id];
+  member.process =
+      std::make_shared<Process>(session_, std::make_unique<Inferior>(id, session_.user_code));
+  member.process->image().stops_on_entry = std::exchange(member.owes_step, false);
+  return *member.process;
 }
 
 void ProcessTree::follow(ProcessId id) {
   Member& member = members_[id];
   if (member.number == 0) member.number = ++last_number_;
   if (!member.end) member.handle = Descriptor(static_cast<int>(syscall(pidfd_open_call, id, 0)));
-  if (!round_timer_)
-    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
+  if (!check_timer_)
+    check_timer_ = session_.loop.after(time_between_checks, [this] { check_backends(); });
   const auto check = [this, id] { check_end(id); };
   // A kernel before 5.3 has no descriptor for a process.
-  member.end = member.handle ? context_.loop.on_readable(member.handle.get(), check)
-                             : context_.loop.after(50ms, check);
+  member.end = member.handle ? session_.loop.on_readable(member.handle.get(), check)
+                             : session_.loop.after(50ms, check);
 }
 
-// A kernel's fault is no signal, though its status is that of SIGABRT.
-void ProcessTree::note_doom(const Process& root) {
-  const std::optional<int> status = root.doom();
-  if (status && !root_doom_) root_doom_ = {*status, root.has_kernel_faulted() ? 0 : *status - 128};
+// Sonde kills a program that is stopped at a crash or a fault, and its status is to be theirs.
+void ProcessTree::note_fatal_status() {
+  const auto root = members_.find(root_);
+  const StopInfo* stop =
+      root != members_.end() && root->second.process ? root->second.process->stop() : nullptr;
+  if (stop != nullptr && stop->is_fatal() && !fatal_status_) fatal_status_ = stop->fatal_status;
 }
 
 void ProcessTree::check_end(ProcessId id) {
@@ -128,137 +178,169 @@ void ProcessTree::check_end(ProcessId id) {
     follow(id);
     return;
   }
-  if (id == root_ && members_[id].image) note_doom(*members_[id].image);
-  // A process that its gdb has left at a trap dies of that, and gdb's end is the cause to report.
-  if (const auto& image = members_[id].image; image && image->inferior().tracer) {
-    try {
-      image->inferior().tracer->client().check_alive();
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::tracer_lost) context_.fail(error.what(), status_own_failure);
-    }
-  }
   ExitStatus status;
-  if (const auto& image = members_[id].image; image && image->attachment() != nullptr) {
-    status = {status_for_signal(SIGKILL), SIGKILL};  // the one end that gdb can fail to report
-    image->guarded([&] { status = image->attachment()->exit_status(); });
+  if (id == root_) note_fatal_status();
+  if (const std::shared_ptr<Process>& process = members_[id].process) {
+    process->note_end();
+    if (process->image().attachment) status = process->image().attachment->exit_status();
   }
   // Its gdb must go before its parent can wait for it.
   members_.erase(id);
   if (id != root_) {
-    context_.table.remove_sites_in(id);
-    context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+    session_.table.remove_sites_in(id);
+    session_.notifier.tell([id](Listener& listener) { listener.on_process(id, false); });
     if (exit_) finish_or_stay();
     return;
   }
   if (!is_attached_) status = wait_for_child(id);
-  if (root_doom_ && status.signal == SIGKILL) status = *root_doom_;
+  if (fatal_status_ && status.signal == SIGKILL) status = *fatal_status_;
   exit_ = {id, status.code, status.signal};
-  if (const std::string fault = context_.sanitizer ? context_.sanitizer->take_fault() : "";
+  if (const std::string fault = session_.sanitizer ? session_.sanitizer->take_fault() : "";
       !fault.empty()) {
-    context_.notice("compute-sanitizer: " + fault);
+    session_.notifier.notice("compute-sanitizer: " + fault);
   }
-  ended_at_ = std::chrono::steady_clock::now();
+  ended_at_ = Clock::now();
   if (is_worth_staying())
-    context_.tell([id](Listener& listener) { listener.on_process(id, false); });
+    session_.notifier.tell([id](Listener& listener) { listener.on_process(id, false); });
   finish_or_stay();
 }
 
 // For as long as a child is stopped, or could reach a breakpoint.
 bool ProcessTree::is_worth_staying() {
   if (released_ || !follows_children_ || !exit_) return false;
-  const std::vector<std::shared_ptr<Process>> images = all();
-  if (std::ranges::any_of(images, &Process::is_stopped)) return true;
+  const std::vector<std::shared_ptr<Process>> processes = all();
+  if (std::ranges::any_of(processes, &Process::is_stopped)) return true;
   const auto is_enabled = [](const Breakpoint& each) { return each.request.enabled; };
-  if (exit_->signal != 0 || std::ranges::none_of(context_.table.listed(), is_enabled)) return false;
-  return !images.empty() || (std::chrono::steady_clock::now() < ended_at_ + time_to_speak_up &&
-                             !processes_started_with(context_.server.name()).empty());
+  if (exit_->signal != 0 || std::ranges::none_of(session_.table.listed(), is_enabled)) return false;
+  return !processes.empty() || (Clock::now() < ended_at_ + time_to_speak_up &&
+                                !processes_started_with(session_.server.name()).empty());
 }
 
 void ProcessTree::finish_or_stay() {
   if (!exit_) return;
   if (is_worth_staying()) {
-    const bool is_late = std::chrono::steady_clock::now() > ended_at_ + time_to_follow_parent;
+    const bool is_late = Clock::now() > ended_at_ + time_to_follow_parent;
     if (is_late && !std::exchange(said_it_stays_, true)) {
-      context_.notice(fmt::format(
+      session_.notifier.notice(fmt::format(
           "The program exited with status {}, but its children go on. Sonde stays with them until "
           "they end or no breakpoint is left.",
           exit_->code));
     }
-    stay_timer_ = context_.loop.after(50ms, [this] { finish_or_stay(); });
+    stay_timer_ = session_.loop.after(50ms, [this] { finish_or_stay(); });
     return;
   }
   release_all();
   members_.clear();
-  context_.tell([exit = *exit_](Listener& listener) { listener.on_exit(exit); });
+  session_.notifier.tell([exit = *exit_](Listener& listener) { listener.on_exit(exit); });
   exit_.reset();
 }
 
-// Looks after the gdbs.
-void ProcessTree::make_round() {
-  std::vector<std::shared_ptr<Process>> idle;
+// Detects what no event reports: a death that gdb has missed, and an exec into a program that has
+// no agent. It also detaches idle gdb processes from the children.
+void ProcessTree::check_backends() {
   for (auto& [id, member] : members_) {
-    if (!member.image || !member.image->inferior().tracer) continue;
-    member.image->inferior().tracer->check_for_unseen_death();
-    if (member.image->attachment() != nullptr || (id == root_ && members_.size() == 1)) continue;
-    member.idle_rounds = member.image->has_idle_tracer() ? member.idle_rounds + 1 : 0;
-    if (member.idle_rounds > idle_rounds_allowed) idle.push_back(member.image);
+    drop_if_replaced(id);
+    if (!member.process && std::exchange(member.owes_pause, false) && !released_)
+      add_process(id).pause();
+    Process* process = member.live();
+    if (process == nullptr || !process->inferior().backend) continue;
+    process->inferior().backend->check_for_unseen_death();
+    const bool is_idle = process->has_idle_backend() && (id != root_ || members_.size() > 1);
+    member.idle_checks = is_idle ? member.idle_checks + 1 : 0;
+    if (member.idle_checks > idle_checks_allowed) process->detach_idle_backend();
   }
-  for (const auto& image : idle) image->guarded([&] { image->drop_idle_tracer(); });
-  round_timer_.reset();
+  check_timer_.reset();
   if (!members_.empty() || exit_)
-    round_timer_ = context_.loop.after(time_between_rounds, [this] { make_round(); });
+    check_timer_ = session_.loop.after(time_between_checks, [this] { check_backends(); });
 }
 
-void ProcessTree::drop_image(ProcessId id) {
-  const std::shared_ptr<Process> image = std::exchange(members_[id].image, nullptr);
-  if (!image) return;
-  image->guarded([&] { image->release(); });
+void ProcessTree::drop_process(ProcessId id) {
+  Member& member = members_[id];
+  const std::shared_ptr<Process> process = std::exchange(member.process, nullptr);
+  if (!process) return;
+  const PlanStack& plans = process->image().plans;
+  member.owes_pause = plans.find<PausePlan>() != nullptr;
+  member.owes_step =
+      !member.owes_pause && (plans.any(&ThreadPlan::is_step) || process->image().stops_on_entry);
+  process->release();
 }
 
-// The attached process goes on under the same gdb. Its children are let go.
+// The memory of a program can't be read once an exec has replaced it.
+void ProcessTree::drop_if_replaced(ProcessId id) {
+  const Member& member = members_[id];
+  if (!member.process || member.live() != nullptr) return;
+  Inferior& inferior = member.process->inferior();
+  if (inferior.backend ||
+      (inferior.agent && inferior.memory.try_read<char>(inferior.agent->marker_trap)))
+    return;
+  drop_process(id);
+  session_.table.remove_sites_in(id);
+}
+
+// For an exec that has happened under gdb. The new program keeps that gdb if no agent will speak
+// for it, or if the exec came from an evaluation, whose user is owed a stop. Otherwise it is let
+// go.
 void ProcessTree::follow_execs() {
-  bool exec_stops = false;  // it came from an evaluation
-  for (const std::shared_ptr<Process>& old : all()) {
-    Inferior& replaced = old->inferior();
-    if (!replaced.tracer || !replaced.tracer->has_replaced_image()) continue;
-    const ProcessId id = replaced.id;
-    context_.table.remove_sites_in(id);
-    members_[id].image.reset();
-    old->guarded([&] {
-      replaced.tracer->forget_image();
-      if (id != root_) return replaced.tracer->detach();
-      spare_tracer_ = std::move(replaced.tracer);
-    });
-    if (spare_tracer_) exec_stops = old->is_stopped();
+  for (auto& [id, member] : members_) {
+    const std::shared_ptr<Process> old = member.process;
+    const Backend* backend = old ? old->inferior().backend.get() : nullptr;
+    if (backend == nullptr || backend->status() != Backend::Status::replaced) continue;
+    const bool was_stopped = old->is_stopped();
+    const bool is_root = id == root_;
+    try {
+      if (was_stopped || (is_root && (is_attached_ || !old->inferior().agent)))
+        connector_.reuse(old->hand_over_backend());
+    } catch (const Error& error) {
+      if (!procfs::has_ended(id)) session_.notifier.error(error.what());
+      continue;
+    }
+    const bool is_handed_over = !old->inferior().backend;
+    drop_process(id);
+    session_.table.remove_sites_in(id);
+    if (!is_handed_over) continue;
+    const bool wants_stop = was_stopped || std::exchange(member.owes_pause, false);
+    if (is_root && is_attached_) {
+      const bool owes_step = std::exchange(member.owes_step, false);
+      start_attached(add_process(id), true, wants_stop || owes_step);
+      continue;
+    }
+    ProgramImage& image = add_process(id).image();
+    const auto prepare = [&] {
+      EntryPlan::push_if_wanted(image);
+      if (wants_stop) image.plans.push(std::make_shared<PausePlan>(image));
+    };
+    member.process->start(prepare, false);
   }
-  if (!spare_tracer_) return;
-  // Only now has the old image gone, and with it its watch on that gdb.
-  const std::shared_ptr<Process> image = get(root_);
-  image->guarded([&] { image->start_attached(true, exec_stops); });
 }
 
 void ProcessTree::release_all() {
+  if (core_) return kill_all();
   released_ = true;
-  context_.server.close();
+  session_.server.close();
   calls_.clear();
-  spare_tracer_.reset();
-  for (auto& [id, member] : members_) drop_image(id);
+  connector_.drop_spare();
+  for (auto& [id, member] : members_) drop_process(id);
 }
 
 void ProcessTree::kill_all() {
-  std::vector<ProcessId> doomed;
-  for (const auto& [id, member] : members_) doomed.push_back(id);
-  // Shells and launchers' helpers aren't followed, and would be left behind.
-  if (!doomed.empty()) {
-    for (const Descendant& each : descendants_of(doomed)) doomed.push_back(each.id);
+  if (core_) {
+    session_.notifier.tell([id = root_](Listener& listener) { listener.on_exit({id}); });
+    return;
   }
-  for (const ProcessId id : doomed) kill(id, SIGKILL);
-  if (members_.contains(root_) && members_[root_].image) note_doom(*members_[root_].image);
-  for (auto& [id, member] : members_) member.image.reset();
+  std::vector<ProcessId> victims;
+  for (const auto& [id, member] : members_) victims.push_back(id);
+  // Shells and launchers' helpers aren't followed, and would be left behind.
+  if (!victims.empty()) {
+    for (const Descendant& each : descendants_of(victims)) victims.push_back(each.id);
+  }
+  for (const ProcessId id : victims) kill(id, SIGKILL);
+  note_fatal_status();
+  for (auto& [id, member] : members_) member.process.reset();
   release_all();
 }
 
 void ProcessTree::abandon() {
+  if (core_) return;
   const bool lives = members_.contains(root_) && !is_attached_;
   if (is_attached_) {
     release_all();
@@ -280,29 +362,32 @@ std::shared_ptr<Process> ProcessTree::get(ProcessId id) {
                 "`processes` lists them.");
   }
   if (released_) throw Error(ErrorCode::wrong_state, "Sonde has let go of the program");
-  if (!member->second.image) member->second.image = std::make_shared<Process>(context_, id);
-  return member->second.image;
+  drop_if_replaced(id);
+  if (!member->second.process) add_process(id);
+  return member->second.process;
 }
 
 std::vector<std::shared_ptr<Process>> ProcessTree::all() const {
-  std::vector<std::shared_ptr<Process>> images;
+  std::vector<std::shared_ptr<Process>> processes;
   for (const auto& [id, member] : members_) {
-    if (member.image) images.push_back(member.image);
+    if (member.live() != nullptr) processes.push_back(member.process);
   }
-  return images;
+  return processes;
 }
 
 std::vector<ProcessInfo> ProcessTree::list() const {
   std::vector<ProcessInfo> list;
   for (const auto& [id, member] : members_) {
-    if (!member.image) continue;
-    list.push_back({.id = id,
-                    .parent = procfs::parent(id),
-                    .command = procfs::command_line(id),
-                    .stopped = member.image->is_stopped(),
-                    .number = member.number,
-                    .rank = member.image->inferior().rank_mark.rank,
-                    .is_rank = member.is_rank});
+    Process* process = member.live();
+    if (process == nullptr) continue;
+    ProcessInfo& info = list.emplace_back(ProcessInfo{.id = id,
+                                                      .command = process->inferior().command_line(),
+                                                      .stopped = core_ || process->is_stopped(),
+                                                      .number = member.number,
+                                                      .is_rank = member.is_rank});
+    if (core_) continue;
+    info.parent = procfs::parent(id);
+    info.rank = process->inferior().rank_mark.rank;
   }
   std::ranges::sort(list, {}, &ProcessInfo::number);
   return list;

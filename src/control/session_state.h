@@ -1,57 +1,55 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
+#include <chrono>
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "agent_link/agent_server.h"
-#include "backend/gdb/gdb_backend.h"
-#include "breakpoints/breakpoint_table.h"
+#include "breakpoints/breakpoint_policy.h"
 #include "device/choice.h"
-#include "session/session.h"
+#include "model/notifier.h"
 #include "stack/user_code.h"
 
 namespace sonde {
 
+struct ProgramImage;
 class Sanitizer;
+
+// Starts back ends.
+class Connector {
+ public:
+  Connector() = default;
+  Connector(const Connector&) = delete;
+  Connector& operator=(const Connector&) = delete;
+  virtual ~Connector() = default;
+
+  // Gives the image its back end, and its GPU if that can be debugged. Leaves the process halted.
+  virtual void attach(ProgramImage& image) = 0;
+};
 
 // What all the processes of a session share.
 struct SessionState {
+  SessionState(EventLoop& loop, Listener& listener) : loop(loop), notifier(loop, listener) {}
+
   EventLoop& loop;
+  Notifier notifier;
   BreakpointTable table;
+  BreakpointPolicy policy{table, notifier};
   UserCode user_code;
   AgentServer server;
-  // Counts the changes that the user has made to the table.
-  std::uint64_t table_version = 0;
-  // The last number given to a configuration or a step. A forked child inherits both, so they are
-  // unique in the session.
-  std::uint64_t last_serial = 0;
-  bool entry_pending = false;
-  Vendor vendor = Vendor::none;          // whose gdb is the tracer, if its GPU is to be debugged
+  Connector* connector = nullptr;
+  bool entry_pending = false;            // the first program to reach its entry stops there
+  Vendor vendor = Vendor::none;          // whose gdb is the back end, if its GPU is to be debugged
   std::shared_ptr<Sanitizer> sanitizer;  // if the program runs under compute-sanitizer
-  std::atomic<bool> cancelled = false;
+  std::atomic<bool> cancelled = false;   // the user has given up on the evaluation
 
-  // Passes news to the listener, from the event loop.
-  std::function<void(std::function<void(Listener&)>)> tell;
-  std::function<std::unique_ptr<gdb::Tracer>()> make_tracer;
-  // Takes the agents' new requests to their processes.
-  std::function<void()> collect_calls;
-  std::function<void(BreakpointId, const std::string& problem)> on_malformed;
-  std::function<void(const std::string& message, int code)> fail;
-
-  void notice(const std::string& message) const {
-    tell([message](Listener& listener) { listener.on_notice(message); });
-  }
-  void error(const std::string& message) const {
-    tell([message](Listener& listener) { listener.on_error(message); });
-  }
-  void retire(BreakpointId id) {
-    table.remove(id);
-    ++table_version;
-    tell([id](Listener& listener) { listener.on_breakpoint_removed(id); });
-  }
+  // The event loop doesn't run during an inferior call, so the call does these on each tick.
+  // The first gives the other processes their events. The second lets the caller's descendants
+  // that began after `since` go on from stops that the user has not been shown.
+  std::function<void()> serve_processes = [] {};
+  std::function<void(ProcessId caller, std::chrono::steady_clock::time_point since)>
+      resume_descendants = [](ProcessId, std::chrono::steady_clock::time_point) {};
 };
 
 }  // namespace sonde

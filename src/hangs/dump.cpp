@@ -10,6 +10,7 @@
 #include "hangs/progress.h"
 #include "hangs/snapshot.h"
 #include "hangs/thread_names.h"
+#include "inferior/open_core.h"
 #include "target/names.h"
 #include "target/permission.h"
 #include "target/procfs.h"
@@ -24,18 +25,11 @@ constexpr Address deepest_stack = Address{16} << 20U;
 // Each takes some milliseconds.
 constexpr std::size_t most_threads_sampled = 2;
 
-std::vector<ThreadId> threads_of(const Inferior& inferior) {
-  std::vector<ThreadId> threads;
-  for (const auto& [thread, registers] : inferior.frozen) threads.push_back(thread);
-  std::stable_partition(threads.begin(), threads.end(),
-                        [&](ThreadId each) { return each == inferior.id; });
-  return threads;
-}
-
 // Reads all that may change once the process runs on; its memory keeps the pages.
 void copy_what_changes(Inferior& inferior, const DumpOptions& options) {
   std::array<char, page_size> page{};
-  for (const auto& [thread, registers] : inferior.frozen) {
+  for (const ThreadId thread : inferior.threads()) {
+    const ThreadRegisters& registers = inferior.registers(thread);
     const Address sp = registers.general.sp();
     // A thread's stack ends at its own record, and the first thread's at the end of a mapping.
     const Address pthread = registers.thread_pointer;
@@ -48,14 +42,14 @@ void copy_what_changes(Inferior& inferior, const DumpOptions& options) {
   }
   const cpython::Interpreter* python = inferior.python();
   if (python == nullptr) return;
-  python_thread_names(inferior, threads_of(inferior));  // for the pages that it reads
+  python_thread_names(inferior, inferior.threads());  // for the pages that it reads
   for (const cpython::PythonThread& thread : python->threads()) {
     const cpython::PythonStack stack = python->stack(thread);
     // It may be entering the interpreter, and then its frames are found through the native ones.
     const bool may_be_entering =
         thread.holds_gil && (stack.broken || stack.may_lack_link || stack.frames.empty());
-    for (const auto& [id, registers] : inferior.frozen) {
-      if (may_be_entering && registers.thread_pointer == thread.pthread)
+    for (const ThreadId id : inferior.threads()) {
+      if (may_be_entering && inferior.registers(id).thread_pointer == thread.pthread)
         inferior.stack({inferior.id, id});
     }
     for (const cpython::PythonFrame& frame : stack.frames) {
@@ -77,8 +71,8 @@ std::string activity_of(const Wait& wait, const Stack& stack) {
 Dump describe(Inferior& inferior, const Waits& waits, const DumpOptions& options) {
   Dump dump{.process = inferior.id};
   if (inferior.python() != nullptr) dump.python = inferior.python()->version();
-  std::map<ThreadId, std::string> names = python_thread_names(inferior, threads_of(inferior));
-  for (const ThreadId id : threads_of(inferior)) {
+  std::map<ThreadId, std::string> names = python_thread_names(inferior, inferior.threads());
+  for (const ThreadId id : inferior.threads()) {
     const Stack& stack = inferior.stack({inferior.id, id});
     const Wait& wait = waits.at(id);
     DumpedThread thread{.id = id,
@@ -129,12 +123,12 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
     copy_what_changes(inferior, options);
   }
   const Clock::duration paused = Clock::now() - start;
-  if (inferior.frozen.empty() || inferior.modules().all().empty()) {
+  if (inferior.threads().empty() || inferior.modules().all().empty()) {
     throw Error(ErrorCode::usage, fmt::format("process {} ended before it could be read", process),
                 "To catch its end, start it with `sonde run`.");
   }
 
-  const Waits waits = waits_of(inferior, threads_of(inferior));
+  const Waits waits = waits_of(inferior, inferior.threads());
   Dump dump = describe(inferior, waits, options);
   dump.command = procfs::command_line(process);
   dump.paused = std::chrono::duration_cast<std::chrono::microseconds>(paused);
@@ -169,18 +163,19 @@ Dump dump_core(const CoreRequest& request, const DumpOptions& options) {
   const OpenCore core(request, user_code);
   Inferior& inferior = *core.inferior;
   inferior.names_glue = options.names_hidden_frames;
-  Waits waits = waits_of(inferior, threads_of(inferior));
-  if (core.crash) waits[core.crash->thread] = {.holds_gil = waits[core.crash->thread].holds_gil};
+  Waits waits = waits_of(inferior, inferior.threads());
+  const ThreadId crashed = core.file->first_thread;
+  if (core.crash) waits[crashed] = {.holds_gil = waits[crashed].holds_gil};
   Dump dump = describe(inferior, waits, options);
   dump.command = core.file->command;
   dump.warnings.insert(dump.warnings.begin(), core.file->warnings.begin(),
                        core.file->warnings.end());
   for (DumpedThread& thread : dump.threads) {
     if (thread.id == dump.process) thread.name = core.file->name;
-    if (core.crash && thread.id == core.crash->thread) thread.activity = "crashed";
+    if (core.crash && thread.id == crashed) thread.activity = "crashed";
   }
   dump.diagnoses = diagnose(inferior, waits);
-  if (core.crash) dump.diagnoses.insert(dump.diagnoses.begin(), *core.crash);
+  if (core.crash) dump.diagnoses.insert(dump.diagnoses.begin(), {"crash", *core.crash, crashed});
   return dump;
 }
 

@@ -16,10 +16,10 @@ std::map<ThreadId, std::string> python_thread_names(Inferior& inferior,
     by_inner_id[inner_id_of(inferior.memory, pthread)] = name;
   }
   // A running thread's registers are out of reach, but its record has its id.
-  const bool is_contained = inferior.frozen.empty() && procfs::inner_id(inferior.id) != inferior.id;
+  const bool is_snapshot = inferior.backend && !inferior.backend->can_resume();
+  const bool is_contained = !is_snapshot && procfs::inner_id(inferior.id) != inferior.id;
   for (const ThreadId thread : threads) {
-    const auto frozen = inferior.frozen.find(thread);
-    const Address pthread = frozen != inferior.frozen.end() ? frozen->second.thread_pointer : 0;
+    const Address pthread = is_snapshot ? inferior.registers(thread).thread_pointer : 0;
     const auto named = by_inner_id.find(pthread != 0   ? inner_id_of(inferior.memory, pthread)
                                         : is_contained ? procfs::inner_id(thread)
                                                        : thread);

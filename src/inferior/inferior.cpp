@@ -1,6 +1,7 @@
 #include "inferior/inferior.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -49,11 +50,19 @@ Inferior::Inferior(ProcessId id, UserCode& user_code, std::unique_ptr<Memory>&& 
       modules_(std::move(modules)),
       folder_(std::move(folder)) {}
 
-const ThreadRegisters& Inferior::registers(ThreadId thread) {
-  if (frozen.empty()) return tracer->registers(thread);
-  if (!frozen.contains(thread))
-    throw Error(ErrorCode::usage, fmt::format("there is no thread {}", thread));
-  return frozen.at(thread);
+std::vector<ThreadId> Inferior::threads() {
+  std::vector<ThreadId> ids = backend ? backend->threads() : procfs::threads(id);
+  std::stable_partition(ids.begin(), ids.end(), [&](ThreadId each) { return each == id; });
+  return ids;
+}
+
+std::string Inferior::thread_name(ThreadId thread) const {
+  if (!core) return procfs::thread_name(id, thread);
+  return thread == id ? core->name : std::string();
+}
+
+std::string Inferior::command_line() const {
+  return core ? core->command : procfs::command_line(id);
 }
 
 void Inferior::refresh() {
@@ -89,7 +98,7 @@ CpuRuntime* Inferior::cpu_runtime() {
 }
 
 const std::vector<cpython::PythonThread>& Inferior::python_threads() {
-  const bool is_halted = tracer ? !tracer->is_running() : !frozen.empty();
+  const bool is_halted = backend && !backend->is_running();
   const bool were_halted = std::exchange(python_threads_hold_, is_halted);
   if (python_ && (python_threads_.empty() || !is_halted || !were_halted))
     python_threads_ = python_->threads();
@@ -159,7 +168,7 @@ ThreadId Inferior::launcher_of(const ThreadRef& thread) {
 Address Inferior::spare_stack(ThreadId thread) {
   const auto suspended =
       cpu_runtime() != nullptr ? cpu_runtime()->suspended_registers(thread) : std::nullopt;
-  const Address sp = suspended ? suspended->sp() : tracer->registers(thread).general.sp();
+  const Address sp = suspended ? suspended->sp() : registers(thread).general.sp();
   return (sp - 2 * arch::red_zone) & ~(arch::stack_alignment - 1);
 }
 
@@ -211,42 +220,38 @@ void Inferior::forget_stop() {
   adjustments_.clear();
 }
 
-void Inferior::in_frame(const FrameRef& ref, const std::function<void(gdb::FrameView&)>& use) {
-  if (place_in_core) {
-    gdb::FrameView view(*tracer, memory, place_in_core(ref));
-    use(view);
-    return;
-  }
-  if (!frozen.empty()) {
-    throw Error(ErrorCode::evaluation, "native variables can't be read where ptrace is denied",
-                "`sonde doctor` says how to allow it.");
-  }
+void Inferior::load_symbols(Module& module, bool for_kernels) {
+  if (for_kernels && cpu_runtime() != nullptr)
+    backend->load_symbols(*cpu_runtime()->runtime(), false);
+  backend->load_symbols(module, &module == modules().executable().get());
+}
+
+void Inferior::in_frame(const FrameRef& ref, const std::function<void(NativeFrame&)>& use) {
   const ThreadRef thread = with_kernel(ref.thread);
   const Stack& frames = stack(thread);
   const StackFrame& frame = frames.frames.at(ref.index);
-  gdb::FrameView::Place place{.thread = launcher_of(thread),
-                              .frame = frames.machine[frame.machine],
-                              .inline_level = frame.inline_level};
+  FramePlace place{.thread = launcher_of(thread),
+                   .frame = frames.machine[frame.machine],
+                   .inline_level = frame.inline_level};
+  const bool in_kernel = frame.shown.kind == FrameKind::device;
   std::optional<LentThreadIndex> lent;
-  if (frame.shown.kind == FrameKind::device) {
-    const CpuRuntime::KernelThreadState where = locate(*thread.kernel);
-    place.thread = where.host;
-    lent.emplace(memory, where.thread_index, where.thread.thread);
-    tracer->load_symbols(*cpu_runtime()->runtime(), false);
+  if (in_kernel) {
+    const CpuRuntime::KernelThreadState state = locate(*thread.kernel);
+    place.thread = state.host;
+    if (backend->can_resume()) lent.emplace(memory, state.thread_index, state.thread.thread);
   }
-  const Registers& registers = place.frame.registers;
-  const Registers own = tracer->registers(place.thread).general;
-  place.is_innermost = own.pc() == registers.pc() && own.sp() == registers.sp();
+  const Registers& wanted = place.frame.registers;
+  const Registers own = registers(place.thread).general;
+  place.is_innermost = own.pc() == wanted.pc() && own.sp() == wanted.sp();
   place.has_frame_pointer =
-      registers.has(arch::frame_register) &&
-      place.frame.cfa == registers.values[arch::frame_register] + arch::frame_record_size;
+      wanted.has(arch::frame_register) &&
+      place.frame.cfa == wanted.values[arch::frame_register] + arch::frame_record_size;
   place.spare_stack = spare_stack(place.thread);
   if (const ModulePtr& module = place.frame.module) {
-    place.has_inlined_calls = module->scopes_at(registers.code_address()).size() > 1;
-    tracer->load_symbols(*module, module == modules().executable());
+    place.has_inlined_calls = module->scopes_at(wanted.code_address()).size() > 1;
+    load_symbols(*module, in_kernel);
   }
-  gdb::FrameView view(*tracer, memory, std::move(place));
-  use(view);
+  use(*backend->frame(std::move(place), memory, modules()));
 }
 
 }  // namespace sonde

@@ -9,8 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "backend/gdb/frame_view.h"
-#include "backend/gdb/gdb_backend.h"
+#include "backend/backend.h"
 #include "cpython/interpreter.h"
 #include "kernels/cpu_runtime.h"
 #include "runtime/agent/protocol.h"
@@ -27,20 +26,30 @@ class Inferior {
   Inferior(ProcessId id, UserCode& user_code, std::unique_ptr<Memory>&& memory, Modules modules,
            std::string folder);
 
+  // What a core says in place of /proc.
+  struct CoreFacts {
+    std::string command;
+    std::string name;
+  };
+
   const ProcessId id;
   const RankMark rank_mark = rank_mark_of(id);
   UserCode& user_code;
   const std::unique_ptr<Memory> owned_memory;
   Memory& memory = *owned_memory;
-  std::unique_ptr<gdb::Tracer> tracer;  // null until gdb is attached
-  const Memory* gpu_memory = nullptr;   // where a vendor's gdb can read it
+  std::unique_ptr<Backend> backend;    // null while a live process is not traced
+  const Memory* gpu_memory = nullptr;  // where a vendor's gdb can read it
+  std::optional<CoreFacts> core;
   std::optional<agent::Landmarks> agent;
-  // Every thread's registers, where they don't come from gdb.
-  std::map<ThreadId, ThreadRegisters> frozen;
-  std::function<gdb::FrameView::Place(const FrameRef&)> place_in_core;
+  bool agent_runs_python = false;  // the agent is at work in an interpreter
   bool names_glue = true;
   // For a thread that is in the agent's signal handler: the fault.
   std::map<ThreadId, agent::Crash> crashes;
+
+  // The main thread first.
+  std::vector<ThreadId> threads();
+  [[nodiscard]] std::string thread_name(ThreadId thread) const;
+  [[nodiscard]] std::string command_line() const;
 
   // These four read the memory map again if a library has come or gone.
   const Modules& modules();
@@ -53,7 +62,7 @@ class Inferior {
 
   // The rest need a halted process.
 
-  const ThreadRegisters& registers(ThreadId thread);
+  const ThreadRegisters& registers(ThreadId thread) const { return backend->registers(thread); }
   // The thread, with the kernel thread that it is running.
   ThreadRef thread_ref(ThreadId thread);
   // The same, unless it names a kernel thread already.
@@ -78,8 +87,10 @@ class Inferior {
   // An address below which the thread's stack is free, and which has room for Python.
   Address spare_stack(ThreadId thread);
 
-  // Calls `use` with gdb ready to evaluate in a native or kernel frame.
-  void in_frame(const FrameRef& frame, const std::function<void(gdb::FrameView&)>& use);
+  // Makes the names of a module, and those that its kernels use, known to expressions.
+  void load_symbols(Module& module, bool for_kernels);
+  // Calls `use` with the back end ready to evaluate in a native or kernel frame.
+  void in_frame(const FrameRef& frame, const std::function<void(NativeFrame&)>& use);
 
  private:
   void refresh();

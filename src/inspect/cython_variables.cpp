@@ -14,9 +14,9 @@ namespace {
 // Each variable's name in C, and the expression that reaches it.
 using CythonVariables = std::map<std::string, std::string>;
 
-CythonVariables cython_variables_in(gdb::FrameView& view, gdb::Values& values) {
+CythonVariables cython_variables_in(NativeFrame& view) {
   constexpr const char* outer = "__pyx_outer_scope";
-  const std::vector<std::string> locals = gdb::Values::local_names(view);
+  const std::vector<std::string> locals = view.local_names();
   CythonVariables variables;
   for (const std::string& name : locals) {
     if (!cython_source_variable(name).empty()) variables[name] = name;
@@ -26,11 +26,10 @@ CythonVariables cython_variables_in(gdb::FrameView& view, gdb::Values& values) {
   std::string scope = "__pyx_cur_scope";
   try {
     for (bool exists = std::ranges::count(locals, scope) > 0; exists; overrides = false) {
-      const gdb::NativeValue pointer = values.evaluate(view, scope, false);
+      const NativeValue pointer = view.evaluate(scope, false);
       if (pointer.child_count == 0) break;
       exists = false;
-      for (const gdb::NativeValue& member :
-           values.children(view, pointer, 0, pointer.child_count)) {
+      for (const NativeValue& member : view.children(pointer, 0, pointer.child_count)) {
         exists = exists || member.name == outer;
         if (!cython_source_variable(member.name).empty() &&
             (overrides || !variables.contains(member.name)))
@@ -57,20 +56,20 @@ bool is_cythons(Inferior& inferior, const FrameRef& frame) {
   return CythonMap::is_source(inferior.stack(frame.thread).frames.at(frame.index).shown.file);
 }
 
-std::vector<gdb::NativeValue> cython_locals(gdb::FrameView& view, gdb::Values& values) {
-  const CythonVariables variables = cython_variables_in(view, values);
-  std::vector<gdb::NativeValue> locals = values.locals(view);
+std::vector<NativeValue> cython_locals(NativeFrame& view) {
+  const CythonVariables variables = cython_variables_in(view);
+  std::vector<NativeValue> locals = view.locals();
   std::erase_if(locals, [&](const auto& each) { return !variables.contains(each.name); });
   for (const auto& [name, expression] : variables) {
     if (name == expression) continue;
-    gdb::NativeValue kept{.text = "<unreadable>"};
+    NativeValue kept{.text = "<unreadable>"};
     try {
-      kept = values.evaluate(view, expression, false);
+      kept = view.evaluate(expression, false);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::evaluation) throw;
     }
     kept.name = name;
-    const auto copy = std::ranges::find(locals, name, &gdb::NativeValue::name);
+    const auto copy = std::ranges::find(locals, name, &NativeValue::name);
     (copy != locals.end() ? *copy : locals.emplace_back()) = kept;
   }
   return locals;
@@ -86,12 +85,10 @@ std::vector<values::Shown> as_in_cython(std::vector<values::Shown> locals) {
   return locals;
 }
 
-std::string as_in_c(Inferior& inferior, const FrameRef& frame, gdb::FrameView& view,
+std::string as_in_c(Inferior& inferior, const FrameRef& frame, NativeFrame& view,
                     const std::string& expression) {
   if (!is_cythons(inferior, frame)) return expression;
-  gdb::Values in_gdb(*inferior.tracer);
-  const CythonVariables locals = cython_variables_in(view, in_gdb);
-  in_gdb.release();
+  const CythonVariables locals = cython_variables_in(view);
   std::string result;
   for (std::size_t at = 0; at < expression.size();) {
     const bool is_quoted = expression[at] == '"' || expression[at] == '\'';

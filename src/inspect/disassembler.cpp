@@ -1,10 +1,7 @@
 #include "inspect/disassembler.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "base/text.h"
 #include "target/arch/arch.h"
 
 namespace sonde {
@@ -48,15 +45,11 @@ std::vector<Instruction> instructions_before(Inferior& inferior, Address address
 std::string read_program_bytes(Inferior& inferior, Address address, std::size_t size) {
   std::string bytes(size, '\0');
   bytes.resize(inferior.memory.read_some(address, bytes.data(), size));
-  if (!inferior.tracer || inferior.tracer->is_running()) return bytes;
+  if (!inferior.backend || inferior.backend->is_running()) return bytes;
   const auto trap = static_cast<char>(arch::trap_instruction);
   for (std::size_t i = bytes.find(trap); i != std::string::npos; i = bytes.find(trap, i + 1)) {
-    if (!inferior.tracer->has_breakpoint(address + i)) continue;
-    const gdb::Answer answer =
-        inferior.tracer->client().run(fmt::format("-data-read-memory-bytes {:#x} 1", address + i));
-    for (const gdb::MiValue& part : answer.fields["memory"].items) {
-      bytes[i] = static_cast<char>(parse_hex(part["contents"].text).value_or(0));
-    }
+    if (inferior.backend->has_breakpoint(address + i))
+      bytes[i] = inferior.backend->byte_under_breakpoint(address + i);
   }
   return bytes;
 }

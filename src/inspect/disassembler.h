@@ -8,7 +8,7 @@
 
 namespace sonde {
 
-// As many leading bytes as can be read, without gdb's breakpoints.
+// As many leading bytes as can be read, without the back end's breakpoints.
 std::string read_program_bytes(Inferior& inferior, Address address, std::size_t size);
 
 // As `Session::disassemble`.

@@ -10,17 +10,6 @@
 #include "values/python.h"
 
 namespace sonde {
-namespace {
-
-// With a process id above them, handles stay exact in JSON's numbers.
-constexpr unsigned handle_bits = 30;
-constexpr std::uint64_t handle_mask = (std::uint64_t{1} << handle_bits) - 1;
-
-}  // namespace
-
-ProcessId Inspector::owner_of(std::uint64_t handle) {
-  return static_cast<ProcessId>(handle >> handle_bits);
-}
 
 void Inspector::forget_handles() {
   first_handle_ += openables_.size();
@@ -66,9 +55,37 @@ std::vector<Variable> Inspector::describe(const std::vector<cpython::PythonVaria
   return described;
 }
 
+// JAX and TensorFlow keep their arrays in structures that change with each release, so they are
+// asked.
+void Inspector::ask_for_opaque_arrays(const FrameRef& frame, std::vector<Variable>& variables) {
+  std::vector<Variable*> opaque;
+  std::string names;
+  for (Variable& each : variables) {
+    const std::string& type = each.value.type;
+    if (type != "ArrayImpl" && type != "EagerTensor" && type != "ResourceVariable") continue;
+    opaque.push_back(&each);
+    names += each.name + " ";
+  }
+  if (opaque.empty() || !inferior_.agent_runs_python) return;
+  const std::string answer =
+      queries_.ask(frame, agent::Job::Kind::evaluate, "$arrays(" + names + ")").value_or("");
+  const std::vector<std::string_view> lines = split(answer, '\n');
+  for (std::size_t i = 0; i < opaque.size() && i < lines.size(); ++i) {
+    if (lines[i].empty()) continue;
+    values::Shown shown =
+        values::show(scene(), values::parse_listed_array(lines[i]), opaque[i]->name);
+    shown.type = opaque[i]->value.type;
+    opaque[i]->value = describe(shown);
+  }
+}
+
 std::vector<Variable> Inspector::locals(const FrameRef& ref) {
   const StackFrame frame = frame_at(ref);
-  if (frame.python) return describe(inferior_.python()->locals(*frame.python));
+  if (frame.python) {
+    std::vector<Variable> variables = describe(inferior_.python()->locals(*frame.python));
+    ask_for_opaque_arrays(ref, variables);
+    return variables;
+  }
   if (frame.shown.line == 0) {
     throw Error(ErrorCode::evaluation,
                 fmt::format("{} has no debug information, so its variables can't be read",
@@ -105,7 +122,7 @@ std::vector<Variable> Inspector::registers(const FrameRef& ref) {
 
 std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t start,
                                           std::size_t count) {
-  const std::uint64_t index = (handle & handle_mask) - first_handle_;
+  const std::uint64_t index = handle % gpu_bit - first_handle_;
   if (index >= openables_.size()) {
     throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
   }
@@ -128,11 +145,11 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
     throw WouldRunCode("that would run code in the program");
   }
   const ThreadId thread = inferior_.launcher_of(ref.thread);
-  const std::optional<ThreadId> runner = python_.runner_for(thread);
+  const std::optional<ThreadId> runner = runner_.python_runner_for(thread);
   const std::optional<agent::Evaluation> result =
-      runner ? excursions_.run_job(*runner, {agent::Job::Kind::evaluate,
-                                             inferior_.tracer->registers(thread).thread_pointer,
-                                             frame.depth, source})
+      runner ? runner_.run_job(
+                   *runner, {agent::Job::Kind::evaluate, inferior_.registers(thread).thread_pointer,
+                             frame.depth, source})
              : std::nullopt;
   if (auto read = result ? std::nullopt
                   : seen ? values::show(scene(), *seen, source)
@@ -166,8 +183,8 @@ values::Shown Inspector::look(const FrameRef& ref, const std::string& expression
     return {.text = *text};
   if (frame_at(ref).python) return look_in_python(ref, expression, may_run_code);
   values::Shown shown;
-  excursions_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });
-  if (gdb::may_have_effects(expression)) inferior_.forget_stacks();
+  runner_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });
+  if (may_have_effects(expression)) inferior_.forget_stacks();
   return shown;
 }
 
@@ -182,26 +199,25 @@ Value Inspector::assign(const FrameRef& ref, const std::string& target,
                                 is_python ? fmt::format("{} = ({})", trim(target), expression)
                                           : fmt::format("({}) = ({})", target, expression),
                                 true);
-  return !is_python && gdb::may_have_effects(target) ? result : evaluate(ref, target, true);
+  return !is_python && may_have_effects(target) ? result : evaluate(ref, target, true);
 }
 
 std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {
   check_gdb_command(command);
   // A core must have the threads' own registers, and not those that a frame has lent.
   if (trim(command).starts_with("gcore") || trim(command).starts_with("generate-core-file"))
-    return inferior_.tracer->client().run(gdb::console_command(command)).checked().console;
+    return inferior_.backend->run_command(command);
   FrameRef native_frame = ref;
   const std::vector<StackFrame>& frames = inferior_.stack(ref.thread).frames;
   while (frame_at(native_frame).python && native_frame.index + 1 < frames.size())
     ++native_frame.index;
-  gdb::Answer answer;
-  excursions_.with_calls([&] {
-    inferior_.in_frame(native_frame, [&](gdb::FrameView& view) {
-      answer = view.run({gdb::console_command(command, view.options())}, true).front();
-    });
+  std::string printed;
+  runner_.with_calls([&] {
+    inferior_.in_frame(native_frame,
+                       [&](NativeFrame& view) { printed = view.run_command(command); });
   });
   inferior_.forget_stacks();
-  return answer.checked().console;
+  return printed;
 }
 
 }  // namespace sonde

@@ -4,26 +4,30 @@
 #include <string>
 #include <vector>
 
-#include "agent_link/python_link.h"
+#include "inspect/frame_values.h"
 #include "inspect/native_values.h"
+#include "inspect/python_queries.h"
 
 namespace sonde {
 
 // The values of a stopped process, in each frame's language.
-class Inspector {
+class Inspector final : public FrameValues {
  public:
-  Inspector(Inferior& inferior, PythonLink& python, Excursions& excursions)
-      : inferior_(inferior), python_(python), excursions_(excursions), native_(inferior) {}
+  Inspector(Inferior& inferior, CodeRunner& runner, PythonQueries& queries)
+      : inferior_(inferior), runner_(runner), queries_(queries), native_(inferior) {}
 
-  static ProcessId owner_of(std::uint64_t handle);
-
-  std::vector<Variable> locals(const FrameRef& frame);
-  std::vector<Variable> globals(const FrameRef& frame);
-  std::vector<Variable> registers(const FrameRef& frame);
-  std::vector<Variable> children(std::uint64_t handle, std::size_t start, std::size_t count);
-  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
-  Value assign(const FrameRef& frame, const std::string& target, const std::string& expression);
-  std::string gdb_command(const FrameRef& frame, const std::string& command);
+  [[nodiscard]] bool has_handle(std::uint64_t handle) const override {
+    return (handle & gpu_bit) == 0;
+  }
+  std::vector<Variable> locals(const FrameRef& frame) override;
+  std::vector<Variable> globals(const FrameRef& frame) override;
+  std::vector<Variable> registers(const FrameRef& frame) override;
+  std::vector<Variable> children(std::uint64_t handle, std::size_t start,
+                                 std::size_t count) override;
+  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override;
+  Value assign(const FrameRef& frame, const std::string& target,
+               const std::string& expression) override;
+  std::string gdb_command(const FrameRef& frame, const std::string& command) override;
   Value describe(const values::Shown& shown);
   // What `evaluate` describes.
   values::Shown look(const FrameRef& frame, const std::string& expression, bool may_run_code);
@@ -36,11 +40,12 @@ class Inspector {
   StackFrame frame_at(const FrameRef& frame);
   std::vector<Variable> describe(const std::vector<values::Shown>& all);
   std::vector<Variable> describe(const std::vector<cpython::PythonVariable>& variables);
+  void ask_for_opaque_arrays(const FrameRef& frame, std::vector<Variable>& variables);
   values::Shown look_in_python(const FrameRef& frame, const std::string& source, bool may_run_code);
 
   Inferior& inferior_;
-  PythonLink& python_;
-  Excursions& excursions_;
+  CodeRunner& runner_;
+  PythonQueries& queries_;
   NativeValues native_;
   std::vector<decltype(values::Shown::children)> openables_;
   std::uint32_t first_handle_ = 1;

@@ -88,8 +88,8 @@ NativeValues::NativeValues(Inferior& inferior)
              [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
   scene_.is_reserved = [&inferior](Address address, bool said_to_be_on_device) {
     // A core doesn't say which pages were forbidden.
-    return inferior.place_in_core ? said_to_be_on_device && inferior.cpu_runtime() == nullptr
-                                  : is_forbidden(inferior.id, address);
+    return inferior.core ? said_to_be_on_device && inferior.cpu_runtime() == nullptr
+                         : is_forbidden(inferior.id, address);
   };
 }
 
@@ -102,24 +102,13 @@ const std::vector<ModulePtr>& NativeValues::users_modules() {
   return *users_modules_;
 }
 
-gdb::Values& NativeValues::in_gdb() {
-  if (!gdb_) gdb_.emplace(*inferior_.tracer);
-  return *gdb_;
-}
-
-void NativeValues::release() {
-  if (gdb_) gdb_->release();
-  users_modules_.reset();
-  gdb_.reset();  // the next stop may have another gdb
-}
-
-values::Operand NativeValues::operand_of(gdb::FrameView& view, const gdb::NativeValue& value) {
+values::Operand NativeValues::operand_of(NativeFrame& view, const NativeValue& value) {
   const MachineFrame& frame = view.place().frame;
   values::Catalog* catalog = frame.module ? values::Catalog::of(*frame.module) : nullptr;
   if (catalog == nullptr || (!value.location && !value.address)) return {};
   const Address pc = frame.module->in_file(frame.registers.code_address());
   std::optional<values::Type> type = catalog->find(value.type, pc);
-  if (!type) type = catalog->find(gdb::Values::plain_type(view, value), pc);
+  if (!type) type = catalog->find(view.plain_type(value), pc);
   if (!type) return {};
   if (type->kind() == TypeKind::pointer && value.address) {
     return {.pointee = values::Object{&scene_, type->target(), *value.address}};
@@ -131,8 +120,7 @@ values::Operand NativeValues::operand_of(gdb::FrameView& view, const gdb::Native
   return {.object = value.type.ends_with('&') ? object.most_derived() : object};
 }
 
-Shown NativeValues::show(const FrameRef& frame, gdb::FrameView& view,
-                         const gdb::NativeValue& value) {
+Shown NativeValues::show(const FrameRef& frame, NativeFrame& view, const NativeValue& value) {
   const bool is_plain =
       value.child_count == 0 && !value.address && !contains(value.text, "<incomplete");
   const values::Operand operand = is_plain ? values::Operand{} : operand_of(view, value);
@@ -150,8 +138,8 @@ Shown NativeValues::show(const FrameRef& frame, gdb::FrameView& view,
              .indexed = value.indexed};
     shown.children = [this, frame, value](std::size_t start, std::size_t count) {
       std::vector<Shown> children;
-      inferior_.in_frame(frame, [&](gdb::FrameView& later) {
-        for (const gdb::NativeValue& child : in_gdb().children(later, value, start, count)) {
+      inferior_.in_frame(frame, [&](NativeFrame& later) {
+        for (const NativeValue& child : later.children(value, start, count)) {
           children.push_back(show(frame, later, child));
         }
       });
@@ -164,7 +152,7 @@ Shown NativeValues::show(const FrameRef& frame, gdb::FrameView& view,
   return shown;
 }
 
-values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& expression,
+values::Resolved NativeValues::resolve(NativeFrame& view, const std::string& expression,
                                        bool may_run_code) {
   if (!may_have_paths(expression)) return {expression};
   const auto value_of = [&](const std::string& part) { return evaluate({}, view, part, false); };
@@ -179,7 +167,7 @@ values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& 
             whole.is_resolved = true;
             return whole;
           }
-          return operand_of(view, in_gdb().evaluate(view, inner.expression, false));
+          return operand_of(view, view.evaluate(inner.expression, false));
         } catch (const Error& error) {
           if (error.code() != ErrorCode::evaluation) throw;
           return {};  // a type's name, or a call
@@ -205,11 +193,11 @@ values::Resolved NativeValues::resolve(gdb::FrameView& view, const std::string& 
   }
 }
 
-Shown NativeValues::evaluate(const FrameRef& frame, gdb::FrameView& view,
+Shown NativeValues::evaluate(const FrameRef& frame, NativeFrame& view,
                              const std::string& expression, bool may_run_code) {
   const values::Resolved resolved = resolve(view, expression, may_run_code);
   if (!resolved.whole) {
-    gdb::NativeValue value = in_gdb().evaluate(view, resolved.expression, may_run_code);
+    NativeValue value = view.evaluate(resolved.expression, may_run_code);
     if (!value.expression.empty()) value.expression = expression;
     return show(frame, view, value);
   }
@@ -231,26 +219,26 @@ Shown NativeValues::evaluate(const FrameRef& frame, gdb::FrameView& view,
 Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
                              bool may_run_code) {
   Shown shown;
-  inferior_.in_frame(frame, [&](gdb::FrameView& view) {
+  inferior_.in_frame(frame, [&](NativeFrame& view) {
     shown = evaluate(frame, view, as_in_c(inferior_, frame, view, expression), may_run_code);
   });
   return shown;
 }
 
-std::string NativeValues::for_gdb(const FrameRef& frame, gdb::FrameView& view,
+std::string NativeValues::for_gdb(const FrameRef& frame, NativeFrame& view,
                                   const std::string& expression) {
   return resolve(view, "(" + as_in_c(inferior_, frame, view, expression) + ")", false).expression;
 }
 
 bool NativeValues::is_true(const FrameRef& frame, const std::string& written) {
   std::optional<bool> holds;
-  inferior_.in_frame(frame, [&](gdb::FrameView& view) {
+  inferior_.in_frame(frame, [&](NativeFrame& view) {
     const std::string condition = as_in_c(inferior_, frame, view, written);
     // Most conditions are plain C, and are asked many times.
-    holds = in_gdb().is_true_without_calls(view, condition);
+    holds = view.is_true_without_calls(condition);
     if (holds) return;
     holds = holds_in_order(condition, [&](std::string_view part) {
-      return in_gdb().is_true(view, resolve(view, fmt::format("!!({})", part), true).expression);
+      return view.is_true(resolve(view, fmt::format("!!({})", part), true).expression);
     });
   });
   return holds.value_or(false);
@@ -259,9 +247,8 @@ bool NativeValues::is_true(const FrameRef& frame, const std::string& written) {
 std::vector<Shown> NativeValues::locals(const FrameRef& frame) {
   const bool in_cython = is_cythons(inferior_, frame);
   std::vector<Shown> variables;
-  inferior_.in_frame(frame, [&](gdb::FrameView& view) {
-    for (const gdb::NativeValue& value :
-         in_cython ? cython_locals(view, in_gdb()) : in_gdb().locals(view))
+  inferior_.in_frame(frame, [&](NativeFrame& view) {
+    for (const NativeValue& value : in_cython ? cython_locals(view) : view.locals())
       variables.push_back(show(frame, view, value));
   });
   return in_cython ? as_in_cython(std::move(variables)) : variables;

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "backend/gdb/values.h"
 #include "inferior/inferior.h"
 #include "values/paths.h"
 #include "values/shown.h"
@@ -26,24 +25,22 @@ class NativeValues {
   values::Shown evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
   bool is_true(const FrameRef& frame, const std::string& written);
   // In plain C, with addresses in place of what only Sonde can follow, such as `v[2]`.
-  std::string for_gdb(const FrameRef& frame, gdb::FrameView& view, const std::string& expression);
+  std::string for_gdb(const FrameRef& frame, NativeFrame& view, const std::string& expression);
   std::vector<values::Shown> locals(const FrameRef& frame);
   // Before the process runs.
-  void release();
+  void release() { users_modules_.reset(); }
 
  private:
   const std::vector<ModulePtr>& users_modules();
-  gdb::Values& in_gdb();
-  values::Resolved resolve(gdb::FrameView& view, const std::string& expression, bool may_run_code);
-  values::Shown evaluate(const FrameRef& frame, gdb::FrameView& view, const std::string& expression,
+  values::Resolved resolve(NativeFrame& view, const std::string& expression, bool may_run_code);
+  values::Shown evaluate(const FrameRef& frame, NativeFrame& view, const std::string& expression,
                          bool may_run_code);
-  values::Operand operand_of(gdb::FrameView& view, const gdb::NativeValue& value);
-  values::Shown show(const FrameRef& frame, gdb::FrameView& view, const gdb::NativeValue& value);
+  values::Operand operand_of(NativeFrame& view, const NativeValue& value);
+  values::Shown show(const FrameRef& frame, NativeFrame& view, const NativeValue& value);
 
   Inferior& inferior_;
   values::Scene scene_;
   std::optional<std::vector<ModulePtr>> users_modules_;
-  std::optional<gdb::Values> gdb_;
 };
 
 }  // namespace sonde

@@ -231,4 +231,12 @@ struct Exit {
 
 enum class StepKind { into, over, out, until, instruction, instruction_over };
 
+// As the arguments of `Session::step` and `Session::step_into`.
+struct StepRequest {
+  FrameRef frame;
+  StepKind kind = StepKind::over;
+  int line = 0;
+  std::string target;
+};
+
 }  // namespace sonde

@@ -35,7 +35,7 @@ Checkup check_gpu(Vendor vendor, const char* driver) {
 
 Checkup check_gdb() {
   const std::string path = gdb::Client::find_gdb();
-  return {Verdict::ok, fmt::format("{}, version {}", path, gdb::Tracer(path).version())};
+  return {Verdict::ok, fmt::format("{}, version {}", path, gdb::GdbBackend(path).version())};
 }
 
 Checkup check_ptrace() {

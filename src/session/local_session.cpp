@@ -1,4 +1,5 @@
-// A session on a running program. It checks each request and takes it to the part that knows.
+// The session on the processes of this machine, or on a core. It checks each request and takes it
+// to the part that knows.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,51 +11,48 @@
 #include "base/status.h"
 #include "breakpoints/exceptions.h"
 #include "control/process_tree.h"
-#include "device/cpu/cpu_device.h"
 #include "hangs/thread_names.h"
 #include "inspect/disassembler.h"
 #include "inspect/users_names.h"
 #include "session/session.h"
-#include "session/with_gpu.h"
 #include "target/procfs.h"
 #include "target/workspace.h"
 
 namespace sonde {
 namespace {
 
-class LiveSession : public Session {
+class LocalSession final : public Session {
  public:
-  LiveSession(EventLoop& loop, Listener& listener) : context_{.loop = loop} {
-    context_.tell = [this, &listener](std::function<void(Listener&)> news) {
-      if (failed_) return;
-      context_.loop.post([alive = std::weak_ptr(alive_), &listener, news = std::move(news)] {
-        if (alive.lock()) news(listener);
-      });
-    };
-    context_.table.on_change = [this](BreakpointId id) {
-      // Only its site shows that a line is in `backward`, and the agents' plan depends on that.
-      if (is_for_backward(context_.table.get(id))) ++context_.table_version;
+  LocalSession(EventLoop& loop, Listener& listener) : state_(loop, listener) {
+    state_.table.on_change = [this](BreakpointId id) {
+      // Only its site shows that a line is in `backward`, and the agents must be told of that.
+      if (is_for_backward(state_.table.get(id))) state_.table.touch();
       announce(id);
     };
-    context_.on_malformed = [this](BreakpointId id, const std::string& problem) {
+    state_.table.on_retire = [this](BreakpointId id) {
+      state_.notifier.tell([id](Listener& told) { told.on_breakpoint_removed(id); });
+    };
+    state_.table.on_malformed = [this](BreakpointId id, const std::string& problem) {
       refuse(id, problem);
     };
-    context_.fail = [this](const std::string& message, int code) {
-      context_.tell([this, message, code](Listener& told) {
-        tree_->abandon();
-        told.on_failure(message, code);
-      });
-      failed_ = true;
-      if (tree_->root_lives() && !tree_->is_attached()) kill(tree_->root(), SIGKILL);
+    state_.notifier.on_failure = [this] {
+      if (tree_->root_lives() && !tree_->is_attached() && !tree_->is_core())
+        kill(tree_->root(), SIGKILL);
     };
+    state_.notifier.before_failure_is_told = [this] { tree_->abandon(); };
+  }
+
+  void adopt_core(const CoreRequest& core, const std::string& gpu_core) {
+    tree_->open_core(core, gpu_core);
   }
 
   ProcessId launch(const Program& program) override {
+    require_live();
     if (tree_->root() != 0 && !tree_->root_lives()) start_over();
     std::vector<std::string> patterns = skipped();
-    context_.user_code = UserCode(program.just_my_code);
+    state_.user_code = UserCode(program.just_my_code);
     set_skipped(std::move(patterns));
-    context_.entry_pending = program.stop_on_entry;
+    state_.entry_pending = program.stop_on_entry;
     if (!program.folder.empty()) set_workspace(program.folder);
     strict_conditions_ = program.strict_conditions;
     return tree_->launch(program);
@@ -64,165 +62,193 @@ class LiveSession : public Session {
   void terminate() override { tree_->kill_all(); }
   void detach() override { tree_->release_all(); }
   void send_signal(ProcessId process, int signal) override {
-    if (kill(tree_->get(process)->inferior().id, signal) != 0)
-      throw system_error("cannot send the signal");
+    require_live();
+    if (kill(inferior(process).id, signal) != 0) throw system_error("cannot send the signal");
   }
 
   Breakpoint add_breakpoint(const BreakpointRequest& request,
                             const std::optional<FrameRef>& frame) override {
-    const BreakpointId id = context_.table.add(request);
+    require_live();
+    const BreakpointId id = state_.table.add(request);
     try {
       return edited(id, [&] {
         if (request.location.kind != Location::Kind::watch) return;
         if (!frame)
           throw Error(ErrorCode::wrong_state, "a watchpoint needs a stopped program",
                       "Stop where its expression is in scope.");
-        tree_->get(frame->thread.process)->add_watchpoint(id, request, *frame);
+        const std::optional<FrameRef> host = on_host(*frame);
+        if (!host) {
+          throw Error(ErrorCode::unsupported, "a variable on a GPU can't be watched",
+                      "Give a breakpoint a condition, or build for the CPU device.");
+        }
+        Watchpoints& watchpoints = stopped(host->thread.process).watchpoints;
+        watchpoints.drop_removed();
+        watchpoints.add(id, request, *host);
       });
     } catch (const Error&) {
-      context_.table.remove(id);
-      ++context_.table_version;
+      state_.table.remove(id);
       throw;
     }
   }
 
   Breakpoint change_breakpoint(BreakpointId id, const BreakpointRequest& request) override {
-    const BreakpointRequest before = context_.table.get(id).request;
+    require_live();
+    const BreakpointRequest before = state_.table.get(id).request;
     try {
-      return edited(id, [&] { context_.table.change(id, request); });
+      return edited(id, [&] { state_.table.change(id, request); });
     } catch (const Error&) {
-      edit(id, [&] { context_.table.change(id, before); });
+      edit(id, [&] { state_.table.change(id, before); });
       throw;
     }
   }
 
   void remove_breakpoint(BreakpointId id) override {
-    edit(id, [&] { context_.table.remove(id); });
+    require_live();
+    edit(id, [&] { state_.table.remove(id); });
   }
-  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override {
-    return context_.table.all();
-  }
+  [[nodiscard]] std::vector<Breakpoint> breakpoints() const override { return state_.table.all(); }
 
-  void resume(ProcessId process) override {
-    run_control(process, [](Process& each) { each.resume(); });
-  }
+  void resume(ProcessId process) override { to_run(process)->resume(); }
   void step(const FrameRef& frame, StepKind kind, int line) override {
-    run_control(frame.thread.process, [&](Process& each) { each.step(frame, kind, line); });
+    to_run(frame.thread.process)->step({frame, kind, line});
   }
   void step_into(const FrameRef& frame, const std::string& function) override {
-    run_control(frame.thread.process,
-                [&](Process& each) { each.step(frame, StepKind::into, 0, function); });
+    to_run(frame.thread.process)->step({frame, StepKind::into, 0, function});
   }
   void set_skipped(std::vector<std::string> patterns) override {
-    context_.user_code.skip(std::move(patterns));
+    state_.user_code.skip(std::move(patterns));
   }
   [[nodiscard]] std::vector<std::string> skipped() const override {
-    return context_.user_code.skipped();
+    return state_.user_code.skipped();
   }
   void pause(ProcessId process) override {
-    run_control(process != 0 ? process : likeliest_process(), [](Process& each) { each.pause(); });
+    if (!tree_->is_core()) to_run(process != 0 ? process : likeliest_process())->pause();
   }
   void cancel() noexcept override {
-    context_.cancelled = true;
+    state_.cancelled = true;
     LongWork::cancel();
   }
 
   std::vector<ProcessInfo> processes() override { return tree_->list(); }
 
   std::vector<ThreadInfo> threads(ProcessId process) override {
+    const std::vector<ThreadId> ids =
+        tree_->is_core() ? inferior(process).threads() : procfs::threads(process);
     std::vector<ThreadInfo> list;
-    const std::vector<ThreadId> ids = procfs::threads(process);
-    std::map<ThreadId, std::string> in_python;
+    list.reserve(ids.size());
+    for (const ThreadId thread : ids) list.push_back({thread});
     try {
-      in_python = python_thread_names(tree_->get(process)->inferior(), ids);
+      Inferior& owner = inferior(process);
+      for (ThreadInfo& each : list) each.name = owner.thread_name(each.id);
+      std::map<ThreadId, std::string> in_python = python_thread_names(owner, ids);
+      for (ThreadInfo& each : list) each.python_name = in_python[each.id];
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has just ended
     }
-    list.reserve(ids.size());
-    for (const ThreadId thread : ids)
-      list.push_back({thread, procfs::thread_name(process, thread), in_python[thread]});
     return list;
   }
 
   std::vector<Library> libraries(ProcessId process) override {
-    return tree_->get(process)->inferior().libraries();
+    return inferior(process).libraries();
   }
 
   std::vector<Launch> launches(ProcessId process) override {
-    const CpuRuntime* device = tree_->get(process)->inferior().cpu_runtime();
-    if (device != nullptr) return device->launches();
-    GpuControl* gpu = tree_->get(process)->gpu();
-    return gpu != nullptr ? gpu->launches().launches() : std::vector<Launch>{};
+    std::vector<Launch> all;
+    for (Device* device : tree_->get(process)->image().devices.all())
+      std::ranges::move(device->launches(), std::back_inserter(all));
+    return all;
   }
 
   std::vector<std::string> function_names(std::string_view prefix) override {
-    return users_functions(users_modules(), context_.user_code, prefix);
+    return users_functions(users_modules(), state_.user_code, prefix);
   }
   std::vector<std::string> variable_names(const std::string& library,
                                           std::string_view prefix) override {
     return users_variables(users_modules(), library, prefix);
   }
   std::vector<std::string> source_files() override {
-    return users_sources(users_modules(), context_.user_code);
+    return users_sources(users_modules(), state_.user_code);
   }
 
   std::vector<Frame> stack(const ThreadRef& thread) override {
-    return stopped(thread.process).stack(thread).plain_frames();
+    return device_of(thread).stack(thread);
   }
   std::vector<Task> tasks(const ThreadRef& thread) override {
-    return tree_->get(thread.process)->tasks(thread);
+    require_live();
+    const bool is_on_host = device_of(thread).runs_on_host();
+    return stopped(thread.process)
+        .queries.tasks(is_on_host ? thread : ThreadRef{thread.process, thread.thread});
   }
   std::string source(const FrameRef& frame) override {
-    return tree_->get(frame.thread.process)->source(frame);
+    const std::optional<FrameRef> host = on_host(frame);
+    return host ? stopped(frame.thread.process).queries.source(*host) : std::string();
   }
   std::vector<RunningKernel> kernels(ProcessId process) override {
-    return running_kernels(stopped(process));
+    std::vector<RunningKernel> all;
+    for (Device* device : stopped(process).devices.all())
+      std::ranges::move(device->kernels(), std::back_inserter(all));
+    return all;
   }
   ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override {
-    return tree_->get(from.process)->focus(from, block, thread);
+    return device_of(from).focus(from, block, thread);
   }
   std::vector<Variable> locals(const FrameRef& frame) override {
-    return tree_->get(frame.thread.process)->locals(frame);
+    const auto [values, place] = reader_of(frame);
+    return values.locals(place);
   }
   std::vector<Variable> globals(const FrameRef& frame) override {
-    return inspector(frame).globals(frame);
+    const auto [values, place] = reader_of(frame);
+    return values.globals(place);
   }
   std::vector<Variable> registers(const FrameRef& frame) override {
-    return inspector(frame).registers(frame);
+    const auto [values, place] = reader_of(frame);
+    return values.registers(place);
   }
   std::vector<Variable> children(std::uint64_t handle, std::size_t start,
                                  std::size_t count) override {
-    return tree_->get(Inspector::owner_of(handle))->inspector().children(handle, start, count);
+    ProgramImage& image = stopped(FrameValues::owner_of(handle));
+    for (Device* device : image.devices.all()) {
+      FrameValues* values = device->values();
+      if (values != nullptr && values->has_handle(handle))
+        return values->children(handle, start, count);
+    }
+    return image.inspector.children(handle, start, count);
   }
   Value evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code) override {
-    const std::shared_ptr<Process> kept = tree_->get(frame.thread.process);
-    return kept->inspector().evaluate(frame, expression, may_run_code);
+    const auto [values, place] = reader_of(frame);
+    const std::optional<Error> refusal = why_no_code_runs(frame);
+    try {
+      return values.evaluate(place, expression, may_run_code && !refusal);
+    } catch (const WouldRunCode&) {
+      if (refusal) throw Error(*refusal);
+      throw;
+    }
   }
   Value assign(const FrameRef& frame, const std::string& target,
                const std::string& expression) override {
-    const std::shared_ptr<Process> kept = tree_->get(frame.thread.process);
-    return kept->inspector().assign(frame, target, expression);
+    require_live();
+    const auto [values, place] = reader_of(frame);
+    if (const std::optional<Error> refusal = why_no_code_runs(frame)) throw Error(*refusal);
+    return values.assign(place, target, expression);
   }
   std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
                                        int count) override {
-    return sonde::disassemble(stopped(process), address, offset, count);
+    ProgramImage& image = stopped(process);
+    for (Device* device : image.devices.all()) {
+      if (auto instructions = device->disassemble(address, offset, count)) return *instructions;
+    }
+    return sonde::disassemble(image.inferior, address, offset, count);
   }
   std::string read_memory(ProcessId process, Address address, std::size_t size) override {
-    return read_program_bytes(stopped(process), address, size);
+    return read_program_bytes(stopped(process).inferior, address, size);
   }
   void write_memory(ProcessId process, Address address, std::string_view bytes) override {
-    stopped(process).memory.write_bytes(address, bytes);
+    require_live();
+    stopped(process).inferior.memory.write_bytes(address, bytes);
   }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
-    return inspector(frame).gdb_command(frame, command);
+    const auto [values, place] = reader_of(frame);
+    return values.gdb_command(place, command);
   }
-
- protected:
-  GpuThreads* gpu_of(ProcessId process) {
-    stopped(process);
-    GpuControl* gpu = tree_->get(process)->gpu();
-    return gpu != nullptr ? &gpu->threads() : nullptr;
-  }
-  bool holds_gpu(ProcessId process) { return tree_->get(process)->is_stopped_on_gpu(); }
 
  private:
   struct Edit {
@@ -232,33 +258,51 @@ class LiveSession : public Session {
 
   void start_over() {
     tree_ = nullptr;
-    context_.server = AgentServer();
-    tree_ = std::make_unique<ProcessTree>(context_);
-    for (const Breakpoint& each : context_.table.all()) {
+    state_.server = AgentServer();
+    tree_ = std::make_unique<ProcessTree>(state_);
+    for (const Breakpoint& each : state_.table.all()) {
       if (outlives_program(each.request.location)) continue;
-      context_.notice(
+      state_.notifier.notice(
           fmt::format("Breakpoint {} is deleted: its address belonged to the last run.", each.id));
-      context_.retire(each.id);
+      state_.table.retire(each.id);
     }
-    context_.table.forget_run();
+    state_.table.forget_run();
   }
 
-  Inferior& stopped(ProcessId process) { return tree_->get(process)->stopped_inferior(); }
-  Inspector& inspector(const FrameRef& frame) {
-    return tree_->get(frame.thread.process)->inspector();
+  void require_live() const {
+    if (tree_->is_core()) refuse_on_core();
   }
-
-  // What is wrong with the request is the caller's to report. What goes wrong in the program, such
-  // as its end, reaches the listener.
-  void run_control(ProcessId id, const std::function<void(Process&)>& request) {
+  std::shared_ptr<Process> to_run(ProcessId process) {
+    require_live();
     strict_conditions_ = false;
-    const std::shared_ptr<Process> process = tree_->get(id);
-    try {
-      request(*process);
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::usage || error.code() == ErrorCode::wrong_state) throw;
-      process->guarded([&] { throw Error(error); });
+    return tree_->get(process);
+  }
+  Inferior& inferior(ProcessId process) { return tree_->get(process)->inferior(); }
+  ProgramImage& stopped(ProcessId process) { return tree_->get(process)->stopped_image(); }
+  Device& device_of(const ThreadRef& thread) { return stopped(thread.process).devices.of(thread); }
+  std::optional<FrameRef> on_host(const FrameRef& frame) {
+    return device_of(frame.thread).on_host(frame);
+  }
+
+  // What reads the frame's values, and the frame as that knows it.
+  std::pair<FrameValues&, FrameRef> reader_of(const FrameRef& frame) {
+    if (const std::optional<FrameRef> host = on_host(frame))
+      return {stopped(frame.thread.process).inspector, *host};
+    return {*device_of(frame.thread).values(), frame};
+  }
+
+  // Nothing if an expression in the frame may call functions and assign.
+  std::optional<Error> why_no_code_runs(const FrameRef& frame) {
+    if (!on_host(frame)) return std::nullopt;
+    if (tree_->is_core()) {
+      return Error(ErrorCode::evaluation, "no code can run in a core",
+                   "Names, attributes and subscripts can be read.");
     }
+    const ThreadRef stopped_thread = tree_->get(frame.thread.process)->stop()->stop.frame.thread;
+    if (device_of(stopped_thread).runs_on_host()) return std::nullopt;
+    return Error(ErrorCode::evaluation,
+                 "no code can run on the host while a kernel is stopped on the GPU",
+                 "Names, attributes and subscripts can still be read.");
   }
 
   // A wrapper script only waits for the interpreter that it started.
@@ -279,7 +323,7 @@ class LiveSession : public Session {
     std::vector<ModulePtr> modules;
     for (const auto& process : tree_->all()) {
       for (const ModulePtr& module : process->inferior().modules().all()) {
-        if (context_.user_code.may_be_users(*module) && module->debug_info() != nullptr)
+        if (state_.user_code.may_be_users(*module) && module->debug_info() != nullptr)
           modules.push_back(module);
       }
     }
@@ -294,9 +338,7 @@ class LiveSession : public Session {
       edit_ = {};
       throw;
     }
-    ++context_.table_version;
-    for (const auto& process : tree_->all())
-      process->guarded([&] { process->breakpoints_changed(); });
+    for (const auto& process : tree_->all()) process->breakpoints_changed();
     tree_->await_breakpoints();
     const std::string problem = std::exchange(edit_, {}).problem;
     if (!problem.empty())
@@ -308,47 +350,53 @@ class LiveSession : public Session {
     Breakpoint asked;
     edit(id, [&] {
       change();
-      asked = context_.table.get(id);
+      asked = state_.table.get(id);
     });
-    return context_.table.has(id) ? context_.table.get(id) : asked;
+    return state_.table.has(id) ? state_.table.get(id) : asked;
   }
 
   void refuse(BreakpointId id, const std::string& problem) {
-    if (!context_.table.has(id)) return;
-    const BreakpointRequest request = context_.table.get(id).request;
+    if (!state_.table.has(id)) return;
+    const BreakpointRequest request = state_.table.get(id).request;
     const std::string cause = fmt::format("the {} at {} is malformed: {}",
                                           request.condition.empty() ? "message" : "condition",
                                           to_string(request.location), problem);
     if (id == edit_.id) {
       edit_.problem = cause;
     } else if (strict_conditions_) {
-      context_.fail(Error(ErrorCode::usage, cause, "Write it in the language of its line.").what(),
-                    status_wrong_call);
+      state_.notifier.fail(
+          Error(ErrorCode::usage, cause, "Write it in the language of its line.").what(),
+          status_wrong_call);
     }
   }
 
   // Many sites bind at once, and the listener hears of them together.
   void announce(BreakpointId id) {
     if (id == edit_.id || !unannounced_.insert(id).second) return;
-    context_.tell([this, id](Listener& listener) {
+    state_.notifier.tell([this, id](Listener& listener) {
       unannounced_.erase(id);
-      if (context_.table.has(id)) listener.on_breakpoint_changed(context_.table.get(id));
+      if (state_.table.has(id)) listener.on_breakpoint_changed(state_.table.get(id));
     });
   }
 
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  bool failed_ = false;
   bool strict_conditions_ = false;
   Edit edit_;
   std::set<BreakpointId> unannounced_;
-  SessionState context_;
-  std::unique_ptr<ProcessTree> tree_ = std::make_unique<ProcessTree>(context_);
+  SessionState state_;
+  std::unique_ptr<ProcessTree> tree_ = std::make_unique<ProcessTree>(state_);
 };
 
 }  // namespace
 
 std::unique_ptr<Session> Session::create(EventLoop& loop, Listener& listener) {
-  return std::make_unique<WithGpu<LiveSession>>(loop, listener);
+  return std::make_unique<LocalSession>(loop, listener);
+}
+
+std::unique_ptr<Session> Session::open_core(EventLoop& loop, Listener& listener,
+                                            const CoreRequest& core, const std::string& gpu_core) {
+  auto session = std::make_unique<LocalSession>(loop, listener);
+  session->adopt_core(core, gpu_core);
+  return session;
 }
 
 }  // namespace sonde

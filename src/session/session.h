@@ -19,6 +19,10 @@ namespace sonde {
 class Session {
  public:
   static std::unique_ptr<Session> create(EventLoop& loop, Listener& listener);
+  // A session that is stopped for good: on a host's core, a GPU's, or with `gpu_core` one of each.
+  // `attach`, with any id, brings its one stop. Throws ErrorCode::usage if a core can't be read.
+  static std::unique_ptr<Session> open_core(EventLoop& loop, Listener& listener,
+                                            const CoreRequest& core, const std::string& gpu_core);
 
   Session() = default;
   Session(const Session&) = delete;
@@ -33,7 +37,7 @@ class Session {
   // it is left running however the session ends.
   virtual ProcessId attach(ProcessId process) = 0;
   // As `Program::device`, for a later `attach`.
-  virtual void choose_device(const std::string& /*device*/) {}
+  virtual void choose_device(const std::string& device) = 0;
   // Kills the program; `on_exit` follows.
   virtual void terminate() = 0;
   // Lets every process run on with nothing armed; `on_exit` follows when the program ends.
@@ -74,10 +78,8 @@ class Session {
   [[nodiscard]] virtual std::vector<std::string> function_names(std::string_view prefix) = 0;
   [[nodiscard]] virtual std::vector<std::string> source_files() = 0;
   // And the global variables of one of the user's libraries.
-  [[nodiscard]] virtual std::vector<std::string> variable_names(const std::string& /*library*/,
-                                                                std::string_view /*prefix*/) {
-    return {};
-  }
+  [[nodiscard]] virtual std::vector<std::string> variable_names(const std::string& library,
+                                                                std::string_view prefix) = 0;
 
   // Looking, at a stop.
   // Innermost first, hidden frames too. A host thread that is running a kernel thread shows it.

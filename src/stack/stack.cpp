@@ -86,6 +86,12 @@ std::size_t Stack::first_shown() const {
   return found != frames.end() ? static_cast<std::size_t>(found - frames.begin()) : 0;
 }
 
+const StackFrame* Stack::first_python() const {
+  const auto found =
+      std::ranges::find_if(frames, [](const StackFrame& each) { return each.python.has_value(); });
+  return found != frames.end() ? &*found : nullptr;
+}
+
 std::size_t Stack::first_of_users() const {
   const auto found = std::ranges::find_if(frames, &StackFrame::is_users);
   return found != frames.end() ? static_cast<std::size_t>(found - frames.begin()) : first_shown();

@@ -32,6 +32,8 @@ struct Stack {
   [[nodiscard]] std::size_t first_shown() const;
   // The innermost frame of the user's, or else `first_shown`.
   [[nodiscard]] std::size_t first_of_users() const;
+  // The innermost Python frame, or null.
+  [[nodiscard]] const StackFrame* first_python() const;
   // As a front end sees them.
   [[nodiscard]] std::vector<Frame> plain_frames() const;
 };
@@ -46,7 +48,7 @@ struct InlinePosition {
 // Fills in `frames`. Python files with relative names lie in `folder`.
 void merge_frames(Stack& stack, const cpython::PythonStack& python, UserCode& user_code,
                   const std::string& folder);
-// Drops the inlined calls inside the inline_position's scope.
+// Drops the inlined calls inside the position's scope.
 void stand_at(Stack& stack, const InlinePosition& inline_position);
 // Shows the frame that crashed or hit a breakpoint, glue or not. If the thread sent itself a
 // signal, that is libc's outermost function, such as abort.

@@ -202,6 +202,8 @@ void step_at_return(Object* frame, Object* value) {
          .address = reinterpret_cast<std::uint64_t>(value),
          .ended_step = request.id});
   }
+  // `finish` stops in the caller, even if that is a library's.
+  if (request.leaves && value != nullptr) request.any_code = true;
   request.at_once = value != nullptr && (request.at_once || request.leaves);
   request.leaves = false;
   request.least_line = 0;

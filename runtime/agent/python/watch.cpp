@@ -19,6 +19,9 @@ namespace {
 
 struct Followed {
   std::shared_ptr<const TracingConfig> config = std::make_shared<TracingConfig>();
+  // Applying a configuration runs Python, so another thread can take the GIL halfway through. Until
+  // this is `config` too, any thread that is given that configuration applies it as well.
+  std::shared_ptr<const TracingConfig> in_force = config;
 };
 
 std::atomic<std::uint64_t> epoch = 1;
@@ -29,6 +32,11 @@ Reply ask_without_the_gil(Request request) {
   Reply reply = ask(std::move(request));
   api.PyEval_RestoreThread(thread);
   return reply;
+}
+
+std::uint64_t generation_in_force() {
+  const std::scoped_lock lock(table_lock());
+  return the<Followed>().in_force->generation;
 }
 
 }  // namespace
@@ -55,7 +63,7 @@ std::uint64_t watch_epoch() {
 }
 
 void converse(Request request) {
-  const std::uint64_t generation = request.generation = disowned ? 0 : current_config()->generation;
+  const std::uint64_t generation = request.generation = disowned ? 0 : generation_in_force();
   Reply reply =
       request.may_wait ? ask_without_the_gil(std::move(request)) : ask(std::move(request));
   if (reply.stop) {
@@ -73,14 +81,21 @@ void follow(TracingConfig config) {
   const bool is_first = disowned.exchange(false);
   {
     const std::scoped_lock lock(table_lock());
-    if (!is_first && next->generation <= the<Followed>().config->generation) return;
-    previous = std::exchange(the<Followed>().config, next);
+    Followed& followed = the<Followed>();
+    const bool is_old = next->generation < followed.config->generation ||
+                        next->generation == followed.in_force->generation;
+    if (is_old && !is_first) return;
+    previous = std::exchange(followed.config, next);
+    if (previous != followed.in_force) previous = nullptr;
   }
   const Unobserved unobserved;
   begin_step(next->step);
-  if (is_first || next->breakpoints != previous->breakpoints) bind_breakpoints();
+  if (is_first || !previous || next->breakpoints != previous->breakpoints) bind_breakpoints();
   follow_catches();
   watch_again();
+  const std::scoped_lock lock(table_lock());
+  if (the<Followed>().config->generation == next->generation)
+    the<Followed>().in_force = the<Followed>().config;
 }
 
 void watch_again() {

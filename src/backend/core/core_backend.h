@@ -1,28 +1,32 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
 
-#include "inferior/inferior.h"
+#include "backend/core/snapshot_backend.h"
+#include "backend/gdb/gdb_backend.h"
 
 namespace sonde {
 
-// Shows gdb a frame of a core. Registers can't be lent there, so gdb must unwind to it, and is
-// given the libraries on the way.
-class CoreFrames {
+// A core file. gdb is started only when a native value is wanted.
+class CoreBackend final : public SnapshotBackend {
  public:
-  CoreFrames(Inferior& inferior, std::string core_path)
-      : inferior_(inferior), core_path_(std::move(core_path)) {}
+  // `is_glue` picks the libraries whose separate debug files are not worth reading.
+  CoreBackend(RegistersByThread threads, std::string path, bool (*is_glue)(const Module&))
+      : SnapshotBackend(std::move(threads)), path_(std::move(path)), is_glue_(is_glue) {}
 
-  gdb::FrameView::Place place_of(const FrameRef& frame);
+  std::unique_ptr<NativeFrame> frame(FramePlace place, Memory& memory,
+                                     const Modules& modules) override;
 
  private:
+  gdb::Client& client();
   void add_symbols(const ModulePtr& module);
 
-  Inferior& inferior_;
-  std::string core_path_;
-  bool opened_ = false;
+  std::string path_;
+  bool (*is_glue_)(const Module&);
+  std::unique_ptr<gdb::GdbBackend> gdb_;
   std::set<ModulePtr> added_;
 };
 

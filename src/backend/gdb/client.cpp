@@ -125,6 +125,8 @@ void Client::pump(bool wait) {
   };
   if (!unsent_.empty()) flush();
   if (wait) {
+    static const WhileWaiting nothing;
+    const WhileWaiting& meanwhile = while_waiting != nullptr ? *while_waiting : nothing;
     const auto events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> sources = {{{fd(), events, 0}, {meanwhile.fd, POLLIN, 0}}};
     const int ready = poll(sources.data(), sources.size(), tick_milliseconds);

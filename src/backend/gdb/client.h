@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/backend.h"
 #include "backend/gdb/mi.h"
 #include "base/descriptor.h"
 #include "base/ids.h"
@@ -21,13 +22,6 @@ struct Answer {
 
   // Throws ErrorCode::evaluation if it didn't.
   const Answer& checked() const;
-};
-
-// What else must go on while Sonde waits for gdb. A program that gdb is running may ask for it.
-struct Meanwhile {
-  int fd = -1;
-  std::function<void()> on_readable;
-  std::function<void()> on_tick;  // about every 10 ms
 };
 
 // A gdb process. Every call throws ErrorCode::tracer_lost once it has gone.
@@ -59,7 +53,7 @@ class Client {
   std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it
   std::function<void()> on_silence;                // after each tick of a wait that brought nothing
   std::function<void(std::string_view)> on_console;
-  Meanwhile meanwhile;
+  const WhileWaiting* while_waiting = nullptr;
 
  private:
   void take_line(std::string_view line);

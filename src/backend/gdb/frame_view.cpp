@@ -13,12 +13,12 @@ constexpr std::string_view crash_signals = "SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT
 }  // namespace
 
 std::string FrameView::options() {
-  return fmt::format("{} --frame {}", tracer_.thread_option(place_.thread), place_.inline_level);
+  return fmt::format("{} --frame {}", backend_.thread_option(place_.thread), place_.inline_level);
 }
 
 // An older gdb fails to, and then leaves the program damaged after a call.
 bool FrameView::can_write_vectors() {
-  return !arch::has_registers_unknown_to_old_gdb() || tracer_.version() >= 14;
+  return !arch::has_registers_unknown_to_old_gdb() || backend_.version() >= 14;
 }
 
 bool FrameView::can_call() const {
@@ -27,7 +27,7 @@ bool FrameView::can_call() const {
 
 std::vector<FrameView::Loan> FrameView::loans(bool for_calls) {
   const Registers& frame = place_.frame.registers;
-  const Registers own = tracer_.registers(place_.thread).general;
+  const Registers own = backend_.registers(place_.thread).general;
   std::vector<Loan> loans;
   for (std::size_t which = 0; which < arch::register_count; ++which) {
     if (!frame.has(which)) continue;
@@ -46,9 +46,9 @@ std::vector<FrameView::Loan> FrameView::loans(bool for_calls) {
     const Address home = arch::vector_register_slot(frame.vector_image, i);
     loans.push_back({arch::vector_register_name(i), memory_.read<std::uint64_t>(home), 0, home});
     reads.push_back(fmt::format("-data-evaluate-expression {} --frame 0 --language c ${}",
-                                tracer_.thread_option(place_.thread), loans.back().name));
+                                backend_.thread_option(place_.thread), loans.back().name));
   }
-  const std::vector<Answer> answers = tracer_.client().run_all(reads);
+  const std::vector<Answer> answers = backend_.client().run_all(reads);
   for (std::size_t i = 0; i < answers.size(); ++i) {
     loans[first + i].own = parse_integer(answers[i].checked().fields["value"].text).value_or(0);
   }
@@ -57,7 +57,7 @@ std::vector<FrameView::Loan> FrameView::loans(bool for_calls) {
 
 std::vector<Answer> FrameView::run(const std::vector<std::string>& commands, bool may_change) {
   const std::string evaluate = fmt::format("-data-evaluate-expression {} --frame 0 --language c ",
-                                           tracer_.thread_option(place_.thread));
+                                           backend_.thread_option(place_.thread));
   const auto set = [&](std::string_view name, std::uint64_t value) {
     return evaluate + fmt::format("${}={:#x}", name, value);
   };
@@ -82,10 +82,10 @@ std::vector<Answer> FrameView::run(const std::vector<std::string>& commands, boo
     for (const Loan& loan : lent) batch.push_back(evaluate + "(long)$" + loan.name);
   }
   for (const Loan& loan : lent) batch.push_back(set(loan.name, loan.own));
-  if (calls) batch.push_back(tracer_.crash_handling());
+  if (calls) batch.push_back(backend_.crash_handling());
 
-  const Tracer::Calling calling(tracer_, calls, place_.thread);
-  const std::vector<Answer> answers = tracer_.client().run_all(batch);
+  const GdbBackend::Calling calling(backend_, calls, place_.thread);
+  const std::vector<Answer> answers = backend_.client().run_all(batch);
   // An assignment to a variable that lives in a register goes where the frame keeps it.
   for (std::size_t i = 0; may_change && i < lent.size(); ++i) {
     const auto value = parse_integer(answers[last + i].fields["value"].text);

@@ -18,22 +18,10 @@ namespace sonde::gdb {
 // the length of one batch of commands.
 class FrameView {
  public:
-  struct Place {
-    ThreadId thread = 0;  // for its thread-local storage too
-    MachineFrame frame;
-    bool is_innermost = false;  // the thread's own registers are the frame's
-    std::size_t inline_level = 0;
-    bool has_inlined_calls = false;
-    // The frame's variables are found from the frame register, so the thread can keep a stack that
-    // is safe to call functions on.
-    bool has_frame_pointer = false;
-    Address spare_stack = 0;
-  };
+  FrameView(GdbBackend& backend, Memory& memory, FramePlace place)
+      : backend_(backend), memory_(memory), place_(std::move(place)) {}
 
-  FrameView(Tracer& tracer, Memory& memory, Place place)
-      : tracer_(tracer), memory_(memory), place_(std::move(place)) {}
-
-  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] const FramePlace& place() const { return place_; }
   // To put after a command's name: "--thread 1 --frame 0".
   std::string options();
   // With `may_change`, the commands may call functions and assign.
@@ -51,9 +39,9 @@ class FrameView {
   bool can_write_vectors();
   [[nodiscard]] bool can_call() const;
 
-  Tracer& tracer_;
+  GdbBackend& backend_;
   Memory& memory_;
-  Place place_;
+  FramePlace place_;
 };
 
 }  // namespace sonde::gdb

@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <csignal>
 
+#include "backend/gdb/gdb_frame.h"
 #include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "target/lineage.h"
 #include "target/procfs.h"
@@ -97,8 +99,10 @@ std::string quoted_word(std::string_view word) {
 
 }  // namespace
 
-Tracer::Tracer(const std::string& gdb) : client_(gdb) {
+GdbBackend::GdbBackend(const std::string& gdb) : client_(gdb) {
   client_.on_record = [this](const MiRecord& record) { take_record(record); };
+  client_.on_console = [this](std::string_view text) { take_console(text); };
+  client_.while_waiting = &while_waiting;
   client_.on_silence = [this] { check_for_unseen_death(); };
   for (const char* setting : settings) client_.send(fmt::format("-gdb-set {}", setting));
   client_.send(console_command("handle all nostop noprint pass"));
@@ -106,25 +110,25 @@ Tracer::Tracer(const std::string& gdb) : client_(gdb) {
   client_.send(console_command("handle SIGSTOP stop nopass"));
 }
 
-Tracer::Calling::Calling(Tracer& tracer, bool calls, ThreadId thread)
-    : tracer_(tracer), calls_(calls) {
-  tracer.registers_.erase(thread);
+GdbBackend::Calling::Calling(GdbBackend& backend, bool calls, ThreadId thread)
+    : backend_(backend), calls_(calls) {
+  backend.registers_.erase(thread);
   if (!calls) return;
-  tracer.calling_ = true;
-  tracer.moved_.insert(thread);
-  if (!std::exchange(tracer.locked_, true)) tracer.client_.send("-gdb-set scheduler-locking on");
-  tracer.client_.send(console_command("disable"));
+  backend.calling_ = true;
+  backend.moved_.insert(thread);
+  if (!std::exchange(backend.locked_, true)) backend.client_.send("-gdb-set scheduler-locking on");
+  backend.client_.send(console_command("disable"));
 }
 
-Tracer::Calling::~Calling() {
-  tracer_.calling_ = false;
+GdbBackend::Calling::~Calling() {
+  backend_.calling_ = false;
   try {
-    if (calls_) tracer_.client_.send(console_command("enable"));
+    if (calls_) backend_.client_.send(console_command("enable"));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next command finds gdb gone too
   }
 }
 
-int Tracer::version() {
+int GdbBackend::version() {
   // The variable came with gdb 9.
   const int major = client_.run("-data-evaluate-expression $_gdb_major").fields["value"].number();
   if (major == 0) {
@@ -135,17 +139,40 @@ int Tracer::version() {
   return major;
 }
 
-std::string Tracer::crash_handling() const {
+std::string GdbBackend::crash_handling() const {
   return console_command(fmt::format("handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS {} pass",
                                      stop_on_crashes_ ? "stop" : "nostop noprint"));
 }
 
-void Tracer::take_record(const MiRecord& record) {
+void GdbBackend::take_stop(const MiValue& stop) {
+  const std::string& signal = stop["signal-name"].text;
+  if (signal == "SIGSTOP") interrupting_ = false;
+  if (stop["reason"].text.starts_with("exited")) {
+    const int number = signal_number(signal).value_or(0);
+    const auto code = static_cast<int>(std::strtol(stop["exit-code"].text.c_str(), nullptr, 8));
+    exit_ = {number != 0 ? status_for_signal(number) : code, number};
+  }
+  if (!std::exchange(awaits_stop_, false)) return;
+  stops_.push_back(stop);
+  if (status_ == Status::running) status_ = Status::halted;
+}
+
+// After an exec, gdb reports no stop if a breakpoint's address is not in the new program. So its
+// message is the only sure sign.
+void GdbBackend::take_console(std::string_view text) {
+  if (!text.starts_with("process ") || (!awaits_stop_ && !calling_) ||
+      !text.starts_with(fmt::format("process {} is executing new program", process_)))
+    return;
+  awaits_stop_ = false;
+  status_ = Status::replaced;
+  libraries_.clear();
+  if (on_exec) on_exec();
+}
+
+void GdbBackend::take_record(const MiRecord& record) {
   const MiValue& fields = record.fields;
   if (record.name == "stopped") {
-    if (fields["signal-name"].text == "SIGSTOP") interrupting_ = false;
-    // A call that gdb makes for an expression can end in a stop too.
-    if (std::exchange(running_, false)) stops_.push_back(fields);
+    take_stop(fields);
   } else if (record.name == "thread-created") {
     ++thread_count_;
     ++threads_seen_;
@@ -155,7 +182,7 @@ void Tracer::take_record(const MiRecord& record) {
       moved_.erase(known->second);
     threads_.erase(fields["id"].number());
   } else if (record.name == "thread-group-exited") {
-    ended_ = true;
+    status_ = Status::ended;
   } else if (record.name == "library-loaded") {
     const auto& ranges = fields["ranges"].items;
     const Address start = ranges.empty() ? 0 : parse_hex(ranges[0]["from"].text).value_or(0);
@@ -168,7 +195,7 @@ void Tracer::take_record(const MiRecord& record) {
   }
 }
 
-void Tracer::attach(ProcessId process, bool stop_on_crashes) {
+void GdbBackend::attach(ProcessId process, bool stop_on_crashes) {
   if (process_ == process) return;
   version();  // Under gdb 8, a step changes the program's registers.
   process_ = process;
@@ -176,16 +203,14 @@ void Tracer::attach(ProcessId process, bool stop_on_crashes) {
   client_.send(crash_handling());
   // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.
   client_.run(fmt::format("-file-exec-file /proc/{}/exe", process));
-  running_ = true;
+  awaits_stop_ = true;
   const Answer answer = client_.run(fmt::format("-target-attach {}", process));
-  if (!answer.error.empty()) {
-    running_ = false;
-    refuse_attach(process, answer.error);
-  }
+  if (!answer.error.empty()) refuse_attach(process, answer.error);
   if (wait_for_halt().kind == Halt::Kind::ended) refuse_attach(process, {});
   // Without the thread, cuda-gdb may name a GPU's registers.
   const std::vector<Answer> answers =
-      client_.run_all({"-data-list-register-names --thread 1", "-gdb-set scheduler-locking off"});
+      client_.run_all({"-data-list-register-names --thread 1", "-gdb-set scheduler-locking off",
+                       console_command("catch exec")});
   can_run_alone_ = answers[1].error.empty();
   const std::vector<MiValue>& names = answers[0].fields["register-names"].items;
   const auto add = [&](std::string_view name) {
@@ -199,7 +224,7 @@ void Tracer::attach(ProcessId process, bool stop_on_crashes) {
   std::ranges::for_each(special_registers, add);
 }
 
-void Tracer::check_for_unseen_death() {
+void GdbBackend::check_for_unseen_death() {
   // gdb gets from one look to the next to report the end, which only it knows the status of.
   constexpr std::chrono::milliseconds time_between_looks(400);
   const auto now = std::chrono::steady_clock::now();
@@ -209,25 +234,16 @@ void Tracer::check_for_unseen_death() {
   if (std::exchange(seen_dead_, is_dead) && is_dead) client_.abandon();
 }
 
-// gdb reports no stop if a breakpoint's address is not in the new program, so its words must do.
-void Tracer::catch_exec(std::function<void()> on_exec) {
-  client_.send(console_command("catch exec"));
-  client_.on_console = [this, on_exec = std::move(on_exec)](std::string_view text) {
-    if (!running_ ||
-        !text.starts_with(fmt::format("process {} is executing new program", process_)))
-      return;
-    running_ = false;
-    replaced_ = true;
-    libraries_.clear();
-    on_exec();
-  };
+void GdbBackend::halt_at_library_changes() {
+  client_.send(console_command("catch load"));
+  client_.send(console_command("catch unload"));
 }
 
-void Tracer::forget_image() {
-  client_.on_record = [this](const MiRecord& record) { take_record(record); };
+void GdbBackend::forget_image() {
   client_.on_line = nullptr;
   client_.run_all({console_command("delete"), console_command("catch exec")});
-  replaced_ = executable_loaded_ = false;
+  status_ = Status::halted;
+  executable_loaded_ = false;
   debug_files_added_.clear();
   threads_.clear();
   registers_.clear();
@@ -235,65 +251,92 @@ void Tracer::forget_image() {
   breakpoints_.clear();
 }
 
-void Tracer::detach() {
-  if (running_) {
+void GdbBackend::detach() {
+  if (is_running()) {
     interrupt();
     wait_for_halt();
   }
   client_.run(console_command("delete"));
   // A SIGSTOP that is still on its way would stop the process for good.
-  while (interrupting_ && !ended_) {
-    resume();
+  while (interrupting_ && status_ != Status::ended) {
+    resume(std::nullopt);
     wait_for_halt();
   }
-  if (!ended_) client_.run("-target-detach");
+  if (status_ != Status::ended) client_.run("-target-detach");
 }
 
-void Tracer::run(std::string command, bool alone) {
+void GdbBackend::kill() {
+  ::kill(process_, SIGKILL);
+}
+
+std::optional<ExitStatus> GdbBackend::exit_status() {
+  constexpr int most_ticks = 500;
+  for (int tick = 0; awaits_stop_ && !exit_ && tick < most_ticks; ++tick) client_.pump(true);
+  return exit_;
+}
+
+void GdbBackend::run(std::string command, bool alone) {
   std::vector<std::string> commands;
   if (std::exchange(locked_, alone) != alone) {
     commands.push_back(fmt::format("-gdb-set scheduler-locking {}", alone ? "on" : "off"));
   }
   commands.push_back(std::move(command));
   registers_.clear();
-  running_ = true;
+  awaits_stop_ = true;
+  if (status_ == Status::halted) status_ = Status::running;
   const Answer answer = client_.run_all(commands).back();
   if (answer.error.empty()) return;
-  running_ = false;
-  if (ended_ || procfs::has_ended(process_))
+  awaits_stop_ = false;
+  if (is_running()) status_ = Status::halted;
+  if (status_ != Status::halted || procfs::has_ended(process_))
     throw Error(ErrorCode::program_gone, "the program has ended");
   throw Error(ErrorCode::system, "gdb cannot resume the program: " + answer.error);
 }
 
-void Tracer::resume(std::optional<ThreadId> only) {
+void GdbBackend::resume(std::optional<ThreadId> only) {
   run("-exec-continue " + (only ? thread_option(*only) : ""), only.has_value());
 }
 
-void Tracer::step_instruction(ThreadId thread) {
+void GdbBackend::step_instruction(ThreadId thread) {
   run("-exec-step-instruction " + thread_option(thread), true);
 }
 
 // gdb's own interrupt is a SIGINT, which a program that waits for signals would take.
-void Tracer::interrupt() {
-  if ((running_ || calling_) && !std::exchange(interrupting_, true)) kill(process_, SIGSTOP);
+void GdbBackend::interrupt() {
+  if ((is_running() || calling_) && !std::exchange(interrupting_, true)) ::kill(process_, SIGSTOP);
 }
 
-std::optional<Halt> Tracer::take_halt() {
-  if (replaced_) throw Error(ErrorCode::program_gone, "the program has replaced itself");
+std::optional<Halt> GdbBackend::take_halt() {
+  if (status_ == Status::replaced)
+    throw Error(ErrorCode::program_gone, "the program has replaced itself");
   if (stops_.empty()) return std::nullopt;
   const MiValue stop = std::move(stops_.front());
   stops_.pop_front();
   return halt_from(stop);
 }
 
-Halt Tracer::wait_for_halt() {
-  while (stops_.empty() && !replaced_) client_.pump(true);
+std::optional<Halt> GdbBackend::poll_halt() {
+  client_.pump(false);
+  return take_halt();
+}
+
+bool GdbBackend::is_frozen(ThreadId thread) const {
+  return procfs::status_field(thread, "State:").starts_with('t');
+}
+
+std::vector<ThreadId> GdbBackend::threads() {
+  return procfs::threads(process_);
+}
+
+Halt GdbBackend::wait_for_halt() {
+  while (stops_.empty() && status_ != Status::replaced) client_.pump(true);
   return take_halt().value_or(Halt{});
 }
 
-Halt Tracer::halt_from(const MiValue& stop) {
+Halt GdbBackend::halt_from(const MiValue& stop) {
   const std::string& reason = stop["reason"].text;
-  if (ended_ || reason.starts_with("exited") || reason == "no-resumed") return {Halt::Kind::ended};
+  if (status_ == Status::ended || reason.starts_with("exited") || reason == "no-resumed")
+    return {Halt::Kind::ended};
   const int number = stop["thread-id"].number();
   if (!threads_.contains(number)) read_threads(stop["thread-id"].text);
   Halt halt{.thread = threads_.contains(number) ? threads_[number] : process_};
@@ -317,26 +360,26 @@ Halt Tracer::halt_from(const MiValue& stop) {
   return halt;
 }
 
-void Tracer::read_threads(const std::string& which) {
+void GdbBackend::read_threads(const std::string& which) {
   const Answer answer = client_.run("-thread-info " + which);
   for (const MiValue& thread : answer.fields["threads"].items) {
     threads_[thread["id"].number()] = thread_in(thread["target-id"].text);
   }
 }
 
-std::string Tracer::thread_option(ThreadId thread) {
+std::string GdbBackend::thread_option(ThreadId thread) {
   const auto find = [&] {
     return std::ranges::find_if(threads_, [&](const auto& each) { return each.second == thread; });
   };
   if (find() == threads_.end()) read_threads({});
   if (find() == threads_.end()) {
-    throw Error(ended_ ? ErrorCode::program_gone : ErrorCode::usage,
+    throw Error(status_ == Status::ended ? ErrorCode::program_gone : ErrorCode::usage,
                 fmt::format("there is no thread {}", thread));
   }
   return fmt::format("--thread {}", find()->first);
 }
 
-const ThreadRegisters& Tracer::registers(ThreadId thread) {
+const ThreadRegisters& GdbBackend::registers(ThreadId thread) {
   if (const auto known = registers_.find(thread); known != registers_.end()) return known->second;
   const Answer answer = client_.run(fmt::format("-data-list-register-values {} --frame 0 x{}",
                                                 thread_option(thread), register_numbers_));
@@ -354,7 +397,7 @@ const ThreadRegisters& Tracer::registers(ThreadId thread) {
   return registers;
 }
 
-std::pair<int, Address> Tracer::signal_details(ThreadId thread) {
+std::pair<int, Address> GdbBackend::signal_details(ThreadId thread) {
   const auto read = [&](std::string_view member) {
     const Answer answer =
         client_.run(fmt::format("-data-evaluate-expression {} --frame 0 (long)$_siginfo.{}",
@@ -364,7 +407,7 @@ std::pair<int, Address> Tracer::signal_details(ThreadId thread) {
   return {static_cast<int>(read("si_code")), read("_sifields._sigfault.si_addr")};
 }
 
-void Tracer::set_pc(ThreadId thread, Address pc) {
+void GdbBackend::set_pc(ThreadId thread, Address pc) {
   client_
       .run(fmt::format("-data-evaluate-expression {} --frame 0 --language c ${}={:#x}",
                        thread_option(thread), pc_name, pc))
@@ -373,7 +416,7 @@ void Tracer::set_pc(ThreadId thread, Address pc) {
   moved_.insert(thread);
 }
 
-void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
+void GdbBackend::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
   // A command each: within one, gdb may take another frame for the innermost once it has changed.
   const std::string set =
       fmt::format("-data-evaluate-expression {} --frame 0 --language c ", thread_option(thread));
@@ -387,7 +430,7 @@ void Tracer::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_c
   }
 }
 
-void Tracer::add_breakpoint(Address address) {
+void GdbBackend::add_breakpoint(Address address) {
   if (!breakpoints_.contains(address)) {
     const Answer answer = client_.run(fmt::format("-break-insert *{:#x}", address));
     breakpoints_[address].number = answer.checked().fields["bkpt"]["number"].number();
@@ -395,20 +438,39 @@ void Tracer::add_breakpoint(Address address) {
   ++breakpoints_[address].users;
 }
 
-void Tracer::remove_breakpoint(Address address) {
+void GdbBackend::remove_breakpoint(Address address) {
   const auto planted = breakpoints_.find(address);
   if (planted == breakpoints_.end() || --planted->second.users > 0) return;
   client_.run(fmt::format("-break-delete {}", planted->second.number));
   breakpoints_.erase(planted);
 }
 
-std::optional<int> Tracer::watch_word(Address address) {
+char GdbBackend::byte_under_breakpoint(Address address) {
+  const Answer answer = client_.run(fmt::format("-data-read-memory-bytes {:#x} 1", address));
+  const MiValue& part = answer.checked().fields["memory"].items.at(0);
+  return static_cast<char>(parse_hex(part["contents"].text).value_or(0));
+}
+
+std::string GdbBackend::check_condition(Address address, const std::string& condition) {
+  const Answer answer =
+      client_.run(fmt::format("-break-insert -d -c {} *{:#x}", mi_quote(condition), address));
+  if (!answer.error.empty()) return answer.error;
+  // Where gdb 13 refuses the breakpoint, cuda-gdb only warns; but it refuses the condition alone.
+  const int number = answer.fields["bkpt"]["number"].number();
+  return client_
+      .run_all({fmt::format("-break-condition {} {}", number, mi_quote(condition)),
+                fmt::format("-break-delete {}", number)})
+      .front()
+      .error;
+}
+
+std::optional<int> GdbBackend::watch_word(Address address) {
   new_watchpoint_.reset();
   client_.run(console_command(fmt::format("awatch *(long*){:#x}", address), "--language c"));
   return take_new_watchpoint();
 }
 
-std::optional<int> Tracer::take_new_watchpoint() {
+std::optional<int> GdbBackend::take_new_watchpoint() {
   const std::optional<MiValue> made = std::exchange(new_watchpoint_, std::nullopt);
   if (!made) return std::nullopt;
   const int number = (*made)["number"].number();
@@ -418,11 +480,29 @@ std::optional<int> Tracer::take_new_watchpoint() {
   return std::nullopt;
 }
 
-void Tracer::remove_watchpoint(int number) {
+void GdbBackend::remove_watchpoint(int number) {
   client_.run(fmt::format("-break-delete {}", number));
 }
 
-void Tracer::load_symbols(Module& module, bool is_executable) {
+std::unique_ptr<NativeFrame> GdbBackend::frame(FramePlace place, Memory& memory,
+                                               const Modules& /*modules*/) {
+  return std::make_unique<GdbFrame>(*this, memory, std::move(place));
+}
+
+std::string GdbBackend::new_object_name() {
+  return fmt::format("v{}", ++objects_made_);
+}
+
+void GdbBackend::release_values() {
+  while (objects_deleted_ < objects_made_)
+    client_.send(fmt::format("-var-delete v{}", ++objects_deleted_));
+}
+
+std::string GdbBackend::run_command(const std::string& command) {
+  return client_.run(console_command(command)).checked().console;
+}
+
+void GdbBackend::load_symbols(Module& module, bool is_executable) {
   const auto add_file = [&](const std::string& path) {
     const std::string command =
         fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}));

@@ -2,118 +2,104 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "backend/backend.h"
 #include "backend/gdb/client.h"
-#include "base/ids.h"
-#include "target/modules.h"
-#include "target/registers.h"
 
 namespace sonde::gdb {
 
-// Why every thread has stopped.
-struct Halt {
-  enum class Kind {
-    interrupted,
-    breakpoint,  // one of gdb's
-    trap,        // an int3 that gdb didn't plant; the pc is just past it
-    watchpoint,
-    stepped,
-    signal,
-    ended,  // the process, or the only thread that was running
-  };
-  Kind kind = Kind::interrupted;
-  ThreadId thread = 0;
-  int number = 0;  // of the watchpoint or the signal
-  std::string old_value;
-  std::string new_value;
-};
-
-// Run control of one process, through gdb. gdb is shown as little as possible: it reads a module's
-// symbols only when an expression needs them, and is given breakpoints as addresses.
-class Tracer {
+// A live process, through gdb. gdb is shown as little as possible: it reads a module's symbols only
+// when an expression needs them, and is given breakpoints as addresses.
+class GdbBackend final : public Backend {
  public:
   // While it lives, gdb may call functions of the program: on one thread, and past breakpoints.
   class Calling {
    public:
-    Calling(Tracer& tracer, bool calls, ThreadId thread);
+    Calling(GdbBackend& backend, bool calls, ThreadId thread);
     Calling(const Calling&) = delete;
     Calling& operator=(const Calling&) = delete;
     ~Calling();
 
    private:
-    Tracer& tracer_;
+    GdbBackend& backend_;
     bool calls_;
   };
 
   // gdb starts up in the background.
-  explicit Tracer(const std::string& gdb);
+  explicit GdbBackend(const std::string& gdb);
 
-  Client& client() { return client_; }
+  // Leaves the process halted. With `stop_on_crashes`, a fatal signal halts it too. After
+  // `forget_image` there is nothing to do.
+  void attach(ProcessId process, bool stop_on_crashes);
+  // Called as the status becomes `replaced`. It must not use this object.
+  std::function<void()> on_exec;
   // Of gdb: 13 for 13.1. Throws if it is too old to be used.
   int version();
+
+  // For this folder, and for a GPU's device, which shares the vendor's gdb.
+
+  Client& client() { return client_; }
+  // Resumes the process with one of gdb's own stepping commands.
+  void resume_by(std::string command) { run(std::move(command), false); }
   // The command that makes gdb treat fatal signals as `attach` chose.
   [[nodiscard]] std::string crash_handling() const;
-
-  // Leaves the process halted. With `stop_on_crashes`, a fatal signal halts it too.
-  void attach(ProcessId process, bool stop_on_crashes);
-  void detach();
-  // An exec then holds the process and calls `on_exec`. Until `forget_image`, waiting for a halt
-  // throws ErrorCode::program_gone.
-  void catch_exec(std::function<void()> on_exec);
-  [[nodiscard]] bool has_replaced_image() const { return replaced_; }
-  // The process stays halted, and `attach` then has nothing to do.
-  void forget_image();
-  [[nodiscard]] bool is_running() const { return running_; }
-  [[nodiscard]] std::uint64_t threads_seen() const { return threads_seen_; }
-  [[nodiscard]] bool has_ended() const { return ended_; }
-  // gdb can miss the death of threads that it hasn't resumed. It then waits for ever, and keeps the
-  // end from the process's parent, so it is ended too. Call this now and then.
-  void check_for_unseen_death();
-
-  // cuda-gdb can't.
-  [[nodiscard]] bool can_run_alone() const { return can_run_alone_; }
-  // With `only`, every other thread stays frozen, if gdb can do that.
-  void resume(std::optional<ThreadId> only = std::nullopt);
-  void step_instruction(ThreadId thread);
-  // With one of gdb's own stepping commands.
-  void resume_by(std::string command) { run(std::move(command), false); }
-  // Asks for a halt. Another may come first, and then this one comes later.
-  void interrupt();
-  std::optional<Halt> take_halt();
-  Halt wait_for_halt();
-
-  // The rest need a halted process.
-
-  const ThreadRegisters& registers(ThreadId thread);
-  // The si_code and si_addr of the signal that halted the thread.
-  std::pair<int, Address> signal_details(ThreadId thread);
-  void set_pc(ThreadId thread, Address pc);
-  void jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call);
-  // The threads that gdb can't be trusted to step over a breakpoint at their pc: it was set since
-  // they last ran, or they hit the breakpoint and there are other threads.
-  [[nodiscard]] std::set<ThreadId> threads_to_settle() const { return moved_; }
-  void mark_settled(ThreadId thread) { moved_.erase(thread); }
-
-  // Each address counts its users.
-  void add_breakpoint(Address address);
-  void remove_breakpoint(Address address);
-  [[nodiscard]] bool has_breakpoint(Address address) const {
-    return breakpoints_.contains(address);
-  }
-  // Of the eight bytes at `address`. Nothing if the processor has no debug register left.
-  std::optional<int> watch_word(Address address);
-  // The number that gdb gave the watchpoint which it made last, if it got a debug register.
-  std::optional<int> take_new_watchpoint();
-  void remove_watchpoint(int number);
-
-  void load_symbols(Module& module, bool is_executable);
   // "--thread N", for a command.
   std::string thread_option(ThreadId thread);
+  // A name for a variable object, which `release_values` deletes.
+  std::string new_object_name();
+  // The number that gdb gave the watchpoint which it made last, if it got a debug register.
+  std::optional<int> take_new_watchpoint();
+
+  [[nodiscard]] bool can_resume() const override { return true; }
+  [[nodiscard]] Status status() const override { return status_; }
+  std::vector<ThreadId> threads() override;
+  const ThreadRegisters& registers(ThreadId thread) override;
+  std::unique_ptr<NativeFrame> frame(FramePlace place, Memory& memory,
+                                     const Modules& modules) override;
+  void load_symbols(Module& module, bool is_executable) override;
+  void release_values() override;
+  std::string run_command(const std::string& command) override;
+
+  // cuda-gdb can't.
+  [[nodiscard]] bool can_run_alone() const override { return can_run_alone_; }
+  void resume(std::optional<ThreadId> only) override;
+  void step_instruction(ThreadId thread) override;
+  void interrupt() override;
+  std::optional<Halt> poll_halt() override;
+  Halt wait_for_halt() override;
+  [[nodiscard]] int fd() const override { return client_.fd(); }
+  [[nodiscard]] std::uint64_t threads_seen() const override { return threads_seen_; }
+  [[nodiscard]] bool is_frozen(ThreadId thread) const override;
+  void halt_at_library_changes() override;
+  void forget_image() override;
+  void detach() override;
+  void kill() override;
+  std::optional<ExitStatus> exit_status() override;
+  void check_alive() const override { client_.check_alive(); }
+  void check_for_unseen_death() override;
+
+  std::pair<int, Address> signal_details(ThreadId thread) override;
+  void set_pc(ThreadId thread, Address pc) override;
+  void jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) override;
+  [[nodiscard]] std::set<ThreadId> threads_to_step_over() const override { return moved_; }
+  void mark_stepped_over(ThreadId thread) override { moved_.erase(thread); }
+  void add_breakpoint(Address address) override;
+  void remove_breakpoint(Address address) override;
+  [[nodiscard]] bool has_breakpoint(Address address) const override {
+    return breakpoints_.contains(address);
+  }
+  char byte_under_breakpoint(Address address) override;
+  std::string check_condition(Address address, const std::string& condition) override;
+  std::optional<int> watch_word(Address address) override;
+  void remove_watchpoint(int number) override;
 
  private:
   struct Library {
@@ -127,17 +113,20 @@ class Tracer {
   };
 
   void take_record(const MiRecord& record);
+  void take_stop(const MiValue& stop);
+  void take_console(std::string_view text);
+  std::optional<Halt> take_halt();
   Halt halt_from(const MiValue& stop);
   void read_threads(const std::string& which);
   void run(std::string command, bool alone);
 
   Client client_;
   ProcessId process_ = 0;
+  Status status_ = Status::halted;
+  bool awaits_stop_ = false;  // of a resume; the stop that ends one of gdb's own calls is no halt
+  std::optional<ExitStatus> exit_;
   int thread_count_ = 0;
-  std::uint64_t threads_seen_ = 0;  // those that have ended too
-  bool running_ = false;
-  bool ended_ = false;
-  bool replaced_ = false;
+  std::uint64_t threads_seen_ = 0;
   std::chrono::steady_clock::time_point looked_for_death_at_;
   bool seen_dead_ = false;
   bool can_run_alone_ = true;
@@ -154,6 +143,8 @@ class Tracer {
   std::set<ThreadId> moved_;
   std::map<Address, Planted> breakpoints_;
   std::optional<MiValue> new_watchpoint_;
+  std::uint64_t objects_made_ = 0;
+  std::uint64_t objects_deleted_ = 0;
   std::vector<Library> libraries_;
   std::vector<Descriptor> search_folders_;
 };

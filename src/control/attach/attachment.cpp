@@ -4,18 +4,18 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <cstring>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "control/attach/loader_data.h"
+#include "inferior/safe_threads.h"
 #include "target/arch/arch.h"
 #include "target/permission.h"
 #include "target/procfs.h"
@@ -28,12 +28,6 @@ constexpr std::size_t libc_frames_searched = 32;
 
 bool is_loader(const MachineFrame& frame) {
   return frame.module && base_name(frame.module->path()).starts_with("ld-");
-}
-
-// Where a thread may hold a lock that loading a library needs.
-bool is_delicate(const MachineFrame& frame) {
-  return !frame.module || UserCode::glue_of(*frame.module) == "libc" ||
-         contains(base_name(frame.module->path()), "malloc");
 }
 
 Address entry_point_of(ProcessId process) {
@@ -87,58 +81,35 @@ class LentAgent {
 
 }  // namespace
 
-Attachment::Attachment(SessionState& context, Inferior& inferior, Excursions& excursions,
-                       PythonLink& python)
-    : context_(context), inferior_(inferior), excursions_(excursions), python_(python) {}
-
-void Attachment::watch_tracer() {
-  gdb::Client& client = inferior_.tracer->client();
-  client.send(gdb::console_command("catch load"));
-  client.send(gdb::console_command("catch unload"));
-  client.on_record = [this, tracers = client.on_record](const gdb::MiRecord& record) {
-    const gdb::MiValue& fields = record.fields;
-    if (record.name == "stopped" && fields["reason"].text.starts_with("exited")) {
-      const int signal = signal_number(fields["signal-name"].text).value_or(0);
-      const auto code = static_cast<int>(std::strtol(fields["exit-code"].text.c_str(), nullptr, 8));
-      exit_ = {signal != 0 ? 128 + signal : code, signal};
-    }
-    tracers(record);
-  };
+void Attachment::note_exit() {
+  if (!exit_ && inferior_.backend) exit_ = inferior_.backend->exit_status();
 }
 
-ExitStatus Attachment::exit_status() {
-  constexpr int most_ticks = 500;
-  const bool is_watched = inferior_.tracer && inferior_.tracer->is_running();
-  for (int tick = 0; is_watched && !exit_ && tick < most_ticks; ++tick)
-    inferior_.tracer->client().pump(true);
-  // Nothing else ends a process that is halted.
-  return exit_.value_or(ExitStatus{128 + SIGKILL, SIGKILL});
+// Only SIGKILL ends a halted process, and only that end can go unreported.
+ExitStatus Attachment::exit_status() const {
+  return exit_.value_or(ExitStatus{status_for_signal(SIGKILL), SIGKILL});
 }
 
 void Attachment::run_to_entry() {
-  gdb::Tracer& tracer = *inferior_.tracer;
+  Backend& backend = *inferior_.backend;
   const Address entry = entry_point_of(inferior_.id);
-  if (entry == 0 || tracer.registers(inferior_.id).general.pc() == entry) return;
-  tracer.add_breakpoint(entry);
+  if (entry == 0 || backend.registers(inferior_.id).general.pc() == entry) return;
+  backend.add_breakpoint(entry);
   do {
-    tracer.resume();
-  } while (tracer.wait_for_halt().kind == gdb::Halt::Kind::interrupted);
-  if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
-  tracer.remove_breakpoint(entry);
+    backend.resume(std::nullopt);
+  } while (backend.wait_for_halt().kind == Halt::Kind::interrupted);
+  if (backend.status() == Backend::Status::ended)
+    throw Error(ErrorCode::program_gone, "the program has ended");
+  backend.remove_breakpoint(entry);
   inferior_.libraries_changed();
   inferior_.forget_stop();
 }
 
 bool Attachment::is_running_python() {
-  const std::optional<ThreadId> holder = python_.gil_holder();
-  if (!holder || is_blocked(*holder)) return false;
+  const std::optional<ThreadId> holder = gil_holder(inferior_);
+  if (!holder || inferior_.registers(*holder).is_blocked()) return false;
   const Stack& stack = inferior_.stack({inferior_.id, *holder});
   return stack.frames[stack.first_shown()].python.has_value();
-}
-
-// The kernel's own codes for a call that a signal has cut short run from 512 to 516.
-bool Attachment::is_blocked(ThreadId thread) {
-  return inferior_.registers(thread).is_blocked();
 }
 
 // Such a thread has the loader's lock, and may have it for ever.
@@ -148,42 +119,28 @@ bool Attachment::is_loading_a_library() {
   });
 }
 
-std::optional<ThreadId> Attachment::find_safe_thread() {
-  for (const ThreadId thread : procfs::threads(inferior_.id)) {
-    if (!is_blocked(thread)) {
-      if (!is_delicate(inferior_.machine_frames(thread, 1).front())) return thread;
-      continue;
-    }
-    const ThreadRegisters& registers = inferior_.tracer->registers(thread);
-    const MachineFrame innermost = inferior_.machine_frames(thread, 1).front();
-    const bool waits_inside_libc =
-        registers.system_call == SYS_futex && innermost.module &&
-        innermost.module->scopes_at(registers.general.pc()).back().name ==
-            "__lll_lock_wait_private";
-    if (!waits_inside_libc) return thread;
-  }
-  return std::nullopt;
-}
-
 // Runs a thread until it has left libc, or sleeps.
 std::optional<ThreadId> Attachment::make_safe_thread() {
-  gdb::Tracer& tracer = *inferior_.tracer;
+  Backend& backend = *inferior_.backend;
   for (int tries = 0; tries < tries_to_leave_libc; ++tries) {
-    if (const std::optional<ThreadId> thread = find_safe_thread()) return thread;
-    const std::vector<ThreadId> threads = procfs::threads(inferior_.id);
+    const std::vector<ThreadId> threads = inferior_.threads();
+    const auto safe = std::ranges::find_if(
+        threads, [&](ThreadId each) { return can_call_libc(inferior_, each); });
+    if (safe != threads.end()) return *safe;
     const ThreadId thread = threads.at(tries % threads.size());
     const std::vector<MachineFrame> frames = inferior_.machine_frames(thread, libc_frames_searched);
-    const auto outside = std::ranges::find_if_not(frames, is_delicate);
+    const auto outside = std::ranges::find_if_not(frames, may_hold_libc_lock);
     if (outside == frames.end()) continue;
-    tracer.add_breakpoint(outside->registers.pc());
-    tracer.resume(thread);
-    tracer.client().meanwhile.on_tick = [&] { tracer.interrupt(); };
-    const gdb::Halt halt = tracer.wait_for_halt();
-    tracer.client().meanwhile.on_tick = nullptr;
-    if (tracer.has_ended()) throw Error(ErrorCode::program_gone, "the program has ended");
-    tracer.remove_breakpoint(outside->registers.pc());
+    backend.add_breakpoint(outside->registers.pc());
+    backend.resume(thread);
+    backend.while_waiting.on_tick = [&] { backend.interrupt(); };
+    const Halt halt = backend.wait_for_halt();
+    backend.while_waiting.on_tick = nullptr;
+    if (backend.status() == Backend::Status::ended)
+      throw Error(ErrorCode::program_gone, "the program has ended");
+    backend.remove_breakpoint(outside->registers.pc());
     inferior_.forget_stacks();
-    if (halt.kind == gdb::Halt::Kind::signal) break;
+    if (halt.kind == Halt::Kind::signal) break;
   }
   return std::nullopt;
 }
@@ -238,7 +195,7 @@ void Attachment::run_loader(ThreadId thread) {
     path = lent.emplace(inferior_.id, support_folder() + "/" + agent::library_name).path();
   path.copy(data.path.data(), data.path.size() - 1);
   std::string_view(agent::late_start_function).copy(data.function.data(), data.function.size() - 1);
-  context_.server.name().copy(data.start.socket.data(), data.start.socket.size() - 1);
+  session_.server.name().copy(data.start.socket.data(), data.start.socket.size() - 1);
 
   const Address data_at =
       (inferior_.spare_stack(thread) - sizeof data) & ~(arch::stack_alignment - 1);
@@ -246,7 +203,7 @@ void Attachment::run_loader(ThreadId thread) {
   const std::string code = arch::loader_code(data_at);
   inferior_.memory.write(data_at, data);
   inferior_.memory.write_bytes(code_at, code);
-  excursions_.run_code(thread, code_at, code_at + arch::loader_trap_offset(), data_at);
+  runner_.run_code(thread, code_at, code_at + arch::loader_trap_offset(), data_at);
   inferior_.memory.write_bytes(code_at, std::string(code.size(), '\0'));
   inferior_.libraries_changed();
   data = inferior_.memory.read<LoaderData>(data_at);
@@ -254,34 +211,32 @@ void Attachment::run_loader(ThreadId thread) {
     throw Error(ErrorCode::system, inferior_.memory.read_c_string(data.error));
   }
   inferior_.agent = data.start.landmarks;
-  python_.running = data.start.python_running;
+  inferior_.agent_runs_python = data.start.python_running;
   python_.send_whole_config();
 }
 
-bool Attachment::load_agent() {
-  if (!lacks_agent()) return true;
-  if (is_loading_a_library()) return false;
+void Attachment::load_agent() {
+  if (!lacks_agent() || is_loading_a_library()) return;
   const std::optional<ThreadId> thread = make_safe_thread();
-  if (!thread) return false;
+  if (!thread) return;
   try {
     run_loader(*thread);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::program_gone || error.code() == ErrorCode::tracer_lost) throw;
     has_failed_ = true;
-    if (inferior_.python() == nullptr && inferior_.cpu_runtime() == nullptr) return true;
+    if (inferior_.python() == nullptr && inferior_.cpu_runtime() == nullptr) return;
     const std::string problem = fmt::format(
         "Python and kernels can be looked at but not stopped in, because the agent can't be "
         "loaded: {}",
         error.what());
-    context_.table.note_unsupported_python(problem);
-    context_.notice(problem);
+    session_.table.note_unsupported_python(problem);
+    session_.notifier.notice(problem);
   }
-  return true;
 }
 
 void Attachment::dismiss_agent() {
   if (!inferior_.agent) return;
-  if (const std::optional<ThreadId> thread = make_safe_thread()) excursions_.run_job(*thread, {});
+  if (const std::optional<ThreadId> thread = make_safe_thread()) runner_.run_job(*thread, {});
 }
 
 void Attachment::mend_after_lost_tracer() {

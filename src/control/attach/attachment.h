@@ -6,46 +6,44 @@
 
 #include "agent_link/python_link.h"
 #include "base/child.h"
-#include "control/inferior_call.h"
 #include "control/session_state.h"
-#include "inferior/inferior.h"
 
 namespace sonde {
 
 // What is special about a process that Sonde did not start. It has no agent until one is needed,
-// so that looking at a damaged program runs nothing in it. Everything here needs it halted.
+// so that looking at a damaged program runs nothing in it. Everything here needs it halted, unless
+// its comment says otherwise.
 class Attachment {
  public:
-  Attachment(SessionState& context, Inferior& inferior, Excursions& excursions, PythonLink& python);
+  Attachment(SessionState& session, Inferior& inferior, CodeRunner& runner, PythonLink& python)
+      : session_(session), inferior_(inferior), runner_(runner), python_(python) {}
 
-  // With no agent to report them, libraries and the end are learnt from gdb.
-  void watch_tracer();
-  // As far as gdb has told. It needs no halt.
-  ExitStatus exit_status();
-  // After an exec: until the loader is done, so that the agent can come before the first line.
+  // Sonde is not the process's parent, so only the back end can tell its exit status. This keeps
+  // that status, once the process has ended.
+  void note_exit();
+  [[nodiscard]] ExitStatus exit_status() const;
+  // After an exec: runs until the loader is done, so that the agent can come before the first line.
   void run_to_entry();
   bool is_running_python();
   [[nodiscard]] bool lacks_agent() const { return !inferior_.agent && !has_failed_; }
-  // False if this is no moment for it, but a later one may be.
-  bool load_agent();
+  // Does nothing if no thread can safely call dlopen now. The caller tries again later.
+  void load_agent();
   // Makes the agent take down what it has set up in Python. Sonde's socket must be closed.
   void dismiss_agent();
-  // Undoes what a killed gdb has left and the agent can't. It needs no halt.
+  // Undoes what a killed gdb has left and the agent can't. The process may be running.
   void mend_after_lost_tracer();
 
  private:
-  bool is_blocked(ThreadId thread);
   bool is_loading_a_library();
-  std::optional<ThreadId> find_safe_thread();
   std::optional<ThreadId> make_safe_thread();
   [[nodiscard]] std::string agent_in_reach() const;
   Address find_function(std::string_view name);
   Address place_loader();
   void run_loader(ThreadId thread);
 
-  SessionState& context_;
+  SessionState& session_;
   Inferior& inferior_;
-  Excursions& excursions_;
+  CodeRunner& runner_;
   PythonLink& python_;
   bool has_failed_ = false;
   std::optional<ExitStatus> exit_;

@@ -21,12 +21,11 @@ std::optional<Value> read_return_value(Inferior& inferior, ThreadId thread, Modu
   const Value unknown{.text = "<can't be read>", .type = result.type};
   if (result.where == Where::unknown) return unknown;
 
-  gdb::Tracer& tracer = *inferior.tracer;
-  tracer.load_symbols(module, &module == inferior.modules().executable().get());
-  const Registers registers = tracer.registers(thread).general;
-  gdb::FrameView frame(tracer, inferior.memory,
-                       {.thread = thread, .frame = {registers}, .is_innermost = true});
-  gdb::Values values(tracer);
+  inferior.load_symbols(module, false);
+  const Registers registers = inferior.registers(thread).general;
+  const std::unique_ptr<NativeFrame> frame =
+      inferior.backend->frame({.thread = thread, .frame = {registers}, .is_innermost = true},
+                              inferior.memory, inferior.modules());
   try {
     Address place = registers.values[arch::result_register];
     if (result.where == Where::registers) {
@@ -36,7 +35,7 @@ std::optional<Value> read_return_value(Inferior& inferior, ThreadId thread, Modu
       Address word = place;
       for (const std::string& name :
            arch::result_register_names(std::vector<bool>(first, first + (result.size + 7) / 8))) {
-        const std::string text = values.evaluate(frame, "(long)$" + name, false).text;
+        const std::string text = frame->evaluate("(long)$" + name, false).text;
         inferior.memory.write(word, parse_integer(text).value_or(0));
         word += 8;
       }
@@ -46,8 +45,7 @@ std::optional<Value> read_return_value(Inferior& inferior, ThreadId thread, Modu
     const std::string text =
         type && values::is_formatted(*type)
             ? values::text_of({&native.scene(), *type, place})
-            : values.evaluate(frame, fmt::format("*({}*){:#x}", result.type, place), false).text;
-    values.release();
+            : frame->evaluate(fmt::format("*({}*){:#x}", result.type, place), false).text;
     return Value{.text = text, .type = values::short_type_name(result.type)};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::evaluation) throw;

@@ -7,24 +7,41 @@
 #include "base/sort.h"
 #include "breakpoints/native_locations.h"
 #include "control/stepping/return_value.h"
+#include "inferior/line_pads.h"
 #include "target/names.h"
 
 namespace sonde {
 namespace {
 
 // A wasted hit costs about 2 ms.
-constexpr int hits_before_sheltering = 3;
+constexpr int hits_before_watching_return = 3;
 constexpr int hits_before_giving_up_traps = 200;
 
 bool is_by_instruction(StepKind kind) {
   return kind == StepKind::instruction || kind == StepKind::instruction_over;
 }
 
+// The frame that `finish` stops in: the next one that is shown, be it the user's or a library's.
+// Inlined callers are passed over, since no return leads to them. 0 if there is none.
+std::size_t caller_of(const Stack& stack, std::size_t index) {
+  const StackFrame& callee = stack.frames[index];
+  for (std::size_t i = index + 1; i < stack.frames.size(); ++i) {
+    const StackFrame& frame = stack.frames[i];
+    if (!frame.shown.hidden() && (frame.python || frame.machine != callee.machine)) return i;
+  }
+  return 0;
+}
+
 }  // namespace
 
-Stepper::Stepper(Inferior& inferior, std::uint64_t id, const FrameRef& from, StepKind kind,
-                 int line, std::string target)
-    : inferior_(inferior), id_(id), kind_(kind), until_line_(line), target_(std::move(target)) {
+Stepper::Stepper(Inferior& inferior, std::uint64_t id, const StepRequest& request)
+    : inferior_(inferior),
+      id_(id),
+      kind_(request.kind),
+      until_line_(request.line),
+      target_(request.target) {
+  const FrameRef& from = request.frame;
+  const StepKind kind = request.kind;
   const ThreadRef thread = inferior.with_kernel(from.thread);
   const Stack& stack = inferior.stack(thread);
   const std::size_t start = kind == StepKind::into ? stack.first_shown() : from.index;
@@ -43,11 +60,13 @@ Stepper::Stepper(Inferior& inferior, std::uint64_t id, const FrameRef& from, Ste
   }
   if (!origin.python) watch(stack, origin, true, false);
   FrameKind inner_kind = origin.shown.kind;
+  const std::size_t finishes_in = kind == StepKind::out ? caller_of(stack, start) : 0;
   bool has_caller = false;
   for (std::size_t i = start + 1; i < stack.frames.size(); ++i) {
     const StackFrame& frame = stack.frames[i];
-    has_caller = has_caller || frame.is_users || (frame.python && !frame.shown.hidden());
-    if (!frame.is_users) continue;
+    has_caller =
+        has_caller || frame.is_users || i == finishes_in || (frame.python && !frame.shown.hidden());
+    if (!frame.is_users && i != finishes_in) continue;
     // Coming back over a boundary, a step stops on the line that made the call.
     const bool crosses = std::exchange(inner_kind, frame.shown.kind) != frame.shown.kind;
     if (frame.python ||
@@ -65,17 +84,13 @@ Stepper::Stepper(Inferior& inferior, std::uint64_t id, const FrameRef& from, Ste
 bool Stepper::arrives_in_place() {
   if (frames_.empty() || !frames_.front().is_origin) return false;
   const Watched& frame = frames_.front();
-  // A thread that has stopped on a pad stands inside it, or just past it.
-  for (const Address back : {Address{0}, CpuRuntime::host_exit(0) - 1, CpuRuntime::host_exit(0),
-                             CpuRuntime::kernel_exit(0)}) {
-    const Address statement = frame.address - back;
-    const bool stands_there = back == 0 ? frame.is_interrupted
-                                        : inferior_.cpu_runtime() != nullptr &&
-                                              inferior_.cpu_runtime()->is_pad(statement);
-    if (!stands_there || !std::ranges::binary_search(frame.statements, statement)) continue;
-    return judge_statement(frame, statement) == Verdict::arrived;
-  }
-  return false;
+  const auto is_statement = [&](Address address) {
+    return std::ranges::binary_search(frame.statements, address);
+  };
+  const std::optional<Address> here = frame.is_interrupted && is_statement(frame.address)
+                                          ? frame.address
+                                          : pad_stopped_at(inferior_, frame.address);
+  return here && is_statement(*here) && judge_statement(frame, *here) == Verdict::arrived;
 }
 
 void Stepper::watch(const Stack& stack, const StackFrame& frame, bool is_origin, bool ends_step) {
@@ -121,16 +136,16 @@ void Stepper::plan_instruction(const Stack& stack, const StackFrame& origin) {
   watch(stack, origin, true, true);
   Watched& frame = frames_.front();
   frame.statements.clear();
-  const Address pad = frame.resumes_at->pc - CpuRuntime::host_exit(0);
-  if (kernel_ && inferior_.cpu_runtime()->is_pad(pad))
-    frame.resumes_at->pc = CpuRuntime::kernel_exit(pad);
+  if (kernel_) frame.resumes_at->pc = past_pad(inferior_, frame.resumes_at->pc);
 }
 
 void Stepper::plan_python(const ThreadRef& thread, const Stack& stack, std::size_t start) {
   const auto rest = std::span(stack.frames).subspan(start);
   const bool from_python = rest.front().python.has_value();
-  auto frame = std::ranges::find_if(
-      rest, [&](const StackFrame& each) { return each.python && (each.is_users || from_python); });
+  const bool finishes = kind_ == StepKind::out;
+  auto frame = std::ranges::find_if(rest, [&](const StackFrame& each) {
+    return each.python && (each.is_users || from_python || (finishes && !each.shown.hidden()));
+  });
   if (frame == rest.end()) {
     frame = std::ranges::find_if(
         rest, [](const auto& each) { return each.python && !each.shown.hidden(); });
@@ -138,7 +153,7 @@ void Stepper::plan_python(const ThreadRef& thread, const Stack& stack, std::size
   const bool enters = enters_ && !thread.kernel;
   if (frame == rest.end() && !enters) return;
   python_ = {.id = id_,
-             .pthread = inferior_.tracer->registers(host_).thread_pointer,
+             .pthread = inferior_.registers(host_).thread_pointer,
              .enters = enters,
              .any_code = !inferior_.user_code.just_my_code(),
              .target = target_,
@@ -171,7 +186,7 @@ std::vector<Address> Stepper::entrances_in(Module& module) {
 
 std::vector<Address> Stepper::traps() {
   traps_.clear();
-  if (shelter_) return {};
+  if (return_watchpoint_) return {};
   std::set<std::pair<Module*, std::uint64_t>> functions;
   for (const Watched& frame : frames_) {
     if (frame.statements.empty() ||
@@ -200,7 +215,7 @@ bool Stepper::has_trap_at(Address pc) const {
 }
 
 bool Stepper::is_own(ThreadId thread) {
-  return kernel_ ? inferior_.cpu_runtime()->running_on(thread) == kernel_ : thread == host_;
+  return kernel_ ? inferior_.thread_ref(thread).kernel == kernel_ : thread == host_;
 }
 
 void Stepper::leave_frames(std::size_t count) {
@@ -310,9 +325,9 @@ Stepper::Verdict Stepper::judge_callee(Module& module, Address pc) {
 }
 
 Stepper::Verdict Stepper::waste(Address pc, bool own) {
-  if (++wasted_hits_ % hits_before_sheltering != 0) return Verdict::step_over;
+  if (++wasted_hits_ % hits_before_watching_return != 0) return Verdict::step_over;
   // Until a parked kernel thread runs again, it can enter nothing.
-  if ((!enters_ || kernel_) && take_shelter()) return Verdict::go_on;
+  if ((!enters_ || kernel_) && watch_return_address()) return Verdict::go_on;
   wants_to_run_alone_ = !own && !kernel_;
   if (enters_ && !own && wasted_hits_ > hits_before_giving_up_traps) dropped_.insert(pc);
   return Verdict::step_over;
@@ -321,25 +336,23 @@ Stepper::Verdict Stepper::waste(Address pc, bool own) {
 // Nothing can end the step until the call that the frame is in comes back. So every trap is lifted,
 // and a debug register waits for the call's return address to be read, as a return or an exception
 // must.
-bool Stepper::take_shelter() {
+bool Stepper::watch_return_address() {
   if (frames_.empty()) return false;
   const Stack& stack = inferior_.stack({inferior_.id, host_, kernel_});
   const auto frame = std::ranges::find(stack.machine, frames_.front().cfa, &MachineFrame::cfa);
   if (frame == stack.machine.end() || frame->registers.saved_at[arch::pc_register] == 0)
     return false;
-  shelter_ = inferior_.tracer->watch_word(frame->registers.saved_at[arch::pc_register]);
-  return shelter_.has_value();
+  return_watchpoint_ = inferior_.backend->watch_word(frame->registers.saved_at[arch::pc_register]);
+  return return_watchpoint_.has_value();
 }
 
-bool Stepper::on_watchpoint(int number) {
-  if (shelter_ != number) return false;
-  remove_watchpoint();
-  return true;
+void Stepper::on_watchpoint(int number) {
+  if (return_watchpoint_ == number) remove_watchpoint();
 }
 
 void Stepper::remove_watchpoint() {
-  if (const auto number = std::exchange(shelter_, std::nullopt))
-    inferior_.tracer->remove_watchpoint(*number);
+  if (const auto number = std::exchange(return_watchpoint_, std::nullopt))
+    inferior_.backend->remove_watchpoint(*number);
 }
 
 }  // namespace sonde

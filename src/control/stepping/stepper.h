@@ -26,8 +26,7 @@ class Stepper {
     step_over,  // the trap is still needed, and the thread must get past it
   };
 
-  Stepper(Inferior& inferior, std::uint64_t id, const FrameRef& from, StepKind kind, int line,
-          std::string target = {});
+  Stepper(Inferior& inferior, std::uint64_t id, const StepRequest& request);
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
   ~Stepper() = default;
@@ -44,8 +43,7 @@ class Stepper {
   std::vector<Address> traps();
   [[nodiscard]] bool has_trap_at(Address pc) const;
   Verdict on_trap(ThreadId thread, Address pc);
-  // False if the watchpoint is not the step's.
-  bool on_watchpoint(int number);
+  void on_watchpoint(int number);
   void remove_watchpoint();
 
   // After `arrived`.
@@ -82,7 +80,7 @@ class Stepper {
   Verdict judge_statement(const Watched& frame, Address pc);
   Verdict judge_callee(Module& module, Address pc);
   Verdict waste(Address pc, bool own);
-  bool take_shelter();
+  bool watch_return_address();
 
   Inferior& inferior_;
   std::uint64_t id_;
@@ -97,7 +95,7 @@ class Stepper {
   std::deque<Watched> frames_;
   std::set<Address> dropped_;
   std::vector<Address> traps_;
-  std::optional<int> shelter_;
+  std::optional<int> return_watchpoint_;
   int wasted_hits_ = 0;
   bool wants_to_run_alone_ = false;
 };

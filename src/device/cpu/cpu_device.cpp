@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "target/arch/arch.h"
+#include "target/names.h"
 
 namespace sonde {
 namespace {
@@ -50,16 +51,25 @@ std::optional<std::pair<ModulePtr, Address>> current_pad(Inferior& inferior,
 
 }  // namespace
 
-std::vector<RunningKernel> running_kernels(Inferior& inferior) {
+std::vector<Launch> CpuDevice::launches() {
+  const CpuRuntime* runtime = inferior_.cpu_runtime();
+  return runtime != nullptr ? runtime->launches() : std::vector<Launch>{};
+}
+
+std::vector<Frame> CpuDevice::stack(const ThreadRef& thread) {
+  return inferior_.stack(thread).plain_frames();
+}
+
+std::vector<RunningKernel> CpuDevice::kernels() {
   std::vector<RunningKernel> kernels;
-  if (inferior.cpu_runtime() == nullptr) return kernels;
-  for (const CpuRuntime::KernelThreadState& place : inferior.cpu_runtime()->resident_threads()) {
+  if (inferior_.cpu_runtime() == nullptr) return kernels;
+  for (const CpuRuntime::KernelThreadState& place : inferior_.cpu_runtime()->resident_threads()) {
     const KernelThread& thread = place.thread;
     if (kernels.empty() || kernels.back().launch.id != thread.launch.id)
       kernels.push_back({thread.launch});
     KernelThreadRange range{thread.block, thread.thread, thread.thread, 1, name_of(place.state)};
     if (is_live(place)) {
-      const Stack& stack = inferior.stack({inferior.id, place.host, thread});
+      const Stack& stack = inferior_.stack({inferior_.id, place.host, thread});
       const Frame& frame = stack.frames[stack.first_shown()].shown;
       if (frame.kind == FrameKind::device)
         std::tie(range.file, range.line) = std::tie(frame.file, frame.line);
@@ -78,47 +88,104 @@ std::vector<RunningKernel> running_kernels(Inferior& inferior) {
   return kernels;
 }
 
-void make_way_for(Inferior& inferior, const KernelThread& wanted, ThreadId host) {
-  const std::optional<KernelThread> running = inferior.cpu_runtime()->running_on(host);
+// Parks the kernel thread that is on its host's CPU, unless it is `wanted`, so that the scheduler
+// gets to see the debugger's order.
+void CpuDevice::make_way_for(const KernelThread& wanted, ThreadId host) {
+  const std::optional<KernelThread> running = inferior_.cpu_runtime()->running_on(host);
   if (!running || running == wanted) return;
   // One that is in the runtime or in libc may hold a lock. It yields by itself before long.
-  const MachineFrame innermost = inferior.machine_frames(host, 1).front();
+  const MachineFrame innermost = inferior_.machine_frames(host, 1).front();
   if (!innermost.module || !UserCode::glue_of(*innermost.module).empty()) return;
-  const Address slot = arch::push_return_address(inferior.memory, innermost.registers);
-  inferior.tracer->jump(host, inferior.cpu_runtime()->yield_entry(), slot, -1);
+  const Address slot = arch::push_return_address(inferior_.memory, innermost.registers);
+  inferior_.backend->jump(host, inferior_.cpu_runtime()->yield_entry(), slot, -1);
 }
 
-ThreadRef focus_kernel_thread(Inferior& inferior, Excursions& excursions, const ThreadRef& from,
-                              Coordinates block, Coordinates thread) {
-  const ThreadRef origin = inferior.with_kernel(from);
-  CpuRuntime* device = inferior.cpu_runtime();
-  if (!origin.kernel || device == nullptr) {
+ThreadRef CpuDevice::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
+  const ThreadRef origin = inferior_.with_kernel(from);
+  CpuRuntime* runtime = inferior_.cpu_runtime();
+  if (!origin.kernel || runtime == nullptr) {
     throw Error(ErrorCode::wrong_state, "the program is not stopped in a kernel",
                 "Break in one, or use `catch launch`.");
   }
   const KernelThread wanted{origin.kernel->launch, block, thread};
   check_within_launch(wanted);
-  std::optional<CpuRuntime::KernelThreadState> place = device->locate(wanted);
+  std::optional<CpuRuntime::KernelThreadState> place = runtime->locate(wanted);
   const bool may_start = !place || place->state == State::not_started;
-  const auto pad = may_start && inferior.crashes.empty() && inferior.agent
-                       ? current_pad(inferior, origin)
+  const auto pad = may_start && inferior_.crashes.empty() && inferior_.agent
+                       ? current_pad(inferior_, origin)
                        : std::nullopt;
-  if (pad && device->arm(*pad->first, pad->second)) {
-    for (const CpuRuntime::KernelThreadState& each : device->resident_threads()) {
-      if (each.state == State::running) make_way_for(inferior, wanted, each.host);
+  if (pad && runtime->arm(*pad->first, pad->second)) {
+    for (const CpuRuntime::KernelThreadState& each : runtime->resident_threads()) {
+      if (each.state == State::running) make_way_for(wanted, each.host);
     }
-    device->gather(wanted);
-    excursions.run_to_marker();
-    device->disarm(pad->second);
-    place = device->locate(wanted);
+    runtime->gather(wanted);
+    runner_.run_until([&](const agent::Request& request) {
+      return request.event == agent::Event::device &&
+             runtime->read_event(request.address).kind == CpuRuntime::EventKind::gathered;
+    });
+    runtime->disarm(pad->second);
+    place = runtime->locate(wanted);
   }
-  if (is_live(place)) return {inferior.id, place->host, wanted};
+  if (is_live(place)) return {inferior_.id, place->host, wanted};
   const bool finished = pad || !may_start;
   throw Error(
       ErrorCode::wrong_state,
       fmt::format("block {} thread {} {}", to_string(block), to_string(thread),
                   finished ? "has finished" : "has not started, and can't be from here"),
       "`kernels` lists the live threads; a breakpoint's condition can pick out any thread.");
+}
+
+void CpuDevice::arm(bool stepping, bool /*entering*/) {
+  if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->set_stepping(stepping);
+}
+
+void CpuDevice::release() {
+  if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->reset();
+}
+
+std::optional<StopInfo> CpuDevice::examine_request(const agent::Request& request) {
+  if (request.event != agent::Event::device || inferior_.cpu_runtime() == nullptr)
+    return std::nullopt;
+  const CpuRuntime::Event event = inferior_.cpu_runtime()->read_event(request.address);
+  std::vector<ThreadRef> threads;
+  threads.reserve(event.threads.size());
+  for (const KernelThread& each : event.threads)
+    threads.push_back({inferior_.id, request.thread, each});
+  if (event.kind == CpuRuntime::EventKind::site)
+    return hits_.at_sites(sites_.at(event.site, true), threads);
+  if (event.kind != CpuRuntime::EventKind::fault) return std::nullopt;
+  return kernel_fault({threads.empty() ? ThreadRef{inferior_.id, request.thread} : threads.front()},
+                      event.description);
+}
+
+bool CpuDevice::is_launching(ThreadId thread, const Location& location) {
+  const CpuRuntime* runtime = inferior_.cpu_runtime();
+  return runtime != nullptr &&
+         (location.name.empty() ||
+          name_matches(runtime->launched_name(inferior_.registers(thread).general), location.name,
+                       false));
+}
+
+// The host's stepper does the step. The device's part is only to keep that thread running.
+StepParts CpuDevice::split_step(const StepRequest& request) {
+  StepRequest step = request;
+  step.frame.thread = inferior_.with_kernel(request.frame.thread);
+  const std::vector<StackFrame>& frames = inferior_.stack(step.frame.thread).frames;
+  if (step.frame.index >= frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
+  const bool in_kernel =
+      step.frame.thread.kernel && frames[step.frame.index].shown.kind == FrameKind::device;
+  return {step, in_kernel ? std::optional(step) : std::nullopt};
+}
+
+void CpuDevice::begin_step(const StepRequest& request) {
+  const KernelThread& thread = request.frame.thread.kernel.value();
+  CpuRuntime& runtime = *inferior_.cpu_runtime();
+  runtime.follow(thread);
+  make_way_for(thread, runtime.locate(thread).value().host);
+}
+
+void CpuDevice::end_step() {
+  if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->withdraw_order();
 }
 
 }  // namespace sonde

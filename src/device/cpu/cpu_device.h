@@ -1,21 +1,44 @@
-// Listing the threads of running kernels, and moving among them.
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <vector>
 
-#include "control/inferior_call.h"
-#include "inferior/inferior.h"
+#include "breakpoints/native_hits.h"
+#include "device/device.h"
 
 namespace sonde {
 
-std::vector<RunningKernel> running_kernels(Inferior& inferior);
+// Its kernel threads are fibers on host threads, so the host's unwinder, stepper and inspector
+// serve them. Until the program loads the runtime, it has no kernels and does nothing.
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(Inferior& inferior, CodeRunner& runner, Sites& sites, NativeHits& hits)
+      : inferior_(inferior), runner_(runner), sites_(sites), hits_(hits) {}
 
-// As `Session::focus`.
-ThreadRef focus_kernel_thread(Inferior& inferior, Excursions& excursions, const ThreadRef& from,
-                              Coordinates block, Coordinates thread);
+  [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  [[nodiscard]] bool runs_on_host() const override { return true; }
+  std::vector<Launch> launches() override;
+  std::vector<RunningKernel> kernels() override;
+  std::vector<Frame> stack(const ThreadRef& thread) override;
+  ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override;
+  std::optional<FrameRef> on_host(const FrameRef& frame) override { return frame; }
 
-// Parks the kernel thread that is on its host's CPU, unless it is `wanted`, so that the scheduler
-// gets to see the debugger's order.
-void make_way_for(Inferior& inferior, const KernelThread& wanted, ThreadId host);
+  void arm(bool stepping, bool entering) override;
+  void release() override;
+  std::optional<StopInfo> examine_request(const agent::Request& request) override;
+  bool is_launching(ThreadId thread, const Location& location) override;
+  StepParts split_step(const StepRequest& request) override;
+  void begin_step(const StepRequest& request) override;
+  void end_step() override;
+
+ private:
+  void make_way_for(const KernelThread& wanted, ThreadId host);
+
+  Inferior& inferior_;
+  CodeRunner& runner_;
+  Sites& sites_;
+  NativeHits& hits_;
+};
 
 }  // namespace sonde

@@ -83,7 +83,7 @@ std::optional<std::vector<ThreadSpan>> spans_in(const gdb::MiValue& row, const C
 
 }  // namespace
 
-// The tracer has told gdb to pass every signal on in silence, and faults are signals to cuda-gdb.
+// The back end has told gdb to pass every signal on in silence, and faults are signals to cuda-gdb.
 void CudaGdb::prepare(bool /*precise_faults*/) {
   const std::string signals = client().run(gdb::console_command("info signals")).console;
   std::string names;

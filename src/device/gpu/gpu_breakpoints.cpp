@@ -36,11 +36,11 @@ std::string command_for(const BreakpointRequest& request, const Location& locati
 // The host's half of a hipified source is loaded before its kernels are.
 const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
   const Location& location = breakpoint.request.location;
-  if (context_.vendor != Vendor::rocm) return location;
+  if (vendor_ != Vendor::rocm) return location;
   Compiled& compiled = compiled_[breakpoint.id];
   for (const ModulePtr& module : inferior_.modules().all()) {
     if (compiled.copy || !compiled.searched.insert(module).second) continue;
-    if (!context_.user_code.may_be_users(*module)) continue;
+    if (!inferior_.user_code.may_be_users(*module)) continue;
     const std::vector<Location> copies = hipified_copies(location, *module);
     if (!copies.empty()) compiled.copy = copies.front();
   }
@@ -49,7 +49,7 @@ const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
 
 std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
   std::map<BreakpointId, std::string> commands;
-  for (const Breakpoint& each : context_.table.listed()) {
+  for (const Breakpoint& each : table_.listed()) {
     const Location& location = each.request.location;
     // Triton's and Numba's kernels have their lines in Python files, which are the agent's.
     if (!each.request.enabled || !may_be_native(location)) continue;
@@ -81,7 +81,7 @@ void GpuBreakpoints::plant(gdb::Client& client) {
     if (planted_.contains(id)) continue;
     const gdb::Answer answer = client.run(command);
     planted_[id] = {answer.fields["bkpt"]["number"].number(), command};
-    if (!answer.error.empty()) context_.table.set_problem(id, answer.error);
+    if (!answer.error.empty()) table_.set_problem(id, answer.error);
     take_news(answer.fields["bkpt"]);
   }
 }
@@ -97,11 +97,10 @@ void GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
     if (address < lowest_loaded || place["enabled"].text != "y") continue;
     if (inferior_.modules().at(address)) continue;
     now.push_back(address);
-    context_.table.add_site(*id,
-                            {FrameKind::device, inferior_.id, function_name(place["func"].text),
-                             place["fullname"].text, place["line"].number(), address});
+    table_.add_site(*id, {FrameKind::device, inferior_.id, function_name(place["func"].text),
+                          place["fullname"].text, place["line"].number(), address});
   }
-  context_.table.remove_sites([&](BreakpointId each, const Site& site) {
+  table_.remove_sites([&](BreakpointId each, const Site& site) {
     return each == id && site.process == inferior_.id &&
            std::ranges::count(before, site.address) > std::ranges::count(now, site.address);
   });
@@ -115,7 +114,7 @@ std::optional<BreakpointId> GpuBreakpoints::with_number(int number) const {
 }
 
 std::optional<BreakpointId> GpuBreakpoints::catching(Location::Kind kind) const {
-  for (const Breakpoint& each : context_.table.listed()) {
+  for (const Breakpoint& each : table_.listed()) {
     const Location& location = each.request.location;
     if (each.request.enabled && location.kind == kind && location.name.empty() &&
         location.holds_in(inferior_.rank_mark.rank)) {

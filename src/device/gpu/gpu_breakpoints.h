@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "control/session_state.h"
+#include "breakpoints/breakpoint_table.h"
 #include "device/gpu/vendor_gdb.h"
 #include "inferior/inferior.h"
 
@@ -16,8 +16,8 @@ namespace sonde {
 // gets each location by name, pending, and tests the condition on each thread itself.
 class GpuBreakpoints {
  public:
-  GpuBreakpoints(SessionState& context, Inferior& inferior)
-      : context_(context), inferior_(inferior) {}
+  GpuBreakpoints(Inferior& inferior, BreakpointTable& table, Vendor vendor)
+      : inferior_(inferior), table_(table), vendor_(vendor) {}
 
   // Whether `plant` has work to do.
   [[nodiscard]] bool is_behind();
@@ -45,8 +45,9 @@ class GpuBreakpoints {
   std::map<BreakpointId, std::string> wanted();
   const Location& as_compiled(const Breakpoint& breakpoint);
 
-  SessionState& context_;
   Inferior& inferior_;
+  BreakpointTable& table_;
+  Vendor vendor_;
   std::map<BreakpointId, Planted> planted_;
   std::map<BreakpointId, Compiled> compiled_;
 };

@@ -1,12 +1,12 @@
-// A kernel thread's values. None is kept in gdb, where it could outlive the focus that it was for.
+#include "device/gpu/gpu_values.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "backend/gdb/values.h"
+#include "backend/native_frame.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "device/gpu/gpu_threads.h"
 #include "device/gpu/kernel_arrays.h"
 #include "inspect/gdb_commands.h"
 #include "inspect/value_functions.h"
@@ -15,9 +15,6 @@
 namespace sonde {
 namespace {
 
-// A handle is the process, this bit, and a count: the inspector's never reach the bit.
-constexpr unsigned process_shift = 30;
-constexpr std::uint64_t gpu_bit = std::uint64_t{1} << 29U;
 constexpr const char* scratch = "on_gpu";
 
 // Of the address spaces, only those that the source spells out are worth showing.
@@ -45,22 +42,22 @@ std::string delete_command() {
 
 }  // namespace
 
-std::string GpuThreads::select(const FrameRef& frame) {
-  return device_.select(frame.thread.kernel.value(), frame.index);
+std::string GpuValues::select(const FrameRef& frame) {
+  return gdb_.select(frame.thread.kernel.value(), frame.index);
 }
 
-std::uint64_t GpuThreads::handle_for(Openable openable) {
+std::uint64_t GpuValues::handle_for(Openable openable) {
   const std::uint64_t count = (first_handle_ + openables_.size()) % gpu_bit;
   openables_.push_back(std::move(openable));
-  return (static_cast<std::uint64_t>(process_) << process_shift) + gpu_bit + count;
+  return (static_cast<std::uint64_t>(process_) << handle_bits) + gpu_bit + count;
 }
 
-std::shared_ptr<KernelArray> GpuThreads::array_reader(const FrameRef& frame) {
-  return std::make_shared<KernelArray>(device_, frame.thread.kernel.value().launch.device,
+std::shared_ptr<KernelArray> GpuValues::array_reader(const FrameRef& frame) {
+  return std::make_shared<KernelArray>(gdb_, frame.thread.kernel.value().launch.device,
                                        [this, frame] { return select(frame); });
 }
 
-Value GpuThreads::describe(const std::shared_ptr<KernelArray>& reader, const values::Shown& shown) {
+Value GpuValues::describe(const std::shared_ptr<KernelArray>& reader, const values::Shown& shown) {
   Value value{shown.text, shown.type, 0, shown.child_count, shown.indexed, shown.expression};
   if (shown.child_count == 0) return value;
   value.handle = handle_for(
@@ -73,8 +70,8 @@ Value GpuThreads::describe(const std::shared_ptr<KernelArray>& reader, const val
   return value;
 }
 
-std::optional<Value> GpuThreads::describe_array(const FrameRef& frame,
-                                                const std::string& expression) {
+std::optional<Value> GpuValues::describe_array(const FrameRef& frame,
+                                               const std::string& expression) {
   const std::shared_ptr<KernelArray> reader = array_reader(frame);
   const std::optional<values::Array> array = reader->find(expression);
   if (!array) return std::nullopt;
@@ -84,9 +81,9 @@ std::optional<Value> GpuThreads::describe_array(const FrameRef& frame,
   return describe(reader, shown);
 }
 
-std::optional<std::string> GpuThreads::call_on_array(const FrameRef& frame,
-                                                     const std::string& expression,
-                                                     bool may_have_effects) {
+std::optional<std::string> GpuValues::call_on_array(const FrameRef& frame,
+                                                    const std::string& expression,
+                                                    bool may_have_effects) {
   const std::shared_ptr<KernelArray> reader = array_reader(frame);
   const Look look = [&](const std::string& argument) {
     if (auto array = reader->find(argument)) return values::Shown{.array = std::move(array)};
@@ -97,9 +94,9 @@ std::optional<std::string> GpuThreads::call_on_array(const FrameRef& frame,
   return call_value_function(expression, reader->scene(), look, may_have_effects);
 }
 
-Value GpuThreads::describe(const FrameRef& frame, const std::string& options,
-                           const std::string& expression) {
-  const std::vector<gdb::Answer> answers = device_.client().run_all(
+Value GpuValues::describe(const FrameRef& frame, const std::string& options,
+                          const std::string& expression) {
+  const std::vector<gdb::Answer> answers = gdb_.client().run_all(
       {fmt::format("-data-evaluate-expression {} {}", options, quoted(expression)),
        create_command(options, expression), delete_command()});
   // gdb has no slices, and would call an accessor's operator[].
@@ -119,8 +116,8 @@ Value GpuThreads::describe(const FrameRef& frame, const std::string& options,
   return value;
 }
 
-std::vector<Variable> GpuThreads::describe_all(const FrameRef& frame,
-                                               const std::vector<std::string>& names) {
+std::vector<Variable> GpuValues::describe_all(const FrameRef& frame,
+                                              const std::vector<std::string>& names) {
   const std::string options = select(frame);
   std::vector<Variable> variables;
   for (const std::string& name : names) {
@@ -134,9 +131,9 @@ std::vector<Variable> GpuThreads::describe_all(const FrameRef& frame,
   return variables;
 }
 
-std::vector<Variable> GpuThreads::locals(const FrameRef& frame) {
+std::vector<Variable> GpuValues::locals(const FrameRef& frame) {
   const gdb::Answer answer =
-      device_.client().run(fmt::format("-stack-list-variables {} --no-values", select(frame)));
+      gdb_.client().run(fmt::format("-stack-list-variables {} --no-values", select(frame)));
   std::vector<gdb::MiValue> listed = answer.checked().fields["variables"].items;
   std::stable_partition(listed.begin(), listed.end(),
                         [](const gdb::MiValue& each) { return each.has("arg"); });
@@ -147,7 +144,7 @@ std::vector<Variable> GpuThreads::locals(const FrameRef& frame) {
   return describe_all(frame, names);
 }
 
-std::vector<Variable> GpuThreads::globals(const FrameRef& frame) {
+std::vector<Variable> GpuValues::globals(const FrameRef& frame) {
   const KernelThread& thread = frame.thread.kernel.value();
   const auto variable = [](const char* name, const Coordinates& at) {
     return Variable{name,
@@ -159,9 +156,9 @@ std::vector<Variable> GpuThreads::globals(const FrameRef& frame) {
           variable("blockDim", thread.launch.block), variable("gridDim", thread.launch.grid)};
 }
 
-std::vector<Variable> GpuThreads::registers(const FrameRef& frame) {
+std::vector<Variable> GpuValues::registers(const FrameRef& frame) {
   const std::string options = select(frame);
-  const std::vector<gdb::Answer> answers = device_.client().run_all(
+  const std::vector<gdb::Answer> answers = gdb_.client().run_all(
       {"-data-list-register-names " + options,
        fmt::format("-data-list-register-values {} --skip-unavailable x", options)});
   const std::vector<gdb::MiValue>& names = answers[0].checked().fields["register-names"].items;
@@ -175,10 +172,10 @@ std::vector<Variable> GpuThreads::registers(const FrameRef& frame) {
   return variables;
 }
 
-Value GpuThreads::evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) {
+Value GpuValues::evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) {
   if (auto text = call_on_array(frame, expression, may_assign)) return {.text = *text};
   const std::string options = select(frame);
-  if (!gdb::may_have_effects(expression)) {
+  if (!may_have_effects(expression)) {
     const bool has_shape = contains(expression, "@(");
     const std::optional<Value> array = has_shape ? describe_array(frame, expression) : std::nullopt;
     return array ? *array : describe(frame, options, expression);
@@ -187,7 +184,7 @@ Value GpuThreads::evaluate(const FrameRef& frame, const std::string& expression,
     throw WouldRunCode("that could change the program");
   }
   // No function can be called on a GPU, and gdb would try the host's of that name.
-  const std::vector<gdb::Answer> answers = device_.client().run_all(
+  const std::vector<gdb::Answer> answers = gdb_.client().run_all(
       {gdb::console_command("with may-call-functions off -- output " + expression, options)});
   if (contains(answers[0].error, "may-call-functions")) {
     throw Error(ErrorCode::evaluation, "no function can be called on a GPU");
@@ -195,21 +192,26 @@ Value GpuThreads::evaluate(const FrameRef& frame, const std::string& expression,
   return {.text = answers[0].checked().console};
 }
 
-std::string GpuThreads::gdb_command(const FrameRef& frame, const std::string& command) {
+std::string GpuValues::gdb_command(const FrameRef& frame, const std::string& command) {
   check_gdb_command(command);
-  return device_.client().run(gdb::console_command(command, select(frame))).checked().console;
+  return gdb_.client().run(gdb::console_command(command, select(frame))).checked().console;
 }
 
-std::optional<ProcessId> GpuThreads::owner_of(std::uint64_t handle) {
-  if ((handle & gpu_bit) == 0) return std::nullopt;
-  return static_cast<ProcessId>(handle >> process_shift);
+Value GpuValues::assign(const FrameRef& frame, const std::string& target,
+                        const std::string& expression) {
+  return evaluate(frame, fmt::format("({}) = ({})", target, expression), true);
+}
+
+void GpuValues::forget_handles() {
+  first_handle_ += openables_.size();
+  openables_.clear();
 }
 
 // gdb puts a class's members under children called "public" and "private", which have no type.
-void GpuThreads::collect_members(const std::string& object, const std::string& range,
-                                 std::vector<gdb::MiValue>& members) {
+void GpuValues::collect_members(const std::string& object, const std::string& range,
+                                std::vector<gdb::MiValue>& members) {
   const gdb::Answer answer =
-      device_.client().run(fmt::format("-var-list-children {} {}", gdb::mi_quote(object), range));
+      gdb_.client().run(fmt::format("-var-list-children {} {}", gdb::mi_quote(object), range));
   for (const gdb::MiValue& child : answer.fields["children"].items) {
     if (child.has("type")) {
       members.push_back(child);
@@ -219,15 +221,15 @@ void GpuThreads::collect_members(const std::string& object, const std::string& r
   }
 }
 
-std::vector<Variable> GpuThreads::children(std::uint64_t handle, std::size_t start,
-                                           std::size_t count) {
+std::vector<Variable> GpuValues::children(std::uint64_t handle, std::size_t start,
+                                          std::size_t count) {
   const std::uint64_t index = (handle - first_handle_) % gpu_bit;
   if (index >= openables_.size()) {
     throw Error(ErrorCode::wrong_state, "that value is from an earlier stop", "Evaluate it again.");
   }
   const Openable parent = openables_[index];
   if (parent.rows) return parent.rows(start, count);
-  gdb::Client& client = device_.client();
+  gdb::Client& client = gdb_.client();
   count = std::min<std::size_t>(count, INT32_MAX / 2);
   std::vector<gdb::MiValue> members;
   client.run(create_command(select(parent.frame), parent.expression)).checked();

@@ -148,7 +148,7 @@ bool LaunchRecord::may_be(const Record& record, const Launch& running) const {
          unqualified_name(name_of(record));
 }
 
-Origin LaunchRecord::origin_of(const Launch& running) {
+LaunchOrigin LaunchRecord::origin_of(const Launch& running) {
   if (!log()) return {.caveat = "launches are recorded only in a program that Sonde started"};
   std::vector<Record> candidates = records();
   std::erase_if(candidates, [&](const Record& each) { return !may_be(each, running); });
@@ -160,15 +160,16 @@ Origin LaunchRecord::origin_of(const Launch& running) {
     return !each.in_call || !(serialized || each.followed || candidates.size() == 1);
   });
   if (waiting.size() == 1) {
-    Origin origin{.waiting = waiting.front().thread};
+    LaunchOrigin origin{.waiting = waiting.front().thread};
     for (const StackFrame& frame : inferior_.stack({inferior_.id, origin.waiting}).frames) {
       origin.frames.push_back(frame.shown);
     }
     return origin;
   }
   if (!waiting.empty()) candidates = waiting;
-  Origin origin{.frames = stack_of(candidates.back()).frames,
-                .caveat = "the frames below were recorded at the launch, and have no variables"};
+  LaunchOrigin origin{
+      .frames = stack_of(candidates.back()).frames,
+      .caveat = "the frames below were recorded at the launch, and have no variables"};
   const auto differs = [&](const Record& each) { return each.stack != candidates.back().stack; };
   if (std::ranges::none_of(candidates, differs)) return origin;
   std::vector<std::string> places;

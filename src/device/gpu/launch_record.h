@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "device/gpu/gpu_threads.h"
+#include "device/gpu/gpu_device.h"
 #include "inferior/inferior.h"
 #include "runtime/launches/log.h"
 
@@ -27,7 +27,7 @@ class LaunchRecord {
   std::vector<Launch> launches();
   // The kernel that the thread is in the call to launch, if it is. These two need a halted process.
   std::string under_way(ThreadId thread);
-  Origin origin_of(const Launch& running);
+  LaunchOrigin origin_of(const Launch& running);
   // Whether the program was started with launches that wait for their kernels.
   [[nodiscard]] bool is_serialized() const;
 

@@ -18,7 +18,6 @@
 #include "frontends/commands/launch.h"
 #include "frontends/commands/text_view.h"
 #include "join/remote_session.h"
-#include "session/core/any_core.h"
 
 namespace sonde::cli {
 namespace {
@@ -101,7 +100,7 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
   if (entry.core) {
     session.attach_to = 0;
     session.make_session = [core = *entry.core](EventLoop& loop, Listener& listener) {
-      return open_any_core(loop, listener, {core.path, core.sysroot}, core.gpu_core);
+      return Session::open_core(loop, listener, {core.path, core.sysroot}, core.gpu_core);
     };
     return session;
   }

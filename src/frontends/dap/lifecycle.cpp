@@ -8,7 +8,6 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "frontends/commands/launch.h"
-#include "session/core/any_core.h"
 
 namespace sonde::dap {
 namespace {
@@ -31,7 +30,7 @@ void Lifecycle::open_session() {
   debug_session_.sources().configure(entry_, remote_);
   const auto make_session = [this](EventLoop& loop, Listener& listener) {
     const std::optional<CoreFiles>& core = entry_.core;
-    return core ? open_any_core(loop, listener, {core->path, core->sysroot}, core->gpu_core)
+    return core ? Session::open_core(loop, listener, {core->path, core->sysroot}, core->gpu_core)
                 : Session::create(loop, listener);
   };
   debug_session_.open({.make_session = make_session,

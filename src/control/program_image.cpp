@@ -1,0 +1,65 @@
+#include "control/program_image.h"
+
+#include "control/plans/kernel_step_plan.h"
+#include "device/cpu/cpu_device.h"
+
+namespace sonde {
+
+ProgramImage::ProgramImage(SessionState& session, std::unique_ptr<Inferior> owned,
+                           ProcessState& state)
+    : session(session),
+      owned_inferior(std::move(owned)),
+      runner(*this, state),
+      devices(std::make_unique<CpuDevice>(inferior, runner, sites, hits)) {
+  // The first configuration is the one that the agent starts with.
+  python.is_behind();
+}
+
+bool ProgramImage::take_entry_stop() {
+  const bool wanted = wants_entry_stop();
+  stops_on_entry = session.entry_pending = false;
+  return wanted;
+}
+
+bool ProgramImage::wants_agent() const {
+  return attachment && attachment->lacks_agent() && !session.table.empty() &&
+         !has_undelivered_signal;
+}
+
+bool ProgramImage::bind_breakpoints() {
+  has_new_libraries = false;
+  table_version_ = session.table.version();
+  const auto needs_halt = [](Device* device) { return device->needs_halt(); };
+  return sites.resolve() || watchpoints.any_removed() ||
+         std::ranges::any_of(devices.all(), needs_halt);
+}
+
+void ProgramImage::plant_breakpoints() {
+  if (has_new_libraries || table_version_ != session.table.version()) bind_breakpoints();
+  if (sites.any_unplanted()) conditions.check(sites, false);
+  sites.plant();
+  watchpoints.drop_removed();
+}
+
+bool ProgramImage::needs_backend() const {
+  // Only the agent can ask for another back end, and a GPU's debugger can't come back.
+  if (!inferior.agent || attachment || session.vendor != Vendor::none) return true;
+  return !plans.empty() || pending.has_stops() || pending.has_calls() || sites.any_planted() ||
+         !watchpoints.empty() || !python.safepoints().empty();
+}
+
+void ProgramImage::detach_backend() {
+  for (const std::shared_ptr<ThreadPlan>& plan : plans.all()) plan->disarm();
+  sites.lift_all();
+  for (Device* device : devices.all()) device->release();
+  inferior.backend->detach();
+  drop_backend();
+}
+
+std::unique_ptr<Backend> ProgramImage::drop_backend() {
+  plans.forget<KernelStepPlan>();
+  devices.set_gpu(nullptr);
+  return std::move(inferior.backend);
+}
+
+}  // namespace sonde

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "device/device.h"
+
+namespace sonde {
+
+// The devices of one process: the CPU device always, and a GPU while its vendor's gdb is attached.
+class Devices {
+ public:
+  explicit Devices(std::unique_ptr<Device> cpu) : cpu_(std::move(cpu)) {}
+
+  void set_gpu(std::unique_ptr<Device> gpu) { gpu_ = std::move(gpu); }
+  [[nodiscard]] std::vector<Device*> all() const {
+    return gpu_ ? std::vector{gpu_.get(), cpu_.get()} : std::vector{cpu_.get()};
+  }
+  // A host thread counts as the CPU device's, since it may be running a kernel thread.
+  [[nodiscard]] Device& of(const ThreadRef& thread) const;
+
+ private:
+  std::unique_ptr<Device> cpu_;
+  std::unique_ptr<Device> gpu_;
+};
+
+}  // namespace sonde

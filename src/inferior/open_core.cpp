@@ -1,0 +1,58 @@
+#include "inferior/open_core.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "backend/core/core_backend.h"
+#include "base/files.h"
+#include "stack/crash.h"
+#include "target/arch/arch.h"
+
+namespace sonde {
+namespace {
+
+// faulthandler and Sonde's agent take the signal first, so the fault itself is further out.
+agent::Crash first_fault(Inferior& inferior, ThreadId thread, const CoreFile::Signal& last) {
+  const std::vector<MachineFrame> frames = inferior.machine_frames(thread, SIZE_MAX);
+  const agent::Crash plain{last.number, last.code, last.address};
+  const auto handler = std::ranges::find_if(frames, &MachineFrame::delivers_signal);
+  if (handler == frames.end()) return plain;
+  const Address context = handler->registers.sp();
+  const std::optional<arch::SignalFrame> frame = arch::read_signal_frame(inferior.memory, context);
+  if (!frame) return plain;
+  const siginfo_t& info = frame->info;
+  if (frames.front().module && UserCode::glue_of(*frames.front().module) == "Sonde")
+    return {info.si_signo, info.si_code, reinterpret_cast<Address>(info.si_addr), context};
+  if (last.code != SI_TKILL || last.number != SIGSEGV || !frame->page_fault) return plain;
+  return {SIGSEGV, SEGV_MAPERR, *frame->page_fault, context};
+}
+
+// Python keeps the names of its files as they were given, relative to where the program ran.
+std::string folder_of_core(const CoreRequest& request) {
+  return std::string(folder_of(real_path(request.path)));
+}
+
+}  // namespace
+
+OpenCore::OpenCore(const CoreRequest& request, UserCode& user_code) {
+  auto core = std::make_unique<CoreFile>(request.path,
+                                         request.sysroot.empty() ? "" : real_path(request.sysroot));
+  file = core.get();
+  inferior = std::make_unique<Inferior>(file->process, user_code, std::move(core), file->modules(),
+                                        folder_of_core(request));
+  inferior->core = {file->command, file->name};
+  inferior->backend = std::make_unique<CoreBackend>(
+      file->threads, real_path(request.path),
+      [](const Module& module) { return !UserCode::glue_of(module).empty(); });
+  if (file->signal.number == 0) return;
+  const ThreadId thread = file->first_thread;
+  const agent::Crash fault = first_fault(*inferior, thread, file->signal);
+  if (fault.signal == SIGTRAP) return;  // saved at a breakpoint
+  if (fault.context != 0) inferior->crashes[thread] = fault;
+  const ThreadRef ref = inferior->thread_ref(thread);
+  inferior->adjust_stack(ref,
+                         [=](Stack& stack) { reveal_innermost(stack, fault.code == SI_TKILL); });
+  crash = describe_crash(fault, inferior->stack(ref));
+}
+
+}  // namespace sonde
