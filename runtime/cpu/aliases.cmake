@@ -65,12 +65,17 @@ set(standard_headers
 list(TRANSFORM standard_headers PREPEND cuda/std/)
 sonde_header_aliases(sonde_cpu/standard.h ${standard_headers})
 sonde_header_aliases(sonde_cpu/atomic_types.h cuda/atomic cuda/std/atomic)
+sonde_header_aliases(sonde_cpu/pipelines.h
+  cuda/barrier cuda/latch cuda/pipeline cuda/semaphore cuda/std/barrier cuda/std/latch
+  cuda/std/semaphore cuda_awbarrier.h cuda_awbarrier_primitives.h cuda_pipeline.h
+  cuda_pipeline_primitives.h)
+sonde_header_aliases(cublas_v2.h cublas_api.h)
+sonde_header_aliases(curand_kernel.h curand_philox4x32_x.h)
 sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
 
 sonde_header_aliases(sonde_cpu/absent.h
-  cuda/barrier cuda/latch cuda/pipeline cuda/semaphore cuda_awbarrier.h cuda_fp8.h cuda_pipeline.h
-  channel_descriptor.h cublas.h cublasLt.h cublas_v2.h cuda_gl_interop.h cuda_texture_types.h
-  cudnn.h cufft.h cufftXt.h curand.h curand_kernel.h cusolverDn.h cusolverSp.h cusparse.h
+  channel_descriptor.h cublas.h cuda_gl_interop.h cuda_texture_types.h
+  cudnn.h cufft.h cufftXt.h curand.h cusolverDn.h cusolverSp.h cusparse.h
   cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h nvrtc.h surface_functions.h
   surface_types.h texture_fetch_functions.h texture_types.h
   hip/hiprtc.h hip/hip_texture_types.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h

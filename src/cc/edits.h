@@ -18,7 +18,11 @@ class Edits {
   // wins.
   void replace(std::size_t token, std::string text);
   void erase(std::size_t first, std::size_t end);
+  // Puts `text` in the place of [first, end), and drops the edits that were made inside.
+  void replace_all(std::size_t first, std::size_t end, std::string text);
 
+  // The tokens of [first, end) on one line, with their edits.
+  [[nodiscard]] std::string spell(std::size_t first, std::size_t end) const;
   [[nodiscard]] std::string apply();
 
  private:

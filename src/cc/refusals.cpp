@@ -33,21 +33,23 @@ constexpr std::array families = {
            "cudaResourceDesc hipResourceDesc cudaChannelFormat hipChannelFormat "
            "cudaCreateChannelDesc hipCreateChannelDesc "
            "cudaArray hipArray cudaMallocArray hipMallocArray cudaMalloc3DArray hipMalloc3DArray"},
-    Family{"tensor cores",
-           "wmma rocwmma __hmma_ __imma_ __mma_ __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
-    Family{"8-bit floats and asynchronous copies", "__nv_fp8 __pipeline_"},
-    Family{"libcu++'s barriers, pipelines, latches and semaphores",
-           "cuda::barrier cuda::pipeline cuda::make_pipeline cuda::memcpy_async cuda::latch "
-           "cuda::binary_semaphore cuda::counting_semaphore"},
-    Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_ __cvta_"},
+    Family{"AMD's matrix cores", "rocwmma __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
+    Family{"wmma's fragments of under 8 bits", "bmma_sync __hmma_ __imma_ __mma_"},
+    Family{"the tensor memory accelerator and clusters",
+           "CUtensorMap cuTensorMap CU_TENSOR_MAP cp_async_bulk cuda::ptx cuda::experimental "
+           "barrier_arrive_tx memcpy_async_tx this_cluster cluster_group __cluster"},
+    Family{"floats of under 8 bits", "__nv_fp4 __nv_fp6 __nv_fp8_e8m0"},
+    Family{"these parts of CUB", "BlockRadixRank BlockRunLengthDecode"},
+    Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_"},
     Family{"graphs and graphics interoperation",
            "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "
            "hipStreamEndCapture"},
     Family{"the driver API and GPU code objects",
            "CUresult CUdevice CUcontext CUmodule CUfunction cuInit cuDevice cuCtx cuModule cuMem "
            "cuLaunch hipModule hipFunction_t"},
+    Family{"this part of cuBLAS or cuRAND", "cublas CUBLAS curand CURAND_"},
     Family{"the vendors' binary libraries", binary_libraries},
-    Family{"the vendors' binary libraries", "CUBLAS_ CUFFT_ CURAND_ CUSPARSE_ CUDNN_ HIPBLAS_"},
+    Family{"the vendors' binary libraries", "CUFFT_ CUSPARSE_ CUDNN_ NCCL_ HIPBLAS_"},
 };
 
 bool starts_with_any(std::string_view name, std::string_view prefixes) {

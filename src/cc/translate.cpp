@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "base/text.h"
+#include "cc/asm_statements.h"
 #include "cc/dynamic_shared.h"
 #include "cc/edits.h"
 #include "cc/launches.h"
@@ -39,6 +41,7 @@ class Translator {
       edits_.replace(at, result_.needs_call_paths ? "false" : "true");
     if (!plan_.relocatable) keep_device_names_to_file(tokens_, outline_, edits_);
     rewrite_launches(tokens_, kernel_names_, edits_);
+    rewrite_asm_statements();
     result_.text = edits_.apply();
     return std::move(result_);
   }
@@ -50,7 +53,7 @@ class Translator {
       result_.needs_lockstep =
           result_.needs_lockstep || (!is_assembly(at - 1) && is_in_users_device_code(at));
     } else if (is_assembly(at)) {
-      if (runs_on_device(at)) refuse_assembly(at);
+      if (runs_on_device(at)) note_asm_statement(at);
     } else if (word == "return" || word == "goto") {
       if (plan_.checks) excuse_from_barriers(at);
     } else if (word == "clock" && tokens_.is(at + 1, "(") && tokens_.is(at + 2, ")")) {
@@ -276,15 +279,20 @@ class Translator {
     }
   }
 
-  // The compiler objects only if the function is used, so a header may hold what nobody calls.
-  void refuse_assembly(std::size_t at) {
-    std::size_t open = at + 1;
-    while (tokens_.is_word(open)) ++open;
-    if (!tokens_.opens(open)) return;
-    // An empty statement is a barrier to the compiler, and means the same here.
-    if (tokens_.is(open + 1, "\"\"") && tokens_[open + 2].kind != Token::Kind::literal) return;
-    edits_.replace(at, "::sonde_cpu::inline_assembly()");
-    edits_.erase(at + 1, tokens_.after(open));
+  void note_asm_statement(std::size_t at) {
+    asm_statements_.push_back(at);
+    const std::size_t open = tokens_.is_word(at + 1) ? at + 2 : at + 1;
+    for (std::size_t text = open + 1; tokens_[text].kind == Token::Kind::literal; ++text) {
+      result_.needs_lockstep = result_.needs_lockstep || contains(tokens_[text].text, ".volatile");
+      result_.needs_call_paths =
+          result_.needs_call_paths || contains(tokens_[text].text, "activemask");
+    }
+  }
+
+  void rewrite_asm_statements() {
+    std::map<const Declaration*, ptx::Declared> registers;
+    for (const std::size_t at : asm_statements_)
+      rewrite_asm_statement(tokens_, at, registers[declaration_at(outline_, at)], edits_);
   }
 
   Tokens tokens_;
@@ -294,6 +302,7 @@ class Translator {
   Translation result_;
   std::set<std::string_view> kernel_names_;
   std::set<std::pair<std::string, std::string_view>> dynamic_arrays_;
+  std::vector<std::size_t> asm_statements_;
   std::size_t kernel_end_ = 0;
   std::size_t device_lambda_end_ = 0;
   std::size_t host_branch_end_ = 0;

@@ -72,7 +72,7 @@ def test_unused_includes_and_functions_are_no_error(cc):
     headers = "cublas_v2.h curand_kernel.h mma.h cuda.h cufft.h device_launch_parameters.h"
     source = "".join(f"#include <{header}>\n" for header in headers.split()) + (
         "using namespace nvcuda;\n"
-        'inline __device__ void unused() { asm("trap;"); }\n'
+        'inline __device__ void unused() { asm("wgmma.commit_group.sync.aligned;"); }\n'
         '__global__ void barrier_only() { asm volatile("" ::: "memory"); }\n'
     )
     done = cc("-G", "-c", "k.cu", k_cu=source)
@@ -83,13 +83,24 @@ def test_unused_includes_and_functions_are_no_error(cc):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('__global__ void k(int* a) { asm("mov.u32 %0, %%laneid;" : "=r"(*a)); }', "inline PTX"),
+        (
+            '__global__ void k() { asm("wgmma.fence.sync.aligned;"); }',
+            "wgmma.fence.sync.aligned in",
+        ),
+        (
+            '__global__ void k(int* a) { asm("mov.u32 %0, %%clusterid.x;" : "=r"(*a)); }',
+            "%clusterid",
+        ),
+        (
+            '__global__ void k(int* a) { asm("add.odd.u32 %0, 1, 2;" : "=r"(*a)); }',
+            "add.odd.u32 in",
+        ),
         ('__global__ void k() { asm volatile("nop"); }', "inline PTX"),
         ("__global__ void k(float* a) { *a = tex2D<float>(0, 1, 2); }", "tex2D can't run"),
         ("__global__ void k(cudaTextureObject_t t) {}", "cudaTextureObject_t can't run"),
-        ("__global__ void k() { nvcuda::wmma::mma_sync(); }", "wmma can't run"),
-        ("__device__ void f() { cuda::barrier<0> b; }", "cuda::barrier can't run"),
-        ("void f() { cublasSgemm(0); }", "cublasSgemm can't run"),
+        ("__global__ void k(const CUtensorMap map) {}", "CUtensorMap can't run"),
+        ("cudnnHandle_t handle;", "cudnnHandle_t can't run"),
+        ("void f() { cublasStrsm(0); }", "cublasStrsm can't run"),
         ("void f() { cudaStreamBeginCapture(0, 0); }", "cudaStreamBeginCapture can't run"),
         ("__global__ void k() { misspelt(); }", "'misspelt' was not declared"),
         ("void f() { misspelt<<<1, 1>>>(); }", "'misspelt' was not declared"),

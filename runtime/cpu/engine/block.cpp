@@ -117,6 +117,9 @@ void Block::start_bookkeeping() {
   votes_ = polls_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
   followed_to_site_ = -1;
   has_arrived_at_grid_ = false;
+  for (NamedBarrier& barrier : named_barriers_) {
+    if (barrier.arrived != 0) barrier = {};
+  }
 
   const abi::Dim3 size = view_.launch.block;
   abi::Dim3 index{};

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "check/checker.h"
 #include "debug_abi.h"
@@ -64,6 +65,7 @@ class Block {
   std::uint32_t block_barrier(bool vote, Place place);
   void range_barrier(int first, int count, Place place);
   void grid_barrier(Place place);
+  std::uint32_t named_barrier(unsigned int id, int count, bool waits, bool vote, Place place);
   std::uint64_t meet_warp(const WarpRequest& request, Place place);
   void poll();
   void yield(const void* vector_registers);
@@ -76,7 +78,7 @@ class Block {
 
  private:
   using State = abi::ThreadState;
-  enum class Wait : std::uint8_t { block, range, grid, warp };
+  enum class Wait : std::uint8_t { block, range, grid, warp, named };
 
   struct Thread {
     char* stack;
@@ -95,6 +97,13 @@ class Block {
     Lanes live;
     Lanes waiting;  // for anything
     Lanes meeting;  // in a warp operation
+  };
+
+  struct NamedBarrier {
+    std::vector<int> members;
+    std::vector<int> waiters;
+    int arrived = 0;
+    std::uint32_t votes = 0;
   };
 
   struct Signal {
@@ -137,6 +146,7 @@ class Block {
 
   // meetings.cpp
   std::uint64_t wait(Wait kind, Place place);
+  std::uint64_t wait_named(Place place);
   void wake(int thread);
   void wake_all(Wait kind);
   void settle(int thread);
@@ -196,6 +206,7 @@ class Block {
   PerThread<Thread> threads_{};
   PerThread<void*> slots_{};
   std::array<Warp, limits::block_warps> warps_{};
+  std::array<NamedBarrier, 16> named_barriers_;
 
   Stacks stacks_;
   SignalStack signal_stack_;

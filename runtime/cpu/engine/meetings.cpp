@@ -117,6 +117,10 @@ inline std::uint64_t Block::wait(Wait kind, Place place) {
   return threads_[thread].result;
 }
 
+std::uint64_t Block::wait_named(Place place) {
+  return wait(Wait::named, place);
+}
+
 void Block::wake(int thread) {
   warps_[warp_of(thread)].waiting &= ~lane_bit(thread);
   make_ready(thread);
@@ -280,6 +284,7 @@ std::string Block::describe_wait(int thread) const {
   std::string what = "at the block's barrier";
   if (waiter.wait == Wait::range)
     what = format("at the barrier of a group of %d", waiter.range_count);
+  if (waiter.wait == Wait::named) what = "at a numbered barrier";
   if (waiter.wait == Wait::grid) what = "at the grid's barrier";
   if (waiter.wait == Wait::warp) what = format("for the lanes of mask %#llx", waiter.request.mask);
   return format("thread %s waits %s at %s", describe(waiter.index).c_str(), what.c_str(),
@@ -296,7 +301,8 @@ void Block::report_stuck() {
   }
   const Thread& waiter = threads_[shown];
   const bool is_mask = waiter.wait == Wait::warp;
-  std::string reason = "another block has finished without it";
+  std::string reason = waiter.wait == Wait::named ? "too few warps come to it"
+                                                  : "another block has finished without it";
   if (const int absent = absentee(); absent >= 0 && waiter.wait == Wait::block) {
     reason = format("thread %s skipped it and ran to the kernel's end",
                     describe(threads_[absent].index).c_str());

@@ -20,19 +20,14 @@
 #include "launch.h"
 #include "loads.h"
 #include "maths.h"
+#include "ptx.h"
 #include "rounding.h"
 #include "shifts.h"
 #include "warp.h"
 
 namespace sonde_cpu {
 
-// `sonde cc` puts this in place of each asm statement in device code.
-__attribute__((
-    error("inline PTX or GPU assembly can't run on the CPU device. Put plain C++ beside it, under "
-          "#ifdef __SONDE_CPU__"))) void
-inline_assembly();
-
-// And this before each early `return`, in code that can be checked.
+// `sonde cc` puts this before each early `return`, in code that can be checked.
 constexpr void leave_early() {
   if (!__builtin_is_constant_evaluated()) sonde_cpu_excuse();
 }

@@ -1,0 +1,100 @@
+#include "ptx/threads.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <tuple>
+
+#include "engine/block.h"
+#include "ptx/types.h"
+
+namespace sonde_cpu::ptx {
+namespace {
+
+int running_thread() {
+  return sonde_cpu_running != nullptr ? sonde_cpu_running->view().current : 0;
+}
+
+}  // namespace
+
+ThreadState& state_of(int thread) {
+  using BlockName = std::tuple<std::uint64_t, std::uint32_t, std::uint32_t, std::uint32_t>;
+  thread_local BlockName owner;
+  thread_local std::map<int, ThreadState> states;
+  if (sonde_cpu_running != nullptr) {
+    const abi::Worker& view = sonde_cpu_running->view();
+    const BlockName block = {view.launch.id, view.block.x, view.block.y, view.block.z};
+    if (std::exchange(owner, block) != block) states.clear();
+  }
+  return states[thread];
+}
+
+ThreadState& own_state() {
+  return state_of(running_thread());
+}
+
+void fail(cudaError_t error, const char* description, Place place) {
+  if (sonde_cpu_running != nullptr) sonde_cpu_running->fault({error, description, place});
+  std::fprintf(stderr, "%s:%ld: %s\n", place.file, place.line, description);
+  std::abort();
+}
+
+}  // namespace sonde_cpu::ptx
+
+using namespace sonde_cpu;
+using namespace sonde_cpu::ptx;
+
+Bits sonde_cpu_ptx_special(Special which) noexcept {
+  const Bits lane = Bits{1} << running_thread() % 32;
+  const Bits block = blockIdx.x + gridDim.x * (blockIdx.y + Bits{gridDim.y} * blockIdx.z);
+  const abi::Launch launch =
+      sonde_cpu_running != nullptr ? sonde_cpu_running->view().launch : abi::Launch{};
+  switch (which) {
+    case s_laneid:
+      return running_thread() % 32;
+    case s_warpid:
+      return running_thread() / 32;
+    case s_nwarpid:
+      return limits::resident_threads / 32;
+    case s_smid:
+      return block % limits::multiprocessors();
+    case s_nsmid:
+      return limits::multiprocessors();
+    case s_gridid:
+      return launch.id;
+    case s_lanemask_eq:
+      return lane;
+    case s_lanemask_lt:
+      return lane - 1;
+    case s_lanemask_le:
+      return 2 * lane - 1;
+    case s_lanemask_gt:
+      return low_bits(-2 * lane, 32);
+    case s_lanemask_ge:
+      return low_bits(-lane, 32);
+    case s_dynamic_smem_size:
+      return launch.shared_bytes;
+    case s_clock_hi:
+    case s_globaltimer_hi:
+      return sonde_cpu_clock() >> 32;
+    default:
+      return sonde_cpu_clock();
+  }
+}
+
+PendingCopy* sonde_cpu_add_copy() noexcept {
+  ThreadState& state = own_state();
+  return &state.copies.emplace_back(PendingCopy{}, state.open_group).data;
+}
+
+void sonde_cpu_commit_copies() noexcept {
+  ++own_state().open_group;
+}
+
+const PendingCopy* sonde_cpu_take_copy(int kept) noexcept {
+  ThreadState& state = own_state();
+  if (state.copies.empty() || state.copies.front().group >= state.open_group - kept) return nullptr;
+  state.taken = state.copies.front().data;
+  state.copies.pop_front();
+  return &state.taken;
+}

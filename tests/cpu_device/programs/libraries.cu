@@ -1,0 +1,154 @@
+// cuBLAS and cuBLASLt against plain loops, and cuRAND's generators.
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <curand_kernel.h>
+
+#include <cassert>
+
+#include "expect.h"
+
+#define BLAS(...) EXPECT((__VA_ARGS__) == CUBLAS_STATUS_SUCCESS)
+
+constexpr int m = 5, n = 4, k = 3, stride = 8, step = 64;
+
+template <class T>
+T* filled(int seed) {
+  T* values = managed<T>(2 * step);
+  for (int i = 0; i < 2 * step; ++i) values[i] = float((i * i + seed * i) % 9 - 4);
+  return values;
+}
+
+template <class T>
+double product_at(const T* a, bool turns_a, const T* b, bool turns_b, int row, int column) {
+  double sum = 0;
+  for (int i = 0; i < k; ++i) {
+    sum += float(a[turns_a ? row * stride + i : i * stride + row]) *
+           float(b[turns_b ? i * stride + column : column * stride + i]);
+  }
+  return sum;
+}
+
+// `call` computes c = 2 * a * b - c for `batches` matrices.
+template <class T, class Sum, class Call>
+void expect_gemm(int batches, Call call) {
+  for (int turns = 0; turns < 4; ++turns) {
+    T *a = filled<T>(1), *b = filled<T>(2);
+    Sum *c = filled<Sum>(3), *before = filled<Sum>(3);
+    BLAS(call(cublasOperation_t(turns % 2), cublasOperation_t(turns / 2), a, b, c));
+    OK(cudaDeviceSynchronize());
+    for (int i = 0; i < 2 * step; ++i) {
+      const int first = i / step * step, row = i % stride, column = i % step / stride;
+      double wanted = float(before[i]);
+      if (i / step < batches && row < m && column < n)
+        wanted = 2 * product_at(a + first, turns % 2, b + first, turns / 2, row, column) - wanted;
+      EXPECT(float(c[i]) == wanted);
+    }
+  }
+}
+
+void gemms() {
+  cublasHandle_t handle;
+  BLAS(cublasCreate(&handle));
+  const float alpha = 2, beta = -1;
+  const double wide[] = {2, -1};
+  const half halves[] = {2, -1};
+  const int whole[] = {2, -1};
+  expect_gemm<float, float>(1, [&](auto x, auto y, auto a, auto b, auto c) {
+    return cublasSgemm(handle, x, y, m, n, k, &alpha, a, stride, b, stride, &beta, c, stride);
+  });
+  expect_gemm<half, half>(2, [&](auto x, auto y, auto a, auto b, auto c) {
+    return cublasHgemmStridedBatched(handle, x, y, m, n, k, halves, a, stride, step, b, stride,
+                                     step, halves + 1, c, stride, step, 2);
+  });
+  expect_gemm<double, double>(2, [&](auto x, auto y, auto a, auto b, auto c) {
+    double** lists = managed<double*>(6);
+    for (int i = 0; i < 6; ++i) lists[i] = (i < 2 ? a : i < 4 ? b : c) + i % 2 * step;
+    return cublasDgemmBatched(handle, x, y, m, n, k, wide, lists, stride, lists + 2, stride,
+                              wide + 1, lists + 4, stride, 2);
+  });
+  expect_gemm<nv_bfloat16, float>(1, [&](auto x, auto y, auto a, auto b, auto c) {
+    return cublasGemmEx(handle, x, y, m, n, k, &alpha, a, CUDA_R_16BF, stride, b, CUDA_R_16BF,
+                        stride, &beta, c, CUDA_R_32F, stride, CUDA_R_32F, CUBLAS_GEMM_DEFAULT);
+  });
+  expect_gemm<signed char, int>(1, [&](auto x, auto y, auto a, auto b, auto c) {
+    return cublasGemmEx(handle, x, y, m, n, k, whole, a, CUDA_R_8I, stride, b, CUDA_R_8I, stride,
+                        whole + 1, c, CUDA_R_32I, stride, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+  });
+
+  float *a = filled<float>(1), *x = filled<float>(2), *y = managed<float>(2 * m), zero = 0, dot;
+  y[2] = NAN;
+  BLAS(cublasSgemv(handle, CUBLAS_OP_T, k, m, &alpha, a, stride, x, 1, &zero, y, 2));
+  BLAS(cublasSaxpy(handle, 1, &beta, x + 1, 1, y + 2, 1));
+  BLAS(cublasSdot(handle, k, a, stride, x, 1, &dot));
+  EXPECT(y[2] == 2 * product_at(a, true, x, false, 1, 0) - x[1] && y[3] == 0);
+  EXPECT(dot == product_at(a, false, x, false, 0, 0));
+  EXPECT(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &alpha, a, m - 1, x, k, &beta, y,
+                     m) == CUBLAS_STATUS_INVALID_VALUE);
+  BLAS(cublasDestroy(handle));
+}
+
+double gelu(double x) {
+  return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+}
+
+void epilogues() {
+  float *a = filled<float>(1), *b = filled<float>(2), *bias = filled<float>(4);
+  float *d = managed<float>(m * n), *kept = managed<float>(stride * n);
+  cublasLtHandle_t handle;
+  cublasLtMatmulDesc_t product;
+  cublasLtMatrixLayout_t a_layout, b_layout, d_layout;
+  BLAS(cublasLtCreate(&handle));
+  BLAS(cublasLtMatmulDescCreate(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  BLAS(cublasLtMatrixLayoutCreate(&a_layout, CUDA_R_32F, k, m, stride));
+  BLAS(cublasLtMatrixLayoutCreate(&b_layout, CUDA_R_32F, k, n, stride));
+  BLAS(cublasLtMatrixLayoutCreate(&d_layout, CUDA_R_32F, m, n, m));
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+    BLAS(cublasLtMatmulDescSetAttribute(product, attribute, &value, sizeof value));
+  };
+  const auto run = [&](cublasLtEpilogue_t epilogue) {
+    const float alpha = 0.125, beta = 0;
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue);
+    BLAS(cublasLtMatmul(handle, product, &alpha, a, a_layout, b, b_layout, &beta, d, d_layout, d,
+                        d_layout, nullptr, nullptr, 0, 0));
+    OK(cudaDeviceSynchronize());
+  };
+  set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+  set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, kept);
+  set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, int64_t(stride));
+  const auto plain = [&](int i) { return product_at(a, true, b, false, i % m, i / m) / 8; };
+
+  run(CUBLASLT_EPILOGUE_GELU_AUX_BIAS);
+  for (int i = 0; i < m * n; ++i) EXPECT(fabs(d[i] - gelu(plain(i) + bias[i % m])) < 1e-5);
+  run(CUBLASLT_EPILOGUE_DGELU);
+  for (int i = 0; i < m * n; ++i) {
+    const double x = plain(i) + bias[i % m];
+    EXPECT(fabs(d[i] - plain(i) * (gelu(x + 1e-6) - gelu(x - 1e-6)) / 2e-6) < 1e-5);
+  }
+  run(CUBLASLT_EPILOGUE_BGRADB);
+  EXPECT(d[7] == plain(7) && bias[1] == b[stride] + b[stride + 1] + b[stride + 2]);
+}
+
+// The numbers are those that cuRAND 10.4's own headers give on the host.
+template <class State>
+__global__ void random_kernel(unsigned word, float uniform, float normal, double fine) {
+  State state;
+  curand_init(0x123456789abcULL, 1000003, 77, &state);
+  assert(curand(&state) == word && fabsf(curand_uniform(&state) - uniform) < 1e-7f);
+  curand_normal(&state);
+  assert(fabsf(curand_normal(&state) - normal) < 1e-5f);
+  assert(fabs(curand_uniform_double(&state) + curand_normal_double(&state) - fine) < 1e-12);
+}
+
+void generators() {
+  random_kernel<curandState>
+      <<<1, 1>>>(288248772u, 0.804651916f, -0.00669045653f, 2.6784012735993632);
+  static_assert(sizeof(curandState) == 48, "");
+  random_kernel<curandStatePhilox4_32_10_t>
+      <<<1, 1>>>(4104471617u, 0.642437637f, -0.94544971f, -0.11454601224307825);
+  static_assert(sizeof(curandStatePhilox4_32_10_t) == 64, "");
+}
+
+int main(int count, char** arguments) {
+  return run_cases(count, arguments, {CASE(gemms), CASE(epilogues), CASE(generators)});
+}
