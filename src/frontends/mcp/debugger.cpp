@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "frontends/commands/json_view.h"
 #include "frontends/commands/launch.h"
-#include "session/core/any_core.h"
 
 namespace sonde::mcp {
 namespace {
@@ -66,7 +65,7 @@ Answer Debugger::start(const LaunchEntry& entry, const std::string& input, TimeL
   const bool launches = !entry.core && entry.attach_to == 0;
   Program program = launches ? commands::program_for(request, current_environment()) : Program();
   if (const auto& core = entry.core)
-    use_session(open_any_core(loop_, *this, {core->path, core->sysroot}, core->gpu_core));
+    use_session(Session::open_core(loop_, *this, {core->path, core->sysroot}, core->gpu_core));
   try {
     for (const BreakpointRequest& each : breakpoints) session().add_breakpoint(each, std::nullopt);
     session().choose_device(request.device);
