@@ -26,6 +26,9 @@ if(NOT TARGET GTest::gmock_main OR NOT RAPIDCHECK)
   return()
 endif()
 
+# The scripted back end walks its threads through the line table of this file.
+set_source_files_properties(unit/control/simulated_code.cpp PROPERTIES COMPILE_OPTIONS -g)
+
 # unit/<folder> becomes the program unit_<folder>, linked with the library sonde_<folder>.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*/*_test.cpp)
 list(TRANSFORM unit_tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)

@@ -9,6 +9,11 @@ bool PendingStops::has_stop_of(ThreadId thread) const {
       stops_, [&](const StopInfo& each) { return each.stop.frame.thread.thread == thread; });
 }
 
+void PendingStops::drop_stop_of(ThreadId thread) {
+  std::erase_if(stops_,
+                [&](const StopInfo& each) { return each.stop.frame.thread.thread == thread; });
+}
+
 std::optional<StopInfo> PendingStops::take_stop() {
   const auto is_enabled = [&](BreakpointId id) { return table_.enabled(id) != nullptr; };
   while (!stops_.empty()) {

@@ -23,6 +23,8 @@ class PendingStops {
   [[nodiscard]] bool has_calls() const { return !calls_.empty(); }
   [[nodiscard]] bool has_stop_of(ThreadId thread) const;
 
+  // For a thread that the user steps, and so has seen where it is.
+  void drop_stop_of(ThreadId thread);
   // The oldest whose breakpoint is still enabled.
   std::optional<StopInfo> take_stop();
   // The same of the Python threads, shown where it waits: if it had to take the GIL back first, the

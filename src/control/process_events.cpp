@@ -214,12 +214,14 @@ void Process::on_event(AgentCall& call) {
 }
 
 // An exec under a tracer would lose a setuid program its rights, so the back end leaves first. The
-// plans stay, in case the exec fails. Watchpoints can't outlive the back end, and so keep it.
+// plans stay, in case the exec fails. Watchpoints and stops that are under way can't outlive the
+// back end, and so keep it.
 void Process::on_exec_event(AgentCall& call) {
   if (call.request.event == agent::Event::exec_failed) {
     if (state_ == ProcessState::replacing_image) state_ = ProcessState::running;
     if (image_.bind_breakpoints() || image_.python.is_behind() || image_.needs_backend()) halt();
-  } else if (image_.watchpoints.empty() && !image_.pending.has_stops()) {
+  } else if (image_.watchpoints.empty() && !image_.pending.has_stops() &&
+             !requests_.expects_marker()) {
     // If another thread's halt has got in first, that comes before the exec.
     if (inferior().backend && !try_detach()) return post(std::move(call));
     state_ = ProcessState::replacing_image;

@@ -18,16 +18,6 @@ bool starts_program(const AgentCall& call) {
   return call.request.event == Event::started || call.request.event == Event::forked;
 }
 
-// Removes what a forked child has inherited from its parent's debugger.
-void clean_after_fork(ProgramImage& child, const ProgramImage* parent) {
-  if (parent == nullptr || parent->inferior.backend) {
-    for (Device* device : child.devices.all()) device->release();
-  }
-  if (parent == nullptr) return;
-  parent->traps.lift_in(child.inferior.memory);
-  child.session.table.inherit_sites(parent->inferior.id, child.inferior.id);
-}
-
 }  // namespace
 
 void ProcessTree::await_breakpoints() {
@@ -148,7 +138,7 @@ bool ProcessTree::admit(ProcessId id, Event event) {
     const auto parent = members_.find(procfs::parent(id));
     const bool knows_parent = parent != members_.end() && parent->second.process;
     if (event == Event::forked)
-      clean_after_fork(image, knows_parent ? &parent->second.process->image() : nullptr);
+      image.clean_after_fork(knows_parent ? &parent->second.process->image() : nullptr);
     // What a wrapper script or mpirun starts is the program that the user meant to debug.
     if (is_new && !follows_children_ && (event == Event::forked || is_below_python(id))) {
       session_.table.remove_sites_in(id);

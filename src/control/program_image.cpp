@@ -26,6 +26,15 @@ bool ProgramImage::wants_agent() const {
          !has_undelivered_signal;
 }
 
+void ProgramImage::clean_after_fork(const ProgramImage* parent) {
+  if (parent == nullptr || parent->inferior.backend) {
+    for (Device* device : devices.all()) device->release();
+  }
+  if (parent == nullptr) return;
+  parent->traps.lift_in(inferior.memory);
+  session.table.inherit_sites(parent->inferior.id, inferior.id);
+}
+
 bool ProgramImage::bind_breakpoints() {
   has_new_libraries = false;
   table_version_ = session.table.version();

@@ -27,6 +27,8 @@ struct ProgramImage {
   bool take_entry_stop();
   // Whether an attached process lacks the agent that its breakpoints need.
   [[nodiscard]] bool wants_agent() const;
+  // Removes what a forked child has inherited from its parent's debugger. The parent may be null.
+  void clean_after_fork(const ProgramImage* parent);
   // Binds breakpoints in the modules that are new. True if the process must halt to plant them.
   bool bind_breakpoints();
   // Brings the halted program into line with the breakpoints.

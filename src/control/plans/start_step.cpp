@@ -13,6 +13,7 @@ std::optional<StopInfo> start_step(ProgramImage& image, const StepRequest& reque
   if (image.attachment && device.runs_on_host() && !image.has_undelivered_signal)
     image.attachment->load_agent();
   const StepParts parts = device.split_step(request);
+  if (parts.on_host) image.pending.drop_stop_of(parts.on_host->frame.thread.thread);
   if (parts.on_host && InstructionStepPlan::can_make(image.inferior, *parts.on_host)) {
     image.plans.push(
         std::make_shared<InstructionStepPlan>(image, parts.on_host->frame.thread.thread,
