@@ -1,1 +1,1 @@
-sonde_library(hangs USES sonde_inferior sonde_values)
+sonde_library(hangs USES sonde_inferior)

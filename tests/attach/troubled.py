@@ -341,11 +341,11 @@ class Running:
         self.process.communicate()
 
 
-def subcommand(sonde, name, *words):
+def subcommand(sonde, name, *words, program=TROUBLED):
     fifo = sonde.scratch / f"events-{len(sonde._runs)}"
     os.mkfifo(fifo)
-    words = [str(SONDE), name, "--json", "--output", str(fifo), *sonde._expand(TROUBLED, words)]
-    sonde._runs.append(Debugger(words, TROUBLED, fifo, **sonde._options(TROUBLED)))
+    words = [str(SONDE), name, "--json", "--output", str(fifo), *sonde._expand(program, words)]
+    sonde._runs.append(Debugger(words, program, fifo, **sonde._options(program)))
     return sonde._runs[-1]
 
 

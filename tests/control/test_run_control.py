@@ -147,7 +147,11 @@ CALLBACKS = Program(
 
 def test_finish_stops_in_a_python_librarys_frame(sonde, python):
     session = sonde.start(CALLBACKS, "-b", "@python", "main.py")
-    session.check("@python", ("finish", stop(returned="1")), ("bt", [{"file": re.compile("json/encoder.py$")}, ...]))
+    session.check(
+        "@python",
+        ("finish", stop(returned="1")),
+        ("bt", [{"file": re.compile("json/encoder.py$")}, ...]),
+    )
 
 
 def test_finish_stops_in_a_native_librarys_frame(sonde):

@@ -24,9 +24,10 @@ def folder_of(path):
     return "/".join(parts[: 3 if parts[1] == "frontends" else 2])
 
 
+ROWS = rows_under("Folder")
+NAMED = {(folder.split("/")[0], folder.split("/")[-1]): folder for (folder,), _, _ in ROWS}
 MAY_USE = {
-    folder: {f"{folder.split('/')[0]}/{name}" for name in names}
-    for (folder,), _, names in rows_under("Folder")
+    folder: {NAMED[folder.split("/")[0], name] for name in names} for (folder,), _, names in ROWS
 }
 SHARED = [(headers, users) for headers, _, users in rows_under("Shared header")]
 
@@ -51,11 +52,28 @@ def is_allowed(file, header):
     )
 
 
+def sources(*folders):
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*")]
+    return [file for file in files if file.suffix in (".h", ".cpp")]
+
+
 def test_every_folder_is_on_the_map():
-    folders = {folder_of(path) for top in ("src", "runtime") for path in (ROOT / top).glob("*/")}
-    assert folders == set(MAY_USE)
-    parts = {f"{path.name}/" for path in (ROOT / "src/session").iterdir() if path.is_dir()}
-    assert parts == {name for names, _ in rows_under("In `src/session`") for name in names}
+    tops = ("src", "src/frontends", "runtime")
+    paths = [path for top in tops for path in (ROOT / top).iterdir() if path.is_dir()]
+    assert {str(path.relative_to(ROOT)) for path in paths} == {*MAY_USE, "src/frontends"}
+
+
+def test_every_folder_is_a_cmake_target():
+    for folder in MAY_USE:
+        if folder.startswith("src/"):
+            lists = (ROOT / folder / "CMakeLists.txt").read_text()
+            assert re.search(rf"sonde_library\({folder.split('/')[-1]}\b", lists), folder
+
+
+def test_no_folder_uses_a_later_one():
+    order = list(MAY_USE)
+    for place, folder in enumerate(order):
+        assert MAY_USE[folder] <= set(order[:place]), folder
 
 
 def test_the_map_has_no_cycle():
@@ -75,10 +93,35 @@ def test_includes_follow_the_map():
 
 
 def test_links_follow_the_map():
-    for lists in (ROOT / "src").glob("*/CMakeLists.txt"):
+    for lists in (ROOT / "src").rglob("CMakeLists.txt"):
         call = re.search(r"sonde_library\((.*?)\)", lists.read_text(), re.S)[1]
-        linked = {f"src/{name}" for name in re.findall(r"\bsonde_(\w+)", call)}
+        linked = {NAMED["src", name] for name in re.findall(r"\bsonde_(\w+)", call)}
         assert linked <= MAY_USE[folder_of(lists)], lists
+
+
+def test_only_back_ends_and_gpus_speak_mi():
+    mi = re.compile(r'"-(exec|data|break|stack|var|thread|gdb|target)-\w|console_command|MiValue')
+    speakers = sources("src/backend", "src/device/gpu", "src/device/cuda", "src/device/rocm")
+    speaking = [file for file in sources("src") if mi.search(file.read_text())]
+    assert len(speaking) > 10
+    # Reading a launch.json written for gdb is no talk with one.
+    assert set(speaking) - set(speakers) - set(sources("src/config")) == set()
+
+
+def test_only_the_architecture_layer_knows_the_processor():
+    x86 = re.compile(
+        r"\b(r[abcd]x|r[sd]i|r[sbi]p|orig_rax|fs_base|xmm\d*|int3|0xcc|gregs|cpuid)\b"
+        r"|x86_64::|EM_X86|CS_ARCH_X86|\basm\("
+    )
+    knowing = [file for file in sources("src") if x86.search(file.read_text())]
+    assert len(knowing) > 3
+    assert set(knowing) - set(sources("src/target/arch", "src/cc")) == set()
+
+
+def test_run_control_reaches_the_cpu_device_only_as_a_device():
+    files = sources("src/control/plans", "src/control/stepping", "src/session")
+    files += (ROOT / "src/control").glob("*.*")
+    assert [file for file in files if re.search("CpuRuntime|cpu_runtime", file.read_text())] == []
 
 
 def test_the_paths_on_the_page_exist():
