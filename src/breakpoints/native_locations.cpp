@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 #include "breakpoints/exceptions.h"
 #include "runtime/agent/paths.h"
@@ -15,7 +16,10 @@ namespace sonde {
 namespace {
 
 NativePlace place_in(const Scope& scope, Address address, int line) {
-  return {.site = {.function = scope.name, .file = scope.file, .line = line, .address = address},
+  return {.site = {.function = scope.name,
+                   .file = relocated_source(scope.file),
+                   .line = line,
+                   .address = address},
           .inline_position = {scope.id, line}};
 }
 
@@ -26,7 +30,7 @@ NativeMatches find_line(const Location& location, Module& module) {
       location.file.starts_with('/') ? real_path(location.file) : location.file;
   const auto wanted = [&](const std::string& path) {
     return agent::path_ends_with(path, location.file) ||
-           agent::path_ends_with(real_path(path), real);
+           agent::path_ends_with(real_path(relocated_source(path)), real);
   };
   for (const LineMatch& match :
        module.debug_info()->find_line(base_name(location.file), wanted, location.line)) {
@@ -47,7 +51,7 @@ NativeMatches find_line(const Location& location, Module& module) {
       if (scope == scopes.end()) scope = std::ranges::find(scopes, match.file, &Scope::file);
       if (scope == scopes.end()) scope = scopes.begin();
       NativePlace place = place_in(*scope, address, moved ? scope->line : match.line);
-      place.site.file = match.file;
+      place.site.file = relocated_source(match.file);
       if (scope->file != match.file) place.inline_position.line = 0;
       matches.places.push_back(place);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "target/workspace.h"
 
 namespace sonde {
@@ -49,7 +50,7 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
   for (const Scope& scope : by_symbol ? std::vector{machine.module->symbol_at(address)}
                                       : machine.module->scopes_at(address)) {
     frame.shown.function = scope.name.empty() ? "??" : scope.name;
-    frame.shown.file = scope.file;
+    frame.shown.file = relocated_source(scope.file);
     frame.shown.line = scope.line;
     frame.shown.inlined = scope.inlined;
     frame.shown.glue = runs_python ? "CPython" : user_code.glue_of(*machine.module, scope);

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
 #include "stack/kernel_stubs.h"
@@ -122,15 +123,24 @@ std::string_view UserCode::glue_of(const Module& module) {
   return owner.empty() && is_interpreters ? "CPython" : owner;
 }
 
+void UserCode::follow_source_search() {
+  if (std::exchange(search_generation_, source_search_generation()) == source_search_generation())
+    return;
+  sources_.clear();
+  statements_.clear();
+}
+
 const UserCode::Source& UserCode::source(const std::string& path) {
+  follow_source_search();
   const auto [entry, added] = sources_.try_emplace(path);
   Source& source = entry->second;
   if (!added) return source;
   source.glue = owner_in(glue_sources, [&](std::string_view part) { return contains(path, part); });
-  if (!source.glue.empty() || (just_my_code_ && is_installed(path)) || !is_regular_file(path)) {
+  const std::string file = relocated_source(path);
+  if (!source.glue.empty() || (just_my_code_ && is_installed(file)) || !is_regular_file(file)) {
     return source;
   }
-  const std::string top = top_of(path);
+  const std::string top = top_of(file);
   source.glue = owner_in(generators, [&](std::string_view mark) { return contains(top, mark); });
   source.is_users = source.glue.empty();
   return source;
@@ -230,10 +240,12 @@ std::string UserCode::excuse(const Module& module) {
 const std::vector<Address>& UserCode::statements_in(Module& module) {
   static const std::vector<Address> none;
   if (!may_be_users(module) || module.debug_info() == nullptr) return none;
+  follow_source_search();
   if (!statements_.contains(module.file())) {
     // A generated wrapper can hold the user's lines too, from a header or a #line.
     const auto is_local = [&](const std::string& path) {
-      return !(just_my_code_ && is_installed(path)) && is_regular_file(path);
+      const std::string file = relocated_source(path);
+      return !(just_my_code_ && is_installed(file)) && is_regular_file(file);
     };
     statements_[module.file()] = {
         module.shared_file(),

@@ -56,7 +56,10 @@ class UserCode {
   };
 
   const Source& source(const std::string& path);
+  // Drops what was concluded before a `directory` or a substitute path.
+  void follow_source_search();
 
+  int search_generation_ = 0;
   bool just_my_code_ = true;
   std::vector<std::string> skipped_;
   std::set<std::string> excused_;

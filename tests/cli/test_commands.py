@@ -325,7 +325,7 @@ def test_kernels(sonde):
 def test_mistakes_name_their_cause_and_change_nothing(sonde):
     at(sonde, "@call").check(
         ("contineu", error("Did you mean `continue`?")),
-        ("total", error("`print EXPRESSION`")),
+        ("totally", error("`print EXPRESSION`")),
         ("run", error("`continue`")),
         ("next soon", error("'soon' is not a count")),
         ("next 0", error("1 or more")),

@@ -116,6 +116,7 @@ class Launcher:
             "PYTHONDONTWRITEBYTECODE": "1",
             "SONDE_TEST": self.scratch,
             "TERM": "xterm",
+            "XDG_CONFIG_HOME": self.scratch / "config",
             "XDG_STATE_HOME": self.scratch / "state",
             **(env or {}),
         }

@@ -113,7 +113,9 @@ def test_only_the_architecture_layer_knows_the_processor():
         r"\b(r[abcd]x|r[sd]i|r[sbi]p|orig_rax|fs_base|xmm\d*|int3|0xcc|gregs|cpuid)\b"
         r"|x86_64::|EM_X86|CS_ARCH_X86|\basm\("
     )
-    knowing = [file for file in sources("src") if x86.search(file.read_text())]
+    # One of gdb's commands is abbreviated like a register.
+    texts = {file: file.read_text().replace("reverse-stepi rsi", "") for file in sources("src")}
+    knowing = [file for file, text in texts.items() if x86.search(text)]
     assert len(knowing) > 3
     assert set(knowing) - set(sources("src/target/arch", "src/cc")) == set()
 

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/long_work.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "frontends/cli/connect.h"
 #include "frontends/commands/source_files.h"
 #include "target/procfs.h"
@@ -56,8 +57,12 @@ int Driver::run() {
   for (const BreakpointRequest& request : options_.breakpoints) {
     session_->add_breakpoint(request, std::nullopt);
   }
+  for (const std::string& path : options_.init_files) console_.run_init_file(path);
+  Program program = options_.program;
+  program.stop_on_entry =
+      program.stop_on_entry && (options_.always_stops_on_entry || !has_lasting_breakpoint());
   session_->choose_device(options_.program.device);
-  program_ = options_.attach_to ? session_->attach(*options_.attach_to) : launch(options_.program);
+  program_ = options_.attach_to ? session_->attach(*options_.attach_to) : launch(program);
   watch_for_hangs();
   for (;;) {
     loop_.run_until([this] {
@@ -91,6 +96,12 @@ void Driver::watch_for_hangs() {
   }
 }
 
+bool Driver::has_lasting_breakpoint() const {
+  return std::ranges::any_of(session_->breakpoints(), [](const Breakpoint& each) {
+    return each.request.enabled && outlives_program(each.request.location);
+  });
+}
+
 bool Driver::has_turn() const {
   return !detached_ && !quitting_ && !barrier_.is_active() && (in_background_ || stops_.focus());
 }
@@ -104,6 +115,7 @@ void Driver::on_stop(const Stop& told) {
   if (quitting_) return;
   Stop stop = told;
   mark_as_hang(stop, hang_);
+  console_.note_stop(stop);
   const ProcessId process = stop.frame.thread.process;
   stops_.add(stop);
   if (barrier_.is_active()) {
@@ -145,7 +157,12 @@ void Driver::show(ProcessId process) {
   take_terminal();
   const Interrupts::Cancelling cancelling(*session_);
   set_up_gdb(stop.frame);
-  console_.show_stop(process);
+  if (console_.queue_commands_for(stop)) {
+    console_.show_stop(process);
+  } else {
+    stops_.mark_reported(process);
+    stops_.set_focus(stop.frame);
+  }
   last_reason_ = stop.reason;
   if (commands::is_trouble(stop.reason) && !options_.save_core.empty()) save_core(stop.frame);
 }
@@ -190,11 +207,15 @@ void Driver::take_turn() {
     const int left = last_.repeats - 1;
     execute(std::string(last_.again));
     if (last_.kind == Kind::stepping) last_.repeats = left;
+  } else if (console_.has_queued()) {
+    carry_out([this] { return console_.execute_queued(); });
   } else if (!script_.empty()) {
     const std::string line = std::move(script_.front());
     script_.pop_front();
     view_.echo(line);
     execute(line);
+  } else if (options_.batch && console_.is_in_block()) {
+    end_block();
   } else if (options_.batch) {
     let_batch_run_on();
   } else {
@@ -205,7 +226,7 @@ void Driver::take_turn() {
 std::unique_ptr<Input> Driver::make_input() {
   return isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1
              ? make_line_editor(loop_, console_, screen_)
-             : make_plain_input(loop_);
+             : make_plain_input(loop_, console_);
 }
 
 void Driver::wait_for_terminal() {
@@ -226,15 +247,28 @@ void Driver::prompt() {
   if (line.kind == Line::Kind::abandoned) return;
   const bool is_first = !std::exchange(has_had_input_, true);
   if (line.kind == Line::Kind::end_of_input) {
+    if (console_.is_in_block()) return end_block();
     const bool waits =
         is_first && !options_.attach_to && lacks_terminal(!options_.commands.empty());
     return waits ? wait_for_terminal() : quit();
   }
-  const bool typed_by_hand = isatty(STDIN_FILENO) == 1;
-  execute(line.text.empty() && typed_by_hand ? std::string(last_.again) : line.text);
+  const bool repeats =
+      trim(line.text).empty() && isatty(STDIN_FILENO) == 1 && !console_.is_in_block();
+  execute(repeats ? std::string(last_.again) : line.text);
+}
+
+void Driver::end_block() {
+  carry_out([this] {
+    console_.end_block();
+    return commands::Outcome{};
+  });
 }
 
 void Driver::execute(const std::string& line) {
+  carry_out([&] { return console_.execute(line); });
+}
+
+void Driver::carry_out(const std::function<commands::Outcome()>& command) {
   last_ = {};
   try {
     const Interrupts::Cancelling cancelling(*session_);
@@ -242,7 +276,7 @@ void Driver::execute(const std::string& line) {
       if (!options_.batch && isatty(STDIN_FILENO) == 1)
         view_.notice(fmt::format("{}...{}", what, can_cancel ? " Ctrl-C cancels." : ""));
     });
-    last_ = console_.execute(line);
+    last_ = command();
     if (last_.kind == Kind::restart) restart();
     // A breakpoint that binds as it is added raises no event.
     if (last_.kind == Kind::done) {
@@ -321,6 +355,7 @@ void Driver::resume(ProcessId process) {
 
 void Driver::interrupt(bool from_terminal) {
   line_abandoned_ = true;
+  if (!options_.batch) console_.abandon_input();
   last_.repeats = 0;
   if (program_ == 0 || quitting_ || status_) return;
   try {
@@ -383,12 +418,8 @@ void Driver::launch_again() {
   setup_ = options_.setup;
   Program program = options_.program;
   if (input_) program.streams = input_->program_streams();
-  const auto will_stop = [](const Breakpoint& each) {
-    return each.request.enabled && outlives_program(each.request.location);
-  };
   program.stop_on_entry =
-      options_.always_stops_on_entry ||
-      (!options_.batch && std::ranges::none_of(session_->breakpoints(), will_stop));
+      options_.always_stops_on_entry || (!options_.batch && !has_lasting_breakpoint());
   program.strict_conditions = false;
   view_.message("Restarting the program.");
   terminal_.give_afresh();

@@ -27,6 +27,7 @@ struct SessionOptions {
   std::vector<Redirection> redirections;
   std::vector<BreakpointRequest> breakpoints;
   std::vector<std::string> commands;  // from -x
+  std::vector<std::string> init_files;
   std::vector<SetupCommand> setup;
   bool batch = false;
   bool can_restart = false;
@@ -58,6 +59,7 @@ class Driver : private Listener {
   ProcessId launch(Program program);
   void watch_for_hangs();
   void warn_of_library_match(const Breakpoint& breakpoint);
+  [[nodiscard]] bool has_lasting_breakpoint() const;
   [[nodiscard]] bool has_turn() const;
   [[nodiscard]] const Stop* waiting_stop() const;
   void show(ProcessId process);
@@ -72,6 +74,8 @@ class Driver : private Listener {
   std::unique_ptr<Input> make_input();
   void wait_for_terminal();
   void execute(const std::string& line);
+  void end_block();
+  void carry_out(const std::function<commands::Outcome()>& command);
   void let_batch_run_on();
   void resume(ProcessId process);
   void interrupt(bool from_terminal);

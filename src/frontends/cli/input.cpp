@@ -11,10 +11,10 @@ namespace {
 
 class PlainInput : public Input {
  public:
-  explicit PlainInput(EventLoop& loop) : loop_(loop) {}
+  PlainInput(EventLoop& loop, const commands::Console& console) : loop_(loop), console_(console) {}
 
   Line read(const std::function<bool()>& abandon) override {
-    if (isatty(STDIN_FILENO) == 1) write_all(STDERR_FILENO, "(sonde) ");
+    if (isatty(STDIN_FILENO) == 1) write_all(STDERR_FILENO, console_.prompt());
     std::string text;
     for (;;) {
       wait_for_input(loop_, abandon);
@@ -30,6 +30,7 @@ class PlainInput : public Input {
 
  private:
   EventLoop& loop_;
+  const commands::Console& console_;
 };
 
 }  // namespace
@@ -42,8 +43,8 @@ void wait_for_input(EventLoop& loop, const std::function<bool()>& done) {
   loop.run_until([&] { return readable || done(); });
 }
 
-std::unique_ptr<Input> make_plain_input(EventLoop& loop) {
-  return std::make_unique<PlainInput>(loop);
+std::unique_ptr<Input> make_plain_input(EventLoop& loop, const commands::Console& console) {
+  return std::make_unique<PlainInput>(loop, console);
 }
 
 }  // namespace sonde::cli

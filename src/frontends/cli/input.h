@@ -36,7 +36,7 @@ class Input {
 std::unique_ptr<Input> make_line_editor(EventLoop& loop, commands::Console& console,
                                         Screen& screen);
 // For a pipe or a file, or when the output goes to one.
-std::unique_ptr<Input> make_plain_input(EventLoop& loop);
+std::unique_ptr<Input> make_plain_input(EventLoop& loop, const commands::Console& console);
 
 // Runs the event loop until the standard input can be read, or `done` holds.
 void wait_for_input(EventLoop& loop, const std::function<bool()>& done);

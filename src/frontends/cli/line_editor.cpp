@@ -74,11 +74,7 @@ std::string in_columns(const std::vector<std::string>& words) {
 class LineEditor : public Input {
  public:
   LineEditor(EventLoop& loop, commands::Console& console, Screen& screen)
-      : loop_(loop),
-        console_(console),
-        screen_(screen),
-        prompt_(wants_colour(STDOUT_FILENO) ? "\1\033[1;36m\1(sonde)\1\033[0m\1 " : "(sonde) "),
-        history_path_(history_path()) {
+      : loop_(loop), console_(console), screen_(screen), history_path_(history_path()) {
     use_a_wide_locale();
     history_.reset(history_init());
     remember(H_SETSIZE, history_size);
@@ -114,6 +110,9 @@ class LineEditor : public Input {
 
   Line read(const std::function<bool()>& abandon) override {
     abandon_ = &abandon;
+    prompt_ = console_.prompt();
+    if (wants_colour(STDOUT_FILENO))
+      prompt_ = fmt::format("\1\033[1;36m\1{}\1\033[0m\1 ", trim(prompt_));
     // libedit would show the prompt first, and keys typed in that moment would be echoed twice.
     el_set(editor_.get(), EL_PREP_TERM, 1);
     int length = 0;
@@ -123,7 +122,8 @@ class LineEditor : public Input {
     erased_ = false;
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (typed == nullptr) return {abandon() ? Line::Kind::abandoned : Line::Kind::end_of_input};
-    const std::string text(trim(typed));
+    std::string text(typed);
+    text.erase(text.find_last_not_of(" \t\r\n") + 1);
     if (!text.empty()) {
       remember(H_ENTER, text.c_str());
       remember(H_SAVE, history_path_.c_str());
@@ -188,10 +188,16 @@ class LineEditor : public Input {
   unsigned char complete() {
     const LineInfo* info = el_line(editor_.get());
     const std::string line(info->buffer, info->cursor);
+    if (console_.is_in_block() && trim(line).empty()) {
+      el_insertstr(editor_.get(), "    ");
+      return CC_REFRESH;
+    }
     const commands::Completions found = console_.complete(line);
     if (found.words.empty()) return CC_ERROR;
     std::string addition = common_start(found.words).substr(line.size() - found.start);
-    if (found.words.size() == 1 && trim(line.substr(0, found.start)).empty()) addition += ' ';
+    if (found.words.size() == 1 && trim(line.substr(0, found.start)).empty() &&
+        commands::Console::is_command(found.words.front()))
+      addition += ' ';
     if (!addition.empty()) el_insertstr(editor_.get(), addition.c_str());
     if (!addition.empty() || found.words.size() == 1) return CC_REFRESH;
     write_all(STDOUT_FILENO, "\n" + in_columns(found.words));

@@ -15,6 +15,7 @@ struct Options {
   bool check = false;
   bool serialize = false;
   bool no_children = false;
+  bool no_init = false;
   bool help = false;
   std::optional<std::string> output;
   std::optional<std::string> python;
@@ -22,6 +23,7 @@ struct Options {
   std::optional<std::string> seed;
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;
+  std::optional<std::string> init;
   std::optional<std::string> listen;
   std::optional<std::string> hang_after;
   std::optional<std::string> save_core;

@@ -16,6 +16,7 @@
 #include "frontends/commands/console.h"
 #include "frontends/commands/json_view.h"
 #include "frontends/commands/launch.h"
+#include "frontends/commands/script.h"
 #include "frontends/commands/text_view.h"
 #include "join/remote_session.h"
 
@@ -93,6 +94,9 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
   const Request& request = entry.request;
   SessionOptions session{
       .commands = options.commands, .setup = entry.setup_commands, .batch = options.batch};
+  if (const std::string own = commands::init_file_path(); !options.no_init && is_regular_file(own))
+    session.init_files.push_back(own);
+  if (options.init) session.init_files.push_back(absolute_path(*options.init, current_folder()));
   for (const std::string& text : request.breakpoints) {
     session.breakpoints.push_back(commands::parse_breakpoint(text));
   }

@@ -11,14 +11,33 @@
 
 namespace sonde::commands {
 
-std::optional<BreakpointRequest> exception_catch(std::string_view event, std::string_view types,
-                                                 std::string_view condition) {
+namespace {
+
+const std::map<std::string_view, Caught>& exception_events() {
   static const std::map<std::string_view, Caught> events = {
       {"raise", Caught::raised},      {"unhandled", Caught::user_unhandled},
       {"uncaught", Caught::uncaught}, {"throw", Caught::thrown},
       {"panic", Caught::panic},       {"nan", Caught::nan}};
-  const auto found = events.find(event);
-  if (found == events.end()) return std::nullopt;
+  return events;
+}
+
+}  // namespace
+
+std::optional<std::string> event_of(const Location& location) {
+  const std::string names = location.name.empty() ? "" : " " + location.name;
+  if (location.kind == Location::Kind::gpu_error) return "gpu-error";
+  if (location.kind == Location::Kind::kernel_launch) return "launch" + names;
+  for (const auto& [event, caught] : exception_events()) {
+    if (location.kind == Location::Kind::exception && location.caught == caught)
+      return std::string(event) + names;
+  }
+  return std::nullopt;
+}
+
+std::optional<BreakpointRequest> exception_catch(std::string_view event, std::string_view types,
+                                                 std::string_view condition) {
+  const auto found = exception_events().find(event);
+  if (found == exception_events().end()) return std::nullopt;
   const Caught caught = found->second;
   const bool has_no_types = caught == Caught::panic || caught == Caught::nan;
   if (has_no_types && !types.empty())

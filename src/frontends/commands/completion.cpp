@@ -81,9 +81,16 @@ std::size_t start_of_name(std::string_view line) {
 
 Completions candidates(CommandContext& context, std::string_view line) {
   const std::size_t last_word = line.find_last_of(" \t") + 1;
-  if (trim(line.substr(0, last_word)).empty()) return {last_word, command_names()};
+  if (trim(line.substr(0, last_word)).empty() && context.script().blocks.empty()) {
+    // Commands come first, so that `cont` is never held up by a variable called `contents`.
+    const Words names = command_names();
+    const auto is_meant = [&](const std::string& name) {
+      return name.starts_with(line.substr(last_word));
+    };
+    if (std::ranges::any_of(names, is_meant)) return {last_word, names};
+  }
   const Command* command = find_command(cut_word(line).first);
-  Argument argument = command != nullptr ? command->argument : Argument::other;
+  Argument argument = command != nullptr ? command->argument : Argument::expression;
   if (argument == Argument::location && contains(line, " if ")) argument = Argument::expression;
   switch (argument) {
     case Argument::command:

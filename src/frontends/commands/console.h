@@ -54,10 +54,35 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console();
 
-  // Runs one line and shows its result in the view. Throws `Error`.
+  // Runs one line and shows its result in the view. The lines of a script or an alias run up to the
+  // first that is for the front end to follow up, and the rest stay queued. Throws `Error`.
   Outcome execute(std::string_view line);
   // Whether the line's first word names a command.
   static bool is_command(std::string_view line);
+  // Whether the line goes on with a block, or starts with an alias.
+  [[nodiscard]] bool claims(std::string_view line) const;
+
+  // Queued lines are for the next stop. They come before anything else that the front end has.
+  [[nodiscard]] bool has_queued() const;
+  Outcome execute_queued();
+  // For before the program starts. Lines that need a stop, and all after `run`, are queued.
+  void run_init_file(const std::string& path);
+  // While a statement of several lines, a list of commands or `interact` takes the input.
+  [[nodiscard]] bool is_in_block() const;
+  [[nodiscard]] std::string prompt() const;
+  // As by Ctrl-D.
+  void end_block();
+  // As by Ctrl-C: drops the queue, and the block that is being typed.
+  void abandon_input();
+
+  // Call it for each stop that the session reports, before the stop is tracked.
+  void note_stop(Stop& stop);
+  // Queues the commands of the stop's breakpoints. Returns false if they keep the stop silent.
+  bool queue_commands_for(const Stop& stop);
+  // For a front end with no turns of its own: queues them, and runs the queue. Errors go to the
+  // view. Returns true if that has resumed the process.
+  bool run_script_at(const Stop& stop);
+
   // `line` is the text before the cursor.
   Completions complete(std::string_view line);
 
@@ -67,6 +92,8 @@ class Console {
   void announce_stops();
 
  private:
+  Outcome run_queue(std::size_t left_over);
+
   std::unique_ptr<CommandContext> context_;
 };
 

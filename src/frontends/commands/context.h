@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "frontends/commands/history.h"
+#include "frontends/commands/script.h"
 #include "frontends/commands/view.h"
 #include "session/session.h"
 #include "session/stop_tracker.h"
@@ -59,6 +61,10 @@ class CommandContext {
   void select_thread(const ThreadRef& thread);
 
   std::vector<Display>& displays() { return displays_; }
+  Script& script() { return script_; }
+  ValueHistory& history() { return history_; }
+  // The breakpoint that `advance` has set, until the next stop.
+  std::optional<BreakpointId>& advance_target() { return advance_target_; }
   // Forgotten when the focus moves.
   std::optional<ListPosition>& listed();
 
@@ -71,6 +77,9 @@ class CommandContext {
   View& view_;
   std::function<void()> before_running_;
   std::vector<Display> displays_;
+  Script script_;
+  ValueHistory history_;
+  std::optional<BreakpointId> advance_target_;
   std::optional<ListPosition> listed_;
   std::uint64_t listed_generation_ = 0;  // of the focus
 };

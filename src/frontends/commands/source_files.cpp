@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
 
@@ -22,7 +23,8 @@ std::map<std::string, std::string>& remembered() {
 
 std::optional<std::string> content_of(const std::string& path) {
   // A frame may name anything, such as /dev/stdin.
-  if (is_regular_file(path)) return read_file(path);
+  if (const std::string file = relocated_source(path); is_regular_file(file))
+    return read_file(file);
   const auto found = remembered().find(path);
   if (found == remembered().end() || found->second.empty()) return std::nullopt;
   return found->second;
@@ -83,7 +85,8 @@ std::vector<std::string> sources_in(const std::string& folder) {
     if (name.starts_with('.') || name == "__pycache__") continue;
     if (entry->d_type == DT_DIR) {
       names.push_back(name + "/");
-    } else if (std::ranges::any_of(suffixes, [&](const char* s) { return name.ends_with(s); })) {
+    } else if (is_fortran_source(name) ||
+               std::ranges::any_of(suffixes, [&](const char* s) { return name.ends_with(s); })) {
       names.push_back(name);
     }
   }

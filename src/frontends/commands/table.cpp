@@ -6,30 +6,29 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "frontends/commands/habits.h"
 #include "frontends/commands/words.h"
 
 namespace sonde::commands {
 namespace {
 
 std::string remedy_for(std::string_view name) {
-  if (name == "run" || name == "start") {
-    return "The program has already started: `continue` runs it on, and `restart` starts it again.";
-  }
+  if (const auto way = way_for_command(name)) return std::string(*way);
   std::vector<std::string_view> names;
   for (const Family& family : families()) {
     for (const Command& command : family.commands) names.push_back(command.name());
   }
   if (const auto near = closest(name, names)) return fmt::format("Did you mean `{}`?", *near);
-  return "`help` lists the commands, and `print EXPRESSION` evaluates.";
+  return "`help` lists the commands. If it is code, `print EXPRESSION` says what is wrong with it.";
 }
 
 }  // namespace
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
-      running_commands(), breakpoint_commands(), stack_commands(),
-      source_commands(),  value_commands(),      data_commands(),
-      program_commands(), process_commands(),    general_commands(),
+      running_commands(), breakpoint_commands(), stack_commands(),   source_commands(),
+      value_commands(),   data_commands(),       memory_commands(),  program_commands(),
+      process_commands(), script_commands(),     general_commands(),
   };
   return all;
 }

@@ -36,6 +36,8 @@ Family stack_commands();
 Family source_commands();
 Family value_commands();
 Family data_commands();
+Family memory_commands();
+Family script_commands();
 Family program_commands();
 Family process_commands();
 Family general_commands();
@@ -48,5 +50,22 @@ const Command& command_called(std::string_view name);
 
 // What `info` can show.
 std::vector<std::string_view> info_topics();
+
+// What one family does for the others.
+
+// As `print`.
+void print_value(CommandContext& context, std::string_view expression);
+// Shows what one of gdb's commands prints.
+Outcome ask_gdb(CommandContext& context, const std::string& command);
+// By numbers, ranges and $bpnum, all checked first. With no text, every breakpoint.
+std::vector<Breakpoint> chosen_breakpoints(CommandContext& context, std::string_view text);
+FrameRef nearest_python_frame(CommandContext& context);
+// By its place in `threads`, its id or its name.
+ThreadId thread_called(CommandContext& context, std::string_view text);
+// Lists a whole function or class. Returns false if none has that name.
+bool list_definition(CommandContext& context, const std::string& name);
+// Handles gdb's `set NAME ...`. Returns false if `text` names no setting.
+bool change_setting(CommandContext& context, std::string_view text);
+Outcome show_source_search(CommandContext& context);
 
 }  // namespace sonde::commands

@@ -6,6 +6,8 @@
 #include <limits>
 #include <numeric>
 
+#include "base/environment.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "frontends/commands/table.h"
 
@@ -40,6 +42,14 @@ std::vector<std::string_view> words_of(std::string_view text) {
     words.push_back(cut.first);
   }
   return words;
+}
+
+std::string path_from(std::string_view text) {
+  if (text.size() >= 2 && contains("'\"", text.substr(0, 1)) && text.back() == text.front())
+    text = text.substr(1, text.size() - 2);
+  if (text == "~" || text.starts_with("~/"))
+    return absolute_path(environment_variable("HOME") + std::string(text.substr(1)), "/");
+  return absolute_path(text, current_folder());
 }
 
 int number_from(std::string_view text, std::string_view what, int least) {

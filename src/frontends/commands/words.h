@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Cut {
 // At the first blank. Both parts are trimmed.
 Cut cut_word(std::string_view text);
 std::vector<std::string_view> words_of(std::string_view text);
+// Absolute. It may be quoted, and start with ~/.
+std::string path_from(std::string_view text);
 
 // A whole number of at least `least`. `what` names it in the error: "a count".
 int number_from(std::string_view text, std::string_view what, int least = 1);

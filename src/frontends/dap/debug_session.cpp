@@ -199,13 +199,26 @@ bool DebugSession::continues_step(const Stop& stop) {
   return true;
 }
 
+bool DebugSession::runs_script(const Stop& stop) {
+  take_console_text();
+  const bool has_resumed = console_->run_script_at(stop);
+  std::string text = take_console_text();
+  if (text.empty()) return has_resumed;
+  text.pop_back();
+  hooks_.flush_output();
+  outbox_.say(text);
+  return has_resumed;
+}
+
 void DebugSession::on_stop(const Stop& told) {
   Stop stop = told;
   name_tensor(*session_, stop);
+  console_->note_stop(stop);
   stops_.add(stop);
   stops_.set_focus(stop.frame);
   if (continues_step(stop)) return;
   if (hooks_.before_stop(stop)) return stops_.remove(stop.frame.thread.process);
+  if (runs_script(stop)) return;
   references_.open(stop.frame);
   hooks_.flush_output();
   update_feeds();

@@ -87,6 +87,8 @@ class DebugSession : private Listener {
   void on_process(ProcessId id, bool alive) override;
 
   bool continues_step(const Stop& stop);
+  // Runs what the console has queued for this stop. Returns true if that resumes the program.
+  bool runs_script(const Stop& stop);
   void invite(ProcessId process);
   void show_process(ProcessId process);
   void show_stop(const Stop& stop);

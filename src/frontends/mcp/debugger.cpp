@@ -94,6 +94,8 @@ Answer Debugger::execute(const std::string& line, TimeLimit limit) {
   require_program();
   transport_.set_time_limit(limit.length);
   commands::Outcome outcome = console_->execute(line);
+  // A statement of several lines comes in one call.
+  while (console_->is_in_block()) console_->end_block();
   transport_.set_time_limit(std::nullopt);
   if (outcome.kind == quit || outcome.kind == detached) return end();
   if (outcome.kind == restart)
@@ -232,8 +234,11 @@ void Debugger::add_news(Answer& answer) {
   if (!events_.empty()) answer.fields["events"] = std::exchange(events_, {});
 }
 
-void Debugger::on_stop(const Stop& stop) {
+void Debugger::on_stop(const Stop& told) {
+  Stop stop = told;
+  console_->note_stop(stop);
   stops_.add(stop);
+  console_->run_script_at(stop);
 }
 
 void Debugger::on_exit(const Exit& exit) {

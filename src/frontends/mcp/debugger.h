@@ -59,7 +59,7 @@ class Debugger : private Listener {
  private:
   enum class State { idle, active, ended };
 
-  void on_stop(const Stop& stop) override;
+  void on_stop(const Stop& told) override;
   void on_exit(const Exit& exit) override;
   void on_breakpoint_changed(const Breakpoint& /*breakpoint*/) override {}
   void on_breakpoint_removed(BreakpointId /*id*/) override {}

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
+#include <set>
 
 #include "base/text.h"
 #include "frontends/commands/catches.h"
+#include "frontends/commands/source_files.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/words.h"
+#include "runtime/agent/paths.h"
 
 namespace sonde::commands {
 namespace {
@@ -44,8 +48,9 @@ Cut cut_pdb_condition(std::string_view text) {
 Outcome add(CommandContext& context, const BreakpointRequest& request) {
   const bool watches = request.location.kind == Location::Kind::watch;
   const auto frame = watches ? std::optional(context.focus()) : std::nullopt;
-  context.view().breakpoint(context.session().add_breakpoint(request, frame),
-                            BreakpointNews::added);
+  const Breakpoint added = context.session().add_breakpoint(request, frame);
+  context.script().last_breakpoint = added.id;
+  context.view().breakpoint(added, BreakpointNews::added);
   return {};
 }
 
@@ -67,6 +72,51 @@ Outcome add_temporary(CommandContext& context, std::string_view text) {
   return add(context, request);
 }
 
+std::set<std::string> users_function_names(CommandContext& context) {
+  std::set<std::string> names;
+  // The session's answer is limited in length, so each initial is asked for by itself.
+  for (int initial = 'A'; initial <= 'z'; ++initial) {
+    const std::string prefix(1, static_cast<char>(initial));
+    if (!is_in_word(prefix[0])) continue;
+    for (std::string& name : context.session().function_names(prefix))
+      names.insert(std::move(name));
+  }
+  std::vector<std::string> files = context.session().source_files();
+  if (context.stops().focus()) {
+    for (const NumberedFrame& each : context.stack()) files.push_back(each.frame.file);
+  }
+  for (const std::string& name : sources_in(".")) files.push_back(name);
+  for (const std::string& file : files) {
+    if (!file.ends_with(".py") || is_python_library(file)) continue;
+    // Each function comes by its own name, and then with its class's.
+    const std::vector<std::string> functions = python_functions_in(file);
+    for (std::size_t i = 1; i < functions.size(); i += 2) names.insert(functions[i]);
+  }
+  return names;
+}
+
+Outcome add_matching(CommandContext& context, std::string_view text) {
+  constexpr std::size_t most_matches = 200;
+  require(text, "rbreak", "a regular expression");
+  std::set<std::string> names = users_function_names(context);
+  try {
+    const std::regex pattern{std::string(text), std::regex::extended};
+    std::erase_if(names, [&](const std::string& name) {
+      return contains(name, "{") || !std::regex_search(name, pattern);
+    });
+  } catch (const std::regex_error&) {
+    throw misuse("rbreak", fmt::format("'{}' is not a regular expression", text));
+  }
+  if (names.empty() || names.size() > most_matches) {
+    throw Error(ErrorCode::usage, fmt::format("{} of your functions match {}", names.size(), text),
+                names.empty() ? "Native functions are known once their library is loaded."
+                              : fmt::format("Narrow it down to {} or fewer.", most_matches));
+  }
+  for (const std::string& name : names)
+    add(context, {{.kind = Location::Kind::function, .name = name}});
+  return {};
+}
+
 Outcome add_log(CommandContext& context, std::string_view text) {
   // A quoted location may hold blanks and a condition.
   Cut cut = cut_word(text);
@@ -82,6 +132,9 @@ Outcome add_log(CommandContext& context, std::string_view text) {
 
 template <WatchAccess access>
 Outcome add_watch(CommandContext& context, std::string_view text) {
+  // A watchpoint is always on a place in memory, which is what gdb's -l asks for.
+  if (const Cut cut = cut_word(text); cut.first == "-l" || cut.first == "-location")
+    text = cut.rest;
   const auto [expression, condition] = cut_condition(text);
   require(expression, "watch", "an expression");
   return add(context, {.location = {.kind = Location::Kind::watch, .name = std::string(expression)},
@@ -89,22 +142,34 @@ Outcome add_watch(CommandContext& context, std::string_view text) {
                        .access = access});
 }
 
-Outcome add_catch(CommandContext& context, std::string_view text) {
+BreakpointRequest catch_from(std::string_view text) {
   const auto [what, condition] = cut_condition(text);
   const auto [event, kernel] = cut_word(what);
-  if (const auto request = exception_catch(event, kernel, condition)) return add(context, *request);
-  if (text == "gpu-error") return add(context, {{Location::Kind::gpu_error}});
-  if (event != "launch") {
-    throw misuse(
-        "catch",
-        "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch or gpu-error");
+  if (const auto request = exception_catch(event, kernel, condition)) return *request;
+  if (text == "gpu-error") return {{Location::Kind::gpu_error}};
+  if (event == "launch") {
+    return {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
+            std::string(condition)};
   }
-  return add(context, {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
-                       std::string(condition)});
+  if (contains(" fork vfork exec load unload catch rethrow ", fmt::format(" {} ", event))) {
+    throw Error(ErrorCode::usage, fmt::format("`catch` has no event called {}", event),
+                "Children and libraries are followed, and breakpoints wait for their code. To stop "
+                "at the call: break fork, execve, dlopen, __cxa_begin_catch or __cxa_rethrow.");
+  }
+  throw misuse("catch",
+               "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch or gpu-error");
+}
+
+template <bool temporary>
+Outcome add_catch(CommandContext& context, std::string_view text) {
+  BreakpointRequest request = catch_from(text);
+  request.temporary = temporary;
+  return add(context, request);
 }
 
 Breakpoint numbered(CommandContext& context, std::string_view number) {
-  const int id = number_from(number, "a breakpoint's number");
+  const int id = number == "$bpnum" ? context.script().last_breakpoint
+                                    : number_from(number, "a breakpoint's number");
   for (const Breakpoint& breakpoint : context.session().breakpoints()) {
     if (breakpoint.id == id) return breakpoint;
   }
@@ -148,9 +213,38 @@ Outcome remove(CommandContext& context, std::string_view numbers) {
   return {};
 }
 
+// As in gdb and pdb, it takes a place too.
+Outcome clear(CommandContext& context, std::string_view text) {
+  if (text.find_first_not_of("0123456789- ") == std::string_view::npos)
+    return remove(context, text);
+  const Location place = parse_location(text, context.current_file());
+  const auto is_there = [&](const auto& file, int line, const std::string& function) {
+    return place.kind == Location::Kind::line
+               ? line == place.line && agent::path_ends_with(file, place.file)
+               : function == place.name;
+  };
+  std::string numbers;
+  for (const Breakpoint& each : context.session().breakpoints()) {
+    const Location& asked = each.request.location;
+    const auto has_site = [&](const Site& site) { return is_there(site.file, site.line, ""); };
+    if (is_there(asked.file, asked.line, asked.name) || std::ranges::any_of(each.sites, has_site))
+      numbers += fmt::format("{} ", each.id);
+  }
+  if (!numbers.empty()) return remove(context, numbers);
+  throw Error(ErrorCode::usage, fmt::format("there is no breakpoint at {}", text),
+              "`info breakpoints` lists them.");
+}
+
 template <bool enabled>
 Outcome set_enabled(CommandContext& context, std::string_view numbers) {
-  for (Breakpoint& breakpoint : chosen(context, numbers)) {
+  const auto [first, rest] = cut_word(numbers);
+  if (first == "once" || first == "count" || first == "display") {
+    throw Error(ErrorCode::usage, fmt::format("'{}' is not a breakpoint's number", first),
+                "Use `enable delete NUMBER`, `ignore` or `undisplay`.");
+  }
+  const bool deletes = enabled && first == "delete";
+  for (Breakpoint& breakpoint : chosen(context, deletes ? rest : numbers)) {
+    breakpoint.request.temporary = breakpoint.request.temporary || deletes;
     breakpoint.request.enabled = enabled;
     change(context, breakpoint);
   }
@@ -177,7 +271,7 @@ Outcome ignore(CommandContext& context, std::string_view text) {
 }
 
 constexpr std::array breakpoints_table = {
-    Command{"break b br", add_plain, "[LOCATION] [if CONDITION]",
+    Command{"break b br bre brea", add_plain, "[LOCATION] [if CONDITION]",
             "Stop at a line, a function or a kernel",
             "LOCATION is FILE:LINE, a line of the current file, a name, or *ADDRESS; by default,\n"
             "this line. If its code is not loaded yet, the breakpoint waits for it. CONDITION is\n"
@@ -187,6 +281,10 @@ constexpr std::array breakpoints_table = {
             Argument::location},
     Command{"tbreak tb", add_temporary, "[LOCATION] [if CONDITION]", "Like `break`, but only once",
             "", "tbreak ops.cpp:12", Argument::location},
+    Command{"rbreak", add_matching, "REGEX", "Stop in each of your functions whose name matches",
+            "It knows the libraries that are loaded, and the Python files of the stack and of the\n"
+            "working folder.",
+            "rbreak ^solve_\nrbreak Matrix::"},
     Command{"log", add_log, "LOCATION MESSAGE", "Print a message at a location, without stopping",
             "Each {expression} in the message is filled in. Quote a location that has blanks or a\n"
             "condition.",
@@ -199,7 +297,7 @@ constexpr std::array breakpoints_table = {
             "Stop when native data is read", "", "rwatch table[3]", Argument::expression},
     Command{"awatch", add_watch<WatchAccess::any>, "EXPRESSION [if CONDITION]",
             "Stop when native data is read or written", "", "awatch *p", Argument::expression},
-    Command{"catch", add_catch, "EVENT [NAME, ...] [if CONDITION]",
+    Command{"catch", add_catch<false>, "EVENT [NAME, ...] [if CONDITION]",
             "Stop at exceptions, NaNs or kernel launches",
             "  raise      a Python exception, in the first of your frames that it reaches\n"
             "  unhandled  a Python exception that passes from your code into a library's\n"
@@ -212,12 +310,17 @@ constexpr std::array breakpoints_table = {
             "NAME is a type, which stands for its subclasses too, or a kernel.",
             "catch raise KeyError, OSError\ncatch throw std::out_of_range\ncatch uncaught off\n"
             "catch launch saxpy"},
-    Command{"delete d del clear cl", remove, "[NUMBER...]", "Delete breakpoints; by default, all",
+    Command{"tcatch", add_catch<true>, "EVENT [NAME, ...] [if CONDITION]",
+            "Like `catch`, but only once", "", "tcatch throw"},
+    Command{"clear cl", clear, "[NUMBER... | LOCATION]",
+            "Delete breakpoints by their numbers or their place", "", "clear train.py:40",
+            Argument::location},
+    Command{"delete d del", remove, "[NUMBER...]", "Delete breakpoints; by default, all",
             "A bare `d` is `down`, as in pdb.", "delete 2\ndelete 1 4-6"},
-    Command{"disable", set_enabled<false>, "[NUMBER...]", "Turn breakpoints off; by default, all",
-            "", "disable 2"},
-    Command{"enable", set_enabled<true>, "[NUMBER...]", "Turn breakpoints on; by default, all", "",
-            "enable 2"},
+    Command{"disable dis disa", set_enabled<false>, "[NUMBER...]",
+            "Turn breakpoints off; by default, all", "", "disable 2"},
+    Command{"enable en", set_enabled<true>, "[NUMBER...]", "Turn breakpoints on; by default, all",
+            "", "enable 2"},
     Command{"condition cond", set_condition, "NUMBER [CONDITION]",
             "Set or remove a breakpoint's condition", "", "condition 2 i == 100\ncondition 2",
             Argument::expression},
@@ -231,6 +334,10 @@ BreakpointRequest parse_breakpoint(std::string_view text, std::string_view curre
   Cut cut = cut_condition(text);
   if (cut.rest.empty()) cut = cut_pdb_condition(cut.first);
   return {parse_location(unquoted(cut.first), current_file), std::string(cut.rest)};
+}
+
+std::vector<Breakpoint> chosen_breakpoints(CommandContext& context, std::string_view text) {
+  return chosen(context, text);
 }
 
 Family breakpoint_commands() {

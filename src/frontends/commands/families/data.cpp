@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "frontends/commands/lanes.h"
+#include "frontends/commands/saved_breakpoints.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/warps.h"
 #include "frontends/commands/words.h"
@@ -36,6 +37,11 @@ Outcome plot(CommandContext& context, std::string_view text) {
 }
 
 Outcome save(CommandContext& context, std::string_view text) {
+  if (const auto [first, file] = cut_word(text);
+      first == "breakpoints" && !file.empty() && !contains(file, ".npy")) {
+    save_breakpoints(context, path_from(file));
+    return {};
+  }
   const bool is_quoted = text.ends_with('"') && text.size() > 1;
   const std::size_t start = is_quoted ? text.rfind('"', text.size() - 2) : text.rfind(' ');
   if (start == std::string_view::npos || start == 0)
@@ -117,9 +123,11 @@ constexpr std::array data_table = {
     Command{"plot", plot, "[--histogram] EXPRESSION",
             "Draw a matrix as a heat map, or any array as a histogram", "",
             "plot attention[0, 0]\nplot --histogram weights", Argument::expression},
-    Command{"save", save, "EXPRESSION FILE.npy", "Write a tensor or an array to a file for NumPy",
-            "Put a name that has blanks in double quotes.", "save x@(rows, columns) x.npy",
-            Argument::expression},
+    Command{
+        "save", save, "EXPRESSION FILE.npy", "Write a tensor or an array to a file for NumPy",
+        "Put a name that has blanks in double quotes. `save breakpoints FILE` writes the commands\n"
+        "that set the breakpoints again, for `source`.",
+        "save x@(rows, columns) x.npy\nsave breakpoints stops.sonde", Argument::expression},
     Command{"lanes", lanes, "[[--block] EXPRESSION]",
             "Show an expression in each thread of the warp or the block",
             "With none, it shows where each lane of the warp is.", "lanes sum\nlanes --block x[i]",

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/long_work.h"
 #include "base/text.h"
+#include "frontends/commands/dispatch.h"
 #include "frontends/commands/source_files.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/warps.h"
@@ -66,13 +67,64 @@ int id_from(const std::vector<Row>& rows, std::string_view text, std::string_vie
               fmt::format("`{}` lists them.", listed_by));
 }
 
+// "all", or numbers and ranges. Returns their places in `all`, and leaves the rest of the text.
+std::vector<std::size_t> take_thread_list(const std::vector<ThreadInfo>& all,
+                                          std::string_view& text) {
+  std::vector<std::size_t> places;
+  const auto place_of_thread = [&](std::string_view number) -> std::size_t {
+    return std::ranges::find(all, id_from(all, number, "thread", "threads"), &ThreadInfo::id) -
+           all.begin();
+  };
+  for (Cut cut = cut_word(text); !cut.first.empty(); cut = cut_word(text = cut.rest)) {
+    const bool is_all = cut.first == "all" && places.empty();
+    const std::size_t dash = cut.first.find('-');
+    if (!is_all && !parse_integer(cut.first.substr(0, dash))) break;
+    const std::size_t first = is_all ? 0 : place_of_thread(cut.first.substr(0, dash));
+    const std::size_t last = is_all ? all.size() - 1 : place_of_thread(cut.first.substr(dash + 1));
+    for (std::size_t place = first; place <= last; ++place) places.push_back(place);
+  }
+  return places;
+}
+
+Outcome apply_in_threads(CommandContext& context, std::string_view line) {
+  const FrameRef focus = context.focus();
+  const std::vector<ThreadInfo> all = context.session().threads(focus.thread.process);
+  const std::vector<std::size_t> places = take_thread_list(all, line);
+  bool is_silent = false;
+  for (Cut cut = cut_word(line); cut.first.starts_with('-'); cut = cut_word(line)) {
+    is_silent = is_silent || cut.first == "-s";
+    line = cut.rest;
+  }
+  if (places.empty() || line.empty()) {
+    throw Error(ErrorCode::usage, "`thread apply` needs threads and a command",
+                "For example: thread apply all bt");
+  }
+  for (const std::size_t place : places) {
+    LongWork::checkpoint("Going through the threads");
+    const ThreadInfo& each = all[place];
+    context.view().message(
+        fmt::format("Thread {} ({}, {}):", place + 1, each.id, each.best_name()));
+    try {
+      const ThreadRef thread = thread_with_id(context, each.id);
+      const FrameRef innermost{thread, first_shown(context.session().stack(thread))};
+      run_in_frame(context, each.id == focus.thread.thread ? focus : innermost, line);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::evaluation) throw;
+      if (!is_silent) context.view().notice(error.cause());
+    }
+  }
+  return {};
+}
+
+Outcome apply_in_all_threads(CommandContext& context, std::string_view line) {
+  return apply_in_threads(context, fmt::format("all -s {}", line));
+}
+
 Outcome thread(CommandContext& context, std::string_view text) {
   if (text.empty()) return threads(context, {});
-  const std::vector<ThreadInfo> all = context.session().threads(context.focus().thread.process);
-  auto named = std::ranges::find(all, text, &ThreadInfo::python_name);
-  if (named == all.end()) named = std::ranges::find(all, text, &ThreadInfo::name);
-  const ThreadId id = named != all.end() ? named->id : id_from(all, text, "thread", "threads");
-  context.select_thread(thread_with_id(context, id));
+  if (const auto [first, rest] = cut_word(text); first == "apply")
+    return apply_in_threads(context, rest);
+  context.select_thread(thread_with_id(context, thread_called(context, text)));
   return {};
 }
 
@@ -167,7 +219,12 @@ Outcome focus(CommandContext& context, std::string_view argument) {
 
 constexpr std::array program_table = {
     Command{"threads", threads, "", "List the host threads, and where each is", "", "threads"},
-    Command{"thread t", thread, "[NUMBER | ID | NAME]", "Select a host thread", "", "thread 2"},
+    Command{"thread t", thread, "[NUMBER | ID | NAME]", "Select a host thread",
+            "`thread apply` runs a command in all threads, or in those that it lists.",
+            "thread 2\nthread apply all bt\nthread apply 2 4-6 print i"},
+    Command{"taas", apply_in_all_threads, "COMMAND",
+            "Run a command in each thread, and pass over its errors", "", "taas print i",
+            Argument::command},
     Command{"kernels", kernels, "", "List the running kernels, and where their threads are", "",
             "kernels"},
     Command{"warps", warps, "", "List the warps or waves of this block, and where their lanes are",
@@ -183,6 +240,13 @@ constexpr std::array program_table = {
 };
 
 }  // namespace
+
+ThreadId thread_called(CommandContext& context, std::string_view text) {
+  const std::vector<ThreadInfo> all = context.session().threads(context.focus().thread.process);
+  auto named = std::ranges::find(all, text, &ThreadInfo::python_name);
+  if (named == all.end()) named = std::ranges::find(all, text, &ThreadInfo::name);
+  return named != all.end() ? named->id : id_from(all, text, "thread", "threads");
+}
 
 Family program_commands() {
   return {"Threads, kernels and libraries", program_table};

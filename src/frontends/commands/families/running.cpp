@@ -80,8 +80,31 @@ Outcome finish(CommandContext& context, std::string_view /*none*/) {
   return start_step(context, StepKind::out, "finish", 1);
 }
 
+// A `finish`, with a breakpoint on the way.
+Outcome advance(CommandContext& context, std::string_view text) {
+  require(text, "advance", "a location");
+  BreakpointRequest request = parse_breakpoint(text, context.current_file());
+  request.temporary = true;
+  const ProcessId process = context.focus().thread.process;
+  const BreakpointId id = context.session().add_breakpoint(request, std::nullopt).id;
+  context.advance_target() = id;
+  try {
+    start_step(context, StepKind::out, "", 1);
+  } catch (const Error& error) {
+    // The outermost frame never returns.
+    if (error.code() != ErrorCode::wrong_state) throw;
+    resume(context, {});
+  }
+  return {Outcome::Kind::running, process};
+}
+
 Outcome until(CommandContext& context, std::string_view line) {
   if (line.empty()) return start_step(context, StepKind::until, "until", 1);
+  if (const std::size_t colon = line.rfind(':'); colon != std::string_view::npos) {
+    if (!context.frame().file.ends_with(line.substr(0, colon)))
+      throw Error(ErrorCode::usage, "`until` stays in this frame", "For any place, use `advance`.");
+    line.remove_prefix(colon + 1);
+  }
   return start_step(context, StepKind::until, "", 1, number_from(line, "a line number"));
 }
 
@@ -107,7 +130,7 @@ Outcome send_signal(CommandContext& context, std::string_view name) {
 }
 
 constexpr std::array running_table = {
-    Command{"continue c cont", resume, "[&]", "Run until something stops the program",
+    Command{"continue c cont fg", resume, "[&]", "Run until something stops the program",
             "Ctrl-C pauses it. With &, the prompt stays, so you can change breakpoints while the\n"
             "program runs; what you type then goes to Sonde, until a plain `continue`.",
             "continue\ncontinue &"},
@@ -127,6 +150,9 @@ constexpr std::array running_table = {
             "", "finish"},
     Command{"until unt", until, "[LINE]", "Run to a later line of this frame, as to leave a loop",
             "It also stops if the frame returns first.", "until 42\nuntil"},
+    Command{"advance adv", advance, "LOCATION", "Run to a place, or until this frame returns",
+            "Unlike `until`, it stops in the functions that this one calls too.",
+            "advance ops.cpp:40\nadvance reduce", Argument::location},
     Command{"stepi si", step_instruction, "[COUNT]", "Run one machine instruction", "",
             "stepi\nstepi 4"},
     Command{"nexti ni", next_instruction, "[COUNT]",

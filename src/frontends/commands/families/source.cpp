@@ -1,11 +1,15 @@
-#include <fmt/core.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
+#include "frontends/commands/habits.h"
 #include "frontends/commands/source_files.h"
+#include "frontends/commands/source_text.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/words.h"
 
@@ -28,17 +32,49 @@ std::string find_source(CommandContext& context, const std::string& name) {
               "Give its path from the working folder.");
 }
 
-ListPosition around_function(CommandContext& context, const std::string& name) {
-  for (const NumberedFrame& numbered : context.stack()) {
-    const Frame& frame = numbered.frame;
-    if (frame.function == name && frame.line > 0) return around(frame.file, frame.line);
+// Where a Python function or class begins. Nothing if Python can't run.
+std::optional<Site> python_definition(CommandContext& context, const std::string& name) {
+  try {
+    const std::string call = fmt::format("$definition({})", name);
+    const std::string found =
+        context.session().evaluate(nearest_python_frame(context), call, true).text;
+    const auto [line, file] = cut_word(found);
+    if (!parse_integer(line)) return std::nullopt;
+    return Site{.function = name, .file = std::string(file), .line = number_from(line, "a line")};
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::tracer_lost || error.code() == ErrorCode::program_gone) throw;
+    return std::nullopt;
   }
+}
+
+std::optional<Site> native_definition(CommandContext& context, const std::string& name) {
   for (const Breakpoint& breakpoint : context.session().breakpoints()) {
     for (const Site& site : breakpoint.sites) {
-      if (site.function == name && site.line > 0) return around(site.file, site.line);
+      if (site.function == name && site.line > 0) return site;
     }
   }
-  throw misuse("list", fmt::format("{} is not on the stack and has no breakpoint", name));
+  return std::nullopt;
+}
+
+// A line in the function, in the selected frame's language if both have one of that name.
+std::optional<Site> definition_of(CommandContext& context, const std::string& name) {
+  for (const NumberedFrame& numbered : context.stack()) {
+    const Frame& frame = numbered.frame;
+    if (frame.function == name && frame.line > 0)
+      return Site{.function = name, .file = frame.file, .line = frame.line};
+  }
+  if (!std::ranges::all_of(name, [](char c) { return is_in_word(c) || c == '.' || c < 0; }))
+    return native_definition(context, name);
+  const bool in_python = context.frame().kind == FrameKind::python;
+  std::optional<Site> site = (in_python ? python_definition : native_definition)(context, name);
+  return site ? site : (in_python ? native_definition : python_definition)(context, name);
+}
+
+ListPosition around_function(CommandContext& context, const std::string& name) {
+  if (const std::optional<Site> site = definition_of(context, name))
+    return around(site->file, site->line);
+  throw Error(ErrorCode::usage, fmt::format("no function called {} has source lines", name),
+              "Its code must be loaded, and built with -g.");
 }
 
 ListPosition around_focus(CommandContext& context) {
@@ -65,14 +101,15 @@ ListPosition wanted_lines(CommandContext& context, std::string_view text) {
           number_from(text.substr(comma + 1), "the last line to list", location.line)};
 }
 
-Outcome list(CommandContext& context, std::string_view text) {
-  ListPosition wanted = wanted_lines(context, text);
-  const auto lines = read_source(wanted.file);
-  if (!lines) {
-    throw Error(ErrorCode::usage, fmt::format("the source {} can't be read", wanted.file),
-                "It has moved, or the code did not come from a file.");
-  }
-  const int length = static_cast<int>(lines->size());
+std::vector<std::string> lines_of_source(const std::string& file) {
+  if (auto lines = read_source(file)) return std::move(*lines);
+  throw Error(ErrorCode::usage, fmt::format("the source {} can't be read", file),
+              "If it has moved, name its folder with `directory`.");
+}
+
+void show_lines(CommandContext& context, ListPosition wanted) {
+  const std::vector<std::string> lines = lines_of_source(wanted.file);
+  const int length = static_cast<int>(lines.size());
   if (wanted.first > length) {
     throw Error(ErrorCode::usage,
                 fmt::format("{} ends at line {}", short_path(wanted.file), length),
@@ -80,7 +117,7 @@ Outcome list(CommandContext& context, std::string_view text) {
   }
   wanted.last = std::min(wanted.last, length);
   Listing listing{
-      wanted.file, wanted.first, {lines->begin() + wanted.first - 1, lines->begin() + wanted.last}};
+      wanted.file, wanted.first, {lines.begin() + wanted.first - 1, lines.begin() + wanted.last}};
   if (context.stops().focus()) {
     if (const Frame frame = context.frame(); frame.file == wanted.file)
       listing.current = frame.line;
@@ -92,7 +129,82 @@ Outcome list(CommandContext& context, std::string_view text) {
   }
   context.view().listing(listing);
   context.listed() = wanted;
+}
+
+Outcome list(CommandContext& context, std::string_view text) {
+  show_lines(context, wanted_lines(context, text));
   return {.again = text == "-" ? "list -" : "list"};
+}
+
+void show_definition(CommandContext& context, const Site& site) {
+  const std::vector<std::string> lines = lines_of_source(site.file);
+  const auto [first, last] = site.line > std::ssize(lines)
+                                 ? std::pair(site.line, site.line)
+                                 : extent_of_definition(lines, site.file, site.function, site.line);
+  show_lines(context, {site.file, first, last});
+}
+
+Outcome list_whole(CommandContext& context, std::string_view name) {
+  if (name.empty()) {
+    around_focus(context);
+    const Frame frame = context.frame();
+    show_definition(context, {.function = frame.function, .file = frame.file, .line = frame.line});
+  } else if (!list_definition(context, std::string(name))) {
+    around_function(context, std::string(name));
+  }
+  return {};
+}
+
+std::string existing_folder(std::string_view text) {
+  std::string folder = path_from(text);
+  if (std::error_code error; std::filesystem::is_directory(folder, error)) return folder;
+  throw Error(ErrorCode::usage, fmt::format("there is no folder {}", folder),
+              "Give the folder that has the sources now.");
+}
+
+Outcome add_source_folders(CommandContext& context, std::string_view text) {
+  SourceSearch search = source_search();
+  const std::vector<std::string_view> folders = split(text, ':');
+  for (auto each = folders.rbegin(); each != folders.rend() && !text.empty(); ++each) {
+    const std::string folder = existing_folder(trim(*each));
+    std::erase(search.folders, folder);
+    search.folders.insert(search.folders.begin(), folder);
+  }
+  if (text.empty()) search.folders.clear();
+  set_source_search(std::move(search));
+  return show_source_search(context);
+}
+
+// Either path may be quoted.
+void substitute_path(std::string_view text) {
+  Cut cut = cut_word(text);
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    const std::size_t end = std::min(end_of_string(text, 0), text.size());
+    cut = {text.substr(0, end), trim(text.substr(end))};
+  }
+  if (cut.rest.empty()) {
+    throw Error(ErrorCode::usage, "`set substitute-path` needs two folders",
+                "For example: set substitute-path /build/project ~/project");
+  }
+  SourceSearch search = source_search();
+  const std::string from = path_from(cut.first);
+  std::erase_if(search.substitutions, [&](const auto& each) { return each.first == from; });
+  search.substitutions.emplace_back(from, existing_folder(cut.rest));
+  set_source_search(std::move(search));
+}
+
+Outcome unset(CommandContext& /*context*/, std::string_view text) {
+  const auto [name, from] = cut_word(text);
+  if (name != "substitute-path") {
+    throw Error(ErrorCode::usage, "`unset` takes substitute-path",
+                std::string(way_for_setting(name).value_or("`undisplay` removes a display.")));
+  }
+  SourceSearch search = source_search();
+  std::erase_if(search.substitutions, [path = from](const auto& each) {
+    return path.empty() || each.first == path_from(path);
+  });
+  set_source_search(std::move(search));
+  return {};
 }
 
 Outcome disassemble(CommandContext& context, std::string_view text) {
@@ -127,12 +239,54 @@ constexpr std::array source_table = {
             "Alone, it shows the lines around this one, and then those that follow. - goes\n"
             "backwards, and . returns to this line.",
             "list ops.cu:20\nlist 10,40\nlist -", Argument::location},
+    Command{"longlist ll", list_whole, "[FUNCTION]", "Show a whole function; by default, this one",
+            "", "ll\nll Scale.forward", Argument::location},
+    Command{
+        "directory dir", add_source_folders, "[FOLDER[:FOLDER...]]",
+        "Look in these folders for sources that have moved",
+        "Alone, it forgets them all. `set substitute-path OLD NEW` replaces the start of paths.",
+        "directory ~/project/src"},
+    Command{"unset", unset, "substitute-path [OLD]", "Forget substitute paths", "",
+            "unset substitute-path"},
     Command{"disassemble disas", disassemble, "[0xADDRESS] [COUNT]",
             "Show machine code, by default around this instruction", "",
             "disassemble 0x401136 20\ndisassemble"},
 };
 
 }  // namespace
+
+bool list_definition(CommandContext& context, const std::string& name) {
+  const std::optional<Site> site = definition_of(context, name);
+  if (site) show_definition(context, *site);
+  return site.has_value();
+}
+
+Outcome show_source_search(CommandContext& context) {
+  const SourceSearch& search = source_search();
+  context.view().message(search.folders.empty() ? "Sources are looked for where they were compiled."
+                                                : fmt::format("Sources are looked for in: {}",
+                                                              fmt::join(search.folders, ", ")));
+  for (const auto& [from, to] : search.substitutions)
+    context.view().message(fmt::format("{} stands for {}", to, from));
+  return {};
+}
+
+bool change_setting(CommandContext& context, std::string_view text) {
+  const auto [name, value] = cut_word(text);
+  if (value.starts_with('=') || cut_word(value).first.ends_with('=')) return false;
+  if (name == "substitute-path") {
+    substitute_path(value);
+    return true;
+  }
+  if (name == "directories") {
+    add_source_folders(context, value);
+    return true;
+  }
+  const std::optional<std::string_view> way = way_for_setting(name);
+  if (way && !way->empty())
+    throw Error(ErrorCode::usage, fmt::format("Sonde has no setting {}", name), std::string(*way));
+  return way.has_value();
+}
 
 Family source_commands() {
   return {"Source", source_table};

@@ -1,34 +1,94 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "frontends/commands/dispatch.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/words.h"
 
 namespace sonde::commands {
 namespace {
 
+// Errors are reported as they come, and the next frame follows.
+void apply_to_frames(CommandContext& context, const Stack& stack, std::size_t first,
+                     std::size_t end, std::string_view line, bool is_silent) {
+  const ThreadRef thread = context.focus().thread;
+  for (std::size_t index = first; index < end; ++index) {
+    if (stack[index].frame.hidden()) continue;
+    context.view().stack({stack[index]}, true);
+    try {
+      run_in_frame(context, {thread, index}, line);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::evaluation) throw;
+      if (!is_silent) context.view().notice(error.cause());
+    }
+  }
+}
+
+// The range of the innermost `count` frames, or with a negative one of the outermost.
+std::pair<std::size_t, std::size_t> frames_counted(const Stack& stack, std::optional<int> count,
+                                                   bool with_hidden) {
+  std::vector<std::size_t> shown;
+  for (std::size_t index = 0; index < stack.size(); ++index) {
+    if (with_hidden || !stack[index].frame.hidden()) shown.push_back(index);
+  }
+  if (!count || std::abs(*count) > std::ssize(shown)) return {0, stack.size()};
+  if (*count > 0) return {0, shown[*count - 1] + 1};
+  return {shown[shown.size() + *count], stack.size()};
+}
+
+int signed_count_from(std::string_view word) {
+  return word.starts_with('-') ? -count_from(word.substr(1)) : count_from(word);
+}
+
 Outcome backtrace(CommandContext& context, std::string_view argument) {
   bool with_hidden = false;
+  bool is_full = false;
   std::optional<int> limit;
   for (const std::string_view word : words_of(argument)) {
     if (word == "--all" || word == "-a") {
       with_hidden = true;
-    } else if (word.find_first_not_of("0123456789") == std::string_view::npos) {
-      limit = count_from(word);
+    } else if (word == "full" || word == "-full") {
+      is_full = true;
+    } else if (word.find_first_not_of("0123456789", word.size() > 1 && word[0] == '-' ? 1 : 0) ==
+               std::string_view::npos) {
+      limit = signed_count_from(word);
     } else {
-      throw misuse("backtrace", fmt::format("`backtrace` takes --all or a count, not {}", word));
+      throw misuse("backtrace",
+                   fmt::format("`backtrace` takes --all, full or a count, not {}", word));
     }
   }
-  Stack stack;
-  int shown = 0;
-  for (NumberedFrame& frame : context.stack()) {
-    if (shown == limit) break;
-    if (with_hidden || !frame.frame.hidden()) ++shown;
-    stack.push_back(std::move(frame));
+  const Stack stack = context.stack();
+  const auto [first, end] = frames_counted(stack, limit, with_hidden);
+  if (is_full) {
+    apply_to_frames(context, stack, first, end, "locals", false);
+    return {};
   }
-  context.view().stack(stack, with_hidden);
+  context.view().stack({stack.begin() + static_cast<std::ptrdiff_t>(first),
+                        stack.begin() + static_cast<std::ptrdiff_t>(end)},
+                       with_hidden);
   return {};
+}
+
+Outcome apply_in_frames(CommandContext& context, std::string_view text) {
+  auto [which, line] = cut_word(text);
+  bool is_silent = false;
+  for (Cut cut = cut_word(line); cut.first.starts_with('-'); cut = cut_word(line)) {
+    is_silent = is_silent || cut.first == "-s";
+    line = cut.rest;
+  }
+  require(line, "frame", "`all` or a count, and a command, after `apply`");
+  const Stack stack = context.stack();
+  const auto [first, end] = frames_counted(
+      stack, which == "all" ? std::nullopt : std::optional(signed_count_from(which)), false);
+  apply_to_frames(context, stack, first, end, line, is_silent);
+  return {};
+}
+
+Outcome apply_in_all_frames(CommandContext& context, std::string_view line) {
+  return apply_in_frames(context, fmt::format("all -s {}", line));
 }
 
 // Goes as far as it can, but must move.
@@ -56,6 +116,9 @@ Outcome down(CommandContext& context, std::string_view count) {
 }
 
 Outcome frame(CommandContext& context, std::string_view wanted) {
+  const auto [first, rest] = cut_word(wanted);
+  if (first == "apply") return apply_in_frames(context, rest);
+  if ((first == "level" || first == "function") && !rest.empty()) wanted = rest;
   if (wanted.starts_with('#')) wanted.remove_prefix(1);
   const Stack stack = context.stack();
   for (std::size_t index = 0; index < stack.size(); ++index) {
@@ -83,15 +146,21 @@ Outcome tasks(CommandContext& context, std::string_view /*none*/) {
 }
 
 constexpr std::array stack_table = {
-    Command{"backtrace bt where w", backtrace, "[--all] [COUNT]",
+    Command{"backtrace bt where w", backtrace, "[--all] [full] [COUNT]",
             "Show the stack: kernel, C++ and Python frames as one",
             "The frames of the interpreter and of binding libraries are folded. --all shows them,\n"
-            "numbered h1, h2 and so on.",
-            "bt --all\nbt 3"},
+            "numbered h1, h2 and so on. `full` adds the variables. A negative COUNT shows the\n"
+            "outermost frames.",
+            "bt --all\nbt full 3"},
     Command{"up u", up, "[COUNT]", "Select the caller, skipping hidden frames", "", "up\nup 2"},
-    Command{"down", down, "[COUNT]", "Select the callee, skipping hidden frames", "", "down"},
-    Command{"frame f", frame, "[NUMBER | FUNCTION]", "Select a frame, or show the selected one", "",
-            "frame 2\nframe h1\nframe Scale.forward"},
+    Command{"down dow do", down, "[COUNT]", "Select the callee, skipping hidden frames", "",
+            "down"},
+    Command{"frame f", frame, "[NUMBER | FUNCTION]", "Select a frame, or show the selected one",
+            "`frame apply all COMMAND` runs a command in each frame, or with a count in so many.",
+            "frame 2\nframe h1\nframe Scale.forward\nframe apply 3 print n"},
+    Command{"faas", apply_in_all_frames, "COMMAND",
+            "Run a command in each frame, and pass over its errors", "", "faas print n",
+            Argument::command},
     Command{"tasks", tasks, "", "List this thread's asyncio tasks, with their stacks", "", "tasks"},
 };
 

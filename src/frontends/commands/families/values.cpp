@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "frontends/commands/formats.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/words.h"
 
@@ -15,52 +16,81 @@ void evaluate_in(CommandContext& context, const FrameRef& frame, std::string_vie
   context.view().value(expression, context.session().evaluate(frame, expression, true));
 }
 
-Outcome print_in_hex(CommandContext& context, std::string_view text) {
-  require(text, "print", "an expression");
-  const std::string expression(text);
-  Value value = context.session().evaluate(context.focus(), expression, true);
-  // A char reads "97 'a'".
-  if (const auto number = parse_integer(cut_word(value.text).first)) {
-    value.text = fmt::format("{:#x}", *number);
-  } else if (!value.text.starts_with("0x")) {
-    throw Error(ErrorCode::usage, fmt::format("{} is not an integer of up to 63 bits", expression),
-                "For native data, `gdb print/x` takes any type.");
+// Adds it to the history. `wrapper` names a function of the agent's to evaluate it with.
+Value remembered_value(CommandContext& context, const FrameRef& frame, std::string_view text,
+                       std::string_view wrapper = {}) {
+  ValueHistory& history = context.history();
+  if (const ValueHistory::Entry* entry = history.named_by(text)) {
+    Value kept = entry->value;
+    kept.handle = 0;
+    return kept;
   }
-  context.view().value(expression, value);
-  return {};
+  std::string expression = history.expand(text, context.session(), frame);
+  if (!wrapper.empty()) expression = fmt::format("${}({})", wrapper, expression);
+  const FrameKind kind = context.session().stack(frame.thread).at(frame.index).kind;
+  Value value = context.session().evaluate(frame, expression, true);
+  if (!value.text.empty() || !value.type.empty()) history.add(std::string(text), value, kind);
+  return value;
 }
 
 Outcome print(CommandContext& context, std::string_view text) {
   require(text, "print", "an expression");
-  if (text.starts_with('/')) {
-    const auto [format, expression] = cut_word(text);
-    if (format == "/x") return print_in_hex(context, expression);
-    throw Error(ErrorCode::usage, fmt::format("`print` has the format /x, but not {}", format),
-                fmt::format("For native data, use: gdb print{}", text));
+  if (!text.starts_with('/')) {
+    print_value(context, text);
+    return {};
   }
-  evaluate_in(context, context.focus(), text);
+  auto [format, expression] = cut_word(text);
+  if (expression.empty()) expression = "$";
+  const bool is_own = format.size() == 2 && contains(format_letters, format.substr(1));
+  if (!is_own && format != "/s" && format != "/f" && format != "/r") {
+    throw Error(
+        ErrorCode::usage, fmt::format("`print` has no format {}", format),
+        "It has /x, /d, /u, /o, /t, /z, /c, /a, /s, /f and /r. `x` takes a count and a size.");
+  }
+  const FrameRef frame = context.focus();
+  const bool is_native = context.frame().kind != FrameKind::python;
+  if (is_native && (format == "/r" || format == "/s" || format == "/a")) {
+    const std::string expanded = context.history().expand(expression, context.session(), frame);
+    context.view().value(std::string(expression),
+                         {.text = std::string(trim(context.session().gdb_command(
+                              frame, fmt::format("output{} {}", format, expanded))))});
+    return {};
+  }
+  Value value = remembered_value(context, frame, expression);
+  if (is_own) value.text = in_format(context.session(), frame, value, format[1]);
+  context.view().value(std::string(expression), value);
+  return {};
+}
+
+Outcome pretty_print(CommandContext& context, std::string_view text) {
+  require(text, "pp", "an expression");
+  const FrameRef frame = context.focus();
+  std::optional<Value> value;
+  try {
+    if (context.frame().kind == FrameKind::python)
+      value = remembered_value(context, frame, text, "pp");
+  } catch (const Error& error) {
+    // A core, or a place where Python can't run, still has the value's members.
+    const bool has_run = error.code() == ErrorCode::evaluation && error.remedy().empty();
+    if (has_run) throw;
+  }
+  if (!value) {
+    value = remembered_value(context, frame, text);
+    value->text = indented(context.session(), *value);
+  }
+  context.view().value(std::string(text), *value);
+  return {};
+}
+
+Outcome returned_value(CommandContext& context, std::string_view /*none*/) {
+  print_value(context, "$_retval");
   return {};
 }
 
 Outcome python(CommandContext& context, std::string_view text) {
   require(text, "py", "an expression");
-  const FrameRef focus = context.focus();
-  const std::vector<Frame> frames = context.session().stack(focus.thread);
-  // Callers come before callees, and the user's frames before hidden ones.
-  std::optional<std::size_t> nearest;
-  const auto rank = [&](std::size_t i) {
-    const bool callee = i < focus.index;
-    return std::tuple(i != focus.index && frames[i].hidden(), callee,
-                      callee ? focus.index - i : i - focus.index);
-  };
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    if (frames[i].kind == FrameKind::python && (!nearest || rank(i) < rank(*nearest))) nearest = i;
-  }
-  if (!nearest) {
-    throw Error(ErrorCode::wrong_state, "this thread has no Python frame",
-                "`threads` shows where the others are.");
-  }
-  evaluate_in(context, {focus.thread, *nearest}, text);
+  context.view().value(std::string(text),
+                       remembered_value(context, nearest_python_frame(context), text));
   return {};
 }
 
@@ -94,6 +124,7 @@ Outcome assign(CommandContext& context, std::string_view text) {
   if (const Cut cut = cut_word(text); cut.first == "var" || cut.first == "variable") {
     if (!cut.rest.starts_with('=')) text = cut.rest;
   }
+  if (change_setting(context, text)) return {};
   const std::size_t equals = find_assignment(text);
   if (equals == std::string_view::npos) throw misuse("set", "`set` needs TARGET = VALUE");
   // In "n += 1", the operator is "+".
@@ -147,11 +178,15 @@ Outcome undisplay(CommandContext& context, std::string_view text) {
 }
 
 constexpr std::array values_table = {
-    Command{"print p pp call !", print, "[/x] EXPRESSION",
+    Command{"print p call inspect output !", print, "[/FORMAT] EXPRESSION",
             "Evaluate in the selected frame, in its language",
-            "In a Python frame it runs statements too. /x shows an integer in hexadecimal. Ctrl-C\n"
-            "cancels an evaluation.",
-            "print x[i] * a\np [t.shape for t in batch]\np threadIdx", Argument::expression},
+            "In a Python frame it runs statements too. A line that is no command is printed as it\n"
+            "stands. FORMAT is one of gdb's, such as x for hexadecimal or t for binary. $ is the\n"
+            "last value printed, and $1 the first. Ctrl-C cancels an evaluation.",
+            "print x[i] * a\np [t.shape for t in batch]\np/x flags\np *$", Argument::expression},
+    Command{"pp", pretty_print, "EXPRESSION", "Like `print`, over several lines",
+            "In Python it is pprint's layout.", "pp config", Argument::expression},
+    Command{"retval rv", returned_value, "", "Show again what `finish` has returned", "", "retval"},
     Command{"py", python, "EXPRESSION", "Evaluate in the nearest Python frame", "",
             "py self.weight.shape"},
     Command{"set", assign, "TARGET = VALUE", "Assign in the selected frame", "",
@@ -168,6 +203,31 @@ constexpr std::array values_table = {
 };
 
 }  // namespace
+
+void print_value(CommandContext& context, std::string_view expression) {
+  context.view().value(std::string(expression),
+                       remembered_value(context, context.focus(), expression));
+}
+
+FrameRef nearest_python_frame(CommandContext& context) {
+  const FrameRef focus = context.focus();
+  const std::vector<Frame> frames = context.session().stack(focus.thread);
+  // Callers come before callees, and the user's frames before hidden ones.
+  std::optional<std::size_t> nearest;
+  const auto rank = [&](std::size_t i) {
+    const bool callee = i < focus.index;
+    return std::tuple(i != focus.index && frames[i].hidden(), callee,
+                      callee ? focus.index - i : i - focus.index);
+  };
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (frames[i].kind == FrameKind::python && (!nearest || rank(i) < rank(*nearest))) nearest = i;
+  }
+  if (!nearest) {
+    throw Error(ErrorCode::wrong_state, "this thread has no Python frame",
+                "`threads` shows where the others are.");
+  }
+  return {focus.thread, *nearest};
+}
 
 Family value_commands() {
   return {"Values", values_table};

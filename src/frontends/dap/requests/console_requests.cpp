@@ -106,7 +106,7 @@ void follow(const Call& call, const Outcome& outcome, const std::optional<FrameR
 
 Json run_command(const Call& call, std::string line) {
   DebugSession& debug_session = call.debug_session;
-  if (!Console::is_command(line)) line.insert(0, "gdb ");
+  if (!Console::is_command(line) && !debug_session.console().claims(line)) line.insert(0, "gdb ");
   if (const auto frame = selected_frame(call)) debug_session.select_for_console(*frame);
   const std::optional<FrameRef> before = debug_session.stops().focus();
   debug_session.take_console_text();
@@ -132,6 +132,7 @@ Json run_line(const Call& call, const std::string& text) {
   const std::string_view line = trim(text);
   if (line.starts_with(exec_prefix))
     return run_command(call, std::string(trim(line.substr(exec_prefix.size()))));
+  if (call.debug_session.console().claims(line)) return run_command(call, text);
   return means_command(call, line) ? run_command(call, std::string(line))
                                    : evaluate_expression(call, text, true);
 }
