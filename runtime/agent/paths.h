@@ -16,6 +16,14 @@ inline bool path_ends_with(std::string_view path, std::string_view pattern) {
   return !pattern.starts_with('/') && path[path.size() - pattern.size() - 1] == '/';
 }
 
+// What only passes a call on to a module's `forward`, or to an operator.
+inline bool is_pytorchs_relay(std::string_view file, std::string_view function) {
+  const std::string_view name = function.substr(function.rfind('.') + 1);
+  if (file.ends_with("/torch/_ops.py")) return name == "__call__";
+  return file.ends_with("/torch/nn/modules/module.py") &&
+         (name == "_call_impl" || name == "_wrapped_call_impl");
+}
+
 // A pattern is a glob for a function's name or its last parts, or for trailing parts of a path.
 inline bool is_skipped(const std::vector<std::string>& patterns, const std::string& file,
                        const std::string& function) {
@@ -23,8 +31,11 @@ inline bool is_skipped(const std::vector<std::string>& patterns, const std::stri
     const auto matches = [&](const char* start, const std::string& text) {
       return fnmatch((start + pattern).c_str(), text.c_str(), 0) == 0;
     };
-    if (matches("", file) || matches("*/", file) || matches("", function) ||
-        matches("*[.:]", function)) {
+    // Without a slash it is for the file's own name, and not for a folder on the way there.
+    const bool matches_file = pattern.find('/') == std::string::npos
+                                  ? matches("", file.substr(file.rfind('/') + 1))
+                                  : matches("", file) || matches("*/", file);
+    if (matches_file || matches("", function) || matches("*[.:]", function)) {
       return true;
     }
   }

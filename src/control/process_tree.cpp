@@ -362,6 +362,8 @@ std::shared_ptr<Process> ProcessTree::get(ProcessId id) {
                 "`processes` lists them.");
   }
   if (released_) throw Error(ErrorCode::wrong_state, "Sonde has let go of the program");
+  // A batch's next command may come before the event loop has heard of an evaluation's exec.
+  if (member->second.process && !member->second.process->is_busy()) follow_execs();
   drop_if_replaced(id);
   if (!member->second.process) add_process(id);
   return member->second.process;

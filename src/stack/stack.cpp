@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/source_paths.h"
+#include "runtime/agent/paths.h"
 #include "target/workspace.h"
 
 namespace sonde {
@@ -61,20 +62,12 @@ void add_native_frames(Stack& stack, std::size_t index, bool runs_python, UserCo
   }
 }
 
-// What only passes a call on to a module's `forward`, or to an operator.
-bool is_pytorchs_relay(const Frame& frame) {
-  const std::string_view name =
-      std::string_view(frame.function).substr(frame.function.rfind('.') + 1);
-  if (frame.file.ends_with("/torch/_ops.py")) return name == "__call__";
-  return frame.file.ends_with("/torch/nn/modules/module.py") &&
-         (name == "_call_impl" || name == "_wrapped_call_impl");
-}
-
 // One that is where the thread stands stays in sight.
 void hide_pytorchs_relays(Stack& stack) {
   for (std::size_t i = stack.first_shown() + 1; i < stack.frames.size(); ++i) {
     StackFrame& frame = stack.frames[i];
-    if (frame.python && !frame.is_users && is_pytorchs_relay(frame.shown))
+    if (frame.python && !frame.is_users &&
+        agent::is_pytorchs_relay(frame.shown.file, frame.shown.function))
       frame.shown.glue = "PyTorch";
   }
 }

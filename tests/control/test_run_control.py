@@ -49,10 +49,10 @@ def test_an_exec_in_an_evaluation_leaves_the_new_program_stopped(sonde):
     run = sonde.batch(
         EXECS,
         *("-b", "@caught", "-b", "@second", "main.py"),
-        commands=["print os.execv(sys.executable, [sys.executable, 'next.py'])", *["continue"] * 3],
+        commands=["print os.execv(sys.executable, [sys.executable, 'next.py'])", *["continue"] * 2],
     )
-    assert "the program has replaced itself" in run.errors[0]
-    assert [each["reason"] for each in run.named("stop")] == ["breakpoint", "pause", "breakpoint"]
+    assert len(run.errors) == 1 and "the program has replaced itself" in run.errors[0]
+    assert run.named("stop")[-1]["breakpoints"] == [2]
     assert run.named("exit")[0]["code"] == 0
 
 

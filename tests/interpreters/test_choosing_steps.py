@@ -65,6 +65,10 @@ def test_skipped_files_and_functions(sonde, python):
     )
 
 
+def test_a_pattern_with_no_slash_skips_no_folder(sonde):
+    at_the_line(sonde).check(("skip progr*", ok), ("step", "@prepare"))
+
+
 def test_a_skip_can_be_taken_back(sonde):
     at_the_line(sonde).check(
         ("skip prepare", ok),

@@ -209,7 +209,11 @@ void step_at_return(Object* frame, Object* value) {
   request.least_line = 0;
   request.target.clear();
   Object* caller = caller_of(frame);
-  while (caller != nullptr && !may_stop_in(caller)) caller = caller_of(caller);
+  const auto is_passed_over = [](Object* each) {
+    return !may_stop_in(each) ||
+           is_pytorchs_relay(file_of(code_of(each))->path, name_of(code_of(each)));
+  };
+  while (caller != nullptr && is_passed_over(caller)) caller = caller_of(caller);
   move_to(caller);
   if (value == nullptr) step().line = 0;
   watch_again();
