@@ -1,4 +1,7 @@
-"""nvim-dap is in no registry, so a bare table stands in for it and receives the snippet's work."""
+"""nvim-dap is in no registry, so a bare table stands in for it and receives the snippet's work.
+
+The other tests hold the adapter to what the real one was seen to need.
+"""
 
 import json
 
@@ -29,3 +32,20 @@ def test_the_snippets_entry_debugs_the_current_file(sonde, editor):
     assert [adapter["command"], *adapter["args"]] == ["sonde", "dap"]
     vs = editor(LAYERS).initialize().launch("@store", **entry)
     assert vs.stack()[-1]["source"]["path"] == entry["program"]
+
+
+def test_a_move_of_the_focus_first_releases_the_thread_that_was_shown(editor):
+    """Otherwise nvim-dap resumes the program, as it does when a second thread stops."""
+    vs = editor(LAYERS).initialize(clientID="neovim").launch("@store")
+    for line in ("focus block 2 thread 5", "focus block 0", f"thread {vs.pid}"):
+        shown = vs.thread
+        vs.console(line)
+        assert vs.event("continued") == {"threadId": shown, "allThreadsContinued": False}
+        vs.stopped("breakpoint")
+
+
+def test_after_up_the_first_frame_is_the_selected_one(editor):
+    vs = editor(LAYERS).initialize(clientID="neovim").launch("@count")
+    for line, mark in (("up", "@call"), ("down", "@count")):
+        vs.console(line)
+        vs.stopped("breakpoint", mark)

@@ -149,6 +149,7 @@ class Adapter {
                .runs_in_terminal = arguments.flag("supportsRunInTerminalRequest"),
                .starts_sessions = arguments.flag("supportsStartDebuggingRequest"),
                .pages_variables = arguments.flag("supportsVariablePaging"),
+               .selects_any_source = arguments.text("clientID", "") == "neovim",
                .takes_invalidated = arguments.flag("supportsInvalidatedEvent"),
                .takes_memory_events = arguments.flag("supportsMemoryEvent")};
     if (arguments.flag("supportsProgressReporting")) inbox_.enable_progress();

@@ -9,6 +9,8 @@ struct Client {
   bool runs_in_terminal = false;
   bool starts_sessions = false;
   bool pages_variables = false;
+  // Neovim selects the first frame that has a source, even one that is played down.
+  bool selects_any_source = false;
   bool takes_invalidated = false;
   bool takes_memory_events = false;
 };

@@ -178,10 +178,12 @@ void DebugSession::refocus(const FrameRef& frame, const char* reason) {
   if (current == nullptr) return;
   Stop stop = *current;
   stop.frame = frame;
+  // While Neovim takes one thread for stopped, it resumes any other that it is told has stopped.
+  tell(thread.process, "continued",
+       {{"threadId", references_.shown_frame(thread.process)->thread.thread},
+        {"allThreadsContinued", false}});
   references_.open(frame);
   stops_.set_focus(frame);
-  // An editor that is told of a second stop on a stopped thread may resume it.
-  tell(thread.process, "continued", {{"threadId", thread.thread}, {"allThreadsContinued", false}});
   announce(stop, reason);
 }
 

@@ -81,9 +81,13 @@ Json stack_trace(const Call& call) {
   const std::size_t start = call.arguments.size("startFrame");
   const std::size_t levels = call.arguments.size("levels");
   const std::size_t top = references.top_of(stack);
+  // After `up` in the console, leaving the callees out is the only way to move such a client.
+  const bool hides_callees =
+      call.client.selects_any_source && !all &&
+      top != call.debug_session.stops().of(stack.thread.process)->frame.index;
   Json page = Json::array();
   std::size_t total = 0;
-  for (std::size_t i = 0; i < stack.frames.size(); ++i) {
+  for (std::size_t i = hides_callees ? top : 0; i < stack.frames.size(); ++i) {
     const Frame& frame = stack.frames[i];
     if (frame.hidden() && i != top && !all) continue;
     if (total++ < start || (levels != 0 && page.size() == levels)) continue;
