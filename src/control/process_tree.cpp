@@ -17,6 +17,7 @@
 #include "target/lineage.h"
 #include "target/permission.h"
 #include "target/procfs.h"
+#include "target/python_processes.h"
 
 namespace sonde {
 namespace {
@@ -99,7 +100,7 @@ ProcessId ProcessTree::launch(const Program& asked) {
   return root_;
 }
 
-ProcessId ProcessTree::attach(ProcessId id) {
+ProcessId ProcessTree::attach(ProcessId id, const Program& options) {
   if (core_) {
     for (const std::string& warning : core_->warnings) session_.notifier.notice(warning);
     core_->process->enter_stop(core_->stop);
@@ -107,7 +108,8 @@ ProcessId ProcessTree::attach(ProcessId id) {
   }
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   id = check_reachable(id);
-  use_device(device_to_attach, false);
+  use_device(options.device, false);
+  follows_children_ = options.follow_children;
   root_ = id;
   is_attached_ = true;
   session_.server.admit(id);
@@ -121,7 +123,34 @@ ProcessId ProcessTree::attach(ProcessId id) {
     if (error.code() != ErrorCode::attach_denied) throw;
     throw explain_refusal(trace_facts(id), error.cause());
   }
+  if (follows_children_) attach_descendants();
   return id;
+}
+
+void ProcessTree::attach_descendants() {
+  allow_many_descriptors();
+  for (const ProcessId id : python_descendants_of(root_)) {
+    if (members_.contains(id)) continue;
+    try {
+      check_reachable(id);
+      follow(id);
+      start_attached(add_process(id), false, false);
+      name_rank(id, agent::Event::started);
+      session_.notifier.tell([id](Listener& listener) { listener.on_process(id, true); });
+    } catch (const Error& error) {
+      const std::shared_ptr<Process> process = members_[id].process;
+      if (process && error.code() == ErrorCode::tracer_lost)
+        process->image().attachment->mend_after_lost_tracer();
+      drop_process(id);
+      members_.erase(id);
+      session_.table.remove_sites_in(id);
+      if (procfs::has_ended(id)) continue;
+      const bool is_denied = process && error.code() == ErrorCode::attach_denied;
+      session_.notifier.notice(fmt::format(
+          "Breakpoints won't hold in the descendant {}: {}", id,
+          is_denied ? explain_refusal(trace_facts(id), error.cause()).what() : error.what()));
+    }
+  }
 }
 
 void ProcessTree::start_attached(Process& process, bool after_exec, bool wants_stop) {

@@ -26,11 +26,11 @@ class ProcessTree {
   ~ProcessTree();
 
   ProcessId launch(const Program& asked);
-  ProcessId attach(ProcessId id);
+  // Stops the process. Its Python descendants are taken too, if `options` say so, and run on.
+  ProcessId attach(ProcessId id, const Program& options);
   // Makes a core the one process. `attach`, with any id, then brings its stop.
   void open_core(const CoreRequest& core, const std::string& gpu_core);
   [[nodiscard]] bool is_core() const { return core_.has_value(); }
-  std::string device_to_attach = "auto";
   [[nodiscard]] bool is_attached() const { return is_attached_; }
   // The launched program's end is still reported.
   void kill_all();
@@ -71,6 +71,7 @@ class ProcessTree {
   void follow(ProcessId id);
   Process& add_process(ProcessId id);
   void start_attached(Process& process, bool after_exec, bool wants_stop);
+  void attach_descendants();
   void note_fatal_status();
   void check_end(ProcessId id);
   void drop_process(ProcessId id);

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "control/plans/catch_launch_plan.h"
 #include "inferior/line_pads.h"
+#include "inferior/uncaught_exception.h"
 #include "stack/crash.h"
 
 namespace sonde {
@@ -125,7 +126,9 @@ std::optional<StopInfo> examine_halt(ProgramImage& image, AgentRequests& request
 
 StopInfo examine_crash(Inferior& inferior, ThreadId thread, const agent::Crash& crash) {
   const ThreadRef ref = inferior.thread_ref(thread);
-  StopInfo info = kernel_fault({ref}, describe_crash(crash, inferior.stack(ref)));
+  const Stack& stack = inferior.stack(ref);
+  StopInfo info = kernel_fault(
+      {ref}, describe_crash(crash, stack) + describe_uncaught_exception(inferior.memory, stack));
   info.reveals_innermost = true;
   info.signalled_itself = crash.code == SI_TKILL;
   if (ref.kernel) return info;

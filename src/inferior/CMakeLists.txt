@@ -1,1 +1,1 @@
-sonde_library(inferior USES sonde_backend sonde_kernels sonde_stack)
+sonde_library(inferior USES sonde_backend sonde_kernels sonde_stack sonde_values)

@@ -5,6 +5,7 @@
 
 #include "backend/core/core_backend.h"
 #include "base/files.h"
+#include "inferior/uncaught_exception.h"
 #include "stack/crash.h"
 #include "target/arch/arch.h"
 
@@ -52,7 +53,8 @@ OpenCore::OpenCore(const CoreRequest& request, UserCode& user_code) {
   const ThreadRef ref = inferior->thread_ref(thread);
   inferior->adjust_stack(ref,
                          [=](Stack& stack) { reveal_innermost(stack, fault.code == SI_TKILL); });
-  crash = describe_crash(fault, inferior->stack(ref));
+  const Stack& stack = inferior->stack(ref);
+  crash = describe_crash(fault, stack) + describe_uncaught_exception(inferior->memory, stack);
 }
 
 }  // namespace sonde

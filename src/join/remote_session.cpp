@@ -63,7 +63,7 @@ class RemoteSession final : public Session {
     throw Error(ErrorCode::usage, "a front end that listens can't also attach",
                 "Leave --listen out.");
   }
-  void choose_device(const std::string& /*device*/) override {}  // it is for `attach` only
+  void configure_attach(const Program& /*options*/) override {}
   void terminate() override {
     peers_.quitting = true;
     peers_.broadcast(one_way_call<&Session::terminate>());

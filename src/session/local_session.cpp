@@ -49,16 +49,17 @@ class LocalSession final : public Session {
   ProcessId launch(const Program& program) override {
     require_live();
     if (tree_->root() != 0 && !tree_->root_lives()) start_over();
-    std::vector<std::string> patterns = skipped();
-    state_.user_code = UserCode(program.just_my_code);
-    set_skipped(std::move(patterns));
+    choose_user_code(program);
     state_.entry_pending = program.stop_on_entry;
     if (!program.folder.empty()) set_workspace(program.folder);
     strict_conditions_ = program.strict_conditions;
     return tree_->launch(program);
   }
-  ProcessId attach(ProcessId process) override { return tree_->attach(process); }
-  void choose_device(const std::string& device) override { tree_->device_to_attach = device; }
+  ProcessId attach(ProcessId process) override { return tree_->attach(process, attach_options_); }
+  void configure_attach(const Program& options) override {
+    if (!tree_->is_core()) choose_user_code(options);
+    attach_options_ = options;
+  }
   void terminate() override { tree_->kill_all(); }
   void detach() override { tree_->release_all(); }
   void send_signal(ProcessId process, int signal) override {
@@ -256,6 +257,12 @@ class LocalSession final : public Session {
     std::string problem;
   };
 
+  void choose_user_code(const Program& options) {
+    std::vector<std::string> patterns = skipped();
+    state_.user_code = UserCode(options.just_my_code);
+    set_skipped(std::move(patterns));
+  }
+
   void start_over() {
     tree_ = nullptr;
     state_.server = AgentServer();
@@ -379,6 +386,7 @@ class LocalSession final : public Session {
     });
   }
 
+  Program attach_options_;
   bool strict_conditions_ = false;
   Edit edit_;
   std::set<BreakpointId> unannounced_;

@@ -36,8 +36,9 @@ class Session {
   // Takes a running process, and returns its id; `on_stop` follows. Unless `terminate` is called,
   // it is left running however the session ends.
   virtual ProcessId attach(ProcessId process) = 0;
-  // As `Program::device`, for a later `attach`.
-  virtual void choose_device(const std::string& device) = 0;
+  // For a later `attach`: the device, whose code is the user's, and whether to take the process's
+  // Python descendants too. Those run on.
+  virtual void configure_attach(const Program& options) = 0;
   // Kills the program; `on_exit` follows.
   virtual void terminate() = 0;
   // Lets every process run on with nothing armed; `on_exit` follows when the program ends.

@@ -2,6 +2,7 @@ from subprocess import PIPE
 
 import pytest
 from dap_programs import SPINNER
+from harness import Program
 from harness.debugger import PATIENCE
 
 
@@ -41,3 +42,25 @@ def test_an_attach_that_fails_says_why(editor):
     vs.request("configurationDone")
     response = vs.response(vs.launching)
     assert not response["success"] and "99999999" in response["message"]
+
+
+def test_a_worker_that_was_already_running_stops(sonde, editor):
+    source = """
+        import multiprocessing, time
+
+        def work():
+            print("ready", flush=True)
+            go = True
+            while go:
+                time.sleep(0.01)  # @work
+
+        multiprocessing.get_context("fork").Process(target=work).start()
+    """
+    program = Program({"main.py": source})
+    with sonde.spawn(program, sonde.python, "main.py", stdout=PIPE) as parent:
+        assert parent.stdout.readline() == b"ready\n"
+        vs = editor(program).launch("@work", request="attach", processId=parent.pid)
+        assert vs.thread != parent.pid
+        vs.console("go = False")
+        vs.request("disconnect")
+        assert parent.wait(PATIENCE) == 0

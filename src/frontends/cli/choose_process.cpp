@@ -5,22 +5,38 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 #include <set>
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "target/procfs.h"
+#include "target/python_processes.h"
 
 namespace sonde::cli {
 namespace {
 
 constexpr std::size_t widest_command = 100;
 
-bool is_python(ProcessId process) {
-  return base_name(procfs::executable(process)).starts_with("python") ||
-         contains(read_file(fmt::format("/proc/{}/maps", process)).value_or(""), "/libpython");
+// Among `processes`; 0 if there is none.
+ProcessId nearest_ancestor(ProcessId id, const std::vector<ProcessId>& processes) {
+  id = procfs::parent(id);
+  while (id != 0 && std::ranges::count(processes, id) == 0) id = procfs::parent(id);
+  return id;
+}
+
+// Each process, and then those below it.
+std::vector<ProcessId> in_tree_order(const std::vector<ProcessId>& processes) {
+  std::map<ProcessId, std::vector<ProcessId>> below;
+  for (const ProcessId id : processes) below[nearest_ancestor(id, processes)].push_back(id);
+  std::vector<ProcessId> ordered = below[0];
+  for (std::size_t i = 0; i < ordered.size(); ++i) {
+    const std::vector<ProcessId>& children = below[ordered[i]];
+    ordered.insert(ordered.begin() + static_cast<std::ptrdiff_t>(i) + 1, children.begin(),
+                   children.end());
+  }
+  return ordered;
 }
 
 std::vector<ProcessId> candidates(const std::string& name) {
@@ -33,9 +49,15 @@ std::vector<ProcessId> candidates(const std::string& name) {
     if (own.contains(id)) continue;
     const std::string command = procfs::command_line(id);
     if (command.empty() || !contains(command, name)) continue;
-    (is_python(id) ? pythons : others).push_back(id);
+    (runs_python(id) ? pythons : others).push_back(id);
   }
-  return pythons.empty() && !name.empty() ? others : pythons;
+  return in_tree_order(pythons.empty() && !name.empty() ? others : pythons);
+}
+
+// None unless `words` is one name.
+std::vector<ProcessId> named_by(const std::vector<std::string>& words) {
+  const bool is_name = words.size() == 1 && !words.front().empty() && !parse_integer(words.front());
+  return is_name ? candidates(words.front()) : std::vector<ProcessId>();
 }
 
 std::string list_of(const std::vector<ProcessId>& processes) {
@@ -43,7 +65,11 @@ std::string list_of(const std::vector<ProcessId>& processes) {
   for (std::size_t i = 0; i < processes.size(); ++i) {
     std::string command = procfs::command_line(processes[i]).substr(0, widest_command);
     std::ranges::replace(command, '\n', ' ');
-    text += fmt::format("\n{:>3}  process {:<8} {}", i + 1, processes[i], printable(command));
+    std::string branch;
+    for (ProcessId above = processes[i]; (above = nearest_ancestor(above, processes)) != 0;)
+      branch.insert(0, branch.empty() ? "\\_ " : "   ");
+    text +=
+        fmt::format("\n{:>3}  process {:<8} {}{}", i + 1, processes[i], branch, printable(command));
   }
   return text;
 }
@@ -84,10 +110,15 @@ ProcessId choose_process(const std::vector<std::string>& words, bool may_ask) {
 }
 
 std::vector<ProcessId> choose_processes(const std::vector<std::string>& words, bool may_ask) {
-  if (words.size() == 1 && !words.front().empty() && !parse_integer(words.front())) {
-    if (std::vector<ProcessId> found = candidates(words.front()); !found.empty()) return found;
-  }
-  return {choose_process(words, may_ask)};
+  std::vector<ProcessId> found = named_by(words);
+  return found.empty() ? std::vector{choose_process(words, may_ask)} : found;
+}
+
+ProcessId choose_root_process(const std::vector<std::string>& words, bool may_ask) {
+  const std::vector<ProcessId> found = named_by(words);
+  const auto is_root = [&](ProcessId id) { return nearest_ancestor(id, found) == 0; };
+  return std::ranges::count_if(found, is_root) == 1 ? found.front()
+                                                    : choose_process(words, may_ask);
 }
 
 }  // namespace sonde::cli

@@ -12,5 +12,7 @@ namespace sonde::cli {
 ProcessId choose_process(const std::vector<std::string>& words, bool may_ask);
 // The same, but a name gives every process that has it.
 std::vector<ProcessId> choose_processes(const std::vector<std::string>& words, bool may_ask);
+// The same, but a name that matches one process and some of its descendants gives that process.
+ProcessId choose_root_process(const std::vector<std::string>& words, bool may_ask);
 
 }  // namespace sonde::cli

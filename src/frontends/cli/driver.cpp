@@ -61,7 +61,7 @@ int Driver::run() {
   Program program = options_.program;
   program.stop_on_entry =
       program.stop_on_entry && (options_.always_stops_on_entry || !has_lasting_breakpoint());
-  session_->choose_device(options_.program.device);
+  session_->configure_attach(options_.program);
   program_ = options_.attach_to ? session_->attach(*options_.attach_to) : launch(program);
   watch_for_hangs();
   for (;;) {

@@ -55,7 +55,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
     entry.core = {options.program.front(), options.sysroot.value_or(""),
                   options.gpu_core.value_or("")};
   } else if (start == Start::attach && !options.config) {
-    entry.attach_to = choose_process(options.program, !options.batch);
+    entry.attach_to = choose_root_process(options.program, !options.batch);
   } else if (!options.config) {
     if (!only_listens(options)) set_command(entry.request, options.program);
   } else if (options.program.empty()) {
@@ -112,7 +112,7 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
   if (options.save_core) session.save_core = absolute_path(*options.save_core, current_folder());
   if (entry.attach_to != 0) {
     check_device(request.device);
-    session.program.device = request.device;
+    session.program = commands::debug_options_for(request);
     session.attach_to = entry.attach_to;
     return session;
   }

@@ -126,7 +126,7 @@ void Lifecycle::begin() {
   terminal_deadline_.reset();
   const bool attach = !launches();
   try {
-    debug_session_.session().choose_device(entry_.request.device);
+    debug_session_.session().configure_attach(commands::debug_options_for(entry_.request));
     process_ = attach ? debug_session_.session().attach(entry_.attach_to) : launch();
     detached_ = entry_.no_debug && !attach;
     if (detached_) debug_session_.session().detach();

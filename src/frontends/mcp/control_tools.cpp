@@ -167,9 +167,8 @@ std::vector<Tool> control_tools() {
        "makes them.",
        launching, launch_program<true>},
       {"attach",
-       "Stop a running process and debug it. It stays stopped until `run` or `end`; to see where "
-       "it "
-       "is without holding it up, use `dump`.",
+       "Stop a running process and debug it, with its Python descendants, which run on. It stays "
+       "stopped until `run` or `end`; to see where it is without holding it up, use `dump`.",
        {{"pid", count, "The id of the process.", true}, breakpoints, device},
        attach_to_process},
       {"open_core",

@@ -68,7 +68,7 @@ Answer Debugger::start(const LaunchEntry& entry, const std::string& input, TimeL
     use_session(Session::open_core(loop_, *this, {core->path, core->sysroot}, core->gpu_core));
   try {
     for (const BreakpointRequest& each : breakpoints) session().add_breakpoint(each, std::nullopt);
-    session().choose_device(request.device);
+    session().configure_attach(commands::debug_options_for(request));
     if (launches) {
       output_ = std::make_unique<OutputTail>(input);
       program.streams = output_->streams();
