@@ -133,6 +133,13 @@ struct Site {
   std::uint64_t condition;  // 0, or 1 + the index in `Debug::steps` at which its condition starts
 };
 
+// Flags in `Site::condition`, for the end of a step. While any site is awaited, `Order::gather`
+// runs each other lane of its thread's warp until that lane is at an awaited site, waits or
+// finishes.
+inline constexpr std::uint64_t site_is_awaited = std::uint64_t{1} << 63;
+// The step stops here, so the lanes that come raise no event of their own.
+inline constexpr std::uint64_t site_is_shown = std::uint64_t{1} << 62;
+
 enum class EventKind : std::uint32_t { site, gathered, fault };
 
 // `site` and `gathered` are raised by the scheduler, on the worker's own stack. `fault` is raised

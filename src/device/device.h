@@ -85,6 +85,9 @@ class Device {
   // Resumes the process, if the step needs more than the back end's plain resume. It may be called
   // many times for one step. Returns false if it has not resumed.
   virtual bool resume_step() { return false; }
+  // For a thread whose step by lines has come to this stop. Returns true if the process must first
+  // go on, to bring the rest of the warp along; `examine_request` then gives the stop.
+  virtual bool gather_warp(const StopInfo& /*stop*/) { return false; }
   virtual void end_step() {}
 };
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -19,6 +20,8 @@ namespace cpu = sonde_cpu::abi;
 using Pad = std::remove_const_t<decltype(cpu::pad)>;
 
 constexpr std::size_t most_workers = 65536;
+// No user can write it.
+constexpr const char* awaited_condition = "\nawaited";
 
 Coordinates coordinates(cpu::Dim3 value) {
   return {value.x, value.y, value.z};
@@ -66,7 +69,7 @@ bool CpuRuntime::is_pad(Address address) const {
   return armed_.contains(address) || memory_.try_read<Pad>(address) == cpu::pad;
 }
 
-bool CpuRuntime::arm(Module& module, Address pad, const std::string& condition) {
+bool CpuRuntime::patch_pad(Module& module, Address pad) {
   if (!armed_.contains(pad)) {
     // A breakpoint of gdb's may lie on the last byte.
     const std::optional<Pad> bytes = memory_.try_read<Pad>(pad);
@@ -81,9 +84,35 @@ bool CpuRuntime::arm(Module& module, Address pad, const std::string& condition) 
     }
     memory_.write_bytes(pad, arch::call_instruction(pad, module.loaded(*stub)));
   }
+  return true;
+}
+
+bool CpuRuntime::arm(Module& module, Address pad, const std::string& condition) {
+  if (!patch_pad(module, pad)) return false;
   armed_[pad].emplace(condition, compile_condition(module, pad, condition));
   publish_sites();
   return true;
+}
+
+void CpuRuntime::await(const std::vector<std::pair<ModulePtr, Address>>& pads, Address shown) {
+  for (const auto& [module, pad] : pads) {
+    if (armed_.size() == cpu::max_sites || awaited_.contains(pad) || !patch_pad(*module, pad))
+      continue;
+    armed_[pad].emplace(awaited_condition, std::vector<cpu::Step>{{cpu::Operation::constant, 0}});
+    awaited_[pad] = cpu::site_is_awaited | (pad == shown ? cpu::site_is_shown : 0);
+  }
+  publish_sites();
+}
+
+void CpuRuntime::stop_awaiting() {
+  if (awaited_.empty()) return;
+  for (const auto& [pad, flags] : std::exchange(awaited_, {})) {
+    armed_[pad].erase(awaited_condition);
+    if (!armed_[pad].empty()) continue;
+    armed_.erase(pad);
+    restore_pad(pad);
+  }
+  publish_sites();
 }
 
 void CpuRuntime::restore_pad(Address pad) {
@@ -116,6 +145,8 @@ void CpuRuntime::publish_sites() {
     steps.push_back({cpu::Operation::end});
     if (!is_decidable || steps.size() > cpu::max_steps) steps.resize(first);
     sites.push_back({pad, steps.size() > first ? first + 1 : 0});
+    if (const auto flags = awaited_.find(pad); flags != awaited_.end())
+      sites.back().condition |= flags->second;
   }
   memory_.write_some(debug_ + offsetof(cpu::Debug, steps), steps.data(),
                      steps.size() * sizeof(cpu::Step));
@@ -132,6 +163,7 @@ void CpuRuntime::reset() {
         memory_.read<cpu::Site>(debug_ + offsetof(cpu::Debug, sites) + i * sizeof(cpu::Site)).pad);
   }
   armed_.clear();
+  awaited_.clear();
   publish_sites();
   set_stepping(false);
   withdraw_order();

@@ -58,6 +58,9 @@ class CpuRuntime {
   // The program may keep quiet about threads for which every user's condition is false.
   bool arm(Module& module, Address pad, const std::string& condition = {});
   void disarm(Address pad, const std::string& condition = {});
+  // Makes `gather` bring a warp's lanes to these pads. The step itself stops at `shown`.
+  void await(const std::vector<std::pair<ModulePtr, Address>>& pads, Address shown);
+  void stop_awaiting();
   // Undoes all that a debugger did, also in the parent of a forked child.
   void reset();
 
@@ -87,6 +90,7 @@ class CpuRuntime {
   [[nodiscard]] KernelThreadState state_of(const sonde_cpu::abi::Worker& worker,
                                            std::uint32_t index, KernelThread thread) const;
   void order(sonde_cpu::abi::Order order, const KernelThread& thread);
+  bool patch_pad(Module& module, Address pad);
   void restore_pad(Address pad);
   void publish_sites();
 
@@ -95,6 +99,7 @@ class CpuRuntime {
   Address debug_;
   // For each pad, its users' conditions; with no steps where the program can't decide one.
   std::map<Address, std::multimap<std::string, std::vector<sonde_cpu::abi::Step>>> armed_;
+  std::map<Address, std::uint64_t> awaited_;  // the flags of each; it is in `armed_` too
 };
 
 }  // namespace sonde

@@ -1,7 +1,7 @@
 """Breakpoints, conditions, steps and focus inside kernels."""
 
 import pytest
-from harness import Program, error, executable, exits, ok, stop, variables
+from harness import Program, error, executable, exits, ok, stop
 
 SOURCE = """
     struct Point { short tag; double weight; };
@@ -222,12 +222,4 @@ def test_a_stepped_thread_keeps_its_stack_while_others_start(sonde):
         ("bt", ["device mix @fill", "native main @launch"]),
         ("print i", "0"),
         ("next", at("@barrier", 0, 0)),
-    )
-
-
-def test_lanes_name_the_line_of_a_thread_that_is_behind(sonde):
-    sonde.start(MIX, "-b", "@read", "./mix").check(
-        at("@read", 0, 0),
-        ("next", at("@shuffle", 0, 0)),
-        ("lanes i", variables(**{"(0,0,0)": "0", "(1,0,0)": f"1  (at line {MIX.line('@read')})"})),
     )

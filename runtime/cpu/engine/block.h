@@ -136,6 +136,8 @@ class Block {
 
   // stops.cpp
   void obey(const Grid::Turn& turn);
+  void gather_block();
+  void gather_warp(int leader);
   void resolve_standstill();
   bool report_next_site();
   void raise(abi::Event event);

@@ -41,6 +41,14 @@ bool is_armed(std::uint64_t pad) {
                      [&](const abi::Site& site) { return site.pad == pad; });
 }
 
+bool is_awaited(std::uint64_t pad) {
+  const auto* sites = sonde_cpu_debug.sites.data();
+  return control().order == abi::Order::gather &&
+         std::any_of(sites, sites + fresh(sonde_cpu_debug.site_count), [&](const abi::Site& site) {
+           return (site.condition & abi::site_is_awaited) != 0 && (pad == 0 || site.pad == pad);
+         });
+}
+
 void record(abi::Launch& launch) {
   const std::lock_guard lock(list_mutex);
   launch.id = sonde_cpu_debug.launch_count + 1;

@@ -26,6 +26,8 @@ inline bool is_watching() {
 abi::Control control();
 void clear_order();
 bool is_armed(std::uint64_t pad);
+// Whether a warp is being gathered at this pad or, for 0, at any.
+bool is_awaited(std::uint64_t pad = 0);
 
 // Gives the launch its id.
 void record(abi::Launch& launch);

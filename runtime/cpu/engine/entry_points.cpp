@@ -10,6 +10,7 @@
 #include "engine/block.h"
 #include "engine/conditions.h"
 #include "engine/context.h"
+#include "engine/debugger.h"
 #include "engine/text.h"
 
 using sonde_cpu::Block;
@@ -49,9 +50,13 @@ bool sonde_cpu_has_xsave = has_xsave();
 
 void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
                             const sonde_cpu::abi::Site* site) {
-  const sonde_cpu::abi::Site armed = *site;
-  sonde_cpu_running->park_at_site(armed.pad, sonde_cpu::may_hold(armed, *registers, vectors),
-                                  vectors);
+  namespace abi = sonde_cpu::abi;
+  const std::uint64_t flags = site->condition & (abi::site_is_awaited | abi::site_is_shown);
+  const abi::Site armed = {site->pad, site->condition & ~flags};
+  const bool is_due =
+      (flags & abi::site_is_shown) == 0 && sonde_cpu::may_hold(armed, *registers, vectors);
+  if (!is_due && flags == 0 && sonde_cpu::debugger::is_awaited()) return;
+  sonde_cpu_running->park_at_site(armed.pad, is_due, vectors);
 }
 
 void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {

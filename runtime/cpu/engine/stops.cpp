@@ -7,10 +7,10 @@ namespace sonde_cpu {
 void Block::obey(const Grid::Turn& turn) {
   needs_turn_ = true;
   if (turn.order == abi::Order::gather) {
-    for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
-      resume(thread);
-      if (signal_.number != 0 || grid_->has_failed()) return;
-    }
+    debugger::is_awaited() ? gather_warp(turn.thread) : gather_block();
+    if (signal_.number != 0 || grid_->has_failed() ||
+        debugger::control().order != abi::Order::gather)
+      return;
     debugger::clear_order();
     return raise(
         {.kind = abi::EventKind::gathered, .thread = static_cast<std::uint32_t>(turn.thread)});
@@ -19,6 +19,34 @@ void Block::obey(const Grid::Turn& turn) {
   const bool can_go = thread >= 0 && thread < size_ && state(thread) != State::waiting &&
                       state(thread) != State::finished && !threads_[thread].defers;
   can_go ? resume(thread) : resume_next();
+}
+
+void Block::gather_block() {
+  for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
+    resume(thread);
+    if (signal_.number != 0 || grid_->has_failed()) return;
+  }
+}
+
+// Lanes give up the CPU at each warp operation, so this takes several rounds. It is bounded, since
+// a lane may be spinning until the leader goes on.
+void Block::gather_warp(int leader) {
+  constexpr int most_rounds = 512;
+  const auto is_behind = [&](int thread) {
+    if (state(thread) != State::at_site)
+      return state(thread) == State::ready || state(thread) == State::not_started;
+    return threads_[thread].reported && !debugger::is_awaited(states_[thread].site);
+  };
+  const int first = warp_of(leader) << warp_shift_;
+  bool has_moved = true;
+  for (int round = 0; round < most_rounds && std::exchange(has_moved, false); ++round) {
+    for (int thread = first; thread < size_ && warp_of(thread) == warp_of(leader); ++thread) {
+      if (thread == leader || !is_behind(thread)) continue;
+      resume(thread);
+      has_moved = true;
+      if (signal_.number != 0 || grid_->has_failed() || !debugger::is_awaited()) return;
+    }
+  }
 }
 
 void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers) {

@@ -27,7 +27,7 @@ std::optional<StopInfo> start_step(ProgramImage& image, const StepRequest& reque
   try {
     // The safepoints are found from the stacks, which the device's part may change.
     if (device.runs_on_host()) image.python.choose_safepoints();
-    image.plans.push(std::make_shared<KernelStepPlan>(device, *parts.on_device));
+    image.plans.push(std::make_shared<KernelStepPlan>(image.plans, device, *parts.on_device));
   } catch (const Error&) {
     image.plans.pop_steps();
     throw;

@@ -49,6 +49,30 @@ std::optional<std::pair<ModulePtr, Address>> current_pad(Inferior& inferior,
   return std::pair(frame.module, *(after - 1));
 }
 
+// Where lanes have come level with a thread, or have gone another way: the statements from its own
+// on, in each of its frames. Unoptimised code lies in the order in which lanes take turns on a GPU.
+// The step's first line is left out, since a loop's test lies after its body.
+std::vector<std::pair<ModulePtr, Address>> pads_ahead(const Stack& stack, Address own,
+                                                      const Frame& origin) {
+  std::vector<std::pair<ModulePtr, Address>> pads;
+  for (const StackFrame& each : stack.frames) {
+    if (each.shown.kind != FrameKind::device || !each.is_users) continue;
+    const MachineFrame& frame = stack.machine[each.machine];
+    DebugInfo* info = frame.module ? frame.module->debug_info() : nullptr;
+    if (info == nullptr) continue;
+    const Address here = frame.registers.code_address();
+    for (const Address pad :
+         frame.module->loaded(info->statements_around(frame.module->in_file(here)))) {
+      if (pad != own && pad < here) continue;
+      const std::vector<Scope>& scopes = frame.module->scopes_at(pad);
+      const bool is_origin = each.shown.function == origin.function &&
+                             std::ranges::count(scopes, origin.line, &Scope::line) > 0;
+      if (pad == own || !is_origin) pads.emplace_back(frame.module, pad);
+    }
+  }
+  return pads;
+}
+
 }  // namespace
 
 std::vector<Launch> CpuDevice::launches() {
@@ -92,12 +116,16 @@ std::vector<RunningKernel> CpuDevice::kernels() {
 // gets to see the debugger's order.
 void CpuDevice::make_way_for(const KernelThread& wanted, ThreadId host) {
   const std::optional<KernelThread> running = inferior_.cpu_runtime()->running_on(host);
-  if (!running || running == wanted) return;
+  if (running && running != wanted) park_running_thread(host);
+}
+
+bool CpuDevice::park_running_thread(ThreadId host) {
   // One that is in the runtime or in libc may hold a lock. It yields by itself before long.
   const MachineFrame innermost = inferior_.machine_frames(host, 1).front();
-  if (!innermost.module || !UserCode::glue_of(*innermost.module).empty()) return;
+  if (!innermost.module || !UserCode::glue_of(*innermost.module).empty()) return false;
   const Address slot = arch::push_return_address(inferior_.memory, innermost.registers);
   inferior_.backend->jump(host, inferior_.cpu_runtime()->yield_entry(), slot, -1);
+  return true;
 }
 
 ThreadRef CpuDevice::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
@@ -147,6 +175,7 @@ std::optional<StopInfo> CpuDevice::examine_request(const agent::Request& request
   if (request.event != agent::Event::device || inferior_.cpu_runtime() == nullptr)
     return std::nullopt;
   const CpuRuntime::Event event = inferior_.cpu_runtime()->read_event(request.address);
+  if (event.kind == CpuRuntime::EventKind::gathered && step_) return step_->stop;
   std::vector<ThreadRef> threads;
   threads.reserve(event.threads.size());
   for (const KernelThread& each : event.threads)
@@ -180,12 +209,38 @@ StepParts CpuDevice::split_step(const StepRequest& request) {
 void CpuDevice::begin_step(const StepRequest& request) {
   const KernelThread& thread = request.frame.thread.kernel.value();
   CpuRuntime& runtime = *inferior_.cpu_runtime();
+  step_.reset();
+  if (request.kind != StepKind::instruction && request.kind != StepKind::instruction_over) {
+    const Stack& stack = inferior_.stack(request.frame.thread);
+    step_ = {thread, stack.frames.at(stack.first_shown()).shown};
+  }
   runtime.follow(thread);
   make_way_for(thread, runtime.locate(thread).value().host);
 }
 
+// A step that ends in the middle of a line, as `finish` does, leaves the other lanes for the next.
+bool CpuDevice::gather_warp(const StopInfo& stop) {
+  const ThreadRef& thread = stop.stop.frame.thread;
+  if (!step_ || step_->stop || thread.kernel != step_->thread || !inferior_.agent ||
+      threads_in(step_->thread.launch.block) == 1)
+    return false;
+  CpuRuntime& runtime = *inferior_.cpu_runtime();
+  const Address own = inferior_.registers(thread.thread).general.pc() - CpuRuntime::kernel_exit(0);
+  if (!runtime.is_pad(own)) return false;
+  const auto pads = pads_ahead(inferior_.stack(thread), own, step_->origin);
+  if (pads.empty() || !park_running_thread(thread.thread)) return false;
+  runtime.await(pads, own);
+  runtime.gather(step_->thread);
+  step_->stop = stop;
+  return true;
+}
+
 void CpuDevice::end_step() {
-  if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->withdraw_order();
+  step_.reset();
+  if (CpuRuntime* runtime = inferior_.cpu_runtime()) {
+    runtime->withdraw_order();
+    runtime->stop_awaiting();
+  }
 }
 
 }  // namespace sonde

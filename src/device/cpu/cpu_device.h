@@ -30,15 +30,24 @@ class CpuDevice final : public Device {
   bool is_launching(ThreadId thread, const Location& location) override;
   StepParts split_step(const StepRequest& request) override;
   void begin_step(const StepRequest& request) override;
+  bool gather_warp(const StopInfo& stop) override;
   void end_step() override;
 
  private:
+  struct Step {
+    KernelThread thread;
+    Frame origin;
+    std::optional<StopInfo> stop;  // held back while the warp is gathered
+  };
+
+  bool park_running_thread(ThreadId host);
   void make_way_for(const KernelThread& wanted, ThreadId host);
 
   Inferior& inferior_;
   CodeRunner& runner_;
   Sites& sites_;
   NativeHits& hits_;
+  std::optional<Step> step_;  // by lines
 };
 
 }  // namespace sonde
