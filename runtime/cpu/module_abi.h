@@ -43,6 +43,16 @@ constexpr int decode_alignment(std::uint8_t byte) {
                                                       : widest_log_alignment;
 }
 
+// A 7-byte no-op follows each call of `sonde_cpu_shared_hook`, and its last four bytes are the
+// access's group. Reads with no write between them in the code are in one group.
+inline constexpr std::uint32_t write_group = 1;
+inline constexpr std::uint32_t first_read_group = 2;
+inline std::uint32_t group_of_access(std::uint64_t return_address) {
+  std::uint32_t group = 0;
+  __builtin_memcpy(&group, reinterpret_cast<const void*>(return_address + 3), sizeof group);
+  return group;
+}
+
 // An address, as its distance from this field.
 struct Relative {
   std::int32_t distance;

@@ -86,7 +86,7 @@ bool is_data(std::string_view directive) {
 
 class Annotator {
  public:
-  explicit Annotator(const AssemblyPlan& plan) : plan_(plan) {}
+  explicit Annotator(const AssemblyPlan& plan) : plan_(plan), lockstep_(plan.lockstep_lines) {}
 
   std::string run(std::string_view assembly) && {
     out_.reserve(2 * assembly.size());
@@ -163,6 +163,7 @@ class Annotator {
     const std::string name = unquote(quoted);
     if (!plan_.user_files.contains(name)) return;
     user_files_.insert(*number);
+    lockstep_.name_file(*number, name);
     if (plan_.checks)
       tables_ +=
           fmt::format("\t.section .rodata\n.Lsonde_file_{}:\n\t.string {}\n", *number, quoted);
@@ -186,6 +187,7 @@ class Annotator {
     if (std::exchange(needs_pad_, false)) out_ += pad;
     if (in_glue_ || in_inline_assembly_ || (!plan_.checks && !is_volatile_)) return;
     const Instruction instruction(line);
+    if (!is_volatile_) out_ += lockstep_.before(instruction, file_, line_);
     if (plan_.checks && instruction.is_call() && user_files_.contains(file_)) after_ = point(false);
     for (const Instruction::MemoryUse& use : instruction.memory_uses()) annotate(use);
   }
@@ -272,6 +274,7 @@ class Annotator {
   }
 
   const AssemblyPlan& plan_;
+  LockstepCalls lockstep_;
   std::string out_;
   std::string after_;       // follows the current line
   std::string after_data_;  // follows the current object

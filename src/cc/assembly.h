@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "cc/lockstep.h"
+
 namespace sonde::cc {
 
 struct AssemblyPlan {
@@ -12,6 +14,7 @@ struct AssemblyPlan {
   bool lockstep = false;  // lets other threads run before each volatile access; needs -dP
   std::set<std::string> user_files;
   std::set<std::string> variables;  // by their names in the source
+  Lines lockstep_lines;             // whose shared accesses lanes make together; needs `checks`
 };
 
 // Adds to GCC's assembly what the debugger and the runtime need.

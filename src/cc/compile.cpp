@@ -162,7 +162,8 @@ class Compilation {
                                .checks = invocation_.is_checkable(),
                                .lockstep = translation.needs_lockstep,
                                .user_files = std::move(user_files),
-                               .variables = translation.variables};
+                               .variables = translation.variables,
+                               .lockstep_lines = translation.lockstep_lines};
     // Kernels pun types freely, and two libraries may each have a kernel of the same name.
     Arguments command =
         compiler() +

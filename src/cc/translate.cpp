@@ -36,7 +36,9 @@ class Translator {
       if (tokens_.is_word(at)) translate_word(at);
       if (tokens_[at].kind == Token::Kind::directive) translate_directive(at);
       if (is_variable_shift(tokens_, at) && runs_on_device(at)) rewrite_shift(tokens_, at, edits_);
+      if (plan_.checks) note_device_line(at);
     }
+    if (!has_shared_memory_) result_.lockstep_lines.clear();
     for (const std::size_t at : inlining_switches)
       edits_.replace(at, result_.needs_call_paths ? "false" : "true");
     if (!plan_.relocatable) keep_device_names_to_file(tokens_, outline_, edits_);
@@ -47,6 +49,13 @@ class Translator {
   }
 
  private:
+  void note_device_line(std::size_t at) {
+    const auto line = tokens_[at].line;
+    const bool is_at_edge = tokens_[at - 1].line != line || tokens_[at + 1].line != line;
+    if (is_at_edge && !tokens_.file(at).is_system && is_in_users_device_code(at))
+      result_.lockstep_lines[unquote(tokens_.file(at).quoted_name)].insert(line);
+  }
+
   void translate_word(std::size_t at) {
     const std::string_view word = tokens_[at].text;
     if (word == "volatile" || word == "__volatile__") {
@@ -234,6 +243,8 @@ class Translator {
   // A host thread runs one block at a time, so the block's memory is the host thread's.
   void translate_shared(std::size_t at) {
     const auto statement = statement_around(at);
+    // The keyword itself is a system header's macro.
+    has_shared_memory_ = has_shared_memory_ || !tokens_.file(statement.second).is_system;
     const std::size_t external = find_in(statement, "extern");
     const std::size_t name = declared_name(tokens_, at);
     if (external == Tokens::none) {
@@ -303,6 +314,7 @@ class Translator {
   std::set<std::string_view> kernel_names_;
   std::set<std::pair<std::string, std::string_view>> dynamic_arrays_;
   std::vector<std::size_t> asm_statements_;
+  bool has_shared_memory_ = false;
   std::size_t kernel_end_ = 0;
   std::size_t device_lambda_end_ = 0;
   std::size_t host_branch_end_ = 0;

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "cc/lockstep.h"
 #include "cc/resources.h"
 
 namespace sonde::cc {
@@ -12,6 +13,7 @@ struct Translation {
   std::string text;                 // plain C++, with the same files and lines
   std::set<std::string> variables;  // the __shared__, __device__ and __constant__ ones
   DeviceMemory memory;
+  Lines lockstep_lines;  // the user's device code, if it is checkable and has shared memory
   // Kernels use volatile, as code does that counts on a warp's lanes moving together.
   bool needs_lockstep = false;
   // Kernels use warp operations with no mask, which find their lanes by call path.

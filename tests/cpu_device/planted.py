@@ -28,8 +28,8 @@ FINDINGS = [
         "missing_barrier",
         "@race_read",
         0,
-        24,
-        "at @race_read, and a write by thread (0,0,0) at @race_write",
+        0,
+        "at @race_read, and a write by thread (40,0,0) at @race_write",
     ),
     ("plain_sum", "@sum_plain", 0, 1, "and a write by thread (0,0,0) at @sum_atomic"),
     (

@@ -1,5 +1,7 @@
 """A warp's lanes move together: in steps, and where a kernel counts on it."""
 
+import pytest
+from device_programs import CHECKING, FOLDER, built, nvcc
 from harness import Program, executable, exits, ok, stop, variables
 
 BRANCHES = Program(
@@ -98,5 +100,30 @@ def test_a_breakpoint_that_other_lanes_come_to_is_not_lost(sonde):
         stop("@if", thread=(0, 0, 0)),
         ("next", stop("@then", thread=(0, 0, 0))),
         ("continue", stop("@else", thread=(5, 0, 0))),
+        ("continue", exits(0)),
+    )
+
+
+LOCKSTEP = built("lockstep", "-g")
+
+
+def test_races_that_a_warp_never_loses_give_a_gpus_result(sonde, tmp_path):
+    done = sonde.alone(LOCKSTEP, "./lockstep")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+    assert nvcc(FOLDER / "lockstep.cu", tmp_path / "k.cubin").returncode == 0
+
+
+@pytest.mark.parametrize("kernel", ["winner", "scan", "broadcast"])
+def test_a_check_still_names_those_races(sonde, kernel):
+    done = sonde.alone(LOCKSTEP, "./lockstep", kernel, env=CHECKING)
+    assert done.returncode != 0 and "race" in done.stderr and f"kernel {kernel}" in done.stderr
+
+
+def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
+    sonde.start(LOCKSTEP, "-b", "@add if t == 9 && d == 1", "-b", "@last", "./lockstep").check(
+        stop("@add", thread=(9, 0, 0)),
+        ("next", "@loop"),
+        ("lanes s[t]", lanes(lambda t: f"1  (at line {LOCKSTEP.line('@after')})" if t == 0 else 2)),
+        ("continue", stop("@last", thread=(31, 0, 0))),
         ("continue", exits(0)),
     )

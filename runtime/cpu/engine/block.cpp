@@ -83,7 +83,7 @@ void Block::join(Grid& grid, Grid::Lease& lease) {
   warp_shift_ = std::countr_zero(launch.warp_size);
   blockDim = {launch.block.x, launch.block.y, launch.block.z};
   gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
-  grid.kernel().allocate_shared();
+  watch_shared_memory(grid.kernel().allocate_shared());
   if (checker_) checker_->start_launch(sonde_cpu_dynamic_shared, DynamicShared::margin);
 }
 
@@ -125,7 +125,7 @@ void Block::start_bookkeeping() {
   abi::Dim3 index{};
   for (int thread = 0; thread < size_; ++thread) {
     threads_[thread].index = index;
-    threads_[thread].queued = threads_[thread].defers = false;
+    threads_[thread].queued = threads_[thread].defers = threads_[thread].was_held = false;
     start_order_[thread] = static_cast<std::uint16_t>(thread);
     if (++index.x < size.x) continue;
     index.x = 0;
@@ -256,6 +256,7 @@ inline const abi::Context* Block::enter(int thread) {
     shown.vector_registers = 0;
   }
   view_.current = thread;
+  sonde_cpu_lockstep.free_group = 0;
   sonde_cpu_running = this;
   return &shown.context;
 }
@@ -269,6 +270,7 @@ void Block::resume(int thread) {
   if (back_to_back_) return;
 
   if (state(thread) == State::finished) finish(thread);
+  if (state(thread) == State::at_site) settle_held(warp_of(thread));
 
   if (std::exchange(followed_to_site_, -1) == thread) {
     threads_[thread].reported = true;
@@ -334,6 +336,7 @@ void Block::poll() {
 
 void Block::yield_in_lockstep(const void* vector_registers) {
   count_idle_round();
+  count_spin(warp_of(view_.current));
   Thread& self = threads_[view_.current];
   self.defers = true;
   yield(vector_registers);

@@ -12,6 +12,7 @@
 #include "debug_abi.h"
 #include "engine/context.h"
 #include "engine/grid.h"
+#include "engine/lanes.h"
 #include "engine/limits.h"
 #include "engine/random.h"
 #include "engine/stacks.h"
@@ -25,8 +26,8 @@ struct Fault {
 };
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
-// block.cpp schedules, meetings.cpp has the barriers and the warp operations, stops.cpp serves the
-// debugger, and faults.cpp reports what goes wrong.
+// block.cpp schedules, meetings.cpp has the barriers and the warp operations, lockstep.cpp keeps
+// lanes together, stops.cpp serves the debugger, and faults.cpp reports what goes wrong.
 class Block {
  public:
   struct WarpRequest {
@@ -70,7 +71,9 @@ class Block {
   void poll();
   void yield(const void* vector_registers);
   void yield_in_lockstep(const void* vector_registers);
-  void park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers);
+  void hold_at_shared_access(const Registers& registers, const void* vector_registers);
+  void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
+                    const void* vector_registers);
   [[noreturn]] void fault(const Fault& fault);
 
   // From a signal handler: gives the context in which the scheduler reports the signal.
@@ -78,7 +81,7 @@ class Block {
 
  private:
   using State = abi::ThreadState;
-  enum class Wait : std::uint8_t { block, range, grid, warp, named };
+  enum class Wait : std::uint8_t { block, range, grid, warp, named, access };
 
   struct Thread {
     char* stack;
@@ -86,17 +89,21 @@ class Block {
     bool queued;
     bool defers;    // it gave up the CPU for the others' sake, and waits its turn even if followed
     bool reported;  // at a site whose event has been raised
+    bool was_held;  // at a shared access, and has not run since
     Wait wait;
     Place place;
     int range_first, range_count;
     WarpRequest request;
     std::uint64_t result;
+    const Registers* registers;  // if it is held or at a site
   };
 
   struct Warp {
     Lanes live;
-    Lanes waiting;  // for anything
+    Lanes waiting;  // at a barrier or in a warp operation
     Lanes meeting;  // in a warp operation
+    Lanes held;     // at a shared access
+    int spins;      // yields while some lane has been held
   };
 
   struct NamedBarrier {
@@ -133,6 +140,16 @@ class Block {
   void finish(int thread);
   [[nodiscard]] bool are_sites_overdue() const;
   void count_idle_round();
+
+  // lockstep.cpp
+  void watch_shared_memory(const void* module_anchor);
+  [[nodiscard]] Lanes lanes_at_sites(int warp) const;
+  [[nodiscard]] Lanes furthest_behind(int warp, Lanes lanes) const;
+  void settle_held(int warp);
+  void release_held(int warp, Lanes lanes);
+  bool release_first_held(int warp);
+  void count_spin(int warp);
+  void catch_up_with_held(int warp);
 
   // stops.cpp
   void obey(const Grid::Turn& turn);
@@ -176,6 +193,7 @@ class Block {
   Grid::Lease* lease_ = nullptr;
   int size_ = 0;
   int warp_shift_ = 0;
+  const void* module_anchor_ = nullptr;  // of the module whose shared memory is watched
 
   // A block starts by running its threads one after another on one fiber, with no bookkeeping.
   bool back_to_back_ = false;

@@ -9,6 +9,12 @@
 #define CONTEXT_R14 48
 #define CONTEXT_R15 56
 
+#define LOCKSTEP_VARIABLES 0
+#define LOCKSTEP_DYNAMIC 16
+#define LOCKSTEP_FREE_GROUP 32
+// Where an access's group is, after the call (module_abi.h).
+#define GROUP_OFFSET 3
+
 // x87, SSE, AVX and AVX-512. The image starts as FXSAVE's does.
 #define VECTOR_STATE_MASK 0xe7
 #define VECTOR_STATE_SIZE 2752
@@ -185,6 +191,43 @@ begin sonde_cpu_yield_entry
   restore_registers
   ret
 end sonde_cpu_yield_entry
+
+// Called before each access that may be to shared memory, with its address in r11.
+begin sonde_cpu_shared_hook
+  save %rax
+  lahf
+  seto %al
+  pushq %rax
+  .cfi_adjust_cfa_offset 8
+  save %rcx
+  movq sonde_cpu_lockstep@gottpoff(%rip), %rax
+  movq 24(%rsp), %rcx
+  movl GROUP_OFFSET(%rcx), %ecx
+  cmpl %fs:LOCKSTEP_FREE_GROUP(%rax), %ecx
+  je 5f
+  .irp range, LOCKSTEP_VARIABLES, LOCKSTEP_DYNAMIC
+  movq %r11, %rcx
+  subq %fs:\range(%rax), %rcx
+  cmpq %fs:\range + 8(%rax), %rcx
+  jb 6f
+  .endr
+5:
+  .cfi_remember_state
+  restore %rcx
+  restore_flags
+  restore %rax
+  ret
+6:
+  restore_state 32
+  restore %rcx
+  restore_flags
+  restore %rax
+  return_unless_in_kernel
+  save_registers
+  call_keeping_vectors sonde_cpu_park_at_shared_access
+  restore_registers
+  ret
+end sonde_cpu_shared_hook
 
 // Called before each volatile access.
 begin sonde_cpu_volatile_hook

@@ -9,6 +9,16 @@ namespace sonde_cpu {
 
 class Block;
 
+// What `sonde_cpu_shared_hook` reads to pass over an access.
+struct Lockstep {
+  struct Range {
+    std::uint64_t start, size;
+  };
+
+  Range variables, dynamic;  // this host thread's shared memory
+  std::uint32_t free_group;  // the reads for which the running thread need not wait; or 0
+};
+
 // The registers of the code that entered a hook.
 struct Registers {
   std::uint64_t flags;
@@ -22,6 +32,7 @@ extern "C" {
 
 // The block whose kernel thread is on this CPU; null in host code and in the scheduler.
 extern __thread sonde_cpu::Block* sonde_cpu_running __attribute__((tls_model("initial-exec")));
+extern __thread sonde_cpu::Lockstep sonde_cpu_lockstep __attribute__((tls_model("initial-exec")));
 
 void sonde_cpu_switch(sonde_cpu::abi::Context* save, const sonde_cpu::abi::Context* load);
 void sonde_cpu_fiber_entry();

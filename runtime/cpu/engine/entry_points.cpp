@@ -56,7 +56,7 @@ void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
   const bool is_due =
       (flags & abi::site_is_shown) == 0 && sonde_cpu::may_hold(armed, *registers, vectors);
   if (!is_due && flags == 0 && sonde_cpu::debugger::is_awaited()) return;
-  sonde_cpu_running->park_at_site(armed.pad, is_due, vectors);
+  sonde_cpu_running->park_at_site(armed.pad, is_due, *registers, vectors);
 }
 
 void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {
@@ -65,6 +65,10 @@ void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vec
 
 void sonde_cpu_park_for_lockstep(const Registers* /*registers*/, const void* vectors) {
   sonde_cpu_running->yield_in_lockstep(vectors);
+}
+
+void sonde_cpu_park_at_shared_access(const Registers* registers, const void* vectors) {
+  sonde_cpu_running->hold_at_shared_access(*registers, vectors);
 }
 
 bool sonde_cpu_on_device() noexcept {

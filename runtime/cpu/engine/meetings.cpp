@@ -10,35 +10,11 @@
 #include "engine/options.h"
 #include "engine/text.h"
 
-extern "C" const char __ehdr_start[], __etext[];  // the runtime's own code, from the linker
-
 namespace sonde_cpu {
 namespace {
 
-template <class Visit>
-void for_each_lane(Lanes lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
-}
-
 bool is_same(Place a, Place b) {
   return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
-}
-
-// The return addresses from the kernel inwards. Unoptimised code lies in source order, so the lane
-// with the least path is the one furthest behind.
-void read_path(const void* frame, const char* stack, std::vector<const char*>& path) {
-  struct Frame {
-    const Frame* caller;
-    const char* return_address;
-  };
-  const auto* end = reinterpret_cast<const Frame*>(stack + Stacks::size) - 1;
-  path.clear();
-  for (const auto* at = static_cast<const Frame*>(frame);; at = at->caller) {
-    if (at->return_address >= __ehdr_start && at->return_address < __etext) break;
-    path.push_back(at->return_address);
-    if (at->caller <= at || at->caller > end) break;
-  }
-  std::ranges::reverse(path);
 }
 
 std::uint64_t combine(WarpOperation operation, std::uint64_t a, std::uint64_t b) {
@@ -110,8 +86,9 @@ inline std::uint64_t Block::wait(Wait kind, Place place) {
   warps_[warp_of(thread)].waiting |= lane_bit(thread);
   sonde_cpu_running = nullptr;
   states_[thread].state = State::waiting;
+  const Warp& warp = warps_[warp_of(thread)];
   const bool changes_nothing =
-      kind == Wait::block && at_barrier_ < live_ && warps_[warp_of(thread)].meeting == 0;
+      kind == Wait::block && at_barrier_ < live_ && (warp.meeting | warp.held) == 0;
   if (!changes_nothing) settle(thread);
   hand_over();
   return threads_[thread].result;
@@ -150,6 +127,7 @@ void Block::settle(int thread) {
   }
   if (warps_[warp].meeting != 0 && warps_[warp].waiting == warps_[warp].live)
     settle_converged(warp);
+  settle_held(warp);
 
   if (live_ > 0 && at_barrier_ == live_) settle_block_barrier();
   if (live_ > 0 && at_grid_barrier_ == live_) {
@@ -227,21 +205,15 @@ void Block::settle_mask(int thread) {
 }
 
 void Block::settle_converged(int warp) {
-  std::vector<const char*> least;
-  std::vector<const char*> path;
-  Lanes lanes = 0;
+  const Thread* const threads = &threads_[warp << warp_shift_];
+  Lanes maskless = 0;
   for_each_lane(warps_[warp].meeting, [&](int lane) {
-    const Thread& thread = threads_[(warp << warp_shift_) + lane];
-    if (thread.request.frame == nullptr) return;
-    read_path(thread.request.frame, thread.stack, path);
-    if (lanes == 0 || path < least) {
-      least.swap(path);
-      lanes = Lanes{1} << lane;
-    } else if (path == least) {
-      lanes |= Lanes{1} << lane;
-    }
+    if (threads[lane].request.frame != nullptr) maskless |= Lanes{1} << lane;
   });
-  if (lanes != 0) complete(warp, lanes);
+  if (maskless == 0) return;
+  complete(warp, with_least_path(maskless, [&](int lane, std::vector<const char*>& path) {
+             read_path(threads[lane].request.frame, threads[lane].stack, path);
+           }));
 }
 
 void Block::complete(int warp, Lanes lanes) {

@@ -16,15 +16,31 @@ void Block::obey(const Grid::Turn& turn) {
         {.kind = abi::EventKind::gathered, .thread = static_cast<std::uint32_t>(turn.thread)});
   }
   const int thread = turn.thread;
-  const bool can_go = thread >= 0 && thread < size_ && state(thread) != State::waiting &&
-                      state(thread) != State::finished && !threads_[thread].defers;
+  if (thread < 0 || thread >= size_) return resume_next();
+  if ((warps_[warp_of(thread)].held & lane_bit(thread)) != 0)
+    return catch_up_with_held(warp_of(thread));
+  const bool can_go = state(thread) != State::waiting && state(thread) != State::finished &&
+                      !threads_[thread].defers;
   can_go ? resume(thread) : resume_next();
 }
 
 void Block::gather_block() {
+  std::vector<int> started;
   for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
+    started.push_back(thread);
     resume(thread);
     if (signal_.number != 0 || grid_->has_failed()) return;
+  }
+  // They go on past their shared accesses, also where a lane that was there before them stays.
+  for (bool has_moved = true; std::exchange(has_moved, false);) {
+    for (const int thread : started) {
+      if (state(thread) != State::ready || !threads_[thread].was_held) continue;
+      resume(thread);
+      has_moved = true;
+      if (signal_.number != 0 || grid_->has_failed()) return;
+    }
+    for (auto thread = started.begin(); !has_moved && thread != started.end(); ++thread)
+      has_moved = release_first_held(warp_of(*thread));
   }
 }
 
@@ -46,16 +62,19 @@ void Block::gather_warp(int leader) {
       has_moved = true;
       if (signal_.number != 0 || grid_->has_failed() || !debugger::is_awaited()) return;
     }
+    has_moved = has_moved || release_first_held(warp_of(leader));
   }
 }
 
-void Block::park_at_site(std::uint64_t pad, bool is_due, const void* vector_registers) {
+void Block::park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
+                         const void* vector_registers) {
   const bool is_followed = debugger::control().order == abi::Order::follow;
   if (is_followed && !is_due) return;
   leave_back_to_back();
   const int thread = view_.current;
   states_[thread].site = pad;
   states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  threads_[thread].registers = &registers;
   threads_[thread].reported = !is_due;
   ++at_sites_;
   if (is_followed) followed_to_site_ = thread;

@@ -1,0 +1,94 @@
+// Races on shared memory that a GPU's debug build never loses, since lanes move together.
+#include "expect.h"
+
+// The next round's write has no barrier before it, as in furthest point sampling.
+__global__ void winner(int* out) {
+  __shared__ int s[128];
+  int t = threadIdx.x;
+  for (int round = 0; round < 3; ++round) {
+    s[t] = round + 1;
+    __syncthreads();
+    out[blockIdx.x * 128 + t] += s[0];
+  }
+}
+
+__global__ void scan(int* out) {
+  __shared__ int s[32];
+  int t = threadIdx.x;
+  s[t] = 1;
+  for (int d = 1; d < 32; d *= 2) {  // @loop
+    if (t >= d) {
+      s[t] += s[t - d];  // @add
+    }
+  }
+  out[t] = s[t];  // @after
+}
+
+__device__ void put(int* to, int value) {
+  *to = value;
+}
+
+// Lanes wait for a branch of any length, whichever lane takes it.
+__global__ void broadcast(int* out) {
+  extern __shared__ int words[];
+  int t = threadIdx.x;
+  if (t == 0) {
+    for (int i = 0; i < 4; ++i) put(&words[i], i + 1);
+  }
+  int x = words[3];
+  if (t == 31) {
+    words[4] = 10 * x;  // @last
+  }
+  out[t] = x + words[4];
+}
+
+// The lanes that spin must not keep the one that they wait for from its write.
+__global__ void handoff(int* out) {
+  __shared__ int value, flag;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 5) {
+    value = 7;
+    __threadfence_block();
+    atomicExch(&flag, 1);
+  }
+  while (atomicAdd(&flag, 0) == 0) {
+  }
+  out[threadIdx.x] = value;
+}
+
+void run_winner() {
+  int* out = managed<int>(256);
+  winner<<<2, 128>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 256; ++t) EXPECT(out[t] == 6);
+}
+
+void run_scan() {
+  int* out = managed<int>(32);
+  scan<<<1, 32>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 32; ++t) EXPECT(out[t] == t + 1);
+}
+
+void run_broadcast() {
+  int* out = managed<int>(32);
+  broadcast<<<1, 32, 5 * sizeof(int)>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 32; ++t) EXPECT(out[t] == 44);
+}
+
+void run_handoff() {
+  int* out = managed<int>(32);
+  handoff<<<1, 32>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 32; ++t) EXPECT(out[t] == 7);
+}
+
+int main(int count, char** arguments) {
+  return run_cases(count, arguments,
+                   {{"winner", run_winner},
+                    {"scan", run_scan},
+                    {"broadcast", run_broadcast},
+                    {"handoff", run_handoff}});
+}
