@@ -56,7 +56,8 @@ foreach(folder
     src/inferior src/inspect src/hangs src/breakpoints src/device src/agent_link src/control
     src/session src/config src/cc src/build src/join
     src/frontends/commands src/frontends/dap src/frontends/mcp src/frontends/cli
-    runtime/agent runtime/build runtime/launches runtime/cpu runtime/torch tests)
+    runtime/agent runtime/build runtime/launches runtime/cpu runtime/torch
+    runtime/python_kernels tests)
   add_subdirectory(${folder})
 endforeach()
 

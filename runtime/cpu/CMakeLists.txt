@@ -1,5 +1,6 @@
 # lib/sonde/libsonde_cpu.so, and beside it lib/sonde/cpu, a folder laid out like the CUDA toolkit.
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp check/*.cpp engine/*.cpp engine/*.S libraries/*.cpp ptx/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS
+  api/*.cpp check/*.cpp driver/*.cpp engine/*.cpp engine/*.S libraries/*.cpp ptx/*.cpp)
 add_library(sonde_cpu_runtime SHARED ${sources})
 # With no soname, a program linked against the toolkit's lib64 finds the runtime by its full path.
 set_target_properties(sonde_cpu_runtime PROPERTIES
@@ -35,7 +36,8 @@ endforeach()
 include(aliases.cmake)
 
 # Each library that a build may ask for is a linker script that names the runtime.
-foreach(library libcublas.so libcublasLt.so libcurand.so libcudart.so libcudart_static.a libcudadevrt.a libcuda.so libamdhip64.so)
+foreach(library libcublas.so libcublasLt.so libcurand.so libcudart.so libcudart_static.a libcudadevrt.a libcuda.so
+    libnvrtc.so libamdhip64.so)
   file(CONFIGURE OUTPUT ${home}/lib64/${library} CONTENT "INPUT(AS_NEEDED(../../libsonde_cpu.so))\n")
 endforeach()
 file(CREATE_LINK lib64 ${home}/lib SYMBOLIC)

@@ -76,7 +76,7 @@ sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
 sonde_header_aliases(sonde_cpu/absent.h
   channel_descriptor.h cublas.h cuda_gl_interop.h cuda_texture_types.h
   cudnn.h cufft.h cufftXt.h curand.h cusolverDn.h cusolverSp.h cusparse.h
-  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h nvrtc.h surface_functions.h
+  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h surface_functions.h
   surface_types.h texture_fetch_functions.h texture_types.h
   hip/hiprtc.h hip/hip_texture_types.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
   hiprand/hiprand_kernel.h hipsolver/hipsolver.h hipsparse/hipsparse.h miopen/miopen.h rccl/rccl.h

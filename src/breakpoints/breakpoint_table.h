@@ -14,6 +14,8 @@ namespace sonde {
 // What the user asked for, in all processes.
 class BreakpointTable {
  public:
+  // On the CPU device, a line of a Python file may be a kernel's.
+  bool binds_in_strings = false;
   // Called when one binds, moves or comes unbound.
   std::function<void(BreakpointId)> on_change;
   // Called by `retire`.

@@ -9,6 +9,7 @@
 #include "base/source_paths.h"
 #include "base/text.h"
 #include "breakpoints/exceptions.h"
+#include "breakpoints/kernel_strings.h"
 #include "runtime/agent/paths.h"
 #include "target/names.h"
 
@@ -34,6 +35,8 @@ NativeMatches find_line(const Location& location, Module& module) {
   };
   for (const LineMatch& match :
        module.debug_info()->find_line(base_name(location.file), wanted, location.line)) {
+    if (is_python_line(location) && !may_move_in_string(match.file, location.line, match.line))
+      continue;
     if (match.line == 0) {
       matches.problem =
           fmt::format("{} has no code at or after line {}.", match.file, location.line);
@@ -124,6 +127,7 @@ NativeMatches find_in_module(const Location& location, Module& module, const Use
     }
     return matches;
   }
+  if (is_python_line(location) && !is_compiled_at_run_time(module)) return {};
   if (location.kind == Location::Kind::line) return find_line(location, module);
   if (location.kind == Location::Kind::function) {
     const bool installed = contains(module.path(), "-packages/") &&

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "breakpoints/hipified.h"
 #include "breakpoints/kernel_sites.h"
+#include "breakpoints/kernel_strings.h"
 #include "stack/kernel_stubs.h"
 
 namespace sonde {
@@ -19,7 +20,7 @@ void Sites::search(const Breakpoint& breakpoint, const ModulePtr& module) {
     return;
   }
   bind(breakpoint, location, module);
-  if (!inferior_.user_code.may_be_users(*module)) return;
+  if (!inferior_.user_code.may_be_users(*module) || is_python_line(location)) return;
   for (const Location& copy : hipified_copies(location, *module)) bind(breakpoint, copy, module);
 }
 
@@ -48,7 +49,8 @@ bool Sites::resolve() {
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
     const Location& location = each.request.location;
     // Cython's functions have dotted names.
-    const bool may_bind = may_be_native(location) || location.kind == Location::Kind::function;
+    const bool may_bind = may_be_native(location) || location.kind == Location::Kind::function ||
+                          (table_.binds_in_strings && is_python_line(location));
     return !may_bind || !location.holds_in(inferior_.rank_mark.rank);
   });
   if (breakpoints.empty() && bound_.empty()) return false;
@@ -71,7 +73,8 @@ bool Sites::resolve() {
     const bool in_environment = contains(module->path(), "-packages/") ||
                                 contains(module->path(), "/envs/") ||
                                 contains(module->path(), "conda");
-    if (inferior_.user_code.may_be_users(*module) && !in_environment && module->file() != nullptr &&
+    if (inferior_.user_code.may_be_users(*module) && !in_environment &&
+        !is_compiled_at_run_time(*module) && module->file() != nullptr &&
         !module->file()->has_debug_info()) {
       table_.note_library_without_debug_info(module->path());
     }

@@ -65,6 +65,10 @@ class Compilation {
       user_files.merge(user_files_of(device));
       text = merge_passes(text, device);
     }
+    finish(text, std::move(user_files));
+  }
+
+  void finish(const std::string& text, std::set<std::string> user_files) {
     generate(translate(text, {invocation_.debug_information, invocation_.is_checkable(),
                               invocation_.relocatable, fuses() && is_optimised()}),
              std::move(user_files));
@@ -228,6 +232,11 @@ class Compilation {
 void compile(const Invocation& invocation, Toolchain& tools, const Input& source,
              const std::string& output) {
   Compilation(invocation, tools, source, output).run();
+}
+
+void compile_preprocessed(const Invocation& invocation, Toolchain& tools, const Input& source,
+                          const std::string& text, const std::string& output) {
+  Compilation(invocation, tools, source, output).finish(text, user_files_of(text));
 }
 
 }  // namespace sonde::cc

@@ -12,4 +12,8 @@ namespace sonde::cc {
 void compile(const Invocation& invocation, Toolchain& tools, const Input& source,
              const std::string& output);
 
+// The same, for the text that the preprocessor made of `source`.
+void compile_preprocessed(const Invocation& invocation, Toolchain& tools, const Input& source,
+                          const std::string& text, const std::string& output);
+
 }  // namespace sonde::cc

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "cc/compile.h"
 #include "cc/invocation.h"
+#include "cc/module.h"
 #include "cc/refusals.h"
 #include "cc/tokens.h"
 #include "cc/toolchain.h"
@@ -26,6 +28,7 @@ It takes their flags, and hands those that it does not know to g++.
   -g -G                 Build for stepping and for --check. -G turns optimisation off.
   -lineinfo             Optimise, and keep lines and variables.
   -c, -shared, -o FILE  Make an object or a shared library, and name it.
+  -cubin, -ptx          Make a module for the CPU device's driver API. No GPU can load it.
   --offload-arch=ARCH   HIP. Wavefronts have 64 lanes, or 32 from gfx1010 on.
   --home                Print a folder that is laid out like the toolkit, for build systems.
 
@@ -136,6 +139,16 @@ void link(const Invocation& invocation, Toolchain& tools) {
   if (invocation.run_afterwards) tools.run({absolute_path(output, current_folder())});
 }
 
+void write_module(const Invocation& invocation, const std::string& image) {
+  if (invocation.output == "-") return fmt::print("{}", image);
+  const std::string_view name =
+      base_name(std::ranges::find_if(invocation.inputs, &Input::is_file)->text);
+  const std::string path = output_path(
+      invocation, fmt::format("{}.{}", name.substr(0, name.rfind('.')), invocation.module_suffix));
+  if (!invocation.dry_run && !(std::ofstream(path) << image << std::flush))
+    throw system_error("cannot write " + path);
+}
+
 void build(const Invocation& invocation) {
   if (invocation.verbose) describe_toolkit(invocation);
   check_inputs(invocation);
@@ -143,6 +156,8 @@ void build(const Invocation& invocation) {
   switch (invocation.goal) {
     case Goal::link:
       return link(invocation, tools);
+    case Goal::module:
+      return write_module(invocation, build_module(invocation, tools));
     case Goal::archive:
       return tools.run(Arguments{"ar", "rcs", output_path(invocation, "a.a")} +
                        compile_for_linking(invocation, tools));

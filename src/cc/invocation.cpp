@@ -43,6 +43,7 @@ class Parser {
   explicit Parser(const Arguments& arguments) : pending_(arguments.begin(), arguments.end()) {}
 
   Invocation run() && {
+    result_.words.assign(pending_.begin(), pending_.end());
     while (!pending_.empty()) {
       word_ = pending_.front();
       pending_.pop_front();
@@ -86,6 +87,7 @@ class Parser {
 
   void read_next(const Arguments& words) {
     pending_.insert(pending_.begin(), words.begin(), words.end());
+    result_.words.insert(result_.words.end(), words.begin(), words.end());
   }
 
   void read_option_file(const std::string& path) {
@@ -100,8 +102,11 @@ class Parser {
   }
 
   bool read_goal() {
-    if (is({"-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "--genco", "-optix-ir",
-            "--optix-ir", "--cuda-device-only", "--offload-device-only"})) {
+    if (is({"-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin"})) {
+      result_.module_suffix = word_.substr(word_.rfind('-') + 1);
+      return true;
+    }
+    if (is({"--genco", "-optix-ir", "--optix-ir", "--cuda-device-only", "--offload-device-only"})) {
       throw Error(ErrorCode::usage,
                   fmt::format("{} asks for GPU code, which the CPU device has none of", word_),
                   "Build an object, a library or a program.");
@@ -307,6 +312,7 @@ class Parser {
   }
 
   void settle() {
+    if (!result_.module_suffix.empty()) result_.goal = Goal::module;
     if (lists_dependencies_) result_.goal = Goal::dependencies;
     result_.debug_information = has_host_debug_ || has_line_info_ || result_.device_debug;
     // Both vendors optimise kernels unless told otherwise.

@@ -11,6 +11,7 @@ namespace sonde::cc {
 enum class Goal : std::uint8_t {
   link,
   archive,
+  module,
   device_link,
   compile,
   assembly,
@@ -36,6 +37,8 @@ struct Invocation {
   std::string output;
   std::string output_folder;
   std::string host_compiler;
+  std::string module_suffix;  // "cubin", "ptx" or "fatbin", if a module is asked for
+  Arguments words;            // all that was read, from variables and options files too
 
   Arguments preprocessor_flags;
   Arguments dependency_flags;  // -MD and its kin

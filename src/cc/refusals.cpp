@@ -20,7 +20,7 @@ struct Family {
 };
 
 constexpr std::string_view binary_libraries =
-    "cublas cufft curand cusparse cusolver cudnn cutensor nccl npp nvjpeg nvrtc nvml hipblas "
+    "cublas cufft curand cusparse cusolver cudnn cutensor nccl npp nvjpeg nvml hipblas "
     "hipfft hiprand hipsparse hipsolver hiprtc rocblas rocfft rocrand rocsparse rocsolver miopen "
     "MIOpen rccl";
 
@@ -44,9 +44,10 @@ constexpr std::array families = {
     Family{"graphs and graphics interoperation",
            "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "
            "hipStreamEndCapture"},
-    Family{"the driver API and GPU code objects",
-           "CUresult CUdevice CUcontext CUmodule CUfunction cuInit cuDevice cuCtx cuModule cuMem "
-           "cuLaunch hipModule hipFunction_t"},
+    Family{"HIP's code objects", "hipModule hipFunction_t"},
+    Family{"the driver's virtual memory, textures, graphs and sharing between processes",
+           "cuMemAddress cuMemCreate cuMemMap cuMemUnmap cuMemSetAccess cuMemRelease CUmemAlloc "
+           "cuTex cuSurf cuArray CUtexObject cuTensorMap CUtensorMap cuGraph CUgraph cuIpc CUipc"},
     Family{"this part of cuBLAS or cuRAND", "cublas CUBLAS curand CURAND_"},
     Family{"the vendors' binary libraries", binary_libraries},
     Family{"the vendors' binary libraries", "CUFFT_ CUSPARSE_ CUDNN_ NCCL_ HIPBLAS_"},

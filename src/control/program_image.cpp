@@ -2,6 +2,7 @@
 
 #include "control/plans/kernel_step_plan.h"
 #include "device/cpu/cpu_device.h"
+#include "device/simulator/simulator_device.h"
 
 namespace sonde {
 
@@ -10,7 +11,8 @@ ProgramImage::ProgramImage(SessionState& session, std::unique_ptr<Inferior> owne
     : session(session),
       owned_inferior(std::move(owned)),
       runner(*this, state),
-      devices(std::make_unique<CpuDevice>(inferior, runner, sites, hits)) {
+      devices(std::make_unique<CpuDevice>(inferior, runner, sites, hits),
+              std::make_unique<SimulatorDevice>(inferior, queries)) {
   // The first configuration is the one that the agent starts with.
   python.is_behind();
 }

@@ -144,9 +144,10 @@ void prepare_to_show(ProgramImage& image, StopInfo& info) {
   image.inferior.forget_stop();
   image.queries.allowed = is_on_host && !info.is_fatal();
   if (is_on_host) choose_frame(image, info);
+  const ThreadRef thread = stop.frame.thread;
   for (Device* device : image.devices.all()) device->annotate(stop);
   if (is_on_host && stop.reason == StopReason::breakpoint && stop.description.empty())
-    stop.description = image.queries.forward_line(stop.frame.thread);
+    stop.description = image.queries.forward_line(thread);
 }
 
 }  // namespace sonde

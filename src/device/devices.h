@@ -8,20 +8,24 @@
 
 namespace sonde {
 
-// The devices of one process: the CPU device always, and a GPU while its vendor's gdb is attached.
+// The devices of one process: the CPU device and the simulators always, and a GPU while its
+// vendor's gdb is attached.
 class Devices {
  public:
-  explicit Devices(std::unique_ptr<Device> cpu) : cpu_(std::move(cpu)) {}
+  Devices(std::unique_ptr<Device> cpu, std::unique_ptr<Device> simulator)
+      : cpu_(std::move(cpu)), simulator_(std::move(simulator)) {}
 
   void set_gpu(std::unique_ptr<Device> gpu) { gpu_ = std::move(gpu); }
   [[nodiscard]] std::vector<Device*> all() const {
-    return gpu_ ? std::vector{gpu_.get(), cpu_.get()} : std::vector{cpu_.get()};
+    return gpu_ ? std::vector{gpu_.get(), cpu_.get(), simulator_.get()}
+                : std::vector{cpu_.get(), simulator_.get()};
   }
   // A host thread counts as the CPU device's, since it may be running a kernel thread.
   [[nodiscard]] Device& of(const ThreadRef& thread) const;
 
  private:
   std::unique_ptr<Device> cpu_;
+  std::unique_ptr<Device> simulator_;
   std::unique_ptr<Device> gpu_;
 };
 

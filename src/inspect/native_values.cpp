@@ -87,6 +87,8 @@ NativeValues::NativeValues(Inferior& inferior)
              [&inferior] { return inferior.gpu_memory; },
              [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
   scene_.is_reserved = [&inferior](Address address, bool said_to_be_on_device) {
+    // Under --check the CPU device forbids its pages too, but they hold the data.
+    if (inferior.cpu_runtime() != nullptr && inferior.gpu_memory == nullptr) return false;
     // A core doesn't say which pages were forbidden.
     return inferior.core ? said_to_be_on_device && inferior.cpu_runtime() == nullptr
                          : is_forbidden(inferior.id, address);

@@ -50,6 +50,7 @@ class LocalSession final : public Session {
     require_live();
     if (tree_->root() != 0 && !tree_->root_lives()) start_over();
     choose_user_code(program);
+    state_.table.binds_in_strings = program.device == "cpu";
     state_.entry_pending = program.stop_on_entry;
     if (!program.folder.empty()) set_workspace(program.folder);
     strict_conditions_ = program.strict_conditions;
@@ -175,9 +176,10 @@ class LocalSession final : public Session {
   }
   std::vector<Task> tasks(const ThreadRef& thread) override {
     require_live();
+    const ThreadRef plain = {thread.process, thread.thread};
     const bool is_on_host = device_of(thread).runs_on_host();
     return stopped(thread.process)
-        .queries.tasks(is_on_host ? thread : ThreadRef{thread.process, thread.thread});
+        .queries.tasks(is_on_host ? on_host({thread}).value().thread : plain);
   }
   std::string source(const FrameRef& frame) override {
     const std::optional<FrameRef> host = on_host(frame);

@@ -62,13 +62,40 @@ std::optional<Phrase> phrase_in(const std::string& text, std::string_view lead,
   return Phrase{start, end, text.substr(start + lead.size(), end - start - lead.size())};
 }
 
+// Puts the array's element in place of the bytes of the access, as far as `end`.
+void name_element(std::string& text, std::size_t end, const std::string& name,
+                  const Elements& elements) {
+  const auto access = phrase_in(text, " of ", text.find(':'));
+  const auto offset = phrase_in(text, " at offset ");
+  if (!access || !offset) return;
+  const auto step = static_cast<std::int64_t>(elements.size);
+  const std::int64_t bytes = parse_integer(offset->word).value_or(0);
+  text.replace(access->start, end - access->start,
+               fmt::format(" of element {} of `{}` ({}, shape [{}])",
+                           (bytes < 0 ? bytes - step + 1 : bytes) / step, name, elements.type,
+                           fmt::join(elements.shape, ", ")));
+}
+
+// "... of the allocation of 40 bytes at 0x70" may be all of an array in Python, such as CuPy's.
+void name_allocation(Session& session, Stop& stop, const Phrase& size) {
+  std::string& text = stop.description;
+  const std::size_t at = text.find("0x", size.end);
+  if (at == std::string::npos) return;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789abcdefx", at), text.size());
+  const std::string address = text.substr(at, end - at);
+  const ThreadRef& thread = stop.frame.thread;
+  const auto found = array_at(session, thread, parse_hex(address).value_or(0),
+                              parse_integer(size.word).value_or(0));
+  if (!found) return;
+  const std::string name = variable_for(session, thread, address);
+  name_element(text, end, name.empty() ? found->name : name, found->elements);
+}
+
 // The runtime knows no type: "write of 4 bytes at offset 40 of the NumPy array at 0x70 (40 bytes)".
 void name_array(Session& session, Stop& stop, const Phrase& array) {
   std::string& text = stop.description;
-  const auto access = phrase_in(text, " of ", text.find(':'));
-  const auto offset = phrase_in(text, " at offset ");
   const auto size = phrase_in(text, " (", array.end);
-  if (!access || !offset || !size) return;
+  if (!size) return;
   const ThreadRef& thread = stop.frame.thread;
   const auto found = array_at(session, thread, parse_hex(array.word).value_or(0),
                               parse_integer(size->word).value_or(0));
@@ -78,14 +105,8 @@ void name_array(Session& session, Stop& stop, const Phrase& array) {
       text.replace(array.start, array.end - array.start, fmt::format("the NumPy array `{}`", name));
     return;
   }
-  const Elements& elements = found->elements;
-  const auto step = static_cast<std::int64_t>(elements.size);
-  const std::int64_t bytes = parse_integer(offset->word).value_or(0);
-  text.replace(
-      access->start, text.find(')', size->end) + 1 - access->start,
-      fmt::format(" of element {} of `{}` ({}, shape [{}])",
-                  (bytes < 0 ? bytes - step + 1 : bytes) / step, name.empty() ? found->name : name,
-                  elements.type, fmt::join(elements.shape, ", ")));
+  name_element(text, text.find(')', size->end) + 1, name.empty() ? found->name : name,
+               found->elements);
 }
 
 }  // namespace
@@ -99,6 +120,8 @@ void name_tensor(Session& session, Stop& stop) {
         stop.description.replace(tensor->start, tensor->end - tensor->start, "`" + name + "`");
     } else if (const auto array = phrase_in(stop.description, "the NumPy array at ")) {
       name_array(session, stop, *array);
+    } else if (const auto size = phrase_in(stop.description, "the allocation of ")) {
+      name_allocation(session, stop, *size);
     }
   } catch (const Error& error) {
     // The address will do.

@@ -10,6 +10,7 @@
 #include "base/source_paths.h"
 #include "base/text.h"
 #include "runtime/agent/paths.h"
+#include "runtime/cpu/module_image.h"
 #include "stack/kernel_stubs.h"
 
 namespace sonde {
@@ -53,6 +54,14 @@ constexpr auto glue_libraries = std::to_array<Owner>({
     {"_greenlet.", "greenlet"},
 });
 
+// By a part of the library's path.
+constexpr auto glue_packages = std::to_array<Owner>({
+    {"-packages/cupy/", "CuPy"},
+    {"-packages/cupy_backends/", "CuPy"},
+    {"-packages/pycuda/", "PyCUDA"},
+    {"-packages/cuda/bindings/", "cuda-python"},
+});
+
 // By a part of the source's path.
 constexpr auto glue_sources = std::to_array<Owner>({
     {"/lib/sonde/", "the CPU device"},
@@ -75,6 +84,15 @@ constexpr auto glue_sources = std::to_array<Owner>({
     {"/pyo3-", "PyO3"},
     {"/rustc/", "the Rust library"},
     {"/rustc-", "the Rust library"},
+});
+
+// By a part of a Python file's path.
+constexpr auto python_glue = std::to_array<Owner>({
+    {"/site-packages/sonde_kernels/", "the CPU device"},
+    {"/triton/runtime/interpreter.py", "Triton"},
+    {"/triton/runtime/jit.py", "Triton"},
+    {"/triton/language/", "Triton"},
+    {"/numba/cuda/simulator/", "Numba"},
 });
 
 // By text near the top of the source.
@@ -119,6 +137,9 @@ std::string_view UserCode::glue_of(const Module& module) {
   const std::string_view name = base_name(module.path());
   const std::string_view owner =
       owner_in(glue_libraries, [&](std::string_view start) { return name.starts_with(start); });
+  const auto is_part = [&](std::string_view part) { return contains(module.path(), part); };
+  if (const std::string_view package = owner_in(glue_packages, is_part); !package.empty())
+    return package;
   const bool is_interpreters = name == "python" || contains(module.path(), "/lib-dynload/");
   return owner.empty() && is_interpreters ? "CPython" : owner;
 }
@@ -169,6 +190,8 @@ std::string_view UserCode::glue_of(const Module& module, const Scope& scope) {
 }
 
 std::string_view UserCode::glue_of_python(const std::string& path) {
+  const auto is_part = [&](std::string_view part) { return contains(path, part); };
+  if (const std::string_view owner = owner_in(python_glue, is_part); !owner.empty()) return owner;
   return agent::is_python_glue(path) ? "CPython" : source(path).glue == "SWIG" ? "SWIG" : "";
 }
 
@@ -202,7 +225,8 @@ std::vector<Address> UserCode::entries_without_lines(Module& module) const {
   const bool in_environment = is_regular_file(folder + "/../conda-meta/history");
   if (!glue_of(module).empty() || is_installed(module.path()) || in_environment ||
       module.file() == nullptr || module.file()->has_debug_info() ||
-      excused_.contains(module.path())) {
+      excused_.contains(module.path()) ||
+      contains(module.path(), sonde_cpu::module_image::cache_name)) {
     return {};
   }
   std::vector<Address> entries;
@@ -220,6 +244,8 @@ static time_t time_of_build(const struct stat& library) {
 }
 
 std::string UserCode::warn_if_stale(const Frame& frame) {
+  // A module that is compiled at run time is found in the cache by its source.
+  if (contains(frame.library, sonde_cpu::module_image::cache_name)) return {};
   struct stat source {};
   struct stat built {};
   if (stat(frame.file.c_str(), &source) != 0 || stat(frame.library.c_str(), &built) != 0 ||

@@ -50,6 +50,7 @@ std::span<const Formatter> sequence_formatters();
 std::span<const Formatter> linked_formatters();
 std::span<const Formatter> holder_formatters();
 std::span<const Formatter> torch_formatters();
+std::span<const Formatter> cupy_formatters();
 std::span<const Formatter> eigen_formatters();
 std::span<const Formatter> python_formatters();
 

@@ -8,11 +8,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "values/arrays/cupy.h"
 #include "values/arrays/dlpack.h"
 #include "values/arrays/numpy.h"
 #include "values/arrays/slice.h"
 #include "values/arrays/torch.h"
 #include "values/bound.h"
+#include "values/simulated_arrays.h"
 
 namespace sonde::values {
 namespace {
@@ -143,7 +145,8 @@ std::optional<Array> python_array(const Memory& memory, Address object) {
     const std::string_view family =
         ancestor(memory, object, *header,
                  {"MaskedArray", "memoryview", "PyCapsule", "numpy.ndarray", "torch._C.TensorBase",
-                  "torch._C._TensorBase"});
+                  "torch._C._TensorBase", "cupy._core.core._ndarray_base"});
+    if (family.starts_with("cupy")) return read_cupy_array(memory, object, *header);
     if (family == "numpy.ndarray") return read_numpy_array(memory, object, *header);
     const Address fields = object + *header;
     constexpr Address flags_in_memoryview = 24;
@@ -165,6 +168,12 @@ std::optional<Array> python_array(const Memory& memory, Address object) {
 Shown show(const Scene& scene, const cpython::PythonValue& value, const std::string& expression) {
   if (const auto array = value.exact ? std::nullopt : python_array(scene.memory, value.object)) {
     Shown shown = show(scene, *array, expression);
+    shown.type = value.type;
+    return shown;
+  }
+  if (const auto array = simulated_array(scene, value)) {
+    Shown shown = show(scene, *array, expression);
+    if (array->shape.empty()) shown.text = elements_text(scene, *array);
     shown.type = value.type;
     return shown;
   }

@@ -211,10 +211,28 @@ def quick_form(code, condition):
     is_plain = not nested_in(test) and b":=" not in condition
     if not (code.co_flags & IS_FUNCTION and is_plain) or set(others) & set(test.co_names):
         return None
+    if {"threadIdx", "blockIdx", "blockDim", "gridDim"} & set(test.co_names):
+        return None
     used = [(name, slot) for slot, name in enumerate(code.co_varnames) if name in test.co_names]
     return (test,) + tuple(part for pair in used for part in pair)
 
 
+def as_kernel_thread(function):
+    # type: (Any) -> Any
+    """In Triton's and Numba's simulators, an expression sees its frame's block and thread."""
+
+    def call(frame, *arguments):
+        # type: (FrameType, Any) -> Any
+        seen_from = getattr(sys.modules.get("sonde_kernels.simulators"), "seen_from", None)
+        if seen_from is None:
+            return function(frame, *arguments)
+        with seen_from(frame):
+            return function(frame, *arguments)
+
+    return call
+
+
+@as_kernel_thread
 def test_breakpoint(frame, condition, message):
     # type: (FrameType, bytes, bytes) -> tuple[bytes, bytes] | None
     """None if the condition is false; else the message, and any error."""
@@ -260,6 +278,7 @@ def evaluate_in_scope(frame, source):
         return True, encoded(described(error)), b"", None
 
 
+@as_kernel_thread
 def evaluate(frame, source):
     # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
     marks = (b"$", b"await", b"async", b"print", b"write")

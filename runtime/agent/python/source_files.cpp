@@ -114,6 +114,18 @@ Binding bind_line(SourceFile& file, const Outline& outline, const PythonBreakpoi
   return binding;
 }
 
+// Under --device cpu, such a line binds in the kernel once that is compiled.
+bool is_in_kernel_string(const SourceFile& file, const PythonBreakpoint& breakpoint) {
+  Object* modules = api.PySys_GetObject("modules");
+  if (modules == nullptr || api.PyDict_GetItemString(modules, "sonde_kernels") == nullptr ||
+      !breakpoint.function.empty() || !lies_in(breakpoint, file.path))
+    return false;
+  const Ref answer =
+      call_helper("call_part", api.Py_BuildValue("(ssNi)", "kernel_strings", "is_in_kernel",
+                                                 new_bytes(file.path), breakpoint.line));
+  return answer && api.PyObject_IsTrue(answer.get()) == 1;
+}
+
 std::string problem_in(const PythonBreakpoint& breakpoint) {
   if (breakpoint.condition.empty() && breakpoint.log_message.empty()) return {};
   const Ref problem =
@@ -137,6 +149,12 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
   };
   Request request{.event = Event::bound};
   for (const PythonBreakpoint& breakpoint : config->breakpoints) {
+    if (is_in_kernel_string(*file, breakpoint)) {
+      request.bindings.push_back(
+          {.breakpoint = breakpoint.id,
+           .problem = "That line is inside a string, and no kernel has been compiled from it."});
+      continue;
+    }
     const std::size_t before = request.bindings.size();
     if (breakpoint.function.empty()) {
       if (lies_in(breakpoint, file->path)) {

@@ -201,9 +201,13 @@ typedef enum cudaStreamCaptureStatus {
 typedef enum cudaDeviceAttr { SONDE_CPU_DEVICE_ATTRIBUTES(SONDE_CPU_ATTRIBUTE) } cudaDeviceAttr;
 #undef SONDE_CPU_ATTRIBUTE
 
-typedef struct CUuuid_st {
+#ifndef CU_UUID_HAS_BEEN_DEFINED
+#define CU_UUID_HAS_BEEN_DEFINED
+struct CUuuid_st {
   char bytes[16];
-} cudaUUID_t;
+};
+#endif
+typedef struct CUuuid_st cudaUUID_t;
 
 // The union of what CUDA and HIP report. Programs hold it by value, so new fields take their room
 // from `reserved`.

@@ -24,7 +24,9 @@ ThreadRef current_kernel_thread(CommandContext& context) {
   if (stop != nullptr && stop->frame.thread.kernel) return stop->frame.thread;
   for (const RunningKernel& kernel : context.session().kernels(selected.process)) {
     const auto live = std::ranges::find(kernel.threads, "stopped", &KernelThreadRange::state);
-    if (live == kernel.threads.end() || kernel.launch.device == "cpu") continue;
+    if (live == kernel.threads.end() || kernel.launch.device == "cpu" ||
+        kernel.launch.device == "simulator")
+      continue;
     return {selected.process, selected.thread,
             KernelThread{kernel.launch, live->block, live->first}};
   }

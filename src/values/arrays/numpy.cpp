@@ -55,18 +55,23 @@ ElementType element_of_code(char code) {
 
 }  // namespace
 
-std::optional<Array> read_numpy_array(const Memory& memory, Address object, Address header) {
-  const auto fields = memory.read<ArrayFields>(object + header);
-  const auto element = memory.read<ElementFields>(fields.element + header);
+ElementType read_numpy_type(const Memory& memory, Address dtype, Address header) {
+  const auto element = memory.read<ElementFields>(dtype + header);
   // The short floats of JAX and TensorFlow are types of the package ml_dtypes.
   const std::string scalar =
       memory.read_c_string(memory.read<Address>(element.scalar_type + header + 8), 64);
-  Array array{.element = scalar.starts_with("numpy.") ? element_of_code(element.code)
-                                                      : element_type(split(scalar, '.').back()),
+  ElementType type = scalar.starts_with("numpy.") ? element_of_code(element.code)
+                                                  : element_type(split(scalar, '.').back());
+  type.swapped = element.byte_order == '>';
+  return type;
+}
+
+std::optional<Array> read_numpy_array(const Memory& memory, Address object, Address header) {
+  const auto fields = memory.read<ArrayFields>(object + header);
+  Array array{.element = read_numpy_type(memory, fields.element, header),
               .shape = read_extents(memory, fields.shape, fields.rank),
               .strides = read_extents(memory, fields.strides, fields.rank),
               .data = fields.data};
-  array.element.swapped = element.byte_order == '>';
   check_shape(array);
   return array.element.is_number() ? std::optional(array) : std::nullopt;
 }

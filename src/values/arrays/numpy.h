@@ -9,6 +9,7 @@ namespace sonde::values {
 
 // Nothing unless its elements are plain numbers. `header` is the size of an object's header.
 std::optional<Array> read_numpy_array(const Memory& memory, Address object, Address header);
+ElementType read_numpy_type(const Memory& memory, Address dtype, Address header);
 
 // Of a Py_buffer.
 Array read_buffer(const Memory& memory, Address buffer);

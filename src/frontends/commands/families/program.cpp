@@ -23,7 +23,9 @@ ThreadRef thread_with_id(CommandContext& context, ThreadId id) {
   if (!stop || stop->frame.thread.thread != id) return {process, id};
   // A kernel on a GPU runs beside the host's threads, not on one.
   const std::optional<KernelThread>& kernel = stop->frame.thread.kernel;
-  return kernel && kernel->launch.device != "cpu" ? ThreadRef{process, id} : stop->frame.thread;
+  return kernel && kernel->launch.device != "cpu" && kernel->launch.device != "simulator"
+             ? ThreadRef{process, id}
+             : stop->frame.thread;
 }
 
 // Most threads wait in some library, which says little about them.
