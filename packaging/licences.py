@@ -14,11 +14,12 @@ COMMON_LICENCES = Path("/usr/share/common-licenses")
 DEBIAN_COMPILED_IN = (
     "libasio-dev",
     "libcereal-dev",
+    "libdlpack-dev",
     "libfmt-dev",
     "nlohmann-json3-dev",
     "libstdc++6",
 )
-CONDA_COMPILED_IN = ("asio", "cereal", "nlohmann_json")
+CONDA_COMPILED_IN = ("asio", "cereal", "dlpack", "nlohmann_json")
 
 
 def debian_package_of(library: Path) -> str | None:

@@ -16,6 +16,7 @@ struct NativeValue {
   std::string text;
   std::string type;
   std::string expression;  // empty if evaluating it again would have effects
+  std::string in_history;  // gives it again with no effects, as gdb's `$3` does
   std::string object;      // if it has children; it lasts until `Backend::release_values`
   std::size_t child_count = 0;
   bool indexed = false;
@@ -51,11 +52,12 @@ class NativeFrame {
 
   virtual NativeValue evaluate(const std::string& expression, bool may_run_code) = 0;
   virtual bool is_true(const std::string& condition) = 0;
-  // Nothing if it needs a call, or fails.
-  virtual std::optional<bool> is_true_without_calls(const std::string& condition) = 0;
+  // Nothing is evaluated.
+  virtual std::string type_of(const std::string& expression) = 0;
+  // As an assignment would, so that watchpoints know the new value.
+  virtual void write(Address address, std::string_view bytes) = 0;
   // The name of the value's type, seen through its aliases. Empty if that is unknown.
   virtual std::string plain_type(const NativeValue& value) = 0;
-  virtual std::vector<std::string> local_names() = 0;
   // Arguments first. Of variables with one name, the innermost.
   virtual std::vector<NativeValue> locals() = 0;
   virtual std::vector<NativeValue> children(const NativeValue& parent, std::size_t start,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/brackets.h"
 #include "base/error.h"
 
 namespace sonde {
@@ -13,19 +14,20 @@ std::string fill_in_message(std::string_view pattern,
   std::string message;
   while (!pattern.empty()) {
     const bool doubled = pattern.starts_with("{{") || pattern.starts_with("}}");
-    const std::size_t end = pattern.find('}');
-    if (doubled || pattern.front() != '{' || end == std::string_view::npos) {
+    const std::size_t end =
+        pattern.front() == '{' ? end_of_group(pattern, 0) : std::string_view::npos;
+    if (doubled || end == std::string_view::npos) {
       message += pattern.front();
       pattern.remove_prefix(doubled ? 2 : 1);
       continue;
     }
     try {
-      message += text_of(std::string(pattern.substr(1, end - 1)));
+      message += text_of(std::string(pattern.substr(1, end - 2)));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::evaluation) throw;
       message += fmt::format("<{}>", error.cause());
     }
-    pattern.remove_prefix(end + 1);
+    pattern.remove_prefix(end);
   }
   return message;
 }

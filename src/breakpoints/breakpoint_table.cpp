@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/brackets.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -33,25 +34,9 @@ bool hit_condition_holds(std::string_view condition, int hits) {
 
 // What is wrong in any language. The rest is found once the language is known.
 void check_condition(std::string_view condition) {
-  std::string open;
-  bool matched = true;
-  for (std::size_t i = 0; i < condition.size() && matched; ++i) {
-    const char each = condition[i];
-    const bool in_string = open.ends_with('"') || open.ends_with('\'');
-    if (in_string && each == '\\') {
-      ++i;
-    } else if (open.ends_with(each)) {
-      open.pop_back();
-    } else if (const std::size_t pair = std::string_view("([{\"'").find(each);
-               !in_string && pair != std::string_view::npos) {
-      open += ")]}\"'"[pair];
-    } else if (!in_string) {
-      matched = !contains(")]}", {&each, 1});
-    }
-  }
   const std::string_view text = trim(condition);
   const bool cut_short = !text.empty() && contains("=<>!&|*/%^~,", text.substr(text.size() - 1));
-  if (matched && open.empty() && !cut_short) return;
+  if (is_balanced(text) && !cut_short) return;
   throw Error(ErrorCode::usage,
               fmt::format("the condition '{}' {}", text,
                           cut_short ? "ends in an operator" : "has an unmatched bracket or quote"),

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "breakpoints/cython_raises.h"
 #include "runtime/agent/paths.h"
 #include "target/procfs.h"
 #include "target/workspace.h"
@@ -139,6 +140,7 @@ std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& i
 }
 
 std::vector<Address> throwing_entries(const Location& location, Module& module) {
+  if (location.caught == Caught::raised) return cython_raise_sites(module);
   std::vector<Address> entries;
   if (moment_of(location) || module.file() == nullptr) return entries;
   const std::string_view name = location.caught == Caught::thrown ? "__cxa_throw" : "rust_panic";

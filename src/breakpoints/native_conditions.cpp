@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "expr/evaluator.h"
 #include "target/cython.h"
 
 namespace sonde {
@@ -10,8 +12,29 @@ namespace sonde {
 std::string NativeConditions::problem_at(const Sites::Bound& site, const std::string& condition) {
   // Its names are known only in a frame.
   if (CythonMap::is_source(site.place.site.file)) return {};
-  inferior_.load_symbols(*site.module, true);
-  return inferior_.backend->check_condition(site.place.site.address, condition);
+  const Address address = site.place.site.address;
+  const auto problem_in_gdb = [&](const std::string& text) {
+    inferior_.load_symbols(*site.module, true);
+    return inferior_.backend->check_condition(address, text);
+  };
+  const std::vector<Scope>& scopes = site.module->scopes_at(address);
+  const auto scope = std::ranges::find(scopes, site.place.inline_position.scope, &Scope::id);
+  std::optional<expr::Names> names =
+      expr::Names::at(*site.module, address, scope != scopes.end() ? scope - scopes.begin() : 0);
+  if (!names) return problem_in_gdb(condition);
+  try {
+    const auto meaning_of = [&](const std::string& name) { return names->meaning_of(name); };
+    // gdb knows the symbols of other libraries too.
+    for (const std::string& name :
+         expr::unknown_names(expr::parse(condition, names->language(), meaning_of), *names)) {
+      if (std::string problem = problem_in_gdb(name); contains(problem, "in current context"))
+        return problem;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::evaluation) throw;
+    return error.cause();
+  }
+  return {};
 }
 
 void NativeConditions::check(const Sites& sites, bool refuse_unknown_names) {

@@ -1,5 +1,6 @@
 #include "breakpoints/native_hits.h"
 
+#include "breakpoints/cython_raises.h"
 #include "breakpoints/exceptions.h"
 #include "inspect/native_values.h"
 
@@ -7,17 +8,10 @@ namespace sonde {
 
 BreakpointHit NativeHits::hit_by(const ThreadRef& thread) {
   const auto holds = [this, thread](const std::string& condition) {
-    bool is_true = condition.empty();
-    if (is_true) return true;
-    runner_.with_calls([&] { is_true = NativeValues(inferior_).is_true({thread, 0}, condition); });
-    return is_true;
+    return condition.empty() || NativeValues(inferior_, &runner_).is_true({thread, 0}, condition);
   };
   const auto text_of = [this, thread](const std::string& expression) {
-    std::string text;
-    runner_.with_calls([&] {
-      text = NativeValues(inferior_).evaluate({thread, 0}, expression, true).text;
-    });
-    return text;
+    return NativeValues(inferior_, &runner_).evaluate({thread, 0}, expression, true).text;
   };
   return {holds,
           [text_of](const std::string& pattern) { return fill_in_message(pattern, text_of); }};
@@ -29,9 +23,21 @@ std::optional<StopInfo> NativeHits::at_sites(const std::vector<Sites::Bound>& si
   for (const Sites::Bound& site : sites) {
     const BreakpointRequest* request = table_.enabled(site.breakpoint);
     if (request != nullptr && request->location.kind == Location::Kind::exception) {
-      const auto thrown = describe_throw(request->location, inferior_, threads.front().thread);
+      const ThreadRef& thread = threads.front();
+      const bool in_cython = request->location.caught == Caught::raised;
+      const auto raised = in_cython
+                              ? examine_cython_raise(request->location, inferior_, runner_, thread)
+                              : std::nullopt;
+      std::optional<std::string> thrown =
+          in_cython ? std::nullopt : describe_throw(request->location, inferior_, thread.thread);
+      if (raised) {
+        thrown = raised->description;
+        inferior_.adjust_stack(
+            thread, [position = raised->position](Stack& stack) { stand_at(stack, position); });
+      }
       if (!thrown || !stops(site.breakpoint, threads.front())) continue;
       if (!info) info = {.stop = {StopReason::exception, FrameRef{threads.front()}, *thrown}};
+      if (raised) info->inline_position = raised->position;
       info->stop.breakpoints.push_back(site.breakpoint);
       continue;
     }

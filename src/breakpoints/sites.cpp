@@ -48,8 +48,11 @@ bool Sites::resolve() {
   auto breakpoints = table_.listed();
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
     const Location& location = each.request.location;
-    // Cython's functions have dotted names.
-    const bool may_bind = may_be_native(location) || location.kind == Location::Kind::function ||
+    // Cython's functions have dotted names, and raise Python's exceptions.
+    const bool may_be_cythons =
+        location.kind == Location::Kind::function ||
+        (location.kind == Location::Kind::exception && location.caught == Caught::raised);
+    const bool may_bind = may_be_native(location) || may_be_cythons ||
                           (table_.binds_in_strings && is_python_line(location));
     return !may_bind || !location.holds_in(inferior_.rank_mark.rank);
   });

@@ -27,8 +27,8 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
   const std::string& expression = request.location.name;
   Address address = 0;
   std::optional<int> number;
+  const std::string in_c = NativeValues(inferior_).for_gdb(ref, expression);
   inferior_.in_frame(ref, [&](NativeFrame& frame) {
-    const std::string in_c = NativeValues(inferior_).for_gdb(ref, frame, expression);
     address = frame.evaluate(fmt::format("(char*)&({})", in_c), false).address.value_or(0);
     number = frame.watch(in_c, request.access);
   });

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/text.h"
 #include "cpython/line_table.h"
 
 namespace sonde::cpython {
@@ -226,6 +227,26 @@ std::vector<Binding> frame_slots(Objects& objects, Address frame) {
 Address frame_namespace(Objects& objects, Address frame) {
   if (is_function(objects, code_of(objects, frame))) return 0;
   return objects.pointer(frame, objects.layout().frame.locals);
+}
+
+bool may_be_nested(Objects& objects, Address frame) {
+  constexpr std::uint32_t nested = 0x10;
+  const Address code = code_of(objects, frame);
+  if (!is_function(objects, code))
+    return frame_namespace(objects, frame) != frame_globals(objects, frame);
+  return (objects.get<std::uint32_t>(code, objects.layout().code.flags) & nested) != 0;
+}
+
+std::optional<std::string> class_around(Objects& objects, Address frame) {
+  const Address code = code_of(objects, frame);
+  const std::string name = objects.string(objects.pointer(code, objects.layout().code.name));
+  const std::vector<std::string_view> parts = split(name, '.');
+  if (!is_function(objects, code)) return std::string(name == "<module>" ? "" : parts.back());
+  if (!present(objects.layout().code.slot_kinds)) return std::nullopt;
+  for (std::size_t i = parts.size() - 1; i-- > 0;) {
+    if (!parts[i].starts_with('<') && parts[i + 1] != "<locals>") return std::string(parts[i]);
+  }
+  return "";
 }
 
 Address frame_globals(Objects& objects, Address frame) {

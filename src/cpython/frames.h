@@ -17,4 +17,10 @@ std::vector<Binding> frame_slots(Objects& objects, Address frame);
 Address frame_namespace(Objects& objects, Address frame);
 Address frame_globals(Objects& objects, Address frame);
 
+// Whether the code is a class body, or lies inside a function.
+bool may_be_nested(Objects& objects, Address frame);
+// The name of the innermost class statement around the code, or an empty one if there is none.
+// Nothing for a function before 3.11, whose code has no qualified name.
+std::optional<std::string> class_around(Objects& objects, Address frame);
+
 }  // namespace sonde::cpython

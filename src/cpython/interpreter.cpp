@@ -182,6 +182,13 @@ class InterpreterInMemory final : public Interpreter {
     return value_of(objects, object);
   }
 
+  [[nodiscard]] std::string type_name(Address object) const override {
+    Objects objects(memory_, build_);
+    std::string name;
+    attempt([&] { name = objects.type_of(object).short_name(); });
+    return name;
+  }
+
   [[nodiscard]] bool offers_array(Address object) const override {
     Objects objects(memory_, build_);
     bool offers = false;
@@ -199,9 +206,12 @@ class InterpreterInMemory final : public Interpreter {
                                                    std::string_view expression) const override {
     Objects objects(memory_, build_);
     Address object = 0;
-    attempt([&] { object = follow_path(objects, frame.address, expression); });
+    bool is_certain = true;
+    attempt([&] { object = follow_path(objects, frame.address, expression, is_certain); });
     if (object == 0) return std::nullopt;
-    return value_of(objects, object);
+    PythonValue value = value_of(objects, object);
+    value.may_be_hidden = !is_certain;
+    return value;
   }
 
  private:

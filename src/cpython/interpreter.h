@@ -47,6 +47,8 @@ struct PythonValue {
   std::string type;    // "int", "Tensor"
   bool exact = false;  // `text` is just what repr() gives
   std::size_t child_count = 0;
+  // From `look_up`: it is a global, and an outer function may have a variable of that name.
+  bool may_be_hidden = false;
 };
 
 struct PythonVariable {
@@ -85,6 +87,8 @@ class Interpreter {
   [[nodiscard]] virtual std::vector<PythonVariable> locals(const PythonFrame& frame) const = 0;
   [[nodiscard]] virtual std::vector<PythonVariable> globals(const PythonFrame& frame) const = 0;
   [[nodiscard]] virtual PythonValue describe(Address object) const = 0;
+  // Empty if it can't be read.
+  [[nodiscard]] virtual std::string type_name(Address object) const = 0;
   // Whether it has the buffer, DLPack or CUDA array interface.
   [[nodiscard]] virtual bool offers_array(Address object) const = 0;
   [[nodiscard]] virtual std::vector<PythonVariable> children(Address object, std::size_t start,

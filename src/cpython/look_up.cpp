@@ -21,6 +21,14 @@ std::string_view take_name(std::string_view& rest) {
   return name;
 }
 
+// As the compiler renames `__name` inside a class. Empty if that class isn't known.
+std::string mangled(std::string_view name, const std::optional<std::string>& class_name) {
+  if (!name.starts_with("__") || name.ends_with("__")) return std::string(name);
+  if (!class_name) return {};
+  const std::size_t start = class_name->find_first_not_of('_');
+  return (start == std::string::npos ? "" : "_" + class_name->substr(start)).append(name);
+}
+
 Address find_binding(const std::vector<Binding>& bindings, std::string_view name) {
   const auto found = std::ranges::find(bindings, name, &Binding::name);
   return found == bindings.end() ? 0 : found->object;
@@ -38,15 +46,20 @@ Address find_in_class(Objects& objects, const Type& type, std::string_view name)
   return 0;
 }
 
-Address variable(Objects& objects, Address frame, std::string_view name) {
+Address variable(Objects& objects, Address frame, std::string_view name, bool& is_certain) {
   const std::vector<Binding> slots = frame_slots(objects, frame);
-  if (const Address bound = find_binding(slots, name); bound != 0) return bound;
-  if (const Address names = frame_namespace(objects, frame); names != 0) {
+  const Address names = frame_namespace(objects, frame);
+  // A class body's own name hides the function's that it has captured.
+  const bool is_hidden = names != 0 && names != frame_globals(objects, frame) &&
+                         find_in_dict(objects, names, name) != 0;
+  if (const Address bound = find_binding(slots, name); bound != 0 && !is_hidden) return bound;
+  if (names != 0) {
     if (!objects.type_of(names).is("dict")) return 0;
     if (const Address found = find_in_dict(objects, names, name); found != 0) return found;
   } else if (std::ranges::find(slots, name, &Binding::name) != slots.end()) {
     return 0;  // an unbound local hides the global
   }
+  is_certain = !may_be_nested(objects, frame);
   return find_in_dict(objects, frame_globals(objects, frame), name);
 }
 
@@ -110,14 +123,16 @@ Address subscript(Objects& objects, Address object, std::string_view& rest) {
 
 }  // namespace
 
-Address follow_path(Objects& objects, Address frame, std::string_view path) {
-  const std::string_view name = take_name(path);
-  Address object = name.empty() ? 0 : variable(objects, frame, name);
+Address follow_path(Objects& objects, Address frame, std::string_view path, bool& is_certain) {
+  const std::optional<std::string> class_name =
+      contains(path, "__") ? class_around(objects, frame) : std::nullopt;
+  const std::string name = mangled(take_name(path), class_name);
+  Address object = name.empty() ? 0 : variable(objects, frame, name, is_certain);
   while (object != 0 && !path.empty()) {
     const char mark = path.front();
     path.remove_prefix(1);
     if (mark == '.') {
-      object = attribute(objects, object, take_name(path));
+      object = attribute(objects, object, mangled(take_name(path), class_name));
     } else {
       object = mark == '[' ? subscript(objects, object, path) : 0;
     }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cpython/literals.h"
+#include "cpython/tables.h"
 
 namespace sonde::cpython {
 namespace {
@@ -59,6 +62,8 @@ std::string element_at(Objects& objects, Address address, char code) {
       return with_point(number_at<float>(objects, address));
     case 'd':
       return float_literal(objects.get<double>(address));
+    case 'g':
+      return with_point(number_at<long double>(objects, address));
     default:
       return {};
   }
@@ -74,6 +79,24 @@ std::optional<Address> element_address(Objects& objects, const ArrayFields& arra
     index /= shape[axis];
   }
   return index == 0 ? std::optional(address) : std::nullopt;
+}
+
+// The mask of a numpy.ma array is one flag for all of it, or an array of the same shape.
+bool is_masked(Objects& objects, Address array, const std::vector<std::size_t>& shape,
+               std::size_t index) {
+  const auto is_masked_array = [&](Address base) {
+    return objects.type_at(base).name == "MaskedArray";
+  };
+  if (std::ranges::none_of(objects.type_of(array).mro, is_masked_array)) return false;
+  const std::vector<Binding> bindings = attributes(objects, array);
+  const auto mask = std::ranges::find(bindings, "_mask", &Binding::name);
+  if (mask == bindings.end()) Reader::corrupt(array);
+  const Offset payload = objects.layout().value.payload;
+  if (objects.builtin_base(mask->object, "numpy.ndarray") == nullptr)
+    return objects.get<std::uint8_t>(mask->object, payload) != 0;
+  const auto flags = objects.get<ArrayFields>(mask->object, payload);
+  if (flags.dimension_count != shape.size()) Reader::corrupt(array);
+  return objects.get<std::uint8_t>(element_address(objects, flags, shape, index).value_or(0)) != 0;
 }
 
 }  // namespace
@@ -99,8 +122,9 @@ void write_array(Repr& repr, Address array) {
       const std::optional<Address> address = element_address(objects, fields, shape, i);
       const std::string text = address ? element_at(objects, *address, element.code) : "";
       if (text.empty()) break;
+      const bool is_hidden = is_masked(objects, array, shape, i);
       repr.add(i == 0 ? ": " : ", ");
-      repr.add(i == elements_shown ? "..." : text);
+      repr.add(i == elements_shown ? "..." : is_hidden ? "--" : text);
     }
   });
   repr.add(">");

@@ -1,6 +1,8 @@
 #include "cpython/tables.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 namespace sonde::cpython {
 namespace {
@@ -142,9 +144,7 @@ Address plain_dict_of(Objects& objects, Address object) {
   return objects.pointer(object + (end + word_size - 1) / word_size * word_size, offset);
 }
 
-}  // namespace
-
-void visit_dict(Objects& objects, Address dict, const EntryVisitor& visit) {
+void visit_table(Objects& objects, Address dict, const EntryVisitor& visit) {
   const DictLayout& at = objects.layout().dict;
   if (present(at.table)) {
     const Entries entries{.first_key = objects.pointer(dict, at.table) + word_size,
@@ -155,6 +155,56 @@ void visit_dict(Objects& objects, Address dict, const EntryVisitor& visit) {
     visit_split(objects, objects.pointer(dict, at.keys), values, visit);
   } else {
     visit_entries(objects, entries_of(objects, objects.pointer(dict, at.keys)), visit);
+  }
+}
+
+// An OrderedDict keeps its order in a list of its own. Empty for any other dictionary.
+std::function<Address()> ordered_keys(Objects& objects, Address dict) {
+  if (objects.type_of(dict).is("dict")) return {};
+  if (objects.builtin_base(dict, "collections.OrderedDict") != nullptr) {
+    constexpr Offset next_in_node = 16;
+    const Address table = objects.builtin_base(dict, "dict")->address;
+    const Address first =
+        objects.pointer(dict + objects.count(table, objects.layout().type.basic_size));
+    return [&objects, node = first]() mutable {
+      return objects.pointer(std::exchange(node, objects.pointer(node, next_in_node)));
+    };
+  }
+  if (!objects.layout().python2_values) return {};
+  // In Python 2 each link is a list: the previous link, the next, and the key.
+  const Address root = find_in_dict(objects, plain_dict_of(objects, dict), "_OrderedDict__root");
+  if (root == 0) return {};
+  return [&objects, link = root]() mutable {
+    link = objects.item(objects.items(link).value_or(Items{}), 1);
+    return objects.item(objects.items(link).value_or(Items{}), 2);
+  };
+}
+
+}  // namespace
+
+void visit_dict(Objects& objects, Address dict, const EntryVisitor& visit) {
+  const std::function<Address()> next_key = ordered_keys(objects, dict);
+  if (!next_key) return visit_table(objects, dict, visit);
+  // The table is searched once for each batch of keys, and only as far as that needs.
+  std::size_t left = objects.count(dict, objects.layout().dict.used);
+  for (std::size_t batch = 256; left > 0; batch *= 8) {
+    std::vector<Address> keys(std::min(batch, left));
+    std::unordered_map<Address, Address> values;
+    for (Address& key : keys) {
+      key = next_key();
+      if (key == 0 || !values.emplace(key, 0).second) Reader::corrupt(dict);
+    }
+    std::size_t missing = keys.size();
+    visit_table(objects, dict, [&](Address key, Address value) {
+      const auto wanted = values.find(key);
+      if (wanted != values.end()) wanted->second = value;
+      return wanted == values.end() || --missing > 0;
+    });
+    for (const Address key : keys) {
+      if (values[key] == 0) Reader::corrupt(dict);
+      if (!visit(key, values[key])) return;
+    }
+    left -= keys.size();
   }
 }
 
@@ -179,7 +229,7 @@ Address find_in_dict(Objects& objects, Address dict, std::string_view key) {
   if (dict == 0 || objects.builtin_base(dict, "dict") == nullptr) return 0;
   Address found = 0;
   std::size_t seen = 0;
-  visit_dict(objects, dict, [&](Address candidate, Address value) {
+  visit_table(objects, dict, [&](Address candidate, Address value) {
     if (objects.equals(candidate, key)) found = value;
     if (++seen > most_names) Reader::corrupt(dict);  // so that it is never taken for absent
     return found == 0;

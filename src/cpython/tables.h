@@ -13,7 +13,7 @@ namespace sonde::cpython {
 // Returns whether to go on. A set's entries have no value.
 using EntryVisitor = std::function<bool(Address key, Address value)>;
 
-// In the order that Python iterates them, except that an OrderedDict's own order isn't known.
+// In the order that Python iterates them.
 void visit_dict(Objects& objects, Address dict, const EntryVisitor& visit);
 void visit_set(Objects& objects, Address set, const EntryVisitor& visit);
 

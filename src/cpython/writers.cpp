@@ -270,6 +270,8 @@ constexpr std::array writers{
     numpy_scalar<'l'>("numpy.int64"),
     numpy_scalar<'L'>("numpy.uint64"),
     numpy_scalar<'f'>("numpy.float32"),
+    numpy_scalar<'g'>("numpy.longdouble"),
+    numpy_scalar<'g'>("numpy.float128"),
 };
 
 }  // namespace

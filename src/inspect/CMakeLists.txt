@@ -1,1 +1,1 @@
-sonde_library(inspect USES sonde_inferior sonde_values)
+sonde_library(inspect USES sonde_expr sonde_inferior sonde_values)

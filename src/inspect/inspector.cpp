@@ -3,13 +3,28 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "inspect/gdb_commands.h"
+#include "inspect/python_evaluation.h"
 #include "inspect/value_functions.h"
+#include "target/cython.h"
 #include "values/arrays/numpy.h"
 #include "values/python.h"
 
 namespace sonde {
+namespace {
+
+// Cython gives a traceback an empty Python frame for each of its functions.
+void refuse_ended_cython(const StackFrame& frame) {
+  if (!CythonMap::is_source(frame.shown.file)) return;
+  throw Error(
+      ErrorCode::evaluation,
+      fmt::format("{} has returned, and Cython keeps none of its variables", frame.shown.function),
+      "`catch raise` stops while it still has them.");
+}
+
+}  // namespace
 
 void Inspector::forget_handles() {
   first_handle_ += openables_.size();
@@ -82,9 +97,20 @@ void Inspector::ask_for_opaque_arrays(const FrameRef& frame, std::vector<Variabl
 std::vector<Variable> Inspector::locals(const FrameRef& ref) {
   const StackFrame frame = frame_at(ref);
   if (frame.python) {
+    refuse_ended_cython(frame);
     std::vector<Variable> variables = describe(inferior_.python()->locals(*frame.python));
     ask_for_opaque_arrays(ref, variables);
     return variables;
+  }
+  const ModulePtr module = inferior_.stack(ref.thread).machine[frame.machine].module;
+  if (frame.shown.line == 0 && module && module->is_lost()) {
+    throw Error(
+        ErrorCode::evaluation,
+        fmt::format(
+            "{} was replaced or deleted after it was loaded, so the variables of {} can't be read",
+            base_name(module->path()), frame.shown.function),
+        inferior_.core ? "Give --sysroot a folder that has the old file."
+                       : "As root, Sonde can read the mapping itself.");
   }
   if (frame.shown.line == 0) {
     throw Error(ErrorCode::evaluation,
@@ -131,9 +157,10 @@ std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t star
 
 values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& source,
                                         bool may_run_code) {
+  refuse_ended_cython(frame_at(ref));
   const cpython::PythonFrame frame = frame_at(ref).python.value_or(cpython::PythonFrame{});
   const std::optional<cpython::PythonValue> seen = inferior_.python()->look_up(frame, trim(source));
-  if (seen) {
+  if (seen && !(seen->may_be_hidden && may_run_code)) {
     values::Shown shown = values::show(scene(), *seen, source);
     if (shown.array || !may_run_code) return shown;
     // An array with no repr() of its own is asked for its elements.
@@ -144,46 +171,30 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
     throw WouldRunCode("that would run code in the program");
   }
-  const ThreadId thread = inferior_.launcher_of(ref.thread);
-  const std::optional<ThreadId> runner = runner_.python_runner_for(thread);
-  const std::optional<agent::Evaluation> result =
-      runner ? runner_.run_job(
-                   *runner, {agent::Job::Kind::evaluate, inferior_.registers(thread).thread_pointer,
-                             frame.depth, source})
-             : std::nullopt;
-  if (auto read = result ? std::nullopt
-                  : seen ? values::show(scene(), *seen, source)
-                         : values::look_up_slice(scene(), frame, trim(source))) {
+  if (auto result = evaluate_in_python(inferior_, runner_, scene(), ref.thread, frame.depth, source,
+                                       contains(source, "(") ? "" : source))
+    return *result;
+  if (auto read = seen ? values::show(scene(), *seen, source)
+                       : values::look_up_slice(scene(), frame, trim(source))) {
     read->text += "  (read from memory: Python can't run here)";
     return *read;
   }
-  if (!result) {
-    throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
-                "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
-  }
-  if (result->failed) throw Error(ErrorCode::evaluation, result->text);
-  if (result->type.empty()) return {};
-  cpython::PythonValue value = inferior_.python()->describe(result->object);
-  if (!result->text.starts_with(agent::Evaluation::array_mark)) {
-    value.text = result->text;
-  } else if (result->text.size() > 1) {
-    values::Shown shown =
-        values::show(scene(), values::parse_cuda_array(result->text.substr(1)), "");
-    shown.type = result->type;
-    return shown;
-  }
-  value.type = result->type;
-  return values::show(scene(), value, contains(source, "(") ? "" : source);
+  throw Error(ErrorCode::evaluation, "Python can't safely run where the program has stopped",
+              "Names, attributes and subscripts can still be read; `next` reaches a safe place.");
 }
 
 values::Shown Inspector::look(const FrameRef& ref, const std::string& expression,
                               bool may_run_code) {
   const Look inner = [&](const std::string& argument) { return look(ref, argument, may_run_code); };
-  if (const auto text = call_value_function(expression, scene(), inner, may_run_code))
+  // A core runs no code, but its arrays can be saved.
+  if (const auto text =
+          call_value_function(expression, scene(), inner, may_run_code || inferior_.core))
     return {.text = *text};
-  if (frame_at(ref).python) return look_in_python(ref, expression, may_run_code);
-  values::Shown shown;
-  runner_.with_calls([&] { shown = native_.evaluate(ref, expression, may_run_code); });
+  const std::optional<std::string> unevaluated = argument_of_whatis(expression);
+  if (frame_at(ref).python)
+    return look_in_python(ref, unevaluated.value_or(expression), may_run_code);
+  if (unevaluated) return {.type = native_.type_of(ref, *unevaluated)};
+  values::Shown shown = native_.evaluate(ref, expression, may_run_code);
   if (may_have_effects(expression)) inferior_.forget_stacks();
   return shown;
 }
@@ -194,12 +205,14 @@ Value Inspector::evaluate(const FrameRef& ref, const std::string& expression, bo
 
 Value Inspector::assign(const FrameRef& ref, const std::string& target,
                         const std::string& expression) {
-  const bool is_python = frame_at(ref).python.has_value();
-  const Value result = evaluate(ref,
-                                is_python ? fmt::format("{} = ({})", trim(target), expression)
-                                          : fmt::format("({}) = ({})", target, expression),
-                                true);
-  return !is_python && may_have_effects(target) ? result : evaluate(ref, target, true);
+  if (!frame_at(ref).python) {
+    const values::Shown shown = native_.assign(ref, target, expression);
+    inferior_.forget_stacks();
+    return describe(shown);
+  }
+  evaluate(ref, fmt::format("{} = ({})", trim(target), expression), true);
+  // A call in the target is not made again.
+  return may_have_effects(target) ? Value{.text = "<assigned>"} : evaluate(ref, target, true);
 }
 
 std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {

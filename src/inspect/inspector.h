@@ -14,7 +14,7 @@ namespace sonde {
 class Inspector final : public FrameValues {
  public:
   Inspector(Inferior& inferior, CodeRunner& runner, PythonQueries& queries)
-      : inferior_(inferior), runner_(runner), queries_(queries), native_(inferior) {}
+      : inferior_(inferior), runner_(runner), queries_(queries), native_(inferior, &runner) {}
 
   [[nodiscard]] bool has_handle(std::uint64_t handle) const override {
     return (handle & gpu_bit) == 0;

@@ -1,13 +1,19 @@
 #include "inspect/native_values.h"
 
+#include <dwarf.h>
 #include <fmt/core.h>
 #include <sys/uio.h>
 
 #include <cerrno>
+#include <cmath>
 
+#include "base/brackets.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "inspect/cython_variables.h"
+#include "cpython/literals.h"
+#include "expr/cython.h"
+#include "inspect/python_evaluation.h"
+#include "target/cython.h"
 #include "values/catalog.h"
 #include "values/formatter.h"
 #include "values/type_names.h"
@@ -15,61 +21,9 @@
 namespace sonde {
 namespace {
 
+using expr::Mode;
 using values::Shown;
 using TypeKind = values::Type::Kind;
-
-bool may_have_paths(std::string_view expression) {
-  return expression.find_first_of("[*@\"") != std::string_view::npos ||
-         contains(expression, "->") || contains(expression, "()");
-}
-
-// The first `sign` outside brackets and strings.
-std::size_t find_outermost(std::string_view text, std::string_view sign) {
-  for (std::size_t at = 0; at < text.size();) {
-    if (text.substr(at).starts_with(sign)) return at;
-    at = contains("([{\"'", text.substr(at, 1)) ? values::end_of_group(text, at) : at + 1;
-  }
-  return std::string_view::npos;
-}
-
-// The ':' that answers a '?' just before `text`.
-std::size_t find_else(std::string_view text) {
-  int open = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    if (text.substr(at).starts_with("::")) {
-      at += 2;
-      continue;
-    }
-    if (text[at] == '?') ++open;
-    if (text[at] == ':' && open-- == 0) return at;
-    at = contains("([{\"'", text.substr(at, 1)) ? values::end_of_group(text, at) : at + 1;
-  }
-  return std::string_view::npos;
-}
-
-// Sonde follows an expression's paths before gdb sees it, so the guard in
-// `!v.empty() && v.back() > 0` has to be asked first.
-bool holds_in_order(std::string_view text, const std::function<bool(std::string_view)>& holds) {
-  text = trim(text);
-  if (text.starts_with('(') && values::end_of_group(text, 0) == text.size())
-    return holds_in_order(text.substr(1, text.size() - 2), holds);
-  if (text.starts_with("!(") && values::end_of_group(text, 1) == text.size())
-    return !holds_in_order(text.substr(1), holds);
-  if (const std::size_t question = find_outermost(text, "?"); question != std::string_view::npos) {
-    const std::string_view choices = text.substr(question + 1);
-    const std::size_t colon = find_else(choices);
-    if (colon == std::string_view::npos) return holds(text);
-    const bool first = holds_in_order(text.substr(0, question), holds);
-    return holds_in_order(first ? choices.substr(0, colon) : choices.substr(colon + 1), holds);
-  }
-  for (const std::string_view sign : {"||", "&&"}) {
-    const std::size_t at = find_outermost(text, sign);
-    if (at == std::string_view::npos) continue;
-    const bool left = holds_in_order(text.substr(0, at), holds);
-    return left == (sign == "||") ? left : holds_in_order(text.substr(at + 2), holds);
-  }
-  return holds(text);
-}
 
 // A GPU's driver keeps the host off its addresses with pages that read as zeros through /proc.
 bool is_forbidden(ProcessId process, Address address) {
@@ -79,16 +33,299 @@ bool is_forbidden(ProcessId process, Address address) {
   return process_vm_readv(process, &here, 1, &there, 1, 0) < 0 && errno == EFAULT;
 }
 
+// Nothing if the frame's debug information lacks it.
+std::optional<values::Type> type_in(NativeFrame& view, const NativeValue& value) {
+  const MachineFrame& frame = view.place().frame;
+  values::Catalog* catalog = frame.module ? values::Catalog::of(*frame.module) : nullptr;
+  if (catalog == nullptr || (!value.location && !value.address)) return std::nullopt;
+  const Address pc = frame.module->in_file(frame.registers.code_address());
+  const std::optional<values::Type> type = catalog->find(value.type, pc);
+  return type ? type : catalog->find(view.plain_type(value), pc);
+}
+
+// gdb writes a float with as many digits as any could need: 0.100000001.
+std::string with_fewest_digits(const NativeValue& value) {
+  char* end = nullptr;
+  const std::string_view type =
+      std::string_view(value.type).substr(value.type.starts_with("const ") ? 6 : 0);
+  const double number = std::strtod(value.text.c_str(), &end);
+  if ((type != "float" && type != "double") || end == value.text.c_str() || *end != '\0' ||
+      !std::isfinite(number))
+    return value.text;
+  return type == "float" ? fmt::format("{}", static_cast<float>(number))
+                         : fmt::format("{}", number);
+}
+
+// As C writes it: "struct node *".
+std::string with_tag(std::string name, values::Type type) {
+  while (type.kind() == TypeKind::pointer || type.kind() == TypeKind::array) type = type.target();
+  Dwarf_Die die = type.plain().die().value_or(Dwarf_Die{});
+  if (type.kind() != TypeKind::record && type.kind() != TypeKind::enumeration) return name;
+  const std::size_t start = name.starts_with("const ") ? std::string_view("const ").size() : 0;
+  if (name.substr(start, name.find(' ', start) - start) != type.plain().name()) return name;
+  const bool is_union = dwarf_tag(&die) == DW_TAG_union_type;
+  return name.insert(start, is_union                          ? "union "
+                            : type.kind() == TypeKind::record ? "struct "
+                                                              : "enum ");
+}
+
 }  // namespace
 
-NativeValues::NativeValues(Inferior& inferior)
+// One evaluation. gdb is set up for the frame only if something needs it.
+class NativeValues::InFrame final : public expr::Host {
+ public:
+  InFrame(NativeValues& owner, const FrameRef& ref, Mode mode, NativeFrame* view)
+      : owner_(owner), ref_(ref), mode_(mode), view_(view) {
+    const Stack& stack = owner.inferior_.stack(ref.thread);
+    const StackFrame& frame = stack.frames.at(ref.index);
+    machine_ = stack.machine[frame.machine];
+    if (machine_.module)
+      names_ = expr::Names::at(*machine_.module, machine_.registers.code_address(),
+                               frame.inline_level, frame.shown.line);
+    if (!names_) return;
+    evaluator_.emplace(*names_, machine_, owner.scene_, owner.temporaries_, *this, mode);
+    if (CythonMap::is_source(frame.shown.file)) cython_.emplace(*evaluator_, frame.shown.file);
+  }
+
+  Answer ask(const std::string& expression, bool may_run_code) override {
+    NativeValue value;
+    with_view([&](NativeFrame& view) { value = view.evaluate(expression, may_run_code); });
+    return {value.type, value.text, value.location,
+            value.expression.empty() ? value.in_history : expression};
+  }
+
+  std::string type_of(const std::string& expression, bool plain) override {
+    std::string text;
+    with_view([&](NativeFrame& view) {
+      text = plain ? view.plain_type({.expression = expression}) : view.type_of(expression);
+    });
+    return text;
+  }
+
+  // Through the back end, so that its watchpoints know the new value.
+  void write(Address address, std::string_view bytes) override {
+    with_view([&](NativeFrame& view) { view.write(address, bytes); });
+  }
+
+  Shown evaluate(const std::string& expression) {
+    if (cython_) {
+      const std::string source = with_number_assigned(expression);
+      const std::optional<expr::Value> value = cython_->evaluate(source);
+      Shown shown = value ? show_as_python(*value, expression) : in_python(source);
+      if (evaluator_->had_effects()) shown.expression.clear();
+      return shown;
+    }
+    if (!evaluator_) return by_gdb(expression, mode_ == Mode::run);
+    const expr::Node node = parse(expression);
+    const expr::Value value = evaluator_->evaluate(node);
+    const bool is_variable = node.kind == expr::Node::Kind::name && value.spelling == node.text;
+    if (is_variable && has_more_in_gdb(value)) return by_gdb(expression, false);
+    Shown shown = show(value, evaluator_->had_effects() ? "" : expression);
+    if (is_variable) shown.type = type_name(node, value);
+    return shown;
+  }
+
+  std::string type_of(const std::string& expression) {
+    if (cython_) return evaluate(expression).type;
+    if (!evaluator_) return type_of(expression, false);
+    const expr::Node node = parse(expression);
+    return type_name(node, evaluator_->evaluate(node));
+  }
+
+  bool is_true(const std::string& condition) {
+    if (cython_) {
+      const std::string test = fmt::format("not ({})", condition);
+      const std::optional<expr::Value> value = cython_->evaluate(test);
+      return value ? !evaluator_->truth(*value) : in_python(test).text == "False";
+    }
+    if (evaluator_) return evaluator_->holds(parse(condition));
+    bool holds = false;
+    with_view([&](NativeFrame& view) { holds = view.is_true(condition); });
+    return holds;
+  }
+
+  std::string for_gdb(const std::string& expression) {
+    if (!evaluator_) return expression;
+    const std::optional<expr::Value> value =
+        cython_ ? cython_->evaluate(expression) : evaluator_->evaluate(parse(expression));
+    if (!value || (!value->is_place && !value->array))
+      expr::fail(fmt::format("{} is not a place in memory", expression));
+    return evaluator_->spell(*value);
+  }
+
+  std::vector<Shown> locals() {
+    std::vector<Shown> variables;
+    if (!cython_) {
+      with_view([&](NativeFrame& view) {
+        for (const NativeValue& value : view.locals())
+          variables.push_back(owner_.show(ref_, view, value));
+      });
+      return variables;
+    }
+    for (const auto& [name, value] : cython_->locals()) {
+      try {
+        variables.push_back(show(evaluator_->settle(value), name));
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::evaluation) throw;
+        variables.push_back({.text = "<" + error.cause() + ">"});
+      }
+      variables.back().name = name;
+    }
+    return variables;
+  }
+
+ private:
+  void with_view(const std::function<void(NativeFrame&)>& use) {
+    const auto run = [&] { view_ != nullptr ? use(*view_) : owner_.inferior_.in_frame(ref_, use); };
+    mode_ == Mode::run&& owner_.runner_ != nullptr ? owner_.runner_->with_calls(run) : run();
+  }
+
+  expr::Node parse(const std::string& expression) {
+    expr::Names& names = names_.value();
+    return expr::parse(expression, names.language(),
+                       [&](const std::string& name) { return names.meaning_of(name); });
+  }
+
+  // A Cython variable of a C type is assigned the number that Python has worked out.
+  std::string with_number_assigned(const std::string& statement) {
+    const std::optional<Assignment> parts = cut_assignment(statement);
+    expr::CythonScope& scope = cython_.value();
+    if (!parts || !scope.is_in_c(parts->target) || scope.is_in_c(statement)) return statement;
+    const Shown number = in_python(std::string(parts->value));
+    std::string simpler = fmt::format("{} {} {}", parts->target, parts->sign, number.text);
+    if (!scope.is_in_c(simpler))
+      expr::fail(fmt::format("a C variable can't be given {}", number.text));
+    return simpler;
+  }
+
+  Shown by_gdb(const std::string& expression, bool may_run_code) {
+    Shown shown;
+    with_view([&](NativeFrame& view) {
+      shown = owner_.show(ref_, view, view.evaluate(expression, may_run_code));
+    });
+    return shown;
+  }
+
+  Shown in_python(const std::string& source) {
+    if (mode_ != Mode::run || owner_.runner_ == nullptr)
+      throw WouldRunCode("that would run code in the program");
+    const std::string request = cython_.value().request_for(source);
+    const std::vector<StackFrame>& frames = owner_.inferior_.stack(ref_.thread).frames;
+    const auto caller =
+        std::find_if(frames.begin() + static_cast<std::ptrdiff_t>(ref_.index), frames.end(),
+                     [](const StackFrame& each) { return each.python.has_value(); });
+    const std::optional<Shown> result =
+        caller == frames.end()
+            ? std::nullopt
+            : evaluate_in_python(owner_.inferior_, *owner_.runner_, owner_.scene_, ref_.thread,
+                                 caller->python.value().depth, request, "");
+    if (!result)
+      expr::fail("Python can't safely run where the program has stopped",
+                 "Variables, and expressions of C values, can still be read.");
+    return *result;
+  }
+
+  // A variable alone reads as it does in `locals`, where gdb names flags, symbols and base classes.
+  static bool has_more_in_gdb(const expr::Value& value) {
+    if (!value.is_in_memory() || values::is_formatted(value.type())) return false;
+    return value.type().kind() != TypeKind::floating &&
+           (!expr::is_integer(value.type()) || value.type().size() == 1 ||
+            value.type().kind() == TypeKind::enumeration);
+  }
+
+  std::string type_name(const expr::Node& node, const expr::Value& value) {
+    const auto declared =
+        node.kind == expr::Node::Kind::name && names_ ? names_->find(node.text) : std::nullopt;
+    const bool refers = declared && declared->type.kind() == TypeKind::reference;
+    if (value.array) return value.array->element.name;
+    if (!value.type_name.empty()) return values::short_type_name(value.type_name);
+    const std::string name =
+        values::short_type_name(refers ? declared->type.name() : value.type().name());
+    return names_ && names_->language() == expr::Language::c && !cython_
+               ? with_tag(name, value.type())
+               : name;
+  }
+
+  Shown show(const expr::Value& value, const std::string& expression) {
+    Shown shown;
+    const values::Object& object = value.object;
+    if (value.array) {
+      shown = values::show(owner_.scene_, *value.array, expression);
+      if (value.array->shape.empty())
+        shown.text = values::elements_text(owner_.scene_, *value.array);
+    } else if (value.is_foreign) {
+      shown = by_gdb(value.spelling, false);
+    } else if (object.scene == nullptr) {
+      return {.type = "void"};
+    } else if (object.type.kind() == TypeKind::pointer &&
+               object.memory().try_read<Address>(object.address)) {
+      shown = show_pointer(object, expression);
+    } else if (value.is_in_memory()) {
+      shown = values::show(value.is_place ? whole_of(object) : object, expression);
+    } else {
+      shown = values::show(object, expression);
+      // The optimiser has dropped a part of it, and gdb says which.
+      if (contains(shown.text, "<not constructed") && !value.spelling.empty())
+        shown = cython_ ? Shown{.text = "<optimized out>"} : by_gdb(value.spelling, false);
+    }
+    shown.expression = expression;
+    if (!value.is_foreign) shown.type = type_name({}, value);
+    return shown;
+  }
+
+  static values::Object whole_of(const values::Object& object) {
+    return object.memory().try_read<Address>(object.address) ? object.most_derived() : object;
+  }
+
+  Shown show_pointer(const values::Object& pointer, const std::string& expression) {
+    const Address address = pointer.number();
+    Shown shown = expr::is_object_pointer(pointer.type)
+                      ? values::show_pointer(pointer.at(address, pointer.type.target()), expression)
+                      : Shown();
+    if (shown.text.empty()) shown = values::show(pointer, expression);
+    shown.address = address;
+    const ModulePtr module = pointer.type.target().plain().name() == "function"
+                                 ? owner_.inferior_.modules().at(address)
+                                 : nullptr;
+    if (module && !module->symbol_at(address).name.empty())
+      shown.text += fmt::format(" <{}>", module->symbol_at(address).name);
+    return shown;
+  }
+
+  Shown show_as_python(const expr::Value& value, const std::string& expression) {
+    Shown shown = show(value, expression);
+    if (shown.text == "true" || shown.text == "false")
+      shown.text = shown.text == "true" ? "True" : "False";
+    const bool is_real = !value.array && !value.is_foreign &&
+                         value.type().kind() == TypeKind::floating &&
+                         value.type().size() <= sizeof(double);
+    if (is_real)
+      shown.text =
+          cpython::float_literal(static_cast<double>(evaluator_.value().number(value).real));
+    return shown;
+  }
+
+  NativeValues& owner_;
+  FrameRef ref_;
+  Mode mode_;
+  NativeFrame* view_;
+  MachineFrame machine_;
+  std::optional<expr::Names> names_;
+  std::optional<expr::Evaluator> evaluator_;
+  std::optional<expr::CythonScope> cython_;
+};
+
+NativeValues::NativeValues(Inferior& inferior, CodeRunner* runner)
     : inferior_(inferior),
-      scene_{inferior.memory, [&inferior] { return inferior.python(); },
+      runner_(runner),
+      temporaries_(inferior.memory),
+      scene_{temporaries_, [&inferior] { return inferior.python(); },
              [&inferior] { return inferior.gpu_memory; },
              [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
   scene_.is_reserved = [&inferior](Address address, bool said_to_be_on_device) {
     // Under --check the CPU device forbids its pages too, but they hold the data.
     if (inferior.cpu_runtime() != nullptr && inferior.gpu_memory == nullptr) return false;
+    if (expr::Temporaries::holds(address)) return false;
     // A core doesn't say which pages were forbidden.
     return inferior.core ? said_to_be_on_device && inferior.cpu_runtime() == nullptr
                          : is_forbidden(inferior.id, address);
@@ -104,46 +341,53 @@ const std::vector<ModulePtr>& NativeValues::users_modules() {
   return *users_modules_;
 }
 
-values::Operand NativeValues::operand_of(NativeFrame& view, const NativeValue& value) {
-  const MachineFrame& frame = view.place().frame;
-  values::Catalog* catalog = frame.module ? values::Catalog::of(*frame.module) : nullptr;
-  if (catalog == nullptr || (!value.location && !value.address)) return {};
-  const Address pc = frame.module->in_file(frame.registers.code_address());
-  std::optional<values::Type> type = catalog->find(value.type, pc);
-  if (!type) type = catalog->find(view.plain_type(value), pc);
-  if (!type) return {};
-  if (type->kind() == TypeKind::pointer && value.address) {
-    return {.pointee = values::Object{&scene_, type->target(), *value.address}};
-  }
-  if (!value.location) return {};
-  // gdb gives the address of what a reference refers to.
-  const values::Type own = type->kind() == TypeKind::reference ? type->target() : *type;
-  const values::Object object{&scene_, own, *value.location};
-  return {.object = value.type.ends_with('&') ? object.most_derived() : object};
+void NativeValues::release() {
+  users_modules_.reset();
+  temporaries_.clear();
+}
+
+void NativeValues::in_frame(const FrameRef& frame, Mode mode,
+                            const std::function<void(InFrame&)>& use) {
+  const auto run = [&](NativeFrame* view) {
+    try {
+      InFrame evaluation(*this, frame, mode, view);
+      use(evaluation);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::memory_fault) throw;
+      expr::fail(error.cause());
+    }
+  };
+  // A kernel thread's threadIdx is in memory only for as long as its frame is set up.
+  if (inferior_.stack(frame.thread).frames.at(frame.index).shown.kind != FrameKind::device)
+    return run(nullptr);
+  inferior_.in_frame(frame, [&](NativeFrame& view) { run(&view); });
 }
 
 Shown NativeValues::show(const FrameRef& frame, NativeFrame& view, const NativeValue& value) {
   const bool is_plain =
       value.child_count == 0 && !value.address && !contains(value.text, "<incomplete");
-  const values::Operand operand = is_plain ? values::Operand{} : operand_of(view, value);
+  const std::optional<values::Type> type = is_plain ? std::nullopt : type_in(view, value);
   Shown shown;
-  if (operand.object) {
-    shown = values::show(*operand.object, value.expression);
-    if (!values::is_formatted(operand.object->type)) shown.text = value.text;
-  } else if (operand.pointee) {
-    shown = values::show_pointer(*operand.pointee, value.expression);
+  if (type && type->kind() == TypeKind::pointer && value.address) {
+    shown = values::show_pointer({&scene_, type->target(), *value.address}, value.expression);
     if (shown.text.empty()) shown.text = value.text;
+  } else if (type && value.location) {
+    // gdb gives the address of what a reference refers to.
+    values::Object object{&scene_, type->kind() == TypeKind::reference ? type->target() : *type,
+                          *value.location};
+    if (value.type.ends_with('&')) object = object.most_derived();
+    shown = values::show(object, value.expression);
+    if (!values::is_formatted(object.type)) shown.text = value.text;
   } else {
-    shown = {.text = value.text,
+    shown = {.text = with_fewest_digits(value),
              .expression = value.expression,
              .child_count = value.child_count,
              .indexed = value.indexed};
     shown.children = [this, frame, value](std::size_t start, std::size_t count) {
       std::vector<Shown> children;
       inferior_.in_frame(frame, [&](NativeFrame& later) {
-        for (const NativeValue& child : later.children(value, start, count)) {
+        for (const NativeValue& child : later.children(value, start, count))
           children.push_back(show(frame, later, child));
-        }
       });
       return children;
     };
@@ -154,106 +398,51 @@ Shown NativeValues::show(const FrameRef& frame, NativeFrame& view, const NativeV
   return shown;
 }
 
-values::Resolved NativeValues::resolve(NativeFrame& view, const std::string& expression,
-                                       bool may_run_code) {
-  if (!may_have_paths(expression)) return {expression};
-  const auto value_of = [&](const std::string& part) { return evaluate({}, view, part, false); };
-  const values::Evaluator evaluator{
-      .operand = [&](const std::string& root) -> values::Operand {
-        try {
-          const bool is_group = root.starts_with('(');
-          const values::Resolved inner =
-              resolve(view, is_group ? root.substr(1, root.size() - 2) : root, false);
-          if (inner.whole) {
-            values::Operand whole = *inner.whole;
-            whole.is_resolved = true;
-            return whole;
-          }
-          return operand_of(view, view.evaluate(inner.expression, false));
-        } catch (const Error& error) {
-          if (error.code() != ErrorCode::evaluation) throw;
-          return {};  // a type's name, or a call
-        }
-      },
-      .number =
-          [&](std::string_view part) {
-            if (const auto literal = parse_integer(trim(part))) return *literal;
-            const std::string text = value_of(fmt::format("(long)({})", part)).text;
-            if (const auto number = parse_integer(text)) return *number;
-            throw Error(ErrorCode::evaluation, fmt::format("{} is {}, not a number", part, text));
-          },
-      .text = [&](const std::string& part) { return value_of(part).text; }};
-  try {
-    return values::resolve_paths(expression, scene_, evaluator);
-  } catch (const WouldRunCode&) {
-    if (!may_run_code) throw;
-    return {expression};
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::unsupported) return {expression};
-    if (error.code() == ErrorCode::memory_fault) throw Error(ErrorCode::evaluation, error.cause());
-    throw;
-  }
-}
-
-Shown NativeValues::evaluate(const FrameRef& frame, NativeFrame& view,
-                             const std::string& expression, bool may_run_code) {
-  const values::Resolved resolved = resolve(view, expression, may_run_code);
-  if (!resolved.whole) {
-    NativeValue value = view.evaluate(resolved.expression, may_run_code);
-    if (!value.expression.empty()) value.expression = expression;
-    return show(frame, view, value);
-  }
-  const values::Operand& whole = *resolved.whole;
-  if (whole.object) return values::show(*whole.object, expression);
-  if (!whole.array) {
-    const bool is_flag = trim(expression).ends_with("empty()");
-    const std::size_t number = whole.number.value_or(0);
-    return {.text = is_flag ? fmt::format("{}", number != 0) : std::to_string(number),
-            .type = is_flag ? "bool" : "std::size_t",
-            .expression = expression};
-  }
-  Shown shown = values::show(scene_, *whole.array, expression);
-  if (whole.array->shape.empty()) shown.text = values::elements_text(scene_, *whole.array);
-  shown.type = whole.array->element.name;
-  return shown;
-}
-
 Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
                              bool may_run_code) {
   Shown shown;
-  inferior_.in_frame(frame, [&](NativeFrame& view) {
-    shown = evaluate(frame, view, as_in_c(inferior_, frame, view, expression), may_run_code);
-  });
+  in_frame(frame, may_run_code ? Mode::run : Mode::look,
+           [&](InFrame& here) { shown = here.evaluate(expression); });
   return shown;
 }
 
-std::string NativeValues::for_gdb(const FrameRef& frame, NativeFrame& view,
-                                  const std::string& expression) {
-  return resolve(view, "(" + as_in_c(inferior_, frame, view, expression) + ")", false).expression;
+Shown NativeValues::assign(const FrameRef& frame, const std::string& target,
+                           const std::string& expression) {
+  Shown shown;
+  in_frame(frame, Mode::run, [&](InFrame& here) {
+    const std::string value =
+        trim(expression).starts_with('{') ? expression : "(" + expression + ")";
+    shown = here.evaluate(fmt::format("({}) = {}", target, value));
+  });
+  // In Cython it may have been a statement of Python's, which has no value.
+  if (shown.text.empty())
+    return may_have_effects(target) ? Shown{.text = "<assigned>"} : evaluate(frame, target, true);
+  if (!may_have_effects(target)) shown.expression = target;
+  return shown;
 }
 
-bool NativeValues::is_true(const FrameRef& frame, const std::string& written) {
-  std::optional<bool> holds;
-  inferior_.in_frame(frame, [&](NativeFrame& view) {
-    const std::string condition = as_in_c(inferior_, frame, view, written);
-    // Most conditions are plain C, and are asked many times.
-    holds = view.is_true_without_calls(condition);
-    if (holds) return;
-    holds = holds_in_order(condition, [&](std::string_view part) {
-      return view.is_true(resolve(view, fmt::format("!!({})", part), true).expression);
-    });
-  });
-  return holds.value_or(false);
+std::string NativeValues::type_of(const FrameRef& frame, const std::string& expression) {
+  std::string type;
+  in_frame(frame, Mode::type_only, [&](InFrame& here) { type = here.type_of(expression); });
+  return type;
+}
+
+bool NativeValues::is_true(const FrameRef& frame, const std::string& condition) {
+  bool holds = false;
+  in_frame(frame, Mode::run, [&](InFrame& here) { holds = here.is_true(condition); });
+  return holds;
+}
+
+std::string NativeValues::for_gdb(const FrameRef& frame, const std::string& expression) {
+  std::string text;
+  in_frame(frame, Mode::look, [&](InFrame& here) { text = here.for_gdb(expression); });
+  return text;
 }
 
 std::vector<Shown> NativeValues::locals(const FrameRef& frame) {
-  const bool in_cython = is_cythons(inferior_, frame);
   std::vector<Shown> variables;
-  inferior_.in_frame(frame, [&](NativeFrame& view) {
-    for (const NativeValue& value : in_cython ? cython_locals(view) : view.locals())
-      variables.push_back(show(frame, view, value));
-  });
-  return in_cython ? as_in_cython(std::move(variables)) : variables;
+  in_frame(frame, Mode::look, [&](InFrame& here) { variables = here.locals(); });
+  return variables;
 }
 
 }  // namespace sonde

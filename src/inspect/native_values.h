@@ -4,41 +4,48 @@
 #include <string>
 #include <vector>
 
+#include "expr/evaluator.h"
+#include "inferior/code_runner.h"
 #include "inferior/inferior.h"
-#include "values/paths.h"
 #include "values/shown.h"
 
 namespace sonde {
 
-// C and C++ values. gdb evaluates an expression; where the result is in memory and its type is in
-// the frame's debug information, Sonde reads it from there.
+// The values of C, C++ and Cython frames, by Sonde's own evaluator. A frame of another language, or
+// with no debug information, is left to the back end.
 class NativeValues {
  public:
-  explicit NativeValues(Inferior& inferior);
+  // Without `runner`, nothing that would run code can be evaluated.
+  explicit NativeValues(Inferior& inferior, CodeRunner* runner = nullptr);
   NativeValues(const NativeValues&) = delete;
   NativeValues& operator=(const NativeValues&) = delete;
   ~NativeValues() = default;
 
-  // What it shows can be opened for as long as this object lives.
+  // What it shows can be opened until `release`.
   [[nodiscard]] const values::Scene& scene() const { return scene_; }
 
   values::Shown evaluate(const FrameRef& frame, const std::string& expression, bool may_run_code);
-  bool is_true(const FrameRef& frame, const std::string& written);
-  // In plain C, with addresses in place of what only Sonde can follow, such as `v[2]`.
-  std::string for_gdb(const FrameRef& frame, NativeFrame& view, const std::string& expression);
+  values::Shown assign(const FrameRef& frame, const std::string& target,
+                       const std::string& expression);
+  // Nothing is evaluated.
+  std::string type_of(const FrameRef& frame, const std::string& expression);
+  bool is_true(const FrameRef& frame, const std::string& condition);
+  // The place that the expression names, as the back end can take it.
+  std::string for_gdb(const FrameRef& frame, const std::string& expression);
   std::vector<values::Shown> locals(const FrameRef& frame);
   // Before the process runs.
-  void release() { users_modules_.reset(); }
+  void release();
 
  private:
+  class InFrame;
+
   const std::vector<ModulePtr>& users_modules();
-  values::Resolved resolve(NativeFrame& view, const std::string& expression, bool may_run_code);
-  values::Shown evaluate(const FrameRef& frame, NativeFrame& view, const std::string& expression,
-                         bool may_run_code);
-  values::Operand operand_of(NativeFrame& view, const NativeValue& value);
+  void in_frame(const FrameRef& frame, expr::Mode mode, const std::function<void(InFrame&)>& use);
   values::Shown show(const FrameRef& frame, NativeFrame& view, const NativeValue& value);
 
   Inferior& inferior_;
+  CodeRunner* runner_;
+  expr::Temporaries temporaries_;
   values::Scene scene_;
   std::optional<std::vector<ModulePtr>> users_modules_;
 };

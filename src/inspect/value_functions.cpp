@@ -39,6 +39,12 @@ std::string for_panel(bool has_window, std::string_view argument, const values::
 
 }  // namespace
 
+std::optional<std::string> argument_of_whatis(std::string_view expression) {
+  constexpr std::string_view start = "$whatis(";
+  if (!expression.starts_with(start) || !expression.ends_with(')')) return std::nullopt;
+  return std::string(expression.substr(start.size(), expression.size() - start.size() - 1));
+}
+
 std::optional<std::string> call_value_function(std::string_view expression,
                                                const values::Scene& scene, const Look& look,
                                                bool may_have_effects) {

@@ -18,4 +18,7 @@ std::optional<std::string> call_value_function(std::string_view expression,
                                                const values::Scene& scene, const Look& look,
                                                bool may_have_effects);
 
+// Of `$whatis(EXPRESSION)`, whose value has the expression's type. Only Python is evaluated for it.
+std::optional<std::string> argument_of_whatis(std::string_view expression);
+
 }  // namespace sonde

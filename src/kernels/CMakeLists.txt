@@ -1,1 +1,1 @@
-sonde_library(kernels USES sonde_model sonde_target)
+sonde_library(kernels USES sonde_expr sonde_model sonde_target)

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
-#include <cerrno>
-#include <climits>
-#include <cstdlib>
 #include <string>
 
-#include "base/text.h"
+#include "base/error.h"
+#include "expr/numbers.h"
 #include "kernels/operands.h"
 
 namespace sonde {
@@ -22,222 +19,164 @@ constexpr std::size_t longest_condition = 1000;
 
 struct Operator {
   std::string_view text;
-  int precedence;
-  Operation on_signed = Operation::end;
-  Operation on_unsigned = Operation::end;
+  Operation on_signed;
+  Operation on_unsigned;
   Operation on_real = Operation::end;
 };
 
-constexpr int equality = 6;
-constexpr int order = 7;
-constexpr int shift = 8;
-
-// Longer ones come before their prefixes. Every comparison is made of `==` or `<`.
+// Every comparison is made of `==` or `<`.
 constexpr std::array operators = {
-    Operator{"||", 1},
-    Operator{"&&", 2},
-    Operator{"|", 3, Operation::bit_or, Operation::bit_or},
-    Operator{"^", 4, Operation::bit_xor, Operation::bit_xor},
-    Operator{"&", 5, Operation::bit_and, Operation::bit_and},
-    Operator{"==", equality, Operation::equal, Operation::equal, Operation::equal_real},
-    Operator{"!=", equality, Operation::equal, Operation::equal, Operation::equal_real},
-    Operator{"<<", shift, Operation::shift_left, Operation::shift_left},
-    Operator{">>", shift, Operation::shift_right_signed, Operation::shift_right_unsigned},
-    Operator{"<=", order, Operation::less_signed, Operation::less_unsigned,
+    Operator{"|", Operation::bit_or, Operation::bit_or},
+    Operator{"^", Operation::bit_xor, Operation::bit_xor},
+    Operator{"&", Operation::bit_and, Operation::bit_and},
+    Operator{"== !=", Operation::equal, Operation::equal, Operation::equal_real},
+    Operator{"<<", Operation::shift_left, Operation::shift_left},
+    Operator{">>", Operation::shift_right_signed, Operation::shift_right_unsigned},
+    Operator{"<= >=", Operation::less_signed, Operation::less_unsigned,
              Operation::less_or_equal_real},
-    Operator{">=", order, Operation::less_signed, Operation::less_unsigned,
-             Operation::less_or_equal_real},
-    Operator{"<", order, Operation::less_signed, Operation::less_unsigned, Operation::less_real},
-    Operator{">", order, Operation::less_signed, Operation::less_unsigned, Operation::less_real},
-    Operator{"+", 9, Operation::add, Operation::add, Operation::add_real},
-    Operator{"-", 9, Operation::subtract, Operation::subtract, Operation::subtract_real},
-    Operator{"*", 10, Operation::multiply, Operation::multiply, Operation::multiply_real},
-    Operator{"/", 10, Operation::divide_signed, Operation::divide_unsigned, Operation::divide_real},
-    Operator{"%", 10, Operation::remainder_signed, Operation::remainder_unsigned},
+    Operator{"< >", Operation::less_signed, Operation::less_unsigned, Operation::less_real},
+    Operator{"+", Operation::add, Operation::add, Operation::add_real},
+    Operator{"-", Operation::subtract, Operation::subtract, Operation::subtract_real},
+    Operator{"*", Operation::multiply, Operation::multiply, Operation::multiply_real},
+    Operator{"/", Operation::divide_signed, Operation::divide_unsigned, Operation::divide_real},
+    Operator{"%", Operation::remainder_signed, Operation::remainder_unsigned},
 };
 
-const Operator& operator_named(std::string_view text) {
-  return *std::ranges::find(operators, text, &Operator::text);
+bool is_real(const Type& type) {
+  return type.kind() == TypeKind::floating;
 }
 
-Operand integer(std::uint64_t value, Type type = {}) {
-  return {type, {{Operation::constant, value}}};
+Operand constant(const expr::Number& number) {
+  require(number.type.size() <= 8);
+  const auto real = std::bit_cast<std::uint64_t>(static_cast<double>(number.real));
+  return {number.type, {{Operation::constant, number.is_real() ? real : number.address()}}};
+}
+
+Operand integer(int value) {
+  return constant(expr::integer("int", value));
 }
 
 Type promoted(const Type& type) {
-  if (type.kind > TypeKind::pointer) throw Unsupported();
-  return type.size < 4 ? Type() : type;
-}
-
-Type common_type(const Type& first, const Type& second) {
-  const Type a = promoted(first);
-  const Type b = promoted(second);
-  if ((a.kind == TypeKind::real) != (b.kind == TypeKind::real))
-    return a.kind == TypeKind::real ? a : b;
-  if (a.size != b.size) return a.size > b.size ? a : b;
-  return a.is_signed ? b : a;
+  require(expr::is_scalar(type));
+  return type.kind() == TypeKind::pointer ? Type::builtin("unsigned long")
+                                          : expr::promoted(type, 0, true);
 }
 
 // Brings a result back into its type's range.
 Steps narrowed(const Type& type) {
-  if (type.size == 8) return {};
-  if (type.kind == TypeKind::real) return {{Operation::round_to_float}};
-  return {{type.is_signed ? Operation::extend_signed : Operation::extend_unsigned, type.size}};
+  if (type.size() == 8) return {};
+  if (is_real(type)) return {{Operation::round_to_float}};
+  return {
+      {expr::is_signed(type) ? Operation::extend_signed : Operation::extend_unsigned, type.size()}};
 }
 
 Steps converted(const Operand& operand, const Type& type) {
-  const bool becomes_real = type.kind == TypeKind::real && operand.type.kind != TypeKind::real;
-  const Steps to_real = {
-      {operand.type.is_signed ? Operation::signed_to_real : Operation::unsigned_to_real}};
-  return operand.steps + (becomes_real ? to_real : Steps()) + narrowed(type);
+  require(expr::is_scalar(operand.type) && type.size() <= 8 &&
+          (is_real(type) || !is_real(operand.type)));
+  if (!is_real(type) || is_real(operand.type)) return operand.steps + narrowed(type);
+  // By way of a double, a wide integer would be rounded twice.
+  require(type.size() == 8 || operand.type.size() < 8);
+  const Operation to_real =
+      expr::is_signed(operand.type) ? Operation::signed_to_real : Operation::unsigned_to_real;
+  return operand.steps + Steps{{to_real}} + narrowed(type);
 }
 
-Operand arithmetic(const Operator& what, Operand left, Operand right) {
-  const bool compares = what.precedence == equality || what.precedence == order;
-  const bool has_pointer =
-      left.type.kind == TypeKind::pointer || right.type.kind == TypeKind::pointer;
+Operand arithmetic(std::string_view sign, Operand left, Operand right) {
+  const auto* what = std::ranges::find_if(
+      operators, [&](const Operator& each) { return expr::is_one_of(sign, each.text); });
+  require(what != operators.end());
+  const bool compares = expr::is_comparison(sign);
+  const bool shifts = sign == "<<" || sign == ">>";
   const Type type =
-      what.precedence == shift ? promoted(left.type) : common_type(left.type, right.type);
-  const bool is_real = type.kind == TypeKind::real || right.type.kind == TypeKind::real;
-  const Operation on_integers = type.is_signed ? what.on_signed : what.on_unsigned;
-  const Operation operation = is_real ? what.on_real : on_integers;
-  if (operation == Operation::end || (has_pointer && (!compares || is_real))) throw Unsupported();
+      shifts ? promoted(left.type) : expr::common_type(promoted(left.type), promoted(right.type));
+  const bool has_real = is_real(type) || is_real(right.type);
+  const Operation operation = has_real                ? what->on_real
+                              : expr::is_signed(type) ? what->on_signed
+                                                      : what->on_unsigned;
+  const bool has_pointer =
+      left.type.kind() == TypeKind::pointer || right.type.kind() == TypeKind::pointer;
+  // Pointers to classes may need to be moved to a base first.
+  const bool has_classes = left.type.target().kind() == TypeKind::record &&
+                           right.type.target().kind() == TypeKind::record;
+  require(operation != Operation::end && (!has_pointer || (compares && !has_real && !has_classes)));
 
   // For integers, a <= b is !(b < a). For reals it is not, because of NaN.
-  const bool inverts_order = what.precedence == order && what.text.size() == 2 && !is_real;
-  if (what.precedence == order && what.text.starts_with('>') != inverts_order)
-    std::swap(left, right);
-  const Steps steps = converted(left, type) + converted(right, type) + Steps{{operation}};
+  const bool inverts_order = (sign == "<=" || sign == ">=") && !has_real;
+  if (compares && sign.starts_with('>') != inverts_order) std::swap(left, right);
+  const Steps steps = converted(left, type) +
+                      converted(right, shifts ? promoted(right.type) : type) + Steps{{operation}};
   if (!compares) return {type, steps + narrowed(type)};
-  return {{}, inverts_order || what.text == "!=" ? steps + Steps{{Operation::is_zero}} : steps};
+  return {Type::builtin("bool"),
+          inverts_order || sign == "!=" ? steps + Steps{{Operation::is_zero}} : steps};
 }
 
 Operand truth(const Operand& operand) {
-  return arithmetic(operator_named("!="), operand, integer(0));
+  return arithmetic("!=", operand, integer(0));
 }
 
-Operand apply(const Operator& what, const Operand& left, const Operand& right) {
-  if (what.on_signed != Operation::end) return arithmetic(what, left, right);
-  const Steps second = truth(right).steps;
-  return {{},
-          truth(left).steps +
-              Steps{{what.text == "&&" ? Operation::skip_if_zero : Operation::skip_unless_zero,
-                     second.size()}} +
-              second};
-}
-
-class Parser {
+class Compiler {
  public:
-  Parser(Module& module, Address pad, std::string_view text)
-      : module_(module), pad_(pad), text_(text), rest_(text_) {}
+  Compiler(expr::Names& names, Address pad) : names_(names), pad_(pad) {}
 
-  Steps run() {
-    const Operand whole = expression(0);
-    if (!trim(rest_).empty()) throw Unsupported();
-    return truth(whole).steps;
+  Operand compile(const expr::Node& node) {
+    using Kind = expr::Node::Kind;
+    const auto operand = [&](std::size_t which) { return compile(node.operands[which]); };
+    switch (node.kind) {
+      case Kind::number:
+        return constant(expr::number_literal(node.text));
+      case Kind::name:
+        if (expr::is_one_of(node.text, "true false nullptr"))
+          return constant(expr::integer("bool", node.text == "true" ? 1 : 0));
+        return variable(names_, pad_, node.text);
+      case Kind::prefix:
+        return prefixed(node.text, operand(0));
+      case Kind::binary:
+        if (node.text == "&&" || node.text == "||")
+          return logical(node.text, operand(0), operand(1));
+        return arithmetic(node.text, operand(0), operand(1));
+      case Kind::member:
+        return member(operand(0), node.text);
+      case Kind::subscript:
+        require(node.operands.size() == 2);
+        return element(operand(0), operand(1));
+      case Kind::cast:
+        return cast(names_.type(node.operands[0].text).value_or(Type()), operand(1));
+      case Kind::call:
+        require(node.operands.size() == 2 &&
+                expr::is_one_of(node.operands[0].source, "isnan std::isnan"));
+        return is_nan(operand(1));
+      default:
+        throw Unsupported();
+    }
   }
 
  private:
-  bool looking_at(std::string_view text) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
-    // These change the program, and are not two signs.
-    if (rest_.starts_with("++") || rest_.starts_with("--")) throw Unsupported();
-    return rest_.starts_with(text);
+  static Operand prefixed(std::string_view sign, const Operand& operand) {
+    if (sign == "*" || sign == "->") return element(operand, integer(0));
+    if (sign == "!") return arithmetic("==", operand, integer(0));
+    require(sign == "-" || sign == "+" || sign == "~");
+    return arithmetic(sign == "~" ? "^" : "*", operand, integer(sign == "+" ? 1 : -1));
   }
 
-  bool take(std::string_view text) {
-    const bool found = looking_at(text);
-    if (found) rest_.remove_prefix(text.size());
-    return found;
+  static Operand logical(std::string_view sign, const Operand& left, const Operand& right) {
+    const Operand second = truth(right);
+    const Operation skip = sign == "&&" ? Operation::skip_if_zero : Operation::skip_unless_zero;
+    return {second.type, truth(left).steps + Steps{{skip, second.steps.size()}} + second.steps};
   }
 
-  Operand enclosed(std::string_view closer) {
-    Operand inside = expression(0);
-    if (!take(closer)) throw Unsupported();
-    return inside;
+  static Operand is_nan(const Operand& operand) {
+    require(operand.steps.size() <= longest_condition);
+    return arithmetic("!=", operand, operand);
   }
 
-  std::string_view word() {
-    looking_at("");
-    const auto* end = std::ranges::find_if_not(rest_, is_in_word);
-    const std::string_view found(rest_.begin(), end);
-    rest_.remove_prefix(found.size());
-    return found;
+  static Operand cast(const Type& type, const Operand& operand) {
+    require(expr::is_integer(type) || is_real(type));
+    return type.kind() == TypeKind::boolean ? truth(operand)
+                                            : Operand{type, converted(operand, type)};
   }
 
-  Operand expression(int precedence) {
-    Operand left = unary();
-    for (;;) {
-      const auto* next = std::ranges::find_if(
-          operators, [&](const Operator& each) { return looking_at(each.text); });
-      if (next == operators.end() || next->precedence <= precedence) return left;
-      take(next->text);
-      left = apply(*next, left, expression(next->precedence));
-    }
-  }
-
-  Operand unary() {
-    if (take("!")) return arithmetic(operator_named("=="), unary(), integer(0));
-    if (take("-")) return arithmetic(operator_named("*"), unary(), integer(-1));
-    if (take("~")) return arithmetic(operator_named("^"), unary(), integer(-1));
-    if (take("*")) return element(unary(), integer(0));
-    for (Operand operand = primary();;) {
-      if (take("[")) {
-        operand = element(operand, enclosed("]"));
-      } else if (take(".")) {
-        operand = member(operand, word());
-      } else if (take("->")) {
-        operand = member(element(operand, integer(0)), word());
-      } else {
-        return operand;
-      }
-    }
-  }
-
-  Operand primary() {
-    if (take("(")) return enclosed(")");
-    if (!rest_.empty() &&
-        (std::isdigit(static_cast<unsigned char>(rest_[0])) != 0 || rest_[0] == '.'))
-      return literal();
-    const std::string_view name = word();
-    if (name == "true" || name == "false" || name == "nullptr")
-      return integer(name == "true" ? 1 : 0);
-    return variable(module_, pad_, name);
-  }
-
-  // `rest_` is the end of a string, so the C library finds a terminator.
-  Operand literal() {
-    char* integer_end = nullptr;
-    char* real_end = nullptr;
-    const double real = std::strtod(rest_.data(), &real_end);
-    errno = 0;
-    const std::uint64_t whole = std::strtoull(rest_.data(), &integer_end, 0);
-    const std::string_view digits(rest_.data(), real_end);
-    const bool is_real =
-        real_end > integer_end && digits.find_first_of(".eE") != std::string_view::npos;
-    rest_.remove_prefix((is_real ? real_end : integer_end) - rest_.data());
-    std::string suffix(rest_.starts_with(' ') ? "" : word());
-    std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
-
-    if (is_real && (suffix.empty() || suffix == "f")) {
-      const Type type = {TypeKind::real, suffix.empty() ? 8U : 4U};
-      return {type, integer(std::bit_cast<std::uint64_t>(real)).steps + narrowed(type)};
-    }
-    const bool is_unsigned = contains(suffix, "u");
-    const bool is_long = contains(suffix, "l");
-    // Between the two ranges, C and gdb disagree on a literal's type.
-    const bool is_doubtful =
-        !is_unsigned && ((whole > INT_MAX && whole <= UINT_MAX && !is_long) || whole > LONG_MAX);
-    if (is_real || digits.empty() || errno != 0 || is_doubtful ||
-        suffix.find_first_not_of("ul") != std::string::npos)
-      throw Unsupported();
-    return integer(whole, {TypeKind::integer, is_long || whole > UINT_MAX ? 8U : 4U, !is_unsigned});
-  }
-
-  Module& module_;
+  expr::Names& names_;
   Address pad_;
-  std::string text_;
-  std::string_view rest_;
 };
 
 }  // namespace
@@ -246,10 +185,16 @@ class Parser {
 std::vector<sonde_cpu::abi::Step> compile_condition(Module& module, Address pad,
                                                     std::string_view condition) {
   if (condition.empty() || condition.size() > conditions::longest_condition) return {};
+  std::optional<expr::Names> names = expr::Names::at(module, pad, 0);
+  if (!names) return {};
   try {
-    return conditions::Parser(module, pad, condition).run();
+    const auto meaning_of = [&](const std::string& name) { return names->meaning_of(name); };
+    const expr::Node whole = expr::parse(condition, names->language(), meaning_of);
+    return conditions::truth(conditions::Compiler(*names, pad).compile(whole)).steps;
   } catch (const conditions::Unsupported&) {
     return {};
+  } catch (const Error&) {
+    return {};  // the evaluator reports it, at the first hit
   }
 }
 

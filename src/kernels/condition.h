@@ -9,8 +9,8 @@
 namespace sonde {
 
 // The steps by which the runtime decides a condition at a pad, with no `end`. It covers C's
-// arithmetic, comparisons and logic on variables, members and elements. None for the rest, such
-// as calls and casts, which gdb then evaluates.
+// arithmetic, comparisons, casts and logic on variables, members and elements. None for the rest,
+// such as calls, which Sonde then evaluates at each hit.
 std::vector<sonde_cpu::abi::Step> compile_condition(Module& module, Address pad,
                                                     std::string_view condition);
 

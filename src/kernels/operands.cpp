@@ -8,6 +8,10 @@
 #include <memory>
 #include <span>
 
+#include "expr/locations.h"
+#include "expr/numbers.h"
+#include "values/dies.h"
+
 namespace sonde::conditions {
 namespace {
 
@@ -18,90 +22,21 @@ constexpr std::array<std::string_view, 4> coordinate_names = {"threadIdx", "bloc
 constexpr unsigned int general_registers = 16;
 constexpr unsigned int first_xmm = 17;
 
-void require(bool condition) {
-  if (!condition) throw Unsupported();
-}
-
-std::optional<Dwarf_Word> number(Dwarf_Die die, unsigned int name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word value = 0;
-  if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &value) != 0)
-    return std::nullopt;
-  return value;
-}
-
-Dwarf_Die type_of(Dwarf_Die die) {
-  Dwarf_Attribute attribute;
-  require(dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &die) != nullptr);
-  require(dwarf_peel_type(&die, &die) == 0);
-  return die;
-}
-
-std::vector<Dwarf_Die> children(Dwarf_Die parent) {
-  std::vector<Dwarf_Die> all;
-  Dwarf_Die child;
-  for (int status = dwarf_child(&parent, &child); status == 0;
-       status = dwarf_siblingof(&child, &child))
-    all.push_back(child);
-  return all;
-}
-
-std::optional<Dwarf_Die> child_named(Dwarf_Die parent, std::string_view name) {
-  std::optional<Dwarf_Die> found;
-  // A definition follows its declaration.
-  for (Dwarf_Die& child : children(parent)) {
-    const char* own = dwarf_diename(&child);
-    if (own != nullptr && own == name) found = child;
-  }
-  return found;
-}
-
-Type describe(Dwarf_Die die) {
-  Type type = {.size = 0, .is_signed = false, .die = die};
-  dwarf_aggregate_size(&die, &type.size);
-  switch (dwarf_tag(&die)) {
-    case DW_TAG_enumeration_type:
-      return describe(type_of(die));
-    case DW_TAG_base_type: {
-      const Dwarf_Word encoding = number(die, DW_AT_encoding).value_or(0);
-      type.kind = encoding == DW_ATE_float ? Kind::real : Kind::integer;
-      type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-      require(type.size <= 8 && encoding != DW_ATE_complex_float &&
-              (type.kind == Kind::integer || type.size >= 4));
-      return type;
-    }
-    case DW_TAG_pointer_type:
-      type.kind = Kind::pointer;
-      return type;
-    case DW_TAG_array_type:
-      type.kind = Kind::array;
-      return type;
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-      type.kind = Kind::record;
-      return type;
-    default:
-      throw Unsupported();
-  }
-}
-
 // `steps` leave the object's address, or, if `is_value`, its bits.
-Operand object(Dwarf_Die type_die, Steps steps, bool is_value = false) {
-  const int tag = dwarf_tag(&type_die);
-  if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
-    return object(type_of(type_die), is_value ? steps : steps + Steps{{Operation::load, 8}});
-  }
-  const Type type = describe(type_die);
-  if (type.kind == Kind::array || type.kind == Kind::record) {
+Operand object(const Type& type, Steps steps, bool is_value = false) {
+  if (type.kind() == Kind::reference)
+    return object(type.target(), is_value ? steps : steps + Steps{{Operation::load, 8}});
+  if (type.kind() == Kind::array || type.kind() == Kind::record) {
     require(!is_value);
     return {type, steps};
   }
-  if (!is_value) steps.push_back({Operation::load, type.size});
-  if (type.kind == Kind::integer)
+  const std::uint64_t size = type.size();
+  require(expr::is_scalar(type) && size <= 8);
+  if (!is_value) steps.push_back({Operation::load, size});
+  if (expr::is_integer(type))
     steps.push_back(
-        {type.is_signed ? Operation::extend_signed : Operation::extend_unsigned, type.size});
-  if (type.kind == Kind::real && type.size == 4) steps.push_back({Operation::widen_float});
+        {expr::is_signed(type) ? Operation::extend_signed : Operation::extend_unsigned, size});
+  if (type.kind() == Kind::floating && size == 4) steps.push_back({Operation::widen_float});
   return {type, steps};
 }
 
@@ -114,18 +49,13 @@ class Locator {
  public:
   Locator(Module& module, Dwarf* dwarf, Address pc) : module_(module), dwarf_(dwarf), pc_(pc) {}
 
-  Operand read(Dwarf_Die variable) {
+  Operand read(const expr::Declaration& declaration) {
+    Dwarf_Die variable = declaration.die;
+    if (const std::optional<Address> slot = expr::import_slot_of(variable, module_))
+      return object(declaration.type, {{Operation::constant, *slot}, {Operation::load, 8}});
+    if (const std::optional<Dwarf_Word> bits = values::number_in(variable, DW_AT_const_value))
+      return object(declaration.type, {{Operation::constant, *bits}}, true);
     Dwarf_Attribute attribute;
-    Dwarf_Sword constant = 0;
-    if (dwarf_formsdata(dwarf_attr_integrate(&variable, DW_AT_const_value, &attribute),
-                        &constant) == 0) {
-      // Only sdata is signed, whatever libdw makes of the other forms.
-      const bool is_signed = dwarf_whatform(&attribute) == DW_FORM_sdata ||
-                             dwarf_whatform(&attribute) == DW_FORM_implicit_const;
-      const Dwarf_Word bits =
-          is_signed ? constant : number(variable, DW_AT_const_value).value_or(0);
-      return object(type_of(variable), {{Operation::constant, bits}}, true);
-    }
     Dwarf_Op* operations = nullptr;
     std::size_t count = 0;
     require(dwarf_getlocation_addr(dwarf_attr_integrate(&variable, DW_AT_location, &attribute), pc_,
@@ -133,7 +63,7 @@ class Locator {
             count > 0);
     is_value_ = false;
     const Steps steps = translate({operations, count});
-    return object(type_of(variable), steps, is_value_);
+    return object(declaration.type, steps, is_value_);
   }
 
  private:
@@ -210,74 +140,45 @@ class Locator {
   bool is_value_ = false;
 };
 
-std::vector<Dwarf_Die> scopes_at(Dwarf* dwarf, Address pc) {
-  Dwarf_Die unit;
-  Dwarf_Die* found = nullptr;
-  require(dwarf_addrdie(dwarf, pc, &unit) != nullptr);
-  const int count = dwarf_getscopes(&unit, pc, &found);
-  const std::unique_ptr<Dwarf_Die, decltype(&std::free)> owner(found, std::free);
-  require(count > 0);
-  return {found, found + count};
-}
-
 }  // namespace
 
-Operand variable(Module& module, Address pad, std::string_view name) {
-  require(module.debug_info() != nullptr);
-  Dwarf* dwarf = module.debug_info()->dwarf();
-  const Address pc = module.in_file(pad);
-  Locator locator(module, dwarf, pc);
+Operand variable(expr::Names& names, Address pad, const std::string& name) {
+  using Declared = expr::Declaration::Kind;
+  const std::optional<expr::Declaration> found = names.find(name);
   const auto* coordinates = std::ranges::find(coordinate_names, name);
-  std::optional<Dwarf_Die> self;
-  for (Dwarf_Die& scope : scopes_at(dwarf, pc)) {
-    const bool is_unit = dwarf_tag(&scope) == DW_TAG_compile_unit;
-    if (is_unit && coordinates != coordinate_names.end()) break;
-    // A member hides a global. One that is inherited, or of a lambda's class, is left to gdb.
-    if (is_unit && self)
-      return member(element(locator.read(*self), {{}, {{Operation::constant, 0}}}), name);
-    if (const std::optional<Dwarf_Die> found = child_named(scope, name))
-      return locator.read(*found);
-    if (!self) self = child_named(scope, "this");
+  if (coordinates != coordinate_names.end() && (!found || found->kind == Declared::global)) {
+    const auto first = 3 * static_cast<std::uint64_t>(coordinates - coordinate_names.begin());
+    return {.steps = {{Operation::coordinate, first}}, .is_coordinates = true};
   }
-  require(coordinates != coordinate_names.end());
-  return {{.kind = Kind::coordinates},
-          {{Operation::coordinate,
-            3 * static_cast<std::uint64_t>(coordinates - coordinate_names.begin())}}};
+  if (!found) throw Unsupported();
+  if (found->kind == Declared::member) return member(variable(names, pad, "this"), name);
+  require(found->kind == Declared::local || found->kind == Declared::global ||
+          found->kind == Declared::constant);
+  Module& module = names.module();
+  return Locator(module, module.debug_info()->dwarf(), module.in_file(pad)).read(*found);
 }
 
-Operand member(const Operand& record, std::string_view name) {
-  if (record.type.kind == Kind::coordinates) {
+Operand member(const Operand& record, const std::string& name) {
+  if (record.is_coordinates) {
     require(name == "x" || name == "y" || name == "z");
-    return {{.is_signed = false},
+    return {Type::builtin("unsigned int"),
             {{Operation::coordinate, record.steps.front().operand + (name[0] - 'x')}}};
   }
-  require(record.type.kind == Kind::record);
-  std::optional<Dwarf_Die> field = child_named(record.type.die, name);
-  if (!field) throw Unsupported();
-  require(dwarf_tag(&*field) == DW_TAG_member && !number(*field, DW_AT_bit_size) &&
-          dwarf_hasattr(&*field, DW_AT_declaration) == 0);
-  return object(type_of(*field),
-                record.steps + plus(number(*field, DW_AT_data_member_location).value_or(0)));
+  const bool is_pointer = record.type.kind() == Kind::pointer;
+  const std::vector<values::Member> members =
+      (is_pointer ? record.type.target() : record.type).members();
+  const auto field = std::ranges::find(members, name, &values::Member::name);
+  require(field != members.end() && field->bit_count == 0);
+  return object(field->type, record.steps + plus(field->offset));
 }
 
 Operand element(const Operand& array, const Operand& index) {
-  require((array.type.kind == Kind::pointer || array.type.kind == Kind::array) &&
-          index.type.kind == Kind::integer);
-  const Dwarf_Die element_type = type_of(array.type.die);
-  const std::vector<Dwarf_Die> dimensions =
-      array.type.kind == Kind::array ? children(array.type.die) : std::vector<Dwarf_Die>();
-  std::uint64_t stride = describe(element_type).size;
-  for (std::size_t inner = array.type.rank + 1; inner < dimensions.size(); ++inner) {
-    stride *= number(dimensions[inner], DW_AT_upper_bound).value_or(-1) + 1;
-  }
-  require(stride != 0);
-  const Steps address =
-      array.steps + index.steps +
-      Steps{{Operation::constant, stride}, {Operation::multiply}, {Operation::add}};
-  if (array.type.rank + 1 >= dimensions.size()) return object(element_type, address);
-  Type row = array.type;
-  ++row.rank;
-  return {row, address};
+  const Type type = array.type.target();
+  require((array.type.kind() == Kind::pointer || array.type.kind() == Kind::array) &&
+          expr::is_integer(index.type) && type.size() != 0);
+  return object(
+      type, array.steps + index.steps +
+                Steps{{Operation::constant, type.size()}, {Operation::multiply}, {Operation::add}});
 }
 
 }  // namespace sonde::conditions

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/child.h"
+#include "base/files.h"
 
 namespace sonde {
 namespace {
@@ -51,10 +52,54 @@ std::string cause_of(const agent::Crash& crash, const Stack& stack) {
   }
 }
 
+// An optimised destructor ends in a jump, and so leaves no frame. But glibc keeps in a register the
+// list of handlers that it is working through, where each has a pointer into its own library.
+std::string owner_of_exit_handler(const MachineFrame& frame) {
+  struct Handler {
+    long kind;  // 0 once it has been taken
+    Address function, argument, library;
+  };
+  constexpr std::size_t most_in_list = 32;
+  const Memory& memory = frame.module->memory();
+  for (const std::size_t which : arch::callee_saved_registers) {
+    const Address list = frame.registers.has(which) ? frame.registers.values.at(which) : 0;
+    const std::size_t index =
+        memory.try_read<std::size_t>(list + sizeof(Address)).value_or(most_in_list);
+    const auto handler =
+        index < most_in_list
+            ? memory.try_read<Handler>(list + 2 * sizeof(Address) + index * sizeof(Handler))
+            : std::nullopt;
+    if (handler && handler->kind == 0 &&
+        memory.try_read<Address>(handler->library) == handler->library)
+      return file_mapped_at(frame.module->process(), handler->library);
+  }
+  return {};
+}
+
+// A library's static objects are destroyed by exit() or dlclose(), when Python may have ended.
+std::string static_destructor_in(const Stack& stack) {
+  const auto& machine = stack.machine;
+  const auto ending = std::ranges::find_if(machine, [](const MachineFrame& each) {
+    return each.module && UserCode::glue_of(*each.module) == "libc" &&
+           (symbol_of(each) == "exit" || symbol_of(each) == "__cxa_finalize");
+  });
+  if (ending == machine.end()) return {};
+  auto callee = ending;
+  while (callee != machine.begin() && callee->module &&
+         UserCode::glue_of(*callee->module) == "libc")
+    --callee;
+  if (!callee->module || UserCode::glue_of(*callee->module) == "libc") return {};
+  std::string owner = owner_of_exit_handler(callee[1]);
+  if (owner.empty() && UserCode::glue_of(*callee->module).empty()) owner = callee->module->path();
+  return fmt::format(", in a static destructor or exit handler{}{}", owner.empty() ? "" : " of ",
+                     base_name(owner));
+}
+
 }  // namespace
 
 std::string describe_crash(const agent::Crash& crash, const Stack& stack) {
-  return fmt::format("{}: {}", signal_name(crash.signal), cause_of(crash, stack));
+  return fmt::format("{}: {}{}", signal_name(crash.signal), cause_of(crash, stack),
+                     static_destructor_in(stack));
 }
 
 }  // namespace sonde

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/source_paths.h"
 #include "runtime/agent/paths.h"
+#include "stack/marks.h"
 #include "target/workspace.h"
 
 namespace sonde {
@@ -128,6 +129,8 @@ void merge_frames(Stack& stack, const cpython::PythonStack& python, UserCode& us
     stack.frames.back().shown.caveat = "its place among the native frames is unknown";
   }
   hide_pytorchs_relays(stack);
+  end_at_greenlets_start(stack);
+  mark_changed_files(stack);
   if (python.broken) {
     const auto last = std::find_if(stack.frames.rbegin(), stack.frames.rend(),
                                    [](const StackFrame& each) { return each.python.has_value(); });

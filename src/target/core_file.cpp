@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "target/arch/arch.h"
+#include "target/elf_image.h"
 
 namespace sonde {
 namespace {
@@ -27,46 +28,6 @@ std::string read_at(const Descriptor& file, std::uint64_t offset, std::size_t si
   bytes.resize(
       std::max<ssize_t>(0, pread(file.get(), bytes.data(), size, static_cast<off_t>(offset))));
   return bytes;
-}
-
-// Zeros where the bytes run out.
-template <class T>
-T take(std::string_view bytes, std::size_t offset = 0) {
-  T value{};
-  if (offset < bytes.size()) bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
-  return value;
-}
-
-void for_each_note(std::string_view notes, const auto& use) {
-  const auto padded = [](std::size_t size) { return (size + 3) & ~std::size_t{3}; };
-  while (notes.size() >= sizeof(Elf64_Nhdr)) {
-    const auto note = take<Elf64_Nhdr>(notes);
-    const std::size_t start = sizeof note + padded(note.n_namesz);
-    if (start + note.n_descsz > notes.size()) return;
-    use(notes.substr(sizeof note, note.n_namesz), note.n_type, notes.substr(start, note.n_descsz));
-    notes.remove_prefix(std::min(notes.size(), start + padded(note.n_descsz)));
-  }
-}
-
-std::vector<Elf64_Phdr> segments_in(std::string_view first_page) {
-  const auto header = take<Elf64_Ehdr>(first_page);
-  std::vector<Elf64_Phdr> segments;
-  for (std::size_t i = 0; first_page.starts_with(ELFMAG) && i < header.e_phnum; ++i)
-    segments.push_back(take<Elf64_Phdr>(first_page, header.e_phoff + i * sizeof(Elf64_Phdr)));
-  return segments;
-}
-
-std::string build_id_in(std::string_view first_page) {
-  std::string id;
-  for (const Elf64_Phdr& segment : segments_in(first_page)) {
-    if (segment.p_type != PT_NOTE || segment.p_offset > first_page.size()) continue;
-    for_each_note(first_page.substr(segment.p_offset, segment.p_filesz),
-                  [&](std::string_view, unsigned type, std::string_view data) {
-                    if (type != NT_GNU_BUILD_ID) return;
-                    for (const unsigned char byte : data) id += fmt::format("{:02x}", byte);
-                  });
-  }
-  return id;
 }
 
 Descriptor open_to_read(const std::string& path) {
@@ -93,6 +54,7 @@ CoreFile::CoreFile(const std::string& path, std::string sysroot)
                  fmt::format("Sonde reads {} cores only.", arch::name));
   struct stat status {};
   fstat(file_.get(), &status);
+  made_at_ = status.st_mtime;
   const auto size = static_cast<std::uint64_t>(status.st_size);
   std::uint64_t count = header.e_phnum;
   if (count == PN_XNUM)
@@ -165,8 +127,15 @@ void CoreFile::take_files(std::string_view data) {
     const auto [start, end, offset] = take<Range>(data, i * sizeof(Range));
     std::string_view path = names[i];
     constexpr std::string_view deleted = " (deleted)";
-    if (path.ends_with(deleted)) path.remove_suffix(deleted.size());
-    mapped_.push_back({start, end, offset * unit, end - start, std::string(path)});
+    const bool was_deleted = path.ends_with(deleted);
+    if (was_deleted) path.remove_suffix(deleted.size());
+    // Unless its build id says otherwise, a file that is newer than the core is another one.
+    struct stat status {};
+    const bool is_newer =
+        stat(std::string(path).c_str(), &status) == 0 && status.st_mtime > made_at_;
+    const bool is_doubtful = sysroot_.empty() && (was_deleted || is_newer);
+    mapped_.push_back(
+        {start, end, offset * unit, is_doubtful ? 0 : end - start, std::string(path)});
   }
 }
 
@@ -182,18 +151,22 @@ void CoreFile::add_module(const Segment& first) {
   });
   if (code == segments.end()) return;
   const Address bias = first.start - (lowest->p_vaddr & ~(page_size - 1));
-  const bool is_same = !here.empty() && build_id_in(here) == build_id_in(then);
+  const std::string id = build_id_in(then);
+  const bool is_same = id.empty() ? first.stored > 0 && then.starts_with(here) && !here.empty()
+                                  : id == build_id_in(here);
+  for (Segment& each : mapped_) {
+    if (each.path == path) each.stored = is_same ? each.end - each.start : 0;
+  }
   if (!is_same) {
     warnings.push_back(fmt::format(
-        "{} {}, so its frames have no names. Give --sysroot a folder with the one whose build id "
-        "is {}.",
+        "{} {}, so its frames have no names. Give --sysroot a folder with the one {}.",
         local_path(path), here.empty() ? "is missing" : "is another build than the program had",
-        build_id_in(then)));
-    for (Segment& each : mapped_) each.stored = each.path == path ? 0 : each.stored;
+        id.empty() ? "that it had" : "whose build id is " + id));
   }
-  modules_.push_back(std::make_shared<Module>(
-      local_path(path), 0, bias + (code->p_vaddr & ~(page_size - 1)),
-      bias + code->p_vaddr + code->p_memsz, *this, is_same ? local_path(path) : ""));
+  modules_.push_back(
+      std::make_shared<Module>(local_path(path), 0, bias + (code->p_vaddr & ~(page_size - 1)),
+                               bias + code->p_vaddr + code->p_memsz, *this,
+                               Module::Origin{is_same ? local_path(path) : "", 0, first.start}));
   if (modules_.back()->contains(entry_)) executable_ = local_path(path);
 }
 
@@ -203,7 +176,8 @@ void CoreFile::find_modules() {
   }
   const auto vdso = std::ranges::find(segments_, vdso_, &Segment::start);
   if (vdso != segments_.end() && vdso->end - vdso->start < largest_notes)
-    modules_.push_back(std::make_shared<Module>("[vdso]", 0, vdso->start, vdso->end, *this));
+    modules_.push_back(
+        std::make_shared<Module>("[vdso]", 0, vdso->start, vdso->end, *this, Module::Origin{}));
   std::ranges::sort(modules_, {}, &Module::start);
 }
 

@@ -58,6 +58,7 @@ class CoreFile final : public Memory {
   std::size_t read_piece(Address address, char* buffer, std::size_t size) const;
 
   Descriptor file_;
+  std::int64_t made_at_ = 0;
   std::string sysroot_;
   std::vector<Segment> segments_;
   std::vector<Segment> mapped_;

@@ -73,10 +73,13 @@ class CythonMap::Parser {
     if (line.starts_with(' ') || contains(line, ";")) return;
     const std::string_view head = line.substr(0, line.find('('));
     const std::string_view name = head.substr(head.find_last_of(" *") + 1);
+    // Each type of a fused function has a copy, such as "__pyx_fuse_0__pyx_f_".
+    const std::size_t copy =
+        name.starts_with("__pyx_fuse_") ? std::min(name.find("__pyx_", 1), name.size()) : 0;
     for (const std::string_view prefix : body_prefixes) {
-      if (!name.starts_with(prefix) || head.size() == line.size()) continue;
+      if (!name.substr(copy).starts_with(prefix) || head.size() == line.size()) continue;
       function_ = &map_.functions_[std::string(name)];
-      *function_ = demangled(name.substr(prefix.size()));
+      *function_ = demangled(name.substr(copy + prefix.size()));
       if (prefix == body_prefixes.back()) marked_ = {};
       definition_ = marked_.line;
       exiting_ = false;
@@ -137,7 +140,11 @@ std::string cython_variable(std::string_view name) {
 }
 
 std::string_view cython_source_variable(std::string_view c_name) {
-  return c_name.starts_with(variable_prefix) ? c_name.substr(variable_prefix.size()) : "";
+  // A comprehension's own is "__pyx_8genexpr1__pyx_v_name".
+  const std::size_t start = c_name.find(variable_prefix);
+  const bool is_variable = start == 0 || (start != std::string_view::npos &&
+                                          contains(c_name.substr(0, start), "genexpr"));
+  return is_variable ? c_name.substr(start + variable_prefix.size()) : "";
 }
 
 }  // namespace sonde

@@ -80,6 +80,8 @@ class DebugInfo {
   // The first statement of each function whose dotted name ends so.
   std::vector<Address> find_cython_function(std::string_view name);
 
+  // Null where there is none.
+  Unit* unit_at(Address address);
   std::vector<std::string> main_sources();
   [[nodiscard]] Dwarf* dwarf() const { return dwarf_; }
   // .debug_frame, for code built with no .eh_frame. Null if there is none.
@@ -92,7 +94,6 @@ class DebugInfo {
   };
 
   std::vector<std::unique_ptr<Unit>>& units();
-  Unit* unit_at(Address address);
   [[nodiscard]] bool has_cython() const;
   [[nodiscard]] bool mentions(std::string_view text,
                               std::initializer_list<std::string_view> sections) const;

@@ -2,8 +2,10 @@
 
 #include <elfutils/libdw.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <gelf.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +15,7 @@
 
 #include "target/debug_files.h"
 #include "target/debug_info.h"
+#include "target/registers.h"
 
 namespace sonde {
 
@@ -78,11 +81,30 @@ bool better_alias(const Symbol& a, const Symbol& b) {
 
 std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
   std::shared_ptr<ElfFile> file = open_alone(path);
-  if (!file || file->has_debug_info()) return file;
-  for (const std::string& candidate : debug_file_candidates(file->elf_, path)) {
-    if (file->take_debug_file(candidate)) break;
-  }
+  if (file) file->find_debug_file(path);
   return file;
+}
+
+void ElfFile::find_debug_file(const std::string& path) {
+  if (has_debug_info()) return;
+  for (const std::string& candidate : debug_file_candidates(elf_, path)) {
+    if (take_debug_file(candidate)) break;
+  }
+}
+
+bool ElfFile::is_at(const std::string& path) const {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+std::string_view ElfFile::first_page() const {
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(elf_, &size);
+  return {bytes, std::min<std::size_t>(size, page_mask + 1)};
+}
+
+std::string ElfFile::lasting_path() const {
+  return file_ ? fmt::format("/proc/{}/fd/{}", getpid(), file_.get()) : "";
 }
 
 bool ElfFile::take_debug_file(const std::string& path) {
@@ -115,6 +137,12 @@ std::shared_ptr<ElfFile> ElfFile::open_alone(const std::string& path) {
   std::shared_ptr<ElfFile> file(new ElfFile);
   file->elf_ = elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr);
   if (!file->read_headers()) return {};
+  // `sonde build` dates its products 1980 to 1982. Their ctime says when it did.
+  constexpr time_t start_of_1983 = 410'227'200;
+  const timespec built = status.st_mtime < start_of_1983 ? status.st_ctim : status.st_mtim;
+  file->built_at_ = built.tv_sec * 1'000'000'000 + built.tv_nsec;
+  file->device_ = status.st_dev;
+  file->inode_ = status.st_ino;
   // A program can have more libraries than Sonde may have descriptors. Only libdw needs one, to
   // find split debug information.
   if (file->has_debug_info_) {
@@ -234,6 +262,27 @@ std::vector<Symbol> ElfFile::functions_containing(std::string_view part) const {
 
 std::vector<Symbol> ElfFile::variables_containing(std::string_view part) const {
   return table(false).containing(part, STT_OBJECT);
+}
+
+std::optional<Address> ElfFile::import_slot(std::string_view name) {
+  if (!import_slots_) {
+    import_slots_.emplace();
+    const SymbolTable symbols = table(true);
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+      GElf_Shdr header;
+      if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_RELA) continue;
+      Elf_Data* data = elf_getdata(section, nullptr);
+      GElf_Rela each;
+      for (int i = 0; gelf_getrela(data, i, &each) != nullptr; ++i) {
+        if (GELF_R_TYPE(each.r_info) == arch::global_data_relocation &&
+            GELF_R_SYM(each.r_info) < symbols.entries.size())
+          import_slots_->emplace(symbols.name(symbols.entries[GELF_R_SYM(each.r_info)]),
+                                 each.r_offset);
+      }
+    }
+  }
+  const auto found = import_slots_->find(name);
+  return found != import_slots_->end() ? std::optional(found->second) : std::nullopt;
 }
 
 ElfFile::Links ElfFile::links() const {

@@ -32,11 +32,27 @@ class ElfFile {
  public:
   // One object per file, however many processes map it. Null if it isn't readable ELF.
   static std::shared_ptr<ElfFile> open(const std::string& path);
+  // The same, with no search for separate debug information. It is quick.
+  static std::shared_ptr<ElfFile> open_alone(const std::string& path);
   static std::shared_ptr<ElfFile> from_image(std::string image);
 
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
+
+  // Looks for separate debug information, by build id and beside `path`.
+  void find_debug_file(const std::string& path);
+
+  // Whether the path still leads to this very file.
+  [[nodiscard]] bool is_at(const std::string& path) const;
+  [[nodiscard]] std::uint64_t inode() const { return inode_; }
+  // When it was built, in nanoseconds since 1970. 0 for one that has no file.
+  [[nodiscard]] std::int64_t built_at() const { return built_at_; }
+  // Its headers, and usually its build id.
+  [[nodiscard]] std::string_view first_page() const;
+  // A path by which another process can read it for as long as this object lives, whatever happens
+  // to the file's name. Empty unless it has debug information of its own.
+  [[nodiscard]] std::string lasting_path() const;
 
   // The page at which the first executable segment starts.
   [[nodiscard]] Address code_start() const { return code_start_; }
@@ -55,6 +71,9 @@ class ElfFile {
   [[nodiscard]] std::vector<Symbol> functions_containing(std::string_view part) const;
   [[nodiscard]] std::vector<Symbol> variables_containing(std::string_view part) const;
 
+  // Where the dynamic linker puts the address of the variable, if the file's code looks there.
+  [[nodiscard]] std::optional<Address> import_slot(std::string_view name);
+
   struct Links {
     std::vector<std::string> needed;
     std::string run_path;
@@ -69,12 +88,15 @@ class ElfFile {
   struct SymbolTable;
 
   ElfFile() = default;
-  static std::shared_ptr<ElfFile> open_alone(const std::string& path);
   bool take_debug_file(const std::string& path);
   bool read_headers();
   [[nodiscard]] SymbolTable table(bool exported_only) const;
 
   Descriptor file_;
+  std::int64_t built_at_ = 0;
+  std::uint64_t device_ = 0;
+  std::uint64_t inode_ = 0;
+  std::optional<std::map<std::string_view, Address>> import_slots_;
   std::string image_;
   Elf* elf_ = nullptr;
   Address code_start_ = 0;

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "target/elf_image.h"
 #include "target/names.h"
 #include "target/permission.h"
 
@@ -15,50 +16,122 @@ namespace sonde {
 namespace {
 
 constexpr std::string_view vdso = "[vdso]";
+// The kernel adds it to the path of a file that has been deleted or replaced.
+constexpr std::string_view deleted_mark = " (deleted)";
 
-struct CodeMapping {
+struct Mapping {
   Address start, end;
+  bool is_code;
+  std::uint64_t offset;
   std::uint64_t inode;
   std::string_view path;
+  bool is_deleted;
 };
 
-// "7f00-7f10 r-xp 00001000 fe:00 1234    /usr/lib/libm.so.6"
-std::optional<CodeMapping> parse_code_mapping(std::string_view line) {
+// "7f00-7f10 r-xp 00001000 fe:00 1234    /usr/lib/libm.so.6". Nothing unless it is of a file.
+std::optional<Mapping> parse_mapping(std::string_view line) {
   std::array<std::string_view, 5> fields;
   for (std::string_view& field : fields) {
     field = line.substr(0, line.find(' '));
     line.remove_prefix(std::min(line.size(), field.size() + 1));
   }
   line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
-  if (!contains(fields[1], "x") || (!line.starts_with('/') && line != vdso)) return std::nullopt;
+  if (!line.starts_with('/') && line != vdso) return std::nullopt;
   const std::size_t dash = fields[0].find('-');
-  return CodeMapping{parse_hex(fields[0].substr(0, dash)).value_or(0),
-                     parse_hex(fields[0].substr(dash + 1)).value_or(0),
-                     static_cast<std::uint64_t>(parse_integer(fields[4]).value_or(0)), line};
+  const bool is_deleted = line.ends_with(deleted_mark);
+  return Mapping{parse_hex(fields[0].substr(0, dash)).value_or(0),
+                 parse_hex(fields[0].substr(dash + 1)).value_or(0),
+                 contains(fields[1], "x"),
+                 parse_hex(fields[2]).value_or(0),
+                 static_cast<std::uint64_t>(parse_integer(fields[4]).value_or(0)),
+                 line.substr(0, line.size() - (is_deleted ? deleted_mark.size() : 0)),
+                 is_deleted};
+}
+
+std::string memory_map_of(ProcessId process) {
+  return read_file(fmt::format("/proc/{}/maps", process)).value_or("");
 }
 
 }  // namespace
 
+std::string file_mapped_at(ProcessId process, Address address) {
+  const std::string map = memory_map_of(process);
+  for (const std::string_view line : split(map, '\n')) {
+    const std::optional<Mapping> each = parse_mapping(line);
+    if (each && each->start <= address && address < each->end) return std::string(each->path);
+  }
+  return {};
+}
+
 Module::Module(std::string path, std::uint64_t inode, Address start, Address end,
-               const Memory& memory, std::optional<std::string> found_at)
+               const Memory& memory, Origin origin)
     : path_(std::move(path)),
-      found_at_(std::move(found_at)),
+      origin_(std::move(origin)),
       inode_(inode),
       start_(start),
       end_(end),
       memory_(memory) {}
 
+Address Module::header() {
+  const std::string map =
+      origin_.header == 0 && origin_.process != 0 ? memory_map_of(origin_.process) : "";
+  for (const std::string_view line : split(map, '\n')) {
+    const std::optional<Mapping> each = parse_mapping(line);
+    if (each && each->offset == 0 && each->path == path_ && each->start <= start_)
+      origin_.header = each->start;
+  }
+  return origin_.header;
+}
+
+// An overlay file system may show the map another inode than it shows stat().
+bool Module::is_mapped(const ElfFile& file) {
+  if (origin_.process == 0 || (file.inode() == inode_ && !origin_.is_deleted)) return true;
+  std::string page(file.first_page().size(), '\0');
+  memory_.read_some(header(), page.data(), page.size());
+  const std::string id = build_id_in(page);
+  return id.empty() ? !origin_.is_deleted && page == file.first_page()
+                    : id == build_id_in(file.first_page());
+}
+
+void Module::hold_file() {
+  if (std::exchange(is_held_, true) || path_ == vdso) return;
+  file_ = ElfFile::open_alone(origin_.path);
+  if (file_ && is_mapped(*file_)) return;
+  file_.reset();
+  if (origin_.process == 0) return;
+  // The first needs a privilege. The second is the executable's, whatever has become of its name.
+  for (const std::string& link :
+       {fmt::format("/proc/{}/map_files/{:x}-{:x}", origin_.process, start_, end_),
+        fmt::format("/proc/{}/exe", origin_.process)}) {
+    file_ = ElfFile::open_alone(link);
+    if (file_ && (!link.ends_with("exe") || file_->inode() == inode_ || is_mapped(*file_))) return;
+    file_.reset();
+  }
+}
+
 ElfFile* Module::file() {
   if (std::exchange(opened_, true)) return file_.get();
+  hold_file();
   if (path_ == vdso) {
     std::string image(end_ - start_, '\0');
     image.resize(memory_.read_some(start_, image.data(), image.size()));
     file_ = ElfFile::from_image(std::move(image));
-  } else {
-    // The kernel adds " (deleted)" to the path of a replaced file, so that one isn't found.
-    file_ = ElfFile::open(found_at_.value_or(path_));
+    return file_.get();
   }
+  if (!file_ && header() != 0) {
+    file_ = ElfFile::from_image(image_from_memory(memory_, header()));
+    is_from_memory_ = true;
+  }
+  if (file_) file_->find_debug_file(origin_.path.empty() ? path_ : origin_.path);
   return file_.get();
+}
+
+bool Module::is_replaced() {
+  if (path_ == vdso) return false;
+  if (file() != nullptr && !is_from_memory_) return !file_->is_at(origin_.path);
+  // Code that a compiler has generated into a file that never had a name is no replaced library.
+  return origin_.path.empty() ||
+         (origin_.is_deleted && file() != nullptr && !path_.starts_with("/memfd:"));
 }
 
 std::vector<Address> Module::loaded(std::vector<Address> in_file) {
@@ -107,12 +180,13 @@ bool Modules::add(const std::vector<AddressRange>& code) {
     struct stat status {};
     if (failure || stat((root + path).c_str(), &status) != 0) return false;
     if (const ModulePtr known = at(start)) {
-      if (known->path() != path) return false;
+      if (known->path() != path || known->is_replaced()) return false;
       continue;
     }
-    modules_.insert(
-        std::ranges::upper_bound(modules_, start, {}, &Module::start),
-        std::make_shared<Module>(path, status.st_ino, start, end, memory_, root + path));
+    const auto module = std::make_shared<Module>(path, status.st_ino, start, end, memory_,
+                                                 Module::Origin{root + path, process_});
+    module->hold_file();
+    modules_.insert(std::ranges::upper_bound(modules_, start, {}, &Module::start), module);
   }
   return true;
 }
@@ -120,26 +194,29 @@ bool Modules::add(const std::vector<AddressRange>& code) {
 void Modules::refresh() {
   if (process_ == 0) return;
   const std::string root = this->root();
-  const std::string map = read_file(fmt::format("/proc/{}/maps", process_)).value_or("");
+  const std::string map = memory_map_of(process_);
   if (executable_path_.empty()) {
     std::error_code gone;
     executable_path_ = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process_), gone);
+    if (executable_path_.ends_with(deleted_mark))
+      executable_path_.resize(executable_path_.size() - deleted_mark.size());
   }
   std::vector<ModulePtr> fresh;
-  std::optional<CodeMapping> previous;
+  std::optional<Mapping> previous;
   for (const std::string_view line : split(map, '\n')) {
-    const std::optional<CodeMapping> mapping = parse_code_mapping(line);
-    if (!mapping) continue;
+    const std::optional<Mapping> mapping = parse_mapping(line);
+    if (!mapping || !mapping->is_code) continue;
     if (previous && previous->inode == mapping->inode && previous->path == mapping->path) {
       fresh.back()->extend_to(mapping->end);
       continue;
     }
     previous = mapping;
-    auto module =
-        std::make_shared<Module>(std::string(mapping->path), mapping->inode, mapping->start,
-                                 mapping->end, memory_, root + std::string(mapping->path));
+    auto module = std::make_shared<Module>(
+        std::string(mapping->path), mapping->inode, mapping->start, mapping->end, memory_,
+        Module::Origin{root + std::string(mapping->path), process_, 0, mapping->is_deleted});
     const ModulePtr known = at(mapping->start);
     fresh.push_back(known && known->same_as(*module) ? known : module);
+    fresh.back()->hold_file();
   }
   // A process that is ending has an empty map.
   if (!fresh.empty()) modules_ = std::move(fresh);

@@ -18,11 +18,21 @@ namespace sonde {
 // An executable or library, where one process has it. This is the one place that adds the bias.
 class Module {
  public:
-  // `found_at` is the path by which Sonde can open the file, if that differs.
+  // Where the file comes from.
+  struct Origin {
+    std::string path;       // by which Sonde can open it. Empty if it is known to differ
+    ProcessId process = 0;  // that has it mapped; 0 for a core
+    Address header = 0;     // where its first page is mapped; 0 if that is still to be found
+    bool is_deleted = false;
+  };
+
   Module(std::string path, std::uint64_t inode, Address start, Address end, const Memory& memory,
-         std::optional<std::string> found_at = std::nullopt);
+         Origin origin);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const Memory& memory() const { return memory_; }
+  // 0 in a core.
+  [[nodiscard]] ProcessId process() const { return origin_.process; }
   // Of its code.
   [[nodiscard]] Address start() const { return start_; }
   [[nodiscard]] Address end() const { return end_; }
@@ -32,8 +42,17 @@ class Module {
   }
   void extend_to(Address end) { end_ = end; }
 
-  // Null if the file can't be read, or has been replaced since it was loaded.
+  // Keeps the mapped file open, so that nothing that happens to its name matters afterwards.
+  void hold_file();
+  // Always the code that is mapped. If that file is gone, it is rebuilt from memory, with the
+  // exported symbols and the unwind tables. Null if even that fails.
   ElfFile* file();
+  // Whether its path now leads to another file, or to none.
+  bool is_replaced();
+  // Whether it is replaced, and the debug information of the mapped file is out of reach.
+  bool is_lost() {
+    return is_replaced() && (file() == nullptr || (is_from_memory_ && !file()->has_debug_info()));
+  }
   std::shared_ptr<ElfFile> shared_file() { return file() != nullptr ? file_ : nullptr; }
   DebugInfo* debug_info() { return file() != nullptr ? file()->debug_info() : nullptr; }
 
@@ -53,18 +72,25 @@ class Module {
   Scope symbol_at(Address address);
 
  private:
+  Address header();
+  bool is_mapped(const ElfFile& file);
   Address bias() { return file() != nullptr ? start_ - file()->code_start() : 0; }
 
   std::string path_;
-  std::optional<std::string> found_at_;
+  Origin origin_;
   std::uint64_t inode_;
   Address start_;
   Address end_;
   const Memory& memory_;
+  bool is_held_ = false;
   bool opened_ = false;
+  bool is_from_memory_ = false;
   std::shared_ptr<ElfFile> file_;
   std::map<Address, std::vector<Scope>> scopes_;
 };
+
+// Empty if there is none.
+std::string file_mapped_at(ProcessId process, Address address);
 
 using ModulePtr = std::shared_ptr<Module>;
 

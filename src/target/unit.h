@@ -30,7 +30,7 @@ std::vector<AddressRange> ranges_of(Dwarf_Die* die);
 // Where a function, or an inlined copy of one, is entered.
 Address entry_of(Dwarf_Die* die);
 
-// One compilation unit: its line table and its functions. For DebugInfo's use only.
+// One compilation unit: its line table and its functions.
 class Unit {
  public:
   Unit(Dwarf_Die unit, Dwarf_Die tree, Address code_start);

@@ -66,11 +66,28 @@ void Catalog::list_unit(Dwarf_Die unit) {
 }
 
 void Catalog::list_children(Dwarf_Die parent, const Entry* scope) {
+  const int tag = dwarf_tag(&parent);
+  const bool is_in_function = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+  const bool is_in_class =
+      tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
   each_child(parent, [&](Dwarf_Die die) {
     const auto add = [&] { return &entries_.emplace(die.addr, Entry{die, scope}).first->second; };
     switch (dwarf_tag(&die)) {
       case DW_TAG_subprogram:
-        if (!is_declaration(die)) list_children(die, add());
+        if (const Entry* entry = add(); !is_declaration(die)) list_children(die, entry);
+        if (!is_in_class && dwarf_hasattr(&die, DW_AT_name) != 0)
+          objects_.emplace(identifier_of(name_of(die)), add());
+        break;
+      case DW_TAG_member:
+        if (is_declaration(die)) add();
+        break;
+      case DW_TAG_variable:
+      case DW_TAG_enumerator:
+        if (!is_in_function) objects_.emplace(name_of(die), add());
+        break;
+      case DW_TAG_enumeration_type:
+        list_children(die, add());
+        by_identifier_.emplace(identifier_of(name_of(die)), add());
         break;
       case DW_TAG_lexical_block:
         list_children(die, scope);
@@ -86,7 +103,6 @@ void Catalog::list_children(Dwarf_Die parent, const Entry* scope) {
       case DW_TAG_union_type:
         list_children(die, add());
         [[fallthrough]];
-      case DW_TAG_enumeration_type:
       case DW_TAG_typedef:
       case DW_TAG_base_type:
         by_identifier_.emplace(identifier_of(name_of(die)), add());
@@ -107,6 +123,62 @@ std::string Catalog::qualified_name(Dwarf_Die type) {
   if (entry == entries_.end() || entry->second.scope == nullptr) return name;
   Dwarf_Die scope = entry->second.scope->die;
   return dwarf_tag(&scope) == DW_TAG_subprogram ? name : qualified_name(scope) + "::" + name;
+}
+
+std::optional<Dwarf_Die> Catalog::scope_of(Dwarf_Die die) {
+  for (const unsigned link : {DW_AT_abstract_origin, DW_AT_abstract_origin, DW_AT_specification})
+    die = die_in(die, link).value_or(die);
+  Dwarf_Die unit;
+  if (dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr) list_unit(unit);
+  const auto entry = entries_.find(die.addr);
+  if (entry == entries_.end() || entry->second.scope == nullptr) return std::nullopt;
+  return entry->second.scope->die;
+}
+
+std::string Catalog::visible_scope_name(Dwarf_Die die) {
+  std::optional<Dwarf_Die> scope = scope_of(die);
+  if (!scope) return {};
+  const int tag = dwarf_tag(&*scope);
+  const bool is_open =
+      tag == DW_TAG_enumeration_type && dwarf_hasattr(&*scope, DW_AT_enum_class) == 0;
+  return is_open ? visible_scope_name(*scope)
+                 : visible_name(*scope) + (tag == DW_TAG_subprogram ? "()" : "");
+}
+
+std::string Catalog::visible_name(Dwarf_Die die) {
+  std::string outer = visible_scope_name(die);
+  const std::string_view name = name_of(die);
+  const bool is_open = dwarf_tag(&die) == DW_TAG_namespace &&
+                       (name.empty() || dwarf_hasattr(&die, DW_AT_export_symbols) != 0);
+  if (is_open) return outer;
+  return outer.append(outer.empty() ? "" : "::").append(name.empty() ? "{...}" : name);
+}
+
+std::vector<Dwarf_Die> Catalog::declarations_of(std::string_view name, Address pc) {
+  const Dwarf_CU* own = nullptr;
+  for (auto& [unit, tree] : units_) {
+    if (own != nullptr || dwarf_haspc(&unit, pc) != 1) continue;
+    list_unit(tree);
+    own = tree.cu;
+  }
+  const auto listed = [&](bool is_near) {
+    std::vector<Dwarf_Die> found;
+    for (const auto* index : {&objects_, &by_identifier_}) {
+      const auto [first, last] = index->equal_range(identifier_of(name));
+      for (auto each = first; each != last; ++each) {
+        Dwarf_Die die = each->second->die;
+        const bool is_private = dwarf_tag(&die) == DW_TAG_variable &&
+                                dwarf_hasattr_integrate(&die, DW_AT_external) == 0;
+        if (is_near ? die.cu == own : !is_private) found.push_back(die);
+      }
+    }
+    return found;
+  };
+  if (std::vector<Dwarf_Die> near = listed(true);
+      !near.empty() || units_.size() > most_units_searched)
+    return near;
+  for (const auto& [unit, tree] : units_) list_unit(tree);
+  return listed(false);
 }
 
 // A function's own type hides any other. Files can differ on what a name means, so the unit of the

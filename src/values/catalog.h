@@ -29,6 +29,16 @@ class Catalog {
   // The declaration itself if there is no definition.
   Dwarf_Die definition_of(Dwarf_Die declaration);
 
+  // The namespace, class, enumeration or function that it is declared in.
+  std::optional<Dwarf_Die> scope_of(Dwarf_Die die);
+  // As the source would qualify it: with no unnamed or inline namespace, and no unscoped
+  // enumeration.
+  std::string visible_name(Dwarf_Die die);
+  std::string visible_scope_name(Dwarf_Die die);
+  // The types, variables, functions and enumerators of that name, in any scope. Other units are
+  // searched only if that of `pc` has none, and never for their private variables.
+  std::vector<Dwarf_Die> declarations_of(std::string_view name, Address pc);
+
  private:
   struct Entry {
     Dwarf_Die die;
@@ -43,6 +53,7 @@ class Catalog {
   std::vector<std::pair<Dwarf_Die, Dwarf_Die>> units_;  // each with its tree, which may be split
   std::unordered_map<const void*, Entry> entries_;
   std::unordered_multimap<std::string_view, const Entry*> by_identifier_;
+  std::unordered_multimap<std::string_view, const Entry*> objects_;  // all but types
   std::map<const void*, Dwarf_Die> definitions_;
 };
 

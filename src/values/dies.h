@@ -10,6 +10,7 @@ namespace sonde::values {
 
 template <class Visit>
 void each_child(Dwarf_Die parent, const Visit& visit) {
+  if (parent.addr == nullptr) return;
   Dwarf_Die child;
   for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
     visit(child);
@@ -17,7 +18,7 @@ void each_child(Dwarf_Die parent, const Visit& visit) {
 }
 
 inline std::string_view name_of(Dwarf_Die die) {
-  const char* name = dwarf_diename(&die);
+  const char* name = die.addr != nullptr ? dwarf_diename(&die) : nullptr;
   return name != nullptr ? name : "";
 }
 

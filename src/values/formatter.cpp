@@ -81,7 +81,10 @@ bool is_formatted(const Type& type) {
 }
 
 Contents contents_of(const Object& object) {
-  if (has_user_formatter(object.type)) return by_user_formatter(object);
+  return has_user_formatter(object.type) ? by_user_formatter(object) : library_contents(object);
+}
+
+Contents library_contents(const Object& object) {
   if (const Formatter* formatter = formatter_of(object.type)) {
     try {
       return formatter->read(object);
@@ -110,6 +113,7 @@ Contents contiguous(const Object& first, std::size_t count) {
                 }
                 return elements;
               },
+          .end = first.address + count * size,
           .array = vector_of(first, count)};
 }
 

@@ -36,6 +36,9 @@ struct Contents {
   std::function<std::vector<Element>(std::size_t start, std::size_t count)> elements;
   std::optional<std::size_t> length;  // of a string
   std::optional<Object> pointee;      // the first of an unknown number
+  std::optional<Object> first;        // a string's first character
+  // What stands for the iterator past the end: where one more element would be, or 0.
+  std::optional<Address> end;
   std::optional<Array> array;
   Address python = 0;
 };
@@ -58,6 +61,15 @@ std::span<const Formatter> python_formatters();
 bool is_formatted(const Type& type);
 // By its formatter, or else by its members.
 Contents contents_of(const Object& object);
+// The same, whatever formatters the user has loaded.
+Contents library_contents(const Object& object);
+
+// The address that a smart pointer holds.
+Address smart_pointers_target(const Object& owner);
+// Of a std::shared_ptr or a std::weak_ptr.
+std::int64_t owner_count(const Object& owner);
+// Of a string or a string view.
+Type character_type(const Type& string);
 
 // For formatters.
 Contents contiguous(const Object& first, std::size_t count);

@@ -1,11 +1,12 @@
 #include "values/python.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
+#include "base/brackets.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "values/arrays/cupy.h"
@@ -131,6 +132,87 @@ void open_into_native(const Scene& scene, Address object, Shown& shown) {
   shown.child_count += native.child_count;
 }
 
+struct FoundArray {
+  Array array;
+  bool is_tensor = false;
+};
+
+Shown plain_value(std::string text, const char* type) {
+  return {.text = std::move(text), .type = type};
+}
+
+// What the library's own attribute would give. `index` is that of `shape[0]`, or empty.
+std::optional<Shown> array_attribute(const FoundArray& found, std::string_view name,
+                                     std::string_view index) {
+  const Array& array = found.array;
+  const bool has_extents = name == "shape" || (name == "strides" && !found.is_tensor);
+  const std::vector<std::int64_t>& extents = name == "shape" ? array.shape : array.strides;
+  if (!index.empty()) {
+    const auto rank = static_cast<std::int64_t>(extents.size());
+    const std::optional<std::int64_t> axis = has_extents ? parse_integer(index) : std::nullopt;
+    if (!axis) return std::nullopt;
+    if (*axis >= rank || *axis < -rank)
+      throw Error(ErrorCode::evaluation, "IndexError: tuple index out of range");
+    return plain_value(std::to_string(extents[(*axis + rank) % rank]), "int");
+  }
+  if (has_extents && found.is_tensor)
+    return plain_value(fmt::format("torch.Size([{}])", fmt::join(extents, ", ")), "Size");
+  if (has_extents) return plain_value(shape_text(extents), "tuple");
+  if (name == "dtype" && !array.element.swapped) {
+    return plain_value(found.is_tensor ? "torch." + array.element.name
+                                       : fmt::format("dtype('{}')", array.element.name),
+                       "dtype");
+  }
+  const auto size = static_cast<std::int64_t>(array.element.size);
+  if (name == "ndim" || (name == "dim()" && found.is_tensor))
+    return plain_value(std::to_string(array.shape.size()), "int");
+  if (name == (found.is_tensor ? "numel()" : "size"))
+    return plain_value(std::to_string(array.count()), "int");
+  if (size == 0 || (name != "itemsize" && name != "nbytes")) return std::nullopt;
+  return plain_value(std::to_string(name == "nbytes" ? size * array.count() : size), "int");
+}
+
+// Where the last subscript opens, if the expression ends with one.
+std::size_t last_subscript(std::string_view expression) {
+  std::size_t open = find_outside_brackets(expression, "[");
+  while (open != std::string_view::npos && end_of_group(expression, open) != expression.size())
+    open = find_outside_brackets(expression, "[", end_of_group(expression, open));
+  return open;
+}
+
+std::optional<FoundArray> find_array(const Scene& scene, const cpython::PythonFrame& frame,
+                                     std::string_view expression) {
+  if (const auto seen = scene.python()->look_up(frame, expression)) {
+    const std::optional<Array> array = python_array(scene.memory, seen->object);
+    const Address header = header_size(scene.memory, seen->object).value_or(0);
+    if (!array) return std::nullopt;
+    return FoundArray{*array, !ancestor(scene.memory, seen->object, header,
+                                        {"torch._C.TensorBase", "torch._C._TensorBase"})
+                                   .empty()};
+  }
+  const bool transposes = expression.ends_with(".T");
+  const std::size_t open = transposes ? expression.size() - 2 : last_subscript(expression);
+  std::optional<FoundArray> whole = open != std::string_view::npos
+                                        ? find_array(scene, frame, expression.substr(0, open))
+                                        : std::nullopt;
+  if (!whole) return std::nullopt;
+  if (transposes) {
+    std::ranges::reverse(whole->array.shape);
+    std::ranges::reverse(whole->array.strides);
+    return whole;
+  }
+  const auto number_of = [&](std::string_view text) {
+    const auto seen = scene.python()->look_up(frame, text);
+    const auto number = parse_integer(seen ? std::string_view(seen->text) : text);
+    if (!number)
+      throw Error(ErrorCode::evaluation, "that index would need code to run in the program");
+    return *number;
+  };
+  whole->array =
+      slice(whole->array, expression.substr(open + 1, expression.size() - open - 2), number_of);
+  return whole;
+}
+
 }  // namespace
 
 bool is_python_object(const Type& type) {
@@ -200,29 +282,21 @@ Shown show(const Scene& scene, const cpython::PythonValue& value, const std::str
 
 std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,
                                    std::string_view expression) {
-  const std::size_t open = expression.rfind('[');
-  if (open == std::string_view::npos || !expression.ends_with(']')) return std::nullopt;
-  const std::string_view base = expression.substr(0, open);
-  std::optional<Array> whole;
-  if (const auto seen = scene.python()->look_up(frame, base)) {
-    whole = python_array(scene.memory, seen->object);
-  } else if (const auto inner = look_up_slice(scene, frame, base)) {
-    whole = inner->array;
+  if (const std::optional<FoundArray> part = find_array(scene, frame, expression)) {
+    Shown shown = show(scene, part->array, std::string(expression));
+    if (part->array.shape.empty()) shown.text = elements_text(scene, part->array);
+    shown.type = part->array.element.name;
+    return shown;
   }
+  const std::size_t open = std::min(last_subscript(expression), expression.size());
+  const std::size_t dot = expression.rfind('.', open);
+  const auto whole = dot != std::string_view::npos
+                         ? find_array(scene, frame, expression.substr(0, dot))
+                         : std::nullopt;
   if (!whole) return std::nullopt;
-  const auto number_of = [&](std::string_view text) {
-    const auto seen = scene.python()->look_up(frame, text);
-    const auto number = parse_integer(seen ? std::string_view(seen->text) : text);
-    if (!number)
-      throw Error(ErrorCode::evaluation, "that index would need code to run in the program");
-    return *number;
-  };
-  const Array part =
-      slice(*whole, expression.substr(open + 1, expression.size() - open - 2), number_of);
-  Shown shown = show(scene, part, std::string(expression));
-  if (part.shape.empty()) shown.text = elements_text(scene, part);
-  shown.type = part.element.name;
-  return shown;
+  const std::string_view index =
+      open < expression.size() ? expression.substr(open + 1, expression.size() - open - 2) : "";
+  return array_attribute(*whole, expression.substr(dot + 1, open - dot - 1), trim(index));
 }
 
 Shown show_python(const Scene& scene, Address object, const std::string& expression) {

@@ -15,7 +15,8 @@ bool is_python_object(const Type& type);
 Shown show_python(const Scene& scene, Address object, const std::string& expression);
 Shown show(const Scene& scene, const cpython::PythonValue& value, const std::string& expression);
 
-// `t[0, 1:3]` from memory, where `t` is such an array and each index is a number or a name.
+// `t[0, 1:3]`, `t.T` or `t.shape` from memory, where `t` is such an array and each index is a
+// number or a name.
 std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,
                                    std::string_view expression);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "values/formatter.h"
 
 namespace sonde::values {
@@ -36,8 +37,15 @@ std::string float_text(const Object& object, std::size_t size, Address address) 
 }
 
 std::string integer_text(const Object& object) {
-  if (object.type.size() > 8) return fmt::format("{:#x}{:016x}", object.word(1), object.word(0));
-  if (object.type.kind() == Kind::unsigned_integer) return std::to_string(object.number());
+  if (object.type.size() > 8 && object.bit_count == 0) {
+    __extension__ using Widest = unsigned __int128;
+    const auto bits = object.memory().read<Widest>(object.address);
+    const bool is_negative = object.type.kind() == Kind::signed_integer && bits >> 127U != 0;
+    return fmt::format("{}{}", is_negative ? "-" : "", is_negative ? -bits : bits);
+  }
+  if (object.type.kind() == Kind::unsigned_integer ||
+      object.type.target().kind() == Kind::unsigned_integer)
+    return std::to_string(object.number());
   return std::to_string(static_cast<std::int64_t>(object.number()));
 }
 
@@ -97,6 +105,8 @@ std::optional<ElementType> element_type_of(const Type& type) {
       {Kind::floating, "float"}, {Kind::complex, "complex"},    {Kind::boolean, "bool"}};
   const auto stem = stems.find(is_complex ? Kind::complex : type.kind());
   if (stem == stems.end()) return std::nullopt;
+  // A __float128 is as large as a long double, and laid out in another way.
+  if (type.size() > 8 && contains(type.plain().name(), "loat128")) return std::nullopt;
   const ElementType element = element_type(
       stem->second + (stem->first == Kind::boolean ? "" : std::to_string(type.size() * 8)));
   return element.is_number() ? std::optional(element) : std::nullopt;

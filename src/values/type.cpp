@@ -3,14 +3,60 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "values/catalog.h"
 #include "values/dies.h"
 #include "values/type_names.h"
 
 namespace sonde::values {
+
+struct Builtin {
+  std::string_view name;
+  Type::Kind kind;
+  std::size_t size;
+  const Builtin* plain = nullptr;  // for a typedef
+};
+
 namespace {
+
+// By every usual spelling.
+std::map<std::string, Builtin, std::less<>> builtin_types() {
+  using Kind = Type::Kind;
+  std::map<std::string, Builtin, std::less<>> types;
+  const auto add = [&](Builtin type, std::initializer_list<std::string_view> spellings,
+                       std::string_view typedefs = {}) {
+    const Builtin* plain = &types.emplace(type.name, type).first->second;
+    types.emplace(canonical_name(type.name), type);
+    for (const std::string_view spelling : spellings) types.emplace(canonical_name(spelling), type);
+    for (const std::string_view name : split(typedefs, ' ')) {
+      if (!name.empty()) types.emplace(name, Builtin{name, type.kind, type.size, plain});
+    }
+  };
+  add({"bool", Kind::boolean, 1}, {"_Bool"});
+  add({"char", Kind::character, 1}, {});
+  add({"signed char", Kind::signed_integer, 1}, {}, "int8_t");
+  add({"unsigned char", Kind::unsigned_integer, 1}, {}, "uint8_t");
+  add({"short", Kind::signed_integer, 2}, {"signed short"}, "int16_t");
+  add({"unsigned short", Kind::unsigned_integer, 2}, {}, "uint16_t");
+  add({"int", Kind::signed_integer, 4}, {"signed"}, "int32_t");
+  add({"unsigned int", Kind::unsigned_integer, 4}, {}, "uint32_t");
+  add({"long", Kind::signed_integer, 8}, {"signed long"}, "int64_t ssize_t ptrdiff_t intptr_t");
+  add({"unsigned long", Kind::unsigned_integer, 8}, {}, "uint64_t size_t std::size_t uintptr_t");
+  add({"long long", Kind::signed_integer, 8}, {"signed long long"});
+  add({"unsigned long long", Kind::unsigned_integer, 8}, {});
+  add({"__int128", Kind::signed_integer, 16}, {"signed __int128"});
+  add({"unsigned __int128", Kind::unsigned_integer, 16}, {});
+  add({"wchar_t", Kind::signed_integer, 4}, {});
+  add({"char16_t", Kind::unsigned_integer, 2}, {});
+  add({"char32_t", Kind::unsigned_integer, 4}, {});
+  add({"float", Kind::floating, 4}, {});
+  add({"double", Kind::floating, 8}, {});
+  add({"long double", Kind::floating, 16}, {});
+  return types;
+}
 
 constexpr int most_layers = 64;
 
@@ -69,6 +115,17 @@ void place_bits(Member& member, Dwarf_Die die) {
 
 }  // namespace
 
+Type Type::builtin(std::string_view name) {
+  static const auto types = builtin_types();
+  auto found = types.find(name);
+  if (found == types.end())
+    found =
+        name.starts_with("std::") ? types.find(name.substr(5)) : types.find(canonical_name(name));
+  Type type;
+  if (found != types.end()) type.builtin_ = &found->second;
+  return type;
+}
+
 int Type::tag() const {
   Dwarf_Die die = die_.value_or(Dwarf_Die{});
   return die_ && wraps_.empty() ? dwarf_tag(&die) : 0;
@@ -83,7 +140,9 @@ Type Type::wrapped(std::int64_t wrap) const {
 Type Type::type_of(Dwarf_Die die) const {
   Type type;
   type.catalog_ = catalog_;
-  type.die_ = die_in(die, DW_AT_type);
+  Dwarf_Attribute attribute;
+  if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &die) != nullptr)
+    type.die_ = die;
   if (const auto elsewhere = type.die_ ? die_in(*type.die_, DW_AT_signature) : std::nullopt) {
     type.die_ = elsewhere;
   }
@@ -109,6 +168,8 @@ Type Type::unfolded() const {
 
 Type Type::plain() const {
   Type type = *this;
+  if (builtin_ != nullptr && builtin_->plain != nullptr && wraps_.empty())
+    type.builtin_ = builtin_->plain;
   for (int i = 0; i < most_layers && type.die_; ++i) {
     if (type.tag() != DW_TAG_typedef && !is_qualifier(type.tag())) break;
     type = type_of(*type.die_);
@@ -125,6 +186,7 @@ Type::Kind Type::kind() const {
     if (type.wraps_.back() == pointer_to) return Kind::pointer;
     return type.wraps_.back() == reference_to ? Kind::reference : Kind::array;
   }
+  if (builtin_ != nullptr) return builtin_->kind;
   if (type.die_ && type.tag() == DW_TAG_base_type) return kind_of_encoding(*type.die_);
   if (type.tag() == DW_TAG_enumeration_type) return Kind::enumeration;
   return is_record(type.tag()) ? Kind::record : Kind::unknown;
@@ -141,7 +203,11 @@ std::string Type::name() const {
     const std::size_t first = inner.find_last_not_of("[]0123456789") + 1;
     return inner.substr(0, first) + extent + inner.substr(first);
   }
-  if (!die_) return "void";
+  if (!die_) return builtin_ != nullptr ? std::string(builtin_->name) : "void";
+  // GCC writes "long unsigned int".
+  if (const Type usual = tag() == DW_TAG_base_type ? builtin(name_of(*die_)) : Type();
+      usual.size() > 1)
+    return usual.name();
   if (tag() == DW_TAG_subroutine_type) return "function";
   if (!is_qualifier(tag())) return catalog_->qualified_name(*die_);
   std::string inner = type_of(*die_).name();
@@ -165,13 +231,14 @@ std::string Type::template_name() const {
 
 bool Type::is_complete() const {
   Type type = plain();
-  return !type.wraps_.empty() || (type.die_ && dwarf_hasattr(&*type.die_, DW_AT_declaration) == 0);
+  return !type.wraps_.empty() || builtin_ != nullptr ||
+         (type.die_ && dwarf_hasattr(&*type.die_, DW_AT_declaration) == 0);
 }
 
 std::size_t Type::size() const {
   const Type type = plain();
   if (!type.wraps_.empty()) return type.wraps_.back() < 0 ? 8 : length() * target().size();
-  if (!type.die_) return 0;
+  if (!type.die_) return builtin_ != nullptr ? builtin_->size : 0;
   if (const auto size = number_in(*type.die_, DW_AT_byte_size)) return *size;
   // Clang leaves the description of strings to the standard library.
   if (template_name() != "std::basic_string") return 0;
@@ -199,7 +266,7 @@ std::size_t Type::alignment() const {
 
 Type Type::target() const {
   Type type = plain();
-  if (type.wraps_.empty()) return type.die_ ? type_of(*type.die_) : type;
+  if (type.wraps_.empty()) return type.die_ ? type_of(*type.die_) : Type();
   type.wraps_.pop_back();
   return type;
 }

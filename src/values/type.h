@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sonde::values {
 
 class Catalog;
+struct Builtin;
 struct Member;
 
 // A C or C++ type. Every question but `name` looks through typedefs and qualifiers.
@@ -33,12 +35,24 @@ class Type {
   Type() = default;
   Type(Catalog* catalog, Dwarf_Die die) : catalog_(catalog), die_(die) {}
 
+  // The type of a variable or a member.
+  static Type of(Catalog* catalog, Dwarf_Die declaration) {
+    return Type(catalog, declaration).type_of(declaration);
+  }
+  // A fundamental type, or a standard name for one such as "size_t". `void` for any other name.
+  static Type builtin(std::string_view name);
+
+  [[nodiscard]] Type reference() const { return wrapped(reference_to); }
   [[nodiscard]] Type pointer() const { return wrapped(pointer_to); }
   [[nodiscard]] Type array(std::size_t length) const {
     return wrapped(static_cast<std::int64_t>(length));
   }
 
   [[nodiscard]] Catalog* catalog() const { return catalog_; }
+  // Nothing for a built-in type, a pointer or an array.
+  [[nodiscard]] std::optional<Dwarf_Die> die() const {
+    return wraps_.empty() ? die_ : std::nullopt;
+  }
   [[nodiscard]] Kind kind() const;
   [[nodiscard]] Type plain() const;
   [[nodiscard]] std::string name() const;
@@ -71,7 +85,8 @@ class Type {
 
   Catalog* catalog_ = nullptr;
   std::optional<Dwarf_Die> die_;
-  std::vector<std::int64_t> wraps_;  // innermost first: the two above, or an array's length
+  const Builtin* builtin_ = nullptr;  // in place of `die_`
+  std::vector<std::int64_t> wraps_;   // innermost first: the two above, or an array's length
 };
 
 struct Member {

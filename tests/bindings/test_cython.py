@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import Program, command, exits, ok, stop, variables
+from harness import Program, command, error, exits, ok, stop, variables
 
 BUILD = """
     cython=$(dirname $PYTHON)/cython; [ -x $cython ] || cython=cython3
@@ -98,3 +98,53 @@ def test_generators_and_closures_have_their_variables(sonde, python):
         ("locals", variables(count="2", size="11")),
         ("print size + 1", "12"),
     )
+
+
+OBJECTS = Program(
+    {
+        "rows.pyx": """
+            limit = 3
+
+            def pick(name, dict options):
+                cdef int n = len(options)
+                doubled = [n * each for each in range(2)]
+                return options[name] + n + limit  # @pick
+
+            def outer(name):
+                return pick(name, {"k": 1})  # @outer
+        """,
+        "main.py": """
+            import sys
+            sys.path.insert(0, str(sys.version_info[1]))
+            import rows
+            print(rows.pick("k", {"k": 1}), rows.pick("left", {"k": 1, "left": 2}))
+            try:
+                rows.outer("up")
+            except KeyError:
+                print("caught")
+        """,
+    },
+    command("sh", "-c", BUILD),
+)
+
+
+@pytest.mark.parametrize("python", ["debian", "tools"], indirect=True)
+def test_python_objects_in_conditions_assignments_and_exceptions(sonde, python):
+    run = sonde.start(OBJECTS, "-b", '@pick if name == "left"', "main.py").check(
+        "@pick",
+        ("print (options['k'], len(options), n / 4, limit)", "(1, 2, 0.5, 3)"),
+        ("set n = len(name) * 9", "36"),
+        ("set n += len(name)", "40"),
+        ("set n = name", error("a C variable can't be given 'left'")),
+        ("set name = 'k'", "'k'"),
+        ("set name = 7", error("only be given another str")),
+        ("set options['k'] = 100", "100"),
+        ("set limit = 0", "0"),
+        ("delete", ok),
+        ("catch raise KeyError", ok),
+        ("continue", stop("native rows.pick @pick", description="KeyError: 'up'")),
+        ("locals", variables(name="'up'", options="{'k': 1}", n="1", doubled="[0, 1]")),
+        ("print name in options", "False"),
+        ("continue", exits(0)),
+    )
+    assert run.stdout == "5 140\ncaught\n"

@@ -70,7 +70,7 @@ def test_steps_stay_on_their_thread_across_a_barrier_and_a_shuffle(sonde):
         at("@fill", 1, 5),
         ("next", at("@barrier", 1, 5)),
         ("next", at("@read", 1, 5)),
-        ("print tile[3][0]", "11.1999998"),
+        ("print tile[3][0]", "11.2"),
         ("next", at("@shuffle", 1, 5)),
         ("next", at("@store", 1, 5)),
         ("step", at("@twice", 1, 5)),

@@ -37,6 +37,7 @@ endfunction()
 sonde_instrument(text ${source}/base/text.cpp ${source}/base/rank_set.cpp)
 sonde_fuzzer(agent_messages base)
 sonde_fuzzer(dap_framing base ${source}/frontends/dap/wire/framing.cpp ${source}/frontends/dap/wire/message.cpp)
+sonde_fuzzer(expressions base ${source}/expr/parser.cpp ${source}/expr/tokens.cpp ${source}/base/brackets.cpp)
 sonde_fuzzer(interpreter_memory base ${source}/cpython/*.cpp ${source}/target/memory.cpp
   ${source}/target/arch/x86_64/instructions.cpp)
 set(files edits launches outline passes refusals tokens translate)

@@ -53,6 +53,12 @@ SEEDS = {
         json.dumps({"launch": {"configurations": [PYTHON_ENTRY, NATIVE_ENTRY, PAIR]}}),
         "#\nexport A=1 # c\nB=\"${A}\\n\"\nC='x'\nunset D\n",
     ],
+    "expressions": [
+        "v[i++] += static_cast<const ns::T<int>*>(p)->x ? 1'000u : sizeof(long[2])",
+        "t.data_ptr<float>()@(2, n)[::-1, ...] != m[{1, 2}] && *p@3",
+        "(struct s){'a', \"b\\n\", {0x1p-3}}, 'f.c'::x, (int(*)[4])$rax",
+        "a // 2 if 0 < b <= c.d[-1] else not e",
+    ],
     "locations": [
         "a/b.py:12",
         "'./a b.cu':3 ranks 0-2,5",

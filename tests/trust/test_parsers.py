@@ -36,6 +36,7 @@ def fuzz(sonde, name, seeds, runs, trial, env=None):
     [
         ("agent_messages", 500_000),
         ("dap_framing", 100_000),
+        ("expressions", 100_000),
         ("kernel_source", 50_000),
         ("launch_json", 50_000),
         ("locations", 500_000),

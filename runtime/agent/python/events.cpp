@@ -63,6 +63,10 @@ Needs needs_at_start(Object* code, Object* globals) {
     forget_file_of(code);
     if (current_config()->stop_on_entry && is_main_module(code, globals)) entry_code = code;
   }
+  // Each use of torch.compile comes through here, before anything is compiled.
+  if (name_of(code) == "catch_errors_wrapper" &&
+      file_of(code)->path.ends_with("/_dynamo/convert_frame.py"))
+    follow_compiler();
   return needs_of(code);
 }
 

@@ -108,6 +108,7 @@ void follow_catches() {
   const std::pair wanted(is_caught_at(Moment::nan),
                          bound_in_backward || is_caught_at(Moment::backward));
   if (std::exchange(followed, wanted) == wanted) return;
+  call_helper("call_part", api.Py_BuildValue("(ssi)", "numpy_nans", "watch", wanted.first ? 1 : 0));
   call_helper("call_part", api.Py_BuildValue("(ssii)", "pytorch", "watch", wanted.first ? 1 : 0,
                                              wanted.second ? 1 : 0));
 }

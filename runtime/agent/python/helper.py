@@ -19,17 +19,25 @@ if TYPE_CHECKING:
     # parts.cpp supplies these.
     source_of_part = None  # type: Any
     is_users = None  # type: Any
+    breakpoint_lines = None  # type: Any
+    object_at = None  # type: Any
+    store_object = None  # type: Any
     rebind = None  # type: Any
     stop_at_nan = None  # type: Any
 
 
 IS_FUNCTION = 0x1  # CO_OPTIMIZED
+IS_NESTED = 0x10  # CO_NESTED
+IN_CYTHON = b"$cython "
 LONGEST_TEXT = 100000
 
 # The functions that Sonde's commands call as "$name(argument)", and the part that has each.
 COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch", "arrays": "arrays"}
+COMMANDS["raised_in_cython"] = "exceptions"
 
 parts = {}  # type: dict[str, dict[str, Any]]
+# What each file has held when breakpoints were bound in it.
+texts_read = {}  # type: dict[bytes, list[bytes]]
 compiled = {}  # type: dict[bytes, CodeType]
 
 
@@ -46,14 +54,14 @@ def described(error):
     return type(error).__name__ + (": " + detail if detail else "")
 
 
-def compile_quietly(source, name, mode):
-    # type: (bytes, str, str) -> CodeType
+def compile_quietly(source, name, mode, flags=0):
+    # type: (Any, str, str, int) -> Any
     """The program has had any warnings about this source already, or isn't to blame for them."""
     filters = getattr(sys.modules.get("warnings") or sys.modules.get("_warnings"), "filters", [])
     silence = ("ignore", None, Warning, None, 0)
     filters.insert(0, silence)
     try:
-        return compile(source, name, mode, dont_inherit=True)
+        return compile(source, name, mode, flags, True)
     finally:
         filters.remove(silence)
 
@@ -108,7 +116,10 @@ def outline(path, running):
     """Each line with code and its function. A function's first also has where that is defined."""
     try:
         with open(path, "rb") as file:
-            running = compile_quietly(file.read(), "<sonde>", "exec")
+            text = file.read()
+        earlier = [each for each in texts_read.get(path, []) if each != text]
+        texts_read[path] = earlier[:1] + earlier[1:][-2:] + [text]
+        running = compile_quietly(text, "<sonde>", "exec")
     except (EnvironmentError, SyntaxError, ValueError):
         pass
     return tuple(rows_of(running, "<module>")) if running and running.co_name == "<module>" else ()
@@ -131,48 +142,27 @@ def loaded_files():
     return tuple(name for name in files if name.endswith(b".py"))
 
 
-def run(frame, code):
-    # type: (FrameType, CodeType) -> object
-    variables = frame.f_locals
-    if not frame.f_code.co_flags & IS_FUNCTION:
-        return eval(code, frame.f_globals, variables)
-    try:
-        before = dict(variables)
-        after = dict(before)
-        names = frame.f_globals
-        if nested_in(code):
-            # Only globals can be seen from a comprehension or a lambda.
-            names = dict(names)
-            names.update(before)
-        result = eval(code, names, after)
-        changed = {name: new for name, new in after.items() if before.get(name, after) is not new}
-        if changed:
-            variables.update(changed)
-            store_locals(frame)
-        return result
-    finally:
-        if type(variables) is dict:
-            # Before 3.13 this is a copy that the frame keeps, and it would keep objects alive.
-            own = frame.f_code
-            for name in own.co_varnames + own.co_cellvars + own.co_freevars:
-                variables.pop(name, None)
+def run(frame, source):
+    # type: (FrameType, bytes) -> object
+    return call_part("scopes", "value_of", frame, source)
 
 
 def message_parts(message):
-    # type: (bytes) -> Iterator[bytes | CodeType]
-    """Text, and the expressions that stand in braces. Doubled braces are text."""
+    # type: (bytes) -> Iterator[tuple[bool, bytes]]
+    """Each part, and whether it is an expression that stood in braces. Doubled braces are text."""
     while message:
         text, brace, message = message.partition(b"{")
-        yield text.replace(b"}}", b"}")
+        yield False, text.replace(b"}}", b"}")
         if message.startswith(b"{"):
-            yield brace
+            yield False, brace
             message = message[1:]
         elif brace:
             depth = 1
             for end, byte in enumerate(bytearray(message)):
                 depth += (byte == ord("{")) - (byte == ord("}"))
                 if depth == 0:
-                    yield expression(message[:end])
+                    expression(message[:end])
+                    yield True, message[:end]
                     message = message[end + 1 :]
                     break
             else:
@@ -190,10 +180,10 @@ def syntax_problem(condition, message):
     return b""
 
 
-def shown(frame, part):
-    # type: (FrameType, bytes | CodeType) -> bytes
+def shown(frame, is_expression, part):
+    # type: (FrameType, bool, bytes) -> bytes
     try:
-        return part if isinstance(part, bytes) else encoded(str(run(frame, part)))
+        return encoded(str(run(frame, part))) if is_expression else part
     except Exception as error:
         return encoded("<" + described(error) + ">")
 
@@ -208,7 +198,14 @@ def quick_form(code, condition):
     """The compiled condition, then the name and slot of each local, if it only reads plain ones."""
     test = expression(condition)
     others = code.co_cellvars + code.co_freevars + ("locals", "vars", "dir", "eval", "exec")
-    is_plain = not nested_in(test) and b":=" not in condition
+    is_plain = not nested_in(test) and not any(
+        mark in condition for mark in (b":=", b"__", b"super")
+    )
+    # In a nested function, another name may be an outer function's.
+    if code.co_flags & IS_NESTED and not set(test.co_names) <= set(
+        code.co_varnames + code.co_names
+    ):
+        return None
     if not (code.co_flags & IS_FUNCTION and is_plain) or set(others) & set(test.co_names):
         return None
     if {"threadIdx", "blockIdx", "blockDim", "gridDim"} & set(test.co_names):
@@ -237,9 +234,9 @@ def test_breakpoint(frame, condition, message):
     # type: (FrameType, bytes, bytes) -> tuple[bytes, bytes] | None
     """None if the condition is false; else the message, and any error."""
     try:
-        if condition and not run(frame, expression(condition)):
+        if condition and not run(frame, condition):
             return None
-        return b"".join(shown(frame, part) for part in message_parts(message)), b""
+        return b"".join(shown(frame, *part) for part in message_parts(message)), b""
     except Exception as error:
         return b"", failure(error)
 
@@ -262,12 +259,12 @@ def evaluate_in_scope(frame, source):
         if source.startswith(b"$") and command in COMMANDS:
             text = call_part(COMMANDS[command], command, frame, argument)
             return False, encoded(text), b"str", text
-        try:
-            code = compile_quietly(source.strip(), "<sonde>", "eval")
-        except SyntaxError:
-            run(frame, compile_quietly(source.strip(), "<sonde>", "exec"))
+        if source.startswith(IN_CYTHON):
+            is_expression, value = call_part("cython", "evaluate", source[len(IN_CYTHON) :])
+        else:
+            is_expression, value = call_part("scopes", "evaluate", frame, source)
+        if not is_expression:
             return False, b"", b"", None
-        value = run(frame, code)
         array = call_part("arrays", "exported", value)
         if array is not None:
             return False, b"\0" + encoded(array[0]), encoded(type(value).__name__), array[1]
@@ -282,9 +279,16 @@ def evaluate_in_scope(frame, source):
 def evaluate(frame, source):
     # type: (FrameType, bytes) -> tuple[bool, bytes, bytes, object]
     marks = (b"$", b"await", b"async", b"print", b"write")
-    if "_pytest.debugging" in sys.modules or any(mark in source for mark in marks):
+    is_special = "_pytest.debugging" in sys.modules or any(mark in source for mark in marks)
+    if is_special and not source.startswith(IN_CYTHON):
         return call_part("prompt", "evaluate_typed", frame, source)
     return evaluate_in_scope(frame, source)
+
+
+def follow_compiler():
+    # type: () -> None
+    if "torch._dynamo" in sys.modules:
+        call_part("compiled", "follow")
 
 
 def failed_import(error):
@@ -309,8 +313,12 @@ def failed_import(error):
 
 def source_of(frame):
     # type: (FrameType) -> bytes
-    """Of code that has no file, such as a notebook's cell or a module in an archive."""
+    """Of code whose file has changed or that has none, such as a notebook's cell."""
     name = frame.f_code.co_filename
+    try:
+        return call_part("sources", "loaded_text", frame.f_code)
+    except EnvironmentError:
+        pass
     kept = getattr(sys.modules.get("linecache"), "cache", {}).get(name, ())
     if len(kept) > 2:
         return b"".join(encoded(line) for line in kept[2])

@@ -29,6 +29,25 @@ Object* is_users(Object* /*self*/, Object* code) {
   return api.PyBool_FromLong(file_of(code)->is_users ? 1 : 0);
 }
 
+// In the code's file, with spaces between. A breakpoint on the code's own entry is line 0.
+Object* breakpoint_lines(Object* /*self*/, Object* code) {
+  const std::shared_ptr<const SourceFile> file = file_of(code);
+  std::string lines = file->has_breakpoint_on_entry(code) ? "0" : "";
+  for (const auto& [line, breakpoint] : file->by_line) lines += " " + std::to_string(line);
+  return new_bytes(lines);
+}
+
+Object* object_at(Object* /*self*/, Object* address) {
+  return Ref::to(reinterpret_cast<Object*>(api.PyLong_AsLong(address))).release();
+}
+
+// Takes the address of a variable and its new value. The old value may be borrowed, so it is kept.
+Object* store_object(Object* /*self*/, Object* pair) {
+  auto* variable = reinterpret_cast<Object**>(api.PyLong_AsLong(api.PyTuple_GetItem(pair, 0)));
+  *variable = Ref::to(api.PyTuple_GetItem(pair, 1)).release();
+  return Ref::to(api.none).release();
+}
+
 Object* rebind(Object* /*self*/, Object* code) {
   forget_file_of(code);
   file_of(code);
@@ -45,9 +64,12 @@ Object* stop_at_nan(Object* /*self*/, Object* description) {
 
 void supply_parts(Object* helper_names) {
   constexpr int one_argument = 0x8;  // METH_O
-  static constinit std::array<MethodDefinitionOf<Object*(Object*, Object*)>, 4> definitions = {{
+  static constinit std::array<MethodDefinitionOf<Object*(Object*, Object*)>, 7> definitions = {{
       {"source_of_part", source_of_part, one_argument},
       {"is_users", is_users, one_argument},
+      {"breakpoint_lines", breakpoint_lines, one_argument},
+      {"object_at", object_at, one_argument},
+      {"store_object", store_object, one_argument},
       {"rebind", rebind, one_argument},
       {"stop_at_nan", stop_at_nan, one_argument},
   }};

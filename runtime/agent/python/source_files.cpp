@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <climits>
 #include <cstdlib>
 
@@ -60,6 +61,15 @@ bool lies_in(const PythonBreakpoint& breakpoint, const std::string& path) {
     return false;
   const bool absolute = breakpoint.file.starts_with('/');
   return path_ends_with(real_path(path), absolute ? real_path(breakpoint.file) : breakpoint.file);
+}
+
+// `model.py:5` means a library's file only if the user has none of that name.
+bool is_meant(const PythonBreakpoint& breakpoint, const SourceFile& file) {
+  if (!lies_in(breakpoint, file.path)) return false;
+  if (file.is_users || !file.path.starts_with('/') || breakpoint.file.starts_with('/')) return true;
+  const Ref found = call_helper("call_part", api.Py_BuildValue("(ssN)", "sources", "user_has_file",
+                                                               new_bytes(breakpoint.file)));
+  return !found || api.PyObject_IsTrue(found.get()) == 0;
 }
 
 // "/a/pkg/mod.py" and "/a/pkg/mod/__init__.py" give ".a.pkg.mod".
@@ -157,7 +167,7 @@ std::shared_ptr<const SourceFile> examine(std::string_view name, Object* code) {
     }
     const std::size_t before = request.bindings.size();
     if (breakpoint.function.empty()) {
-      if (lies_in(breakpoint, file->path)) {
+      if (is_meant(breakpoint, *file)) {
         request.bindings.push_back(bind_line(*file, read(), breakpoint));
       }
     } else if (file->is_users || breakpoint.function.find('.') != std::string::npos) {
@@ -253,6 +263,14 @@ void forget_file_of(Object* code) {
   });
 }
 
+void follow_compiler() {
+  static constinit std::atomic<bool> has_had_breakpoints = false;
+  if (!current_config()->breakpoints.empty()) has_had_breakpoints = true;
+  if (!has_had_breakpoints) return;
+  const Unobserved unobserved;
+  call_helper("follow_compiler", api.Py_BuildValue("()"));
+}
+
 void bind_breakpoints() {
   {
     const std::scoped_lock lock(table_lock());
@@ -260,9 +278,11 @@ void bind_breakpoints() {
     ++the<Files>().version;
   }
   forget_bindings();
-  if (current_config()->breakpoints.empty()) return;
-  const Ref loaded = call_helper("loaded_files", api.Py_BuildValue("()"));
-  for (Object* name : items_of(loaded.get())) file_named(bytes_of(name), nullptr);
+  if (!current_config()->breakpoints.empty()) {
+    const Ref loaded = call_helper("loaded_files", api.Py_BuildValue("()"));
+    for (Object* name : items_of(loaded.get())) file_named(bytes_of(name), nullptr);
+  }
+  follow_compiler();
 }
 
 }  // namespace sonde::agent::python

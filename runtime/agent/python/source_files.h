@@ -32,6 +32,8 @@ std::shared_ptr<const SourceFile> file_of(Object* code);
 void forget_file_of(Object* code);
 // After a change to the breakpoints.
 void bind_breakpoints();
+// Has torch.compile leave alone the functions that have breakpoints.
+void follow_compiler();
 
 std::string_view name_of(Object* code);
 

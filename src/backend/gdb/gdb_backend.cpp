@@ -244,7 +244,7 @@ void GdbBackend::forget_image() {
   client_.run_all({console_command("delete"), console_command("catch exec")});
   status_ = Status::halted;
   executable_loaded_ = false;
-  debug_files_added_.clear();
+  added_files_.clear();
   threads_.clear();
   registers_.clear();
   moved_.clear();
@@ -503,10 +503,19 @@ std::string GdbBackend::run_command(const std::string& command) {
 }
 
 void GdbBackend::load_symbols(Module& module, bool is_executable) {
+  // Another library, or another build of this one, may have been unloaded from this place.
+  std::erase_if(added_files_, [&](const AddedFile& each) {
+    if (each.start >= module.end() || each.end <= module.start()) return false;
+    if (each.start == module.start() && each.file == module.shared_file()) return false;
+    client_.run(console_command(
+        fmt::format("remove-symbol-file -a {:#x}", each.start + (each.end - each.start) / 2)));
+    return true;
+  });
+  if (std::ranges::count(added_files_, module.start(), &AddedFile::start) > 0) return;
   const auto add_file = [&](const std::string& path) {
-    const std::string command =
-        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}));
-    if (debug_files_added_.insert(command).second) client_.run(console_command(command));
+    added_files_.push_back({module.start(), module.end(), module.shared_file()});
+    client_.run(console_command(
+        fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}))));
   };
   // gdb is told to look for none of these itself.
   if (module.file() != nullptr && !module.file()->debug_file().empty()) {
@@ -523,12 +532,21 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
     if (each.start != 0) return module.contains(each.start);
     return real_path(fmt::format("{}/{}", folder, base_name(each.name))) == module.path();
   });
+  // By its name, gdb would read the file that has replaced it.
+  if (module.is_replaced()) {
+    const bool is_loaded = library != libraries_.end() && library->loaded == module.shared_file();
+    if (!is_loaded && module.file() != nullptr && !module.file()->lasting_path().empty())
+      add_file(module.file()->lasting_path());
+    return;
+  }
   // cuda-gdb doesn't announce a library that it can't find, such as one opened by a relative path.
   if (library == libraries_.end() && process_ != 0 && module.file() != nullptr &&
       module.path().starts_with('/')) {
     add_file(module.path());
   }
-  if (library == libraries_.end() || std::exchange(library->loaded, true)) return;
+  if (library == libraries_.end()) return;
+  const std::shared_ptr<ElfFile> earlier = std::exchange(library->loaded, module.shared_file());
+  if (earlier == library->loaded) return;
   std::string pattern = "^" + pattern_for(library->name);
   if (library->start == 0) {
     // The program opened it by a relative path, from a folder that it may have left since.
@@ -540,6 +558,8 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
     }
     client_.run("-gdb-set solib-search-path " + search_path);
   }
+  // gdb takes another build that is loaded at the same address for the old one.
+  if (earlier) client_.run(console_command("nosharedlibrary"));
   client_.run(console_command("sharedlibrary " + pattern));
 }
 

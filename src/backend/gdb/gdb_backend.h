@@ -102,10 +102,16 @@ class GdbBackend final : public Backend {
   void remove_watchpoint(int number) override;
 
  private:
+  // A module whose symbols gdb has from `add-symbol-file`.
+  struct AddedFile {
+    Address start, end;
+    std::shared_ptr<ElfFile> file;
+  };
+
   struct Library {
     std::string name;
     Address start = 0;
-    bool loaded = false;
+    std::shared_ptr<ElfFile> loaded;  // the file whose symbols gdb has read
   };
   struct Planted {
     int number = 0;
@@ -134,7 +140,7 @@ class GdbBackend final : public Backend {
   bool interrupting_ = false;
   bool calling_ = false;
   bool stop_on_crashes_ = false;
-  std::set<std::string> debug_files_added_;
+  std::vector<AddedFile> added_files_;
   bool executable_loaded_ = false;
   std::deque<MiValue> stops_;
   std::map<int, ThreadId> threads_;  // by gdb's number

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "target/cython.h"
 
 namespace sonde::gdb {
 namespace {
@@ -93,6 +92,8 @@ NativeValue GdbFrame::evaluate(const std::string& expression, bool may_run_code)
   if (equals == std::string_view::npos) return {.type = "void"};
   NativeValue value = value_of(answers[1].fields, printed.substr(equals + 3));
   value.location = location_in(answers[2]);
+  const std::size_t number = printed.rfind('$', equals);
+  value.in_history = printed.substr(number, equals - number);
   if (!effects) value.expression = expression;
   return value;
 }
@@ -105,11 +106,20 @@ bool GdbFrame::is_true(const std::string& condition) {
   return answer.fields["value"].text != "0";
 }
 
-std::optional<bool> GdbFrame::is_true_without_calls(const std::string& condition) {
-  if (may_have_effects(condition)) return std::nullopt;
+std::string GdbFrame::type_of(const std::string& expression) {
   const Answer answer =
-      view_.run({evaluate_command(view_, fmt::format("({}) ? 1 : 0", condition))}, false).front();
-  return answer.error.empty() ? std::optional(answer.fields["value"].text != "0") : std::nullopt;
+      view_.run({console_command("whatis " + expression, view_.options())}, false).front();
+  if (!answer.error.empty()) fail(answer.error, true);
+  const std::string_view text = trim(answer.console);
+  return std::string(trim(text.substr(text.rfind("type =") + std::string_view("type =").size())));
+}
+
+void GdbFrame::write(Address address, std::string_view bytes) {
+  std::string command = fmt::format("-data-write-memory-bytes {} {:#x} ",
+                                    backend_.thread_option(place().thread), address);
+  for (const unsigned char byte : bytes) command += fmt::format("{:02x}", byte);
+  const Answer answer = backend_.client().run(command);
+  if (!answer.error.empty()) fail(answer.error, true);
 }
 
 // gdb writes "type = class Name : public Base {", the members, and "} *".
@@ -127,16 +137,6 @@ std::string GdbFrame::plain_type(const NativeValue& value) {
                      text.substr(text.rfind('}') + 1));
 }
 
-std::vector<std::string> GdbFrame::local_names() {
-  const Answer listed =
-      view_.run({fmt::format("-stack-list-variables {} --no-values", view_.options())}, false)
-          .front();
-  std::vector<std::string> names;
-  for (const MiValue& each : listed.checked().fields["variables"].items)
-    names.push_back(each["name"].text);
-  return names;
-}
-
 std::vector<NativeValue> GdbFrame::locals() {
   const Answer listed =
       view_.run({fmt::format("-stack-list-variables {} --all-values", view_.options())}, false)
@@ -145,8 +145,7 @@ std::vector<NativeValue> GdbFrame::locals() {
   for (const MiValue& each : listed.checked().fields["variables"].items) {
     const auto same = [&](const MiValue& other) { return other["name"].text == each["name"].text; };
     // Names such as __for_range and __PRETTY_FUNCTION__ are the compiler's.
-    const bool own = each.has("arg") || !each["name"].text.starts_with("__") ||
-                     !cython_source_variable(each["name"].text).empty();
+    const bool own = each.has("arg") || !each["name"].text.starts_with("__");
     if (own && !contains(each["name"].text, "@") && std::ranges::none_of(variables, same)) {
       variables.push_back(each);
     }

@@ -20,9 +20,9 @@ class GdbFrame final : public NativeFrame {
   [[nodiscard]] const FramePlace& place() const override { return view_.place(); }
   NativeValue evaluate(const std::string& expression, bool may_run_code) override;
   bool is_true(const std::string& condition) override;
-  std::optional<bool> is_true_without_calls(const std::string& condition) override;
+  std::string type_of(const std::string& expression) override;
+  void write(Address address, std::string_view bytes) override;
   std::string plain_type(const NativeValue& value) override;
-  std::vector<std::string> local_names() override;
   std::vector<NativeValue> locals() override;
   std::vector<NativeValue> children(const NativeValue& parent, std::size_t start,
                                     std::size_t count) override;

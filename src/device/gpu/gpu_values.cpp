@@ -173,6 +173,8 @@ std::vector<Variable> GpuValues::registers(const FrameRef& frame) {
 }
 
 Value GpuValues::evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) {
+  if (const auto unevaluated = argument_of_whatis(expression))
+    return evaluate(frame, *unevaluated, false);
   if (auto text = call_on_array(frame, expression, may_assign)) return {.text = *text};
   const std::string options = select(frame);
   if (!may_have_effects(expression)) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "base/brackets.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "target/names.h"
@@ -78,7 +79,7 @@ std::vector<std::int64_t> numbers_in(std::string_view list) {
 // Where the group that ends the text opens.
 std::size_t start_of_last_group(std::string_view text) {
   for (std::size_t at = 0; (at = text.find_first_of("([", at)) != std::string_view::npos;) {
-    const std::size_t end = values::end_of_group(text, at);
+    const std::size_t end = end_of_group(text, at);
     if (end == text.size()) return at;
     at = end;
   }
@@ -188,7 +189,7 @@ std::optional<values::Array> KernelArray::find(std::string_view expression) {
   }
   if (!before.ends_with('@')) return whole(std::string(expression));
   std::vector<std::int64_t> shape;
-  for (const std::string_view size : values::split_outside_brackets(inside, ',')) {
+  for (const std::string_view size : split_outside_brackets(inside, ',')) {
     if (!trim(size).empty()) shape.push_back(number_of(size));
   }
   return shaped(std::string(before.substr(0, before.size() - 1)), shape);

@@ -126,10 +126,20 @@ Stack CommandContext::stack() const {
       frames[at.index].glue.clear();
     }
   }
-  if (selected.index < frames.size()) {
-    const Frame& frame = frames[selected.index];
-    if (frame.kind == FrameKind::python && !is_regular_file(frame.file)) {
-      remember_source(frame.file, session_.source(selected));
+  if (selected.index < frames.size() && frames[selected.index].kind == FrameKind::python) {
+    const std::string file = frames[selected.index].file;
+    const auto changed = std::ranges::find_if(frames, [&](const Frame& each) {
+      return each.file == file && contains(each.caveat, " has changed since ");
+    });
+    const std::string text =
+        changed != frames.end() || !is_regular_file(file) ? session_.source(selected) : "";
+    remember_source(file, text);
+    if (changed != frames.end() && !text.empty()) {
+      changed->caveat =
+          text == read_file(file)
+              ? ""
+              : fmt::format("{} has changed since it was loaded; its loaded text is shown",
+                            base_name(file));
     }
   }
   Stack numbered;

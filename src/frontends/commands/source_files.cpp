@@ -22,12 +22,11 @@ std::map<std::string, std::string>& remembered() {
 }
 
 std::optional<std::string> content_of(const std::string& path) {
-  // A frame may name anything, such as /dev/stdin.
-  if (const std::string file = relocated_source(path); is_regular_file(file))
-    return read_file(file);
   const auto found = remembered().find(path);
-  if (found == remembered().end() || found->second.empty()) return std::nullopt;
-  return found->second;
+  if (found != remembered().end() && !found->second.empty()) return found->second;
+  // A frame may name anything, such as /dev/stdin.
+  const std::string file = relocated_source(path);
+  return is_regular_file(file) ? read_file(file) : std::nullopt;
 }
 
 }  // namespace

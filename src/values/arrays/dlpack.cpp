@@ -1,5 +1,8 @@
 #include "values/arrays/dlpack.h"
 
+#include <dlpack/dlpack.h>
+
+#include <cstddef>
 #include <map>
 
 #include "values/object.h"
@@ -7,49 +10,51 @@
 namespace sonde::values {
 namespace {
 
-struct DlTensor {
-  Address data;
-  std::int32_t device_type;
-  std::int32_t device_id;
-  std::uint32_t rank;
-  std::uint8_t code;
-  std::uint8_t bits;
-  std::uint16_t lanes;
-  Address shape;
-  Address strides;
-  std::uint64_t byte_offset;
-};
+// These came after the version of the header that Debian 12 has.
+constexpr int boolean_code = 6;
+constexpr int float8_e4m3fn_code = 10;
+constexpr int float8_e5m2_code = 12;
 
-ElementType element_of(const DlTensor& tensor) {
-  static const std::map<int, std::string> sized = {
-      {0, "int"}, {1, "uint"}, {2, "float"}, {4, "bfloat"}, {5, "complex"}};
-  static const std::map<int, std::string> whole = {
-      {6, "bool"}, {10, "float8_e4m3fn"}, {12, "float8_e5m2"}};
-  if (tensor.lanes != 1) return {.name = "vector"};
-  if (sized.contains(tensor.code)) {
-    return element_type(sized.at(tensor.code) + std::to_string(tensor.bits));
-  }
-  return element_type(whole.contains(tensor.code) ? whole.at(tensor.code) : "unknown");
+ElementType element_of(const DLDataType& type) {
+  static const std::map<int, std::string> sized = {{kDLInt, "int"},
+                                                   {kDLUInt, "uint"},
+                                                   {kDLFloat, "float"},
+                                                   {kDLBfloat, "bfloat"},
+                                                   {kDLComplex, "complex"}};
+  static const std::map<int, std::string> whole = {{boolean_code, "bool"},
+                                                   {float8_e4m3fn_code, "float8_e4m3fn"},
+                                                   {float8_e5m2_code, "float8_e5m2"}};
+  if (type.lanes != 1) return {.name = "vector"};
+  // DLPack's wide floats are IEEE's, and not long doubles.
+  if (type.bits > (type.code == kDLComplex ? 128 : 64)) return {.name = "unknown"};
+  if (sized.contains(type.code))
+    return element_type(sized.at(type.code) + std::to_string(type.bits));
+  return element_type(whole.contains(type.code) ? whole.at(type.code) : "unknown");
 }
 
-std::string device_of(const DlTensor& tensor) {
-  static const std::map<int, std::string> names = {{1, "cpu"},   {2, "cuda"}, {3, "cpu"},
-                                                   {10, "rocm"}, {11, "cpu"}, {13, "cuda"}};
-  const std::string name =
-      names.contains(tensor.device_type) ? names.at(tensor.device_type) : "device";
-  return name == "cpu" ? name : name + ":" + std::to_string(tensor.device_id);
+std::string device_of(int type, int id) {
+  static const std::map<int, std::string> names = {{kDLCPU, "cpu"},      {kDLCUDA, "cuda"},
+                                                   {kDLCUDAHost, "cpu"}, {kDLROCM, "rocm"},
+                                                   {kDLROCMHost, "cpu"}, {kDLCUDAManaged, "cuda"}};
+  const std::string name = names.contains(type) ? names.at(type) : "device";
+  return name == "cpu" ? name : name + ":" + std::to_string(id);
 }
 
 }  // namespace
 
 Array read_dl_tensor(const Memory& memory, Address tensor) {
-  const auto fields = memory.read<DlTensor>(tensor);
-  expect_sane(fields.device_type > 0 && fields.bits > 0);
-  Array array = dense_array(element_of(fields), read_extents(memory, fields.shape, fields.rank),
-                            fields.data + fields.byte_offset);
-  array.device = device_of(fields);
-  if (fields.strides == 0) return array;
-  array.strides = read_extents(memory, fields.strides, fields.rank);
+  const auto fields = memory.read<DLTensor>(tensor);
+  // As a number, since the program's may be none of the header's enumerators.
+  const auto device_type = memory.read<int>(tensor + offsetof(DLTensor, device));
+  expect_sane(device_type > 0 && fields.dtype.bits > 0);
+  const auto address_of = [](const void* pointer) { return reinterpret_cast<Address>(pointer); };
+  const auto rank = static_cast<std::size_t>(fields.ndim);
+  Array array =
+      dense_array(element_of(fields.dtype), read_extents(memory, address_of(fields.shape), rank),
+                  address_of(fields.data) + fields.byte_offset);
+  array.device = device_of(device_type, fields.device.device_id);
+  if (fields.strides == nullptr) return array;
+  array.strides = read_extents(memory, address_of(fields.strides), rank);
   for (std::int64_t& stride : array.strides)
     stride *= static_cast<std::int64_t>(array.element.size);
   return array;

@@ -62,12 +62,14 @@ ElementType element_type(std::string_view name) {
       {"float16", ElementKind::floating, 2},
       {"float32", ElementKind::floating, 4},
       {"float64", ElementKind::floating, 8},
+      {"float128", ElementKind::floating, 16},  // NumPy's name for a long double
       {"bfloat16", ElementKind::bfloat16, 2},
       {"float8_e4m3fn", ElementKind::float8_e4m3fn, 1},
       {"float8_e5m2", ElementKind::float8_e5m2, 1},
       {"complex32", ElementKind::complex, 4},
       {"complex64", ElementKind::complex, 8},
       {"complex128", ElementKind::complex, 16},
+      {"complex256", ElementKind::complex, 32},
   };
   const auto found = std::ranges::find(known, name, &ElementType::name);
   return found != known.end() ? *found : ElementType{.name = std::string(name)};
@@ -79,6 +81,7 @@ double number_value(const ElementType& type, const char* bytes) {
       return static_cast<double>(load_signed(bytes, type.size));
     case ElementKind::floating:
       if (type.size == 2) return short_float(load<std::uint16_t>(bytes), 5, 10, true);
+      if (type.size > 8) return static_cast<double>(load<long double>(bytes));
       return type.size == 4 ? load<float>(bytes) : load<double>(bytes);
     case ElementKind::bfloat16:
       return short_float(load<std::uint16_t>(bytes), 8, 7, true);
@@ -105,6 +108,8 @@ std::string number_text(const ElementType& type, std::string bytes) {
       return number_text(half, bytes) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
     }
     default:
+      if (type.size > 8 && std::isfinite(load<long double>(bytes.data())))
+        return cpython::with_point(fmt::format("{}", load<long double>(bytes.data())));
       return float_text(number_value(type, bytes.data()), type.size);
   }
 }

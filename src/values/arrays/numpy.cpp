@@ -45,10 +45,10 @@ std::vector<std::int64_t> numbers_in(std::string_view text) {
 }
 
 ElementType element_of_code(char code) {
-  constexpr std::string_view codes = "?bBhHiIlLqQefdFD";
+  constexpr std::string_view codes = "?bBhHiIlLqQefdFDgG";
   constexpr std::string_view names =
       "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 int64 uint64 float16 float32 float64 "
-      "complex64 complex128";
+      "complex64 complex128 float128 complex256";
   return contains(codes, {&code, 1}) ? element_type(split(names, ' ')[codes.find(code)])
                                      : ElementType{};
 }
@@ -123,10 +123,10 @@ ElementType element_of_format(std::string_view format, std::size_t size) {
   const std::string bits = std::to_string(size * 8);
   ElementType element{.name = std::string(format), .size = size};
   if (format == "?") element = element_type("bool");
-  if (format == "Zf" || format == "Zd") element = element_type("complex" + bits);
+  if (format == "Zf" || format == "Zd" || format == "Zg") element = element_type("complex" + bits);
   if (format.size() == 1 && contains("bhilqn", format)) element = element_type("int" + bits);
   if (format.size() == 1 && contains("BHILQN", format)) element = element_type("uint" + bits);
-  if (format.size() == 1 && contains("efd", format)) element = element_type("float" + bits);
+  if (format.size() == 1 && contains("efdg", format)) element = element_type("float" + bits);
   element.swapped = swapped;
   return element;
 }

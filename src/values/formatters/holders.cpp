@@ -41,27 +41,17 @@ Contents tuple(const Object& object) {
   return with_elements(Contents::Form::sequence, std::move(elements));
 }
 
-Contents unique_ptr(const Object& object) {
-  const auto pair = object.search(
-      [](const Member& member) { return member.type.template_name() == "std::tuple"; });
-  const std::optional<Object> pointer = pair ? tuple_leaf(*pair, 0) : std::nullopt;
-  return pointing(object, pointer.value_or(object).word(0));
-}
-
 Contents shared_ptr(const Object& object) {
   if (object.word(1) == 0) return pointing(object, object.word(0));
-  // libc++ counts the owners after the first.
-  const std::int64_t owners = object.search("_M_refcount")
-                                  ? object.memory().read<std::int32_t>(object.word(1) + 8)
-                                  : object.memory().read<std::int64_t>(object.word(1) + 8) + 1;
+  const std::int64_t owners = owner_count(object);
   if (owners == 0 && object.type.template_name() == "std::weak_ptr") return {.text = "expired"};
   expect_sane(owners > 0);
   return pointing(object, object.word(0),
                   fmt::format(" ({} owner{})", owners, owners > 1 ? "s" : ""));
 }
 
-Contents first_word(const Object& object) {
-  return pointing(object, object.word(0));
+Contents sole_owner(const Object& object) {
+  return pointing(object, smart_pointers_target(object));
 }
 
 Contents optional(const Object& object) {
@@ -96,9 +86,8 @@ Contents number(const Object& object) {
 }
 
 constexpr std::array holders_table = {
-    Formatter{"std::unique_ptr", unique_ptr},
     Formatter{"std::shared_ptr std::weak_ptr", shared_ptr},
-    Formatter{"std::reference_wrapper c10::intrusive_ptr", first_word},
+    Formatter{"std::unique_ptr std::reference_wrapper c10::intrusive_ptr", sole_owner},
     Formatter{"std::optional", optional},
     Formatter{"std::variant", variant},
     Formatter{"std::tuple", tuple},
@@ -109,6 +98,23 @@ constexpr std::array holders_table = {
 };
 
 }  // namespace
+
+Address smart_pointers_target(const Object& owner) {
+  // A deleter with data of its own may come first.
+  const auto is_pair = [](const Member& member) {
+    return member.type.template_name() == "std::tuple";
+  };
+  const auto pair =
+      owner.type.template_name() == "std::unique_ptr" ? owner.search(is_pair) : std::nullopt;
+  return (pair ? tuple_leaf(*pair, 0) : std::nullopt).value_or(owner).word(0);
+}
+
+std::int64_t owner_count(const Object& owner) {
+  if (owner.word(1) == 0) return 0;
+  // libc++ counts the owners after the first.
+  return owner.search("_M_refcount") ? owner.memory().read<std::int32_t>(owner.word(1) + 8)
+                                     : owner.memory().read<std::int64_t>(owner.word(1) + 8) + 1;
+}
 
 std::span<const Formatter> holder_formatters() {
   return holders_table;

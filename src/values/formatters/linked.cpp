@@ -50,19 +50,21 @@ Contents chained(const Object& object, const Chain& chain) {
   return {.form = Contents::Form::sequence,
           .text = !chain.count && count == longest_count ? "at least " : "",
           .count = count,
-          .elements = [=](std::size_t start, std::size_t wanted) {
-            const std::vector<Address> nodes = nodes_of(chain, start + wanted);
-            expect_sane(nodes.size() == start + wanted);
-            if (count > 0 && nodes.size() == count && count != longest_count) {
-              expect_sane(chain.next(nodes.back()) == chain.end);
-            }
-            std::vector<Element> elements;
-            for (const Address node : std::span(nodes).subspan(start)) {
-              elements.push_back({object.at(node + value_at, value)});
-              if (is_map) elements.back().key = object.at(node + key_at, key);
-            }
-            return elements;
-          }};
+          .elements =
+              [=](std::size_t start, std::size_t wanted) {
+                const std::vector<Address> nodes = nodes_of(chain, start + wanted);
+                expect_sane(nodes.size() == start + wanted);
+                if (count > 0 && nodes.size() == count && count != longest_count) {
+                  expect_sane(chain.next(nodes.back()) == chain.end);
+                }
+                std::vector<Element> elements;
+                for (const Address node : std::span(nodes).subspan(start)) {
+                  elements.push_back({object.at(node + value_at, value)});
+                  if (is_map) elements.back().key = object.at(node + key_at, key);
+                }
+                return elements;
+              },
+          .end = chain.end == 0 ? 0 : chain.end + key_at};
 }
 
 Contents list(const Object& object) {

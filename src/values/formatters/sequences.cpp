@@ -81,10 +81,14 @@ Contents deque(const Object& object) {
     skipped = object.inner({"__start_"}).word(0);
     count = object.inner({"__start_"}).word(1);
   }
-  return indexed(count, [=](std::size_t i) {
+  const auto element = [=](std::size_t i) {
     const auto block = object.memory().read<Address>(blocks + (skipped + i) / per_block * 8);
     return object.at(block + (skipped + i) % per_block * size, type);
-  });
+  };
+  Contents contents = indexed(count, element);
+  if (object.memory().try_read<Address>(blocks + (skipped + count) / per_block * 8))
+    contents.end = element(count).address;
+  return contents;
 }
 
 Contents adaptor(const Object& object) {

@@ -30,24 +30,18 @@ std::string as_utf8(const std::string& bytes, std::size_t width) {
   return text;
 }
 
-// From the name, since a string's class may be only declared.
-std::size_t character_width(const Type& type) {
-  const std::string name = type.plain().name();
-  const std::string_view character = std::string_view(name).substr(name.find('<') + 1);
-  if (character.starts_with("char16_t")) return 2;
-  return character.starts_with("wchar_t") || character.starts_with("char32_t") ? 4 : 1;
-}
-
 Contents text_at(const Object& object, Address start, std::size_t length) {
-  const std::size_t width = character_width(object.type);
+  const std::size_t width = character_type(object.type).size();
   expect_sane(length < (std::size_t{1} << 40U));
   expect_sane(length == 0 || object.memory().try_read<char>(start + length * width - 1));
-  return {.text = quoted_text(object.memory(), start, length, width), .length = length};
+  return {.text = quoted_text(object.memory(), start, length, width),
+          .length = length,
+          .first = object.at(start, character_type(object.type))};
 }
 
 Contents string(const Object& object) {
   const std::string name = object.type.plain().name();
-  const std::size_t width = character_width(object.type);
+  const std::size_t width = character_type(object.type).size();
   if (name.starts_with("std::basic_string")) {  // libstdc++ with _GLIBCXX_USE_CXX11_ABI=0
     return text_at(object, object.word(0), object.memory().read<std::size_t>(object.word(0) - 24));
   }
@@ -79,6 +73,14 @@ constexpr std::array strings_table = {
 };
 
 }  // namespace
+
+// From the name, since a string's class may be only declared.
+Type character_type(const Type& string) {
+  const std::string name = string.plain().name();
+  const std::size_t start = name.find('<') + 1;
+  const Type character = Type::builtin(name.substr(start, name.find_first_of(",>", start) - start));
+  return character.size() > 0 ? character : Type::builtin("char");
+}
 
 std::string quoted_text(const Memory& memory, Address start, std::size_t length,
                         std::size_t width) {

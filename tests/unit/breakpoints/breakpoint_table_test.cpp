@@ -33,9 +33,9 @@ TEST(BreakpointTable, RefusesAConditionThatNoLanguageAccepts) {
   for (const char* wrong : {"i >", "(i", "a[0)", "s == 'x"}) {
     EXPECT_THROW(table.add({.condition = wrong}), Error) << wrong;
   }
-  for (const char* fine : {"s == ')'", R"(s == "\"")", "i++", "f(a[0], {1: 2})"})
+  for (const char* fine : {"s == ')'", R"(s == "\"")", "i++", "f(a[0], {1: 2})", "n > 1'000"})
     table.add({.condition = fine});
-  EXPECT_EQ(table.all().size(), 4U);
+  EXPECT_EQ(table.all().size(), 5U);
 }
 
 }  // namespace

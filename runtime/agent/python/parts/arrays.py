@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-    from helper import encoded, expression, run
+    from helper import encoded, run
 
 
 def cuda_array(interface):
@@ -47,7 +47,7 @@ def arrays(frame, names):
     lines = []
     for name in names.split():
         try:
-            value = run(frame, expression(encoded(name)))  # type: Any
+            value = run(frame, encoded(name))  # type: Any
             address, device, why = places[type(value).__module__.split(".")[0]](value)
             shape = " ".join(str(int(each)) for each in value.shape)
             lines.append(";".join([value.dtype.name, shape, str(address), device, why]))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from types import FrameType, TracebackType
     from typing import Any
 
-    from helper import encoded, file_name, is_users, test_breakpoint
+    from helper import encoded, file_name, is_users, object_at, test_breakpoint
 
     Catch = tuple[int, int, bytes, bytes, int]  # its id, moment, types, condition and any_code
     Entry = tuple[FrameType, int]
@@ -118,6 +118,28 @@ def applies(moment, entries, any_code):
     ]
     escapes = [i for i in range(1, len(owners)) if owners[i] and not owners[i - 1]]
     return escapes == [1] and not entries[0][0].f_code.co_filename.startswith("<frozen ")
+
+
+def raised_in_cython(frame, argument):
+    # type: (FrameType, str) -> str
+    """Takes the addresses of the pending type, value and traceback, and the wanted types."""
+    kind, value, traceback, types = argument.split(" ", 3)
+    error = object_at(int(value)) if int(value) else None  # type: Any
+    # Before 3.12, the value may be only the argument of an exception that is yet to be made.
+    if int(kind) and not isinstance(error, object_at(int(kind))):
+        arguments = () if error is None else error if type(error) is tuple else (error,)
+        error = object_at(int(kind))(*arguments)
+    entries = entries_of(object_at(int(traceback)) if int(traceback) else error.__traceback__)
+    names = [each.f_code.co_filename for each, _ in entries]
+    has_stopped = any(is_users(each.f_code) for each, _ in entries) or any(map(is_cythons, names))
+    if has_stopped or not is_wanted(error, types.encode("utf-8"), RAISED):
+        return ""
+    return description(error)[0].decode("utf-8")
+
+
+def is_cythons(path):
+    # type: (str) -> bool
+    return path.endswith((".pyx", ".pxd", ".pxi"))
 
 
 def stopped_at():

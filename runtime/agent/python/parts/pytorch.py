@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-    from helper import encoded, is_users, stop_at_nan
+    from helper import call_part, encoded, is_users, stop_at_nan
 
-state = {"wanted": False, "lines": False, "mode": None, "finder": None}  # type: dict[str, Any]
+state = {"wanted": False, "lines": False, "mode": None}  # type: dict[str, Any]
 
 
 def forward_line(node):
@@ -57,6 +57,15 @@ def flaw_in(torch, value):
     return ""
 
 
+def flaw_asked_for(arguments):
+    # type: (list[object]) -> str
+    """As in `masked_fill(mask, -inf)` and `full(shape, nan)`."""
+    numbers = [each for each in arguments if isinstance(each, float)]
+    if any(each != each for each in numbers):
+        return "NaN"
+    return "infinity" if any(abs(each) == float("inf") for each in numbers) else ""
+
+
 def start(torch):
     # type: (Any) -> None
     from torch.utils._python_dispatch import TorchDispatchMode
@@ -76,10 +85,13 @@ def start(torch):
             is_idle = "empty" in name or "resize" in name or getattr(operator, "is_view", False)
             if not state["wanted"] or is_idle:
                 return operator(*args, **(kwargs or {}))
-            had = flaw_in(torch, args)
+            # An output that is passed in may hold anything.
+            named = [each for key, each in (kwargs or {}).items() if key != "out"]
+            inputs = list(args) + named
+            had = {flaw_asked_for(inputs)} | {flaw_in(torch, each) for each in inputs}
             result = operator(*args, **(kwargs or {}))
             flaw = flaw_in(torch, result)
-            if flaw and had not in (flaw, "NaN"):
+            if flaw and not had & {flaw, "NaN"}:
                 text = flaw + " in the output of " + name
                 node = torch._C._current_autograd_node()
                 if node is not None:
@@ -100,30 +112,6 @@ def record_lines(torch, wanted):
         torch.set_anomaly_enabled(False, True)
 
 
-class AfterImport:
-    """Starts once the program has imported PyTorch."""
-
-    def find_spec(self, name, path=None, target=None):
-        # type: (str, object, object) -> Any
-        if name != "torch" or state["finder"] is not self:
-            return None
-        state["finder"] = None
-        others = (each.find_spec(name, None) for each in sys.meta_path if each is not self)
-        spec = next((each for each in others if each is not None), None)  # type: Any
-        if spec is None:
-            return None
-
-        def exec_module(module):
-            # type: (Any) -> None
-            del spec.loader.exec_module
-            sys.meta_path.remove(self)
-            spec.loader.exec_module(module)
-            watch(state["wanted"], state["lines"])
-
-        spec.loader.exec_module = exec_module
-        return spec
-
-
 def watch(wanted, lines):
     # type: (bool, bool) -> None
     """Whether to look for NaNs, and whether forward lines are wanted even without that."""
@@ -131,13 +119,15 @@ def watch(wanted, lines):
     torch = sys.modules.get("torch")
     if torch is not None:
         record_lines(torch, wanted or lines)
-    if (wanted or lines) and torch is None and state["finder"] is None:
-        finder = state["finder"] = AfterImport()
-        sys.meta_path.insert(0, finder)
+    if (wanted or lines) and torch is None:
+        call_part(
+            "imports", "after_import", "torch", lambda: watch(state["wanted"], state["lines"])
+        )
     elif wanted and torch is not None and state["mode"] is None:
         start(torch)
     elif not wanted and torch is not None and state["mode"] is not None:
         # Inside the mode's own call it can't be taken off, and stays as one that does nothing.
-        if torch.utils._python_dispatch._get_current_dispatch_mode() is state["mode"]:
+        current = torch.utils._python_dispatch._get_current_dispatch_mode()
+        if current is state["mode"]:
             state["mode"].__exit__(None, None, None)
             state["mode"] = None

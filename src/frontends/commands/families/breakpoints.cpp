@@ -15,10 +15,23 @@
 namespace sonde::commands {
 namespace {
 
+// Whether the text starts with FILE:LINE, or the end of one, which no condition can.
+bool starts_with_file_and_line(std::string_view text) {
+  const std::size_t colon = text.find_first_of(":?\"'[{=<>");
+  if (colon == std::string_view::npos || text[colon] != ':') return false;
+  const std::string_view rest = text.substr(colon + 1);
+  return parse_integer(rest.substr(0, rest.find_first_of(" \t,"))).has_value();
+}
+
 // "WHAT if CONDITION"; either part may be missing.
 Cut cut_condition(std::string_view text) {
   text = trim(text);
-  for (std::size_t at = text.find("if"); at != std::string_view::npos;
+  // A path may have the word in it.
+  const bool is_quoted = text.starts_with('"') || text.starts_with('\'');
+  const std::size_t start = is_quoted                         ? text.find(text.front(), 1)
+                            : starts_with_file_and_line(text) ? text.find(':')
+                                                              : 0;
+  for (std::size_t at = text.find("if", start); at != std::string_view::npos;
        at = text.find("if", at + 1)) {
     const std::string_view after = text.substr(at + 2);
     if (at > 0 && text[at - 1] != ' ' && text[at - 1] != '\t') continue;

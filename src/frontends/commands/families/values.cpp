@@ -3,6 +3,7 @@
 #include <array>
 #include <tuple>
 
+#include "base/brackets.h"
 #include "base/text.h"
 #include "frontends/commands/formats.h"
 #include "frontends/commands/table.h"
@@ -94,54 +95,34 @@ Outcome python(CommandContext& context, std::string_view text) {
   return {};
 }
 
-// The first = that is outside brackets and strings and is no part of a comparison.
-std::size_t find_assignment(std::string_view text) {
-  int depth = 0;
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (quote != 0) {
-      if (letter == '\\') ++i;
-      if (letter == quote) quote = 0;
-    } else if (letter == '"' || letter == '\'') {
-      quote = letter;
-    } else if (letter == '(' || letter == '[' || letter == '{') {
-      ++depth;
-    } else if (letter == ')' || letter == ']' || letter == '}') {
-      --depth;
-    } else if (letter == '=' && depth == 0) {
-      const std::string_view left = text.substr(0, i);
-      const bool shifts = left.ends_with("<<") || left.ends_with(">>");
-      const bool compares = text.substr(i).starts_with("==") ||
-                            (i > 0 && !shifts && contains("!<>=", text.substr(i - 1, 1)));
-      if (!compares) return i;
-    }
-  }
-  return std::string_view::npos;
-}
-
 Outcome assign(CommandContext& context, std::string_view text) {
   if (const Cut cut = cut_word(text); cut.first == "var" || cut.first == "variable") {
     if (!cut.rest.starts_with('=')) text = cut.rest;
   }
   if (change_setting(context, text)) return {};
-  const std::size_t equals = find_assignment(text);
-  if (equals == std::string_view::npos) throw misuse("set", "`set` needs TARGET = VALUE");
-  // In "n += 1", the operator is "+".
-  const std::size_t sign = text.substr(0, equals).find_last_not_of("+-*/%&|^<>@") + 1;
-  const std::string target(trim(text.substr(0, sign)));
-  std::string value(trim(text.substr(equals + 1)));
-  if (target.empty() || value.empty()) throw misuse("set", "`set` needs TARGET = VALUE");
-  if (sign < equals) {
-    value = fmt::format("({}) {} ({})", target, text.substr(sign, equals - sign), value);
+  const std::optional<Assignment> parts = cut_assignment(text);
+  if (!parts || parts->target.empty() || parts->value.empty())
+    throw misuse("set", "`set` needs TARGET = VALUE");
+  const std::string target(parts->target);
+  Session& session = context.session();
+  if (parts->sign == "=") {
+    context.view().value(target,
+                         session.assign(context.focus(), target, std::string(parts->value)));
+    return {};
   }
-  context.view().value(target, context.session().assign(context.focus(), target, value));
+  Value value = session.evaluate(context.focus(), std::string(text), true);
+  // In Python it is a statement, which has no value. A call in the target is not made again.
+  if (value.text.empty())
+    value = contains(target, "(") ? Value{.text = "<assigned>"}
+                                  : session.evaluate(context.focus(), target, true);
+  context.view().value(target, value);
   return {};
 }
 
 Outcome whatis(CommandContext& context, std::string_view text) {
   require(text, "whatis", "an expression");
-  context.view().message(context.session().evaluate(context.focus(), std::string(text), true).type);
+  context.view().message(
+      context.session().evaluate(context.focus(), fmt::format("$whatis({})", text), true).type);
   return {};
 }
 

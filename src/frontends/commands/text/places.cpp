@@ -66,6 +66,82 @@ bool goes_without_saying(const Stack& stack, Stack::const_iterator first,
          std::all_of(first, end, [](const auto& each) { return each.frame.glue == "CPython"; });
 }
 
+struct Repeat {
+  std::ptrdiff_t period = 0;
+  std::ptrdiff_t length = 0;  // of the whole rounds that follow the first
+};
+
+// Of a recursion that starts at `first`. The selected frame ends it, and so stays in sight.
+Repeat repeat_from(Stack::const_iterator first, Stack::const_iterator end) {
+  constexpr std::ptrdiff_t longest_period = 200;
+  constexpr std::ptrdiff_t fewest_rounds = 8;
+  const auto same = [](const NumberedFrame& a, const NumberedFrame& b) {
+    return a.frame.line == b.frame.line && a.frame.function == b.frame.function &&
+           a.frame.file == b.frame.file && a.frame.pc == b.frame.pc && a.frame.caveat.empty() &&
+           !a.selected;
+  };
+  for (std::ptrdiff_t period = 1; period <= longest_period && period * fewest_rounds < end - first;
+       ++period) {
+    const std::ptrdiff_t rounds =
+        (std::mismatch(first + period, end, first, same).first - first) / period - 1;
+    if (rounds >= fewest_rounds) return {period, rounds * period};
+  }
+  return {};
+}
+
+void write_repeat(Page& page, Stack::const_iterator first, const Repeat& repeat, bool with_hidden) {
+  const auto count = std::count_if(first, first + repeat.period, [&](const auto& each) {
+    return with_hidden || !each.frame.hidden();
+  });
+  const std::string subject =
+      count == 1 ? "the frame above repeats" : fmt::format("the {} frames above repeat", count);
+  page.line({{fmt::format("      ... {} {} more times", subject, repeat.length / repeat.period),
+              Style::faint}});
+}
+
+// A recursion is folded if it has a period, and else cut to its ends.
+void write_frames(Page& page, const Stack& stack, bool with_hidden,
+                  std::ptrdiff_t most_at_each_end) {
+  const auto shown = [&](const NumberedFrame& numbered) {
+    return with_hidden || numbered.selected || !numbered.frame.hidden();
+  };
+  std::ptrdiff_t left = std::ranges::count_if(stack, shown);
+  std::ptrdiff_t written = 0;
+  auto round = stack.end();
+  Repeat repeat;
+  for (auto at = stack.begin(); at != stack.end();) {
+    if (repeat.period > 0 && at >= round + repeat.period) {
+      write_repeat(page, round, repeat, with_hidden);
+      const auto end = round + repeat.period + repeat.length;
+      repeat = {};
+      left -= std::count_if(at, end, shown);
+      at = end;
+    } else if (!shown(*at)) {
+      const auto end = std::find_if(at, stack.end(), shown);
+      if (!goes_without_saying(stack, at, end)) write_fold(page, at, end);
+      const std::string& caveat = (end - 1)->frame.caveat;
+      if (!caveat.empty()) page.line({{"      " + caveat, Style::warning}});
+      at = end;
+    } else if (repeat.period == 0 && written >= most_at_each_end && left / 2 > most_at_each_end &&
+               !at->selected) {
+      const std::ptrdiff_t before = left;
+      for (; left > most_at_each_end && !at->selected; ++at) left -= shown(*at) ? 1 : 0;
+      page.line({{fmt::format("      ... {} more frames; `bt` lists them", before - left),
+                  Style::faint}});
+    } else {
+      if (repeat.period == 0) {
+        round = at;
+        repeat = repeat_from(at, stack.end());
+      }
+      write_frame(page, *at, at->selected ? "> " : "  ",
+                  at->selected ? source_line(at->frame) : "");
+      ++at;
+      ++written;
+      --left;
+    }
+  }
+}
+
 std::string reason_for(const Stop& stop) {
   const auto numbered = [&](std::string_view noun) {
     if (stop.breakpoints.empty()) return fmt::format("Stopped at a {}", noun);
@@ -158,7 +234,8 @@ void write_stop(Page& page, const StopReport& report, int context_lines) {
   if (stop.frame.index >= report.stack.size()) return;
   const NumberedFrame& frame = report.stack[stop.frame.index];
   if (trouble) {
-    write_stack(page, report.stack, false);
+    constexpr std::ptrdiff_t half_a_screen = 20;
+    write_frames(page, report.stack, false, half_a_screen);
   } else {
     // A headline has named the kernel thread already.
     write_focus(page, title.empty() ? stop.frame.thread : ThreadRef{}, frame, context_lines);
@@ -173,22 +250,7 @@ void write_focus(Page& page, const ThreadRef& thread, const NumberedFrame& frame
 }
 
 void write_stack(Page& page, const Stack& stack, bool with_hidden) {
-  const auto shown = [&](const NumberedFrame& numbered) {
-    return with_hidden || numbered.selected || !numbered.frame.hidden();
-  };
-  for (auto at = stack.begin(); at != stack.end();) {
-    if (shown(*at)) {
-      write_frame(page, *at, at->selected ? "> " : "  ",
-                  at->selected ? source_line(at->frame) : "");
-      ++at;
-      continue;
-    }
-    const auto end = std::find_if(at, stack.end(), shown);
-    if (!goes_without_saying(stack, at, end)) write_fold(page, at, end);
-    const std::string& caveat = (end - 1)->frame.caveat;
-    if (!caveat.empty()) page.line({{"      " + caveat, Style::warning}});
-    at = end;
-  }
+  write_frames(page, stack, with_hidden, PTRDIFF_MAX);
 }
 
 void write_listing(Page& page, const Listing& listing) {

@@ -23,6 +23,8 @@ enum Register : std::size_t {
 
 inline constexpr std::string_view name = "x86-64";
 inline constexpr unsigned elf_machine = EM_X86_64;
+// The relocation that fills a slot of the global offset table with a variable's address.
+inline constexpr unsigned global_data_relocation = R_X86_64_GLOB_DAT;
 
 // The general registers, numbered as DWARF numbers them, under the names that gdb gives them.
 inline constexpr auto register_names =

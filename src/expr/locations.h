@@ -1,0 +1,30 @@
+// Where DWARF says that a variable is.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "target/unwinder.h"
+
+namespace sonde::expr {
+
+// Either an address, or the value itself, gathered from registers and constants.
+struct VariableLocation {
+  std::optional<Address> address;
+  std::string bytes;
+  std::vector<bool> is_known;  // for each byte: the optimiser may have dropped some
+};
+
+// `function` is the real function that the frame runs. Nothing for what only gdb can work out, such
+// as a thread-local variable, a vector register or an argument's value on entry.
+std::optional<VariableLocation> locate(Dwarf_Die variable, std::size_t size, Dwarf_Die function,
+                                       const MachineFrame& frame, const Memory& memory);
+
+// Where the dynamic linker has put the address of a global variable, if the module's code looks
+// there. It may be that of another module's variable of the same name.
+std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module);
+
+}  // namespace sonde::expr
