@@ -11,7 +11,7 @@ require("./workbench.cjs").run(async (vs, { places }) => {
   };
   const setHitCount = async (count) => {
     await vs.menu(".debug-breakpoints .monaco-list-row", "main.py", "Edit Condition");
-    await page.locator(".breakpoint-widget select").selectOption({ label: "Hit Count" });
+    await page.getByLabel("Breakpoint Type").selectOption({ label: "Hit Count" });
     await page.locator(".breakpoint-widget .monaco-editor").click();
     await vs.enter(".breakpoint-widget .monaco-editor.focused", count);
     await vs.see(".debug-breakpoints .monaco-list-row", "main.py");
@@ -37,7 +37,7 @@ require("./workbench.cjs").run(async (vs, { places }) => {
     await setHitCount(String(count));
     await vs.command("Debug: Continue");
     turn += count;
-    await vs.see(variable, new RegExp(`turn = ${turn}$`));
+    await vs.see(variable, new RegExp(`turn =\\s*${turn}(?!\\d)`));
   }
 
   // A watch's plot and the rows of Variables follow Set Value and the console.
@@ -49,7 +49,7 @@ require("./workbench.cjs").run(async (vs, { places }) => {
   await plotShows("max=3");
   await vs.expand("Watch", false);
   await page.locator(variable, { hasText: /^\s*x =/ }).click();
-  await vs.menu(variable, /\b1\]? = 2/, "Set Value");
+  await vs.menu(variable, /\[1\] =\s*2/, "Set Value");
   await vs.enter(".debug-variables input:focus", "77");
   await plotShows("max=77");
   await vs.see(variable, /x =.*77/);

@@ -29,9 +29,16 @@ require("./workbench.cjs").run(async (vs) => {
   await press("F10", "blur.cu:6", "blur.cu:7", "blur.cu:8");
   await page.locator(".statusbar-item", { hasText: "blur_kernel on cpu" }).click();
   await vs.choose("block 1 thread 3", "block (1,0,0) thread (3,0,0)");
-  await vs.see(".debug-variables .monaco-list-row", /right =\s*0/);
-  await vs.see(".getting-started-step", "which value is wrong");
+  await vs.see(".editor-instance .view-line", /right\s=\s0/);
   await vs.screenshot("walkthrough-blur");
+  // A trial click fails if something covers the text, but it also scrolls, so the place is compared.
+  const last = steps.getByText("which value is wrong");
+  const before = await last.boundingBox();
+  await last.click({ trial: true });
+  assert.deepEqual(await last.boundingBox(), before);
+  await vs.expand("Breakpoints", false);
+  await vs.expand("Watch", false);
+  await vs.see(".debug-variables .monaco-list-row", /right =\s*0/);
   await page.keyboard.press("F5");
   await vs.ended();
 
