@@ -6,6 +6,7 @@
 
 #include "base/brackets.h"
 #include "base/error.h"
+#include "breakpoints/log_fields.h"
 
 namespace sonde {
 
@@ -22,7 +23,7 @@ std::string fill_in_message(std::string_view pattern,
       continue;
     }
     try {
-      message += text_of(std::string(pattern.substr(1, end - 2)));
+      message += fill_in_field(pattern.substr(1, end - 2), text_of);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::evaluation) throw;
       message += fmt::format("<{}>", error.cause());

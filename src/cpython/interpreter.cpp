@@ -7,6 +7,7 @@
 #include "cpython/build.h"
 #include "cpython/frames.h"
 #include "cpython/look_up.h"
+#include "cpython/repr.h"
 #include "cpython/tables.h"
 #include "cpython/values.h"
 
@@ -155,7 +156,7 @@ class InterpreterInMemory final : public Interpreter {
   }
 
   [[nodiscard]] std::vector<PythonVariable> locals(const PythonFrame& frame) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     std::vector<Binding> bindings;
     attempt([&] {
       bindings = frame_slots(objects, frame.address);
@@ -171,26 +172,36 @@ class InterpreterInMemory final : public Interpreter {
   }
 
   [[nodiscard]] std::vector<PythonVariable> globals(const PythonFrame& frame) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     std::vector<Binding> bindings;
     attempt([&] { add_namespace(objects, frame_globals(objects, frame.address), bindings); });
     return variables(objects, bindings);
   }
 
   [[nodiscard]] PythonValue describe(Address object) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     return value_of(objects, object);
   }
 
   [[nodiscard]] std::string type_name(Address object) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     std::string name;
     attempt([&] { name = objects.type_of(object).short_name(); });
     return name;
   }
 
+  [[nodiscard]] std::string provider_of(Address object, std::string_view attribute) const override {
+    Objects objects = read_objects();
+    std::string name;
+    attempt([&] {
+      if (const Type* type = defining_class(objects, object, attribute))
+        name = qualified_name(objects, *type);
+    });
+    return name;
+  }
+
   [[nodiscard]] bool offers_array(Address object) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     bool offers = false;
     attempt([&] { offers = has_array_interface(objects, object); });
     return offers;
@@ -198,13 +209,13 @@ class InterpreterInMemory final : public Interpreter {
 
   [[nodiscard]] std::vector<PythonVariable> children(Address object, std::size_t start,
                                                      std::size_t count) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     return children_of(objects, object, start, count);
   }
 
   [[nodiscard]] std::optional<PythonValue> look_up(const PythonFrame& frame,
                                                    std::string_view expression) const override {
-    Objects objects(memory_, build_);
+    Objects objects = read_objects();
     Address object = 0;
     bool is_certain = true;
     attempt([&] { object = follow_path(objects, frame.address, expression, is_certain); });
@@ -215,6 +226,12 @@ class InterpreterInMemory final : public Interpreter {
   }
 
  private:
+  [[nodiscard]] Objects read_objects() const {
+    Objects objects(memory_, build_);
+    objects.summarize_array = summarize_array;
+    return objects;
+  }
+
   const Memory& memory_;
   Build build_;
 };

@@ -89,6 +89,9 @@ class Interpreter {
   [[nodiscard]] virtual PythonValue describe(Address object) const = 0;
   // Empty if it can't be read.
   [[nodiscard]] virtual std::string type_name(Address object) const = 0;
+  // The qualified name of the first of its classes that has the attribute. Empty if none does.
+  [[nodiscard]] virtual std::string provider_of(Address object,
+                                                std::string_view attribute) const = 0;
   // Whether it has the buffer, DLPack or CUDA array interface.
   [[nodiscard]] virtual bool offers_array(Address object) const = 0;
   [[nodiscard]] virtual std::vector<PythonVariable> children(Address object, std::size_t start,
@@ -98,6 +101,9 @@ class Interpreter {
   // Nothing if the answer would take running code, or the name isn't bound.
   [[nodiscard]] virtual std::optional<PythonValue> look_up(const PythonFrame& frame,
                                                            std::string_view expression) const = 0;
+
+  // A few words for a tensor that lies inside another value; empty for any other object.
+  std::function<std::string(Address)> summarize_array;
 };
 
 }  // namespace sonde::cpython

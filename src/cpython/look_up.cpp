@@ -7,6 +7,7 @@
 #include "cpython/frames.h"
 #include "cpython/repr.h"
 #include "cpython/tables.h"
+#include "cpython/torch_modules.h"
 
 namespace sonde::cpython {
 namespace {
@@ -83,6 +84,7 @@ Address attribute(Objects& objects, Address object, std::string_view name) {
   } else if (const Address own = find_binding(attributes(objects, object), name); own != 0) {
     return own;
   }
+  if (inherited == 0) return registered_member(objects, object, name);
   return has_slot(inherited, at.descriptor_get) ? 0 : inherited;
 }
 
@@ -112,13 +114,15 @@ Address subscript(Objects& objects, Address object, std::string_view& rest) {
   const std::string_view key = trim(rest.substr(0, end));
   rest = trim(rest.substr(end + 1));
 
-  if (find_in_class(objects, objects.type_of(object), "__getitem__") != 0) return 0;
+  std::optional<std::int64_t> index = parse_integer(key);
+  if (index && std::to_string(*index) != key) index.reset();
+  if (find_in_class(objects, objects.type_of(object), "__getitem__") != 0)
+    return index ? numbered_child(objects, object, *index) : 0;
   if (quoted) {
     if (key.size() != quote_end + 1 || contains(key, "\\")) return 0;
     return find_in_dict(objects, object, key.substr(1, key.size() - 2));
   }
-  const std::optional<std::int64_t> index = parse_integer(key);
-  return index && std::to_string(*index) == key ? element(objects, object, *index) : 0;
+  return index ? element(objects, object, *index) : 0;
 }
 
 }  // namespace

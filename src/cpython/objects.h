@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,6 +61,9 @@ class Objects : public Reader {
   bool equals(Address object, std::string_view text);
   // In decimal. Nothing for a number too long to show.
   std::optional<std::string> integer(Address object);
+
+  // As `Interpreter::summarize_array`. It may be unset.
+  std::function<std::string(Address)> summarize_array;
 
  private:
   std::map<Address, Type> types_;

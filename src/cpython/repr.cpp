@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cpython/tables.h"
+#include "cpython/torch_modules.h"
 
 namespace sonde::cpython {
 namespace {
@@ -20,7 +21,8 @@ bool same_repr(Objects& objects, Address type, Address other) {
 // An object with a repr() of its own is better known by its attributes than by its address.
 bool write_attributes(Repr& repr, Address object) {
   Objects& objects = repr.objects();
-  std::vector<Binding> bindings = attributes(objects, object);
+  std::vector<Binding> bindings = is_torch_module(objects, object) ? module_members(objects, object)
+                                                                   : attributes(objects, object);
   std::erase_if(bindings, [](const Binding& binding) { return binding.name.starts_with('_'); });
   if (bindings.empty()) return false;
   repr.add("<" + objects.type_of(object).short_name() + " ");
@@ -56,7 +58,10 @@ void write_instance(Repr& repr, Address object) {
   if (!plain) {
     repr.doubt();
     if (write_enumerator(repr, object)) return;
+    const std::string summary = objects.summarize_array ? objects.summarize_array(object) : "";
+    if (!summary.empty()) return repr.add(fmt::format("<{} {}>", type.short_name(), summary));
     if (repr.is_outermost() && write_attributes(repr, object)) return;
+    if (is_torch_module(objects, object)) return repr.add("<" + type.short_name() + ">");
   }
   repr.add(fmt::format("<{} object at {:#x}>", qualified_name(objects, type), object));
 }

@@ -253,4 +253,12 @@ std::vector<Binding> attributes(Objects& objects, Address object) {
   return bindings;
 }
 
+const Type* defining_class(Objects& objects, Address object, std::string_view name) {
+  for (const Address base : objects.type_of(object).mro) {
+    if (find_in_dict(objects, objects.pointer(base, objects.layout().type.dict), name) != 0)
+      return &objects.type_at(base);
+  }
+  return nullptr;
+}
+
 }  // namespace sonde::cpython

@@ -31,4 +31,7 @@ void add_bindings(Objects& objects, Address dict, std::vector<Binding>& bindings
 // What the object itself holds: its `__slots__`, then its `__dict__`, which may not exist yet.
 std::vector<Binding> attributes(Objects& objects, Address object);
 
+// The first of the object's classes that has this name, or null.
+const Type* defining_class(Objects& objects, Address object, std::string_view name);
+
 }  // namespace sonde::cpython

@@ -6,6 +6,7 @@
 
 #include "cpython/repr.h"
 #include "cpython/tables.h"
+#include "cpython/torch_modules.h"
 
 namespace sonde::cpython {
 namespace {
@@ -27,7 +28,8 @@ std::size_t element_count(Objects& objects, Address object) {
 }
 
 std::vector<Binding> shown_attributes(Objects& objects, Address object) {
-  std::vector<Binding> bindings = attributes(objects, object);
+  std::vector<Binding> bindings = is_torch_module(objects, object) ? module_members(objects, object)
+                                                                   : attributes(objects, object);
   std::erase_if(bindings, [](const Binding& binding) { return is_dunder(binding.name); });
   return bindings;
 }

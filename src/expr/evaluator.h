@@ -35,6 +35,8 @@ class Host {
   // With no evaluation. `plain` looks through typedefs.
   virtual std::string type_of(const std::string& expression, bool plain) = 0;
   virtual void write(Address address, std::string_view bytes) = 0;
+  // A symbol that some loaded library exports.
+  virtual std::optional<Address> exported(std::string_view /*name*/) { return std::nullopt; }
 };
 
 enum class Mode : std::uint8_t {

@@ -390,6 +390,10 @@ Value Evaluator::store(const Value& whole, const Value& unsettled) {
     write(target.object, scene_.memory.read_bytes(value.object.address, value.type().size()));
     return target;
   }
+  if (const std::optional<std::string> call = string_assignment(*this, host_, target, value)) {
+    delegate(*call);
+    return target;
+  }
   // gdb's own `=` would copy the bytes of a class that owns memory.
   const bool has_operator = in_cpp() && !copies_trivially(target.type());
   delegate(fmt::format(fmt::runtime(has_operator ? "({}).operator=({})" : "({}) = {}"),

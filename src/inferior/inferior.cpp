@@ -8,6 +8,7 @@
 #include "stack/python_frames.h"
 #include "target/arch/arch.h"
 #include "target/procfs.h"
+#include "values/python.h"
 
 namespace sonde {
 namespace {
@@ -116,6 +117,9 @@ cpython::Interpreter* Inferior::python() {
       python_ = cpython::Interpreter::open(
           memory, [module](std::string_view name) { return module->exported(name); },
           module->path());
+      python_->summarize_array = [this](Address object) {
+        return values::summarize_python_array(memory, object);
+      };
       if (!python_threads().empty()) break;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agent has reported its version
     }

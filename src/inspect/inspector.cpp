@@ -155,6 +155,23 @@ std::vector<Variable> Inspector::children(std::uint64_t handle, std::size_t star
   return describe(openables_[index](start, count));
 }
 
+// These lie where each release of PyTorch puts them, so its own getters are asked.
+std::optional<values::Shown> Inspector::ask_for_autograd_state(const FrameRef& ref,
+                                                               std::string_view expression) {
+  const std::size_t dot = expression.rfind('.');
+  const std::string_view name = expression.substr(dot + 1);
+  if (dot == std::string_view::npos || !inferior_.agent_runs_python ||
+      (name != "requires_grad" && name != "grad_fn" && name != "is_leaf"))
+    return std::nullopt;
+  const auto tensor = inferior_.python()->look_up(
+      frame_at(ref).python.value_or(cpython::PythonFrame{}), expression.substr(0, dot));
+  if (!tensor || !inferior_.python()->provider_of(tensor->object, name).starts_with("torch._C."))
+    return std::nullopt;
+  const auto text = queries_.ask(ref, agent::Job::Kind::evaluate,
+                                 fmt::format("$autograd_state({} {})", tensor->object, name));
+  return text ? std::optional(values::Shown{.text = *text}) : std::nullopt;
+}
+
 values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& source,
                                         bool may_run_code) {
   refuse_ended_cython(frame_at(ref));
@@ -169,6 +186,7 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
   }
   if (!may_run_code) {
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
+    if (auto state = ask_for_autograd_state(ref, trim(source))) return *state;
     throw WouldRunCode("that would run code in the program");
   }
   if (auto result = evaluate_in_python(inferior_, runner_, scene(), ref.thread, frame.depth, source,

@@ -41,6 +41,8 @@ class Inspector final : public FrameValues {
   std::vector<Variable> describe(const std::vector<values::Shown>& all);
   std::vector<Variable> describe(const std::vector<cpython::PythonVariable>& variables);
   void ask_for_opaque_arrays(const FrameRef& frame, std::vector<Variable>& variables);
+  std::optional<values::Shown> ask_for_autograd_state(const FrameRef& ref,
+                                                      std::string_view expression);
   values::Shown look_in_python(const FrameRef& frame, const std::string& source, bool may_run_code);
 
   Inferior& inferior_;

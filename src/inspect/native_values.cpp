@@ -107,6 +107,13 @@ class NativeValues::InFrame final : public expr::Host {
     with_view([&](NativeFrame& view) { view.write(address, bytes); });
   }
 
+  std::optional<Address> exported(std::string_view name) override {
+    for (const ModulePtr& module : owner_.inferior_.modules().all()) {
+      if (const std::optional<Address> address = module->exported(name)) return address;
+    }
+    return std::nullopt;
+  }
+
   Shown evaluate(const std::string& expression) {
     if (cython_) {
       const std::string source = with_number_assigned(expression);

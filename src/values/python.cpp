@@ -135,7 +135,22 @@ void open_into_native(const Scene& scene, Address object, Shown& shown) {
 struct FoundArray {
   Array array;
   bool is_tensor = false;
+  Address object = 0;  // none for a slice
+  Address tensor = 0;  // its TensorImpl, unless it is a view that Sonde has made
 };
+
+// By a subclass, whose code would have to run.
+bool is_overridden(const Scene& scene, const FoundArray& found, std::string_view attribute) {
+  const std::string provider =
+      found.object != 0 ? scene.python()->provider_of(found.object, attribute) : "";
+  return !provider.empty() &&
+         !starts_with_one_of(provider, {"torch.Tensor", "torch._C.", "numpy.ndarray",
+                                        "numpy.memmap", "memoryview"});
+}
+
+std::optional<Address> gradient_in(const Scene& scene, const FoundArray& found) {
+  return found.tensor != 0 ? gradient_of(scene.memory, found.tensor) : std::nullopt;
+}
 
 Shown plain_value(std::string text, const char* type) {
   return {.text = std::move(text), .type = type};
@@ -163,6 +178,15 @@ std::optional<Shown> array_attribute(const FoundArray& found, std::string_view n
                                        : fmt::format("dtype('{}')", array.element.name),
                        "dtype");
   }
+  if (found.is_tensor && name == "is_cuda")
+    return plain_value(array.device.starts_with("cuda") ? "True" : "False", "bool");
+  if (found.is_tensor && name == "device") {
+    const std::vector<std::string_view> parts = split(array.device, ':');
+    return plain_value(parts.size() == 1
+                           ? fmt::format("device(type='{}')", parts[0])
+                           : fmt::format("device(type='{}', index={})", parts[0], parts[1]),
+                       "device");
+  }
   const auto size = static_cast<std::int64_t>(array.element.size);
   if (name == "ndim" || (name == "dim()" && found.is_tensor))
     return plain_value(std::to_string(array.shape.size()), "int");
@@ -186,16 +210,30 @@ std::optional<FoundArray> find_array(const Scene& scene, const cpython::PythonFr
     const std::optional<Array> array = python_array(scene.memory, seen->object);
     const Address header = header_size(scene.memory, seen->object).value_or(0);
     if (!array) return std::nullopt;
-    return FoundArray{*array, !ancestor(scene.memory, seen->object, header,
-                                        {"torch._C.TensorBase", "torch._C._TensorBase"})
-                                   .empty()};
+    const bool is_tensor = !ancestor(scene.memory, seen->object, header,
+                                     {"torch._C.TensorBase", "torch._C._TensorBase"})
+                                .empty();
+    return FoundArray{*array, is_tensor, seen->object,
+                      is_tensor ? python_tensor_impl(scene.memory, seen->object + header) : 0};
+  }
+  if (expression.ends_with(".grad") || expression.ends_with(".data")) {
+    const std::size_t dot = expression.rfind('.');
+    const std::optional<FoundArray> owner = find_array(scene, frame, expression.substr(0, dot));
+    if (!owner || !owner->is_tensor || is_overridden(scene, *owner, expression.substr(dot + 1)))
+      return std::nullopt;
+    if (expression.ends_with(".data")) return FoundArray{owner->array, true};
+    const Address gradient = gradient_in(scene, *owner).value_or(0);
+    const std::optional<Array> array =
+        gradient != 0 ? read_tensor(scene.memory, gradient) : std::nullopt;
+    return array ? std::optional(FoundArray{*array, true, 0, gradient}) : std::nullopt;
   }
   const bool transposes = expression.ends_with(".T");
   const std::size_t open = transposes ? expression.size() - 2 : last_subscript(expression);
   std::optional<FoundArray> whole = open != std::string_view::npos
                                         ? find_array(scene, frame, expression.substr(0, open))
                                         : std::nullopt;
-  if (!whole) return std::nullopt;
+  if (!whole || is_overridden(scene, *whole, transposes ? "T" : "__getitem__")) return std::nullopt;
+  whole->object = whole->tensor = 0;
   if (transposes) {
     std::ranges::reverse(whole->array.shape);
     std::ranges::reverse(whole->array.strides);
@@ -247,6 +285,17 @@ std::optional<Array> python_array(const Memory& memory, Address object) {
   return std::nullopt;
 }
 
+std::string summarize_python_array(const Memory& memory, Address object) {
+  const std::optional<Array> array = python_array(memory, object);
+  if (!array) return {};
+  std::string text =
+      fmt::format("shape={} dtype={}", shape_text(array->shape), array->element.name);
+  if (array->device != "cpu") return text + " device=" + array->device;
+  if (!array->shape.empty()) return text;
+  const Scene host{.memory = memory, .device_memory = [] { return nullptr; }};
+  return elements_text(host, *array) + " " + text;
+}
+
 Shown show(const Scene& scene, const cpython::PythonValue& value, const std::string& expression) {
   if (const auto array = value.exact ? std::nullopt : python_array(scene.memory, value.object)) {
     Shown shown = show(scene, *array, expression);
@@ -284,6 +333,10 @@ std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFram
                                    std::string_view expression) {
   if (const std::optional<FoundArray> part = find_array(scene, frame, expression)) {
     Shown shown = show(scene, part->array, std::string(expression));
+    if (expression.ends_with(".grad") || expression.ends_with(".data")) {
+      shown.type = "Tensor";
+      return shown;
+    }
     if (part->array.shape.empty()) shown.text = elements_text(scene, part->array);
     shown.type = part->array.element.name;
     return shown;
@@ -296,7 +349,11 @@ std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFram
   if (!whole) return std::nullopt;
   const std::string_view index =
       open < expression.size() ? expression.substr(open + 1, expression.size() - open - 2) : "";
-  return array_attribute(*whole, expression.substr(dot + 1, open - dot - 1), trim(index));
+  const std::string_view name = expression.substr(dot + 1, open - dot - 1);
+  if (is_overridden(scene, *whole, name.substr(0, name.find('(')))) return std::nullopt;
+  if (name == "grad" && index.empty() && gradient_in(scene, *whole) == Address{0})
+    return plain_value("None", "NoneType");
+  return array_attribute(*whole, name, trim(index));
 }
 
 Shown show_python(const Scene& scene, Address object, const std::string& expression) {

@@ -22,5 +22,7 @@ std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFram
 
 // The arrays that can be read from outside: NumPy's, PyTorch's, memoryviews and DLPack's capsules.
 std::optional<Array> python_array(const Memory& memory, Address object);
+// Its shape and type, after its number if it has only one. Empty if it is no such array.
+std::string summarize_python_array(const Memory& memory, Address object);
 
 }  // namespace sonde::values

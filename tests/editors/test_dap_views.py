@@ -128,3 +128,59 @@ def test_mappings_of_a_folder_to_itself_keep_the_terminal(editor, remote_root, i
     vs.request("configurationDone")
     first = vs.take(lambda message: message.get("command") in ("runInTerminal", "launch"))
     assert (first["command"] == "runInTerminal") == is_local
+
+
+def test_a_hit_count_counts_a_kernels_threads(editor):
+    vs = editor(UNSYNCHRONISED).configure()
+    vs.break_at("@store", hitCondition="%100")
+    vs.go().stopped("breakpoint")
+    assert vs.value("i % 128") == "99"
+    vs.resume("breakpoint")
+    assert vs.value("i % 128") == "71"
+    vs.resume()
+    assert vs.exit_code() == 0
+
+
+def test_a_log_message_is_an_f_string_in_every_layer(editor):
+    shared = "{n:.2f} {n:>4}|{n:#x} {n=} {n = :03d} {n!r:}|"
+    in_python = shared + "{str(n)!r} {n:{n // 4}} {'a:b'[1:]!s:^5}|{n != 2}"
+    vs = editor(LAYERS).configure()
+    vs.break_at("@call", logMessage=in_python)
+    vs.break_at("@count", logMessage=shared + "{n > 2 ? ::counter : 1:2} {0.1f:.10f} {n:s}")
+    vs.break_at("@store", logMessage=shared, condition="i == 7")
+    assert vs.go().exit_code() == 0
+    python, native, kernel = vs.output("console").splitlines()
+    assert python == eval(f'f"{in_python}"', {"n": 16})
+    assert kernel == eval(f'f"{shared}"', {"n": 16})
+    assert native.startswith(kernel + " 0 0.1000000015 <the format `s` doesn't suit 16")
+
+
+STRINGS = Program(
+    {
+        "main.py": "import ctypes; ctypes.CDLL('./libgreet.so').greet()",
+        "greet.cpp": """
+            #include <stdexcept>
+            #include <string>
+
+            extern "C" void greet() {
+              std::string name = "Ada";
+              throw std::runtime_error(name);  // @throw
+            }
+        """,
+    },
+    library("greet.cpp"),
+)
+
+
+def test_set_value_on_a_string_and_the_popup_of_an_uncaught_exception(editor):
+    vs = editor(STRINGS).launch("@throw")
+    scope = vs.scopes()["Locals"]
+    for text in ('"Bo"', '"a name too long to lie in place"'):
+        assert "name" in vs.children(scope)
+        changed = vs.request(
+            "setVariable", variablesReference=scope["variablesReference"], name="name", value=text
+        )
+        assert changed["value"] == text
+    vs.resume("exception")
+    popup = vs.request("exceptionInfo", threadId=vs.thread)["description"]
+    assert popup.endswith("std::runtime_error: a name too long to lie in place")

@@ -34,11 +34,13 @@ LONGEST_TEXT = 100000
 # The functions that Sonde's commands call as "$name(argument)", and the part that has each.
 COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch", "arrays": "arrays"}
 COMMANDS["raised_in_cython"] = "exceptions"
+COMMANDS["autograd_state"] = "pytorch"
 
 parts = {}  # type: dict[str, dict[str, Any]]
 # What each file has held when breakpoints were bound in it.
 texts_read = {}  # type: dict[bytes, list[bytes]]
 compiled = {}  # type: dict[bytes, CodeType]
+fields = {}  # type: dict[bytes, tuple[bytes, bytes, bytes, bytes]]
 
 
 def encoded(text):
@@ -147,6 +149,28 @@ def run(frame, source):
     return call_part("scopes", "value_of", frame, source)
 
 
+def split_field(field):
+    # type: (bytes) -> tuple[bytes, bytes, bytes, bytes]
+    """As in an f-string: the label of `{x=}`, the expression, the conversion and the format."""
+    if field not in fields:
+        colons = [at for at in range(len(field)) if field[at : at + 1] == b":"]
+        for end in colons + [len(field)]:
+            source, conversion, label = field[:end], b"", b""
+            if source.endswith((b"!r", b"!s", b"!a")):
+                source, conversion = source[:-2], source[-1:]
+            if source.rstrip().endswith(b"="):
+                label, source = source, source.rstrip()[:-1]
+            try:
+                expression(source)
+            except SyntaxError:
+                if end == len(field):
+                    raise
+            else:
+                fields[field] = label, source, conversion, field[end + 1 :]
+                break
+    return fields[field]
+
+
 def message_parts(message):
     # type: (bytes) -> Iterator[tuple[bool, bytes]]
     """Each part, and whether it is an expression that stood in braces. Doubled braces are text."""
@@ -161,7 +185,7 @@ def message_parts(message):
             for end, byte in enumerate(bytearray(message)):
                 depth += (byte == ord("{")) - (byte == ord("}"))
                 if depth == 0:
-                    expression(message[:end])
+                    split_field(message[:end])
                     yield True, message[:end]
                     message = message[end + 1 :]
                     break
@@ -182,8 +206,20 @@ def syntax_problem(condition, message):
 
 def shown(frame, is_expression, part):
     # type: (FrameType, bool, bytes) -> bytes
+    if not is_expression:
+        return part
     try:
-        return encoded(str(run(frame, part))) if is_expression else part
+        label, source, conversion, form = split_field(part)
+        value = run(frame, source)
+        if conversion == b"s":
+            value = str(value)
+        elif conversion or (label and not form):
+            value = repr(value)
+            if conversion == b"a":
+                value = value.encode("ascii", "backslashreplace").decode()
+        form = b"".join(shown(frame, *each) for each in message_parts(form))
+        text = form if str is bytes else form.decode("utf-8")  # type: Any
+        return label + encoded(format(value, text) if form else str(value))
     except Exception as error:
         return encoded("<" + described(error) + ">")
 

@@ -105,11 +105,31 @@ std::optional<Array> read_tensor(const Memory& memory, Address impl) {
   throw Error(ErrorCode::evaluation, "a tensor whose shape can't be read");
 }
 
-std::optional<Array> read_python_tensor(const Memory& memory, Address fields) {
+Address python_tensor_impl(const Memory& memory, Address fields) {
   // In older releases a flag comes before the tensor.
   const auto first = memory.read<Address>(fields);
   const bool is_impl = contains(dynamic_type_name(memory, first), "Tensor");
-  return read_tensor(memory, is_impl ? first : memory.read<Address>(fields + 8));
+  return is_impl ? first : memory.read<Address>(fields + 8);
+}
+
+std::optional<Array> read_python_tensor(const Memory& memory, Address fields) {
+  return read_tensor(memory, python_tensor_impl(memory, fields));
+}
+
+std::optional<Address> gradient_of(const Memory& memory, Address impl) {
+  // The autograd record follows the storage, and has the gradient after a name.
+  for (const Address header : {16, 24}) {
+    if (!dynamic_type_name(memory, memory.read<Address>(impl + header)).ends_with("StorageImpl"))
+      continue;
+    const auto record = memory.read<Address>(impl + header + 8);
+    if (record == 0) return 0;
+    for (const Address offset : {40, 16}) {  // by the ABI of std::string
+      const auto gradient = memory.read<Address>(record + offset);
+      const std::string type = dynamic_type_name(memory, gradient);
+      if (type.ends_with("TensorImpl")) return type == "c10::UndefinedTensorImpl" ? 0 : gradient;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace sonde::values

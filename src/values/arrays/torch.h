@@ -12,5 +12,8 @@ namespace sonde::values {
 std::optional<Array> read_tensor(const Memory& memory, Address impl);
 // `fields` is where a torch.Tensor's header ends.
 std::optional<Array> read_python_tensor(const Memory& memory, Address fields);
+Address python_tensor_impl(const Memory& memory, Address fields);
+// The TensorImpl of its `grad`, or 0 if that is None. Nothing if it can't be found.
+std::optional<Address> gradient_of(const Memory& memory, Address impl);
 
 }  // namespace sonde::values

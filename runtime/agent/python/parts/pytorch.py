@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-    from helper import call_part, encoded, is_users, stop_at_nan
+    from helper import call_part, encoded, is_users, object_at, stop_at_nan
 
 state = {"wanted": False, "lines": False, "mode": None}  # type: dict[str, Any]
 
@@ -36,6 +36,15 @@ def origin(frame, argument):
         raise RuntimeError("this thread is not in a backward pass of PyTorch")
     unknown = "whose forward line was not recorded; `help origin` says when it is"
     return str(node.name()) + ", " + (forward_line(node) or unknown)
+
+
+def autograd_state(frame, argument):
+    # type: (FrameType, str) -> str
+    """Of the tensor at an address, with no subclass's or mode's `__torch_function__` called."""
+    address, name = argument.split()
+    with sys.modules["torch"]._C.DisableTorchFunction():
+        value = getattr(object_at(int(address)), name)
+    return repr(value) if value is None or type(value) is bool else "<" + type(value).__name__ + ">"
 
 
 def tensors_in(torch, value):

@@ -94,6 +94,14 @@ Json variables(const Call& call) {
   return {{"variables", std::move(list)}};
 }
 
+// An editor's rows are narrow, and would cut a scalar tensor off before its number.
+std::string number_first(const Value& value) {
+  const std::string& text = value.text;
+  if (!value.elements || !text.starts_with("shape=() ")) return text;
+  const std::size_t gap = text.find(' ', text.find("device="));
+  return gap == std::string::npos ? text : text.substr(gap + 1) + " " + text.substr(0, gap);
+}
+
 Json assign(const Call& call, const NumberedFrame& frame, const std::string& target) {
   const Value value = call.session().assign(frame.place, target, call.arguments.text("value"));
   call.debug_session.invalidate_values(call.outbox);
@@ -110,6 +118,8 @@ Json set_variable(const Call& call) {
   // A plain name would make a local.
   if (container.kind == Kind::globals && frame.frame.kind == FrameKind::python) {
     target = fmt::format("globals()[{}]", Json(name).dump());
+    assign(call, frame, target);
+    return describe_value(call, frame, call.session().evaluate(frame.place, target, true), "value");
   }
   return assign(call, frame, target);
 }
@@ -122,7 +132,7 @@ Json set_expression(const Call& call) {
 
 Json describe_value(const Call& call, const NumberedFrame& frame, const Value& value,
                     const char* text_field) {
-  Json described = {{text_field, value.text}, {"variablesReference", 0}};
+  Json described = {{text_field, number_first(value)}, {"variablesReference", 0}};
   if (!value.type.empty()) described["type"] = value.type;
   if (value.address) described["memoryReference"] = memory_reference(*value.address);
   if (value.handle != 0) {
