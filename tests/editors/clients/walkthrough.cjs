@@ -36,8 +36,8 @@ require("./workbench.cjs").run(async (vs) => {
   const before = await last.boundingBox();
   await last.click({ trial: true });
   assert.deepEqual(await last.boundingBox(), before);
-  await vs.expand("Breakpoints", false);
-  await vs.expand("Watch", false);
+  await page.locator(".debug-variables .monaco-list-row", { hasText: "n =" }).last().click();
+  await page.keyboard.press("End");
   await vs.see(".debug-variables .monaco-list-row", /right =\s*0/);
   await page.keyboard.press("F5");
   await vs.ended();
