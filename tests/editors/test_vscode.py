@@ -17,7 +17,7 @@ import zipfile
 import pytest
 from dap_programs import CRASHES, LAYERS, SPINNER
 from dap_schema import EXTENSION, NODE_MODULES
-from harness import ROOT, SONDE, Program, library
+from harness import ROOT, SONDE, Program
 from harness.debugger import PATIENCE
 from harness.paths import CACHE
 from harness.program import device_compiler_stamp, run_once
@@ -189,14 +189,16 @@ CHANGING = Program(
               fill<<<4, 128>>>(out);
             }
         """,
-    },
-    library("fill.cu"),
+    }
 )
 
 
 @pytest.mark.slow
 def test_views_follow_edits_restarts_and_the_focus(sonde, vsix):
     folder = CHANGING.copy_to(sonde.scratch / "workspace")
+    flags = ["-shared", "-Xcompiler", "-fPIC", "-g", "-G", "-o", folder / "libfill.so"]
+    built = sonde.alone(None, SONDE, "cc", *flags, folder / "fill.cu")
+    assert built.returncode == 0, built.stderr
     places = {mark: CHANGING.expand(f"@{mark}") for mark in ("loop", "store", "test")}
     drive_vs_code(sonde, "changing_views.cjs", [vsix], folder=folder, places=places)
 
