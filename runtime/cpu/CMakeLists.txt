@@ -24,7 +24,7 @@ set(no_vector_registers -mgeneral-regs-only)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set(no_vector_registers -mno-sse -mno-mmx)
 endif()
-set_source_files_properties(engine/sites.cpp check/accesses.cpp PROPERTIES
+set_source_files_properties(engine/sites.cpp check/quick.cpp PROPERTIES
   COMPILE_OPTIONS "${no_vector_registers};-fno-builtin")
 
 set(home ${SONDE_SUPPORT_DIR}/cpu)

@@ -15,6 +15,28 @@
 #include <array>
 #include <cstdint>
 
+namespace sonde_cpu {
+
+// check_kinds.h has their names.
+enum class Check : std::uint32_t {
+  none,
+  bounds,
+  alignment,
+  lifetime,
+  uninitialised,
+  race,
+  stream,
+  barrier,
+  mask,
+  host_access,
+  host_pointer,
+  dtype,
+  launch,
+  leak,
+};
+
+}  // namespace sonde_cpu
+
 namespace sonde_cpu::abi {
 
 inline constexpr std::uint32_t version = 1;
@@ -140,7 +162,31 @@ inline constexpr std::uint64_t site_is_awaited = std::uint64_t{1} << 63;
 // The step stops here, so the lanes that come raise no event of their own.
 inline constexpr std::uint64_t site_is_shown = std::uint64_t{1} << 62;
 
-enum class EventKind : std::uint32_t { site, gathered, fault };
+enum class EventKind : std::uint32_t { site, gathered, fault, warning, nan, failed_call };
+
+struct SourceLine {
+  std::uint64_t file;  // a C string, or 0
+  std::int64_t line;
+};
+
+enum class Answer : std::uint32_t {
+  none,
+  shown,
+  suppressed,
+  // By a caller or by the other line, which may differ the next time that this line is guilty.
+  suppressed_for_launch,
+};
+
+// The details of a fault or a warning.
+struct Report {
+  Check check;
+  std::uint32_t is_fatal;  // to the launch
+  SourceLine place;
+  SourceLine other;      // the line that it conflicts with
+  std::uint64_t kernel;  // a C string, or 0
+  std::uint64_t test;    // a C string, or 0: the pytest test that this report will fail
+  Answer answer;         // written by the debugger
+};
 
 // `site` and `gathered` are raised by the scheduler, on the worker's own stack. `fault` is raised
 // by the guilty kernel thread, or by the scheduler when the fault has no running thread; or, with
@@ -151,7 +197,8 @@ struct Event {
   std::uint64_t worker;
   std::uint64_t site;
   std::uint64_t lanes;        // site: the warp's lanes that stand there and passed its condition
-  std::uint64_t description;  // fault: a C string
+  std::uint64_t description;  // a C string, except for `site` and `gathered`
+  Report report;
 };
 
 enum class Order : std::uint32_t {
@@ -194,6 +241,9 @@ struct Debug {
   std::uint64_t site_count;
   std::array<Site, max_sites> sites;
   std::array<Step, max_steps> steps;
+  // Set by the debugger, for `catch nan` and `catch gpu-error`.
+  std::uint32_t catches_nan;
+  std::uint32_t catches_failed_calls;
 };
 
 }  // namespace sonde_cpu::abi

@@ -1,47 +1,47 @@
 // The tables that `sonde cc -G` leaves in a module, for the runtime to check its kernels by. Built
-// programs depend on this layout: a new one needs a new name for `sonde_cpu_add_module`.
+// programs depend on this layout: a new one needs a new name for `sonde_cpu_add_module_2`.
 //
-// Before each access that may reach device or shared memory, the compiled code puts the address in
-// r11 and runs a 9-byte no-op. To check, the runtime overwrites the first five bytes with a call.
-// The other four are a no-op too, and the last two of them say what the access is.
+// Before each access that may be wrong, the compiled code puts the address in r11 and runs two
+// no-ops. To check, the runtime overwrites the first with a call. The second ends in a `Relative`
+// that leads to the access's `Point`.
 #pragma once
 
 #include <cstdint>
 
 namespace sonde_cpu::module_abi {
 
-inline constexpr int check_size = 9;
-inline constexpr int check_tail_size = 4;
+inline constexpr int call_size = 5;
+inline constexpr int check_tail_size = 7;
 
 enum class Access : std::uint8_t {
   read,
   write,
   update,
   atomic,
-  string_fill,  // rep stos: rcx elements at rdi
-  string_copy,  // rep movs: from rsi too
-  call_fill,    // memset: rdx bytes at rdi
-  call_copy,    // memcpy: from rsi too
-  after_write,  // the write before this has happened
+  string_fill,    // rep stos: rcx elements at rdi
+  string_copy,    // rep movs: from rsi too
+  call_fill,      // memset: rdx bytes at rdi
+  call_copy,      // memcpy: from rsi too
+  after_write,    // the write before this has happened
+  enter_frame,    // the function's locals have just come into being
+  call_allocate,  // malloc or new
+  call_tensor,    // data_ptr of the PyTorch tensor at rdi
+  call,           // no check: only the line of a call in the user's code
 };
 
-// The last byte: log2 of the size in the low bits, then the Access, then whether it is volatile.
-inline constexpr int access_shift = 3;
-inline constexpr std::uint8_t size_mask = 0x07;
-inline constexpr std::uint8_t access_mask = 0x0f;
-inline constexpr std::uint8_t volatile_bit = 0x80;
-
-// The byte before it names the no-op's register, which stands for log2 of the alignment that the
-// access's type needs. Number 4 would lengthen the no-op, so 5 stands for 16 bytes.
-inline constexpr std::uint8_t alignment_base = 0x40;
-inline constexpr int widest_log_alignment = 4;
-constexpr std::uint8_t encode_alignment(int log) {
-  return alignment_base + (log < widest_log_alignment ? log : widest_log_alignment + 1);
-}
-constexpr int decode_alignment(std::uint8_t byte) {
-  return byte - alignment_base < widest_log_alignment ? byte - alignment_base
-                                                      : widest_log_alignment;
-}
+// What the compiler knows of an access, as bits.
+enum Trait : std::uint16_t {
+  is_volatile = 1 << 0,
+  is_atomic = 1 << 1,
+  has_block_scope = 1 << 2,
+  is_cas = 1 << 3,       // a compare-and-swap, or a plain read in a function that calls one
+  needs_fence = 1 << 4,  // atomicCAS, which takes a lock only with a fence after it
+  overwrites = 1 << 5,   // an exchange, which may be the first write
+  is_real = 1 << 6,      // of a float or a double
+  decides = 1 << 7,      // its statement branches on the value, or uses it in an address
+  feeds_store = 1 << 8,  // its statement stores something computed from the value
+  is_indexed = 1 << 9,   // through a computed pointer
+};
 
 // A 7-byte no-op follows each call of `sonde_cpu_shared_hook`, and its last four bytes are the
 // access's group. Reads with no write between them in the code are in one group.
@@ -63,12 +63,28 @@ struct Relative {
   }
 };
 
+// A variable in a function's frame. A list of them ends with a size of 0.
+struct Local {
+  Relative name;
+  std::int32_t offset;  // from rbp
+  std::uint32_t size;
+  std::uint16_t gap;  // for an array: the bytes after it that no pointer may lead to
+  std::uint16_t starts_unwritten;
+};
+
 // A check, or a call in the user's own code.
 struct Point {
   Relative return_address;
   Relative file;
-  std::uint32_t line : 31;  // 0 in a library's header
-  std::uint32_t is_check : 1;
+  std::uint32_t line;  // 0 in a library's header
+  Relative local;      // 0, or the Local that the access names; for `enter_frame`, all of them
+  Access access;
+  std::uint8_t size;
+  std::uint8_t alignment_mask;  // the bits of the address that must be 0
+  std::uint8_t reserved;
+  std::uint32_t traits;
+
+  [[nodiscard]] bool has(unsigned int any_of) const { return (traits & any_of) != 0; }
 };
 
 // A __shared__, __device__ or __constant__ variable, with `margin` unused bytes on either side.
@@ -83,7 +99,7 @@ struct Variable {
 struct Module {
   Relative points, points_end;
   Relative variables, variables_end;
-  Relative check_stub;  // within reach of a 32-bit call
+  Relative check_stub, after_write_stub;  // within reach of a 32-bit call
 };
 
 }  // namespace sonde_cpu::module_abi

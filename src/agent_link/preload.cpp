@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -15,6 +16,19 @@ namespace sonde {
 namespace {
 
 constexpr std::string_view preload_prefix = "LD_PRELOAD=";
+
+// Commas divide the agent's options, so a list within one has `+` instead.
+std::string check_options(const CheckSettings& check) {
+  std::string text;
+  for (auto [name, list] : {std::pair("check", check.kinds.empty() ? "1" : check.kinds),
+                            {"check_kernels", check.kernels},
+                            {"check_launches", check.launches},
+                            {"check_blocks", check.blocks}}) {
+    std::ranges::replace(list, ',', '+');
+    if (!list.empty()) text += fmt::format("{}={},", name, list);
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -39,9 +53,10 @@ std::vector<std::string> Preload::environment_for(const Program& program,
   } else {
     environment.push_back(std::string(preload_prefix) + path);
   }
-  environment.push_back(fmt::format(
-      "{}={}:{}:{}{}", agent::settings_variable, getpid(), settings.socket,
-      program.hold_interrupts ? "hold_interrupts=1," : "", program.check ? "check=1," : ""));
+  environment.push_back(fmt::format("{}={}:{}:{}{}", agent::settings_variable, getpid(),
+                                    settings.socket,
+                                    program.hold_interrupts ? "hold_interrupts=1," : "",
+                                    program.check ? check_options(program.check_settings) : ""));
   if (settings.is_sanitized) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
   return environment;
 }

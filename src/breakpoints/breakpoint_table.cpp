@@ -115,7 +115,8 @@ std::string BreakpointTable::why_pending(const Entry& entry) const {
   if (location.kind == Location::Kind::exception) return {};
   if (!entry.problem.empty()) return entry.problem;
   if (location.kind == Location::Kind::gpu_error) {
-    return "It takes effect once cuda-gdb or rocgdb traces the program; see --device.";
+    return "It takes effect once the program loads the CPU device, or cuda-gdb or rocgdb traces "
+           "it; see --device.";
   }
   if (location.kind == Location::Kind::address) return "No loaded code is at that address.";
   if (may_be_python(location) && !python_problem_.empty()) return python_problem_;

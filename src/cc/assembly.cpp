@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
+#include "cc/check_sites.h"
 #include "cc/instruction.h"
+#include "cc/rtl.h"
 #include "cc/tokens.h"
 #include "runtime/cpu/debug_abi.h"
 #include "runtime/cpu/module_abi.h"
@@ -41,27 +42,28 @@ std::string stub(std::string_view name, std::string_view hook) {
 
 // Tells the runtime of the module's tables before its constructors run, and again at its end.
 std::string module_registration() {
-  std::string text = stub("sonde_cpu_check_stub", "sonde_cpu_check_hook");
+  std::string text = stub("sonde_cpu_access_stub", "sonde_cpu_check_hook") +
+                     stub("sonde_cpu_after_write_stub", "sonde_cpu_after_write_hook");
   std::string fields;
-  for (const std::string_view table : {"sonde_cpu_points", "sonde_cpu_variables"}) {
+  for (const std::string_view table : {"sonde_cpu_points_2", "sonde_cpu_variables"}) {
     text += fmt::format("\t.section {0},\"a\"\n\t.hidden __start_{0}, __stop_{0}\n", table);
     fields += fmt::format("\t.long __start_{0} - ., __stop_{0} - .\n", table);
   }
   // An entry that names nothing, so that neither table is ever empty and dropped.
   text +=
-      "\t.section sonde_cpu_points,\"a\"\n\t.p2align 2\n\t.zero 12\n\t.section "
+      "\t.section sonde_cpu_points_2,\"a\"\n\t.p2align 2\n\t.zero 24\n\t.section "
       "sonde_cpu_variables,\"a\"\n\t.p2align 3\n\t.zero 24\n";
   text +=
-      "\t.section .rodata.sonde_cpu_module,\"aG\",@progbits,sonde_cpu_module,comdat\n\t.weak "
-      "sonde_cpu_module\n\t.hidden sonde_cpu_module\n\t.p2align 2\nsonde_cpu_module:\n" +
-      fields + "\t.long sonde_cpu_check_stub - .\n";
+      "\t.section .rodata.sonde_cpu_module_2,\"aG\",@progbits,sonde_cpu_module_2,comdat\n\t.weak "
+      "sonde_cpu_module_2\n\t.hidden sonde_cpu_module_2\n\t.p2align 2\nsonde_cpu_module_2:\n" +
+      fields + "\t.long sonde_cpu_access_stub - ., sonde_cpu_after_write_stub - .\n";
   for (const auto& [list, action] :
        {std::pair("init_array", "add"), std::pair("fini_array", "remove")}) {
-    const std::string name = fmt::format("sonde_cpu_{}_this_module", action);
+    const std::string name = fmt::format("sonde_cpu_{}_this_module_2", action);
     text += shared_function(
         name,
         fmt::format(
-            "\tleaq sonde_cpu_module(%rip), %rdi\n\tjmp *sonde_cpu_{}_module@GOTPCREL(%rip)\n",
+            "\tleaq sonde_cpu_module_2(%rip), %rdi\n\tjmp *sonde_cpu_{}_module_2@GOTPCREL(%rip)\n",
             action));
     text += fmt::format(
         "\t.section .{0}.00101,\"awG\",@{0},{1},comdat\n\t.p2align 3\n\t.quad {1}\n", list, name);
@@ -96,7 +98,9 @@ class Annotator {
       return line.starts_with("\t.file ") && line.ends_with(glue_header);
     });
     if (glue != lines.end()) glue_file_ = *glue;
-    for (const std::string_view line : lines) {
+    if (plan_.checks) checks_.emplace(lines);
+    for (rest_ = lines; !rest_.empty(); rest_ = rest_.subspan(1)) {
+      const std::string_view line = rest_[0];
       if (!read(line)) continue;
       out_.append(line) += '\n';
       out_ += std::exchange(after_, {});
@@ -112,31 +116,24 @@ class Annotator {
   bool read(std::string_view line) {
     if (line == "#APP" || line == "#NO_APP") in_inline_assembly_ = line == "#APP";
     if (line.starts_with('#')) {
-      read_rtl(line);
+      if (line.starts_with("#(")) rtl_ = line;
+      if (line.starts_with("#  ") && !rtl_.empty()) rtl_ = {rtl_.begin(), line.end()};
       return !(plan_.lockstep || plan_.checks) || in_inline_assembly_;
     }
     if (line.starts_with("\t.")) return read_directive(line);
-    if (line.starts_with('\t') && line.size() > 1) read_instruction(line);
+    if (line.starts_with("\t\t")) return in_inline_assembly_;  // a comment of -dA
+    if (Instruction::is_one(line)) read_instruction(line);
+    if (checks_ && line.starts_with(".L")) read_label(line.substr(0, line.find(':')));
     return true;
   }
 
-  // -dP describes each instruction before it, and a memory operand as `(mem ... [2 *p+0 S8 A128])`:
-  // the offset into the object, the size in bytes, and the alignment in bits.
-  void read_rtl(std::string_view line) {
-    if (line.starts_with("#(")) {
-      is_volatile_ = false;
-      log_alignment_.reset();
-    }
-    is_volatile_ = is_volatile_ || contains(line, "(mem/v");
-    for (std::size_t end = 0; (end = line.find("])", end + 1)) != std::string_view::npos;) {
-      const std::size_t mark = line.rfind(" A", end);
-      if (mark == std::string_view::npos) continue;
-      const auto bits = parse_integer(line.substr(mark + 2, end - mark - 2));
-      if (!bits || *bits < 8) continue;
-      const std::string_view object = line.substr(0, line.rfind(" S", mark));
-      const bool is_start = object.ends_with("+0") || object.ends_with(' ');
-      const int log = is_start ? std::countr_zero(static_cast<std::uint64_t>(*bits / 8)) : 0;
-      log_alignment_ = std::min(log_alignment_.value_or(log), log);
+  void read_label(std::string_view label) {
+    if (label.starts_with(".LFB")) {
+      checks_->begin_function(function_, rest_);
+      rows_ = 0;
+    } else if (parse_integer(label.substr(2))) {
+      checks_->end_prologue(out_);
+      checks_->arrive(label);
     }
   }
 
@@ -147,10 +144,13 @@ class Annotator {
     if (directive == ".loc") return read_row(line);
     if (directive == ".file") read_file_name(line);
     if (directive == ".cfi_endproc") needs_pad_ = false;
+    if (directive == ".cfi_endproc" && checks_) checks_->end_function(out_);
     if (directive == ".section" || directive == ".bss" || directive == ".data")
       is_thread_local_ = contains(line, ".tbss");
-    if (directive == ".type" && line.ends_with("@function"))
+    if (directive == ".type" && line.ends_with("@function")) {
+      function_ = words_of(line).at(1);
       in_glue_ = contains(line, "9sonde_cpu") && contains(line, "4Glue");
+    }
     if (plan_.checks && (directive == ".size" || directive == ".comm"))
       return read_variable(words_of(line));
     return true;
@@ -170,6 +170,8 @@ class Annotator {
   }
 
   bool read_row(std::string_view line) {
+    // A function's first row is its prologue.
+    if (checks_ && ++rows_ == 2) checks_->end_prologue(out_);
     const std::vector<std::string_view> words = words_of(line);
     const auto flag = std::ranges::find(words, "is_stmt");
     if (flag != words.end() && flag + 1 != words.end()) is_statement_ = flag[1] == "1";
@@ -185,44 +187,30 @@ class Annotator {
 
   void read_instruction(std::string_view line) {
     if (std::exchange(needs_pad_, false)) out_ += pad;
-    if (in_glue_ || in_inline_assembly_ || (!plan_.checks && !is_volatile_)) return;
+    if (in_glue_ || in_inline_assembly_ || (!checks_ && !contains(rtl_, "(mem/v"))) return;
     const Instruction instruction(line);
-    if (!is_volatile_) out_ += lockstep_.before(instruction, file_, line_);
-    if (plan_.checks && instruction.is_call() && user_files_.contains(file_)) after_ = point(false);
-    for (const Instruction::MemoryUse& use : instruction.memory_uses()) annotate(use);
+    const std::string_view operand = instruction.memory_operand();
+    const RtlMemory memory = operand.empty() ? RtlMemory() : read_rtl_memory(rtl_);
+    const bool is_local = contains(operand, "(%rsp") || (checks_ && contains(operand, "(%rbp"));
+    if (plan_.lockstep && memory.is_volatile && !is_local) {
+      const auto uses = instruction.memory_uses();
+      if (!uses.empty() && uses[0].access != Access::atomic)
+        out_ += "\tcall *sonde_cpu_volatile_hook@GOTPCREL(%rip)\n";
+    }
+    if (!checks_) return;
+    if (!memory.is_volatile) out_ += lockstep_.before(instruction, file_, line_);
+    const CheckSites::Source source = {file_, user_files_.contains(file_) ? line_ : ""};
+    const auto added = checks_->check(instruction, memory, rest_, source, names_variable(operand));
+    out_ += added.before;
+    after_ = added.after;
   }
 
-  void annotate(const Instruction::MemoryUse& use) {
-    if (contains(use.operand, "(%rsp") || (plan_.checks && contains(use.operand, "(%rbp"))) return;
-    if (plan_.lockstep && is_volatile_ && use.access != Access::atomic)
-      out_ += "\tcall *sonde_cpu_volatile_hook@GOTPCREL(%rip)\n";
-    // What is left out here is at a fixed place, or is threadIdx and its kin.
-    if (!plan_.checks || contains(use.operand, "(%rip") || use.operand.starts_with("%fs:")) return;
-    if (!use.operand.empty()) out_ += fmt::format("\tleaq {}, %r11\n", use.operand);
-    out_ += check(use.access, use.log_size);
-    if (use.access != Access::read && use.access != Access::atomic)
-      after_ += check(Access::after_write, 0);
-  }
-
-  std::string check(Access access, int log_size) {
-    const int code = static_cast<int>(access) << module_abi::access_shift | log_size |
-                     (is_volatile_ && access != Access::atomic ? module_abi::volatile_bit : 0);
-    const std::uint32_t tail = static_cast<std::uint32_t>(code) << 24 |
-                               module_abi::encode_alignment(log_alignment_.value_or(0)) << 16 |
-                               0x1f0f;
-    return fmt::format("\t{{disp32}} nopw {}(%rax,%rax,1)\n", static_cast<std::int32_t>(tail)) +
-           point(true);
-  }
-
-  // The `?` puts the entry in its function's group, so that the linker keeps or drops both.
-  std::string point(bool is_check) {
-    const bool is_users = user_files_.contains(file_);
-    return fmt::format(
-        ".Lsonde_{0}:\n\t.pushsection sonde_cpu_points,\"a?\"\n\t.p2align 2\n\t.long .Lsonde_{0} - "
-        ".{1}, {2}, {3} + {4}\n\t.popsection\n",
-        ++labels_, is_check ? fmt::format(" - {}", module_abi::check_tail_size) : "",
-        is_users ? fmt::format(".Lsonde_file_{} - .", file_) : "0", is_users ? line_ : "0",
-        is_check ? "0x80000000" : "0");
+  // Whether it is "counter(%rip)" or "4+table(%rip)", with a listed variable.
+  [[nodiscard]] bool names_variable(std::string_view operand) const {
+    if (!operand.ends_with("(%rip)") || contains(operand, "@")) return false;
+    return std::ranges::any_of(
+        split(operand.substr(0, operand.find('(')), '+'),
+        [&](std::string_view part) { return variable_named(part).has_value(); });
   }
 
   // The listed variable that a symbol is, if any. A mangled name holds it as its last long word.
@@ -283,13 +271,16 @@ class Annotator {
   std::string_view glue_file_;  // its .file directive
   std::int64_t file_ = 0;
   std::string_view line_;
-  std::optional<int> log_alignment_;
+  std::span<const std::string_view> rest_;  // from the current line on
+  std::string_view rtl_;                    // the comment on the current instruction
+  std::string_view function_;
+  std::optional<CheckSites> checks_;
+  int rows_ = 0;
   int labels_ = 0;
   bool is_statement_ = true;
   bool needs_pad_ = false;
   bool in_glue_ = false;
   bool in_inline_assembly_ = false;
-  bool is_volatile_ = false;
   bool is_thread_local_ = false;
 };
 

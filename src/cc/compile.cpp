@@ -32,6 +32,8 @@ std::set<std::string> user_files_of(std::string_view preprocessed) {
     if (open < close && !contains(line.substr(close), "3"))
       files.insert(unquote(line.substr(open, close - open + 1)));
   }
+  // A macro from the command line makes GCC mark a line of a system header as the user's.
+  std::erase_if(files, [](const std::string& file) { return file.starts_with(home_folder()); });
   return files;
 }
 
@@ -188,7 +190,9 @@ class Compilation {
                                     "-fasynchronous-unwind-tables"};
     // With them, GCC marks no line of an optimised template as a statement.
     if (plan.pads) command.emplace_back("-gno-statement-frontiers");
-    if (plan.checks) command = command + Arguments{"-ffixed-r11", "-fno-omit-frame-pointer"};
+    if (plan.checks)
+      command = command +
+                Arguments{"-ffixed-r11", "-fno-omit-frame-pointer", "-fstack-reuse=none", "-dA"};
     // A small kernel belongs inside the loop over its threads, with threadIdx's address at hand.
     if (!plan.pads)
       command =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,23 +13,38 @@ class Instruction {
  public:
   struct MemoryUse {
     sonde_cpu::module_abi::Access access;
-    int log_size;
+    int size;                  // 0 where the instruction's RTL has it
     std::string_view operand;  // empty where the access implies its registers
   };
 
   explicit Instruction(std::string_view line);
 
+  [[nodiscard]] static bool is_one(std::string_view line) {
+    return line.size() > 1 && line[0] == '\t' && line[1] != '.' && line[1] != '\t';
+  }
+
+  [[nodiscard]] std::string_view mnemonic() const { return mnemonic_; }
+  [[nodiscard]] const std::vector<std::string_view>& operands() const { return operands_; }
   [[nodiscard]] bool is_call() const { return mnemonic_ == "call"; }
-  // An access of unknown size is given as one byte.
+  [[nodiscard]] bool is_jump() const { return mnemonic_.starts_with('j'); }
+  [[nodiscard]] std::string_view callee() const;
+  [[nodiscard]] std::string_view memory_operand() const;  // empty if it has none
   [[nodiscard]] std::vector<MemoryUse> memory_uses() const;
+
+  [[nodiscard]] bool only_compares() const;
+  // Whether the last operand's old value is of no account.
+  [[nodiscard]] bool replaces_target() const;
 
  private:
   [[nodiscard]] std::vector<MemoryUse> uses_of_call() const;
-  [[nodiscard]] int log_size() const;
 
   std::string_view prefix_;
   std::string_view mnemonic_;
-  std::string_view operands_;
+  std::vector<std::string_view> operands_;
 };
+
+// The traits `decides` and `feeds_store` of the load on the first of `lines`. It follows the value
+// through registers, which at -O0 is to the end of its statement.
+unsigned int use_of_loaded_value(std::span<const std::string_view> lines);
 
 }  // namespace sonde::cc

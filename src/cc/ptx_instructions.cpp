@@ -271,11 +271,12 @@ class Lowering {
         {"and", "And"}, {"or", "Or"},   {"xor", "Xor"}, {"cas", "CAS"}, {"exch", "Exch"}};
     const std::string operation = take("add inc dec min max and or xor cas exch");
     const bool is_block = has("cta");
-    const std::string fence = !has("release acq_rel") ? ""
-                              : is_block              ? "::__threadfence_block();"
-                                                      : "::__threadfence();";
+    const std::string fence = is_block ? "::__threadfence_block();" : "::__threadfence();";
+    const bool is_both = has("acq_rel");
+    const std::string before = has("release") || is_both ? fence : "";
+    const std::string after = has("acquire") || is_both ? fence : "";
     const bool has_policy = take_cache_hints();
-    take("global relaxed acquire gpu sys noftz");
+    take("global relaxed gpu sys noftz");
     const std::size_t first = opcode_ == "atom" ? 1 : 0;
     const std::size_t values = operation == "cas" ? 2 : 1;
     const int width = width_of(type());
@@ -298,7 +299,7 @@ class Lowering {
         call += fmt::format(", value_of<{}>({})", element, source(first + at));
       call += "))";
     }
-    return fence + (opcode_ == "atom" ? result(call) : call + ';');
+    return before + (opcode_ == "atom" ? result(call) : call + ';') + after;
   }
 
   std::string convert_address() {

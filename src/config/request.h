@@ -14,6 +14,15 @@ struct EnvironmentChange {
   std::optional<std::string> value;  // with none, the variable is removed
 };
 
+// As the user wrote them. Each is empty if it was not given.
+struct CheckChoices {
+  std::string kinds;
+  std::string kernels;
+  std::string launches;
+  std::string blocks;
+  std::string suppressions;  // a path
+};
+
 struct Request {
   // What to start: exactly one of these three.
   std::string program;              // a script, an interpreter or any command
@@ -32,6 +41,7 @@ struct Request {
   std::vector<std::string> breakpoints;  // each "LOCATION [if CONDITION]"
   std::string device = "auto";
   bool check = false;
+  CheckChoices check_choices;
   bool serialize = false;
   std::string gpu_core;  // where a GPU that faults should write its core
   bool stop_on_entry = false;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "agent_link/failed_import.h"
 #include "breakpoints/exceptions.h"
 #include "control/plans/entry_plan.h"
@@ -9,6 +11,7 @@
 #include "device/cuda/sanitizer.h"
 #include "runtime/launches/log.h"
 #include "target/names.h"
+#include "target/permission.h"
 
 namespace sonde {
 namespace {
@@ -51,6 +54,13 @@ std::string describe_failed_launch(ProgramImage& image, const agent::Request& re
       "{} failed with CUDA error {}, and compute-sanitizer has not said why",
       launch.name != 0 ? function_name(memory.read_c_string(launch.name)) : "a kernel",
       launch.failure);
+}
+
+// Where ptrace is denied, the runtime prints its warnings itself.
+bool is_untraceable_warning(ProgramImage& image, const agent::Request& request) {
+  return !image.inferior.backend && !can_trace_children() &&
+         std::ranges::any_of(image.devices.all(),
+                             [&](Device* device) { return device->is_warning(request); });
 }
 
 }  // namespace
@@ -160,8 +170,9 @@ AgentRequests::Response AgentRequests::respond(const agent::Request& request) {
     case Event::crashed:
       if (request.crash.only_in_kernel && !image_.inferior.thread_ref(request.thread).kernel)
         return {};
-      [[fallthrough]];
+      return stop_at_marker(request, std::nullopt);
     case Event::device:
+      if (is_untraceable_warning(image_, request)) return {};
       return stop_at_marker(request, std::nullopt);
     case Event::reached:
       info = examine_arrival(request);

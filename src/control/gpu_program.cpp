@@ -32,7 +32,7 @@ void renew_kept_sources(const std::filesystem::path& folder) {
 
 }  // namespace
 
-Program program_for_gpu(Program program, const SessionState& session) {
+Program program_for_gpu(Program program, SessionState& session) {
   if (session.vendor == Vendor::none && !session.sanitizer) return program;
   if (const std::string folder = launches::kept_sources_folder(); !folder.empty()) {
     renew_kept_sources(folder);
@@ -40,6 +40,13 @@ Program program_for_gpu(Program program, const SessionState& session) {
     set_default(program.environment, "CUPY_CACHE_DIR", folder + "/cupy");
   }
   if (!session.sanitizer) return program;
+  const CheckSettings& check = program.check_settings;
+  if (!(check.kinds + check.kernels + check.launches + check.blocks).empty() ||
+      !check.suppressions.empty()) {
+    session.notifier.notice(
+        "Kinds, limits and suppressions are for the CPU device. compute-sanitizer checks the "
+        "memory accesses of every kernel.");
+  }
   // In PyTorch's pool, an overrun lands in another tensor.
   set_default(program.environment, "PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
   program.arguments = session.sanitizer->command_for(program.path, program.arguments);

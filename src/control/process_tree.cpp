@@ -70,6 +70,7 @@ void ProcessTree::use_device(std::string_view device, bool check) {
 ProcessId ProcessTree::launch(const Program& asked) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   use_device(asked.device, asked.check);
+  session_.reports.start_run(asked.check_settings.suppressions);
   const Program program = program_for_gpu(asked, session_);
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
@@ -223,6 +224,8 @@ void ProcessTree::check_end(ProcessId id) {
   }
   if (!is_attached_) status = wait_for_child(id);
   if (fatal_status_ && status.signal == SIGKILL) status = *fatal_status_;
+  if (session_.reports.has_failed() && (status.signal == 0 || status.signal == SIGKILL))
+    status = kernel_fault_status;
   exit_ = {id, status.code, status.signal};
   if (const std::string fault = session_.sanitizer ? session_.sanitizer->take_fault() : "";
       !fault.empty()) {

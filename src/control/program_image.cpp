@@ -11,7 +11,8 @@ ProgramImage::ProgramImage(SessionState& session, std::unique_ptr<Inferior> owne
     : session(session),
       owned_inferior(std::move(owned)),
       runner(*this, state),
-      devices(std::make_unique<CpuDevice>(inferior, runner, sites, hits),
+      devices(std::make_unique<CpuDevice>(inferior, runner, sites, hits, session.table,
+                                          session.reports),
               std::make_unique<SimulatorDevice>(inferior, queries)) {
   // The first configuration is the one that the agent starts with.
   python.is_behind();
@@ -55,6 +56,7 @@ void ProgramImage::plant_breakpoints() {
 bool ProgramImage::needs_backend() const {
   // Only the agent can ask for another back end, and a GPU's debugger can't come back.
   if (!inferior.agent || attachment || session.vendor != Vendor::none) return true;
+  if (std::ranges::any_of(devices.all(), &Device::needs_backend)) return true;
   return !plans.empty() || pending.has_stops() || pending.has_calls() || sites.any_planted() ||
          !watchpoints.empty() || !python.safepoints().empty();
 }

@@ -8,6 +8,7 @@
 #include "agent_link/agent_server.h"
 #include "breakpoints/breakpoint_policy.h"
 #include "device/choice.h"
+#include "device/cpu/reports.h"
 #include "model/notifier.h"
 #include "stack/user_code.h"
 
@@ -36,6 +37,7 @@ struct SessionState {
   Notifier notifier;
   BreakpointTable table;
   BreakpointPolicy policy{table, notifier};
+  Reports reports{notifier};
   UserCode user_code;
   AgentServer server;
   Connector* connector = nullptr;

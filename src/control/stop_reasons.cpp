@@ -30,7 +30,8 @@ void choose_frame(ProgramImage& image, StopInfo& info) {
   });
   const Stack& stack = image.inferior.stack(stop.frame.thread);
   // The line to look at is the user's, even when the fault is in a function that it called.
-  const bool is_fault = info.is_fatal() || stop.reason == StopReason::exception;
+  const bool is_fault =
+      info.is_fatal() || stop.reason == StopReason::exception || stop.reason == StopReason::fault;
   stop.frame.index = is_fault ? stack.first_of_users() : stack.first_shown();
   const std::string warning =
       image.session.user_code.warn_if_stale(stack.frames.at(stop.frame.index).shown);
@@ -142,7 +143,7 @@ void prepare_to_show(ProgramImage& image, StopInfo& info) {
   Stop& stop = info.stop;
   const bool is_on_host = image.devices.of(stop.frame.thread).runs_on_host();
   image.inferior.forget_stop();
-  image.queries.allowed = is_on_host && !info.is_fatal();
+  image.queries.allowed = is_on_host && !info.is_fatal() && stop.reason != StopReason::fault;
   if (is_on_host) choose_frame(image, info);
   const ThreadRef thread = stop.frame.thread;
   for (Device* device : image.devices.all()) device->annotate(stop);

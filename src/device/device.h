@@ -61,6 +61,8 @@ class Device {
   // Before each resume. `stepping`: a step by lines is under way on the host. `entering`: it is
   // looking for the user's next line, which may be a kernel's.
   virtual void arm(bool /*stepping*/, bool /*entering*/) {}
+  // Whether `arm` has left something in the program that must outlast an idle spell.
+  [[nodiscard]] virtual bool needs_backend() const { return false; }
   // Takes out what `arm` and breakpoints have left in the program.
   virtual void release() {}
 
@@ -72,6 +74,8 @@ class Device {
   virtual std::optional<StopInfo> examine_request(const agent::Request& /*request*/) {
     return std::nullopt;
   }
+  // Whether the request is for no stop. This works while the process runs.
+  virtual bool is_warning(const agent::Request& /*request*/) { return false; }
   // For a host thread at a site of `catch launch`: whether it is launching a kernel of that name.
   virtual bool is_launching(ThreadId /*thread*/, const Location& /*location*/) { return false; }
   // A stop in a kernel that the user wrote, if a pause should show that rather than the host.

@@ -135,6 +135,12 @@ void PeerRegistry::handle_message(const PeerPtr& peer, const std::string& messag
       }
       return notify([stop](Listener& listener) { listener.on_stop(stop); });
     }
+    case Kind::warning: {
+      auto warning = reader.read<Warning>();
+      const auto id = peer->ids.find(warning.stop.frame.thread.process);
+      warning.stop.frame.thread.process = id != peer->ids.end() ? id->second : 0;
+      return notify([warning](Listener& listener) { listener.on_warning(warning); });
+    }
     case Kind::bound:
       return take_binding(reader.read<Breakpoint>());
     case Kind::stall:

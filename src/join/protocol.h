@@ -36,6 +36,7 @@ enum class Kind : std::uint8_t {
   answer,     // serial, result
   failure,    // serial, ErrorCode, cause, remedy
   stall,      // optional Stall; none when it advances again
+  warning,    // Warning
 };
 
 using Serial = std::uint64_t;

@@ -27,8 +27,13 @@ namespace sonde {
 
 SONDE_SERIALIZE(RankSet::Run, first, last)
 SONDE_SERIALIZE(RankSet, runs)
+SONDE_SERIALIZE(Suppression, kind, pattern)
+SONDE_SERIALIZE(CheckSettings, kinds, kernels, launches, blocks, suppressions)
+SONDE_SERIALIZE(SourceLine, file, line)
+SONDE_SERIALIZE(CheckReport, kind, place, other, test, can_continue)
 SONDE_SERIALIZE(Program, path, arguments, environment, folder, streams, own_session, stop_on_entry,
-                hold_interrupts, strict_conditions, follow_children, just_my_code, device, check)
+                hold_interrupts, strict_conditions, follow_children, just_my_code, device, check,
+                check_settings)
 SONDE_SERIALIZE(Launch, id, kernel, device, grid, block, stream, warp_size, file, line)
 SONDE_SERIALIZE(KernelThread, launch, block, thread)
 SONDE_SERIALIZE(Frame, kind, function, file, line, library, pc, inlined, glue, caveat)
@@ -49,7 +54,8 @@ SONDE_SERIALIZE(BreakpointRequest, location, condition, hit_condition, log_messa
                 enabled, access)
 SONDE_SERIALIZE(Site, kind, process, function, file, line, address)
 SONDE_SERIALIZE(Breakpoint, id, request, sites, ever_bound, why_pending, hits)
-SONDE_SERIALIZE(Stop, reason, frame, description, breakpoints, returned)
+SONDE_SERIALIZE(Stop, reason, frame, description, breakpoints, returned, report)
+SONDE_SERIALIZE(Warning, stop, frames)
 SONDE_SERIALIZE(Exit, process, code, signal)
 SONDE_SERIALIZE(ProcessStacks, process, threads)
 SONDE_SERIALIZE(Stall, process, cause, is_grave, stacks)

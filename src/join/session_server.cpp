@@ -183,6 +183,7 @@ class SessionServer : private Listener {
     send(Kind::log, front_ids_[id], message);
   }
   void on_notice(const std::string& message) override { send(Kind::notice, message); }
+  void on_warning(const Warning& warning) override { send(Kind::warning, warning); }
   void on_error(const std::string& message) override { send(Kind::error, message); }
   void on_failure(const std::string& message, int code) override {
     on_error(message);

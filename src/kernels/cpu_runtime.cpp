@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "kernels/condition.h"
+#include "runtime/cpu/check_kinds.h"
 #include "target/arch/arch.h"
 
 namespace sonde {
@@ -166,6 +167,7 @@ void CpuRuntime::reset() {
   awaited_.clear();
   publish_sites();
   set_stepping(false);
+  set_catches({});
   withdraw_order();
 }
 
@@ -200,7 +202,19 @@ KernelThread CpuRuntime::thread_of(const cpu::Worker& worker, std::uint32_t inde
 CpuRuntime::Event CpuRuntime::read_event(Address address) const {
   const auto raw = memory_.read<cpu::Event>(address);
   Event event{.kind = raw.kind, .site = raw.site};
-  if (raw.description != 0) event.description = memory_.read_c_string(raw.description);
+  const auto text_at = [&](Address text) { return text != 0 ? memory_.read_c_string(text) : ""; };
+  const auto line_of = [&](const cpu::SourceLine& place) {
+    return SourceLine{text_at(place.file), static_cast<int>(place.line)};
+  };
+  event.description = text_at(raw.description);
+  event.is_fatal = raw.report.is_fatal != 0;
+  // pytest's name for it ends in the phase, as in " (call)".
+  const std::string test = text_at(raw.report.test);
+  event.report = {.kind = std::string(sonde_cpu::name_of(raw.report.check)),
+                  .place = line_of(raw.report.place),
+                  .other = line_of(raw.report.other),
+                  .test = test.substr(0, test.rfind(" (")),
+                  .can_continue = !event.is_fatal || !test.empty()};
   if (raw.worker == 0) return event;
   const auto worker = memory_.read<cpu::Worker>(raw.worker);
   const std::uint64_t lanes = raw.kind == EventKind::site ? raw.lanes : 1;
@@ -208,6 +222,17 @@ CpuRuntime::Event CpuRuntime::read_event(Address address) const {
     if (((lanes >> lane) & 1U) != 0) event.threads.push_back(thread_of(worker, raw.thread + lane));
   }
   return event;
+}
+
+void CpuRuntime::answer(Address event, cpu::Answer answer) {
+  memory_.write(event + offsetof(cpu::Event, report) + offsetof(cpu::Report, answer), answer);
+}
+
+void CpuRuntime::set_catches(Catches catches) {
+  memory_.write<std::uint32_t>(debug_ + offsetof(cpu::Debug, catches_nan), catches.nan ? 1 : 0);
+  memory_.write<std::uint32_t>(debug_ + offsetof(cpu::Debug, catches_failed_calls),
+                               catches.failed_calls ? 1 : 0);
+  catches_ = catches;
 }
 
 std::optional<KernelThread> CpuRuntime::running_on(ThreadId host) const {

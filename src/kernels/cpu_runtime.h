@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/check.h"
 #include "model/kernel.h"
 #include "runtime/cpu/debug_abi.h"
 #include "target/memory.h"
@@ -37,6 +38,17 @@ class CpuRuntime {
     std::vector<KernelThread> threads;  // those at the site, or the one to show
     Address site = 0;
     std::string description;
+    // Of a fault or a warning.
+    CheckReport report;
+    bool is_fatal = false;  // to the launch
+  };
+
+  // The events that the runtime raises only on request.
+  struct Catches {
+    bool nan = false;
+    bool failed_calls = false;
+
+    bool operator==(const Catches&) const = default;
   };
 
   // Null if the process hasn't loaded the runtime.
@@ -65,6 +77,9 @@ class CpuRuntime {
   void reset();
 
   [[nodiscard]] Event read_event(Address event) const;
+  void answer(Address event, sonde_cpu::abi::Answer answer);
+  [[nodiscard]] Catches catches() const { return catches_; }
+  void set_catches(Catches catches);
   [[nodiscard]] std::optional<KernelThread> running_on(ThreadId host) const;
   // The host thread's own registers, while a kernel thread runs on it.
   [[nodiscard]] std::optional<Registers> suspended_registers(ThreadId host) const;
@@ -97,6 +112,7 @@ class CpuRuntime {
   Memory& memory_;
   ModulePtr runtime_;
   Address debug_;
+  Catches catches_;
   // For each pad, its users' conditions; with no steps where the program can't decide one.
   std::map<Address, std::multimap<std::string, std::vector<sonde_cpu::abi::Step>>> armed_;
   std::map<Address, std::uint64_t> awaited_;  // the flags of each; it is in `armed_` too

@@ -25,6 +25,7 @@ class Listener {
   virtual void on_log(BreakpointId id, const std::string& message) = 0;
   // Something that the user should know.
   virtual void on_notice(const std::string& message) = 0;
+  virtual void on_warning(const Warning& warning) { on_notice(to_string(warning)); }
   // Something failed outside a request, and the session goes on.
   virtual void on_error(const std::string& message) = 0;
   // The session can't go on, and its processes have been ended. `code` is from base/status.h.

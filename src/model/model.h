@@ -10,6 +10,7 @@
 
 #include "base/ids.h"
 #include "base/rank_set.h"
+#include "model/check.h"
 #include "model/kernel.h"
 
 namespace sonde {
@@ -220,8 +221,18 @@ struct Stop {
   FrameRef frame;  // the stopped thread, and the frame to show first
   std::string description;
   std::vector<BreakpointId> breakpoints;
-  std::optional<Value> returned;  // after `finish`
+  std::optional<Value> returned;      // after `finish`
+  std::optional<CheckReport> report;  // of a fault on the CPU device
 };
+
+// A report that neither stops nor fails the run.
+struct Warning {
+  Stop stop;
+  std::vector<Frame> frames;  // those that are not hidden, since the program has gone on
+};
+
+// "k.cu:12: warning: ..."
+std::string to_string(const Warning& warning);
 
 struct Exit {
   ProcessId process = 0;

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/check.h"
+
 namespace sonde {
 
 // What to launch, and how to debug it.
@@ -24,6 +26,7 @@ struct Program {
   bool just_my_code = true;
   std::string device = "auto";
   bool check = false;
+  CheckSettings check_settings;
 };
 
 struct CoreRequest {

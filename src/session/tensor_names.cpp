@@ -112,7 +112,7 @@ void name_array(Session& session, Stop& stop, const Phrase& array) {
 }  // namespace
 
 void name_tensor(Session& session, Stop& stop) {
-  if (stop.reason != StopReason::fault) return;
+  if (stop.reason != StopReason::fault && !stop.frame.thread.kernel) return;
   try {
     if (const auto tensor = phrase_in(stop.description, "the tensor at ")) {
       const std::string name = variable_for(session, stop.frame.thread, tensor->word);

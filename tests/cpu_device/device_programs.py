@@ -26,3 +26,5 @@ def built(name, flags, link=""):
 
 
 BUGS = built("bugs", "-g")
+RACES = built("races", "-g")
+HAZARDS = built("hazards", "-g")

@@ -33,14 +33,6 @@ FINDINGS = [
     ),
     ("plain_sum", "@sum_plain", 0, 1, "and a write by thread (0,0,0) at @sum_atomic"),
     (
-        "split_block",
-        "@first_barrier",
-        0,
-        0,
-        "thread (32,0,0) waits at the block's barrier at @second_barrier",
-    ),
-    ("skipped_barrier", "@skipped_barrier", 0, 0, "but thread (40,0,0) skipped it"),
-    (
         "misaligned_vector",
         "@misaligned_vector",
         0,
@@ -49,6 +41,18 @@ FINDINGS = [
     ),
     ("misaligned_shared", "@misaligned_shared", 0, 0, "a type that must be aligned to 4 bytes"),
     ("narrow_mask", "@narrow_mask", 0, 16, "warp mask 0xffff leaves out lane 16"),
+]
+
+# Hardware lets these pass.
+WARNINGS = [
+    (
+        "split_block",
+        "@first_barrier",
+        0,
+        0,
+        "thread (32,0,0) waits at the block's barrier at @second_barrier",
+    ),
+    ("skipped_barrier", "@skipped_barrier", 0, 0, "but thread (40,0,0) skipped it"),
 ]
 
 # These need no check.

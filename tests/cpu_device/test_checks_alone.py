@@ -5,13 +5,13 @@ import signal
 import pytest
 from device_programs import BUGS, CHECKING
 from harness import Program, command
-from planted import FAULTS, FINDINGS, name_of
+from planted import FAULTS, FINDINGS, WARNINGS, name_of
 
 
-def assert_reports(done, bug):
+def assert_reports(done, bug, severity=""):
     _, line, block, thread, description = bug
     (report,) = done.stderr.splitlines()
-    assert report.startswith(BUGS.expand(line) + ": kernel ")
+    assert report.startswith(f"{BUGS.expand(line)}: {severity}kernel ")
     assert f"block ({block},0,0) thread ({thread},0,0): " in report
     assert BUGS.expand(description) in report
 
@@ -21,6 +21,13 @@ def test_a_check_names_the_line_and_thread(sonde, bug):
     done = sonde.alone(BUGS, "./bugs", bug[0], env=CHECKING)
     assert_reports(done, bug)
     assert done.returncode == -signal.SIGABRT
+
+
+@pytest.mark.parametrize("bug", WARNINGS, ids=name_of)
+def test_what_hardware_tolerates_is_a_warning(sonde, bug):
+    done = sonde.alone(BUGS, "./bugs", bug[0], env=CHECKING)
+    assert_reports(done, bug, "warning: ")
+    assert (done.returncode, done.stdout) == (0, "cudaSuccess\n")
 
 
 @pytest.mark.parametrize("bug", FAULTS, ids=name_of)

@@ -19,22 +19,29 @@ PROGRAMS = [
 ]
 
 
-def assert_passes(done):
-    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+# These programs test the API's errors, and Sonde tells of them too.
+MISUSES = {"api": ("was refused", "second free"), "warps": ("was refused",)}
+
+
+def assert_passes(done, name=None):
+    told = MISUSES.get(name, ())
+    others = [line for line in done.stderr.splitlines() if not any(each in line for each in told)]
+    assert (done.returncode, done.stdout, others) == (0, "passed\n", [])
 
 
 @pytest.mark.parametrize(("name", "flags"), PROGRAMS)
 def test_optimised(sonde, name, flags):
     program = built(name, f"-O3 {flags}")
-    assert_passes(sonde.alone(program, f"./{name}"))
-    assert_passes(sonde.alone(program, f"./{name}", env={"SONDE_CPU_SEED": 7}))
+    assert_passes(sonde.alone(program, f"./{name}"), name)
+    assert_passes(sonde.alone(program, f"./{name}", env={"SONDE_CPU_SEED": 7}), name)
 
 
 @pytest.mark.parametrize(("name", "flags"), PROGRAMS)
 def test_correct_kernels_get_no_report(sonde, name, flags):
     program = built(name, f"-g {flags}")
-    for env in ({}, CHECKING, {**CHECKING, "SONDE_CPU_SEED": 3}):
-        assert_passes(sonde.alone(program, f"./{name}", env=env))
+    checking = {"SONDE_CPU_CHECK": "-launch"} if name in MISUSES else CHECKING
+    for env in ({}, checking, {**checking, "SONDE_CPU_SEED": 3}):
+        assert_passes(sonde.alone(program, f"./{name}", env=env), name)
 
 
 @pytest.mark.parametrize(
@@ -112,9 +119,10 @@ TWIN = """
       *out = tile[SIZE - 1] * warpSize;
     }
     extern "C" int run() {
-      int out = 0;
-      fill<<<1, SIZE>>>(&out);
-      return out;
+      int* out;
+      cudaMallocManaged(&out, sizeof *out);
+      fill<<<1, SIZE>>>(out);
+      return cudaDeviceSynchronize(), *out;
     }
 """
 
@@ -148,7 +156,12 @@ OWN_NAMES = """
     static __global__ void read(int* out) {
       *out = 100 * weight() + 10 * scale<1>() + tables::base + open({}) + COUNT;
     }
-    int RUN() { int out; read<<<1, 1>>>(&out); return out; }
+    int RUN() {
+      int* out;
+      cudaMallocManaged(&out, sizeof *out);
+      read<<<1, 1>>>(out);
+      return cudaDeviceSynchronize(), *out;
+    }
 """
 MAIN = 'int one(), two(); int main() { printf("%d %d", one(), two()); }'
 
@@ -165,7 +178,8 @@ MAIN = 'int one(), two(); int main() { printf("%d %d", one(), two()); }'
             "-g -rdc=true",
             "__constant__ int value = 111; int one() { return 111; }",
             "extern __constant__ int value; __global__ void read(int* out) { *out = 2 * value; }"
-            "int two() { int out; read<<<1, 1>>>(&out); return out; }",
+            "int two() { int* out; cudaMallocManaged(&out, 4); read<<<1, 1>>>(out);"
+            "return cudaDeviceSynchronize(), *out; }",
         ),
     ],
     ids=["apart", "relocatable"],

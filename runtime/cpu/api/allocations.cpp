@@ -8,6 +8,7 @@
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/arena.h"
+#include "check/host.h"
 #include "engine/locked.h"
 #include "engine/options.h"
 #include "engine/signals.h"
@@ -51,6 +52,7 @@ cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned
   *pointer = options().check ? arena::allocate(size, kind == MemoryKind::device)
                              : std::aligned_alloc(alignment, round_up(size, alignment) + alignment);
   if (*pointer == nullptr) return cudaErrorMemoryAllocation;
+  if (is_on_device(kind)) watch_for_leak(*pointer, size);
   const Locked<Registry> registry;
   registry->by_start[number(*pointer)] = {number(*pointer), size, kind, flags};
   if (is_on_device(kind)) registry->device_bytes += size;
@@ -74,8 +76,15 @@ cudaError_t release(void* pointer, Accepts accepts, cudaError_t otherwise = cuda
     registry->by_start.erase(found);
     if (is_on_device(allocation.kind)) registry->device_bytes -= allocation.size;
   }
+  forget_leak(pointer);
   give_back(allocation);
   return cudaSuccess;
+}
+
+cudaError_t free_on_device(void* pointer) {
+  const cudaError_t error = pointer == nullptr ? cudaSuccess : release(pointer, is_on_device);
+  if (error != cudaSuccess) report_bad_free(pointer);
+  return error;
 }
 
 cudaError_t allocate_pitched(void** pointer, std::size_t* pitch, std::size_t width,
@@ -112,7 +121,7 @@ std::optional<Allocation> allocation_at(const void* address) {
 
 bool is_usable(const void* start, std::size_t size) {
   const std::optional<Allocation> allocation = allocation_at(start);
-  if (const arena::Region* region = arena::region_at(number(start)); region && region->is_array)
+  if (const arena::Region* region = arena::region_at(number(start)); region && region->is_foreign())
     return region->holds(number(start), size);
   if (!allocation) return start != nullptr && !arena::holds(number(start));
   return size <= allocation->start + allocation->size - number(start);
@@ -194,11 +203,12 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t p
 }
 
 cudaError_t cudaFree(void* pointer) {
-  return on_device(
-      [&] { return pointer == nullptr ? cudaSuccess : release(pointer, is_on_device); });
+  if (pointer != nullptr) order::host_waits_for_all();
+  return on_device([&] { return free_on_device(pointer); });
 }
 
 cudaError_t cudaFreeHost(void* pointer) {
+  if (pointer != nullptr) order::host_waits_for_all();
   return on_device([&] {
     return pointer == nullptr
                ? cudaSuccess
@@ -207,7 +217,11 @@ cudaError_t cudaFreeHost(void* pointer) {
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-  return in_stream(stream, [&] { return cudaFree(pointer); });
+  return in_stream(stream, [&] {
+    if (const std::optional<Allocation> known = allocation_at(pointer))
+      StreamWork(stream, "cudaFreeAsync").uses({known->start, known->start + known->size}, true);
+    return free_on_device(pointer);
+  });
 }
 
 cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned int flags) {

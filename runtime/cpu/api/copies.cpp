@@ -6,7 +6,8 @@
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/arena.h"
-#include "check/reports.h"
+#include "check/host.h"
+#include "engine/options.h"
 #include "hip/hip_runtime_api.h"
 
 using namespace sonde_cpu;
@@ -41,19 +42,32 @@ cudaError_t validate(const Rows& side, cudaExtent extent, bool is_written) {
       (extent.depth - 1) * side.slice_pitch + (extent.height - 1) * side.pitch + extent.width;
   // Hardware gives no error for this overrun, so the program would not look for one.
   const auto start = reinterpret_cast<std::uintptr_t>(side.start);
-  if (const arena::Region* region = arena::region_at(start); region && region->is_array)
+  if (const arena::Region* region = arena::region_at(start); region && region->is_foreign())
     check_copy_of_array(*region, start, size, is_written);
   return require(is_usable(side.start, size));
 }
 
+void note_use(const StreamWork& work, const Rows& side, cudaExtent extent, bool writes) {
+  if (!options().check) return;
+  if (side.pitch == extent.width) extent = {extent.width * extent.height, 1, extent.depth};
+  for (size_t z = 0; z < extent.depth; ++z) {
+    for (size_t y = 0; y < extent.height; ++y) {
+      const auto start = reinterpret_cast<std::uintptr_t>(side.row(y, z));
+      work.uses({start, start + extent.width}, writes);
+    }
+  }
+}
+
 template <class Write>
-cudaError_t write_rows(const Rows& to, cudaExtent extent, Write write) {
+cudaError_t write_rows(const StreamWork& work, const Rows& to, cudaExtent extent, Write write,
+                       const void* source = nullptr) {
   if (const cudaError_t error = validate(to, extent, true); error != cudaSuccess) return error;
+  note_use(work, to, extent, true);
   const arena::Opened opened;
   for (size_t z = 0; z < extent.depth; ++z) {
     for (size_t y = 0; y < extent.height; ++y) {
       write(y, z);
-      arena::mark_written(to.row(y, z), extent.width);
+      arena::mark_written(to.row(y, z), extent.width, source);
     }
   }
   return cudaSuccess;
@@ -62,6 +76,19 @@ cudaError_t write_rows(const Rows& to, cudaExtent extent, Write write) {
 bool is_device_only(const void* address) {
   const std::optional<Allocation> allocation = allocation_at(address);
   return allocation && allocation->kind == MemoryKind::device;
+}
+
+bool is_pageable(const void* address) {
+  const arena::Region* region = arena::region_at(reinterpret_cast<std::uintptr_t>(address));
+  return options().check && (region == nullptr || region->is_pageable) && !allocation_at(address);
+}
+
+// The calls without `Async` wait for the default stream, unless all that they touch is the
+// device's.
+cudaError_t waited(cudaError_t error, const void* to, const void* from) {
+  if (options().check && !(is_device_only(to) && is_device_only(from)))
+    order::host_waits(cudaStream_t{});
+  return error;
 }
 
 cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpyKind kind,
@@ -75,16 +102,22 @@ cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpy
         kind == (to_device ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
       return cudaErrorInvalidValue;
     if (const cudaError_t error = validate(from, extent, false); error != cudaSuccess) return error;
-    return write_rows(to, extent, [&](size_t y, size_t z) {
+    const StreamWork work(stream, "a copy");
+    note_use(work, from, extent, false);
+    const auto move = [&](size_t y, size_t z) {
       std::memmove(to.row(y, z), from.row(y, z), extent.width);
-    });
+    };
+    const cudaError_t error = write_rows(work, to, extent, move, from.start);
+    // Even an asynchronous copy waits, if it is to pageable memory.
+    if (is_pageable(to.start)) order::host_waits(stream);
+    return error;
   });
 }
 
 cudaError_t fill(const Rows& to, int value, cudaExtent extent, cudaStream_t stream) {
   return in_stream(stream, [&] {
     if (is_empty(extent)) return cudaSuccess;
-    return write_rows(to, extent,
+    return write_rows(StreamWork(stream, "a fill"), to, extent,
                       [&](size_t y, size_t z) { std::memset(to.row(y, z), value, extent.width); });
   });
 }
@@ -94,8 +127,10 @@ cudaError_t fill_elements(void* to, T value, size_t count) {
   return on_device([&] {
     if (count == 0) return cudaSuccess;
     const size_t size = count * sizeof value;
-    return write_rows(rows(to, size), {size, 1, 1},
-                      [&](size_t, size_t) { std::fill_n(static_cast<T*>(to), count, value); });
+    const cudaError_t error =
+        write_rows(StreamWork(nullptr, "a fill"), rows(to, size), {size, 1, 1},
+                   [&](size_t, size_t) { std::fill_n(static_cast<T*>(to), count, value); });
+    return waited(error, to, to);
   });
 }
 
@@ -121,7 +156,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyK
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
-  return cudaMemcpyAsync(to, from, size, kind);
+  return waited(cudaMemcpyAsync(to, from, size, kind), to, from);
 }
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
@@ -143,7 +178,7 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
 
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                          size_t width, size_t height, cudaMemcpyKind kind) {
-  return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind);
+  return waited(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind), to, from);
 }
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
@@ -154,7 +189,8 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream)
 }
 
 cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) {
-  return cudaMemcpy3DAsync(box);
+  const cudaError_t error = cudaMemcpy3DAsync(box);
+  return box != nullptr ? waited(error, box->dstPtr.ptr, box->srcPtr.ptr) : error;
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
@@ -162,7 +198,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t strea
 }
 
 cudaError_t cudaMemset(void* to, int value, size_t size) {
-  return cudaMemsetAsync(to, value, size);
+  return waited(cudaMemsetAsync(to, value, size), to, to);
 }
 
 cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
@@ -171,7 +207,7 @@ cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, s
 }
 
 cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
-  return cudaMemset2DAsync(to, pitch, value, width, height);
+  return waited(cudaMemset2DAsync(to, pitch, value, width, height), to, to);
 }
 
 cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent,
@@ -180,7 +216,7 @@ cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent,
 }
 
 cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
-  return cudaMemset3DAsync(to, value, extent);
+  return waited(cudaMemset3DAsync(to, value, extent), to.ptr, to.ptr);
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size,
@@ -201,12 +237,12 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size,
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
                                cudaMemcpyKind kind) {
-  return cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind);
+  return waited(cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind), symbol, from);
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
                                  cudaMemcpyKind kind) {
-  return cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind);
+  return waited(cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind), to, symbol);
 }
 
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {

@@ -7,6 +7,7 @@
 #include "api/allocations.h"
 #include "api/status.h"
 #include "api/streams.h"
+#include "check/order.h"
 #include "engine/limits.h"
 #include "engine/locked.h"
 #include "sonde_cpu/entry_points.h"
@@ -183,10 +184,12 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  order::host_waits_for_all();
   return noted(sticky_error());
 }
 
 cudaError_t cudaDeviceReset() {
+  order::host_waits_for_all();
   free_all_allocations();
   destroy_all_streams_and_events();
   *Locked<Settings>() = {};

@@ -6,10 +6,13 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <tuple>
 
 #include "api/device.h"
 #include "api/streams.h"
 #include "check/arena.h"
+#include "check/host.h"
+#include "check/launch.h"
 #include "engine/context.h"
 #include "engine/gpu_warning.h"
 #include "engine/grid.h"
@@ -17,6 +20,7 @@
 #include "engine/locked.h"
 #include "engine/options.h"
 #include "engine/signals.h"
+#include "engine/text.h"
 
 namespace sonde_cpu {
 namespace {
@@ -49,28 +53,54 @@ int resident_blocks(int threads, std::size_t shared_bytes) {
       blocks, limits::resident_shared_bytes / std::max<std::size_t>(shared_bytes, 1)));
 }
 
-bool is_within(dim3 size, unsigned int width, unsigned int height, unsigned int depth) {
-  return size.x - 1 < width && size.y - 1 < height && size.z - 1 < depth;
+struct Refusal {
+  cudaError_t error = cudaSuccess;
+  std::string limit{};
+};
+
+Refusal validate_size(const char* name, dim3 size, dim3 most) {
+  for (const auto& [axis, given, limit] :
+       {std::tuple('x', size.x, most.x), std::tuple('y', size.y, most.y),
+        std::tuple('z', size.z, most.z)}) {
+    if (given - 1 < limit) continue;
+    return {cudaErrorInvalidConfiguration,
+            format("%s.%c is %u, and must be from 1 to %u", name, axis, given, limit)};
+  }
+  return {};
 }
 
-cudaError_t validate(const Kernel& kernel, const Config& config) {
-  const unsigned int threads = config.block.x * config.block.y * config.block.z;
-  if (!is_within(config.grid, limits::grid_width, limits::grid_height, limits::grid_height) ||
-      !is_within(config.block, limits::block_threads, limits::block_threads, limits::block_depth) ||
-      threads > limits::block_threads) {
-    return cudaErrorInvalidConfiguration;
+Refusal validate(const Kernel& kernel, const Config& config) {
+  for (const Refusal& refusal :
+       {validate_size("gridDim", config.grid,
+                      dim3(limits::grid_width, limits::grid_height, limits::grid_height)),
+        validate_size("blockDim", config.block,
+                      dim3(limits::block_threads, limits::block_threads, limits::block_depth))}) {
+    if (refusal.error != cudaSuccess) return refusal;
   }
-  if (config.shared_bytes > default_shared_bytes(kernel.warp_size)) {
+  const unsigned int threads = config.block.x * config.block.y * config.block.z;
+  if (threads > limits::block_threads) {
+    return {cudaErrorInvalidConfiguration,
+            format("a block has %u threads, and the limit is %d", threads, limits::block_threads)};
+  }
+  if (const std::size_t usual = default_shared_bytes(kernel.warp_size);
+      config.shared_bytes > usual) {
     const std::size_t allowed = kernel.address != nullptr
                                     ? known(kernel.address).allowed_shared_bytes
                                     : Locked<Kernels>()->most_allowed_shared_bytes;
-    if (config.shared_bytes > allowed) return cudaErrorInvalidValue;
+    if (config.shared_bytes > allowed) {
+      return {cudaErrorInvalidValue,
+              format("it asks for %zu bytes of dynamic shared memory, and the limit is %zu. "
+                     "cudaFuncAttributeMaxDynamicSharedMemorySize can raise it to %zu",
+                     config.shared_bytes, std::max(usual, allowed), limits::opt_in_shared_bytes)};
+    }
   }
-  if (!config.cooperative) return cudaSuccess;
+  if (!config.cooperative) return {};
   const std::uint64_t room = static_cast<std::uint64_t>(limits::multiprocessors()) *
                              resident_blocks(static_cast<int>(threads), config.shared_bytes);
-  return require(std::uint64_t{config.grid.x} * config.grid.y * config.grid.z <= room,
-                 cudaErrorCooperativeLaunchTooLarge);
+  const std::uint64_t blocks = std::uint64_t{config.grid.x} * config.grid.y * config.grid.z;
+  if (blocks <= room) return {};
+  return {cudaErrorCooperativeLaunchTooLarge,
+          format("a cooperative grid has %lu blocks, and %lu can be resident", blocks, room)};
 }
 
 void warn_unchecked(const Kernel& kernel) {
@@ -81,12 +111,13 @@ void warn_unchecked(const Kernel& kernel) {
                kernel.name);
 }
 
-cudaError_t run(const Kernel& kernel, const Config& config) {
+cudaError_t run(const Kernel& kernel, const Config& config, CheckedLaunch* check) {
   catch_kernel_crashes();
   if (options().check && !kernel.is_checkable) warn_unchecked(kernel);
   const arena::Opened opened;
-  const cudaError_t error = Grid(kernel, config).run();
-  if (error != cudaSuccess && error != cudaErrorLaunchOutOfResources) set_sticky_error(error);
+  const cudaError_t error = Grid(kernel, config, check).run();
+  if (error != cudaSuccess && error != cudaErrorLaunchOutOfResources && !is_in_test())
+    set_sticky_error(error);
   return error;
 }
 
@@ -114,12 +145,21 @@ cudaError_t sonde_cpu_launch(const Kernel* kernel, const Config* config) {
   // PyTorch may have been imported after the library.
   static std::once_flag once;
   std::call_once(once, warn_if_beside_gpu);
+  if (const Refusal refusal = validate(*kernel, *config);
+      refusal.error != cudaSuccess && sticky_error() == cudaSuccess) {
+    report_refused_launch(kernel->name, refusal.limit);
+    return noted(refusal.error, refusal.limit.c_str());
+  }
   return in_stream(config->stream, [&] {
-    cudaError_t error = validate(*kernel, *config);
-    if (error != cudaSuccess) return error;
-    if (sonde_cpu_running == nullptr) return run(*kernel, *config);
+    const std::unique_ptr<CheckedLaunch> check = CheckedLaunch::begin(*kernel, *config);
+    cudaError_t error = cudaSuccess;
+    if (sonde_cpu_running == nullptr) {
+      error = run(*kernel, *config, check.get());
+      finish_reports();
+      return error;
+    }
     // A launch from a kernel needs a host thread that is not in the middle of a block.
-    std::thread([&] { error = run(*kernel, *config); }).join();
+    std::thread([&] { error = run(*kernel, *config, check.get()); }).join();
     return error;
   });
 }

@@ -2,6 +2,9 @@
 
 #include <atomic>
 
+#include "engine/debugger.h"
+#include "engine/text.h"
+
 namespace sonde_cpu {
 namespace {
 
@@ -10,8 +13,15 @@ __thread cudaError_t last __attribute__((tls_model("initial-exec")));
 
 }  // namespace
 
-cudaError_t noted(cudaError_t error) {
-  if (error != cudaSuccess) last = error;
+cudaError_t noted(cudaError_t error, const char* detail) {
+  if (error == cudaSuccess) return error;
+  last = error;
+  if (debugger::fresh(sonde_cpu_debug.catches_failed_calls) != 0 && !sonde_cpu_on_device()) {
+    const std::string description = format("a call failed with %s: %s", cudaGetErrorName(error),
+                                           detail != nullptr ? detail : cudaGetErrorString(error));
+    debugger::raise({.kind = abi::EventKind::failed_call,
+                     .description = reinterpret_cast<std::uint64_t>(description.c_str())});
+  }
   return error;
 }
 

@@ -6,7 +6,7 @@
 namespace sonde_cpu {
 
 // Remembers a failure for cudaGetLastError, and returns it.
-cudaError_t noted(cudaError_t error);
+cudaError_t noted(cudaError_t error, const char* detail = nullptr);
 
 // After a kernel's fault, every call that needs the device fails until cudaDeviceReset.
 cudaError_t sticky_error();

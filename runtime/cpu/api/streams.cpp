@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "check/order.h"
 #include "engine/locked.h"
 #include "sonde_cpu/entry_points.h"
 
@@ -90,7 +91,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return in_stream(stream, [] { return cudaSuccess; });
+  return in_stream(stream, [&] {
+    order::host_waits(stream);
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
@@ -116,7 +120,10 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
-  return in_stream(stream, [&] { return cudaEventSynchronize(event); });
+  return in_stream(stream, [&] {
+    order::stream_waits(stream, event);
+    return with_event(event, [](const Event&) {});
+  });
 }
 
 // Unlike other work, a callback runs after a fault too, and is told of it.
@@ -124,12 +131,14 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
                                   unsigned int flags) {
   if (!is_stream(stream)) return noted(cudaErrorInvalidResourceHandle);
   if (callback == nullptr || flags != 0) return noted(cudaErrorInvalidValue);
+  const order::Callback in_order(stream);
   callback(stream, sticky_error(), data);
   return cudaSuccess;
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
   return in_stream(stream, [&] {
+    const order::Callback in_order(stream);
     if (function != nullptr) function(data);
     return require(function != nullptr);
   });
@@ -159,12 +168,14 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return on_device([&] {
+    order::forget(event);
     return require(Locked<Handles>()->events.erase(event) == 1, cudaErrorInvalidResourceHandle);
   });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return in_stream(stream, [&] {
+    order::record(event, stream);
     return with_event(event, [](Event& found) { found.nanoseconds = sonde_cpu_clock(); });
   });
 }
@@ -175,6 +186,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  order::host_waits(event);
   return with_event(event, [](const Event&) {});
 }
 

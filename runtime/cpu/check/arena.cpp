@@ -10,6 +10,7 @@
 #include <map>
 #include <vector>
 
+#include "check/poison.h"
 #include "engine/locked.h"
 #include "engine/options.h"
 
@@ -36,6 +37,7 @@ struct State {
   std::deque<Region> regions;
   std::array<Half, 2> halves;
   std::vector<Region*> exposed;
+  std::map<Region*, int> closed;  // with the protection of each
   int openers = 0;
 };
 
@@ -51,7 +53,7 @@ void* reserve(std::size_t size, int protection) {
 bool reserve_arena() {
   for (std::size_t size = largest_arena; size >= smallest_arena; size /= 2) {
     const std::size_t table_size = size / granule * sizeof(void*);
-    const std::size_t total = size + size / 2 + table_size;
+    const std::size_t total = size + table_size;
     auto* memory = static_cast<std::uint8_t*>(reserve(total, PROT_NONE));
     if (memory == nullptr) continue;
     if (mprotect(memory + size / 2, total - size / 2, PROT_READ | PROT_WRITE) != 0) {
@@ -59,16 +61,21 @@ bool reserve_arena() {
       continue;
     }
     layout.base = reinterpret_cast<std::uintptr_t>(memory);
-    layout.written = memory + size;
-    layout.regions = reinterpret_cast<Region**>(memory + size + size / 2);
+    layout.regions = reinterpret_cast<Region**>(memory + size);
     __atomic_store_n(&layout.size, size, __ATOMIC_RELEASE);
     return true;
   }
   return false;
 }
 
+// An overrun by as much as the allocation's own size still lands in its span.
+std::size_t span_for(std::size_t size) {
+  return std::bit_ceil(2 * size + granule + 1);
+}
+
 void open(const Region& region) {
-  mprotect(reinterpret_cast<void*>(region.start), region.size, PROT_READ | PROT_WRITE);
+  mprotect(reinterpret_cast<void*>(region.start - granule / 2), span_for(region.size),
+           PROT_READ | PROT_WRITE);
 }
 
 void protect_device_half(const State& state) {
@@ -76,11 +83,10 @@ void protect_device_half(const State& state) {
   mprotect(reinterpret_cast<void*>(layout.base), state.halves[0].used,
            state.openers > 0 ? PROT_READ | PROT_WRITE : PROT_NONE);
   for (const Region* region : state.exposed) open(*region);
-}
-
-// An overrun by as much as the allocation's own size still lands in its span.
-std::size_t span_for(std::size_t size) {
-  return std::bit_ceil(2 * size + granule + 1);
+  for (const auto& [region, protection] : state.closed) {
+    mprotect(reinterpret_cast<void*>(region->start), region->size,
+             state.openers > 0 ? PROT_READ | PROT_WRITE : protection);
+  }
 }
 
 Region* find_room(State& state, std::size_t span, bool device_only) {
@@ -96,7 +102,8 @@ Region* find_room(State& state, std::size_t span, bool device_only) {
   if (is_full) return nullptr;
   const std::size_t offset = half.used + (device_only ? 0 : layout.size / 2);
   half.used += span;
-  Region* region = &state.regions.emplace_back(Region{layout.base + offset + granule / 2});
+  Region* region = &state.regions.emplace_back();
+  region->start = layout.base + offset + granule / 2;
   std::fill_n(layout.regions + offset / granule, span / granule, region);
   madvise(reinterpret_cast<void*>(layout.base + offset), span, MADV_DODUMP);
   if (device_only) protect_device_half(state);
@@ -113,42 +120,81 @@ void* allocate(std::size_t size, bool device_only) {
     if (layout.size == 0 && !reserve_arena()) return nullptr;
     region = find_room(*state, span_for(size), device_only);
     if (region == nullptr) return nullptr;
-    *region = {region->start, size, false, device_only};
+    if (region->is_exposed) std::erase(state->exposed, region);
+    region->size = size;
+    region->is_freed = region->is_exposed = region->is_array = region->is_pageable =
+        region->is_tensor = false;
+    region->tracks_writes = device_only;
+    region->home_stream.reset();
   }
+  region->shadow.reset({region->start, region->start + size});
   auto* memory = reinterpret_cast<void*>(region->start);
   if (!device_only) return memory;
   const Opened opened;
-  return std::memset(memory, poison, size);
+  poison::fill_pages(memory, size);
+  return memory;
 }
 
 void release(void* pointer) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   Region* region = region_at(address);
   const bool device_only = is_device_only(address);
-  madvise(pointer, region->size, MADV_DONTNEED);
-  if (device_only) madvise(layout.written + (address - layout.base), region->size, MADV_DONTNEED);
+  region->shadow.reset({});
+  reopen(*region);
   const Locked<State> state;
+  // A fresh mapping, because the old one may be of the poison.
+  static_cast<void>(mmap(pointer, region->size,
+                         !device_only || state->openers > 0 ? PROT_READ | PROT_WRITE : PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
   region->is_freed = true;
   if (region->is_exposed) std::erase(state->exposed, region);
   state->halves[device_only ? 0 : 1].freed[span_for(region->size)].push_back(region);
 }
 
-void mark_written(const void* start, std::size_t size) {
+// After a partial write, the poison itself tells what is left.
+void mark_written(const void* start, std::size_t size, const void* source) {
   const auto address = reinterpret_cast<std::uintptr_t>(start);
-  if (!is_device_only(address)) return;
   Region* region = region_at(address);
-  if (address == region->start && size == region->size) region->tracks_writes = false;
-  if (region->tracks_writes) std::memset(layout.written + (address - layout.base), 1, size);
+  if (region == nullptr || address != region->start || size != region->size) return;
+  const Region* from = region_at(reinterpret_cast<std::uintptr_t>(source));
+  if (from == nullptr || !from->tracks_writes) region->tracks_writes = false;
 }
 
 void expose(std::uintptr_t address) {
   Region* region = is_device_only(address) ? region_at(address) : nullptr;
-  if (region == nullptr || region->is_exposed || region->is_freed) return;
+  if (region == nullptr || region->is_exposed) return;
   const Locked<State> state;
   region->is_exposed = true;
   region->tracks_writes = false;
   state->exposed.push_back(region);
   open(*region);
+}
+
+void close(Region& region, bool allows_reads) {
+  const Locked<State> state;
+  region.is_closed = true;
+  state->closed[&region] = allows_reads ? PROT_READ : PROT_NONE;
+  protect_device_half(*state);
+}
+
+void reopen(Region& region) {
+  if (!region.is_closed) return;
+  const Locked<State> state;
+  region.is_closed = false;
+  state->closed.erase(&region);
+  open(region);
+}
+
+void reopen_idle() {
+  std::vector<Region*> idle;
+  {
+    const Locked<State> state;
+    for (const auto& [region, protection] : state->closed) {
+      if (!region->shadow.hazard_in_spans(region->shadow.extent(), true, nullptr))
+        idle.push_back(region);
+    }
+  }
+  for (Region* region : idle) reopen(*region);
 }
 
 void assume_all_written() {

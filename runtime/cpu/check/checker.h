@@ -2,134 +2,233 @@
 
 #include <array>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "check/findings.h"
+#include "check/handoffs.h"
+#include "check/history.h"
+#include "check/launch.h"
 #include "debug_abi.h"
 #include "engine/context.h"
 #include "engine/limits.h"
-#include "sonde_cpu/entry_points.h"
+
+// Whether the hook after a write has anything to do. context.S reads it.
+extern "C" __thread std::uint64_t sonde_cpu_watches_write
+    __attribute__((tls_model("initial-exec")));
 
 namespace sonde_cpu {
 
-struct Access {
-  std::uint64_t address;
-  std::uint64_t size;
-  bool reads;
-  bool writes;
-  bool is_atomic;
-  bool is_volatile;
-  std::uint8_t alignment_mask;  // the bits of the address that must be 0
-};
+class Block;
 
-// The last access of its kind to a word of shared memory.
-struct Touch {
-  std::uint64_t time;
-  std::uint64_t return_address;
-  std::uint64_t caller;  // the line to name if the access is in a library's header
-  std::uint16_t thread;
-  std::uint8_t bytes;  // a mask
-  bool wrote : 1;
-  bool is_atomic : 1;
-  bool is_volatile : 1;
-  bool is_agreed : 1;  // several threads wrote this same value, so their order does not matter
-};
-
-struct Finding {
-  enum class Kind : std::uint8_t { outside, misaligned, freed, unwritten, race, host };
-
-  Kind kind;
-  Access access;
-  std::uint64_t start, size;  // of the allocation or the variable
-  const char* variable;       // null for an allocation, and empty for dynamic shared memory
-  bool is_shared;
-  Touch other;
-};
-
-static_assert(sizeof(Finding) <= 128, "FINDING_ROOM in context.S");
-
-// Checks one host thread's accesses to variables: bounds, and for shared ones also reads of what
-// was never written, and races. Time is logical, and moves at each synchronisation.
+// Checks the accesses of the blocks that one host thread runs.
+//
+// Most accesses are passed by quick.cpp, which runs before the vector registers are saved. The rest
+// are inspected: places.cpp finds the memory and its bounds, races.cpp looks for races, and
+// values.cpp follows values that were never written. checker.cpp keeps the block's logical time,
+// which moves at each synchronisation.
 class Checker {
  public:
-  explicit Checker(const abi::Worker& worker) : worker_(worker) {}
+  using Point = module_abi::Point;
 
-  void start_launch(void* dynamic_shared, std::size_t margin);
-  void start_block() { block_start_ = barrier_ = ++now_; }
+  Checker(Block& block, const abi::Worker& worker) : block_(block), worker_(worker) {}
 
-  void order_block() { barrier_ = ++now_; }
-  void order_lanes(int warp, Lanes lanes, bool is_whole_warp);
-  // Synchronisation that is not followed exactly: what the thread did before a release counts as
-  // ordered before whatever another does after its next atomic or volatile read.
-  void release(int thread) { released_[thread] = ++now_; }
-  void acquire(int thread) { acquired_[thread] = ++now_; }
-  void order_thread(int thread) { acquired_[thread] = released_[thread] = ++now_; }
+  void start_launch(CheckedLaunch& launch, void* dynamic_shared, std::size_t margin);
+  void start_block();
+  void finish_block();
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
+  void order_block();
+  void arrive_at_grid_barrier();
+  void order_grid();
+  // Votes and shuffles order no memory, but they do pass on what a lane has acquired.
+  void order_lanes(int warp, Lanes lanes, bool is_whole_warp, bool orders_memory);
+  void order_threads(std::span<const int> threads);
+  void fence(bool is_device_wide);
 
   // A thread that leaves by `return` is excused from the barriers that are left.
-  void excuse(int thread) { excused_[thread] = now_; }
-  [[nodiscard]] bool is_excused(int thread) const { return excused_[thread] >= block_start_; }
+  void excuse(int thread) { state_of(thread).is_excused = true; }
+  [[nodiscard]] bool is_excused(int thread) const {
+    return threads_[thread].block == serial_ && threads_[thread].is_excused;
+  }
 
-  // In accesses.cpp.
-  bool is_sound(const Access& access, const Registers& registers, Finding& finding);
-  bool is_finished_write_sound(Finding& finding);
+  // Returns false if the point has to be inspected.
+  bool passes(const Point& point, const CallRegisters& registers, std::uint64_t stack_end);
+  void inspect(const Point& point, const CallRegisters& registers);
 
  private:
-  static constexpr std::uint64_t word = 4;
+  enum class Space : std::uint8_t { unchecked, global, shared, stack };
 
-  struct Cell {
-    Touch write;
-    std::array<Touch, 2> reads;  // by different threads
-    std::uint8_t written;        // a mask of bytes; stale if `write` is from an earlier block
-  };
-
-  struct Free {
-    void operator()(Cell* cells) const { std::free(cells); }
-  };
-
-  struct Range {
-    std::uint64_t first, end;  // with the margins
+  // Addresses at which one point of the code can go wrong only by a race or an unwritten value.
+  struct Window {
+    const Point* point;
+    Serial launch;
     std::uint64_t start, size;
-    const char* name;
-    std::unique_ptr<Cell, Free> cells;  // null unless it is shared memory
+    History history;  // of `start`
+    Space space;
+    bool writes;
+    bool may_be_unwritten;
   };
 
-  // A write that races unless it changes nothing, which shows only once it has happened.
-  struct Suspect {
-    Finding finding;
-    Cell* first_cell = nullptr;
-    Cell* last_cell = nullptr;  // null when there is no suspect
+  struct Variable {
+    Extent with_margins;
+    Memory memory;
+    std::unique_ptr<Histories> histories;  // of shared memory
+  };
+
+  // A frame with arrays. It is known to be live only while `return_address` is in its place.
+  struct Frame {
+    std::uint64_t base, return_address;
+    const module_abi::Local* locals;
+  };
+
+  struct ThreadState {
+    Serial block = 0;  // the rest is valid for this block only
+    bool is_excused = false;
+    bool stores_unwritten = false;  // its next write has a value that was never written
+    bool flag_needs_fence = false;
+    std::uint32_t lanes_met = 0;      // the time of its last __syncwarp
+    std::uint64_t flag = 0;           // the word of its last atomic or volatile read
+    std::uint64_t updated_word = 0;   // of a volatile read whose statement goes on to store
+    std::uint64_t released_flag = 0;  // since its last fence
+    Fence block_fence, device_fence;
+    Knowledge known;
+    Knowledge unfenced;  // acquired by atomicCAS, with no fence yet
+    std::array<Frame, 4> frames{};
+  };
+
+  struct UnwrittenRead {
+    Access access;
+    Memory memory;
+    Place place;
+    int thread;
+    bool is_used;
+  };
+
+  // The write that is about to happen, or has just happened.
+  struct Write {
+    const Point* point;
+    Access access;
+    Space space;
+    bool keeps_bytes;  // `before` is filled in
+    bool is_undone;    // it would have damaged the frame
     std::array<std::uint8_t, 64> before;
+    std::optional<Report> race;  // unless it changes nothing
   };
 
-  static Range make_range(std::uint64_t start, std::uint64_t size, std::uint64_t margin,
-                          const char* name, bool is_shared);
-  const Range* find(std::uint64_t address);
-  bool is_shared_access_sound(const Range& range, const Access& access, Touch touch,
-                              Finding& finding);
-  [[nodiscard]] bool conflict(const Touch& earlier, const Touch& now) const;
-  void suspect(const Finding& finding, Cell& cell);
+  struct Located {
+    Memory memory;
+    Window window;
+  };
 
-  template <class T>
-  using PerThread = std::array<T, limits::block_threads>;
+  // quick.cpp
+  static std::size_t slot_of(const Point& point, std::uint64_t address);
+  bool passes(const Point& point, const Access& access, const CallRegisters& registers,
+              std::uint64_t stack_end);
+  bool passes_on_stack(const Point& point, const Access& access, const CallRegisters& registers);
+  bool passes_strong(const Access& access);
+  bool passes_after_write();
+  void enter_frame(const Point& point, const CallRegisters& registers);
+  const module_abi::Local* overrun_array(std::uint64_t address, std::uint64_t& base);
+  void watch(const Point& point, const Access& access, Space space);
+  [[nodiscard]] Record record_of(const Access& access, std::uint32_t site) const;
+  [[nodiscard]] bool is_earlier(const Record& record, Space space) const;
+  [[nodiscard]] bool is_gone(const Record& record, Space space) const;
+  [[nodiscard]] bool is_plainly_safe(const Record& earlier, const Record& now, Space space,
+                                     bool writes) const;
+  [[nodiscard]] int worth_of(const Record& record, Space space) const;
+  void remember(const History& history, Record now, Space space, bool writes);
+  void remember_all(const Window& window, const Access& access, std::uint32_t site);
 
+  // places.cpp
+  void list_variables();
+  void inspect(const Point& point, const Access& access, const CallRegisters& registers);
+  void inspect_on_stack(const Point& point, const Access& access, const CallRegisters& registers);
+  Located locate(const Point& point, const Access& access);
+  void open_global(Located& located, const Access& access, Shadow& shadow);
+  void check_tensor(Located& located, const Access& access);
+  void check_type(const Access& access, const Memory& memory, const PassedView& view);
+  Located locate_outside(const Access& access, bool is_users);
+  [[nodiscard]] Variable* variable_near(std::uint64_t address);
+  [[nodiscard]] Memory memory_at(std::uint64_t address);
+  void keep(const Window& window, std::uint64_t address);
+  std::uint32_t site_of(const Point& point, const CallRegisters& registers);
+  void report(Report report);
+
+  // races.cpp
+  void check_races(const Point& point, const Access& access, const Located& located);
+  std::optional<Report> judge(const Record& earlier, bool wrote, const Access& access,
+                              std::uint64_t at, const Located& located);
+  std::optional<Report> judge_other_work(const Record& earlier, bool wrote, const Access& access,
+                                         const Located& located);
+  [[nodiscard]] bool has_observed(std::uint64_t word);
+  Report describe_race(const Record& earlier, bool wrote, const Access& access,
+                       const Memory& memory, const char* reason);
+  void synchronise(const Access& access);
+
+  // checker.cpp
+  void observe(std::uint64_t flag);
+  void acquire(ThreadState& thread);
+  void release(int thread, std::uint64_t flag);
+
+  // values.cpp
+  bool is_unwritten(const Access& access, const Window& window);
+  void read_unwritten(const Access& access, const Memory& memory);
+  void report_use(UnwrittenRead& read, const char* use);
+  void inspect_finished_write();
+  [[nodiscard]] bool holds_unwritten(const Access& access, const UnwrittenRead& read) const;
+  [[nodiscard]] bool holds_nan(const Access& access) const;
+
+  ThreadState& state_of(int thread) {
+    ThreadState& state = threads_[thread];
+    if (state.block != serial_) start_thread(state);
+    return state;
+  }
+  void start_thread(ThreadState& state) const;  // in quick.cpp
+  ThreadState& self() { return state_of(worker_.current); }
+
+  static constexpr std::size_t window_count = 4096;
+  static constexpr std::size_t longest_probe = 8;
+  static constexpr std::size_t caller_count = 512;
+
+  Block& block_;
   const abi::Worker& worker_;
-  std::uint64_t generation_ = 0;
-  std::vector<Range> ranges_;  // sorted
-  Range dynamic_{};
-  const Range* last_found_ = &dynamic_;
+  CheckedLaunch* launch_ = nullptr;
+  Serial first_serial_ = 0, block_count_ = 0, horizon_ = 0;
   int warp_shift_ = 0;
-  Suspect suspect_;
+  int thread_count_ = 0;
 
-  std::uint64_t now_ = 0;
-  std::uint64_t block_start_ = 0;
-  std::uint64_t barrier_ = 0;
-  std::array<std::uint64_t, limits::block_warps> warp_barriers_{};
-  PerThread<std::uint64_t> released_{};
-  PerThread<std::uint64_t> acquired_{};
-  PerThread<std::uint64_t> excused_{};
+  Serial serial_ = 0;
+  bool is_on_ = false;
+  bool watches_values_ = false;
+  bool has_flags_ = false;   // a thread has read one since the last barrier
+  bool has_fenced_ = false;  // in this block
+  std::uint32_t now_ = 0;
+  std::uint32_t barrier_ = 0;
+  int grid_barriers_ = 0;
+  const std::uint32_t* grid_times_ = nullptr;
+  std::array<std::uint32_t, limits::block_warps> warp_barriers_{};
+  Fence block_fence_, device_fence_;               // which barriers have passed on to every thread
+  Knowledge known_;                                // likewise
+  std::array<std::uint64_t, 8> observed_flags_{};  // the last few that the block has read
+  std::size_t observed_count_ = 0;
+  std::array<Extent, 4> earlier_work_{};  // serials past the horizon that come earlier too
+  std::size_t earlier_count_ = 0;
+
+  Write write_{};
+  std::vector<UnwrittenRead> unwritten_;
+  Place place_{};  // of the point under inspection
+
+  std::uint64_t generation_ = 0;
+  std::vector<Variable> variables_;  // sorted
+  Variable dynamic_{};
+  // Return addresses: as they are if in the user's code, and inverted if in a header's.
+  std::array<std::uint64_t, caller_count> callers_{};
+  std::array<Window, window_count + longest_probe> windows_{};
+  std::array<ThreadState, limits::block_threads> threads_{};
   // For each thread, when it last met each lane of its warp, itself or through another.
-  PerThread<std::array<std::uint64_t, limits::widest_warp>> met_{};
+  std::array<std::array<std::uint32_t, limits::widest_warp>, limits::block_threads> met_{};
 };
 
 }  // namespace sonde_cpu

@@ -12,9 +12,16 @@ namespace sonde_cpu::modules {
 // Changes whenever a module comes or goes.
 std::uint64_t generation();
 
+// With --check they are on from the start. `catch nan` needs them later.
+void turn_checks_on();
+
 std::vector<const module_abi::Variable*> variables();
 
 // The user's line for a check or a call; no file if it is not the user's.
 Place place_of(std::uint64_t return_address);
+// The same from the low half of the address.
+Place place_of_site(std::uint32_t site);
+// Whether the address lies among a module's checks.
+bool holds_code(std::uint64_t address);
 
 }  // namespace sonde_cpu::modules

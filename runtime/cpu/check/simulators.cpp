@@ -8,6 +8,6 @@ extern "C" {
 sonde_cpu::simulator_abi::Simulation sonde_cpu_simulation;
 
 void sonde_cpu_simulated_fault(const char* description, const char* file, long line) {
-  sonde_cpu::report_host_fault(description, {file, line});
+  sonde_cpu::report_on_host({sonde_cpu::Check::bounds, description, {file, line}});
 }
 }

@@ -59,7 +59,6 @@ Block& Block::of_this_thread() {
 
 Block::Block() : dynamic_shared_(new DynamicShared) {
   sonde_cpu_dynamic_shared = dynamic_shared_->bytes.data() + DynamicShared::margin;
-  if (options().check) checker_ = std::make_unique<Checker>(view_);
   row_.current = &view_.current;
   view_.host_thread = static_cast<pid_t>(syscall(SYS_gettid));
   view_.current = -1;
@@ -84,7 +83,9 @@ void Block::join(Grid& grid, Grid::Lease& lease) {
   blockDim = {launch.block.x, launch.block.y, launch.block.z};
   gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
   watch_shared_memory(grid.kernel().allocate_shared());
-  if (checker_) checker_->start_launch(sonde_cpu_dynamic_shared, DynamicShared::margin);
+  if (grid.check() == nullptr) return checker_.reset();
+  if (!checker_) checker_ = std::make_unique<Checker>(*this, view_);
+  checker_->start_launch(*grid.check(), sonde_cpu_dynamic_shared, DynamicShared::margin);
 }
 
 void Block::run(abi::Dim3 index) {
@@ -106,6 +107,7 @@ void Block::run(abi::Dim3 index) {
   }
   while (live_ > 0 && signal_.number == 0 && !grid_->has_failed()) step();
   if (signal_.number != 0) report_signal();
+  if (checker_ && live_ == 0) checker_->finish_block();
   if (live_ > 0) stacks_.give_back_all();
   back_to_back_ = false;
   view_.active = 0;

@@ -23,6 +23,7 @@ struct Fault {
   cudaError_t error;
   std::string description;
   Place place{};  // the guilty line, if it is known
+  Check check = Check::none;
 };
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
@@ -75,6 +76,10 @@ class Block {
   void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
                     const void* vector_registers);
   [[noreturn]] void fault(const Fault& fault);
+  void report_and_go_on(const Report& report);
+  // For the scheduler too.
+  void warn(Report warning, int thread);
+  [[nodiscard]] std::optional<Extent> stack_around(std::uint64_t address) const;
 
   // From a signal handler: gives the context in which the scheduler reports the signal.
   const abi::Context& abandon_for_signal(const siginfo_t& info);
@@ -174,8 +179,8 @@ class Block {
   void settle_mask(int thread);
   void settle_converged(int warp);
   void complete(int warp, Lanes lanes);
-  bool are_barriers_alike();
-  [[nodiscard]] int absentee() const;
+  [[nodiscard]] std::pair<int, int> threads_at_different_barriers(bool within_warp) const;
+  void warn_of_barrier(bool is_split);
   [[nodiscard]] std::string describe_wait(int thread) const;
   void report_stuck();
 

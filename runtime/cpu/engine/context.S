@@ -20,10 +20,6 @@
 #define VECTOR_STATE_SIZE 2752
 #define XSAVE_HEADER 512
 
-#define FINDING_ROOM 128
-// In the last byte of a check (module_abi.h): set for the accesses whose address is not in r11.
-#define RANGE_ACCESS_BIT 0x20
-
 .macro begin name
   .globl \name
   .type \name, @function
@@ -238,44 +234,58 @@ begin sonde_cpu_volatile_hook
   ret
 end sonde_cpu_volatile_hook
 
-// Reached from each access of a module that is being checked, through its stub.
+// Reached after each write of a module that is being checked, through its stub.
+begin sonde_cpu_after_write_hook
+  save %rcx
+  movq sonde_cpu_watches_write@gottpoff(%rip), %rcx
+  movq %fs:(%rcx), %rcx
+  jrcxz 1f
+  .cfi_remember_state
+  restore %rcx
+  jmp .Lcheck
+1:
+  restore_state 16
+  restore %rcx
+  ret
+end sonde_cpu_after_write_hook
+
+// And before each access. It builds a `CallRegisters` (see context.h).
 begin sonde_cpu_check_hook
-  // Host code can go wrong only in the arena, so its other accesses return at once.
+.Lcheck:
   save %rax
   lahf
   seto %al
   pushq %rax
   .cfi_adjust_cfa_offset 8
-  movq sonde_cpu_running@gottpoff(%rip), %rax
-  cmpq $0, %fs:(%rax)
-  jne 6f
-  movq 16(%rsp), %rax
-  testb $RANGE_ACCESS_BIT, 3(%rax)
-  jnz 6f
-  movq %r11, %rax
-  subq sonde_cpu_arena(%rip), %rax
-  cmpq sonde_cpu_arena + 8(%rip), %rax
-  jb 6f
+  .irp register, %rbp, %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx
+  save \register
+  .endr
+  movq %rsp, %rdi
+  call sonde_cpu_access_passes
+  testb %al, %al
+  jz 6f
+5:
   .cfi_remember_state
+  .irp register, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11, %rbp
+  restore \register
+  .endr
   restore_flags
   restore %rax
   ret
 6:
-  restore_state 24
-  restore_flags
-  restore %rax
-  save_registers
-  subq $FINDING_ROOM, %rsp
-  movq %rbx, %rdi
-  movq %rsp, %rsi
-  call sonde_cpu_access_is_sound
-  testb %al, %al
-  jnz 5f
-  movq %rsp, %r12
-  call_keeping_vectors sonde_cpu_report_finding
-5:
-  restore_registers
-  ret
+  restore_state 96
+  save %rbx
+  save %r12
+  leaq 16(%rsp), %r12
+  movq %rsp, %rbx
+  .cfi_def_cfa_register %rbx
+  andq $-64, %rsp
+  call_keeping_vectors sonde_cpu_inspect_access
+  movq %rbx, %rsp
+  .cfi_def_cfa_register %rsp
+  restore %r12
+  restore %rbx
+  jmp 5b
 end sonde_cpu_check_hook
 
   .section .note.GNU-stack, "", @progbits

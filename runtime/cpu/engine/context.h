@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "debug_abi.h"
+#include "module_abi.h"
 
 namespace sonde_cpu {
 
@@ -24,6 +25,18 @@ struct Registers {
   std::uint64_t flags;
   std::uint64_t rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15;
   std::uint64_t return_address;
+};
+
+// The fewer that the check hook saves.
+struct CallRegisters {
+  std::uint64_t rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbp, flags, rax, return_address;
+
+  [[nodiscard]] const module_abi::Point& point() const {
+    const std::uint64_t field = return_address + module_abi::check_tail_size - sizeof(std::int32_t);
+    std::int32_t distance = 0;
+    __builtin_memcpy(&distance, reinterpret_cast<const void*>(field), sizeof distance);
+    return *reinterpret_cast<const module_abi::Point*>(field + distance);
+  }
 };
 
 }  // namespace sonde_cpu

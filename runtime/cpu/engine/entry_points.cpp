@@ -123,8 +123,12 @@ void sonde_cpu_poll() noexcept {
 void sonde_cpu_fence() noexcept {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   Block* block = sonde_cpu_running;
-  if (block != nullptr && block->checker() != nullptr)
-    block->checker()->release(block->view().current);
+  if (block != nullptr && block->checker() != nullptr) block->checker()->fence(true);
+}
+
+void sonde_cpu_block_fence() noexcept {
+  Block* block = sonde_cpu_running;
+  if (block != nullptr && block->checker() != nullptr) block->checker()->fence(false);
 }
 
 // Nanoseconds, which the device reports as a clock of 1 GHz.

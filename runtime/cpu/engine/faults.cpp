@@ -1,11 +1,7 @@
 // How a kernel thread's fault is told, to the debugger or else to the user.
 #include <csignal>
-#include <cstdio>
-#include <cstdlib>
 
 #include "engine/block.h"
-#include "engine/debugger.h"
-#include "engine/options.h"
 #include "engine/text.h"
 
 namespace sonde_cpu {
@@ -19,23 +15,39 @@ void Block::fault(const Fault& fault) {
 }
 
 void Block::report(const Fault& fault, int thread) {
-  if (!grid_->claim_fault(*lease_)) return;
-  const bool was_seen =
-      signal_.number == 0 &&
-      debugger::raise({.kind = abi::EventKind::fault,
-                       .thread = static_cast<std::uint32_t>(thread),
-                       .worker = reinterpret_cast<std::uint64_t>(&view_),
-                       .description = reinterpret_cast<std::uint64_t>(fault.description.c_str())});
-  if (!was_seen) {
-    std::fflush(stdout);
-    const std::string place = fault.place.file != nullptr ? describe(fault.place) : "sonde";
-    std::fprintf(stderr, "%s: kernel %s, block %s thread %s: %s\n", place.c_str(),
-                 grid_->kernel().name, describe(view_.block).c_str(),
-                 describe(threads_[thread].index).c_str(), fault.description.c_str());
-    // A program that ignores error codes must not pass a check.
-    if (options().check) std::abort();
-  }
+  if (!grid_->claim_fault(*lease_, [] { return true; })) return;
+  // A debugger has seen a signal already.
+  deliver({fault.check, fault.description, fault.place, {}, false, true},
+          {&view_, thread, grid_->kernel().name}, signal_.number == 0);
   grid_->fail(fault.error);
+}
+
+void Block::report_and_go_on(const Report& report) {
+  const char* kernel = grid_->kernel().name;
+  const auto is_still_news = [&] { return is_news(report, kernel); };
+  if (!is_still_news()) return;
+  leave_back_to_back();
+  sonde_cpu_running = nullptr;
+  if (grid_->claim_fault(*lease_, is_still_news)) {
+    deliver(report, {&view_, view_.current, kernel});
+    grid_->go_on();
+    needs_turn_ = true;
+  }
+  sonde_cpu_running = this;
+}
+
+void Block::warn(Report warning, int thread) {
+  warning.is_warning = true;
+  const char* kernel = grid_->kernel().name;
+  if (is_news(warning, kernel)) deliver(warning, {&view_, thread, kernel});
+}
+
+std::optional<Extent> Block::stack_around(std::uint64_t address) const {
+  for (int thread = 0; thread < size_; ++thread) {
+    const auto start = reinterpret_cast<std::uint64_t>(threads_[thread].stack);
+    if (start != 0 && address - start < Stacks::size) return Extent{start, start + Stacks::size};
+  }
+  return std::nullopt;
 }
 
 const abi::Context& Block::abandon_for_signal(const siginfo_t& info) {

@@ -42,8 +42,9 @@ std::uint64_t inverse(std::uint64_t value, std::uint64_t modulus) {
 
 }  // namespace
 
-Grid::Grid(const Kernel& kernel, const Config& config)
+Grid::Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check)
     : kernel_(kernel),
+      check_(check),
       cooperative_(config.cooperative),
       count_(std::uint64_t{config.grid.x} * config.grid.y * config.grid.z) {
   launch_ = {.name = reinterpret_cast<std::uint64_t>(kernel.name),
@@ -280,19 +281,26 @@ void Grid::make_room(Lease& lease) {
   sched_yield();
 }
 
-bool Grid::claim_fault(const Lease& lease) {
+bool Grid::claim_fault(const Lease& lease, const std::function<bool()>& is_news) {
   Lock lock(mutex_);
   const auto deadline = std::chrono::steady_clock::now() + longest_fault_delay;
   const auto is_earlier = [&](const Lease& other) {
     return !other.stalled && other.current < lease.current;
   };
-  while (!takes_turns() && !has_failed() && std::ranges::any_of(leases_, is_earlier) &&
+  while (!takes_turns() && !has_failed() && std::ranges::any_of(leases_, is_earlier) && is_news() &&
          std::chrono::steady_clock::now() < deadline) {
     changed_.wait_for(lock, order_poll);
   }
-  if (!std::exchange(faulting_, true)) return !has_failed();
-  changed_.wait(lock, [&] { return has_failed(); });
-  return false;
+  changed_.wait(lock, [&] { return !faulting_ || has_failed(); });
+  if (has_failed() || !is_news()) return false;
+  faulting_ = true;
+  return true;
+}
+
+void Grid::go_on() {
+  const Lock lock(mutex_);
+  faulting_ = false;
+  changed_.notify_all();
 }
 
 void Grid::fail(cudaError_t error) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <set>
@@ -11,6 +12,8 @@
 #include "sonde_cpu/entry_points.h"
 
 namespace sonde_cpu {
+
+struct CheckedLaunch;
 
 inline abi::Dim3 coordinates(std::uint64_t linear, abi::Dim3 size) {
   if (linear < size.x) return {static_cast<std::uint32_t>(linear), 0, 0};
@@ -39,13 +42,14 @@ class Grid {
     bool stalled = false;  // still at the grid's barrier; without an order, for ever
   };
 
-  Grid(const Kernel& kernel, const Config& config);
+  Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check);
 
   // Returns when every block has finished, or one has faulted.
   cudaError_t run();
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const abi::Launch& launch() const { return launch_; }
+  [[nodiscard]] CheckedLaunch* check() const { return check_; }  // null unless checking
   [[nodiscard]] bool is_cooperative() const { return cooperative_; }
   [[nodiscard]] bool has_failed() const {
     return error_.load(std::memory_order_relaxed) != cudaSuccess;
@@ -59,8 +63,9 @@ class Grid {
   void make_room(Lease& lease);
 
   // Lets earlier blocks fault first, so that a run always reports the same fault. Returns whether
-  // this is the one to report; if so `fail` must follow, and if not the launch has failed.
-  bool claim_fault(const Lease& lease);
+  // this is the one to report; if so `fail` or `go_on` must follow.
+  bool claim_fault(const Lease& lease, const std::function<bool()>& is_news);
+  void go_on();
   void fail(cudaError_t error);
 
  private:
@@ -84,6 +89,7 @@ class Grid {
   [[nodiscard]] bool is_stuck() const;
 
   const Kernel& kernel_;
+  CheckedLaunch* const check_;
   abi::Launch launch_{};
   const bool cooperative_;
   const std::uint64_t count_;

@@ -57,7 +57,8 @@ void Block::range_barrier(int first, int count, Place place) {
 void Block::grid_barrier(Place place) {
   if (!grid_->is_cooperative()) {
     fault({cudaErrorLaunchFailure,
-           "the grid synchronizes, but was not launched with cudaLaunchCooperativeKernel", place});
+           "the grid synchronizes, but was not launched with cudaLaunchCooperativeKernel", place,
+           Check::barrier});
   }
   leave_back_to_back();
   ++at_grid_barrier_;
@@ -69,11 +70,13 @@ std::uint64_t Block::meet_warp(const WarpRequest& request, Place place) {
   const int thread = view_.current;
   threads_[thread].request = request;
   if (request.frame == nullptr && (request.mask & lane_bit(thread)) == 0) {
-    if (!options().check) return request.operation == WarpOperation::shuffle ? request.value : 0;
-    fault({cudaErrorIllegalInstruction,
-           format("warp mask %#llx leaves out lane %d, which uses it", request.mask,
-                  std::countr_zero(lane_bit(thread))),
-           place});
+    if (checker_ && checker_->is_on()) {
+      report_and_go_on({Check::mask,
+                        format("warp mask %#llx leaves out lane %d, which uses it", request.mask,
+                               std::countr_zero(lane_bit(thread))),
+                        place});
+    }
+    return request.operation == WarpOperation::shuffle ? request.value : 0;
   }
   warps_[warp_of(thread)].meeting |= lane_bit(thread);
   return wait(Wait::warp, place);
@@ -105,6 +108,7 @@ void Block::wake(int thread) {
 
 void Block::wake_all(Wait kind) {
   if (checker_) checker_->order_block();
+  if (checker_ && kind == Wait::grid) checker_->order_grid();
   if (options().seed != 0) random_.shuffle(std::span(start_order_.data(), size_));
   for (int position = 0; position < size_; ++position) {
     const int thread = start_order_[position];
@@ -132,13 +136,16 @@ void Block::settle(int thread) {
   if (live_ > 0 && at_barrier_ == live_) settle_block_barrier();
   if (live_ > 0 && at_grid_barrier_ == live_) {
     has_arrived_at_grid_ = needs_turn_ = true;
+    if (checker_) checker_->arrive_at_grid_barrier();
     grid_->arrive_at_barrier(*lease_);
   }
 }
 
 void Block::settle_block_barrier() {
-  if (barrier_place_.file == nullptr && !are_barriers_alike()) return;
-  if (absentee() >= 0) return;
+  const bool may_be_split = barrier_place_.file == nullptr;
+  if (may_be_split && threads_at_different_barriers(true).first >= 0) return;
+  if (checker_ && checker_->is_on() && (may_be_split || live_ < size_))
+    warn_of_barrier(may_be_split);
   barrier_result_ = std::exchange(votes_, 0) | static_cast<std::uint32_t>(live_) << 16;
 
   at_barrier_ = 0;
@@ -146,26 +153,39 @@ void Block::settle_block_barrier() {
   wake_all(Wait::block);
 }
 
-// Hardware lets whole warps meet at different barriers, so only a check objects to that.
-bool Block::are_barriers_alike() {
-  const bool whole_block = options().check;
+// Two that wait at different barriers, or -1.
+std::pair<int, int> Block::threads_at_different_barriers(bool within_warp) const {
   int first = -1;
   for (int thread = 0; thread < size_; ++thread) {
     if (state(thread) != State::waiting) continue;
-    if (first < 0 || (!whole_block && warp_of(first) != warp_of(thread))) first = thread;
-    if (!is_same(threads_[first].place, threads_[thread].place)) return false;
+    if (first < 0 || (within_warp && warp_of(first) != warp_of(thread))) first = thread;
+    if (!is_same(threads_[first].place, threads_[thread].place)) return {first, thread};
   }
-  return true;
+  return {-1, -1};
 }
 
-// A thread that went round the barrier and on to the kernel's end, or -1. Recent hardware lets that
-// pass too, but the language leaves it undefined.
-int Block::absentee() const {
-  if (!checker_ || live_ == size_ || !grid_->kernel().is_checkable) return -1;
-  for (int thread = 0; thread < size_; ++thread) {
-    if (state(thread) == State::finished && !checker_->is_excused(thread)) return thread;
+// The language leaves both of these undefined, but hardware lets them pass.
+void Block::warn_of_barrier(bool is_split) {
+  const auto [first, second] = is_split ? threads_at_different_barriers(false) : std::pair(-1, -1);
+  if (first >= 0) {
+    warn({Check::barrier,
+          format("whole warps at different barriers: %s, but %s", describe_wait(first).c_str(),
+                 describe_wait(second).c_str()),
+          threads_[first].place, threads_[second].place},
+         first);
   }
-  return -1;
+  int waiter = -1;
+  int absent = -1;
+  for (int thread = size_ - 1; thread >= 0 && grid_->kernel().is_checkable; --thread) {
+    if (state(thread) == State::waiting) waiter = thread;
+    if (state(thread) == State::finished && !checker_->is_excused(thread)) absent = thread;
+  }
+  if (absent < 0) return;
+  warn({Check::barrier,
+        format("a skipped barrier: %s, but thread %s skipped it and ran to the kernel's end",
+               describe_wait(waiter).c_str(), describe(threads_[absent].index).c_str()),
+        threads_[waiter].place},
+       waiter);
 }
 
 void Block::settle_range(int thread) {
@@ -180,12 +200,14 @@ void Block::settle_range(int thread) {
         peer.range_count != self.range_count)
       return;
   }
+  std::vector<int> members;
   for (int other = first; other < end; ++other) {
     if (state(other) != State::waiting) continue;
     --at_ranges_;
-    if (checker_) checker_->order_thread(other);
+    if (checker_) members.push_back(other);
     wake(other);
   }
+  if (checker_) checker_->order_threads(members);
 }
 
 void Block::settle_mask(int thread) {
@@ -243,7 +265,9 @@ void Block::complete(int warp, Lanes lanes) {
   });
 
   warps_[warp].meeting &= ~lanes;
-  if (checker_) checker_->order_lanes(warp, lanes, lanes == warps_[warp].live);
+  if (checker_)
+    checker_->order_lanes(warp, lanes, lanes == warps_[warp].live,
+                          operation == WarpOperation::sync);
   if (options().seed == 0) return for_each_lane(lanes, [&](int lane) { wake(first + lane); });
   std::vector<int> order;
   for_each_lane(lanes, [&](int lane) { order.push_back(first + lane); });
@@ -275,10 +299,6 @@ void Block::report_stuck() {
   const bool is_mask = waiter.wait == Wait::warp;
   std::string reason = waiter.wait == Wait::named ? "too few warps come to it"
                                                   : "another block has finished without it";
-  if (const int absent = absentee(); absent >= 0 && waiter.wait == Wait::block) {
-    reason = format("thread %s skipped it and ran to the kernel's end",
-                    describe(threads_[absent].index).c_str());
-  }
   for (int thread = 0; thread < size_; ++thread) {
     const Thread& other = threads_[thread];
     if (state(thread) != State::waiting) continue;
@@ -294,7 +314,7 @@ void Block::report_stuck() {
   report({cudaErrorLaunchFailure,
           format("%s that can't be met: %s, but %s", is_mask ? "a warp mask" : "a barrier",
                  describe_wait(shown).c_str(), reason.c_str()),
-          waiter.place},
+          waiter.place, is_mask ? Check::mask : Check::barrier},
          shown);
 }
 

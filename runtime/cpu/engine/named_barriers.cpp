@@ -15,7 +15,7 @@ std::uint32_t Block::named_barrier(unsigned int id, int count, bool waits, bool 
            format("barrier %u for %d threads: a block has barriers 0 to 15, and each counts whole "
                   "warps",
                   id, count),
-           place});
+           place, Check::barrier});
   }
   if (waits && (count == 0 || (id == 0 && count >= size_)))
     return block_barrier(vote, place) & 0xffff;
@@ -32,9 +32,7 @@ std::uint32_t Block::named_barrier(unsigned int id, int count, bool waits, bool 
   if (barrier.arrived < count) return waits ? static_cast<std::uint32_t>(wait_named(place)) : 0;
 
   const NamedBarrier met = std::exchange(barrier, {});
-  for (const int member : met.members) {
-    if (checker_) checker_->order_thread(member);
-  }
+  if (checker_) checker_->order_threads(met.members);
   for (const int waiter : met.waiters) {
     threads_[waiter].result = met.votes;
     if (waiter != thread) wake(waiter);

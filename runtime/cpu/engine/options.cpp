@@ -22,10 +22,35 @@ const char* option(const char* name, const char* variable) {
   return value != nullptr ? value : "";
 }
 
+// A check that ran on with a misread setting would pass what it was meant to find.
+template <class T>
+T required(const std::optional<T>& value, const std::string& complaint) {
+  if (value) return *value;
+  std::fprintf(stderr, "sonde: %s.\n", complaint.c_str());
+  std::_Exit(2);
+}
+
+std::vector<NumberRange> ranges_option(const char* name, const char* variable) {
+  const std::string_view text = option(name, variable);
+  if (text.empty()) return {};
+  return required(parse_ranges(text),
+                  std::string(variable) + " must be numbers or ranges, such as 0-3,7");
+}
+
 Options read_options() {
   Options read;
   const std::string_view check = option("check", "SONDE_CPU_CHECK");
   read.check = !check.empty() && check != "0" && check != "false";
+  if (read.check) {
+    read.checks = required(parse_checks(check),
+                           "SONDE_CPU_CHECK must be 1, or a list of kinds such as race,bounds");
+    const std::string_view kernels = option("check_kernels", "SONDE_CPU_CHECK_KERNELS");
+    for (const std::string_view name : items_of(kernels)) {
+      if (!name.empty()) read.kernels.emplace_back(name);
+    }
+    read.launches = ranges_option("check_launches", "SONDE_CPU_CHECK_LAUNCHES");
+    read.blocks = ranges_option("check_blocks", "SONDE_CPU_CHECK_BLOCKS");
+  }
 
   const char* seed = option("seed", "SONDE_CPU_SEED");
   char* end = nullptr;
@@ -41,8 +66,8 @@ Options read_options() {
 }  // namespace
 
 const Options& options() {
-  static const Options read = read_options();
-  return read;
+  static const auto* const read = new Options(read_options());  // static destructors may launch
+  return *read;
 }
 
 int limits::multiprocessors() {

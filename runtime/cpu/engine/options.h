@@ -1,13 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
+
+#include "check_kinds.h"
 
 namespace sonde_cpu {
 
-// From the agent if it has them, else from SONDE_CPU_CHECK and SONDE_CPU_SEED. Read once.
+// From the agent if it has them, else from the SONDE_CPU_ variables. Read once.
 struct Options {
   bool check = false;
+  std::uint32_t checks = 0;
+  // What is checked, if not everything. Launches count from 1 among the chosen kernels'.
+  std::vector<std::string> kernels;
+  std::vector<NumberRange> launches, blocks;
   std::uint64_t seed = 0;  // 0 keeps threads and blocks in order
+
+  [[nodiscard]] bool wants(Check kind) const { return (checks & bit_of(kind)) != 0; }
 };
 
 const Options& options();

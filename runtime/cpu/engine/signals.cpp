@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "check/arena.h"
-#include "check/reports.h"
+#include "check/host.h"
 #include "engine/block.h"
 
 namespace sonde_cpu {
@@ -29,9 +29,15 @@ void on_crash(int signal, siginfo_t* info, void* context) {
   // Not `sonde_cpu_running`: a stack may overflow while its thread is giving up the CPU.
   Block* block = Block::if_any_on_this_thread();
   const bool in_kernel = block != nullptr && block->view().current >= 0;
+  if (!in_kernel && signal == SIGSEGV) {
+    const bool writes = (static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & 2) != 0;
+    if (reopen_after_fault(reinterpret_cast<std::uintptr_t>(info->si_addr), writes)) return;
+  }
   if (!in_kernel && signal == SIGSEGV &&
       arena::is_device_only(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
-    report_host_fault("host code touches device memory", {});
+    const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+    report_unchecked_host_access(address);
+    if (arena::region_at(address) != nullptr) return;
   }
   if (!in_kernel || info->si_code <= 0) return pass_on(signal, info, context);
   const abi::Context& scheduler = block->abandon_for_signal(*info);

@@ -34,7 +34,9 @@ ThreadState& own_state() {
 }
 
 void fail(cudaError_t error, const char* description, Place place) {
-  if (sonde_cpu_running != nullptr) sonde_cpu_running->fault({error, description, place});
+  Check check = error == cudaErrorMisalignedAddress ? Check::alignment : Check::mask;
+  if (error == cudaErrorIllegalAddress) check = Check::bounds;
+  if (sonde_cpu_running != nullptr) sonde_cpu_running->fault({error, description, place, check});
   std::fprintf(stderr, "%s:%ld: %s\n", place.file, place.line, description);
   std::abort();
 }

@@ -8,7 +8,8 @@ extern "C" void sonde_torch_start(int check) {
   using namespace sonde_torch;
   if (check != 0) {
     c10::SetCPUAllocator(new CheckedAllocator, /*priority=*/100);
-    Labels::all().enable();
+    is_checking = true;
+    sonde_cpu_name_memory(Labels::describe, pass_tensor);
   }
   c10::SetAllocator(c10::kCUDA, device_allocator());
   static const c10::impl::DeviceGuardImplRegistrar guard(c10::kCUDA, new Guard);
@@ -16,4 +17,8 @@ extern "C" void sonde_torch_start(int check) {
     return std::unique_ptr<at::CUDAHooksInterface>(new Hooks(arguments));
   });
   register_operators();
+}
+
+extern "C" void sonde_torch_pass_tensor(const c10::TensorImpl* tensor) {
+  sonde_torch::pass_view(*tensor);
 }

@@ -1,4 +1,4 @@
-// One device with one stream, on which all work is finished by the time its call returns.
+// One device on which all work is finished by the time its call returns.
 #pragma once
 
 #include <ATen/CPUGeneratorImpl.h>
@@ -6,6 +6,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "memory.h"
+#include "streams.h"
 
 namespace sonde_torch {
 
@@ -22,21 +23,56 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return the_device;
   }
 
-  c10::Stream getStream(c10::Device) const override {
-    return c10::Stream(c10::Stream::DEFAULT, the_device);
+  c10::Stream getStream(c10::Device) const override { return stream_of(current_stream()); }
+  c10::Stream getDefaultStream(c10::Device) const override { return stream_of(nullptr); }
+  c10::Stream getNewStream(c10::Device, int) const override {
+    return stream_of(stream_from_pool());
   }
-  c10::Stream getDefaultStream(c10::Device device) const override { return getStream(device); }
-  c10::Stream getNewStream(c10::Device device, int) const override { return getStream(device); }
-  c10::Stream exchangeStream(c10::Stream) const noexcept override { return getStream(the_device); }
-  bool queryStream(const c10::Stream&) const override { return true; }
-  void synchronizeStream(const c10::Stream&) const override {}
-  void synchronizeDevice(const c10::DeviceIndex) const override {}
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override {
+    return getNewStream(device, 0);
+  }
+  c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
+    return stream_of(std::exchange(current_stream(), handle_of(stream)));
+  }
+  bool queryStream(const c10::Stream& stream) const override {
+    synchronizeStream(stream);
+    return true;
+  }
+  void synchronizeStream(const c10::Stream& stream) const override {
+    require(cudaStreamSynchronize(handle_of(stream)));
+  }
+  void synchronizeDevice(const c10::DeviceIndex) const override {
+    require(cudaDeviceSynchronize());
+  }
+  void recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream&) const override {
+    sonde_cpu_set_tensor_state(data.get(), sonde_cpu::TensorState::recorded);
+  }
 
-  void record(void**, const c10::Stream&, const c10::DeviceIndex,
-              const c10::EventFlag) const override {}
-  void block(void*, const c10::Stream&) const override {}
-  bool queryEvent(void*) const override { return true; }
-  void synchronizeEvent(void*) const override {}
+  void record(void** event, const c10::Stream& stream, const c10::DeviceIndex,
+              const c10::EventFlag) const override {
+    if (*event == nullptr) require(cudaEventCreate(reinterpret_cast<cudaEvent_t*>(event)));
+    require(cudaEventRecord(static_cast<cudaEvent_t>(*event), handle_of(stream)));
+  }
+  void block(void* event, const c10::Stream& stream) const override {
+    if (event != nullptr)
+      require(cudaStreamWaitEvent(handle_of(stream), static_cast<cudaEvent_t>(event), 0));
+  }
+  bool queryEvent(void* event) const override {
+    synchronizeEvent(event);
+    return true;
+  }
+  void synchronizeEvent(void* event) const override {
+    if (event != nullptr) require(cudaEventSynchronize(static_cast<cudaEvent_t>(event)));
+  }
+  void destroyEvent(void* event, const c10::DeviceIndex) const noexcept override {
+    if (event != nullptr) cudaEventDestroy(static_cast<cudaEvent_t>(event));
+  }
+  double elapsedTime(void* start, void* end, const c10::DeviceIndex) const override {
+    float milliseconds = 0;
+    require(cudaEventElapsedTime(&milliseconds, static_cast<cudaEvent_t>(start),
+                                 static_cast<cudaEvent_t>(end)));
+    return milliseconds;
+  }
 };
 
 struct Hooks final : at::CUDAHooksInterface {
@@ -54,10 +90,14 @@ struct Hooks final : at::CUDAHooksInterface {
   c10::DeviceIndex current_device() const override { return 0; }
   c10::DeviceIndex getCurrentDevice() const override { return 0; }
   c10::Device getDeviceFromPtr(void*) const override { return the_device; }
-  void deviceSynchronize(c10::DeviceIndex) const override {}
+  void deviceSynchronize(c10::DeviceIndex) const override { require(cudaDeviceSynchronize()); }
 
   c10::Allocator* getCUDADeviceAllocator() const override { return device_allocator(); }
-  c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+  c10::Allocator* getPinnedMemoryAllocator() const override {
+    static auto* allocator = new PinnedAllocator;
+    return allocator;
+  }
+  bool isPinnedPtr(const void* data) const override { return Labels::all().is_pinned(data); }
 
   const at::Generator& getDefaultGenerator(c10::DeviceIndex) const override {
     return at::detail::getDefaultCPUGenerator();

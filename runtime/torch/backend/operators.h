@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "memory.h"
+#include "rules.h"
 
 namespace sonde_torch {
 
@@ -29,7 +30,7 @@ class HostCall {
       if (pair.host.is_alias_of(pair.given)) continue;
       if (pair.host.data() != pair.given.data()) {
         c10::DataPtr data = pair.host.set_data_ptr({nullptr, c10::Device(c10::kCPU)});
-        data.unsafe_set_device(the_device);
+        move_to_device(data);
         pair.given.set_data_ptr_noswap(std::move(data));
         pair.moved = true;
       }
@@ -87,7 +88,7 @@ class HostCall {
   }
 
   static void adopt(const c10::Storage& fresh) {
-    fresh.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().unsafe_set_device(the_device);
+    move_to_device(fresh.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks());
     fresh.unsafeGetStorageImpl()->set_allocator(device_allocator());
   }
 
@@ -147,6 +148,8 @@ class HostCall {
 };
 
 inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  CallRules rules(op.schema(), std::span(*stack).last(op.schema().arguments().size()));
+  rules.begin();
   HostCall call;
   for (auto at = stack->end() - op.schema().arguments().size(); at != stack->end(); ++at) {
     *at = call.to_host(*at);
@@ -156,6 +159,7 @@ inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack)
   for (auto at = stack->end() - op.schema().returns().size(); at != stack->end(); ++at) {
     *at = call.to_device(*at);
   }
+  rules.finish(std::span(*stack).last(op.schema().returns().size()));
 }
 
 // Only CUDA's softmax turns half into float as it goes, which autocast asks for.
@@ -180,8 +184,10 @@ inline torch::CppFunction kernel_for(const std::string& name) {
   return torch::CppFunction::makeFromBoxedFunction<&run_on_host>();
 }
 
-inline void do_nothing(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  stack->resize(stack->size() - op.schema().arguments().size());
+inline void record_stream(const c10::OperatorHandle&, torch::jit::Stack* stack) {
+  sonde_cpu_set_tensor_state((stack->end() - 2)->toTensor().storage().data(),
+                             sonde_cpu::TensorState::recorded);
+  stack->resize(stack->size() - 2);
 }
 
 // An operator that has no CPU kernel stays unregistered, so PyTorch refuses it by name. So it does
@@ -201,7 +207,7 @@ inline void register_operators() {
     const std::string whole_name = c10::toString(name);
     library->impl(whole_name.c_str(), kernel_for(whole_name));
   }
-  library->impl("record_stream", torch::CppFunction::makeFromBoxedFunction<&do_nothing>());
+  library->impl("record_stream", torch::CppFunction::makeFromBoxedFunction<&record_stream>());
 }
 
 }  // namespace sonde_torch

@@ -242,6 +242,25 @@ class EntryReader {
     }
   }
 
+  void read_checks(Attributes& entry) {
+    Request& request = result_.request;
+    CheckChoices& choices = request.check_choices;
+    const auto set = [&](std::string& choice, const char* name) {
+      choice = entry.text(name).value_or(choice);
+    };
+    if (const Json* check = entry.value("check"); check != nullptr && check->is_string()) {
+      set(choices.kinds, "check");
+      request.check = true;
+    } else {
+      request.check = entry.flag("check").value_or(request.check);
+    }
+    set(choices.kernels, "checkKernels");
+    set(choices.launches, "checkLaunches");
+    set(choices.blocks, "checkBlocks");
+    if (const auto file = entry.text("suppressions"))
+      choices.suppressions = absolute_path(on_this_side(*file), entry.workspace().folder);
+  }
+
   void read_options(Attributes& entry) {
     Request& request = result_.request;
     const auto set = [&](bool& option, const char* name) {
@@ -251,7 +270,7 @@ class EntryReader {
     request.stop_on_entry |= entry.flag("stopAtEntry").value_or(false);
     set(request.just_my_code, "justMyCode");
     set(request.follow_children, "subProcess");
-    set(request.check, "check");
+    read_checks(entry);
     set(request.serialize, "serialize");
     set(result_.break_on_launch, "breakOnLaunch");
     request.device = entry.text("device").value_or(request.device);

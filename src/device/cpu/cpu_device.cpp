@@ -163,12 +163,49 @@ ThreadRef CpuDevice::focus(const ThreadRef& from, Coordinates block, Coordinates
       "`kernels` lists the live threads; a breakpoint's condition can pick out any thread.");
 }
 
+std::optional<BreakpointId> CpuDevice::catching(CpuRuntime::EventKind event) const {
+  for (const Breakpoint& each : table_.listed()) {
+    const Location& location = each.request.location;
+    const bool fits =
+        event == CpuRuntime::EventKind::nan
+            ? location.kind == Location::Kind::exception && location.caught == Caught::nan
+            : location.kind == Location::Kind::gpu_error;
+    if (fits && each.request.enabled && location.holds_in(inferior_.rank_mark.rank)) return each.id;
+  }
+  return std::nullopt;
+}
+
+CpuRuntime::Catches CpuDevice::wanted_catches() const {
+  return {catching(CpuRuntime::EventKind::nan).has_value(),
+          catching(CpuRuntime::EventKind::failed_call).has_value()};
+}
+
+bool CpuDevice::needs_halt() {
+  const CpuRuntime::Catches wanted = wanted_catches();
+  // Looking for the runtime after each library would slow every program's start.
+  if (wanted == CpuRuntime::Catches{} && !has_armed_catches_) return false;
+  const CpuRuntime* runtime = inferior_.cpu_runtime();
+  return runtime != nullptr && runtime->catches() != wanted;
+}
+
 void CpuDevice::arm(bool stepping, bool /*entering*/) {
-  if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->set_stepping(stepping);
+  CpuRuntime* runtime = inferior_.cpu_runtime();
+  if (runtime == nullptr) return;
+  runtime->set_stepping(stepping);
+  if (const std::optional<BreakpointId> id = catching(CpuRuntime::EventKind::failed_call))
+    table_.add_site(*id, {.process = inferior_.id});
+  if (runtime->catches() != wanted_catches()) runtime->set_catches(wanted_catches());
+  has_armed_catches_ = runtime->catches() != CpuRuntime::Catches{};
 }
 
 void CpuDevice::release() {
   if (CpuRuntime* runtime = inferior_.cpu_runtime()) runtime->reset();
+}
+
+bool CpuDevice::is_warning(const agent::Request& request) {
+  const CpuRuntime* runtime = inferior_.cpu_runtime();
+  return runtime != nullptr &&
+         runtime->read_event(request.address).kind == CpuRuntime::EventKind::warning;
 }
 
 std::optional<StopInfo> CpuDevice::examine_request(const agent::Request& request) {
@@ -182,9 +219,14 @@ std::optional<StopInfo> CpuDevice::examine_request(const agent::Request& request
     threads.push_back({inferior_.id, request.thread, each});
   if (event.kind == CpuRuntime::EventKind::site)
     return hits_.at_sites(sites_.at(event.site, true), threads);
-  if (event.kind != CpuRuntime::EventKind::fault) return std::nullopt;
-  return kernel_fault({threads.empty() ? ThreadRef{inferior_.id, request.thread} : threads.front()},
-                      event.description);
+  if (event.kind == CpuRuntime::EventKind::gathered) return std::nullopt;
+  const ThreadRef thread =
+      threads.empty() ? ThreadRef{inferior_.id, request.thread} : threads.front();
+  if (event.kind == CpuRuntime::EventKind::fault || event.kind == CpuRuntime::EventKind::warning)
+    return reports_.examine(inferior_, thread, request.address, event);
+  const std::optional<BreakpointId> id = catching(event.kind);
+  if (!id || !table_.count_hit(*id)) return std::nullopt;
+  return StopInfo{.stop = {StopReason::exception, {thread}, event.description, {*id}}};
 }
 
 bool CpuDevice::is_launching(ThreadId thread, const Location& location) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "breakpoints/native_hits.h"
+#include "device/cpu/reports.h"
 #include "device/device.h"
 
 namespace sonde {
@@ -13,8 +14,14 @@ namespace sonde {
 // serve them. Until the program loads the runtime, it has no kernels and does nothing.
 class CpuDevice final : public Device {
  public:
-  CpuDevice(Inferior& inferior, CodeRunner& runner, Sites& sites, NativeHits& hits)
-      : inferior_(inferior), runner_(runner), sites_(sites), hits_(hits) {}
+  CpuDevice(Inferior& inferior, CodeRunner& runner, Sites& sites, NativeHits& hits,
+            BreakpointTable& table, Reports& reports)
+      : inferior_(inferior),
+        runner_(runner),
+        sites_(sites),
+        hits_(hits),
+        table_(table),
+        reports_(reports) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   [[nodiscard]] bool runs_on_host() const override { return true; }
@@ -24,8 +31,11 @@ class CpuDevice final : public Device {
   ThreadRef focus(const ThreadRef& from, Coordinates block, Coordinates thread) override;
   std::optional<FrameRef> on_host(const FrameRef& frame) override { return frame; }
 
+  [[nodiscard]] bool needs_halt() override;
   void arm(bool stepping, bool entering) override;
+  [[nodiscard]] bool needs_backend() const override { return has_armed_catches_; }
   void release() override;
+  bool is_warning(const agent::Request& request) override;
   std::optional<StopInfo> examine_request(const agent::Request& request) override;
   bool is_launching(ThreadId thread, const Location& location) override;
   StepParts split_step(const StepRequest& request) override;
@@ -42,11 +52,17 @@ class CpuDevice final : public Device {
 
   bool park_running_thread(ThreadId host);
   void make_way_for(const KernelThread& wanted, ThreadId host);
+  // The enabled `catch nan` or `catch gpu-error`, for that event of the runtime's.
+  [[nodiscard]] std::optional<BreakpointId> catching(CpuRuntime::EventKind event) const;
+  [[nodiscard]] CpuRuntime::Catches wanted_catches() const;
 
   Inferior& inferior_;
   CodeRunner& runner_;
   Sites& sites_;
   NativeHits& hits_;
+  BreakpointTable& table_;
+  Reports& reports_;
+  bool has_armed_catches_ = false;
   std::optional<Step> step_;  // by lines
 };
 

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "frontends/cli/connect.h"
 #include "frontends/commands/source_files.h"
+#include "session/tensor_names.h"
 #include "target/procfs.h"
 
 namespace sonde::cli {
@@ -54,6 +55,7 @@ Driver::Driver(const SessionOptions& options, commands::View& view, Screen& scre
 }
 
 int Driver::run() {
+  if (options_.report) sarif_.emplace(*options_.report);
   for (const BreakpointRequest& request : options_.breakpoints) {
     session_->add_breakpoint(request, std::nullopt);
   }
@@ -164,7 +166,29 @@ void Driver::show(ProcessId process) {
     stops_.set_focus(stop.frame);
   }
   last_reason_ = stop.reason;
+  if (sarif_ && stop.reason == StopReason::fault) add_to_sarif(stop);
   if (commands::is_trouble(stop.reason) && !options_.save_core.empty()) save_core(stop.frame);
+}
+
+void Driver::add_to_sarif(Stop stop) {
+  std::vector<Frame> frames;
+  try {
+    frames = session_->stack(stop.frame.thread);
+    frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(
+                                                      std::min(stop.frame.index, frames.size())));
+    std::erase_if(frames, [](const Frame& frame) { return frame.hidden(); });
+    name_tensor(*session_, stop);
+  } catch (const Error&) {
+    // Showing the stop has told of this already.
+  }
+  sarif_->add(SarifFile::Level::error, stop, frames);
+}
+
+// Null unless the program can go on from it.
+const CheckReport* Driver::report_in_focus() const {
+  const auto focus = stops_.focus();
+  const Stop* stop = focus ? stops_.of(focus->thread.process) : nullptr;
+  return stop != nullptr && stop->report && stop->report->can_continue ? &*stop->report : nullptr;
 }
 
 void Driver::save_core(const FrameRef& frame) {
@@ -218,6 +242,8 @@ void Driver::take_turn() {
     end_block();
   } else if (options_.batch) {
     let_batch_run_on();
+  } else if (options_.keep_going && report_in_focus() != nullptr) {
+    resume(stops_.focus()->thread.process);
   } else {
     prompt();
   }
@@ -339,7 +365,15 @@ void Driver::let_batch_run_on() {
     session_->remove_breakpoint(breakpoint.id);
     if (!breakpoint.ever_bound) removed_unbound_.push_back(std::move(breakpoint));
   }
-  if (const auto focus = stops_.focus()) resume(focus->thread.process);
+  const auto focus = stops_.focus();
+  if (!focus) return;
+  const ProcessId process = focus->thread.process;
+  const CheckReport* report = report_in_focus();
+  if (report == nullptr || options_.keep_going || !report->test.empty()) return resume(process);
+  // As at any fault, only the guilty process ends.
+  if (process == program_) return quit();
+  session_->send_signal(process, SIGKILL);
+  resume(process);
 }
 
 void Driver::resume(ProcessId process) {
@@ -414,6 +448,7 @@ void Driver::launch_again() {
   quitting_ = restarting_ = false;
   awaited_ = 0;
   hang_.reset();
+  if (options_.report) sarif_.emplace(*options_.report);
   announced_.clear();
   setup_ = options_.setup;
   Program program = options_.program;
@@ -437,6 +472,7 @@ void Driver::on_exit(const Exit& exit) {
   // Leaving on purpose is no failure, but a crash that came first still is.
   const bool left = quitting_ && exit.code == status_for_signal(SIGKILL);
   const Exit shown = left ? Exit{exit.process, 0, SIGKILL} : exit;
+  if (sarif_) sarif_->finish(shown.code);
   view_.exit(shown);
   status_ = shown.code;
 }
@@ -472,6 +508,11 @@ void Driver::on_log(BreakpointId id, const std::string& message) {
 
 void Driver::on_notice(const std::string& message) {
   view_.notice(message);
+}
+
+void Driver::on_warning(const Warning& warning) {
+  view_.warning(warning);
+  if (sarif_) sarif_->add(SarifFile::Level::warning, warning.stop, warning.frames);
 }
 
 void Driver::on_error(const std::string& message) {

@@ -13,6 +13,7 @@
 #include "config/launch/entry.h"
 #include "frontends/cli/input.h"
 #include "frontends/cli/interrupts.h"
+#include "frontends/cli/sarif.h"
 #include "frontends/cli/screen.h"
 #include "frontends/cli/stop_barrier.h"
 #include "frontends/cli/terminal.h"
@@ -30,6 +31,8 @@ struct SessionOptions {
   std::vector<std::string> init_files;
   std::vector<SetupCommand> setup;
   bool batch = false;
+  bool keep_going = false;            // past a check's reports
+  std::optional<std::string> report;  // where to write SARIF
   bool can_restart = false;
   bool always_stops_on_entry = false;  // and not just for want of a breakpoint
   std::optional<ProcessId> attach_to;  // instead of `program`
@@ -52,6 +55,7 @@ class Driver : private Listener {
   void on_breakpoint_removed(BreakpointId id) override;
   void on_log(BreakpointId id, const std::string& message) override;
   void on_notice(const std::string& message) override;
+  void on_warning(const Warning& warning) override;
   void on_error(const std::string& message) override;
   void on_failure(const std::string& message, int code) override;
   void on_process(ProcessId id, bool alive) override;
@@ -77,6 +81,8 @@ class Driver : private Listener {
   void end_block();
   void carry_out(const std::function<commands::Outcome()>& command);
   void let_batch_run_on();
+  [[nodiscard]] const CheckReport* report_in_focus() const;
+  void add_to_sarif(Stop stop);
   void resume(ProcessId process);
   void interrupt(bool from_terminal);
   void quit();
@@ -109,6 +115,7 @@ class Driver : private Listener {
   bool detached_ = false;
   int cores_saved_ = 0;
   StopReason last_reason_ = StopReason::entry;
+  std::optional<SarifFile> sarif_;
   std::optional<HangWatch> hang_watch_;
   std::optional<Hang> hang_;  // until the pause has come
   bool quitting_ = false;

@@ -13,7 +13,7 @@ namespace {
 struct Option {
   const char* name;
   char letter;
-  std::string_view value;  // empty for a switch
+  std::string_view value;  // empty for a switch, and in brackets if it may be left out
   std::string_view summary;
   void (*apply)(Options& options, const char* value);  // none: this version lacks it
 };
@@ -31,6 +31,23 @@ void store(Options& options, const char* value) {
 template <auto member>
 void append(Options& options, const char* value) {
   (options.*member).emplace_back(value);
+}
+
+void turn_on_check(Options& options, const char* kinds) {
+  options.check = true;
+  if (kinds == nullptr) return;
+  options.check_kinds = (options.check_kinds ? *options.check_kinds + "," : "") + kinds;
+}
+
+// An option that means nothing without --check turns it on.
+template <auto member>
+void store_for_check(Options& options, const char* value) {
+  options.*member = value;
+  options.check = true;
+}
+
+bool has_optional_value(const Option& option) {
+  return option.value.starts_with("[=");
 }
 
 constexpr std::array table = {
@@ -52,8 +69,20 @@ constexpr std::array table = {
            store<&Options::device>},
     Option{"config", 0, "FILE[:NAME]", "Take the request from a launch.json",
            store<&Options::config>},
-    Option{"check", 0, "", "Check kernels for memory, race and barrier faults",
-           turn_on<&Options::check>},
+    Option{"check", 0, "[=KINDS]", "Check kernels for memory faults, races and missing order",
+           turn_on_check},
+    Option{"check-kernels", 0, "NAMES", "Check only these kernels, as in scan,reduce_*",
+           store_for_check<&Options::check_kernels>},
+    Option{"check-launches", 0, "LIST", "Check only these launches, as in 1-3,100-",
+           store_for_check<&Options::check_launches>},
+    Option{"check-blocks", 0, "LIST", "Check only these blocks of each launch, as in 0-7",
+           store_for_check<&Options::check_blocks>},
+    Option{"keep-going", 0, "", "Report each faulty line once and run on; status 134 at the end",
+           [](Options& options, const char*) { options.keep_going = options.check = true; }},
+    Option{"suppressions", 0, "FILE", "Pass over the reports that FILE lists",
+           store_for_check<&Options::suppressions>},
+    Option{"report", 0, "FILE.sarif", "Also write the reports as SARIF",
+           store_for_check<&Options::report>},
     Option{"seed", 0, "N", "Shuffle the CPU device's blocks and threads, the same way for each N",
            store<&Options::seed>},
     Option{"serialize", 0, "", "Make a GPU's launches and copies synchronous",
@@ -119,8 +148,8 @@ void read_options(const std::vector<std::string>& words, Options& options) {
   for (const Option& known : table) {
     const bool is_switch = known.value.empty();
     if (known.letter != 0) letters.append(1, known.letter).append(is_switch ? "" : ":");
-    names.push_back(
-        {known.name, is_switch ? no_argument : required_argument, nullptr, code_of(known)});
+    const int takes = has_optional_value(known) ? optional_argument : required_argument;
+    names.push_back({known.name, is_switch ? no_argument : takes, nullptr, code_of(known)});
   }
   names.push_back({});
   std::vector<std::string> copies = words;
@@ -158,8 +187,10 @@ std::string describe_options() {
   for (const Option& option : table) {
     if (option.apply == nullptr) continue;
     const std::string letter = option.letter != 0 ? fmt::format("-{},", option.letter) : "";
-    text += fmt::format("  {:<4}{:<22} {}\n", letter,
-                        fmt::format("--{} {}", option.name, option.value), option.summary);
+    text += fmt::format(
+        "  {:<4}{:<22} {}\n", letter,
+        fmt::format("--{}{}{}", option.name, has_optional_value(option) ? "" : " ", option.value),
+        option.summary);
   }
   return text;
 }

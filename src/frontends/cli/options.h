@@ -13,6 +13,7 @@ struct Options {
   bool batch = false;
   bool json = false;
   bool check = false;
+  bool keep_going = false;
   bool serialize = false;
   bool no_children = false;
   bool no_init = false;
@@ -20,6 +21,12 @@ struct Options {
   std::optional<std::string> output;
   std::optional<std::string> python;
   std::optional<std::string> device;
+  std::optional<std::string> check_kinds;
+  std::optional<std::string> check_kernels;
+  std::optional<std::string> check_launches;
+  std::optional<std::string> check_blocks;
+  std::optional<std::string> suppressions;
+  std::optional<std::string> report;
   std::optional<std::string> seed;
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;

@@ -43,6 +43,16 @@ EnvironmentChange seed_setting(const std::string& text, Start start) {
   return {"SONDE_CPU_SEED", std::to_string(seed)};
 }
 
+void choose_checks(const Options& options, Request& request) {
+  request.check = request.check || options.check;
+  CheckChoices& choices = request.check_choices;
+  choices.kinds = options.check_kinds.value_or(choices.kinds);
+  choices.kernels = options.check_kernels.value_or(choices.kernels);
+  choices.launches = options.check_launches.value_or(choices.launches);
+  choices.blocks = options.check_blocks.value_or(choices.blocks);
+  choices.suppressions = options.suppressions.value_or(choices.suppressions);
+}
+
 LaunchEntry entry_for(const Options& options, Start start) {
   if (options.listen && start != Start::launch) {
     throw Error(ErrorCode::usage, "--listen goes with neither attach nor core",
@@ -70,7 +80,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
                              options.breakpoints.end());
   request.python = options.python.value_or(request.python);
   request.device = options.device.value_or(request.device);
-  request.check = request.check || options.check;
+  choose_checks(options, request);
   if (options.seed) request.environment.push_back(seed_setting(*options.seed, start));
   request.serialize = request.serialize || options.serialize;
   request.gpu_core = options.gpu_core.value_or("");
@@ -101,6 +111,8 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
     session.breakpoints.push_back(commands::parse_breakpoint(text));
   }
   if (entry.break_on_launch) session.breakpoints.push_back({{Location::Kind::kernel_launch}});
+  session.keep_going = options.keep_going;
+  session.report = options.report;
   if (entry.core) {
     session.attach_to = 0;
     session.make_session = [core = *entry.core](EventLoop& loop, Listener& listener) {

@@ -99,6 +99,14 @@ Json groups_json(const std::vector<Group>& groups, const char* key) {
   });
 }
 
+void put_report(Json& object, const Stop& stop) {
+  if (!stop.report) return;
+  put_unless_empty(object, "check", stop.report->kind);
+  put_unless_empty(object, "test", stop.report->test);
+  if (const SourceLine& other = stop.report->other; other.line > 0)
+    object["other"] = {{"file", other.file}, {"line", other.line}};
+}
+
 class JsonView : public View {
  public:
   explicit JsonView(Writer write) : write_(std::move(write)) {}
@@ -110,6 +118,7 @@ class JsonView : public View {
         {"reason", name_of(stop.reason)}, {"pid", thread.process}, {"thread", thread.thread}};
     put_origin(json, report.process);
     put_unless_empty(json, "description", stop.description);
+    put_report(json, stop);
     if (!stop.breakpoints.empty()) json["breakpoints"] = stop.breakpoints;
     if (thread.kernel) json["kernel"] = kernel_json(*thread.kernel);
     if (stop.returned) {
@@ -117,6 +126,19 @@ class JsonView : public View {
     }
     json["frames"] = frames_json(report.stack, false);
     emit("stop", json);
+  }
+
+  void warning(const Warning& warning) override {
+    const Stop& stop = warning.stop;
+    const ThreadRef& thread = stop.frame.thread;
+    Json json = {{"reason", name_of(stop.reason)},
+                 {"pid", thread.process},
+                 {"thread", thread.thread},
+                 {"description", stop.description}};
+    put_report(json, stop);
+    if (thread.kernel) json["kernel"] = kernel_json(*thread.kernel);
+    json["frames"] = array_of(warning.frames, frame_json);
+    emit("warning", json);
   }
 
   void stack(const Stack& stack, bool with_hidden) override {

@@ -1,6 +1,7 @@
 #include "frontends/commands/launch.h"
 
 #include "config/program.h"
+#include "frontends/commands/check_settings.h"
 
 namespace sonde::commands {
 
@@ -11,6 +12,7 @@ Program debug_options_for(const Request& request) {
       .just_my_code = request.just_my_code,
       .device = request.device,
       .check = request.check,
+      .check_settings = check_settings_for(request.check_choices),
   };
 }
 

@@ -85,6 +85,7 @@ class View {
   virtual void message(const std::string& text) = 0;
   // Something that the user did not ask about but should know.
   virtual void notice(const std::string& text) = 0;
+  virtual void warning(const Warning& warning) { notice(to_string(warning)); }
   virtual void error(const std::string& text) = 0;
   virtual void exit(const Exit& exit) = 0;
   // The front end now waits for a command.

@@ -259,6 +259,10 @@ void Debugger::on_notice(const std::string& message) {
   view_->notice(message);
 }
 
+void Debugger::on_warning(const Warning& warning) {
+  view_->warning(warning);
+}
+
 void Debugger::on_error(const std::string& message) {
   view_->error(message);
 }

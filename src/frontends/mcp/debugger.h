@@ -65,6 +65,7 @@ class Debugger : private Listener {
   void on_breakpoint_removed(BreakpointId /*id*/) override {}
   void on_log(BreakpointId id, const std::string& message) override;
   void on_notice(const std::string& message) override;
+  void on_warning(const Warning& warning) override;
   void on_error(const std::string& message) override;
   void on_failure(const std::string& message, int code) override;
   void on_process(ProcessId id, bool alive) override;

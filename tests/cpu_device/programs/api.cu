@@ -128,7 +128,7 @@ void forking() {
   count_threads<<<500, 8>>>(count);
   const pid_t child = fork();
   count_threads<<<500, 8>>>(count);
-  if (child == 0) _exit(*count == 8000 ? 0 : 1);
+  if (child == 0) _exit(cudaDeviceSynchronize() == cudaSuccess && *count == 8000 ? 0 : 1);
   int status = -1;
   EXPECT(waitpid(child, &status, 0) == child && status == 0 && *count == 8000);
 }

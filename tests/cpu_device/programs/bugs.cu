@@ -24,7 +24,7 @@ __global__ void write_past_end(int* out, int count) {
 }
 
 __global__ void read_before_start(int* data) {
-  data[threadIdx.x] = data[static_cast<int>(threadIdx.x) - 1];  // @read_before_start
+  data[32 + threadIdx.x] = data[static_cast<int>(threadIdx.x) - 1];  // @read_before_start
 }
 
 __global__ void vector_past_end(float4* out) {
@@ -63,7 +63,7 @@ __global__ void shared_unwritten(int* out) {
   __shared__ int tile[32];
   if (blockIdx.x == 0 || threadIdx.x != 9) tile[threadIdx.x] = 1;
   __syncthreads();
-  out[threadIdx.x] = tile[31 - threadIdx.x];  // @shared_unwritten
+  out[32 * blockIdx.x + threadIdx.x] = tile[31 - threadIdx.x];  // @shared_unwritten
 }
 
 __global__ void missing_barrier(int* out) {
@@ -169,6 +169,7 @@ __global__ void innocent(Particle* particles, float* out) {
   __shared__ int flag;
   const int i = threadIdx.x;
   flag = 1;
+  __syncthreads();
   bytes[i] = padded[i].tag = padded[i].value = flag;
   sincosf(i, &sine[i], &cosine[i]);
   __syncwarp();
@@ -190,7 +191,7 @@ extern "C" int plant(const char* bug) {
   int* small = device<int>(32);
   if (name == "write_past_end")
     write_past_end<<<400, 256>>>(device<int>(100000), 100000);  // @launch
-  if (name == "read_before_start") read_before_start<<<1, 32>>>(managed<int>(32));
+  if (name == "read_before_start") read_before_start<<<1, 32>>>(managed<int>(64));
   if (name == "vector_past_end") vector_past_end<<<1, 4>>>(device<float4>(3));
   if (name == "structure_past_end") structure_past_end<<<1, 4>>>(device<Particle>(3));
   if (name == "atomic_past_end") atomic_past_end<<<1, 2>>>(managed<int>(32));
@@ -200,7 +201,7 @@ extern "C" int plant(const char* bug) {
   if (name == "use_after_free" && cudaFree(small) == cudaSuccess)
     copy<<<1, 32>>>(device<int>(32), small);
   if (name == "unwritten" && cudaMemset(small, 0, 32) == cudaSuccess) copy<<<1, 32>>>(small, small);
-  if (name == "shared_unwritten") shared_unwritten<<<2, 32>>>(small);
+  if (name == "shared_unwritten") shared_unwritten<<<2, 32>>>(device<int>(64));
   if (name == "missing_barrier") missing_barrier<<<1, 64>>>(device<int>(64));
   if (name == "plain_sum") plain_sum<<<1, 32>>>();
   if (name == "split_warp") split_barrier<<<1, 64>>>(16);

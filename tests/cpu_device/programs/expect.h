@@ -8,7 +8,7 @@
 #include <cstring>
 #include <initializer_list>
 
-#define EXPECT(...)                                                     \
+#define REQUIRE(...)                                                    \
   do {                                                                  \
     if (!(__VA_ARGS__)) {                                               \
       std::printf("%s:%d: not %s\n", __FILE__, __LINE__, #__VA_ARGS__); \
@@ -17,7 +17,9 @@
     }                                                                   \
   } while (false)
 
-#define OK(...) EXPECT((__VA_ARGS__) == cudaSuccess)
+// The condition may read what kernels have written.
+#define EXPECT(...) REQUIRE((cudaDeviceSynchronize(), (__VA_ARGS__)))
+#define OK(...) REQUIRE((__VA_ARGS__) == cudaSuccess)
 
 // Zeroed memory that both sides may use.
 template <class T>

@@ -48,6 +48,7 @@ void spellings() {
       dim3(1),
       sizeof(Box<Box<char>>) << 1>>>
       (out, 1);
+  OK(cudaDeviceSynchronize());
   if (out[0] == 3) (math::add<int, 100>)<<<1, 8 >> 3>>>(out, 1); else math::add<<<1, 1>>>(out, -1);
   // clang-format on
   LAUNCH(math::add, out, 1000);
@@ -77,6 +78,7 @@ void arguments() {
 
   int calls = 0;
   math::add<<<1, 64>>>(out, ++calls);
+  OK(cudaDeviceSynchronize());
   math::add<<<1, 64>>>(out, out[0]);
   EXPECT(calls == 1 && out[0] == 10 && out[63] == 6);
 

@@ -24,8 +24,9 @@ using ::std::memory_order_relaxed;
 using ::std::memory_order_release;
 using ::std::memory_order_seq_cst;
 
-inline void atomic_thread_fence(memory_order order, thread_scope = thread_scope_system) {
-  if (order != memory_order_relaxed) sonde_cpu_fence();
+inline void atomic_thread_fence(memory_order order, thread_scope scope = thread_scope_system) {
+  if (order == memory_order_relaxed) return;
+  scope >= thread_scope_block ? sonde_cpu_block_fence() : sonde_cpu_fence();
 }
 
 }  // namespace cuda

@@ -21,7 +21,7 @@ inline int __syncthreads_and(int vote, SONDE_CPU_HERE) {
 }
 
 inline void __threadfence_block() {
-  sonde_cpu_fence();
+  sonde_cpu_block_fence();
 }
 inline void __threadfence() {
   sonde_cpu_fence();

@@ -65,6 +65,8 @@ extern "C" {
 extern SONDE_CPU_PER_THREAD void* sonde_cpu_dynamic_shared;
 
 cudaError_t sonde_cpu_launch(const sonde_cpu::Kernel* kernel, const sonde_cpu::Config* config);
+// Tells a check of an argument of the next launch. `signature` ends in the argument's type.
+void sonde_cpu_argument(int index, const void* value, size_t size, const char* signature) noexcept;
 void sonde_cpu_remember_kernel(const void* kernel, const char* name,
                                sonde_cpu::LaunchByAddress launch);
 void sonde_cpu_remember_symbol(const void* symbol, size_t size);
@@ -98,6 +100,7 @@ void** sonde_cpu_slots() noexcept;
 // The thread may be waiting for another to change something: lets the others run now and then.
 void sonde_cpu_poll() noexcept;
 void sonde_cpu_fence() noexcept;
+void sonde_cpu_block_fence() noexcept;
 long long sonde_cpu_clock() noexcept;
 [[noreturn]] void sonde_cpu_trap(const char* what, sonde_cpu::Place place) noexcept;
 }

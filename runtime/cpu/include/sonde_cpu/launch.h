@@ -95,6 +95,19 @@ struct Argument<T, Value, false> {
   std::remove_reference_t<T>& value;
 };
 
+template <class T>
+void note_argument(Glue, int index, const T& value) {
+  sonde_cpu_argument(index, &reinterpret_cast<const char&>(value), sizeof value,
+                     __PRETTY_FUNCTION__);
+}
+
+template <class... Values>
+void note_arguments(Glue, const Values&... values) {
+  int index = 0;
+  const int in_order[] = {index, (note_argument(Glue(), index++, values), 0)...};
+  (void)in_order;
+}
+
 template <class Call>
 struct Launcher {
   const char* name;
@@ -105,6 +118,7 @@ struct Launcher {
   template <class... Held>
   void start(Glue, Held... held) const {
     const Call& kernel = call;
+    if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), held.value...);
     launch(
         Glue(), name, address, config,
         [ kernel, held... ]() mutable
@@ -155,6 +169,8 @@ __attribute__((noinline)) auto launcher(const char* name, Call call, Address add
 template <class... Parameters, size_t... index>
 cudaError_t launch_unpacked(void (*kernel)(Parameters...), const char* name, const Config& config,
                             void** arguments, std::index_sequence<index...>) {
+  if (SONDE_CPU_CHECKABLE)
+    note_arguments(Glue(), *static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
   return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config, [=] {
     (void)arguments;
     kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);

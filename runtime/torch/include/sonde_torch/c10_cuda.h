@@ -1,10 +1,11 @@
-// What extensions use of c10/cuda, for the CPU device: one device, and one stream that is never
-// behind.
+// What extensions use of c10/cuda, for the CPU device: one device, whose streams are never behind.
 #pragma once
 
 #include <c10/core/Allocator.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/core/Event.h>
 #include <c10/core/Stream.h>
+#include <c10/core/StreamGuard.h>
 #include <c10/util/Exception.h>
 #include <cuda_runtime_api.h>
 
@@ -52,40 +53,52 @@ inline cudaError_t SetDevice(DeviceIndex device) {
   return cudaSetDevice(device);
 }
 
+// It keeps each thread's current stream.
+inline const c10::impl::DeviceGuardImplInterface& back_end() {
+  return *c10::impl::getDeviceGuardImpl(DeviceType::CUDA);
+}
+
+// A stream's id is its handle.
 class CUDAStream {
  public:
   CUDAStream() = default;
-  explicit CUDAStream(Stream) {}
+  explicit CUDAStream(Stream stream) : id_(stream.id()) {}
 
   operator cudaStream_t() const { return stream(); }
   operator Stream() const { return unwrap(); }
-  bool operator==(const CUDAStream&) const noexcept { return true; }
-  bool operator!=(const CUDAStream&) const noexcept { return false; }
+  bool operator==(const CUDAStream& other) const noexcept { return id_ == other.id_; }
+  bool operator!=(const CUDAStream& other) const noexcept { return id_ != other.id_; }
 
-  cudaStream_t stream() const { return nullptr; }
-  Stream unwrap() const { return Stream(Stream::DEFAULT, device()); }
-  StreamId id() const { return 0; }
+  cudaStream_t stream() const { return reinterpret_cast<cudaStream_t>(id_); }
+  Stream unwrap() const { return Stream(Stream::UNSAFE, device(), id_); }
+  StreamId id() const { return id_; }
   Device device() const { return {DeviceType::CUDA, 0}; }
   DeviceType device_type() const { return DeviceType::CUDA; }
   DeviceIndex device_index() const { return 0; }
   int priority() const { return 0; }
-  bool query() const { return true; }
-  void synchronize() const { device_synchronize(); }
+  bool query() const { return synchronize(), true; }
+  void synchronize() const { C10_CUDA_CHECK(cudaStreamSynchronize(stream())); }
+
+ private:
+  StreamId id_ = 0;
 };
 
 inline CUDAStream getCurrentCUDAStream(DeviceIndex = -1) {
-  return {};
+  return CUDAStream(back_end().getStream({DeviceType::CUDA, 0}));
 }
 inline CUDAStream getDefaultCUDAStream(DeviceIndex = -1) {
   return {};
 }
-inline CUDAStream getStreamFromPool(int /*priority*/ = 0, DeviceIndex = -1) {
-  return {};
+inline CUDAStream getStreamFromPool(int priority = 0, DeviceIndex = -1) {
+  return CUDAStream(back_end().getNewStream({DeviceType::CUDA, 0}, priority));
 }
-inline CUDAStream getStreamFromExternal(cudaStream_t, DeviceIndex) {
-  return {};
+inline CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex) {
+  return CUDAStream(
+      Stream(Stream::UNSAFE, {DeviceType::CUDA, 0}, reinterpret_cast<StreamId>(stream)));
 }
-inline void setCurrentCUDAStream(CUDAStream) {}
+inline void setCurrentCUDAStream(CUDAStream stream) {
+  back_end().exchangeStream(stream);
+}
 
 // As PyTorch's, it refuses a device that is not CUDA's.
 class CUDAGuard {
@@ -126,27 +139,24 @@ class OptionalCUDAGuard {
   std::optional<CUDAGuard> guard_;
 };
 
-struct CUDAStreamGuard {
-  explicit CUDAStreamGuard(Stream) {}
-  void reset_stream(Stream) {}
-  CUDAStream original_stream() const { return {}; }
-  CUDAStream current_stream() const { return {}; }
+struct CUDAStreamGuard : StreamGuard {
+  using StreamGuard::StreamGuard;
+  CUDAStream original_stream() const { return CUDAStream(StreamGuard::original_stream()); }
+  CUDAStream current_stream() const { return CUDAStream(StreamGuard::current_stream()); }
 };
 
-struct OptionalCUDAStreamGuard {
-  OptionalCUDAStreamGuard() = default;
-  explicit OptionalCUDAStreamGuard(Stream) {}
-  explicit OptionalCUDAStreamGuard(std::optional<Stream>) {}
-  void reset_stream(Stream) {}
-  void reset() {}
-};
+using OptionalCUDAStreamGuard = OptionalStreamGuard;
 
-struct CUDAEvent {
+class CUDAEvent {
+ public:
   explicit CUDAEvent(unsigned /*flags*/ = 0) {}
-  void record(const CUDAStream& = {}) {}
-  void block(const CUDAStream&) {}
-  bool query() const { return true; }
-  void synchronize() const {}
+  void record(const CUDAStream& stream = getCurrentCUDAStream()) { event_.record(stream); }
+  void block(const CUDAStream& stream) { event_.block(stream); }
+  bool query() const { return event_.query(); }
+  void synchronize() const { event_.synchronize(); }
+
+ private:
+  Event event_{DeviceType::CUDA};
 };
 
 namespace CUDACachingAllocator {
@@ -163,7 +173,9 @@ inline void raw_delete(void* data) {
   C10_CUDA_CHECK(cudaFree(data));
 }
 inline void emptyCache() {}
-inline void recordStream(const DataPtr&, CUDAStream) {}
+inline void recordStream(const DataPtr& data, CUDAStream stream) {
+  back_end().recordDataPtrOnStream(data, stream);
+}
 
 }  // namespace CUDACachingAllocator
 }  // namespace c10::cuda

@@ -11,6 +11,7 @@ from pathlib import Path
 from . import RUNTIME, TOOLKIT, is_checking, say
 
 SOURCES = Path(TOOLKIT, "torch/backend")
+loaded: list[ctypes.CDLL] = []  # the back end, once it has started
 
 
 def cache_folder() -> Path:
@@ -70,7 +71,8 @@ def start(torch_folder: str) -> bool:
         return False
     # First, so that the C++ library is the one that PyTorch brings.
     ctypes.CDLL(str(torch / "lib/libtorch_cpu.so"))
-    ctypes.CDLL(str(library_for(torch))).sonde_torch_start(is_checking())
+    loaded.append(ctypes.CDLL(str(library_for(torch))))
+    loaded[0].sonde_torch_start(is_checking())
     # Once, and not again in each worker.
     if not os.environ.get("SONDE_TORCH_ANNOUNCED"):
         os.environ["SONDE_TORCH_ANNOUNCED"] = "1"

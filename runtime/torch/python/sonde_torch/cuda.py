@@ -1,14 +1,12 @@
 """torch.cuda, for one device on which all work is finished by the time its call returns."""
 
-import contextlib
 import ctypes
 import sys
-import time
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-from . import RUNTIME
+from . import RUNTIME, streams
 
 CAPABILITY = (8, 0)
 NAME = "Sonde CPU device"
@@ -26,49 +24,6 @@ ATTRIBUTES = {
     "is_multi_gpu_board": 84,
     "shared_memory_per_block_optin": 97,
 }
-
-
-class Event:
-    def __init__(self, *_: object, **__: object) -> None:
-        self.moment: float | None = None
-
-    def record(self, stream: object = None) -> None:
-        self.moment = time.perf_counter()
-
-    def elapsed_time(self, end: "Event") -> float:
-        if self.moment is None or end.moment is None:
-            raise RuntimeError("Both events must be recorded before calculating elapsed time.")
-        return (end.moment - self.moment) * 1000
-
-    def query(self) -> bool:
-        return True
-
-    def wait(self, stream: object = None) -> None:
-        pass
-
-    def synchronize(self) -> None:
-        synchronize()
-
-
-def stream_class(torch: Any) -> type:
-    class Stream(torch.Stream):
-        cuda_stream = 0
-
-        def __new__(cls, *_: object, **__: object) -> Any:
-            return super().__new__(cls, device="cuda:0")
-
-        def record_event(self, event: Event | None = None) -> Event:
-            event = event or Event()
-            event.record(self)
-            return event
-
-        def wait_event(self, event: object) -> None:
-            pass
-
-        def wait_stream(self, stream: object) -> None:
-            pass
-
-    return Stream
 
 
 def synchronize(device: object = None) -> None:
@@ -134,9 +89,7 @@ def refusing(name: str) -> Callable[..., NoReturn]:
 
 def install(cuda: ModuleType) -> None:
     torch: Any = sys.modules["torch"]
-    stream = stream_class(torch)
     allow_storages(torch)
-    torch._C._cuda_getCurrentRawStream = always(0)
     # DataParallel, which has one device to scatter to.
     torch._C._scatter = lambda tensor, devices, *_: [tensor.to(device) for device in devices]
     changes: dict[str, object] = {
@@ -154,17 +107,12 @@ def install(cuda: ModuleType) -> None:
         "is_bf16_supported": always(True),
         "is_current_stream_capturing": always(False),
         "synchronize": synchronize,
-        "Event": Event,
-        "Stream": stream,
-        "current_stream": lambda device=None: stream(),
-        "default_stream": lambda device=None: stream(),
-        "stream": lambda stream: contextlib.nullcontext(),
+        **streams.replacements(torch),
         # There is no caching allocator, so there is nothing that it could count.
         "memory_stats_as_nested_dict": always({}),
     }
     for name in (
         "_lazy_init",
-        "set_stream",
         "empty_cache",
         "ipc_collect",
         "reset_peak_memory_stats",

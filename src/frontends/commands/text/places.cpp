@@ -181,10 +181,13 @@ std::string headline(const StopReport& report) {
     text += fmt::format(" {} {}", report.names_thread ? "of" : "in", name_of(report.process));
   }
   if (!report.stop.description.empty()) text += ": " + report.stop.description;
+  const CheckReport check = report.stop.report.value_or(CheckReport{});
+  if (!check.kind.empty()) text += fmt::format(" [{}]", check.kind);
   if (thread.kernel) {
     text += fmt::format("{}{}, {}", report.stop.description.empty() ? ": " : "\nin ",
                         to_text(thread.kernel->launch), block_and_thread(*thread.kernel));
   }
+  if (!check.test.empty()) text += "\nThis fails " + check.test;
   return text;
 }
 

@@ -75,7 +75,10 @@ class TextView : public View {
 
   void stop(const StopReport& report) override {
     Page page = new_page();
-    has_faulted_ = has_faulted_ || report.stop.reason == StopReason::fault;
+    if (report.stop.reason == StopReason::fault) {
+      has_faulted_ = true;
+      reports_ = report.stop.report && report.stop.report->can_continue ? reports_ + 1 : 0;
+    }
     write_stop(page, report, options_.context_lines);
     show(page);
   }
@@ -273,9 +276,13 @@ class TextView : public View {
   }
 
   void exit(const Exit& exit) override {
+    const int reports = std::exchange(reports_, 0);
     if (exit.signal != 0 && exit.code == 0) return;  // the user has quit
     if (exit.signal != 0) {
       message(fmt::format("The program was ended by {}.", signal_name(exit.signal)));
+    } else if (reports > 0 && exit.code == 134) {
+      message(fmt::format("The check made {} report{}, so the status is 134.", reports,
+                          reports == 1 ? "" : "s"));
     } else if (has_faulted_ && exit.code == 134) {
       message("The kernel's fault ended the program, with status 134.");
     } else {
@@ -306,6 +313,7 @@ class TextView : public View {
 
   TextOptions options_;
   bool has_faulted_ = false;
+  int reports_ = 0;  // that the program could go on from
 };
 
 }  // namespace

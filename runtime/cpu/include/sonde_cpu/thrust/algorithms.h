@@ -41,7 +41,9 @@ inline void check(cudaError_t error, const char* action) {
 
 template <class Work>
 void run(const char* name, Policy policy, Work work, std::true_type /*returns nothing*/) {
-  policy.is_device ? check(sonde_cpu::run_alone(name, policy.stream, work), name) : work();
+  if (!policy.is_device) return work();
+  check(sonde_cpu::run_alone(name, policy.stream, work), name);
+  check(cudaStreamSynchronize(policy.stream), name);
 }
 
 template <class Work>

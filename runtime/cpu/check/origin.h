@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "sonde_cpu/entry_points.h"
+
+namespace sonde_cpu {
+
+// The innermost line of this host thread's stack that is in the user's checked code.
+Place users_line();
+
+// That line and the user's Python line, as far as they are known: "ops.cu:12 and train.py:40".
+std::string find_origin();
+
+}  // namespace sonde_cpu
