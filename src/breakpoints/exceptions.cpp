@@ -47,7 +47,7 @@ std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& 
                                 .function = each.function,
                                 .file = file,
                                 .line = each.line,
-                                .glue = agent::is_python_glue(file) ? "CPython" : ""},
+                                .glue = std::string(inferior.user_code.glue_of_python(file))},
                       .is_users = inferior.user_code.is_users_python(file),
                       .python = {{.address = each.address,
                                   .function = each.function,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "cc/outline.h"
 
 namespace sonde::cc {
@@ -162,6 +163,8 @@ void remember_cast_kernel(const Tokens& tokens, std::size_t star,
   const auto [end, word] = read_name(tokens, first);
   if (end == Tokens::none || tokens.opens(end) || tokens.is(end, ".") || tokens.is(end, "-"))
     return;
+  // The CPU device's own headers cast parameters that are called `kernel`, as many kernels are.
+  if (contains(tokens.file(star).quoted_name, "/include/sonde_cpu/")) return;
   const std::size_t cast = is_c_cast ? type - 1 : type - 2;
   if (kernel_names.contains(word) || is_launch_function(tokens[cast - 2].text))
     remember(tokens, first, end, edits);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "inspect/gdb_commands.h"
+#include "inspect/pointed_arrays.h"
 #include "inspect/python_evaluation.h"
 #include "inspect/value_functions.h"
 #include "target/cython.h"
@@ -118,7 +119,9 @@ std::vector<Variable> Inspector::locals(const FrameRef& ref) {
                             frame.shown.function),
                 "Rebuild it with -g.");
   }
-  return describe(native_.locals(ref));
+  std::vector<values::Shown> shown = native_.locals(ref);
+  add_pointed_arrays(inferior_, scene(), ref, shown);
+  return describe(shown);
 }
 
 std::vector<Variable> Inspector::globals(const FrameRef& ref) {
@@ -184,6 +187,7 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
     const bool is_opaque = seen->text.starts_with('<');
     if (seen->exact && !(is_opaque && inferior_.python()->offers_array(seen->object))) return shown;
   }
+  if (auto part = values::look_up_block_part(scene(), frame, trim(source))) return *part;
   if (!may_run_code) {
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
     if (auto state = ask_for_autograd_state(ref, trim(source))) return *state;
@@ -214,6 +218,7 @@ values::Shown Inspector::look(const FrameRef& ref, const std::string& expression
   if (unevaluated) return {.type = native_.type_of(ref, *unevaluated)};
   values::Shown shown = native_.evaluate(ref, expression, may_run_code);
   if (may_have_effects(expression)) inferior_.forget_stacks();
+  add_pointed_arrays(inferior_, scene(), ref, {&shown, 1});
   return shown;
 }
 

@@ -25,6 +25,7 @@ struct Owner {
 constexpr auto glue_libraries = std::to_array<Owner>({
     {"libsonde-agent", "Sonde"},
     {"libsonde_cpu", "the CPU device"},
+    {"libsonde_torch", "the CPU device"},
     {"libpython", "CPython"},
     {"python2", "CPython"},
     {"python3", "CPython"},
@@ -89,8 +90,7 @@ constexpr auto glue_sources = std::to_array<Owner>({
 // By a part of a Python file's path.
 constexpr auto python_glue = std::to_array<Owner>({
     {"/site-packages/sonde_kernels/", "the CPU device"},
-    {"/triton/runtime/interpreter.py", "Triton"},
-    {"/triton/runtime/jit.py", "Triton"},
+    {"/triton/runtime/", "Triton"},
     {"/triton/language/", "Triton"},
     {"/numba/cuda/simulator/", "Numba"},
 });

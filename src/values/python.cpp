@@ -145,7 +145,7 @@ bool is_overridden(const Scene& scene, const FoundArray& found, std::string_view
       found.object != 0 ? scene.python()->provider_of(found.object, attribute) : "";
   return !provider.empty() &&
          !starts_with_one_of(provider, {"torch.Tensor", "torch._C.", "numpy.ndarray",
-                                        "numpy.memmap", "memoryview"});
+                                        "numpy.memmap", "memoryview", "cupy."});
 }
 
 std::optional<Address> gradient_in(const Scene& scene, const FoundArray& found) {
@@ -207,6 +207,7 @@ std::size_t last_subscript(std::string_view expression) {
 std::optional<FoundArray> find_array(const Scene& scene, const cpython::PythonFrame& frame,
                                      std::string_view expression) {
   if (const auto seen = scene.python()->look_up(frame, expression)) {
+    if (const auto block = simulated_array(scene, *seen)) return FoundArray{*block};
     const std::optional<Array> array = python_array(scene.memory, seen->object);
     const Address header = header_size(scene.memory, seen->object).value_or(0);
     if (!array) return std::nullopt;
@@ -354,6 +355,13 @@ std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFram
   if (name == "grad" && index.empty() && gradient_in(scene, *whole) == Address{0})
     return plain_value("None", "NoneType");
   return array_attribute(*whole, name, trim(index));
+}
+
+std::optional<Shown> look_up_block_part(const Scene& scene, const cpython::PythonFrame& frame,
+                                        std::string_view expression) {
+  if (!expression.ends_with(']') || contains(expression, "None")) return std::nullopt;
+  const auto whole = scene.python()->look_up(frame, expression.substr(0, expression.find('[')));
+  return whole && whole->type == "tensor" ? look_up_slice(scene, frame, expression) : std::nullopt;
 }
 
 Shown show_python(const Scene& scene, Address object, const std::string& expression) {

@@ -19,8 +19,12 @@ Shown show(const Scene& scene, const cpython::PythonValue& value, const std::str
 // number or a name.
 std::optional<Shown> look_up_slice(const Scene& scene, const cpython::PythonFrame& frame,
                                    std::string_view expression);
+// The same for a block of Triton's, whose own subscripts can only add axes.
+std::optional<Shown> look_up_block_part(const Scene& scene, const cpython::PythonFrame& frame,
+                                        std::string_view expression);
 
-// The arrays that can be read from outside: NumPy's, PyTorch's, memoryviews and DLPack's capsules.
+// The arrays that can be read from outside: NumPy's, PyTorch's, CuPy's, memoryviews and DLPack's
+// capsules.
 std::optional<Array> python_array(const Memory& memory, Address object);
 // Its shape and type, after its number if it has only one. Empty if it is no such array.
 std::string summarize_python_array(const Memory& memory, Address object);

@@ -99,7 +99,8 @@ std::optional<ElementType> element_type_of(const Type& type) {
   if (const auto known = classes.find(name); known != classes.end()) {
     return element_type(known->second);
   }
-  const bool is_complex = name == "std::complex" || name == "c10::complex";
+  const bool is_complex =
+      name == "std::complex" || name == "c10::complex" || name == "thrust::complex";
   static const std::map<Kind, std::string> stems = {
       {Kind::character, "int"},  {Kind::signed_integer, "int"}, {Kind::unsigned_integer, "uint"},
       {Kind::floating, "float"}, {Kind::complex, "complex"},    {Kind::boolean, "bool"}};

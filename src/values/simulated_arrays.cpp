@@ -31,6 +31,7 @@ std::optional<Array> triton_block(const Scene& scene, const cpython::PythonValue
   // The interpreter keeps the floats that NumPy lacks as their bits.
   static const std::map<std::string, std::string> short_floats = {
       {"'bf16'", "bfloat16"}, {"'fp8e4nv'", "float8_e4m3fn"}, {"'fp8e5'", "float8_e5m2"}};
+  if (auto parameter = nested_array(scene, value, {"handle", "tensor"})) return parameter;
   std::optional<Array> array = nested_array(scene, value, {"handle", "data"});
   const auto type = nested_attribute(scene, value, {"type"});
   const auto name = nested_attribute(scene, value, {"dtype", "name"});

@@ -1,5 +1,6 @@
 from dap_programs import LAYERS
 from harness import Program, library
+from harness.pythons import installed
 
 MILLION = Program(
     {
@@ -29,6 +30,21 @@ MILLION = Program(
         """,
     },
     library("many.cu"),
+)
+
+STRING = Program(
+    {
+        "main.py": '''
+            import cupy
+
+            twice = cupy.RawKernel("""
+            extern "C" __global__ void twice(float* x) {
+              x[threadIdx.x] *= 2;  // @twice
+            }""", "twice")
+            values = cupy.asarray([1, 2, 3], "float32")
+            twice((1,), (3,), (values,))  # @launch
+        '''
+    }
 )
 
 
@@ -79,5 +95,17 @@ def test_the_filter_for_kernel_launches(editor):
     vs = editor(LAYERS).configure()
     vs.request("setExceptionBreakpoints", filters=["launch"])
     vs.go().stopped("breakpoint", "@kernel")
+    vs.resume()
+    assert vs.exit_code() == 0
+
+
+def test_a_breakpoint_inside_a_cupy_kernels_string(editor, tmp_path):
+    vs = editor(STRING, env={"XDG_CACHE_HOME": str(tmp_path)})
+    vs.configure(device="cpu", python=str(installed("cupy", "python")))
+    vs.break_at("@twice")
+    vs.go().stopped("breakpoint", "@twice")
+    assert vs.events("breakpoint")[-1]["breakpoint"]["verified"]
+    assert "`values` shape=(3,) dtype=float32" in vs.locals()["x"]["value"]
+    assert "[1.0, 2.0, 3.0]" in vs.evaluate("values", "hover", level=1)["result"]
     vs.resume()
     assert vs.exit_code() == 0

@@ -57,6 +57,7 @@ STRINGS = Program(
 FAULTY = Program(
     {
         "main.py": '''
+            import ctypes
             import sys
             import cupy
 
@@ -64,13 +65,43 @@ FAULTY = Program(
             extern "C" __global__ void fill(float* out) {
               out[threadIdx.x] = 1;  // @fill
             }""", "fill")
+            cupy.cuda.set_allocator(cupy.cuda.MemoryPool(cupy.cuda.malloc_managed).malloc)
+            managed = cupy.asarray([5], "int32")
+            assert ctypes.c_int.from_address(managed.data.ptr).value == 5
             cupy.cuda.set_allocator(cupy.cuda.MemoryPool().malloc)
             grid = cupy.asarray([[1, 2, 3], [4, 5, 6]], "float32")
             address = grid.data.ptr  # @made
             if sys.argv[1] == "freed":
                 del grid
                 other = cupy.empty(6, "float32")
+            elif sys.argv[1] == "strided":
+                address = grid[:, :2]
+            elif sys.argv[1] == "double":
+                address = cupy.asarray([1.0] * 6)
             fill((1,), (7 if sys.argv[1] == "overrun" else 6,), (address,))  # @launch
+        '''
+    }
+)
+# Most lines change before they are compiled, and the two kernels differ only in those.
+REWRITTEN = Program(
+    {
+        "main.py": '''
+            import cupy
+
+            UNRELATED = "\\("
+            SOURCES = ["""
+            extern "C" __global__ void ENTRY(NUMBER* the_elements_to_change) {
+              int i = threadIdx.x;
+              NUMBER shifted = the_elements_to_change[i] + (NUMBER) 1;  // @add
+              the_elements_to_change[i] = (NUMBER) shifted;
+            }""", """
+            extern "C" __global__ void ENTRY(NUMBER* the_elements_to_change) {
+              int i = threadIdx.x;
+              NUMBER doubled = the_elements_to_change[i] * (NUMBER) 2;  // @double
+              the_elements_to_change[i] = (NUMBER) doubled;
+            }"""]
+            source = SOURCES[0].replace("NUMBER", "float").replace("ENTRY", "change")
+            cupy.RawKernel(source, "change")((1,), (1,), (cupy.zeros(1, "float32"),))
         '''
     }
 )
@@ -92,6 +123,9 @@ def test_breakpoints_inside_strings(sonde, python):
         stop("device scale @value", thread=(3, 0, 0)),
         ("next", "device scale @store"),
         ("print value", "9"),
+        ("print x", re.compile("0x[0-9a-f]+ -> `x` " + VALUES.pattern)),
+        ("stats x", re.compile("max=7")),
+        ("print x[2]", "2"),
         ("bt", ["device scale @store", "python <module> @launch"]),
         ("continue", stop("device gap @gap", thread=(2, 0, 0))),
         ("print a", "2"),
@@ -101,6 +135,12 @@ def test_breakpoints_inside_strings(sonde, python):
         ("continue", exits(0)),
     )
     assert run.stdout == "[-6. -5. -4. -3. -2. -1.  0.  1.]\n"
+
+
+def test_a_string_is_found_after_most_of_it_has_changed(sonde, python):
+    run = sonde.start(REWRITTEN, "--device", "cpu", "-b", "@add", "-b", "@double", "main.py")
+    run.check("device change @add", ("continue", exits(0)))
+    assert run.stderr.count("SyntaxWarning") == 1
 
 
 def test_a_step_enters_only_the_users_kernels(sonde, python):
@@ -127,4 +167,19 @@ def test_a_check_sees_through_the_pool(sonde, python):
     )
     sonde.start(FAULTY, *options, "freed").check(
         "@made", ("continue", stop("device fill @fill", description="use after free"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("mistake", "report"),
+    [
+        ("strided", "outside the view that was passed (float32, shape [2, 2], strides [3, 1])"),
+        ("double", "of `out` (float64, shape [6]), as float32"),
+    ],
+)
+def test_a_check_knows_the_array_that_a_raw_kernel_was_given(sonde, python, mistake, report):
+    sonde.start(FAULTY, "--device", "cpu", "--check", "-b", "@made", "main.py", mistake).check(
+        "@made",
+        ("continue", stop("device fill @fill", description=report)),
+        ("bt", ["device fill @fill", "python <module> @launch"]),
     )

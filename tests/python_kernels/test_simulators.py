@@ -106,7 +106,7 @@ COPYING = Program(
 
             source, target = torch.arange(12.0, device="cuda"), torch.zeros(20, device="cuda")[:10]
             copy[(3,)](source, target, int(sys.argv[1]), BLOCK=4)  # @launch
-            print(target.sum().item())
+            print(target._base.sum().item())
         """
     }
 )
@@ -135,6 +135,8 @@ def test_numbas_threads_are_kernel_threads(sonde, python):
         "<module>",
         ("continue", stop("reverse @load", reason="fault", description=fault, thread=(3, 0, 0))),
     )
+    run = sonde.batch(REVERSING, "--device", "cpu", "--check", "--keep-going", "launching.py", "7")
+    assert (run.finish(), run.stdout) == (134, "[3 2 1 0 0 6 5]\n")
 
 
 @pytest.mark.slow
@@ -148,7 +150,10 @@ def test_tritons_programs_are_blocks(sonde, python):
         ("bt", ["copy @store", "<module> @launch"]),
         ("print block", "1"),
         ("print half", re.compile(r"shape=\(4,\) dtype=bfloat16.*\[4\.?0?, 5")),
+        ("print x[1]", re.compile(r"^5\.0$")),
+        ("print target", re.compile(r"shape=\(10,\) dtype=float32.*\[0.0, 1.0, 2.0, 3.0, 0.0")),
         ("focus block 2", "copy @store"),
+        ("bt", ["copy @store", "<module> @launch"]),
         ("print tl.program_id(0)", "2"),
         ("print places", re.compile(r"\[8, 9, 10, 11\]")),
         ("focus block 0", error("has finished")),
@@ -160,3 +165,49 @@ def test_tritons_programs_are_blocks(sonde, python):
         "<module>",
         ("continue", stop("copy @store", reason="fault", description=fault, block=(2, 0, 0))),
     )
+    run = sonde.batch(COPYING, "--device", "cpu", "--check", "--keep-going", "launching.py", "11")
+    assert (run.finish(), run.stdout) == (134, "45.0\n")
+
+
+TUNED = Program(
+    {
+        "launching.py": """
+            import torch
+            import triton
+            import triton.language as tl
+
+            @triton.jit
+            def checked(x):
+                tl.static_assert(x.shape[0] == 2)  # @assert
+                return x
+
+            @triton.autotune([triton.Config({"STEP": 2}), triton.Config({"STEP": 4})], key=[])
+            @triton.jit
+            def add_one(values, count, STEP: tl.constexpr):
+                for start in range(0, count, STEP):  # @first
+                    places = values + start + tl.arange(0, STEP)
+                    tl.store(places, checked(tl.load(places)) + 1)  # @call
+
+            driver = triton.runtime.driver.active
+            assert driver.utils.get_device_properties(0)["warpSize"] == 32
+            values = torch.zeros(4, device=driver.get_active_torch_device())
+            add_one[(1,)](values, 4)  # @launch
+            print(values.tolist(), flush=True)
+            add_one.fn[(1,)](values, 4, 4)  # @fails
+        """
+    }
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["triton"], indirect=True)
+def test_a_tuned_triton_kernel_runs_once_and_fails_at_its_own_line(sonde, python):
+    run = sonde.start(TUNED, "--device", "cpu", "-b", "@launch", "launching.py").check(
+        "<module> @launch",
+        ("step", "python add_one @first"),
+        ("bt", ["add_one @first", "<module> @launch"]),
+        ("continue", stop("checked @assert", reason="exception")),
+        ("bt", ["checked @assert", "add_one @call", "<module> @fails"]),
+        ("continue", exits(1)),
+    )
+    assert run.stdout == "[1.0, 1.0, 1.0, 1.0]\n"

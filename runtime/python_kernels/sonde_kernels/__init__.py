@@ -32,6 +32,8 @@ ADAPTERS = {
     "pycuda.tools": "pycuda_hooks.bypass_pool",
     "numba.cuda.simulator.kernel": "numba_hooks.install",
     "triton.runtime.interpreter": "triton_hooks.install",
+    "triton.runtime.autotuner": "triton_driver.skip_tuning",
+    "triton.backends.nvidia.driver": "triton_driver.install",
     "cuda.bindings.nvrtc": "cuda_python.install",
 }
 

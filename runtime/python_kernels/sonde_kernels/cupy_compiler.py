@@ -39,7 +39,7 @@ def is_cupys_own(source: str) -> bool:
         return True
     is_called_by_cupy = caller is not None and strings.package_of(caller) in ("cupy", "cupyx")
     # These run a function of the user's.
-    is_for_user = caller is not None and caller.f_globals["__name__"].startswith(
+    is_for_user = caller is not None and str(caller.f_globals.get("__name__")).startswith(
         ("cupyx.profiler", "cupy.testing", "cupy._functional")
     )
     return (is_called_by_cupy and not is_for_user) or "_tensordot_core_int" in source

@@ -6,14 +6,13 @@ module that wraps it is replaced, for Python and for CuPy's other Cython modules
 
 import ctypes
 import functools
-import sys
 from collections.abc import Callable
 from ctypes import byref, c_float, c_int, c_size_t, c_uint, c_void_p
 from typing import Any
 
 from sonde_torch import is_checking
 
-from . import cython_api
+from . import cupy_checks, cython_api
 from .driver import refusing, runtime
 
 SUPPORTED_VERSIONS = (13, 14)
@@ -264,7 +263,7 @@ def install(module: Any) -> None:
 
 
 def finish(cupy: Any) -> None:
-    """Turns off what is built for GPUs only, and under --check the pools that would hide faults."""
+    """Turns off what is built for GPUs only."""
     accelerators = cupy._core._accelerator
     for kind in ("elementwise", "reduction", "routine"):
         name = f"set_{kind}_accelerators"
@@ -275,36 +274,4 @@ def finish(cupy: Any) -> None:
         if name.startswith(("cub_", "device_")):
             setattr(cupy.cuda.cub, name, refusing(f"cupy.cuda.cub.{name}"))
     if is_checking():
-        bypass_pools(cupy)
-        share_with_pytorch(cupy.ndarray)
-
-
-def share_with_pytorch(ndarray: Any) -> None:
-    """PyTorch's `cuda` operators are host code here, which --check keeps out of device memory."""
-
-    def exposing(export: Any) -> Any:
-        def expose_and_export(array: Any, *arguments: Any, **named: Any) -> Any:
-            if "torch" in sys.modules:
-                runtime.sonde_cpu_expose(c_size_t(array.data.ptr))
-            return export(array, *arguments, **named)
-
-        return expose_and_export
-
-    ndarray.__dlpack__, ndarray.toDlpack = exposing(ndarray.__dlpack__), exposing(ndarray.toDlpack)
-    ndarray.__cuda_array_interface__ = property(exposing(ndarray.__cuda_array_interface__.__get__))
-
-
-def bypass_pools(cupy: Any) -> None:
-    memory = cupy.cuda.memory
-    set_allocator, set_for_thread = memory.set_allocator, memory._set_thread_local_allocator
-
-    def unpooled(allocator: Any) -> Any:
-        """Each array gets an allocation of exactly its size, which is not soon used again."""
-        pool = getattr(allocator, "__self__", None)
-        return memory._malloc if isinstance(pool, memory.MemoryPool) else allocator
-
-    cupy.cuda.set_allocator = memory.set_allocator = lambda allocator=None: set_allocator(
-        unpooled(allocator)
-    )
-    memory._set_thread_local_allocator = lambda allocator: set_for_thread(unpooled(allocator))
-    set_allocator(None)
+        cupy_checks.install(cupy)

@@ -18,6 +18,10 @@ name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 set_pointer = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)(
     ("PyCapsule_SetPointer", ctypes.pythonapi)
 )
+slot_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
+    ("PyType_GetSlot", ctypes.pythonapi)
+)
+CALL_SLOT, CALL_OFFSET = 50, 112  # Py_tp_call, and how far after an object's header it lies
 kept: list[object] = []
 
 
@@ -58,3 +62,18 @@ def redirect(capsule: object, function: Callable[..., Any], on_error: int) -> No
     set_pointer(
         capsule, thunks.sonde_cpu_thunk(call, returns, 0 if returns == OBJECT else on_error)
     )
+
+
+def redirect_call(kind: type, function: Callable[..., Any]) -> None:
+    """Replaces the tp_call of a Cython class, whose `__call__` can't be set and stays as it was."""
+
+    def call(instance: int, given: int, named: int, *_: int) -> Any:
+        def value(word: int) -> Any:
+            return ctypes.cast(word, ctypes.py_object).value
+
+        return function(value(instance), *value(given), **(value(named) if named else {}))
+
+    slot = ctypes.c_void_p.from_address(id(kind) + object.__basicsize__ + CALL_OFFSET)
+    if slot.value == slot_of(kind, CALL_SLOT):
+        kept.append(call)
+        slot.value = thunks.sonde_cpu_thunk(call, OBJECT, 0)

@@ -71,30 +71,32 @@ def raise_failure(thread: NumbaThread, threads: list[NumbaThread]) -> None:
         raise error.with_traceback(traceback)
 
 
-def check_index(access: str, array: Any, index: Any) -> None:
-    """A negative index counts from the end, as on a GPU."""
+def is_allowed(access: str, array: Any, index: Any) -> bool:
+    """Reports an index outside the array. A negative one counts from the end, as on a GPU."""
     indices = index if isinstance(index, tuple) else (index,)
     shape = array._item.shape
     if not all(hasattr(each, "__index__") and not getattr(each, "ndim", 0) for each in indices):
-        return
+        return True
     numbers = [operator.index(each) for each in indices]
     if any(not -size <= number < size for number, size in zip(numbers, shape, strict=False)):
         variables = simulators.kernel_frame().f_locals.items()
         name = next((name for name, value in variables if value is array), "the array")
         shown = numbers[0] if len(numbers) == 1 else numbers
         simulators.report_out_of_bounds(access, shown, name, array._item.dtype, shape)
+        return False
+    return True
 
 
 def check_bounds(array_type: Any) -> None:
     get, put = array_type.__getitem__, array_type.__setitem__
 
     def checked_get(array: Any, index: Any) -> Any:
-        check_index("read", array, index)
-        return get(array, index)
+        """Under --keep-going the program runs on, and reads zero."""
+        return get(array, index) if is_allowed("read", array, index) else array._item.dtype.type(0)
 
     def checked_put(array: Any, index: Any, value: Any) -> None:
-        check_index("write", array, index)
-        put(array, index, value)
+        if is_allowed("write", array, index):
+            put(array, index, value)
 
     array_type.__getitem__, array_type.__setitem__ = checked_get, checked_put
     # Without this, a loop over an array would end by reading past it.

@@ -11,16 +11,21 @@ import linecache
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
+from typing import Any
 
 Place = tuple[str, int]  # a file and a line
 
 KERNEL_SUFFIXES = (".cu", ".cuh", ".cpp", ".cc", ".c", ".h", ".hpp")
 MOST_FOLDERS = 200
-# How much of a string must be in the source unchanged, and how alike a changed line must be.
+PARSED = "<sonde>"
+# How much of a string must be in the source: unchanged, or else with its changed lines counted.
 LEAST_SHARE = 0.3
+LEAST_SHARE_WITH_CHANGES = 0.6
+# How alike a changed line must be.
 LEAST_LIKENESS = 0.5
 IGNORED = re.compile(r"""^\s*[rbfuRBFU]{1,2}(?=["'])|\\[nt]|[\s"'\\]""")
 REPEATED = re.compile(r"([{}%$])\1+")
@@ -60,10 +65,15 @@ def literals_in(path: str, text: str) -> list[Literal]:
     lines = text.split("\n")
     if path.endswith(KERNEL_SUFFIXES):
         return [literal_of(path, 1, lines)]
+    # The program has had this file's warnings. `catch_warnings` would make it repeat others.
+    filters: Any = warnings.filters
+    filters.insert(0, silence := ("ignore", None, Warning, re.compile(re.escape(PARSED)), 0))
     try:
-        tree = compile(text, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        tree = compile(text, PARSED, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError):
         return []
+    finally:
+        filters.remove(silence)
     found = []
     for node, statement in strings_in(tree, tree):
         # Columns count bytes.
@@ -141,16 +151,30 @@ def squeezed_file(path: str) -> tuple[str, str]:
     return text, REPEATED.sub(r"\1", IGNORED.sub("", text))
 
 
+@functools.lru_cache(maxsize=4096)
+def likeness(one: str, other: str) -> float:
+    return 1 if one == other else difflib.SequenceMatcher(None, one, other).ratio()
+
+
+def amount_found(keys: list[str], literal: Literal, pairs: list[tuple[int, int]]) -> float:
+    """How many of the literal's characters are in those lines, or in changed ones beside them."""
+    every = pairs + list(changed_lines(keys, literal, pairs))
+    return sum(len(literal.keys[b]) * likeness(keys[a], literal.keys[b]) for a, b in every)
+
+
 def common_lines(keys: list[str], literal: Literal) -> list[tuple[int, int]]:
     """Pairs of indices, into `keys` and the literal's, if enough of the literal is there."""
     present = set(keys)
-    least = LEAST_SHARE * sum(map(len, literal.keys))
-    if not literal.keys or sum(len(key) for key in literal.keys if key in present) < least:
+    if not any(key in present and re.search(r"\w", key) for key in literal.keys):
         return []
     blocks = difflib.SequenceMatcher(None, keys, literal.keys, autojunk=False).get_matching_blocks()
     pairs = [(a + i, b + i) for a, b, size in blocks for i in range(size)]
-    has_words = any(re.search(r"\w", keys[a]) for a, _ in pairs)
-    return pairs if has_words and sum(len(keys[a]) for a, _ in pairs) >= least else []
+    size = sum(map(len, literal.keys))
+    is_enough = any(re.search(r"\w", keys[a]) for a, _ in pairs) and (
+        sum(len(keys[a]) for a, _ in pairs) >= LEAST_SHARE * size
+        or amount_found(keys, literal, pairs) >= LEAST_SHARE_WITH_CHANGES * size
+    )
+    return pairs if is_enough else []
 
 
 def changed_lines(
@@ -166,7 +190,7 @@ def changed_lines(
         for step in (1, -1):
             a, b = start_a + step, start_b + step
             while 0 <= a < len(keys) and 0 <= b < len(literal.keys) and b not in taken:
-                if difflib.SequenceMatcher(None, keys[a], literal.keys[b]).ratio() < LEAST_LIKENESS:
+                if likeness(keys[a], literal.keys[b]) < LEAST_LIKENESS:
                     break
                 taken.add(b)
                 yield a, b
@@ -187,9 +211,9 @@ def locate(source: str, library: str) -> dict[int, Place]:
     names = KERNEL_NAME.findall(source)
     calls = {(frame.f_code.co_filename, frame.f_lineno) for frame in callers()}
 
-    def merit(literal: Literal) -> tuple[int, int, bool, int]:
+    def merit(literal: Literal) -> tuple[float, int, bool, int]:
         """Among equals, the one beside the kernel's name wins, and then the latest to have run."""
-        size = sum(len(keys[a]) for a, _ in common_lines(keys, literal))
+        size = amount_found(keys, literal, common_lines(keys, literal))
         is_named = any(re.search(rf"\b{name}\b", literal.statement) for name in names)
         gaps = [line - literal.numbers[0] for path, line in calls if path == literal.path]
         gap = min((each for each in gaps if each >= 0), default=sys.maxsize)

@@ -1,10 +1,12 @@
 """Shows the programs of Triton's interpreter to Sonde, and checks their loads and stores."""
 
 import contextlib
+import copy
 import functools
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import CodeType, TracebackType
 from typing import Any
 
 import numpy
@@ -105,29 +107,40 @@ def origin_of(name: str, tensor: Any) -> Origin:
     )
 
 
-def check_access(access: str, pointers: Any, mask: Any) -> None:
+def check_access(access: str, pointers: Any, mask: Any) -> Any:
+    """Returns the mask, less the lanes that were reported, in case the program goes on."""
     origin = getattr(pointers, "origin", None)
     if origin is None:
-        return
+        return mask
     width = max(pointers.get_element_ty().primitive_bitwidth // 8, 1)
     offsets = pointers.data.astype(numpy.int64) - origin.start
     outside = (offsets < 0) | (offsets + width > origin.end - origin.start)
     offsets, outside = numpy.broadcast_arrays(
-        offsets, outside if mask is None else outside & mask.data
+        offsets, outside if mask is None else outside & mask.data.astype(bool)
     )
-    if outside.any():
-        index = int(offsets[outside][0]) // origin.element_size
-        simulators.report_out_of_bounds(access, index, origin.name, origin.dtype, origin.shape)
+    if not outside.any():
+        return mask
+    index = int(offsets[outside][0]) // origin.element_size
+    simulators.report_out_of_bounds(access, index, origin.name, origin.dtype, origin.shape)
+    if mask is None:
+        raise IndexError(f"element {index} is outside `{origin.name}`")
+    narrowed = copy.copy(mask)
+    narrowed.data = mask.data.astype(bool) & ~outside
+    return narrowed
 
 
 def tracking(name: str, operation: Any) -> Any:
     """A pointer that is made from pointers into one tensor belongs to that tensor too."""
 
     @functools.wraps(operation)
-    def tracked(builder: Any, *arguments: Any, **named: Any) -> Any:
+    def tracked(builder: Any, *given: Any, **named: Any) -> Any:
+        arguments = list(given)
         if name in ACCESSES:
             access, pointers, mask = ACCESSES[name]
-            check_access(access, arguments[pointers], None if mask is None else arguments[mask])
+            if mask is None:
+                check_access(access, arguments[pointers], None)
+            else:
+                arguments[mask] = check_access(access, arguments[pointers], arguments[mask])
         result = operation(builder, *arguments, **named)
         if "load" not in name and is_pointer(result):
             origins = {getattr(each, "origin", None) for each in arguments if is_pointer(each)}
@@ -170,7 +183,74 @@ def check_bounds(module: Any, names: dict[int, str]) -> None:
             kind.materialize_pointers = materialising(kind.materialize_pointers)
 
 
+def through_causes(error: BaseException, wrapper: type) -> TracebackType | None:
+    """The interpreter wraps each error. This traceback goes on to the kernel's line that failed."""
+    entries = []
+    each: BaseException | None = error
+    while each is not None:
+        entry = each.__traceback__
+        # The frame that wrapped an error is the first of its cause's.
+        if each is not error:
+            entries.pop()
+        while entry is not None:
+            entries.append(entry)
+            entry = entry.tb_next
+        each = each.__cause__ if isinstance(each, wrapper) else None
+    joined = None
+    for entry in reversed(entries):
+        joined = TracebackType(joined, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return joined
+
+
+def in_file(code: CodeType, path: str) -> CodeType:
+    parts = [in_file(each, path) if isinstance(each, CodeType) else each for each in code.co_consts]
+    return code.replace(co_filename=path, co_consts=tuple(parts))
+
+
+def hide_second_definition(rewriter_type: Any) -> None:
+    """The interpreter runs a kernel's `def` again, which would end a step from the first launch."""
+    define = rewriter_type._compile_and_exec
+
+    def define_unseen(rewriter: Any, tree: Any) -> Any:
+        path, rewriter.filename = rewriter.filename, "<sonde>"
+        try:
+            function = define(rewriter, tree)
+        finally:
+            rewriter.filename = path
+        function.__code__ = in_file(function.__code__, path)
+        return function
+
+    rewriter_type._compile_and_exec = define_unseen
+
+
+def keep_tensors(module: Any) -> None:
+    """The debugger shows a parameter that points at a tensor as that tensor."""
+    convert = module._implicit_cvt
+
+    def convert_and_keep(argument: Any) -> Any:
+        converted = convert(argument)
+        if hasattr(argument, "data_ptr"):
+            converted.handle.tensor = argument
+        return converted
+
+    module._implicit_cvt = convert_and_keep
+
+
+def allow_scalar_bounds(module: Any) -> None:
+    """Triton 3.6 fails at `range(n)` with a NumPy whose int() refuses an array of one element."""
+    patch = module._patch_lang_tensor
+
+    def patch_with_index(tensor: Any, *rest: Any) -> None:
+        patch(tensor, *rest)
+        tensor.__index__ = lambda scalar: int(scalar.handle.data.item())
+
+    module._patch_lang_tensor = patch_with_index
+
+
 def install(module: Any) -> None:
+    hide_second_definition(module.FunctionRewriter)
+    keep_tensors(module)
+    allow_scalar_bounds(module)
     builder, executor_type = module.interpreter_builder, module.GridExecutor
     call, set_grid, to_host = (
         executor_type.__call__,
@@ -185,6 +265,9 @@ def install(module: Any) -> None:
         running.append(executor)
         try:
             return call(executor, *arguments, **named)
+        except module.InterpreterError as error:
+            error.__traceback__ = through_causes(error, module.InterpreterError)
+            raise
         finally:
             running.pop().fn = function
 

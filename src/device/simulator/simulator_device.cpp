@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <tuple>
 
 #include "base/error.h"
@@ -69,13 +70,15 @@ std::vector<Frame> SimulatorDevice::stack(const ThreadRef& thread) {
   const ThreadId launcher = read().launcher;
   std::vector<Frame> frames = own_frames(thread.thread, launcher);
   if (thread.thread == launcher) return frames;
-  // The launcher waits in `threading`, above the simulator's frames.
-  bool is_waiting = true;
-  for (Frame& frame : own_frames(launcher, launcher)) {
-    is_waiting = is_waiting && (frame.hidden() || frame.file.ends_with("/threading.py"));
-    if (is_waiting && !frame.hidden()) frame.glue = "the simulator";
-    frames.push_back(std::move(frame));
+  // Above the simulator's frames, the launcher waits in `threading` or runs another program.
+  std::vector<Frame> callers = own_frames(launcher, launcher);
+  const auto outermost = std::ranges::find_if(
+      callers.rbegin(), callers.rend(),
+      [](const Frame& frame) { return contains(frame.file, "/site-packages/sonde_kernels/"); });
+  for (auto frame = outermost; frame != callers.rend(); ++frame) {
+    if (!frame->hidden()) frame->glue = "the CPU device";
   }
+  std::ranges::move(callers, std::back_inserter(frames));
   return frames;
 }
 

@@ -29,7 +29,7 @@ with cupy.cuda.Stream(non_blocking=True) as stream:
 assert y.get().tolist() == [22, 19, 16, 13, 10, 7, 4, 1]
 assert calls == ["called"] and cupy.cuda.get_elapsed_time(start, end) >= 0
 
-gap = cupy.ElementwiseKernel("T a, T b", "T c", "c = (a - b) * (a - b)", "gap")
+gap = cupy.ElementwiseKernel("T a, T b", "T c", "c = (a - b) * (a - b)")  # named `kernel`
 assert gap(x, 2).get().tolist() == [4, 1, 0, 1, 4, 9, 16, 25]
 length = cupy.ReductionKernel("T a", "T b", "a * a", "a + b", "b = sqrt(a)", "0", "length")
 assert length(x[3:5]).get() == 5

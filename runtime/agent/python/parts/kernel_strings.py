@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from helper import compile_quietly
+
 
 ONLY_TREE = 0x400  # PyCF_ONLY_AST
 
@@ -31,7 +33,7 @@ def is_in_kernel(path, line):
     try:
         with open(path, "rb") as file:
             source = file.read()
-        pending = [(compile(source, "<sonde>", "exec", ONLY_TREE), None)]  # type: list[Any]
+        pending = [(compile_quietly(source, "<sonde>", "exec", ONLY_TREE), None)]  # type: list[Any]
     except (OSError, SyntaxError, ValueError):
         return False
     while pending:
