@@ -52,7 +52,8 @@ function(sonde_library name)
 endfunction()
 
 foreach(folder
-    src/base src/target src/cpython src/values src/expr src/model src/backend src/kernels src/stack
+    src/base src/target src/guard src/supervisor
+    src/cpython src/values src/expr src/model src/backend src/kernels src/stack
     src/inferior src/inspect src/hangs src/breakpoints src/device src/agent_link src/control
     src/session src/config src/cc src/build src/join
     src/frontends/commands src/frontends/dap src/frontends/mcp src/frontends/cli

@@ -32,6 +32,10 @@ class Installation:
         return self.prefix / "bin/sonde"
 
     @property
+    def guard(self) -> Path:
+        return self.prefix / "lib/sonde/ptrace-guard"
+
+    @property
     def runtimes(self) -> list[Path]:
         """What goes into the debugged program."""
         return sorted(self.prefix.glob("lib/sonde/*.so"))
@@ -63,6 +67,6 @@ class Installation:
 
     def oldest_glibc(self) -> tuple[int, int]:
         """The newest version that any of its files asks for."""
-        files = [self.binary, *self.runtimes, *self.bundled.glob("*")]
+        files = [self.binary, self.guard, *self.runtimes, *self.bundled.glob("*")]
         needs = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", output_of("readelf", "-V", *files))
         return max((int(major), int(minor)) for major, minor in needs)

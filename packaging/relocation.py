@@ -31,6 +31,7 @@ def leave_environment(installation: Installation, environment: Path) -> None:
     patchelf = environment / "bin/patchelf"
     bundled = f"$ORIGIN/../{installation.bundled.relative_to(installation.prefix)}"
     output_of(patchelf, "--force-rpath", "--set-rpath", bundled, installation.binary)
+    output_of(patchelf, "--force-rpath", "--set-rpath", "$ORIGIN/bundled", installation.guard)
     output_of(patchelf, "--remove-rpath", *installation.runtimes)
     for library in installation.bundled.iterdir():
         content = with_the_systems_folders(library.read_bytes(), bytes(environment))

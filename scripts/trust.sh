@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154  # install.sh sets the variables that aren't set here
 # The full form of the checks in tests/trust. docs/reliability.md describes them.
 
-trust_parts=(behaviour stacks steps expressions harm parsers access sanitizers)
+trust_parts=(behaviour alone stacks steps expressions harm parsers access sanitizers)
 
 # conda-forge's Pythons come without their tests, and Debian 12 has only 3.11's. So this unpacks
 # Debian 13's packages, from the mirror that apt uses, and leaves the system's lists alone.

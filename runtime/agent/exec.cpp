@@ -41,6 +41,11 @@ bool can_pass_agent_on() {
   return !settings().agent_path.empty() && access(settings().agent_path.c_str(), R_OK) == 0;
 }
 
+// Where the agent must keep Ctrl-C from them, even plain tools need it.
+bool needs_no_agent(const char* path) {
+  return settings().option("hold_interrupts") == nullptr && is_plain_tool(path);
+}
+
 std::string quoted(std::string_view text) {
   std::string word = "'";
   for (const char each : text) word += each == '\'' ? "'\\''" : std::string_view(&each, 1);
@@ -101,7 +106,7 @@ int replace_image(List environment, Start start) {
 }
 
 int exec_with(Original<Exec>& original, const char* path, List arguments, List environment) {
-  if (!is_followed() && is_plain_tool(path)) return original.get()(path, arguments, environment);
+  if (!is_followed() && needs_no_agent(path)) return original.get()(path, arguments, environment);
   return replace_image(environment,
                        [&](List extended) { return original.get()(path, arguments, extended); });
 }
@@ -169,7 +174,7 @@ SONDE_EXPORT int posix_spawn(pid_t* child, const char* path,
     return original_spawn.get()(child, path, actions, attributes, arguments, extended);
   };
   // An action may change the folder that a relative path starts in.
-  return *path == '/' && is_plain_tool(path) ? start(environment) : with_agent(environment, start);
+  return *path == '/' && needs_no_agent(path) ? start(environment) : with_agent(environment, start);
 }
 
 SONDE_EXPORT int posix_spawnp(pid_t* child, const char* name,

@@ -2,19 +2,18 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 
 #include "runtime/agent/arch/arch.h"
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
+#include "runtime/agent/transport.h"
 #include "runtime/agent/wire.h"
 
 namespace sonde::agent {
@@ -30,60 +29,20 @@ struct CrashMessages {
   std::string stop_reply;
 };
 
-// These are raw system calls so that a breakpoint on libc's functions isn't hit by the agent, and
-// so that none is a cancellation point.
-class Connection {
- public:
-  Connection() : fd_(syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    const std::size_t length =
-        settings().socket.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    const std::size_t size = offsetof(sockaddr_un, sun_path) + 1 + length;
-    open_ = fd_ >= 0 && retry([&] { return syscall(SYS_connect, fd_, &address, size); }) == 0;
-    refused_ = fd_ >= 0 && !open_ && errno == ECONNREFUSED;
-    // Once Sonde has ended, another user could take the socket's name.
-    ucred peer{};
-    socklen_t peer_size = sizeof peer;
-    if (open_ && syscall(SYS_getsockopt, fd_, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0) {
-      refused_ = peer.pid != std::max(settings().sonde, 0);
-      open_ = !refused_;
-    }
-  }
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection() {
-    if (fd_ >= 0) syscall(SYS_close, fd_);
-  }
+struct WholeReply final : ReplySink {
+  void take(std::string_view part) override { bytes += part; }
+  std::string bytes;
+};
 
-  [[nodiscard]] bool refused() const { return refused_; }
-
-  [[nodiscard]] bool send_all(std::string_view bytes) const {
-    while (open_ && !bytes.empty()) {
-      const long sent = retry([&] {
-        return syscall(SYS_sendto, fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL, nullptr, 0);
-      });
-      if (sent < 0) return false;
-      bytes.remove_prefix(sent);
-    }
-    return open_ && syscall(SYS_shutdown, fd_, SHUT_WR) == 0;
+// It allocates nothing.
+struct ReplyComparison final : ReplySink {
+  explicit ReplyComparison(std::string_view expected) : rest(expected) {}
+  void take(std::string_view part) override {
+    differs = differs || !rest.starts_with(part);
+    if (!differs) rest.remove_prefix(part.size());
   }
-
-  [[nodiscard]] std::size_t receive(char* buffer, std::size_t size) const {
-    const long count = retry([&] { return syscall(SYS_read, fd_, buffer, size); });
-    return count < 0 ? 0 : count;
-  }
-
- private:
-  template <class Call>
-  static long retry(Call call) {
-    long result = call();
-    while (result < 0 && errno == EINTR) result = call();
-    return result;
-  }
-
-  long fd_;
-  bool open_ = false;
-  bool refused_ = false;
+  std::string_view rest;
+  bool differs = false;
 };
 
 int this_thread() {
@@ -119,8 +78,12 @@ Landmarks link_quietly() {
 void introduce(Event event, bool python_running) {
   const KeptErrno kept;
   if (event == Event::started) prepare_crash_messages();
-  // Under Yama, this lets Sonde and its gdb attach, and nobody else.
-  if (settings().sonde > 0) prctl(PR_SET_PTRACER, settings().sonde);
+  // Under Yama, this lets Sonde, its gdb and its guard attach, and nobody else.
+  if (const char* ancestor = settings().option("tracer")) {
+    prctl(PR_SET_PTRACER, std::strtol(ancestor, nullptr, 10));
+  } else if (settings().sonde > 0) {
+    prctl(PR_SET_PTRACER, settings().sonde);
+  }
   report({.event = event, .python_running = python_running, .landmarks = link_quietly()});
 }
 
@@ -136,16 +99,9 @@ Reply ask(Request request) {
   if (!is_followed()) return {.dismissed = true};
   const KeptErrno kept;
   request.thread = this_thread();
-  const Connection connection;
-  std::string bytes;
-  if (connection.send_all(encode(request))) {
-    std::array<char, 1024> part{};
-    while (const std::size_t count = connection.receive(part.data(), part.size())) {
-      bytes.append(part.data(), count);
-    }
-  }
-  // A program that is out of descriptors loses this one request.
-  Reply reply = decode<Reply>(bytes).value_or(Reply{.dismissed = connection.refused()});
+  WholeReply answer;
+  const bool is_listening = exchange(encode(request), answer);
+  Reply reply = decode<Reply>(answer.bytes).value_or(Reply{.dismissed = !is_listening});
   if (reply.dismissed) followed_process = 0;
   return reply;
 }
@@ -154,11 +110,6 @@ bool report(Request request) {
   const bool stop = ask(std::move(request)).stop;
   if (stop) stop_in_debugger();
   return stop;
-}
-
-bool sonde_is_listening() {
-  const KeptErrno kept;
-  return !Connection().refused();
 }
 
 bool report_crash(const Crash& crash) {
@@ -173,11 +124,9 @@ bool report_crash(const Crash& crash) {
                                               crash.context, crash.only_in_kernel ? 1U : 0U};
   std::memcpy(&bytes.at(messages.thread_offset), &thread, sizeof thread);
   std::memcpy(&bytes.at(messages.crash_offset), words.data(), sizeof words);
-  bool stop = false;
-  if (const Connection connection; connection.send_all({bytes.data(), size})) {
-    stop = messages.stop_reply ==
-           std::string_view(bytes.data(), connection.receive(bytes.data(), bytes.size()));
-  }
+  ReplyComparison answer(messages.stop_reply);
+  exchange({bytes.data(), size}, answer);
+  const bool stop = !answer.differs && answer.rest.empty();
   if (stop) stop_in_debugger();
   return stop;
 }

@@ -18,9 +18,8 @@ bool is_linked();
 Reply ask(Request request);
 // Asks, and stops if told to. Returns whether it stopped.
 bool report(Request request);
-// These two allocate nothing, so they are safe in a signal handler.
+// It allocates nothing, so it is safe in a signal handler.
 bool report_crash(const Crash& crash);
-bool sonde_is_listening();
 
 // Stops the process in gdb. Only for when a reply said `stop`.
 void stop_in_debugger();

@@ -21,6 +21,7 @@ struct sigaction programs;
 // Dropping the private copy of a page of code brings back the file's own bytes.
 bool lift_trap(std::uint64_t address) {
   const auto page_size = static_cast<std::uint64_t>(getpagesize());
+  if (!arch::is_trap_instruction(address)) return true;
   Dl_info library{};
   // NOLINTBEGIN(performance-no-int-to-ptr)
   if (dladdr(reinterpret_cast<void*>(address), &library) == 0) return false;
@@ -29,23 +30,8 @@ bool lift_trap(std::uint64_t address) {
   return !arch::is_trap_instruction(address);
 }
 
-// While gdb is there it takes every trap, so this runs only once it has gone.
 void on_trap(int signal, siginfo_t* info, void* context) {
-  const KeptErrno kept;
-  auto& interrupted = *static_cast<ucontext_t*>(context);
-  // gdb was stepping this thread, or has left a watchpoint, which only a tracer can remove.
-  // The kernel ends the stepping as it delivers the signal.
-  const bool steps_itself = arch::is_single_stepping(interrupted);
-  const bool was_stepped = info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
-  if (info->si_code == hardware_trap || (was_stepped && !steps_itself)) return;
-  if (info->si_code == SI_KERNEL) {
-    const std::uint64_t trap = arch::trap_address(interrupted);
-    if (is_marker_trap(trap) || arch::is_trampoline_trap(interrupted)) return;
-    if (lift_trap(trap)) {
-      arch::rewind_to_trap(interrupted);
-      return;
-    }
-  }
+  if (pass_orphaned_trap(*info, *static_cast<ucontext_t*>(context))) return;
   if (programs.sa_handler == SIG_DFL) {
     real_sigaction(signal, &programs, nullptr);
     raise(signal);
@@ -57,6 +43,22 @@ void on_trap(int signal, siginfo_t* info, void* context) {
 }
 
 }  // namespace
+
+// While gdb is there it takes every trap, so this runs only once it has gone.
+bool pass_orphaned_trap(const siginfo_t& info, ucontext_t& context) {
+  const KeptErrno kept;
+  // gdb was stepping this thread, or has left a watchpoint, which only a tracer can remove.
+  // The kernel ends the stepping as it delivers the signal.
+  const bool was_stepped = info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT;
+  if (info.si_code == hardware_trap || (was_stepped && !arch::is_single_stepping(context)))
+    return true;
+  if (info.si_code != SI_KERNEL || arch::is_long_trap(context)) return false;
+  const std::uint64_t trap = arch::trap_address(context);
+  if (is_marker_trap(trap) || arch::is_trampoline_trap(context)) return true;
+  if (!lift_trap(trap)) return false;
+  arch::rewind_to_trap(context);
+  return true;
+}
 
 void survive_orphaned_traps() {
   struct sigaction action {};

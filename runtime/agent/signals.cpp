@@ -8,12 +8,15 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "runtime/agent/arch/arch.h"
 #include "runtime/agent/link.h"
+#include "runtime/agent/orphans.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signal_stack.h"
 #include "runtime/agent/support.h"
+#include "runtime/agent/transport.h"
 
 namespace sonde::agent {
 namespace {
@@ -30,6 +33,8 @@ pid_t owner = 0;
 // The fault for which one of the program's handlers is running on this thread.
 thread_local Crash being_handled;
 thread_local bool reported = false;
+// The handler has restored the default action, so the next signal is likely the same fault.
+thread_local bool has_given_up = false;
 
 void on_signal(int signal, siginfo_t* info, void* context);
 
@@ -89,6 +94,7 @@ void on_fault(int signal, siginfo_t* info, ucontext_t* context) {
                      reinterpret_cast<std::uint64_t>(context)};
   const bool nested = inside_programs_handler() && being_handled.context > own.context;
   const Crash first = nested ? being_handled : own;
+  if (!nested && !std::exchange(has_given_up, false)) reported = false;
   const struct sigaction& programs = signals.at(signal).programs;
   if (programs.sa_handler == SIG_DFL) {
     report_once(first);
@@ -103,18 +109,18 @@ void on_fault(int signal, siginfo_t* info, ucontext_t* context) {
   being_handled = first;
   call_programs_handler(signal, info, context);
   being_handled = outer;
-  // The handler has given up: the signal comes again, and is then fatal.
+  has_given_up = programs.sa_handler == SIG_DFL;
+  // The handler has raised the signal again, which is fatal but no longer tells the fault's
+  // address. If it has only restored the default action, an unrepaired fault comes back here by
+  // itself.
   sigset_t pending;
   sigpending(&pending);
-  const bool comes_again = info->si_code > 0 || sigismember(&pending, signal) == 1;
-  if (programs.sa_handler == SIG_DFL && comes_again) report_once(first);
+  if (has_given_up && sigismember(&pending, signal) == 1) report_once(first);
 }
 
 void on_signal(int signal, siginfo_t* info, void* raw_context) {
   auto* context = static_cast<ucontext_t*>(raw_context);
-  if (signal == SIGTRAP && is_marker_trap(arch::trap_address(*context))) {
-    return;  // gdb left before the thread got there
-  }
+  if (signal == SIGTRAP && pass_orphaned_trap(*info, *context)) return;
   if (signal != SIGINT) {
     on_fault(signal, info, context);
   } else if (info->si_code == SI_KERNEL && sonde_is_listening()) {

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -47,6 +48,7 @@ ThreadId outer_id(ProcessId process, ThreadId inner) {
 }  // namespace
 
 void AgentCall::answer(agent::Reply reply) {
+  if (mailbox) return mailbox->answer(agent::encode(reply));
   write_all(connection.get(), agent::encode(reply));
   connection.close();
 }
@@ -56,7 +58,10 @@ AgentServer::AgentServer()
       poller_(epoll_create1(EPOLL_CLOEXEC)) {
   std::uint64_t random = 0;
   if (getrandom(&random, sizeof random, 0) < 0) throw system_error("cannot get a random number");
-  name_ = fmt::format("sonde-{:016x}", random);
+  // By the last two parts, an agent can see in /proc whether the socket is still open.
+  struct stat status {};
+  fstat(listener_.get(), &status);
+  name_ = fmt::format("sonde-{:016x}-{}-{}", random, listener_.get(), status.st_ino);
   sockaddr_un address{.sun_family = AF_UNIX};
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
                                            name_.copy(address.sun_path + 1, name_.size()));
@@ -65,6 +70,7 @@ AgentServer::AgentServer()
     throw system_error("cannot make the socket for the agent");
   }
   watch(poller_.get(), listener_.get());
+  watch(poller_.get(), TakenMailbox::doorbell());
 }
 
 void AgentServer::accept_all() {
@@ -83,6 +89,11 @@ void AgentServer::accept_all() {
 std::vector<AgentCall> AgentServer::take_calls() {
   accept_all();
   std::vector<AgentCall> calls;
+  for (std::unique_ptr<TakenMailbox>& mailbox :
+       TakenMailbox::take_all(listener_ ? name_ : "closed")) {
+    if (auto request = agent::decode<agent::Request>(mailbox->request()))
+      calls.push_back({mailbox->process(), std::move(*request), {}, std::move(mailbox)});
+  }
   for (Incoming& each : incoming_) {
     std::array<char, 4096> part{};
     ssize_t count = 0;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "agent_link/mailboxes.h"
 #include "base/descriptor.h"
 #include "base/ids.h"
 #include "runtime/agent/protocol.h"
@@ -14,6 +16,7 @@ struct AgentCall {
   ProcessId process = 0;
   agent::Request request;
   Descriptor connection;
+  std::unique_ptr<TakenMailbox> mailbox;  // instead of the connection
 
   void answer(agent::Reply reply = {});
 };

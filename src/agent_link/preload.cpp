@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "runtime/agent/protocol.h"
@@ -53,8 +54,8 @@ std::vector<std::string> Preload::environment_for(const Program& program,
   } else {
     environment.push_back(std::string(preload_prefix) + path);
   }
-  environment.push_back(fmt::format("{}={}:{}:{}{}", agent::settings_variable, getpid(),
-                                    settings.socket,
+  environment.push_back(fmt::format("{}={}:{}:tracer={},{}{}", agent::settings_variable, getpid(),
+                                    settings.socket, tracing_ancestor(),
                                     program.hold_interrupts ? "hold_interrupts=1," : "",
                                     program.check ? check_options(program.check_settings) : ""));
   if (settings.is_sanitized) environment.back() += fmt::format("{}=1,", launches::sanitize_option);

@@ -1,1 +1,1 @@
-sonde_library(backend USES sonde_model sonde_target)
+sonde_library(backend USES sonde_guard sonde_model sonde_target)

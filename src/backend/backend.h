@@ -107,10 +107,15 @@ class Backend {
   // Throws ErrorCode::tracer_lost if the tracer has died.
   virtual void check_alive() const {}
   // A tracer can miss the death of threads that it hasn't resumed, and then keeps the process's
-  // parent waiting for ever. This ends such a tracer. Call it now and then.
+  // parent waiting for ever. This ends such a tracer. It also lets a suspended process go on, once
+  // a SIGCONT has come. Call it now and then.
   virtual void check_for_unseen_death() {}
 
   WhileWaiting while_waiting;
+  // Whether Sonde has planted traps of its own for this run.
+  bool has_sondes_traps = false;
+  // The user is looking, and every thread stands where the program has put it.
+  virtual void note_at_rest() {}
 
   // Changing a halted process.
 

@@ -1,10 +1,14 @@
 #include "base/child.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +17,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <set>
 
 #include "base/descriptor.h"
 #include "base/environment.h"
@@ -49,6 +54,22 @@ rlimit read_descriptor_limit() noexcept {
 
 const rlimit descriptors_at_start = read_descriptor_limit();
 
+ProcessId chosen_ancestor = 0;
+
+std::set<ProcessId>& started_children() {
+  static std::set<ProcessId> children;
+  return children;
+}
+
+void block_outside_signals() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int needed :
+       {SIGCHLD, SIGCONT, SIGURG, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS})
+    sigdelset(&blocked, needed);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+}
+
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -57,26 +78,59 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+// Returns in a sibling of this process, whose id it writes to `report`. That one leads the
+// terminal's foreground group, as a shell's job does. This one stays to lead the session, because
+// the end of a session's leader hangs up on the others.
+void lead_session(int terminal, int report) {
+  constexpr int tries = 200;
+  constexpr timespec nap = {0, 10'000'000};
+  // After a restart, the last leader may not have gone yet.
+  for (int i = 0; i < tries && ioctl(terminal, TIOCSCTTY, 0) != 0 && errno == EPERM; ++i)
+    nanosleep(&nap, nullptr);
+  const auto job = static_cast<ProcessId>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
+  if (job <= 0) {
+    const ProcessId own = getpid();
+    setpgid(0, 0);
+    tcsetpgrp(terminal, own);
+    if (write(report, &own, sizeof own) < 0) _exit(126);
+    return;
+  }
+  setpgid(job, job);
+  prctl(PR_SET_NAME, "job-terminal");
+  constexpr int most_descriptors = 1 << 16;
+  for (int fd = 0; fd < most_descriptors; ++fd) close(fd);
+  sigset_t hang_up;
+  sigemptyset(&hang_up);
+  sigaddset(&hang_up, SIGHUP);
+  constexpr timespec between_looks = {0, 200'000'000};
+  while (kill(-job, 0) == 0 && sigtimedwait(&hang_up, nullptr, &between_looks) < 0) continue;
+  _exit(0);
+}
+
 // Runs between fork and exec, so it must not allocate.
 bool prepare_child(const ChildOptions& options, ProcessId parent) {
   for (int number = 1; number < NSIG; ++number) {
     signal(number, sigismember(&signals_at_start.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
   }
-  sigprocmask(SIG_SETMASK, &signals_at_start.blocked, nullptr);
-  if (options.own_session) setsid();
+  if (options.blocks_signals) {
+    block_outside_signals();
+  } else {
+    sigprocmask(SIG_SETMASK, &signals_at_start.blocked, nullptr);
+  }
   if (options.ends_with_parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return false;
   }
   if (options.private_files) umask(S_IRWXG | S_IRWXO);
   if (options.traceable) {
-    prctl(PR_SET_PTRACER, parent);
+    prctl(PR_SET_PTRACER, chosen_ancestor != 0 ? chosen_ancestor : parent);
     setrlimit(RLIMIT_NOFILE, &descriptors_at_start);  // by a restart, Sonde has raised its own
   }
   for (int stream = 0; stream < 3; ++stream) {
     const int source = options.streams[stream];
     if (source >= 0 && dup2(source, stream) < 0) return false;
   }
+  for (const int kept : options.kept_descriptors) fcntl(kept, F_SETFD, 0);
   if (!options.folder.empty() && chdir(options.folder.c_str()) != 0) return false;
   return !options.stop_after_exec || ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0;
 }
@@ -89,6 +143,7 @@ std::optional<ExitStatus> reap(ProcessId child, int flags) {
   } while (ended < 0 && errno == EINTR);
   if (ended < 0) throw system_error("cannot wait for a child process");
   if (ended == 0) return std::nullopt;
+  if (!WIFSTOPPED(status)) started_children().erase(child);
   if (WIFSIGNALED(status)) return ExitStatus{128 + WTERMSIG(status), WTERMSIG(status)};
   return ExitStatus{WEXITSTATUS(status), 0};
 }
@@ -101,15 +156,30 @@ ProcessId start_child(const ChildOptions& options) {
   const std::vector<char*> envp = pointers_to(environment);
   Pipe report = make_pipe();
   const ProcessId parent = getpid();
-  const ProcessId child = fork();
+  // Until the child has its own dispositions, a signal would run Sonde's handler in it.
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &own);
+  ProcessId child = fork();
+  if (child != 0) pthread_sigmask(SIG_SETMASK, &own, nullptr);
   if (child < 0) throw system_error("cannot start a process");
+  const bool takes_terminal =
+      options.own_session && options.takes_terminal && isatty(options.streams[0]) == 1;
   if (child == 0) {
+    if (options.own_session) setsid();
+    if (takes_terminal) lead_session(options.streams[0], report.writer.get());
     // execvpe runs a script with no #! line through the shell, as a shell would.
     if (prepare_child(options, parent)) execvpe(options.program.c_str(), argv.data(), envp.data());
     const int failure = errno;
     _exit(write(report.writer.get(), &failure, sizeof failure) < 0 ? 126 : 127);
   }
   report.writer.close();
+  if (takes_terminal && wait_readable(report.reader.get(), -1) &&
+      read(report.reader.get(), &child, sizeof child) != sizeof child) {
+    throw Error(ErrorCode::system, "cannot give the program its terminal");
+  }
+  started_children().insert(child);
   int failure = 0;
   wait_readable(report.reader.get(), -1);
   if (read(report.reader.get(), &failure, sizeof failure) == sizeof failure) {
@@ -132,6 +202,33 @@ ExitStatus wait_for_child(ProcessId child) {
 
 std::optional<ExitStatus> poll_child(ProcessId child) {
   return reap(child, WNOHANG);
+}
+
+void adopt_orphans() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void reap_orphans() {
+  for (;;) {
+    siginfo_t news{};
+    waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT);
+    // A child of Sonde's own is for its owner to wait for.
+    if (news.si_pid == 0 || was_started_here(news.si_pid) ||
+        waitpid(news.si_pid, nullptr, WNOHANG) <= 0)
+      return;
+  }
+}
+
+bool was_started_here(ProcessId child) {
+  return started_children().contains(child);
+}
+
+ProcessId tracing_ancestor() {
+  return chosen_ancestor != 0 ? chosen_ancestor : getpid();
+}
+
+void set_tracing_ancestor(ProcessId process) {
+  chosen_ancestor = process;
 }
 
 std::string signal_name(int signal) {

@@ -19,7 +19,12 @@ struct ChildOptions {
   bool ends_with_parent = false;
   bool traceable = false;        // under Yama, Sonde and its gdb may attach
   bool stop_after_exec = false;  // left stopped before its first instruction, with no tracer
-  bool private_files = false;    // no other user can read the files that it makes
+  // With `own_session`: a terminal that is its standard input becomes its controlling terminal.
+  bool takes_terminal = false;
+  // A scheduler signals every process of a job, which must not end one of Sonde's helpers.
+  bool blocks_signals = false;
+  std::vector<int> kept_descriptors;  // stay open under their numbers
+  bool private_files = false;         // no other user can read the files that it makes
 };
 
 struct ExitStatus {
@@ -32,6 +37,18 @@ ProcessId start_child(const ChildOptions& options);
 ExitStatus wait_for_child(ProcessId child);
 // Reaps the child if it has ended.
 std::optional<ExitStatus> poll_child(ProcessId child);
+
+// Makes this process the parent of its descendants' orphans, so that they can still be found.
+void adopt_orphans();
+// Waits for those that have ended.
+void reap_orphans();
+// By `start_child`, and not yet waited for.
+bool was_started_here(ProcessId child);
+
+// Under Yama, a program lets this process and its descendants attach. By default it is Sonde
+// itself.
+ProcessId tracing_ancestor();
+void set_tracing_ancestor(ProcessId process);
 
 // "SIGSEGV", and the reverse, which also takes "segv" and "11".
 std::string signal_name(int signal);

@@ -17,11 +17,17 @@ void GdbConnector::reuse(std::unique_ptr<Backend> backend) {
 std::unique_ptr<gdb::GdbBackend> GdbConnector::prepared(std::unique_ptr<gdb::GdbBackend> backend) {
   backend->while_waiting = {session_.server.fd(), [this] { session_.serve_processes(); }};
   backend->on_exec = on_exec;
+  backend->client().on_lost = [this, own = backend.get()] { has_lost_gdb_ |= own->is_attached(); };
   return backend;
 }
 
 void GdbConnector::attach(ProgramImage& image) {
   Inferior& inferior = image.inferior;
+  try {
+    if (spare_) spare_->check_alive();
+  } catch (const Error&) {
+    spare_.reset();  // it was killed while it waited
+  }
   if (!spare_) start_spare();
   std::unique_ptr<gdb::GdbBackend> backend = prepared(std::move(spare_));
   // With no agent to report crashes, gdb must.

@@ -17,13 +17,18 @@ class GdbConnector final : public Connector {
 
   void use(std::string gdb) { gdb_ = std::move(gdb); }
   // Starts a gdb ahead of need. That takes longer than most programs take to reach a breakpoint.
-  void start_spare() { spare_ = std::make_unique<gdb::GdbBackend>(gdb_); }
+  void start_spare() {
+    spare_ = std::make_unique<gdb::GdbBackend>(gdb_, session_.vendor != Vendor::none);
+  }
   void drop_spare() { spare_.reset(); }
   // Makes the next `attach` use a back end from this connector that already holds the process.
   void reuse(std::unique_ptr<Backend> backend);
 
   // Where the driver turns the vendor's gdb away, a plain one takes the host.
   void attach(ProgramImage& image) override;
+
+  // Whether a gdb has died while it was attached.
+  [[nodiscard]] bool has_lost_gdb() const { return has_lost_gdb_; }
 
   // As `GdbBackend::on_exec`, for every process.
   std::function<void()> on_exec;
@@ -35,6 +40,7 @@ class GdbConnector final : public Connector {
   SessionState& session_;
   std::string gdb_;
   std::unique_ptr<gdb::GdbBackend> spare_;
+  bool has_lost_gdb_ = false;
 };
 
 }  // namespace sonde

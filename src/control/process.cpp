@@ -51,6 +51,7 @@ void Process::present(StopInfo info) {
   image_.plans.pop_if([](const ThreadPlan& plan) { return !plan.outlasts_stops(); });
   image_.has_undelivered_signal = info.outlook == StopInfo::Outlook::may_die;
   prepare_to_show(image_, info);
+  inferior().backend->note_at_rest();
   enter_stop(std::move(info));
   for (const BreakpointId id : stop_->stop.breakpoints) {
     const BreakpointRequest* request = session_.table.enabled(id);
@@ -145,6 +146,15 @@ void Process::pause() {
   take_turn(task, Throws::refusals);
 }
 
+void Process::peek(const std::function<void()>& look) {
+  if (state_ != ProcessState::running || !inferior().backend || is_busy()) return;
+  const auto task = [&] {
+    halt();
+    look();
+  };
+  take_turn(task, Throws::nothing);
+}
+
 void Process::breakpoints_changed() {
   if (state_ != ProcessState::running && state_ != ProcessState::stopped) return;
   const auto task = [&] {
@@ -200,9 +210,11 @@ void Process::release() {
       image_.detach_backend();
       state_ = ProcessState::exited;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::tracer_lost || !image_.attachment) throw;
-      image_.traps.lift();
-      image_.attachment->mend_after_lost_tracer();
+      if (error.code() != ErrorCode::tracer_lost) throw;
+      // The back end's end waits until the process has been repaired.
+      backend_input_.reset();
+      image_.drop_backend();
+      state_ = ProcessState::exited;
       throw;
     }
   };

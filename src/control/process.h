@@ -48,6 +48,8 @@ class Process : public std::enable_shared_from_this<Process> {
   void resume();
   void step(const StepRequest& request);
   void pause();
+  // If the process runs under a back end, halts it for the look.
+  void peek(const std::function<void()>& look);
   void breakpoints_changed();
   // Detaches the back end if nothing is armed. The agent asks for another when it must.
   [[nodiscard]] bool has_idle_backend() const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "base/child.h"
 #include "base/error.h"
@@ -55,7 +56,7 @@ ProcessTree::~ProcessTree() {
   try {
     abandon();
   } catch (...) {
-    // There is nobody left to tell, and a launched program ends with Sonde anyway.
+    // There is nobody left to tell.
   }
 }
 
@@ -78,6 +79,7 @@ ProcessId ProcessTree::launch(const Program& asked) {
   const bool is_sanitized = session_.sanitizer != nullptr;
   const Preload::Settings settings{session_.server.name(),
                                    session_.vendor != Vendor::none || is_sanitized, is_sanitized};
+  adopt_orphans();
   root_ = start_child({.program = program.path,
                        .arguments = program.arguments,
                        .environment = takes_agent ? preload_.environment_for(program, settings)
@@ -85,9 +87,12 @@ ProcessId ProcessTree::launch(const Program& asked) {
                        .folder = program.folder,
                        .streams = program.streams,
                        .own_session = program.own_session,
-                       .ends_with_parent = true,
                        .traceable = true,
-                       .stop_after_exec = !takes_agent});
+                       .stop_after_exec = !takes_agent,
+                       .takes_terminal = true});
+  // Without a supervisor, as under an editor, nobody would be left to wait for it.
+  if (tracing_ancestor() == getpid())
+    dead_mans_switch_.emplace(program.own_session ? -root_ : root_);
   follow(root_);
   allow_many_descriptors();
   connector_.start_spare();
@@ -119,8 +124,6 @@ ProcessId ProcessTree::attach(ProcessId id, const Program& options) {
   try {
     start_attached(process, false, true);
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::tracer_lost)
-      process.image().attachment->mend_after_lost_tracer();
     if (error.code() != ErrorCode::attach_denied) throw;
     throw explain_refusal(trace_facts(id), error.cause());
   }
@@ -140,8 +143,6 @@ void ProcessTree::attach_descendants() {
       session_.notifier.tell([id](Listener& listener) { listener.on_process(id, true); });
     } catch (const Error& error) {
       const std::shared_ptr<Process> process = members_[id].process;
-      if (process && error.code() == ErrorCode::tracer_lost)
-        process->image().attachment->mend_after_lost_tracer();
       drop_process(id);
       members_.erase(id);
       session_.table.remove_sites_in(id);
@@ -270,6 +271,7 @@ void ProcessTree::finish_or_stay() {
 // Detects what no event reports: a death that gdb has missed, and an exec into a program that has
 // no agent. It also detaches idle gdb processes from the children.
 void ProcessTree::check_backends() {
+  reap_orphans();
   for (auto& [id, member] : members_) {
     drop_if_replaced(id);
     if (!member.process && std::exchange(member.owes_pause, false) && !released_)
@@ -348,10 +350,30 @@ void ProcessTree::follow_execs() {
 void ProcessTree::release_all() {
   if (core_) return kill_all();
   released_ = true;
+  dead_mans_switch_.reset();
   session_.server.close();
   calls_.clear();
   connector_.drop_spare();
   for (auto& [id, member] : members_) drop_process(id);
+}
+
+// Shells and launchers' helpers aren't followed, and a daemon has become Sonde's own child.
+std::vector<ProcessId> ProcessTree::whole_job() const {
+  std::vector<ProcessId> job;
+  for (const auto& [id, member] : members_) job.push_back(id);
+  if (!is_attached_ && root_ != 0) {
+    for (const Descendant& each : descendants_of({getpid()})) {
+      if (each.parent == getpid() && !was_started_here(each.id)) job.push_back(each.id);
+    }
+  }
+  if (job.empty()) return job;
+  for (const Descendant& each : descendants_of(job)) job.push_back(each.id);
+  return job;
+}
+
+bool ProcessTree::outlives_session() const {
+  // An editor's program has nowhere to write once its session has failed.
+  return is_attached_ || released_ || (connector_.has_lost_gdb() && !dead_mans_switch_);
 }
 
 void ProcessTree::kill_all() {
@@ -359,13 +381,14 @@ void ProcessTree::kill_all() {
     session_.notifier.tell([id = root_](Listener& listener) { listener.on_exit({id}); });
     return;
   }
-  std::vector<ProcessId> victims;
-  for (const auto& [id, member] : members_) victims.push_back(id);
-  // Shells and launchers' helpers aren't followed, and would be left behind.
-  if (!victims.empty()) {
-    for (const Descendant& each : descendants_of(victims)) victims.push_back(each.id);
+  std::set<ProcessId> killed;
+  // One may have started another before it was killed.
+  for (std::size_t before = SIZE_MAX; std::exchange(before, killed.size()) != killed.size();) {
+    for (const ProcessId id : whole_job()) {
+      if (killed.insert(id).second) kill(id, SIGKILL);
+    }
   }
-  for (const ProcessId id : victims) kill(id, SIGKILL);
+  is_killed_ = true;
   note_fatal_status();
   for (auto& [id, member] : members_) member.process.reset();
   release_all();
@@ -374,14 +397,14 @@ void ProcessTree::kill_all() {
 void ProcessTree::abandon() {
   if (core_) return;
   const bool lives = members_.contains(root_) && !is_attached_;
-  if (is_attached_) {
+  if (outlives_session()) {
     release_all();
   } else {
     kill_all();
   }
   members_.clear();
   exit_.reset();
-  if (lives) wait_for_child(root_);
+  if (lives && is_killed_) wait_for_child(root_);
 }
 
 std::shared_ptr<Process> ProcessTree::get(ProcessId id) {

@@ -11,6 +11,7 @@
 
 #include "agent_link/preload.h"
 #include "base/child.h"
+#include "base/dead_mans_switch.h"
 #include "control/core_process.h"
 #include "control/gdb_connector.h"
 #include "control/process.h"
@@ -32,6 +33,8 @@ class ProcessTree {
   void open_core(const CoreRequest& core, const std::string& gpu_core);
   [[nodiscard]] bool is_core() const { return core_.has_value(); }
   [[nodiscard]] bool is_attached() const { return is_attached_; }
+  // Whether `abandon` would let the program run on.
+  [[nodiscard]] bool outlives_session() const;
   // The launched program's end is still reported.
   void kill_all();
   void release_all();
@@ -69,6 +72,7 @@ class ProcessTree {
 
   void use_device(std::string_view device, bool check);
   void follow(ProcessId id);
+  [[nodiscard]] std::vector<ProcessId> whole_job() const;
   Process& add_process(ProcessId id);
   void start_attached(Process& process, bool after_exec, bool wants_stop);
   void attach_descendants();
@@ -97,6 +101,8 @@ class ProcessTree {
   Preload preload_;
   bool follows_children_ = true;
   bool released_ = false;
+  bool is_killed_ = false;
+  std::optional<DeadMansSwitch> dead_mans_switch_;
   bool is_attached_ = false;
   ProcessId root_ = 0;
   std::optional<ExitStatus> fatal_status_;

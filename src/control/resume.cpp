@@ -64,6 +64,7 @@ std::optional<Halt> arm_and_resume(ProgramImage& image) {
   const std::vector<Address>& safepoints = image.python.safepoints();
   resumption.traps.insert(resumption.traps.end(), safepoints.begin(), safepoints.end());
   // Where the back end has a breakpoint, that serves as the trap.
+  backend.has_sondes_traps = !resumption.traps.empty();
   image.traps.plant(std::move(resumption.traps));
   if (resumption.device == nullptr || !resumption.device->resume_step())
     backend.resume(resumption.only);

@@ -23,8 +23,10 @@ class Doctor {
  public:
   Doctor(Inferior& inferior, const Waits& waits) : inferior_(inferior), waits_(waits) {}
 
-  std::vector<Diagnosis> run(const std::vector<ThreadId>& spinning) {
+  std::vector<Diagnosis> run(const std::vector<ThreadId>& spinning,
+                             const std::vector<ThreadId>& stuck) {
     find_cycles();
+    find_crossed_python_locks(stuck);
     find_exit();
     if (found_.empty()) find_standstill();
     for (const ThreadId thread : spinning) {
@@ -89,9 +91,51 @@ class Doctor {
         path.push_back(at);
         at = waits_.at(at).owner;
       }
-      if (at == start && !path.empty() && !explained_.contains(start))
-        add("deadlock", start, "Deadlock: " + list(path) + ".");
+      if (at == start && !path.empty() && !explained_.contains(start)) add_cycle(path);
     }
+  }
+
+  void add_cycle(const std::vector<ThreadId>& threads) {
+    add("deadlock", threads.front(), "Deadlock: " + list(threads) + ".");
+    found_.back().is_cycle = true;
+  }
+
+  // The lock that the user's line names in `with NAME:` or `NAME.acquire()`, or 0.
+  Address awaited_python_lock(ThreadId thread) {
+    const std::vector<StackFrame>& frames = inferior_.stack({inferior_.id, thread}).frames;
+    const auto frame = std::ranges::find_if(
+        frames, [](const StackFrame& each) { return each.python.has_value(); });
+    if (frame == frames.end() || !frame->is_users) return 0;
+    const std::string source = read_file(frame->shown.file).value_or("");
+    const std::vector<std::string_view> lines = split(source, '\n');
+    const auto index = static_cast<std::size_t>(frame->shown.line - 1);
+    std::string_view name = index < lines.size() ? trim(lines[index]) : "";
+    if (name.starts_with("with ")) {
+      name = name.substr(0, name.find(':'));
+    } else if (contains(name, ".acquire(")) {
+      name = name.substr(0, name.find(".acquire("));
+    } else {
+      return 0;
+    }
+    const auto lock = inferior_.python()->look_up(frame->python.value_or(cpython::PythonFrame{}),
+                                                  name.substr(name.find_last_of(" ,") + 1));
+    return lock && (lock->type == "lock" || lock->type == "RLock") ? lock->object : 0;
+  }
+
+  // Python's locks don't record their owners. But threads that have long waited for different
+  // locks, while the main thread waits too, have almost surely taken each other's.
+  void find_crossed_python_locks(const std::vector<ThreadId>& stuck) {
+    if (std::ranges::count(stuck, inferior_.id) == 0) return;
+    std::vector<ThreadId> threads;
+    std::set<Address> locks;
+    for (const ThreadId thread : stuck) {
+      if (!waits_.contains(thread) || waits_.at(thread).kind != WaitKind::python_lock) continue;
+      if (const Address lock = awaited_python_lock(thread)) {
+        threads.push_back(thread);
+        locks.insert(lock);
+      }
+    }
+    if (locks.size() > 1) add_cycle(threads);
   }
 
   // Those that run Python and are not daemons have `Thread` objects that say so.
@@ -204,8 +248,9 @@ std::string place_of_thread(Inferior& inferior, ThreadId thread) {
 }
 
 std::vector<Diagnosis> diagnose(Inferior& inferior, const Waits& waits,
-                                const std::vector<ThreadId>& spinning) {
-  return Doctor(inferior, waits).run(spinning);
+                                const std::vector<ThreadId>& spinning,
+                                const std::vector<ThreadId>& stuck) {
+  return Doctor(inferior, waits).run(spinning, stuck);
 }
 
 std::optional<Diagnosis> cause_of_hang(Inferior& inferior, const std::vector<ThreadId>& threads) {

@@ -10,9 +10,11 @@
 
 namespace sonde {
 
-// The gravest first. `spinning` are the threads that were seen to go round with nothing changing.
+// The gravest first. `spinning` are the threads that were seen to go round with nothing changing,
+// and `stuck` those that were seen to wait for long.
 std::vector<Diagnosis> diagnose(Inferior& inferior, const Waits& waits,
-                                const std::vector<ThreadId>& spinning = {});
+                                const std::vector<ThreadId>& spinning = {},
+                                const std::vector<ThreadId>& stuck = {});
 
 // For a pause: the gravest, if there is one.
 std::optional<Diagnosis> cause_of_hang(Inferior& inferior, const std::vector<ThreadId>& threads);

@@ -111,16 +111,20 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
   const bool is_suspended = procfs::status_field(process, "State:").starts_with('T');
   std::string warning;
   const Clock::time_point start = Clock::now();
-  {
-    const Freeze freeze(process);
-    if (freeze.threads().empty() && !procfs::has_ended(process)) {
+  // If a thread that was left asleep wakes meanwhile, its stack may be torn.
+  for (const auto sleepers :
+       {Freeze::Sleepers::leave, Freeze::Sleepers::leave, Freeze::Sleepers::stop}) {
+    const Freeze freeze(process, std::nullopt, sleepers);
+    if (freeze.refusal() != 0 && !freeze.holds_any() && !procfs::has_ended(process)) {
       warning = fmt::format(
           "It could not be paused, so native stacks may end early. Sonde {}",
           explain_refusal(trace_facts(process), std::strerror(freeze.refusal())).what());
     }
     memory.keep_pages(true);
+    inferior.forget_stop();
     take_registers(inferior, freeze.threads());
     copy_what_changes(inferior, options);
+    if (freeze.sleepers_lay_still()) break;
   }
   const Clock::duration paused = Clock::now() - start;
   if (inferior.threads().empty() || inferior.modules().all().empty()) {
@@ -143,18 +147,26 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
   std::vector<ThreadId> spinning;
   for (const auto& [thread, wait] : waits) {
     const Stack& stack = inferior.stack({process, thread});
-    if (!is_suspended && wait.kind == Wait::Kind::running &&
-        spinning.size() < most_threads_sampled && stack.frames[stack.first_shown()].is_users &&
-        stack.frames.front().shown.glue != "PyTorch") {
+    if (options.spinning) {
+      // Under another tracer, a running thread has no native frames to judge by.
+      const bool is_users = stack.machine.front().registers.known == 0
+                                ? thread == process || inferior.python_thread(thread)
+                                : stack.frames[stack.first_shown()].is_users;
+      if (is_users && std::ranges::count(*options.spinning, thread) > 0) spinning.push_back(thread);
+    } else if (!is_suspended && wait.kind == Wait::Kind::running &&
+               spinning.size() < most_threads_sampled &&
+               stack.frames[stack.first_shown()].is_users &&
+               stack.frames.front().shown.glue != "PyTorch") {
       spinning.push_back(thread);
     }
   }
   memory.keep_pages(false);
   std::erase_if(spinning, [&](ThreadId thread) {
-    return !is_spinning(inferior, thread,
-                        [&](ThreadId each) { return sample_untraced(inferior, each); });
+    return !options.spinning && !is_spinning(inferior, thread, [&](ThreadId each) {
+      return sample_untraced(process, each);
+    });
   });
-  dump.diagnoses = diagnose(inferior, waits, spinning);
+  dump.diagnoses = diagnose(inferior, waits, spinning, options.stuck);
   return dump;
 }
 

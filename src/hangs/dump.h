@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Diagnosis {
   // "crash", "deadlock", "exit", "python-lock", "lock", "kernel" or "busy-loop"
   std::string kind;
   std::string message;
-  ThreadId thread = 0;  // the one to look at first
+  ThreadId thread = 0;    // the one to look at first
+  bool is_cycle = false;  // a deadlock that holds whatever the other threads do
 };
 
 struct DumpedThread {
@@ -43,6 +45,10 @@ struct Dump {
 struct DumpOptions {
   bool locals = false;
   bool names_hidden_frames = false;  // it takes most of the time
+  // What a caller that has watched the process knows: the threads that only go round, and those
+  // that have waited for long.
+  std::optional<std::vector<ThreadId>> spinning;
+  std::vector<ThreadId> stuck;
 };
 
 Dump dump_process(ProcessId process, const DumpOptions& options = {});

@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/text.h"
 #include "hangs/dump.h"
 #include "hangs/family.h"
 #include "hangs/progress.h"
+#include "hangs/watched_process.h"
 #include "target/freeze.h"
 #include "target/procfs.h"
 
@@ -19,9 +18,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int ticks_in_limit = 8;
-constexpr std::size_t frames_in_libc = 8;
-// A thread that only polls, or queues for the GIL, takes less of the time than this.
-constexpr int busy_share = 25;
+// A timed wait is waited out if it lasts no more than this many times the limit. The time limit on
+// a wait for something else is often only a last resort.
+constexpr int limits_for_a_sleep = 30;
+constexpr int limits_for_a_timeout = 10;
 
 std::string doing_of(const Dump& dump) {
   const DumpedThread& main = dump.threads.front();
@@ -71,67 +71,6 @@ std::string describe_descendants(const Dump& parent, const std::vector<Dump>& du
 
 }  // namespace
 
-class HangWatch::Watched {
- public:
-  explicit Watched(ProcessId id) : inferior_(id, user_code_) {}
-
-  bool has_advanced() {
-    if (inferior_.python() == nullptr || ++ticks_ % ticks_in_limit == 0)
-      inferior_.libraries_changed();
-    const std::string io = read_file(fmt::format("/proc/{}/io", inferior_.id)).value_or("");
-    const std::string pulse =
-        fmt::format("{} {}", python_digest(inferior_), io.substr(0, io.find("syscr")));
-    bool advanced = std::exchange(pulse_, pulse) != pulse;
-    for (const ThreadId thread : procfs::threads(inferior_.id)) {
-      const std::optional<std::size_t> own = sleeper_digest(thread);
-      if (own && std::exchange(sleepers_[thread], *own) != *own) advanced = true;
-    }
-    return advanced;
-  }
-
-  void start_period() {
-    times_.clear();
-    for (const ThreadId thread : procfs::threads(inferior_.id))
-      times_[thread] = procfs::cpu_time(inferior_.id, thread);
-  }
-
-  // Native code can work for long with no sign of it in Python.
-  std::vector<ThreadId> computing_threads(std::chrono::nanoseconds period) {
-    std::vector<ThreadId> threads = procfs::threads(inferior_.id);
-    std::erase_if(threads, [&](ThreadId thread) {
-      // On a crowded machine, one that is ready to run may have had little time.
-      const bool is_busy =
-          (procfs::cpu_time(inferior_.id, thread) - times_[thread]) * busy_share > period ||
-          !registers_of_sleeper(inferior_.id, thread);
-      return !is_busy || is_spinning(inferior_, thread, [&](ThreadId each) {
-        return sample_untraced(inferior_, each);
-      });
-    });
-    return threads;
-  }
-
- private:
-  // Of the frame that called libc, if that is not the interpreter's or a runtime's.
-  std::optional<std::size_t> sleeper_digest(ThreadId thread) {
-    const std::optional<ThreadRegisters> image = registers_of_sleeper(inferior_.id, thread);
-    if (!image || image->system_call < 0) return std::nullopt;
-    for (const MachineFrame& frame :
-         unwind(inferior_.memory, inferior_.modules(), image->general, frames_in_libc)) {
-      const std::string_view owner = frame.module ? UserCode::glue_of(*frame.module) : "";
-      if (owner.empty()) return native_digest(inferior_.memory, frame.registers);
-      if (owner != "libc") break;
-    }
-    return std::nullopt;
-  }
-
-  UserCode user_code_;
-  Inferior inferior_;
-  int ticks_ = 0;
-  std::string pulse_;
-  std::map<ThreadId, std::size_t> sleepers_;
-  std::map<ThreadId, std::chrono::nanoseconds> times_;
-};
-
 HangWatch::HangWatch(EventLoop& loop, ListProcesses processes, std::chrono::milliseconds limit,
                      Report report)
     : loop_(loop), processes_(std::move(processes)), limit_(limit), report_(std::move(report)) {
@@ -145,8 +84,8 @@ bool HangWatch::has_advanced() {
   bool advanced = false;
   for (const ProcessInfo& process : processes_()) {
     ids.push_back(process.id);
-    std::unique_ptr<Watched>& watched = watched_[process.id];
-    if (!watched) watched = std::make_unique<Watched>(process.id);
+    std::unique_ptr<WatchedProcess>& watched = watched_[process.id];
+    if (!watched) watched = std::make_unique<WatchedProcess>(process.id);
     advanced = process.stopped || watched->has_advanced() || advanced;
   }
   std::erase_if(watched_,
@@ -161,15 +100,70 @@ bool HangWatch::has_advanced() {
   return std::exchange(others_time_, others) != others || advanced || ids.empty();
 }
 
+std::optional<std::size_t> HangWatch::sample(ProcessId process, ThreadId thread) {
+  if (procfs::tracer(process) != 0 && sample_traced) return sample_traced(process, thread);
+  return sample_untraced(process, thread);
+}
+
+HangWatch::Clock::time_point HangWatch::end_of_timed_waits() {
+  Clock::time_point end;
+  const auto consider = [&](const Sleepers& sleepers, bool is_rank) {
+    for (const auto& [thread, sleep] : sleepers.all()) {
+      // A rank's timeout is that of a collective.
+      const int limits = sleep.is_plain() ? limits_for_a_sleep : is_rank ? 0 : limits_for_a_timeout;
+      if (sleep.timeout && *sleep.timeout <= limits * limit_)
+        end = std::max(end, sleep.since + *sleep.timeout);
+    }
+  };
+  std::vector<ProcessId> ids;
+  for (const ProcessInfo& process : processes_()) {
+    ids.push_back(process.id);
+    if (watched_.contains(process.id)) consider(watched_[process.id]->sleepers(), process.is_rank);
+  }
+  for (const Descendant& child : descendants_of(ids)) {
+    if (watched_.contains(child.id)) continue;
+    try {
+      Sleepers sleepers;
+      sleepers.look(child.id, ProcessMemory(child.id));
+      consider(sleepers, true);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended, or may not be read
+    }
+  }
+  return end;
+}
+
+// A heartbeat thread keeps the process advancing, but threads that wait in a cycle stay there.
+std::optional<Stall> HangWatch::find_hidden_deadlock() {
+  if (Clock::now() < searched_at_ + limit_ / 2) return std::nullopt;
+  for (const ProcessInfo& process : processes_()) {
+    const auto watched = watched_.find(process.id);
+    if (process.stopped || watched == watched_.end()) continue;
+    const std::vector<ThreadId> stuck = watched->second->new_long_waits(limit_);
+    if (stuck.empty()) continue;
+    searched_at_ = Clock::now();
+    watched->second->sleepers().note_pause();
+    const Dump dump =
+        dump_process(process.id, {.spinning = std::vector<ThreadId>{}, .stuck = stuck});
+    const auto cycle = std::ranges::find_if(dump.diagnoses, &Diagnosis::is_cycle);
+    if (cycle != dump.diagnoses.end())
+      return Stall{process.id, cycle->message, true, stacks_of({dump})};
+  }
+  return std::nullopt;
+}
+
 std::optional<Stall> HangWatch::judge() {
   Stall stall;
   std::vector<Dump> dumps;
   for (const ProcessInfo& process : processes_()) {
     const auto watched = watched_.find(process.id);
     if (watched == watched_.end()) return std::nullopt;
-    std::vector<ThreadId> busy = watched->second->computing_threads(Clock::now() - last_advance_);
+    std::vector<ThreadId> spinning;
+    std::vector<ThreadId> busy = watched->second->computing_threads(
+        Clock::now() - last_advance_, [&](ThreadId each) { return sample(process.id, each); },
+        spinning);
+    watched->second->sleepers().note_pause();
     if (!busy.empty() && !process.is_rank) return std::nullopt;
-    const Dump& dump = dumps.emplace_back(dump_process(process.id));
+    const Dump& dump = dumps.emplace_back(dump_process(process.id, {.spinning = spinning}));
     // MPI's ranks spin while they wait.
     for (const DumpedThread& thread : dump.threads) {
       if (is_communicating(thread.frames)) std::erase(busy, thread.id);
@@ -190,12 +184,21 @@ std::optional<Stall> HangWatch::judge() {
 }
 
 void HangWatch::tick() {
-  timer_ = loop_.after(std::clamp<std::chrono::milliseconds>(limit_ / ticks_in_limit, 10ms, 2s),
-                       [this] { tick(); });
-  std::optional<Stall> stall;
+  const auto interval = std::clamp<std::chrono::milliseconds>(limit_ / ticks_in_limit, 10ms, 2s);
+  timer_ = loop_.after(interval, [this] { tick(); });
+  // Time in which Sonde didn't look, as when the whole job is suspended, doesn't count.
+  const Clock::time_point now = Clock::now();
+  const Clock::duration unseen = now - std::exchange(last_tick_, now) - 4 * interval;
+  if (unseen > Clock::duration{}) last_advance_ = std::min(now, last_advance_ + unseen);
   try {
-    if (!has_advanced()) {
-      if (Clock::now() < last_advance_ + limit_) return;
+    const bool advanced = has_advanced();
+    std::optional<Stall> stall = find_hidden_deadlock();
+    if (advanced) {
+      excused_until_.reset();
+    } else if (!stall) {
+      if (now < last_advance_ + limit_) return;
+      if (!excused_until_) excused_until_ = end_of_timed_waits() + limit_ / 2;
+      if (now < *excused_until_ && !stalled_) return;
       stall = judge();
     }
     for (const auto& [id, watched] : watched_) watched->start_period();
@@ -203,7 +206,7 @@ void HangWatch::tick() {
   } catch (const Error&) {
     watched_.clear();  // a process has just ended
   }
-  last_advance_ = Clock::now();
+  last_advance_ = last_tick_ = Clock::now();
 }
 
 Hang describe_stall(const Stall& stall, std::chrono::milliseconds limit) {

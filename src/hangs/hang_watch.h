@@ -14,6 +14,8 @@
 
 namespace sonde {
 
+class WatchedProcess;
+
 // Processes of which none advances.
 struct Stall {
   ProcessId process = 0;  // the one that `cause` is about
@@ -31,8 +33,8 @@ Hang describe_stall(const Stall& stall, std::chrono::milliseconds limit);
 // If the stop is the pause that `hang` awaits, it takes its description. Any stop ends that wait.
 void mark_as_hang(Stop& stop, std::optional<Hang>& hang);
 
-// Notices from outside that every process of a session has stopped advancing. Until it suspects
-// that, it only reads memory and /proc.
+// Notices from outside that every process of a session has stopped advancing, or that some threads
+// are deadlocked while others go on. Until it suspects either, it only reads memory and /proc.
 class HangWatch {
  public:
   // Called each time the limit has passed, and with nothing when they advance after that.
@@ -46,21 +48,29 @@ class HangWatch {
   HangWatch& operator=(const HangWatch&) = delete;
   ~HangWatch();
 
+  // Gives the `native_digest` of a running thread that gdb traces, and that Sonde therefore can't.
+  std::function<std::optional<std::size_t>(ProcessId, ThreadId)> sample_traced;
+
  private:
-  class Watched;
   using Clock = std::chrono::steady_clock;
 
   void tick();
   bool has_advanced();
   std::optional<Stall> judge();
+  std::optional<Stall> find_hidden_deadlock();
+  Clock::time_point end_of_timed_waits();
+  std::optional<std::size_t> sample(ProcessId process, ThreadId thread);
 
   EventLoop& loop_;
   ListProcesses processes_;
   std::chrono::milliseconds limit_;
   Report report_;
-  std::map<ProcessId, std::unique_ptr<Watched>> watched_;
+  std::map<ProcessId, std::unique_ptr<WatchedProcess>> watched_;
   std::chrono::nanoseconds others_time_{};
   Clock::time_point last_advance_ = Clock::now();
+  Clock::time_point last_tick_ = last_advance_;
+  Clock::time_point searched_at_ = last_advance_;   // for a hidden deadlock
+  std::optional<Clock::time_point> excused_until_;  // by a timed wait, once after each advance
   bool stalled_ = false;
   EventLoop::Subscription timer_;
 };

@@ -63,10 +63,10 @@ std::size_t native_digest(const Memory& memory, const Registers& registers) {
   return std::hash<std::string>()(bytes);
 }
 
-std::optional<std::size_t> sample_untraced(Inferior& inferior, ThreadId thread) {
-  const Freeze freeze(inferior.id, thread);
+std::optional<std::size_t> sample_untraced(ProcessId process, ThreadId thread) {
+  const Freeze freeze(process, thread);
   if (freeze.threads().empty()) return std::nullopt;
-  return native_digest(inferior.memory, freeze.threads().at(thread).general);
+  return native_digest(ProcessMemory(process), freeze.threads().at(thread).general);
 }
 
 bool is_spinning(Inferior& inferior, ThreadId thread, const Sampler& sample) {

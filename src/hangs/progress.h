@@ -15,7 +15,7 @@ std::size_t native_digest(const Memory& memory, const Registers& registers);
 
 // Stops a thread for a moment and gives its `native_digest`, if it can.
 using Sampler = std::function<std::optional<std::size_t>(ThreadId)>;
-std::optional<std::size_t> sample_untraced(Inferior& inferior, ThreadId thread);
+std::optional<std::size_t> sample_untraced(ProcessId process, ThreadId thread);
 
 // Whether the thread, having run, comes back to the very same state. Any change in Python's
 // variables means that it doesn't.

@@ -15,10 +15,12 @@ void take_registers(Inferior& inferior, const RegistersByThread& known) {
                           : registers_of_sleeper(inferior.id, thread).value_or(ThreadRegisters{});
   }
   if (const cpython::Interpreter* python = inferior.python()) {
-    for (const cpython::PythonThread& each : python->threads()) {
-      const auto own = threads.find(inner_id_of(inferior.memory, each.pthread));
-      if (own != threads.end() && own->second.thread_pointer == 0)
-        own->second.thread_pointer = each.pthread;
+    std::map<ThreadId, Address> pthreads;
+    for (const cpython::PythonThread& each : python->threads())
+      pthreads[inner_id_of(inferior.memory, each.pthread)] = each.pthread;
+    for (auto& [thread, registers] : threads) {
+      if (registers.thread_pointer == 0)
+        registers.thread_pointer = pthreads[procfs::inner_id(thread)];
     }
   }
   inferior.backend = std::make_unique<SnapshotBackend>(std::move(threads));

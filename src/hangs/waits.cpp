@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "target/procfs.h"
 
 namespace sonde {
 namespace {
@@ -70,7 +71,8 @@ class WaitReader {
     for (const ThreadId thread : threads) {
       const Address pthread = inferior.registers(thread).thread_pointer;
       if (pthread != 0) by_pthread_[pthread] = thread;
-      by_inner_id_[pthread != 0 ? inner_id_of(inferior.memory, pthread) : thread] = thread;
+      by_inner_id_[pthread != 0 ? inner_id_of(inferior.memory, pthread)
+                                : procfs::inner_id(thread)] = thread;
       const auto state = inferior.python_thread(thread);
       if (state && state->holds_gil) gil_holder_ = thread;
     }

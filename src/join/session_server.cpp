@@ -12,6 +12,7 @@
 #include "join/link.h"
 #include "join/protocol.h"
 #include "join/secret.h"
+#include "supervisor/supervisor.h"
 #include "target/lineage.h"
 
 namespace sonde::join {
@@ -35,8 +36,7 @@ class SessionServer : private Listener {
   explicit SessionServer(std::string address)
       : address_(std::move(address)),
         credentials_(read_secret(), Credentials::Side::member),
-        link_(connect_to_front_end(address_), credentials_),
-        session_(Session::create(loop_, *this)) {}
+        link_(connect_to_front_end(address_), credentials_) {}
 
   int run(const Program& command) {
     const std::string welcome = greet();
@@ -48,20 +48,27 @@ class SessionServer : private Listener {
     auto program = reader.read<Program>();
     std::tie(program.path, program.arguments, program.environment, program.folder) =
         std::tie(command.path, command.arguments, command.environment, command.folder);
+    // The launcher takes the process that it started for the rank.
+    supervisor::start({.command = command.arguments});
+    session_ = Session::create(loop_, *this);
     for (const Breakpoint& each : reader.read<std::vector<Breakpoint>>())
       set_breakpoint(each.id, each.request, std::nullopt);
     const ProcessId root = session_->launch(program);
+    supervisor::note_program(root);
     if (const auto limit = reader.read<std::optional<std::chrono::milliseconds>>()) {
       hang_watch_.emplace(
           loop_, [this] { return session_->processes(); }, *limit,
           [this](const std::optional<Stall>& stall) { send(Kind::stall, stall); });
+      hang_watch_->sample_traced = std::bind_front(&Session::sample, session_.get());
     }
     const std::optional<int> rank = rank_mark_of(getpid()).rank;
     launched_ = {.id = root, .command = command.path, .rank = rank, .is_rank = rank.has_value()};
-    // The launcher takes this process for the rank.
-    std::vector<EventLoop::Subscription> signals;
-    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2})
-      signals.push_back(loop_.on_signal(number, [=] { kill(root, number); }));
+    const supervisor::JobEvents events(
+        loop_, [] {},
+        [this] {
+          session_->detach();
+          status_ = 0;
+        });
     input_ = loop_.on_readable(link_.socket().get(), [this] { take_messages(); });
     take_messages();
     keep_listing();
@@ -94,6 +101,7 @@ class SessionServer : private Listener {
   }
 
   void take_messages() {
+    supervisor::wait_while_suspended();
     while (const std::optional<std::string> message = link_.receive())
       handle_message(Reader(*message));
     if (!link_.is_over()) return;
@@ -167,6 +175,7 @@ class SessionServer : private Listener {
     send(Kind::stop, told);
   }
   void on_exit(const Exit& exit) override {
+    supervisor::note_exit(exit.code, exit.signal);
     send(Kind::ended, exit);
     status_ = exit.code;
   }
@@ -187,7 +196,8 @@ class SessionServer : private Listener {
   void on_error(const std::string& message) override { send(Kind::error, message); }
   void on_failure(const std::string& message, int code) override {
     on_error(message);
-    on_exit({.code = code});
+    send(Kind::ended, Exit{.code = code});
+    status_ = code;
   }
   void on_process(ProcessId /*id*/, bool /*alive*/) override { send_list_if_changed(); }
 

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "breakpoints/exceptions.h"
 #include "control/process_tree.h"
+#include "hangs/progress.h"
 #include "hangs/thread_names.h"
 #include "inspect/disassembler.h"
 #include "inspect/users_names.h"
@@ -36,7 +37,7 @@ class LocalSession final : public Session {
       refuse(id, problem);
     };
     state_.notifier.on_failure = [this] {
-      if (tree_->root_lives() && !tree_->is_attached() && !tree_->is_core())
+      if (tree_->root_lives() && !tree_->outlives_session() && !tree_->is_core())
         kill(tree_->root(), SIGKILL);
     };
     state_.notifier.before_failure_is_told = [this] { tree_->abandon(); };
@@ -125,6 +126,16 @@ class LocalSession final : public Session {
   }
   void pause(ProcessId process) override {
     if (!tree_->is_core()) to_run(process != 0 ? process : likeliest_process())->pause();
+  }
+  std::optional<std::size_t> sample(ProcessId id, ThreadId thread) override {
+    const std::shared_ptr<Process> process = tree_->get(id);
+    Inferior& inferior = process->inferior();
+    std::optional<std::size_t> digest;
+    process->peek([&] {
+      if (!procfs::has_ended(thread))
+        digest = native_digest(inferior.memory, inferior.registers(thread).general);
+    });
+    return digest;
   }
   void cancel() noexcept override {
     state_.cancelled = true;

@@ -27,7 +27,7 @@ class Session {
   Session() = default;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  // Ends a launched program that is still there, and every gdb.
+  // Ends every gdb, and a launched program that is still there and is not detached.
   virtual ~Session() = default;
 
   // The program's life.
@@ -66,6 +66,10 @@ class Session {
   [[nodiscard]] virtual std::vector<std::string> skipped() const = 0;
   // With 0, the process that the user most likely means.
   virtual void pause(ProcessId process) = 0;
+  // For `HangWatch`: a digest of a running thread's registers and stack, if gdb is attached.
+  virtual std::optional<std::size_t> sample(ProcessId /*process*/, ThreadId /*thread*/) {
+    return std::nullopt;
+  }
   // Makes the evaluation that is under way, if any, give up. Safe in a signal handler or on
   // another thread.
   virtual void cancel() noexcept = 0;

@@ -5,6 +5,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
@@ -26,6 +27,13 @@ constexpr Address copied_page_size = 4096;
 // A thread in uninterruptible sleep, as on a dead file server, never stops.
 constexpr auto patience = 2s;
 
+void write_registers(ThreadId thread, const ThreadRegisters& changed) {
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) != 0) return;
+  arch::store_registers(changed, registers);
+  ptrace(PTRACE_SETREGS, thread, nullptr, &registers);
+}
+
 }  // namespace
 
 std::optional<ThreadRegisters> registers_of_sleeper(ProcessId process, ThreadId thread) {
@@ -42,7 +50,8 @@ std::optional<ThreadRegisters> registers_of_sleeper(ProcessId process, ThreadId 
   return image;
 }
 
-Freeze::Freeze(ProcessId process, std::optional<ThreadId> only) {
+Freeze::Freeze(ProcessId process, std::optional<ThreadId> only, Sleepers sleepers)
+    : process_(process), calls_(process) {
   static const bool is_filtered = ptrace_is_filtered();
   if (is_filtered) {
     refusal_ = EPERM;
@@ -54,6 +63,7 @@ Freeze::Freeze(ProcessId process, std::optional<ThreadId> only) {
     std::vector<ThreadId> seized;
     for (const ThreadId thread : only ? std::vector{*only} : procfs::threads(process)) {
       if (!seen.insert(thread).second) continue;
+      if (sleepers == Sleepers::leave && leave_asleep(thread)) continue;
       if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0) {
         ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
         seized.push_back(thread);
@@ -64,6 +74,30 @@ Freeze::Freeze(ProcessId process, std::optional<ThreadId> only) {
     found_more = !seized.empty();
     await(std::move(seized));
   }
+}
+
+bool Freeze::leave_asleep(ThreadId thread) {
+  std::optional<ThreadRegisters> asleep = registers_of_sleeper(process_, thread);
+  if (!asleep || !is_fragile_call(process_, *asleep)) return false;
+  // The registers must be of the sleep that was counted.
+  const std::uint64_t sleeps = procfs::times_asleep(thread);
+  asleep = registers_of_sleeper(process_, thread);
+  if (!asleep) return false;
+  sleepers_[thread] = sleeps;
+  images_[thread] = *asleep;
+  return true;
+}
+
+void Freeze::set_registers(ThreadId thread, const ThreadRegisters& changed) {
+  images_[thread] = changed;
+  write_registers(thread, calls_.finish(changed).value_or(changed));
+}
+
+bool Freeze::sleepers_lay_still() const {
+  return std::ranges::all_of(sleepers_, [this](const auto& each) {
+    return registers_of_sleeper(process_, each.first) &&
+           procfs::times_asleep(each.first) == each.second;
+  });
 }
 
 void Freeze::await(std::vector<ThreadId> seized) {
@@ -81,8 +115,10 @@ void Freeze::await(std::vector<ThreadId> seized) {
     constexpr int event_bits = 0xff00;
     signals_[thread] = (news.si_status & event_bits) == 0 ? news.si_status : 0;
     user_regs_struct registers{};
-    if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0)
-      images_[thread] = arch::thread_registers(registers);
+    if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) != 0) return true;
+    images_[thread] = arch::thread_registers(registers);
+    if (const std::optional<ThreadRegisters> finishing = calls_.finish(images_[thread]))
+      write_registers(thread, *finishing);
     return true;
   };
   const auto deadline = std::chrono::steady_clock::now() + patience;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "target/interrupted_calls.h"
 #include "target/memory.h"
 #include "target/registers.h"
 
@@ -17,21 +18,36 @@ namespace sonde {
 std::optional<ThreadRegisters> registers_of_sleeper(ProcessId process, ThreadId thread);
 
 // Holds threads still while it lives. They are never sent a signal, so the kernel lets them go on
-// if Sonde dies. A thread that can't be stopped is left out.
+// if Sonde dies, and no system call's result changes. A thread that can't be stopped is left out.
 class Freeze {
  public:
-  explicit Freeze(ProcessId process, std::optional<ThreadId> only = std::nullopt);
+  // What to do with a thread that sleeps in a call which a stop would cut short.
+  enum class Sleepers { leave, stop };
+
+  explicit Freeze(ProcessId process, std::optional<ThreadId> only = std::nullopt,
+                  Sleepers sleepers = Sleepers::leave);
   Freeze(const Freeze&) = delete;
   Freeze& operator=(const Freeze&) = delete;
   ~Freeze();
 
   [[nodiscard]] const RegistersByThread& threads() const { return images_; }
+  [[nodiscard]] bool holds_any() const { return !signals_.empty(); }
+  // For a thread that is held.
+  void set_registers(ThreadId thread, const ThreadRegisters& changed);
+  // The signal that the thread was about to take, and will when it is let go; or 0.
+  [[nodiscard]] int held_signal(ThreadId thread) const { return signals_.at(thread); }
+  // Whether each thread that was left asleep still is, and has been all along.
+  [[nodiscard]] bool sleepers_lay_still() const;
   // The errno with which a thread was refused, or 0.
   [[nodiscard]] int refusal() const { return refusal_; }
 
  private:
+  bool leave_asleep(ThreadId thread);
   void await(std::vector<ThreadId> seized);
 
+  ProcessId process_;
+  InterruptedCalls calls_;
+  std::map<ThreadId, std::uint64_t> sleepers_;  // with how often each had gone to sleep
   RegistersByThread images_;
   std::map<ThreadId, int> signals_;  // those that were about to be delivered
   int refusal_ = 0;

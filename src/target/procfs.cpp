@@ -62,6 +62,10 @@ ThreadId inner_id(ThreadId thread) {
   return static_cast<ThreadId>(parse_integer(ids.substr(ids.rfind('\t') + 1)).value_or(thread));
 }
 
+std::uint64_t times_asleep(ThreadId thread) {
+  return parse_integer(status_field(thread, "voluntary_ctxt_switches:")).value_or(0);
+}
+
 ProcessId parent(ProcessId process) {
   return process_field(process, "PPid:");
 }
@@ -81,9 +85,13 @@ bool has_ended(ProcessId process) {
          (state.starts_with('Z') && std::ranges::all_of(threads(process), is_dead));
 }
 
+bool has_signal(ProcessId process, std::string_view set, int signal) {
+  const std::uint64_t bits = parse_hex(status_field(process, set)).value_or(0);
+  return ((bits >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+}
+
 bool catches(ProcessId process, int signal) {
-  const std::uint64_t caught = parse_hex(status_field(process, "SigCgt:")).value_or(0);
-  return ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
+  return has_signal(process, "SigCgt:", signal);
 }
 
 std::string command_line(ProcessId process) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,11 +21,15 @@ std::string thread_name(ProcessId process, ThreadId thread);
 // The id that it has inside its own namespace.
 ThreadId inner_id(ThreadId thread);
 std::chrono::nanoseconds cpu_time(ProcessId process, ThreadId thread);
+// How often the thread has blocked.
+std::uint64_t times_asleep(ThreadId thread);
 // 0 if the process is gone.
 ProcessId parent(ProcessId process);
 ProcessId tracer(ProcessId process);
 // Ended, but perhaps not yet waited for.
 bool has_ended(ProcessId process);
+// Whether a set in its status file, such as "SigIgn:", has the signal.
+bool has_signal(ProcessId process, std::string_view set, int signal);
 // Whether it has a handler for the signal.
 bool catches(ProcessId process, int signal);
 std::string command_line(ProcessId process);

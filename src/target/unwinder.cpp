@@ -1,7 +1,5 @@
 #include "target/unwinder.h"
 
-#include "target/arch/arch.h"
-
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -9,6 +7,9 @@
 #include <cstdlib>
 #include <memory>
 #include <span>
+
+#include "target/arch/arch.h"
+#include "target/interrupted_calls.h"
 
 namespace sonde {
 namespace {
@@ -221,6 +222,7 @@ std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, R
                                  std::size_t limit) {
   std::vector<MachineFrame> frames;
   while (frames.size() < std::min(limit, most_frames)) {
+    if (registers.interrupted) registers = without_continuation(memory, registers);
     MachineFrame& frame = frames.emplace_back(
         MachineFrame{.registers = registers, .module = modules.at(registers.code_address())});
     std::optional<Registers> caller = caller_by_rules(memory, frame);

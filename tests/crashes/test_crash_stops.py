@@ -22,6 +22,7 @@ CRASHES = Program(
             #include <setjmp.h>
             #include <signal.h>
             #include <string.h>
+            #include <sys/mman.h>
             #include <unistd.h>
 
             void null(int zero) {
@@ -59,6 +60,26 @@ CRASHES = Program(
             static void leave(int signal) { _exit(9); }
             void exits(int zero) {
               signal(SIGSEGV, leave);
+              null(0);
+            }
+
+            static _Alignas(4096) char page[4096];
+            static void repair(int signal) { mprotect(page, sizeof page, PROT_READ | PROT_WRITE); }
+            void repairs_once(int zero) {
+              sigaction(SIGSEGV, &(struct sigaction){{repair}, .sa_flags = SA_RESETHAND}, 0);
+              mprotect(page, sizeof page, PROT_NONE);
+              page[0] = 1;
+              null(0);
+            }
+
+            static void give_up(int number) { signal(number, SIG_DFL); }
+            void gives_up(int zero) {
+              signal(SIGSEGV, give_up);
+              null(0);
+            }
+            static void raise_again(int number) { give_up(number), raise(number); }
+            void raises_again(int zero) {
+              signal(SIGSEGV, raise_again);
               null(0);
             }
         """,
@@ -112,6 +133,13 @@ def test_on_a_thread_that_python_does_not_know(sonde):
 def test_a_fault_that_the_program_recovers_from_is_no_crash(sonde):
     run = sonde.batch(CRASHES, "main.py", "handled")
     assert (run.stops, run.stdout, run.status) == ([], "survived\n", 0)
+
+
+@pytest.mark.parametrize("name", ["repairs_once", "gives_up", "raises_again"])
+def test_after_a_handler_has_gone_only_the_fatal_fault_is_reported(sonde, name):
+    sonde.start(CRASHES, "-b", "unused.py:1", "main.py", name).check(
+        stop("@null", reason="signal", description="null pointer"), ("continue", exits(139))
+    )
 
 
 def test_a_handler_that_exits_does_not_hide_the_fault(sonde):

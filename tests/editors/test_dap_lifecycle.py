@@ -6,10 +6,12 @@ import select
 import signal
 
 import pytest
+from awkward import SERVERS, named
 from dap_programs import LAYERS, SPINNER
 from harness import Program
 from harness.debugger import PATIENCE
 from harness.launcher import ends
+from troubled import eventually
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,16 @@ def test_a_launched_program_ends_with_the_editor(editor, way, marks):
     assert ends(vs.pid)
 
 
+def test_restart_and_stop_end_every_descendant(sonde, editor):
+    vs = editor(SERVERS).launch("@started")
+    for request in ("restart", "terminate"):
+        servers = eventually(lambda: len(found := named(sonde, "sleep")) == 2 and found)
+        vs.request(request)
+        assert all(map(ends, servers))
+        if request == "restart":
+            vs.stopped("breakpoint", "@started")
+
+
 def test_disconnect_can_leave_a_launched_program_running(editor):
     vs = editor(SPINNER).launch("@spin")
     vs.console("go = False")
@@ -91,7 +103,8 @@ ASKS = Program(
         "main.py": """
             import os, sys, time
 
-            name = input(f"{os.environ['T_SHELL']} {sys.stdout.isatty()}? ")
+            is_foreground = os.tcgetpgrp(os.open("/dev/tty", os.O_RDWR)) == os.getpgrp()
+            name = input(f"{os.environ['T_SHELL']} {sys.stdout.isatty() and is_foreground}? ")
             try:
                 print("hello", name)  # @greet
                 while True:
@@ -152,7 +165,7 @@ def test_closing_the_terminal_ends_the_program(sonde, editor):
     os.write(terminal.master, b"you\n")
     vs.stopped("breakpoint")
     os.close(terminal.master)
-    vs.event("terminated")
+    assert vs.exit_code() == 128 + signal.SIGHUP
     terminal.helper.wait(PATIENCE)
 
 

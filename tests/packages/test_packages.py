@@ -120,7 +120,11 @@ def test_the_tarball_can_be_moved_and_brings_its_libraries_and_licences(package,
     loaded = re.findall(r"(\S+) => (.*) \(0x", user.run("ldd", moved / "bin/sonde"))
     outside = {name.split(".")[0] for name, path in loaded if not path.startswith(str(moved))}
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread"}
-    for file in [moved / "bin/sonde", *moved.glob("lib/sonde/*.so")]:
+    for file in [
+        moved / "bin/sonde",
+        moved / "lib/sonde/ptrace-guard",
+        *moved.glob("lib/sonde/*.so"),
+    ]:
         assert str(ENVIRONMENTS) not in user.run("readelf", "--dynamic", file)
     for file in moved.glob("lib/sonde/bundled/*"):
         assert bytes(ENVIRONMENTS) not in file.read_bytes(), file.name

@@ -138,13 +138,6 @@ class Busy:
     def check_unharmed(self):
         assert self.report() == self.undisturbed
 
-    def harm(self):
-        try:
-            report = self.report()
-        except AssertionError as failure:
-            return f"where {str(failure).splitlines()[0]}"
-        return None if report == self.undisturbed else "where a result changed"
-
     def check_end(self):
         self.check_unharmed()
         self.process.stdin.close()

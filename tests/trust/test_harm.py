@@ -1,4 +1,4 @@
-"""Attaching again and again, and killing each party at random moments."""
+"""Attaching again and again, and killing the program or its editor at random moments."""
 
 import contextlib
 import os
@@ -77,7 +77,7 @@ def random_script(choose):
     return [BUSY.expand(command) for visit in visits for command in visit]
 
 
-def kill_in_a_batch(sonde, choose, victim, program, tally):
+def kill_in_a_batch(sonde, choose, program, tally):
     script = [word for command in random_script(choose) for word in ("-x", command)]
     if program:
         run = subcommand(sonde, "attach", "--batch", *script, program.pid)
@@ -87,26 +87,13 @@ def kill_in_a_batch(sonde, choose, victim, program, tally):
     events = choose.randrange(12)
     run.wait_until(lambda: len(run.events) >= events and gdbs_of(sonde) if events else True)
     time.sleep(choose.random() * choose.choice([0.005, 0.05, 0.2]))
-    if victim == "sonde":
-        victims = [run.process.pid]
-    elif victim == "gdb":
-        victims = eventually(lambda: gdbs_of(sonde))
-    else:
-        victims = eventually(
-            lambda: [p for p, w in sonde.processes().items() if w[1:] == [b"main.py"]]
-        )
-    kill(victims)
+    kill(eventually(lambda: [p for p, w in sonde.processes().items() if w[1:] == [b"main.py"]]))
     run.wait_until(lambda: run.status is not None)
-    expected = {"sonde": [-signal.SIGKILL], "gdb": [125], "program": [128 + signal.SIGKILL]}
-    is_refusal = victim == "program" and not run.stops
-    # A program that gdb has left at a trap can die of it before Sonde misses gdb.
-    died_first = victim == "gdb" and run.status > 128 and run.named("exit")
     # gdb can crash when its program is killed in the middle of a command.
-    took_gdb_along = victim == "program" and run.status == 125 and not is_refusal
-    assert run.status in expected[victim] or is_refusal or died_first or took_gdb_along, repr(run)
+    took_gdb_along = run.status == 125 and run.stops
+    assert run.status == 128 + signal.SIGKILL or not run.stops or took_gdb_along, repr(run)
     if took_gdb_along:
         tally["where gdb ended too"] += 1
-    if took_gdb_along or (victim == "gdb" and not died_first):
         assert "gdb ended unexpectedly" in run.stderr + "".join(run.errors), repr(run)[-3000:]
 
 
@@ -130,7 +117,7 @@ def hang_up_as_an_editor(sonde, choose, program):
 
 
 @pytest.mark.parametrize("start", ["launch", "attach"])
-@pytest.mark.parametrize("victim", ["sonde", "gdb", "editor", "program"])
+@pytest.mark.parametrize("victim", ["editor", "program"])
 def test_kills(sonde, start, victim, trial):
     for seed in trial.seeds(short=1, full=50):
         choose = random.Random(seed)
@@ -138,16 +125,12 @@ def test_kills(sonde, start, victim, trial):
             if victim == "editor":
                 hang_up_as_an_editor(sonde, choose, program)
             else:
-                kill_in_a_batch(sonde, choose, victim, program, trial.tally)
+                kill_in_a_batch(sonde, choose, program, trial.tally)
             survivor = program.pid if program and victim != "program" else None
             strays = {p: w for p, w in sonde.processes().items() if p != survivor and not ends(p)}
             assert not strays, f"seed {seed}"
-            if survivor and victim == "editor":
+            if survivor:
                 program.check_end()
-            elif survivor and (cost := program.harm()):
-                # docs/reliability.md says at which instants this can happen.
-                assert "silent" not in cost, f"seed {seed}: {cost}"
-                trial.tally[cost] += 1
         sonde.close_runs()
         trial.tally["kills"] += 1
 

@@ -27,6 +27,8 @@ namespace sonde::agent::arch {
 // The address of the trap instruction that raised a SIGTRAP.
 std::uint64_t trap_address(const ucontext_t& context);
 bool is_trap_instruction(std::uint64_t address);
+// Whether the trap is in a form that only the program's own code has.
+bool is_long_trap(const ucontext_t& context);
 // Makes the thread execute whatever is now at the trap's address.
 void rewind_to_trap(ucontext_t& context);
 // Whether the trap ends a trampoline, after which the thread finds its own way back.

@@ -55,7 +55,7 @@ std::string Client::find_gdb() {
               "Install it (apt install gdb, or conda install gdb), or set SONDE_GDB to its path.");
 }
 
-Client::Client(const std::string& gdb) {
+Client::Client(const std::string& gdb, int tripwire) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_error("cannot make a socket for gdb");
@@ -70,6 +70,8 @@ Client::Client(const std::string& gdb) {
                           .folder = "/",
                           .streams = {theirs.get(), theirs.get(), nowhere.get()},
                           .own_session = true,
+                          .blocks_signals = true,
+                          .kept_descriptors = {tripwire},
                           .private_files = true});
 }
 
@@ -88,6 +90,7 @@ void Client::abandon() {
 
 void Client::lost() const {
   if (abandoned_) throw Error(ErrorCode::program_gone, "the program has ended");
+  if (on_lost) on_lost();
   throw Error(ErrorCode::tracer_lost, "gdb ended unexpectedly",
               "Start again. If it happens again, check that `gdb --version` works and that memory "
               "isn't running out, or set SONDE_GDB to another gdb.");

@@ -30,7 +30,8 @@ class Client {
   // $SONDE_GDB, or the gdb on the PATH. Throws if there is none.
   static std::string find_gdb();
 
-  explicit Client(const std::string& gdb);
+  // gdb inherits `tripwire`, if it is given. It blocks the signals that are meant for the job.
+  explicit Client(const std::string& gdb, int tripwire = -1);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
@@ -53,6 +54,7 @@ class Client {
   std::function<void(std::string_view)> on_line;   // everything, as gdb wrote it
   std::function<void()> on_silence;                // after each tick of a wait that brought nothing
   std::function<void(std::string_view)> on_console;
+  std::function<void()> on_lost;
   const WhileWaiting* while_waiting = nullptr;
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "target/arch/arch.h"
 
@@ -84,8 +86,20 @@ std::vector<Answer> FrameView::run(const std::vector<std::string>& commands, boo
   for (const Loan& loan : lent) batch.push_back(set(loan.name, loan.own));
   if (calls) batch.push_back(backend_.crash_handling());
 
-  const GdbBackend::Calling calling(backend_, calls, place_.thread);
-  const std::vector<Answer> answers = backend_.client().run_all(batch);
+  const auto has_call = [](const std::string& command) { return contains(command, "("); };
+  const bool may_call = calls && std::ranges::any_of(commands, has_call);
+  const auto run_batch = [&] {
+    const GdbBackend::Calling calling(backend_, calls, place_.thread);
+    return backend_.client().run_all(batch);
+  };
+  std::vector<Answer> answers;
+  if (may_call || !lent.empty() || place_.has_inlined_calls) {
+    const Address from = innermost ? pc : place_.frame.registers.code_address();
+    const auto loan = backend_.lend_registers(place_.thread, may_call ? from : 0);
+    answers = run_batch();
+  } else {
+    answers = run_batch();
+  }
   // An assignment to a variable that lives in a register goes where the frame keeps it.
   for (std::size_t i = 0; may_change && i < lent.size(); ++i) {
     const auto value = parse_integer(answers[last + i].fields["value"].text);

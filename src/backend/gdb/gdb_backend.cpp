@@ -52,7 +52,6 @@ constexpr std::array settings = {
 
 constexpr std::array special_registers = {arch::thread_pointer_name, arch::system_call_name};
 constexpr std::string_view pc_name = arch::register_names[arch::pc_register];
-constexpr std::string_view sp_name = arch::register_names[arch::sp_register];
 
 // "Thread 0x7f00 (LWP 41)", "LWP 41" or "process 41".
 ThreadId thread_in(std::string_view target_id) {
@@ -99,7 +98,8 @@ std::string quoted_word(std::string_view word) {
 
 }  // namespace
 
-GdbBackend::GdbBackend(const std::string& gdb) : client_(gdb) {
+GdbBackend::GdbBackend(const std::string& gdb, bool is_vendors)
+    : is_vendors_(is_vendors), client_(gdb, is_vendors ? -1 : guard_.gdbs_end()) {
   client_.on_record = [this](const MiRecord& record) { take_record(record); };
   client_.on_console = [this](std::string_view text) { take_console(text); };
   client_.while_waiting = &while_waiting;
@@ -110,6 +110,20 @@ GdbBackend::GdbBackend(const std::string& gdb) : client_(gdb) {
   client_.send(console_command("handle SIGSTOP stop nopass"));
 }
 
+GdbBackend::~GdbBackend() {
+  const bool lives = is_attached_ && status_ != Status::ended && !procfs::has_ended(process_) &&
+                     !procfs::has_signal(process_, "ShdPnd:", SIGKILL);
+  if (!lives) {
+    guard_.dismiss();
+    return;
+  }
+  ::kill(-client_.process(), SIGKILL);
+  try {
+    guard_.await_repair();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
+  }
+}
+
 GdbBackend::Calling::Calling(GdbBackend& backend, bool calls, ThreadId thread)
     : backend_(backend), calls_(calls) {
   backend.registers_.erase(thread);
@@ -117,6 +131,7 @@ GdbBackend::Calling::Calling(GdbBackend& backend, bool calls, ThreadId thread)
   backend.calling_ = true;
   backend.moved_.insert(thread);
   if (!std::exchange(backend.locked_, true)) backend.client_.send("-gdb-set scheduler-locking on");
+  backend.choose_visible_events(true);
   backend.client_.send(console_command("disable"));
 }
 
@@ -146,7 +161,10 @@ std::string GdbBackend::crash_handling() const {
 
 void GdbBackend::take_stop(const MiValue& stop) {
   const std::string& signal = stop["signal-name"].text;
-  if (signal == "SIGSTOP") interrupting_ = false;
+  // A SIGCONT discards a SIGSTOP that is still on its way.
+  if (signal == "SIGSTOP" ||
+      (signal == "SIGCONT" && !procfs::has_signal(process_, "ShdPnd:", SIGSTOP)))
+    interrupting_ = false;
   if (stop["reason"].text.starts_with("exited")) {
     const int number = signal_number(signal).value_or(0);
     const auto code = static_cast<int>(std::strtol(stop["exit-code"].text.c_str(), nullptr, 8));
@@ -203,9 +221,11 @@ void GdbBackend::attach(ProcessId process, bool stop_on_crashes) {
   client_.send(crash_handling());
   // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.
   client_.run(fmt::format("-file-exec-file /proc/{}/exe", process));
-  awaits_stop_ = true;
+  prepare_transparency();
+  awaits_stop_ = is_attached_ = true;
   const Answer answer = client_.run(fmt::format("-target-attach {}", process));
-  if (!answer.error.empty()) refuse_attach(process, answer.error);
+  is_attached_ = answer.error.empty();
+  if (!is_attached_) refuse_attach(process, answer.error);
   if (wait_for_halt().kind == Halt::Kind::ended) refuse_attach(process, {});
   // Without the thread, cuda-gdb may name a GPU's registers.
   const std::vector<Answer> answers =
@@ -222,9 +242,26 @@ void GdbBackend::attach(ProcessId process, bool stop_on_crashes) {
   };
   std::ranges::for_each(arch::register_names, add);
   std::ranges::for_each(special_registers, add);
+  for (const std::string& name : arch::call_clobbered_register_names()) {
+    call_clobbered_numbers_ +=
+        fmt::format(" {}", std::ranges::find(names, name, &MiValue::text) - names.begin());
+  }
+  if (!is_vendors_) client_.send(console_command("catch vfork"));
+  interrupted_calls_.emplace(process);
+  finish_interrupted_calls({});
 }
 
 void GdbBackend::check_for_unseen_death() {
+  if (is_held_ && procfs::has_signal(process_, "ShdPnd:", SIGCONT)) {
+    set_suspended(false);
+    is_held_ = false;
+    awaits_stop_ = true;
+    locked_ = false;
+    try {
+      client_.send("-gdb-set scheduler-locking off\n-exec-continue");
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next read finds gdb gone too
+    }
+  }
   // gdb gets from one look to the next to report the end, which only it knows the status of.
   constexpr std::chrono::milliseconds time_between_looks(400);
   const auto now = std::chrono::steady_clock::now();
@@ -242,6 +279,8 @@ void GdbBackend::halt_at_library_changes() {
 void GdbBackend::forget_image() {
   client_.on_line = nullptr;
   client_.run_all({console_command("delete"), console_command("catch exec")});
+  if (!is_vendors_) client_.send(console_command("catch vfork"));
+  interrupted_calls_.emplace(process_);
   status_ = Status::halted;
   executable_loaded_ = false;
   added_files_.clear();
@@ -257,12 +296,18 @@ void GdbBackend::detach() {
     wait_for_halt();
   }
   client_.run(console_command("delete"));
+  const bool was_suspended = std::exchange(is_suspended_, false);
   // A SIGSTOP that is still on its way would stop the process for good.
   while (interrupting_ && status_ != Status::ended) {
     resume(std::nullopt);
     wait_for_halt();
   }
-  if (status_ != Status::ended) client_.run("-target-detach");
+  if (status_ == Status::ended) return;
+  if ((was_suspended || is_suspended_) && !procfs::has_signal(process_, "ShdPnd:", SIGCONT))
+    ::kill(process_, SIGSTOP);
+  client_.run("-target-detach");
+  is_attached_ = false;
+  guard_.dismiss();
 }
 
 void GdbBackend::kill() {
@@ -276,6 +321,8 @@ std::optional<ExitStatus> GdbBackend::exit_status() {
 }
 
 void GdbBackend::run(std::string command, bool alone) {
+  choose_visible_events(false);
+  guard_.arm(!is_foreground_job_ || alone || has_sondes_traps || !breakpoints_.empty());
   std::vector<std::string> commands;
   if (std::exchange(locked_, alone) != alone) {
     commands.push_back(fmt::format("-gdb-set scheduler-locking {}", alone ? "on" : "off"));
@@ -294,6 +341,7 @@ void GdbBackend::run(std::string command, bool alone) {
 }
 
 void GdbBackend::resume(std::optional<ThreadId> only) {
+  if (!only && holds_suspended()) return;
   run("-exec-continue " + (only ? thread_option(*only) : ""), only.has_value());
 }
 
@@ -303,6 +351,12 @@ void GdbBackend::step_instruction(ThreadId thread) {
 
 // gdb's own interrupt is a SIGINT, which a program that waits for signals would take.
 void GdbBackend::interrupt() {
+  if (std::exchange(is_held_, false)) {
+    status_ = Status::halted;
+    stops_.emplace_back();
+    return;
+  }
+  guard_.arm(true);
   if ((is_running() || calling_) && !std::exchange(interrupting_, true)) ::kill(process_, SIGSTOP);
 }
 
@@ -312,7 +366,11 @@ std::optional<Halt> GdbBackend::take_halt() {
   if (stops_.empty()) return std::nullopt;
   const MiValue stop = std::move(stops_.front());
   stops_.pop_front();
-  return halt_from(stop);
+  Halt halt = halt_from(stop);
+  if (halt.kind == Halt::Kind::ended || !interrupted_calls_) return halt;
+  finish_interrupted_calls(halt);
+  if (take_job_signal(halt)) halt.kind = Halt::Kind::interrupted;
+  return halt;
 }
 
 std::optional<Halt> GdbBackend::poll_halt() {
@@ -417,17 +475,29 @@ void GdbBackend::set_pc(ThreadId thread, Address pc) {
 }
 
 void GdbBackend::jump(ThreadId thread, Address pc, Address sp, std::int64_t system_call) {
+  ThreadRegisters wanted = registers(thread);
+  wanted.general.set(arch::sp_register, sp);
+  wanted.general.set(arch::pc_register, pc);
+  wanted.system_call = system_call;
+  moved_.insert(thread);
+  set_registers(thread, wanted);
+}
+
+void GdbBackend::set_registers(ThreadId thread, const ThreadRegisters& wanted) {
   // A command each: within one, gdb may take another frame for the innermost once it has changed.
   const std::string set =
       fmt::format("-data-evaluate-expression {} --frame 0 --language c ", thread_option(thread));
-  registers_.erase(thread);
-  moved_.insert(thread);
-  for (const Answer& answer :
-       client_.run_all({set + fmt::format("${}={:#x}", sp_name, sp),
-                        set + fmt::format("${}={:#x}", pc_name, pc),
-                        set + fmt::format("${}={}", arch::system_call_name, system_call)})) {
-    answer.checked();
+  const ThreadRegisters now = registers(thread);
+  std::vector<std::string> commands;
+  for (std::size_t which = 0; which < arch::register_count; ++which) {
+    const std::uint64_t value = wanted.general.values.at(which);
+    if (value != now.general.values.at(which))
+      commands.push_back(set + fmt::format("${}={:#x}", arch::register_names.at(which), value));
   }
+  commands.push_back(set + fmt::format("${}={}", arch::system_call_name, wanted.system_call));
+  registers_.erase(thread);
+  const guard::Guard::Change change(guard_, {thread, wanted});
+  for (const Answer& answer : client_.run_all(commands)) answer.checked();
 }
 
 void GdbBackend::add_breakpoint(Address address) {
@@ -512,9 +582,15 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
     return true;
   });
   if (std::ranges::count(added_files_, module.start(), &AddedFile::start) > 0) return;
+  // The guard's tripwire needs gdb to have one thread, but reading symbols is quicker with more.
+  const auto read = [&](const std::string& command) {
+    if (is_vendors_ || !is_attached_) return static_cast<void>(client_.run(command));
+    client_.run_all({console_command("maint set worker-threads unlimited"), command,
+                     console_command("maint set worker-threads 0")});
+  };
   const auto add_file = [&](const std::string& path) {
     added_files_.push_back({module.start(), module.end(), module.shared_file()});
-    client_.run(console_command(
+    read(console_command(
         fmt::format("add-symbol-file {} -o {:#x}", quoted_word(path), module.loaded(Address{0}))));
   };
   // gdb is told to look for none of these itself.
@@ -524,7 +600,7 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
   }
   if (is_executable) {
     if (std::exchange(executable_loaded_, true)) return;
-    client_.run(fmt::format("-file-symbol-file /proc/{}/exe", process_));
+    read(fmt::format("-file-symbol-file /proc/{}/exe", process_));
     return;
   }
   const std::string folder(folder_of(module.path()));
@@ -560,7 +636,7 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
   }
   // gdb takes another build that is loaded at the same address for the old one.
   if (earlier) client_.run(console_command("nosharedlibrary"));
-  client_.run(console_command("sharedlibrary " + pattern));
+  read(console_command("sharedlibrary " + pattern));
 }
 
 }  // namespace sonde::gdb

@@ -13,6 +13,8 @@
 
 #include "backend/backend.h"
 #include "backend/gdb/client.h"
+#include "guard/guard.h"
+#include "target/interrupted_calls.h"
 
 namespace sonde::gdb {
 
@@ -34,11 +36,15 @@ class GdbBackend final : public Backend {
   };
 
   // gdb starts up in the background.
-  explicit GdbBackend(const std::string& gdb);
+  // A vendor's gdb gets no guard, since it must be left to release the GPU.
+  explicit GdbBackend(const std::string& gdb, bool is_vendors = false);
+  // A process that is still attached is repaired, and runs on.
+  ~GdbBackend() override;
 
   // Leaves the process halted. With `stop_on_crashes`, a fatal signal halts it too. After
   // `forget_image` there is nothing to do.
   void attach(ProcessId process, bool stop_on_crashes);
+  [[nodiscard]] bool is_attached() const { return is_attached_; }
   // Called as the status becomes `replaced`. It must not use this object.
   std::function<void()> on_exec;
   // Of gdb: 13 for 13.1. Throws if it is too old to be used.
@@ -47,6 +53,9 @@ class GdbBackend final : public Backend {
   // For this folder, and for a GPU's device, which shares the vendor's gdb.
 
   Client& client() { return client_; }
+  // For as long as the result lives, the guard would give the thread back the registers that it has
+  // now. `call_pc` is where gdb may call a function from, or 0.
+  guard::Guard::Change lend_registers(ThreadId thread, Address call_pc);
   // Resumes the process with one of gdb's own stepping commands.
   void resume_by(std::string command) { run(std::move(command), false); }
   // The command that makes gdb treat fatal signals as `attach` chose.
@@ -85,6 +94,7 @@ class GdbBackend final : public Backend {
   std::optional<ExitStatus> exit_status() override;
   void check_alive() const override { client_.check_alive(); }
   void check_for_unseen_death() override;
+  void note_at_rest() override { guard_.arm(!is_foreground_job_); }
 
   std::pair<int, Address> signal_details(ThreadId thread) override;
   void set_pc(ThreadId thread, Address pc) override;
@@ -126,7 +136,28 @@ class GdbBackend final : public Backend {
   void read_threads(const std::string& which);
   void run(std::string command, bool alone);
 
+  void set_registers(ThreadId thread, const ThreadRegisters& wanted);
+
+  // gdb_transparency.cpp
+  void prepare_transparency();
+  void choose_visible_events(bool calling);
+  void finish_interrupted_calls(const Halt& halt);
+  bool take_job_signal(const Halt& halt);
+  bool is_being_continued();
+  bool holds_suspended();
+  void set_suspended(bool suspended);
+
+  bool is_vendors_;
+  guard::Guard guard_;
   Client client_;
+  bool is_attached_ = false;
+  bool is_foreground_job_ = false;
+  std::optional<InterruptedCalls> interrupted_calls_;
+  std::string visible_events_;
+  std::string call_clobbered_numbers_;
+  bool is_suspended_ = false;  // by a signal that gdb has taken
+  bool is_held_ = false;       // for that reason, though the status is `running`
+  std::chrono::steady_clock::time_point continued_at_;
   ProcessId process_ = 0;
   Status status_ = Status::halted;
   bool awaits_stop_ = false;  // of a resume; the stop that ends one of gdb's own calls is no halt

@@ -40,24 +40,6 @@ Address entry_point_of(ProcessId process) {
   return 0;
 }
 
-// For a library whose code lies at the same offset in its file as in its image.
-void lift_traps_by_file(Inferior& inferior, Module& module) {
-  if (module.file() == nullptr) return;
-  const std::string file =
-      read_file(fmt::format("/proc/{}/root{}", inferior.id, module.path())).value_or("");
-  std::string code(module.end() - module.start(), '\0');
-  code.resize(inferior.memory.read_some(module.start(), code.data(), code.size()));
-  const std::string_view original = std::string_view(file).substr(
-      std::min<std::size_t>(module.file()->code_start(), file.size()), code.size());
-  if (!original.starts_with(code.substr(0, 16))) return;
-  for (std::size_t at = 0; at < original.size(); ++at) {
-    // The zeros after the code are where Sonde's loader may be running.
-    if (code[at] == static_cast<char>(arch::trap_instruction) && original[at] != code[at] &&
-        original[at] != 0)
-      inferior.memory.write_some(module.start() + at, &original[at], 1);
-  }
-}
-
 // A copy of the agent in the program's own /tmp, for as long as it takes to load it. It is made
 // for a program that can't see Sonde's files, or may not read them.
 class LentAgent {
@@ -180,7 +162,8 @@ std::string Attachment::agent_in_reach() const {
 }
 
 void Attachment::run_loader(ThreadId thread) {
-  if (!shares_namespace(inferior_.id, "net")) {
+  // The agent could then reach neither Sonde's socket nor Sonde.
+  if (!shares_namespace(inferior_.id, "net") && !shares_namespace(inferior_.id, "pid")) {
     throw Error(ErrorCode::unsupported, "the program is in another network namespace",
                 fmt::format("Run Sonde under `nsenter --net --target {}`.", inferior_.id));
   }
@@ -237,16 +220,6 @@ void Attachment::load_agent() {
 void Attachment::dismiss_agent() {
   if (!inferior_.agent) return;
   if (const std::optional<ThreadId> thread = make_safe_thread()) runner_.run_job(*thread, {});
-}
-
-void Attachment::mend_after_lost_tracer() {
-  // gdb has breakpoints of its own in the loader, which would end the program's next dlopen.
-  for (const ModulePtr& module : inferior_.modules().all()) {
-    if (!base_name(module->path()).starts_with("ld-")) continue;
-    lift_traps_by_file(inferior_, *module);
-  }
-  // gdb halts threads with SIGSTOP, and one that it never took would stop the program for good.
-  kill(inferior_.id, SIGCONT);
 }
 
 }  // namespace sonde

@@ -30,8 +30,6 @@ class Attachment {
   void load_agent();
   // Makes the agent take down what it has set up in Python. Sonde's socket must be closed.
   void dismiss_agent();
-  // Undoes what a killed gdb has left and the agent can't. The process may be running.
-  void mend_after_lost_tracer();
 
  private:
   bool is_loading_a_library();

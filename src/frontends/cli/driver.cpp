@@ -40,12 +40,25 @@ Driver::Driver(const SessionOptions& options, commands::View& view, Screen& scre
       view_(view),
       screen_(screen),
       terminal_(manages_terminal(options)),
-      interrupts_(loop_, [this](bool from_terminal) { interrupt(from_terminal); }),
+      interrupts_(loop_, [this] { interrupt(); }),
       session_(options.make_session(loop_, *this)),
       console_(*session_, stops_, view, [this] { terminal_.give(); }),
+      job_events_(
+          loop_,
+          // Nobody would resume a program that is stopped, or that stops later.
+          [this] {
+            if (!options_.batch) let_go();
+          },
+          [this] {
+            if (!options_.batch && !detached_) return quit();
+            let_go();
+            status_ = 0;
+          }),
       script_(options.commands.begin(), options.commands.end()),
       setup_(options.setup) {
   signal(SIGPIPE, SIG_IGN);
+  // With a program of its own, Sonde leaves these to that.
+  if (!options.attach_to && !options.program.path.empty()) return;
   for (const int number : {SIGTERM, SIGHUP, SIGQUIT}) {
     struct sigaction before {};
     // As under nohup.
@@ -65,6 +78,16 @@ int Driver::run() {
       program.stop_on_entry && (options_.always_stops_on_entry || !has_lasting_breakpoint());
   session_->configure_attach(options_.program);
   program_ = options_.attach_to ? session_->attach(*options_.attach_to) : launch(program);
+  supervisor::note_program(program_);
+  try {
+    return serve();
+  } catch (const std::exception&) {
+    let_go();  // Sonde's failure is not the program's
+    throw;
+  }
+}
+
+int Driver::serve() {
   watch_for_hangs();
   for (;;) {
     loop_.run_until([this] {
@@ -95,6 +118,7 @@ void Driver::watch_for_hangs() {
           hang_ = describe_stall(*stall, limit);
           session_->pause(hang_->process);
         });
+    hang_watch_->sample_traced = std::bind_front(&Session::sample, session_.get());
   }
 }
 
@@ -274,6 +298,8 @@ void Driver::prompt() {
   const bool is_first = !std::exchange(has_had_input_, true);
   if (line.kind == Line::Kind::end_of_input) {
     if (console_.is_in_block()) return end_block();
+    // A terminal that is lost is no Ctrl-D.
+    if (had_terminal_ && isatty(STDIN_FILENO) == 0 && !options_.attach_to) return let_go();
     const bool waits =
         is_first && !options_.attach_to && lacks_terminal(!options_.commands.empty());
     return waits ? wait_for_terminal() : quit();
@@ -310,7 +336,13 @@ void Driver::carry_out(const std::function<commands::Outcome()>& command) {
         warn_of_library_match(breakpoint);
     }
   } catch (const Error& error) {
-    view_.error(error.what());
+    // The cause may be in the queue, where it would wait for the end of a script.
+    if (error.code() == ErrorCode::program_gone) {
+      bool has_heard_news = false;
+      loop_.post([&] { has_heard_news = true; });
+      loop_.run_until([&] { return has_heard_news; });
+    }
+    if (status_ != status_own_failure) view_.error(error.what());
     if (error.code() == ErrorCode::tracer_lost) status_ = status_own_failure;
   }
   if (!last_.awaited.empty()) {
@@ -333,6 +365,7 @@ void Driver::carry_out(const std::function<commands::Outcome()>& command) {
       break;
     case Kind::detached:
       detached_ = true;
+      supervisor::note_detached();
       if (options_.attach_to) status_ = 0;
       break;
     case Kind::quit:
@@ -387,7 +420,7 @@ void Driver::resume(ProcessId process) {
   }
 }
 
-void Driver::interrupt(bool from_terminal) {
+void Driver::interrupt() {
   line_abandoned_ = true;
   if (!options_.batch) console_.abandon_input();
   last_.repeats = 0;
@@ -395,9 +428,9 @@ void Driver::interrupt(bool from_terminal) {
   try {
     if (options_.batch && options_.attach_to) {
       status_ = status_for_signal(SIGINT);
-    } else if (options_.batch || detached_) {
-      if (!from_terminal) session_->send_signal(program_, SIGINT);
-    } else {
+    } else if (options_.batch && options_.program.path.empty()) {
+      session_->send_signal(program_, SIGINT);
+    } else if (!options_.batch && !detached_) {
       pause();
     }
   } catch (const Error& error) {
@@ -417,6 +450,14 @@ void Driver::pause() {
     session_->pause(awaited_);
     in_background_ = false;
   }
+}
+
+void Driver::let_go() {
+  if (quitting_ || std::exchange(detached_, true)) return;
+  supervisor::note_detached();
+  hang_watch_.reset();
+  terminal_.give();
+  session_->detach();
 }
 
 void Driver::quit() {
@@ -459,10 +500,12 @@ void Driver::launch_again() {
   view_.message("Restarting the program.");
   terminal_.give_afresh();
   program_ = launch(std::move(program));
+  supervisor::note_program(program_);
   watch_for_hangs();
 }
 
 void Driver::on_exit(const Exit& exit) {
+  supervisor::note_exit(exit.code, exit.signal);
   if (restarting_) return launch_again();
   take_terminal();
   for (const Breakpoint& breakpoint : removed_unbound_) view_.never_bound(breakpoint);

@@ -1,6 +1,8 @@
 // Drives one session from the terminal: whose turn it is, which stop is shown, and when to leave.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -20,6 +22,7 @@
 #include "frontends/commands/console.h"
 #include "hangs/hang_watch.h"
 #include "session/session.h"
+#include "supervisor/supervisor.h"
 
 namespace sonde::cli {
 
@@ -61,6 +64,7 @@ class Driver : private Listener {
   void on_process(ProcessId id, bool alive) override;
 
   ProcessId launch(Program program);
+  int serve();
   void watch_for_hangs();
   void warn_of_library_match(const Breakpoint& breakpoint);
   [[nodiscard]] bool has_lasting_breakpoint() const;
@@ -84,7 +88,8 @@ class Driver : private Listener {
   [[nodiscard]] const CheckReport* report_in_focus() const;
   void add_to_sarif(Stop stop);
   void resume(ProcessId process);
-  void interrupt(bool from_terminal);
+  void interrupt();
+  void let_go();
   void quit();
   void restart();
   void launch_again();
@@ -102,6 +107,8 @@ class Driver : private Listener {
   commands::Console console_;
   std::unique_ptr<Input> input_;
   std::vector<EventLoop::Subscription> signals_;
+  supervisor::JobEvents job_events_;
+  bool had_terminal_ = isatty(STDIN_FILENO) == 1;
 
   ProcessId program_ = 0;
   std::deque<std::string> script_;

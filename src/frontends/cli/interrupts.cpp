@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "supervisor/supervisor.h"
+
 namespace sonde::cli {
 namespace {
 
@@ -15,12 +17,12 @@ std::atomic<int> wake_fd = -1;
 
 void on_interrupt(int /*signal*/, siginfo_t* info, void* /*context*/) {
   const int saved = errno;
+  supervisor::report(*info);
   if (Session* session = session_to_cancel) {
     session->cancel();
   } else {
-    const bool from_terminal = info->si_code == SI_KERNEL;
     // A full pipe has enough interrupts in it.
-    [[maybe_unused]] const ssize_t written = write(wake_fd, &from_terminal, 1);
+    [[maybe_unused]] const ssize_t written = write(wake_fd, "", 1);
   }
   errno = saved;
 }
@@ -31,8 +33,8 @@ Interrupts::Interrupts(EventLoop& loop, Task task) {
   fcntl(pipe_.writer.get(), F_SETFL, O_NONBLOCK);
   wake_fd = pipe_.writer.get();
   readable_ = loop.on_readable(pipe_.reader.get(), [this, task = std::move(task)] {
-    bool from_terminal = false;
-    if (read(pipe_.reader.get(), &from_terminal, 1) == 1) task(from_terminal);
+    char interrupt = 0;
+    if (read(pipe_.reader.get(), &interrupt, 1) == 1) task();
   });
   struct sigaction action {};
   action.sa_sigaction = on_interrupt;

@@ -12,8 +12,7 @@ namespace sonde::cli {
 // evaluation; at any other time it becomes a task. There is one at a time.
 class Interrupts {
  public:
-  // `from_terminal`: the program has been sent the signal too.
-  using Task = std::function<void(bool from_terminal)>;
+  using Task = std::function<void()>;
 
   Interrupts(EventLoop& loop, Task task);
   Interrupts(const Interrupts&) = delete;

@@ -19,6 +19,7 @@
 #include "frontends/commands/script.h"
 #include "frontends/commands/text_view.h"
 #include "join/remote_session.h"
+#include "supervisor/supervisor.h"
 
 namespace sonde::cli {
 namespace {
@@ -176,6 +177,8 @@ int debug(const std::vector<std::string>& arguments, Start start) {
     const SessionOptions session = session_options_for(options, entry);
     const auto view = view_for(options, screen);
     if (!entry.notice.empty()) view->notice(entry.notice);
+    if (!session.attach_to && !session.program.path.empty())
+      supervisor::start({session.program.arguments, !session.batch});
     return Driver(session, *view, screen).run();
   } catch (const std::exception& failure) {
     // A script reads the events and a person the standard error, so both are told.

@@ -58,6 +58,8 @@ void Screen::write_error(std::string_view text) {
 void Screen::start_line() {
   winsize size{};
   if (!is_capable_terminal(STDOUT_FILENO) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return;
+  // A terminal with no size is a launcher's, such as mpirun's, and leads to the job's log.
+  if (file_ || size.ws_col == 0) return;
   // A line's worth of blanks wraps unless it begins in the first column.
   send(STDOUT_FILENO, std::string(size.ws_col, ' ') + "\r\033[K");
 }

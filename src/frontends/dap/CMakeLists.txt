@@ -1,1 +1,1 @@
-sonde_library(dap USES sonde_commands sonde_config sonde_session)
+sonde_library(dap USES sonde_commands sonde_config sonde_session sonde_supervisor)

@@ -64,6 +64,8 @@ void Lifecycle::restart(std::optional<LaunchEntry> entry, std::optional<RequestH
       outbox_.event("continued", {{"threadId", process.id}, {"allThreadsContinued", true}});
       replaced_.push_back(process.id);
     }
+    // The end of its session would leave it running.
+    if (detached_ && launches()) debug_session_.session().terminate();
   }
   if (entry) {
     if (entry->notice != entry_.notice && !entry->notice.empty()) outbox_.say(entry->notice);
@@ -188,11 +190,11 @@ void Lifecycle::run_setup_commands(const Stop& stop) {
   }
 }
 
-// The program leads a session of its own, so the terminal's keys do not reach it by themselves.
+// The program is in another session, so signals to the terminal's helper do not reach it.
 void Lifecycle::pass_on(int signal) {
-  // A stopped program would hear of it only when it ran on.
-  if (signal == SIGHUP && debug_session_.stops().current() != nullptr) return terminate();
   if (state_ == State::running) kill(-process_, signal);
+  // A stopped program would get the signal only when it ran on.
+  if (signal == SIGHUP && debug_session_.stops().current() != nullptr) return let_go(false);
   if (state_ == State::starting && signal == SIGHUP) fail("The program's terminal was closed.");
 }
 
@@ -238,6 +240,8 @@ void Lifecycle::let_go(std::optional<bool> end_program) {
 
 void Lifecycle::note_detached() {
   detached_ = true;
+  inbox_.set_kill_hook({});
+  if (relay_) relay_->outlive_adapter();
   debug_session_.forget_stops();
   // A launched program's output still passes through here, so the adapter stays until it ends.
   debug_session_.children().end_all();

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/child.h"
+
 namespace sonde::dap {
 namespace {
 
@@ -35,6 +37,18 @@ OutputRelay::~OutputRelay() {
 
 std::array<int, 3> OutputRelay::streams() const {
   return {no_input_.get(), streams_[0].pipe.writer.get(), streams_[1].pipe.writer.get()};
+}
+
+void OutputRelay::outlive_adapter() {
+  if (lifeline_) return;
+  Pipe lifeline = make_pipe();
+  start_child({.program = "/bin/sh",
+               .arguments = {"sh", "-c", "read _; cat <&1 >/dev/null & exec cat <&2 >/dev/null"},
+               .folder = "/",
+               .streams = {lifeline.reader.get(), streams_[0].pipe.reader.get(),
+                           streams_[1].pipe.reader.get()},
+               .own_session = true});
+  lifeline_ = std::move(lifeline.writer);
 }
 
 void OutputRelay::relay() {

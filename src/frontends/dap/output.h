@@ -22,6 +22,8 @@ class OutputRelay {
   [[nodiscard]] std::array<int, 3> streams() const;
   // Sends all that was written so far, so that it precedes the next event.
   void flush();
+  // Has the output discarded once this has gone, so that a detached program can still write.
+  void outlive_adapter();
 
  private:
   struct Stream {
@@ -36,6 +38,7 @@ class OutputRelay {
   Descriptor no_input_;
   std::array<Stream, 2> streams_ = {{{"stdout"}, {"stderr"}}};
   Pipe closing_ = make_pipe();
+  Descriptor lifeline_;
   std::mutex mutex_;
   std::thread thread_;
 };

@@ -1,5 +1,7 @@
 #include "frontends/dap/terminal.h"
 
+#include <fcntl.h>
+#include <sys/signalfd.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "supervisor/terminal_relay.h"
 
 namespace sonde::dap {
 namespace {
@@ -22,6 +25,53 @@ void write_byte(int fd, int value) {
 std::optional<int> read_byte(int fd) {
   unsigned char byte = 0;
   return read(fd, &byte, 1) == 1 ? std::optional<int>(byte) : std::nullopt;
+}
+
+// Until the adapter gives the exit status. If it goes without that, a detached program may still
+// need the terminal.
+int serve_relay(supervisor::TerminalRelay& terminal, int link, int signals) {
+  while (terminal.is_open()) {
+    const std::array<pollfd, 2> own = terminal.sources();
+    std::array<pollfd, 4> sources = {{own[0], own[1], {link, POLLIN, 0}, {signals, POLLIN, 0}}};
+    poll(sources.data(), sources.size(), -1);
+    terminal.serve({sources[0], sources[1]});
+    signalfd_siginfo signal{};
+    if (sources[3].revents != 0 && read(signals, &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo == SIGWINCH) terminal.copy_size();
+      if (signal.ssi_signo != SIGWINCH) write_byte(link, static_cast<int>(signal.ssi_signo));
+    }
+    if (sources[2].revents == 0) continue;
+    if (const std::optional<int> code = read_byte(link)) return *code;
+    link = -1;
+  }
+  return link >= 0 && wait_readable(link, 0) ? read_byte(link).value_or(0) : 0;
+}
+
+int relay_terminal(int link) {
+  sigset_t forwarded;
+  sigemptyset(&forwarded);
+  for (const int number : forwarded_signals) sigaddset(&forwarded, number);
+  sigprocmask(SIG_BLOCK, &forwarded, nullptr);
+  const Descriptor signals(signalfd(-1, &forwarded, SFD_CLOEXEC));
+  supervisor::TerminalRelay terminal;
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (int stream = 0; stream < 3; ++stream) {
+    if (terminal.stands_for(stream)) dup2(terminal.inner().get(), stream);
+  }
+  terminal.take();
+  send_streams(link);
+  terminal.inner().close();
+  for (int stream = 0; stream < 3; ++stream) dup2(nothing.get(), stream);
+  const int code = serve_relay(terminal, link, signals.get());
+  terminal.drain();
+  terminal.give_back();
+  // Children that outlive the program keep their output.
+  if (terminal.is_open() && fork() == 0) {
+    std::signal(SIGTTOU, SIG_IGN);
+    serve_relay(terminal, -1, -1);
+    _exit(0);
+  }
+  return code;
 }
 
 }  // namespace
@@ -86,6 +136,7 @@ int lend_terminal(const std::string& socket) {
     throw Error(ErrorCode::usage, "the debug session that asked for this terminal is not here",
                 "If it runs on another machine, set \"console\" to \"internalConsole\".");
   }
+  if (supervisor::TerminalRelay::is_possible()) return relay_terminal(link.get());
   EventLoop loop;
   std::vector<EventLoop::Subscription> subscriptions;
   subscriptions.reserve(forwarded_signals.size() + 1);

@@ -1,5 +1,6 @@
-// The program's terminal. The editor runs `sonde dap --terminal SOCKET` in one of its own, which
-// passes its descriptors to the adapter, reports the signals that keys raise, and ends when told.
+// The program's terminal. The editor runs `sonde dap --terminal SOCKET` in one of its own. That
+// terminal belongs to the shell's session, so this relays it to a new one, which can become the
+// program's controlling terminal. It passes the descriptors to the adapter, and ends when told.
 // The program stays the adapter's child, so that tracing it needs no privilege.
 #pragma once
 

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ namespace sonde::arch {
 
 // From ptrace or from a core.
 ThreadRegisters thread_registers(const user_regs_struct& registers);
+// The reverse. What `ThreadRegisters` lacks is left as it is.
+void store_registers(const ThreadRegisters& thread, user_regs_struct& registers);
 // The registers that a signal handler's `ucontext_t` holds.
 Registers registers_in_signal_context(const Memory& memory, Address context);
 
@@ -61,6 +64,34 @@ Address store_return_path(Memory& memory, const ThreadRegisters& before, Address
 // trap. `data` is the address of its `LoaderData`.
 std::string loader_code(Address data);
 std::size_t loader_trap_offset();
+
+// Interrupted system calls.
+
+// What the continuation takes from the top of the stack.
+struct CallFrame {
+  std::array<std::uint64_t, 4> arguments{};  // the first ones, as the program gave them
+  std::uint64_t done = 0;                    // bytes, which are added to the result
+  Address pc = 0;
+  Address sp = 0;
+};
+inline constexpr Address continuation_room = 32;
+// Instructions that fit that room, make a system call, and then return to the program.
+std::string continuation_code();
+// Whether the thread has been halted between a system call and the next instruction.
+bool is_leaving_system_call(const ThreadRegisters& thread);
+void place_after_system_call(Registers& registers, Address pc);
+
+// What a tracer has left behind.
+
+// For a thread that stands just past a trap, under which lies `original`: whether it got there by
+// taking the trap, and not by executing an instruction as short as that.
+bool has_taken_trap(const Memory& memory, const Registers& registers, std::uint8_t original);
+// The rest need the thread to be held by this process's ptrace.
+void clear_watchpoints(ThreadId thread);
+// What a called function may change besides the general registers, under gdb's names.
+std::vector<std::string> call_clobbered_register_names();
+// `values` has each of those as two words, of which the low one comes first.
+void restore_call_clobbered_registers(ThreadId thread, std::span<const std::uint64_t> values);
 
 // Disassembly.
 

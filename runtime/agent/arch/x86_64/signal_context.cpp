@@ -28,6 +28,11 @@ bool is_trap_instruction(std::uint64_t address) {
   return *reinterpret_cast<const volatile std::uint8_t*>(address) == int3;
 }
 
+bool is_long_trap(const ucontext_t& context) {
+  const std::uint8_t* next = next_instruction(context);
+  return next[-1] == 0x03 && next[-2] == 0xcd;  // int $3
+}
+
 void rewind_to_trap(ucontext_t& context) {
   --context.uc_mcontext.gregs[REG_RIP];
 }

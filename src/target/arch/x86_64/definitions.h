@@ -60,6 +60,7 @@ inline constexpr Address frame_record_size = 16;
 inline constexpr std::uint8_t trap_instruction = 0xcc;  // int3
 // How far past a trap instruction the pc stands once the trap has been taken.
 inline constexpr Address pc_past_trap = 1;
+inline constexpr Address system_call_length = 2;
 inline constexpr std::size_t longest_instruction = 15;
 
 }  // namespace sonde::arch

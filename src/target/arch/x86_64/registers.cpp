@@ -18,6 +18,15 @@ ThreadRegisters thread_registers(const user_regs_struct& r) {
   return thread;
 }
 
+void store_registers(const ThreadRegisters& thread, user_regs_struct& r) {
+  const std::array places = {&r.rax, &r.rdx, &r.rcx, &r.rbx, &r.rsi, &r.rdi, &r.rbp, &r.rsp, &r.r8,
+                             &r.r9,  &r.r10, &r.r11, &r.r12, &r.r13, &r.r14, &r.r15, &r.rip};
+  for (std::size_t which = 0; which < register_count; ++which) {
+    if (thread.general.has(which)) *places.at(which) = thread.general.values.at(which);
+  }
+  r.orig_rax = static_cast<std::uint64_t>(thread.system_call);
+}
+
 Registers registers_in_signal_context(const Memory& memory, Address context) {
   constexpr std::array<int, register_count> order = {
       REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,

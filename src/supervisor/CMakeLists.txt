@@ -1,0 +1,1 @@
+sonde_library(supervisor USES sonde_base sonde_target)
