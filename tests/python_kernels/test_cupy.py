@@ -23,11 +23,13 @@ LOOKING = Program(
 def output(sonde, *words, **options):
     run = sonde.batch(PROGRAMS, "--device", "cpu", *words, **options)
     assert run.finish() == 0, run.stderr
+    assert "NVIDIA's own" not in run.stderr
     return run.stdout
 
 
-def test_every_kind_of_kernel(sonde, python, tmp_path):
-    assert output(sonde, "kernels.py", env={"CUPY_CACHE_DIR": tmp_path / "gpu"}) == "done\n"
+@pytest.mark.parametrize("check", [[], pytest.param(["--check"], marks=pytest.mark.slow)])
+def test_every_kind_of_kernel(sonde, python, tmp_path, check):
+    assert output(sonde, *check, "kernels.py", env={"CUPY_CACHE_DIR": tmp_path / "gpu"}) == "done\n"
     assert not (tmp_path / "gpu").exists()
 
 

@@ -12,6 +12,8 @@ from .driver import runtime
 ELEMENT_TYPES = {"float16": 1, "bfloat16": 2, "float32": 3, "float64": 4, "int32": 5, "int64": 6}
 MOST_DIMENSIONS = 16
 
+OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation
+
 
 class View(ctypes.Structure):
     _fields_ = (
@@ -71,24 +73,36 @@ def bypass_pools(cupy: Any) -> None:
     memory = cupy.cuda.memory
     set_allocator, set_for_thread = memory.set_allocator, memory._set_thread_local_allocator
 
+    def as_a_pool_would(allocate: Any) -> Any:
+        def allocate_or_raise(size: int) -> Any:
+            try:
+                return allocate(size)
+            except cupy.cuda.runtime.CUDARuntimeError as error:
+                if error.status != OUT_OF_MEMORY:
+                    raise
+                free, total = cupy.cuda.runtime.memGetInfo()
+                raise memory.OutOfMemoryError(size, total - free) from None
+
+        return allocate_or_raise
+
     def unpooled(allocator: Any) -> Any:
         """Each array gets an allocation of exactly its size, which is not soon used again."""
         pool = getattr(allocator, "__self__", None)
         if isinstance(pool, memory.MemoryAsyncPool):
-            return memory._malloc
+            return as_a_pool_would(memory._malloc)
         if not isinstance(pool, memory.MemoryPool):
             return allocator
         # A pool doesn't say what it allocates with.
         kind = cupy.cuda.runtime.pointerGetAttributes(pool.malloc(1).ptr).type
         pool.free_all_blocks()
         is_managed = kind == cupy.cuda.runtime.memoryTypeManaged
-        return memory.malloc_managed if is_managed else memory._malloc
+        return as_a_pool_would(memory.malloc_managed if is_managed else memory._malloc)
 
     cupy.cuda.set_allocator = memory.set_allocator = lambda allocator=None: set_allocator(
         unpooled(allocator)
     )
     memory._set_thread_local_allocator = lambda allocator: set_for_thread(unpooled(allocator))
-    set_allocator(None)
+    set_allocator(as_a_pool_would(memory._malloc))
 
 
 def install(cupy: Any) -> None:

@@ -232,6 +232,16 @@ def c_name(name: str) -> str:
     return "cuda" + name[0].upper() + name[1:]
 
 
+def describe_error(error: Any, status: int) -> None:
+    """CuPy's own constructor would ask NVIDIA's runtime for the words, which would try to start."""
+    signature = ctypes.CFUNCTYPE(ctypes.c_char_p, c_int)
+    parts = (
+        signature((name, runtime))(status) for name in ("cudaGetErrorName", "cudaGetErrorString")
+    )
+    error.status = status
+    RuntimeError.__init__(error, b": ".join(parts).decode())
+
+
 def install(module: Any) -> None:
     from cupy._version import __version__
 
@@ -240,6 +250,7 @@ def install(module: Any) -> None:
             f"Sonde's CPU device can't run CuPy {__version__}. "
             "Use CuPy 13 or 14 for CUDA, or leave --device cpu out."
         )
+    module.CUDARuntimeError.__init__ = describe_error
     api = Api(module)
     functions: dict[str, Callable[..., Any]] = {
         name: functools.partial(api._call, c_name(name)) for name in PLAIN.split()

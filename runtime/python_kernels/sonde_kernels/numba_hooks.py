@@ -68,6 +68,9 @@ def raise_failure(thread: NumbaThread, threads: list[NumbaThread]) -> None:
             if each.is_at_barrier:
                 each.take_turn()
         error, traceback = thread.host.exception
+        # What started the thread is left out.
+        while traceback.tb_next and traceback.tb_frame.f_code is not NumbaThread.run.__code__:
+            traceback = traceback.tb_next
         raise error.with_traceback(traceback)
 
 

@@ -247,7 +247,8 @@ void write_stop(Page& page, const StopReport& report, int context_lines) {
 
 void write_focus(Page& page, const ThreadRef& thread, const NumberedFrame& frame,
                  int context_lines) {
-  const bool in_kernel = thread.kernel && frame.frame.kind == FrameKind::device;
+  const bool in_kernel = thread.kernel && (frame.frame.kind == FrameKind::device ||
+                                           thread.kernel->launch.device == "simulator");
   write_frame(page, frame, "", in_kernel ? block_and_thread(*thread.kernel) : "");
   write_context(page, frame.frame, context_lines);
 }
