@@ -55,10 +55,13 @@ std::vector<EnvironmentChange> environment_for(const Settings& settings) {
   std::string path = environment_variable("PATH");
   const std::string toolkit = environment_variable("CUDA_HOME");
   if (!toolkit.empty() && settings.device == "cuda") path = toolkit + "/bin:" + path;
+  path = tools_folder() + ":" + path;
+  // Builds take the toolkit to be around the nvcc on PATH.
+  if (settings.device == "cpu") path = support_folder() + "/cpu-build/bin:" + path;
   Changes changes = {
       {settings_variable, settings.to_text()},
       {"SONDE_BUILD_NVCC_FLAGS", environment_variable("NVCC_APPEND_FLAGS")},
-      {"PATH", tools_folder() + ":" + path},
+      {"PATH", path},
       // These caches would not see the added flags.
       {"CCACHE_DISABLE", "1"},
       {"TORCH_NO_COMPILER_WRAPPER", "1"},

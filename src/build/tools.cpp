@@ -20,7 +20,9 @@ namespace {
 std::string path_without_stand_ins() {
   const char* path = std::getenv("PATH");
   std::vector<std::string_view> folders = split(path != nullptr ? path : "/usr/bin:/bin", ':');
-  std::erase_if(folders, [](std::string_view folder) { return folder.ends_with("/sonde/build"); });
+  std::erase_if(folders, [](std::string_view folder) {
+    return folder.ends_with("/sonde/build") || folder.ends_with("/sonde/cpu-build/bin");
+  });
   return fmt::format("{}", fmt::join(folders, ":"));
 }
 
