@@ -23,9 +23,10 @@ sonde_torch_headers(c10_cuda
   c10/cuda/CUDAEvent.h c10/cuda/CUDAStream.h c10/cuda/CUDACachingAllocator.h)
 sonde_torch_headers(aten_cuda
   ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/CUDAEvent.h ATen/cuda/Exceptions.h)
-foreach(header
-    ATen/cuda/CUDABlas.h ATen/cuda/CUDAGeneratorImpl.h ATen/cuda/CUDAGraph.h
-    ATen/cuda/CUDAGraphsUtils.cuh ATen/cuda/CUDASparse.h ATen/cudnn/Handle.h)
+sonde_torch_headers(blas ATen/cuda/CUDABlas.h)
+sonde_torch_headers(generators ATen/cuda/CUDAGeneratorImpl.h ATen/cuda/CUDAGraphsUtils.cuh)
+sonde_torch_headers(thc THC/THCAtomics.cuh THC/THCDeviceUtils.cuh)
+foreach(header ATen/cuda/CUDAGraph.h ATen/cuda/CUDASparse.h ATen/cudnn/Handle.h)
   file(CONFIGURE OUTPUT ${home}/include/${header} CONTENT
     "#error \"<${header}> can't be used on Sonde's CPU device. Leave its users out under #ifndef __SONDE_CPU__.\"\n")
 endforeach()

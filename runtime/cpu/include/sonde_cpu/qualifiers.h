@@ -13,6 +13,10 @@
 #define __constant__ __constant__
 #define __managed__ __managed__
 #define __forceinline__ __forceinline__
+// Every lambda runs on both sides here.
+#define __nv_is_extended_device_lambda_closure_type(type) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(type) false
+#define __nv_is_extended_host_device_lambda_closure_type(type) __is_class(type)
 #else
 #define __host__
 #define __device__

@@ -3,9 +3,17 @@
 
 #include <ATen/Context.h>
 #include <c10/util/Logging.h>
+#include <cublasLt.h>
+#include <cublas_v2.h>
 #include <sonde_torch/c10_cuda.h>
 
 #define AT_CUDA_CHECK(call) C10_CUDA_CHECK(call)
+#define TORCH_CUDABLAS_CHECK(call)                                                               \
+  do {                                                                                           \
+    const cublasStatus_t sonde_status = (call);                                                  \
+    TORCH_CHECK(sonde_status == CUBLAS_STATUS_SUCCESS,                                           \
+                "CUDA error: ", cublasGetStatusName(sonde_status), " when calling `" #call "`"); \
+  } while (0)
 
 namespace at::cuda {
 
@@ -36,7 +44,16 @@ inline c10::Allocator* getCUDADeviceAllocator() {
   return CUDACachingAllocator::get();
 }
 
-__attribute__((error("cuBLAS can't run on Sonde's CPU device"))) void* getCurrentCUDABlasHandle();
+inline cublasHandle_t getCurrentCUDABlasHandle() {
+  static thread_local cublasHandle_t handle = nullptr;
+  if (handle == nullptr) TORCH_CUDABLAS_CHECK(cublasCreate(&handle));
+  TORCH_CUDABLAS_CHECK(cublasSetStream(handle, getCurrentCUDAStream()));
+  return handle;
+}
+inline cublasLtHandle_t getCurrentCUDABlasLtHandle() {
+  return reinterpret_cast<cublasLtHandle_t>(getCurrentCUDABlasHandle());
+}
+
 __attribute__((error("cuSPARSE can't run on Sonde's CPU device"))) void*
 getCurrentCUDASparseHandle();
 
