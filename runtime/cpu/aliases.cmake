@@ -17,11 +17,12 @@ sonde_header_aliases(cuda_runtime.h
   device_atomic_functions.h device_functions.h device_types.h driver_functions.h host_defines.h
   math_functions.h sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h
   sm_32_atomic_functions.h sm_32_intrinsics.h sm_35_atomic_functions.h sm_60_atomic_functions.h
-  sm_61_intrinsics.h crt/host_defines.h)
+  sm_61_intrinsics.h crt/host_defines.h channel_descriptor.h cuda_texture_types.h
+  surface_functions.h surface_types.h texture_fetch_functions.h texture_types.h)
 sonde_header_aliases(cuda_fp16.h cuda_fp16.hpp hip/hip_fp16.h)
 sonde_header_aliases(hip/hip_bf16.h hip/hip_bfloat16.h)
 sonde_header_family(hip/hip_runtime.h hip h
-  device_functions hip_common hip_ext hip_vector_types math_functions)
+  device_functions hip_common hip_ext hip_texture_types hip_vector_types math_functions)
 sonde_header_aliases(cooperative_groups.h
   cooperative_groups/memcpy_async.h cooperative_groups/reduce.h cooperative_groups/scan.h
   hip/hip_cooperative_groups.h)
@@ -74,11 +75,10 @@ sonde_header_aliases(curand_kernel.h curand_philox4x32_x.h)
 sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
 
 sonde_header_aliases(sonde_cpu/absent.h
-  channel_descriptor.h cublas.h cuda_gl_interop.h cuda_texture_types.h
+  cublas.h cuda_gl_interop.h
   cudnn.h cufft.h cufftXt.h curand.h cusolverDn.h cusolverSp.h cusparse.h
-  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h surface_functions.h
-  surface_types.h texture_fetch_functions.h texture_types.h
-  hip/hiprtc.h hip/hip_texture_types.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
+  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h
+  hip/hiprtc.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
   hiprand/hiprand_kernel.h hipsolver/hipsolver.h hipsparse/hipsparse.h miopen/miopen.h rccl/rccl.h
   rocblas/rocblas.h rocfft/rocfft.h rocrand/rocrand.h rocrand/rocrand_kernel.h
   rocsolver/rocsolver.h rocsparse/rocsparse.h rocwmma/rocwmma.hpp)

@@ -25,14 +25,10 @@ constexpr std::string_view binary_libraries =
     "MIOpen rccl";
 
 constexpr std::array families = {
-    Family{"textures and surfaces",
-           "tex1D tex2D tex3D texCubemap surf1D surf2D surf3D surfCubemap texture cudaTexture "
-           "hipTexture cudaSurface hipSurface "
-           "cudaCreateTexture hipCreateTexture cudaDestroyTexture hipDestroyTexture "
-           "cudaCreateSurface hipCreateSurface cudaBindTexture hipBindTexture "
-           "cudaResourceDesc hipResourceDesc cudaChannelFormat hipChannelFormat "
-           "cudaCreateChannelDesc hipCreateChannelDesc "
-           "cudaArray hipArray cudaMallocArray hipMallocArray cudaMalloc3DArray hipMalloc3DArray"},
+    Family{"mipmaps, cube maps, views and texture references",
+           "tex1D tex2D tex3D texCubemap surfCubemap texture cudaBindTexture hipBindTexture "
+           "cudaMipmapped cudaMallocMipmapped cudaGetMipmapped cudaArrayCubemap cudaResourceView "
+           "cudaResourceTypeMipmapped hipMipmapped hipMallocMipmapped"},
     Family{"AMD's matrix cores", "rocwmma __builtin_amdgcn_mfma __builtin_amdgcn_wmma"},
     Family{"wmma's fragments of under 8 bits", "bmma_sync __hmma_ __imma_ __mma_"},
     Family{"the tensor memory accelerator and clusters",
@@ -41,9 +37,8 @@ constexpr std::array families = {
     Family{"floats of under 8 bits", "__nv_fp4 __nv_fp6 __nv_fp8_e8m0"},
     Family{"these parts of CUB", "BlockRadixRank BlockRunLengthDecode"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_"},
-    Family{"graphs and graphics interoperation",
-           "cudaGraph hipGraph cudaStreamBeginCapture hipStreamBeginCapture cudaStreamEndCapture "
-           "hipStreamEndCapture"},
+    Family{"graphics interoperation", "cudaGraphics hipGraphics"},
+    Family{"this part of the graph API", "cudaGraph hipGraph cudaUserObject cudaConditional"},
     Family{"HIP's code objects", "hipModule hipFunction_t"},
     Family{"the driver's virtual memory, textures, graphs and sharing between processes",
            "cuMemAddress cuMemCreate cuMemMap cuMemUnmap cuMemSetAccess cuMemRelease CUmemAlloc "

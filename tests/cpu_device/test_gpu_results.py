@@ -5,7 +5,15 @@ import re
 import pytest
 from device_programs import CHECKING, FOLDER, built, nvcc
 
-PROGRAMS = {"semantics": "-DFUSES=1", "collectives": "", "ptx": "", "tiles": "", "libraries": ""}
+PROGRAMS = {
+    "semantics": "-DFUSES=1",
+    "collectives": "",
+    "ptx": "",
+    "tiles": "",
+    "libraries": "",
+    "textures": "",
+    "graphs": "",
+}
 
 
 def assert_passes(done):
@@ -45,6 +53,18 @@ def test_fusing_can_be_turned_off(sonde):
 def test_reusing_cubs_storage_with_no_barrier_is_a_race(sonde):
     done = sonde.alone(built("collectives", "-g "), "./collectives", "reuse", env=CHECKING)
     assert done.returncode != 0 and "race" in done.stderr
+
+
+def test_a_graph_that_lacks_a_dependency_is_reported(sonde):
+    done = sonde.alone(built("graphs", "-g "), "./graphs", "unordered", env=CHECKING)
+    assert done.returncode != 0 and "stream" in done.stderr
+
+
+def test_a_destroyed_texture_is_a_fault_at_its_line(sonde):
+    program = built("textures", "-g ")
+    done = sonde.alone(program, "./textures", "destroyed")
+    assert f"textures.cu:{program.line('@sample')}: kernel sample" in done.stderr
+    assert "it was destroyed" in done.stderr
 
 
 def uses(name, count):

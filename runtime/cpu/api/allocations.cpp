@@ -159,6 +159,7 @@ void sonde_cpu_expose(const volatile void* address) noexcept {
 }
 
 cudaError_t cudaMalloc(void** pointer, size_t size) {
+  if (const cudaError_t error = forbid_during_capture()) return noted(error);
   return on_device([&] { return allocate(pointer, size, MemoryKind::device, 0); });
 }
 
@@ -193,6 +194,7 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* pointer, cudaExtent extent) {
 }
 
 cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t stream) {
+  if (is_capturing(stream)) return capture_allocation(pointer, size, stream);
   return in_stream(stream, [&] { return cudaMalloc(pointer, size); });
 }
 
@@ -203,6 +205,7 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t p
 }
 
 cudaError_t cudaFree(void* pointer) {
+  if (const cudaError_t error = forbid_during_capture()) return noted(error);
   if (pointer != nullptr) order::host_waits_for_all();
   return on_device([&] { return free_on_device(pointer); });
 }
@@ -217,6 +220,7 @@ cudaError_t cudaFreeHost(void* pointer) {
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
+  if (is_capturing(stream)) return capture_free(pointer, stream);
   return in_stream(stream, [&] {
     if (const std::optional<Allocation> known = allocation_at(pointer))
       StreamWork(stream, "cudaFreeAsync").uses({known->start, known->start + known->size}, true);

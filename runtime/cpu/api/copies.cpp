@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/allocations.h"
+#include "api/arrays.h"
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/arena.h"
@@ -93,6 +94,10 @@ cudaError_t waited(cudaError_t error, const void* to, const void* from) {
 
 cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpyKind kind,
                  cudaStream_t stream) {
+  if (is_capturing(stream)) {
+    return capture(stream, cudaGraphNodeTypeMemcpy,
+                   [=](cudaStream_t later) { return copy(to, from, extent, kind, later); });
+  }
   return in_stream(stream, [&] {
     if (static_cast<unsigned int>(kind) > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
     if (is_empty(extent)) return cudaSuccess;
@@ -115,6 +120,10 @@ cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpy
 }
 
 cudaError_t fill(const Rows& to, int value, cudaExtent extent, cudaStream_t stream) {
+  if (is_capturing(stream)) {
+    return capture(stream, cudaGraphNodeTypeMemset,
+                   [=](cudaStream_t later) { return fill(to, value, extent, later); });
+  }
   return in_stream(stream, [&] {
     if (is_empty(extent)) return cudaSuccess;
     return write_rows(StreamWork(stream, "a fill"), to, extent,
@@ -181,9 +190,9 @@ cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t fro
   return waited(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind), to, from);
 }
 
-cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
-  if (box == nullptr || box->srcArray != nullptr || box->dstArray != nullptr)
-    return noted(cudaErrorInvalidValue);
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* given, cudaStream_t stream) {
+  const auto box = given != nullptr ? without_arrays(*given) : std::nullopt;
+  if (!box) return noted(cudaErrorInvalidValue);
   return copy(rows(box->dstPtr, box->dstPos), rows(box->srcPtr, box->srcPos), box->extent,
               box->kind, stream);
 }

@@ -62,6 +62,13 @@ cudaDeviceProp properties() {
   device.concurrentManagedAccess = device.pageableMemoryAccess = 1;
   device.canUseHostPointerForRegisteredMem = device.hostRegisterSupported = 1;
   device.hostNativeAtomicSupported = device.memoryPoolsSupported = 1;
+  device.maxTexture1D = device.maxTexture2D[0] = 131072;
+  device.maxTexture2D[1] = 65536;
+  device.maxTexture1DLinear = 1 << 28;
+  device.maxTexture3D[0] = device.maxTexture3D[1] = device.maxTexture3D[2] = 16384;
+  device.maxTexture1DLayered[0] = device.maxTexture2DLayered[0] = device.maxTexture2DLayered[1] =
+      32768;
+  device.maxTexture1DLayered[1] = device.maxTexture2DLayered[2] = 2048;
   device.streamPrioritiesSupported = device.cooperativeLaunch = 1;
   return device;
 }
@@ -184,6 +191,7 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  if (const cudaError_t error = forbid_during_capture(true)) return noted(error);
   order::host_waits_for_all();
   return noted(sticky_error());
 }

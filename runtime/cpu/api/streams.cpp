@@ -102,24 +102,21 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned int* flags) {
-  return in_stream(stream,
-                   [&] { return give(flags, find_stream(stream).value_or(Stream{}).flags); });
+  return with_stream(stream,
+                     [&] { return give(flags, find_stream(stream).value_or(Stream{}).flags); });
 }
 
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
-  return in_stream(stream,
-                   [&] { return give(priority, find_stream(stream).value_or(Stream{}).priority); });
+  return with_stream(
+      stream, [&] { return give(priority, find_stream(stream).value_or(Stream{}).priority); });
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
-  return in_stream(stream, [&] { return give(id, reinterpret_cast<std::uintptr_t>(stream)); });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return in_stream(stream, [&] { return give(status, cudaStreamCaptureStatusNone); });
+  return with_stream(stream, [&] { return give(id, reinterpret_cast<std::uintptr_t>(stream)); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
+  if (const auto captured = capture_wait(stream, event)) return noted(*captured);
   return in_stream(stream, [&] {
     order::stream_waits(stream, event);
     return with_event(event, [](const Event&) {});
@@ -130,6 +127,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
                                   unsigned int flags) {
   if (!is_stream(stream)) return noted(cudaErrorInvalidResourceHandle);
+  if (const cudaError_t error = forbid_capture(stream)) return noted(error);
   if (callback == nullptr || flags != 0) return noted(cudaErrorInvalidValue);
   const order::Callback in_order(stream);
   callback(stream, sticky_error(), data);
@@ -137,6 +135,10 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+  if (is_capturing(stream)) {
+    return capture(stream, cudaGraphNodeTypeHost,
+                   [=](cudaStream_t later) { return cudaLaunchHostFunc(later, function, data); });
+  }
   return in_stream(stream, [&] {
     const order::Callback in_order(stream);
     if (function != nullptr) function(data);
@@ -174,6 +176,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  if (const auto captured = capture_record(event, stream)) return noted(*captured);
   return in_stream(stream, [&] {
     order::record(event, stream);
     return with_event(event, [](Event& found) { found.nanoseconds = sonde_cpu_clock(); });

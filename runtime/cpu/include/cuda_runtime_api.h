@@ -2,6 +2,8 @@
 #pragma once
 
 #include "driver_types.h"
+#include "sonde_cpu/graph_api.h"
+#include "sonde_cpu/texture_api.h"
 
 #define __CUDA_RUNTIME_API_H__
 #define CUDART_VERSION 12040

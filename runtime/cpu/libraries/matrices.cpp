@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "api/capture.h"
 #include "ptx/types.h"
 
 namespace sonde_cpu::blas {
@@ -213,7 +214,13 @@ void scale_and_add(double alpha, Matrix& sum, double beta, const Operand& other,
 }
 
 void submit(cudaStream_t stream, const std::function<void(cudaStream_t)>& work) {
-  work(stream);
+  if (!is_capturing(stream)) return work(stream);
+  const auto replay = [work](cudaStream_t later) {
+    const bool is_done = status_of([&] { work(later); }) == CUBLAS_STATUS_SUCCESS;
+    return is_done ? cudaSuccess : cudaErrorLaunchFailure;
+  };
+  require(capture(stream, cudaGraphNodeTypeKernel, replay) == cudaSuccess,
+          CUBLAS_STATUS_EXECUTION_FAILED);
 }
 
 }  // namespace sonde_cpu::blas

@@ -3,6 +3,7 @@
 
 #include "../cuda_runtime_api.h"
 #include "../vector_functions.h"
+#include "graph_and_texture_names.h"
 #include "hip_version.h"
 
 #ifdef __cplusplus

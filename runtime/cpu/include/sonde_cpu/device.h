@@ -23,6 +23,7 @@
 #include "ptx.h"
 #include "rounding.h"
 #include "shifts.h"
+#include "textures.h"
 #include "warp.h"
 
 namespace sonde_cpu {

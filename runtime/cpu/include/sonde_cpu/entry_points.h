@@ -67,6 +67,12 @@ extern SONDE_CPU_PER_THREAD void* sonde_cpu_dynamic_shared;
 cudaError_t sonde_cpu_launch(const sonde_cpu::Kernel* kernel, const sonde_cpu::Config* config);
 // Tells a check of an argument of the next launch. `signature` ends in the argument's type.
 void sonde_cpu_argument(int index, const void* value, size_t size, const char* signature) noexcept;
+// In a stream that is being captured, this takes a launch's place. It copies the closure.
+bool sonde_cpu_is_capturing(cudaStream_t stream);
+cudaError_t sonde_cpu_capture_launch(const sonde_cpu::Kernel* kernel,
+                                     const sonde_cpu::Config* config, size_t closure_size);
+// The bytes themselves or, in such a stream, a copy that lives as long as the next launch's graph.
+void* sonde_cpu_keep(cudaStream_t stream, const void* bytes, size_t size);
 void sonde_cpu_remember_kernel(const void* kernel, const char* name,
                                sonde_cpu::LaunchByAddress launch);
 void sonde_cpu_remember_symbol(const void* symbol, size_t size);

@@ -13,8 +13,14 @@
   X(ErrorInvalidSymbol, ErrorInvalidSymbol, 13, "invalid device symbol")                           \
   X(ErrorInvalidHostPointer, ErrorInvalidHostPointer, 16, "invalid host pointer")                  \
   X(ErrorInvalidDevicePointer, ErrorInvalidDevicePointer, 17, "invalid device pointer")            \
+  X(ErrorInvalidChannelDescriptor, ErrorInvalidChannelDescriptor, 20,                              \
+    "invalid channel descriptor")                                                                  \
   X(ErrorInvalidMemcpyDirection, ErrorInvalidMemcpyDirection, 21,                                  \
     "invalid copy direction for memcpy")                                                           \
+  X(ErrorInvalidFilterSetting, ErrorInvalidFilterSetting, 26,                                      \
+    "linear filtering not supported for non-float type")                                           \
+  X(ErrorInvalidNormSetting, ErrorInvalidNormSetting, 27,                                          \
+    "read as normalized float not supported for data type")                                        \
   X(ErrorInsufficientDriver, ErrorInsufficientDriver, 35,                                          \
     "CUDA driver version is insufficient for CUDA runtime version")                                \
   X(ErrorDevicesUnavailable, ErrorDevicesUnavailable, 46,                                          \
@@ -61,4 +67,22 @@
     "too many blocks in cooperative launch")                                                       \
   X(ErrorNotPermitted, ErrorNotPermitted, 800, "operation not permitted")                          \
   X(ErrorNotSupported, ErrorNotSupported, 801, "operation not supported")                          \
+  X(ErrorStreamCaptureUnsupported, ErrorStreamCaptureUnsupported, 900,                             \
+    "operation not permitted when stream is capturing")                                            \
+  X(ErrorStreamCaptureInvalidated, ErrorStreamCaptureInvalidated, 901,                             \
+    "operation failed due to a previous error during capture")                                     \
+  X(ErrorStreamCaptureMerge, ErrorStreamCaptureMerge, 902,                                         \
+    "operation would result in a merge of separate capture sequences")                             \
+  X(ErrorStreamCaptureUnmatched, ErrorStreamCaptureUnmatched, 903,                                 \
+    "capture was not ended in the same stream as it began")                                        \
+  X(ErrorStreamCaptureUnjoined, ErrorStreamCaptureUnjoined, 904,                                   \
+    "capturing stream has unjoined work")                                                          \
+  X(ErrorStreamCaptureIsolation, ErrorStreamCaptureIsolation, 905,                                 \
+    "dependency created on uncaptured work in another stream")                                     \
+  X(ErrorStreamCaptureImplicit, ErrorStreamCaptureImplicit, 906,                                   \
+    "operation would make the legacy stream depend on a capturing blocking stream")                \
+  X(ErrorStreamCaptureWrongThread, ErrorStreamCaptureWrongThread, 908,                             \
+    "attempt to terminate a thread-local capture sequence from another thread")                    \
+  X(ErrorGraphExecUpdateFailure, ErrorGraphExecUpdateFailure, 910,                                 \
+    "the graph update was not performed")                                                          \
   X(ErrorUnknown, ErrorUnknown, 999, "unknown error")

@@ -72,6 +72,8 @@ cudaError_t launch(Glue, const char* name, const void* address, const Config& co
   // `sonde cc` makes this word false where lanes are told apart by their call paths.
   if (__sonde_cpu_may_inline__) kernel.run_row = &run_row<Thread>;
 #endif
+  if (sonde_cpu_is_capturing(config.stream))
+    return sonde_cpu_capture_launch(&kernel, &config, sizeof thread);
   return sonde_cpu_launch(&kernel, &config);
 }
 
@@ -84,15 +86,20 @@ cudaError_t run_alone(const char* name, cudaStream_t stream, Work work) {
 }
 
 // A launch copies its arguments. One that can't be copied plainly, such as a buffer that converts
-// to a pointer, outlives the launch anyway.
+// to a pointer, outlives the launch anyway; a graph keeps its bytes, as on a GPU.
 template <class T, class Value = std::decay_t<T>,
           bool = std::is_trivially_copy_constructible<Value>::value>
 struct Argument {
+  Argument(const Value& given, cudaStream_t) : value(given) {}
   Value value;
 };
 template <class T, class Value>
 struct Argument<T, Value, false> {
-  std::remove_reference_t<T>& value;
+  using Given = std::remove_reference_t<T>;
+  Argument(Given& given, cudaStream_t stream)
+      : value(*static_cast<Given*>(
+            sonde_cpu_keep(stream, __builtin_addressof(given), sizeof(Given)))) {}
+  Given& value;
 };
 
 template <class T>
@@ -102,7 +109,8 @@ void note_argument(Glue, int index, const T& value) {
 }
 
 template <class... Values>
-void note_arguments(Glue, const Values&... values) {
+void note_arguments(Glue, const Config& config, const Values&... values) {
+  if (sonde_cpu_is_capturing(config.stream)) return;
   int index = 0;
   const int in_order[] = {index, (note_argument(Glue(), index++, values), 0)...};
   (void)in_order;
@@ -118,7 +126,7 @@ struct Launcher {
   template <class... Held>
   void start(Glue, Held... held) const {
     const Call& kernel = call;
-    if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), held.value...);
+    if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
     launch(
         Glue(), name, address, config,
         [ kernel, held... ]() mutable
@@ -128,7 +136,7 @@ struct Launcher {
   template <class... Given, class = decltype(std::declval<const Call&>()(
                                 Glue(), std::declval<std::decay_t<Given>&>()...))>
   __attribute__((noinline)) void operator()(Given&&... given) const {
-    start(Glue(), Argument<Given>{given}...);
+    start(Glue(), Argument<Given>(given, config.stream)...);
   }
 };
 
@@ -138,14 +146,42 @@ struct TypedLauncher : Launcher<Call> {
   explicit TypedLauncher(const Launcher<Call>& plain) : Launcher<Call>(plain) {}
   using Launcher<Call>::operator();
   __attribute__((noinline)) void operator()(Parameters... given) const {
-    this->start(Glue(), Argument<Parameters>{given}...);
+    this->start(Glue(), Argument<Parameters>(given, this->config.stream)...);
+  }
+};
+
+template <class First, class Second>
+First choose(std::true_type, First first, Second) {
+  return first;
+}
+template <class First, class Second>
+Second choose(std::false_type, First, Second second) {
+  return second;
+}
+
+// A launch through a local pointer can't refer to that pointer, since a graph would outlive it.
+template <class Call, class... Parameters>
+struct ByPointer {
+  Call call;
+  void (*kernel)(Parameters...);
+
+  template <class... Given>
+  auto operator()(Glue, Given&... given) const -> decltype(kernel(given...)) {
+    kernel(given...);
+  }
+  template <class... Given, class = std::enable_if_t<(sizeof...(Given) < sizeof...(Parameters))>>
+  auto operator()(Glue, Given&... given) const -> decltype(call(Glue(), given...)) {
+    call(Glue(), given...);
   }
 };
 
 template <class Call, class... Parameters>
-TypedLauncher<Call, Parameters...> typed(Launcher<Call> plain, void (*kernel)(Parameters...)) {
-  plain.address = reinterpret_cast<const void*>(kernel);
-  return TypedLauncher<Call, Parameters...>(plain);
+auto typed(const Launcher<Call>& plain, void (*kernel)(Parameters...)) {
+  using Pointer = ByPointer<Call, Parameters...>;
+  using Chosen = std::conditional_t<std::is_empty<Call>::value, Call, Pointer>;
+  const Chosen call = choose(std::is_empty<Call>(), plain.call, Pointer{plain.call, kernel});
+  return TypedLauncher<Chosen, Parameters...>(
+      {plain.name, reinterpret_cast<const void*>(kernel), call, plain.config});
 }
 
 template <class Call, class Address>
@@ -166,15 +202,22 @@ __attribute__((noinline)) auto launcher(const char* name, Call call, Address add
   return resolve(Launcher<Call>{name, nullptr, call, config}, address, 0);
 }
 
+template <class... Parameters>
+cudaError_t launch_with(Glue, void (*kernel)(Parameters...), const char* name, const Config& config,
+                        Argument<Parameters>... held) {
+  if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
+  return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config,
+                [=]() mutable { kernel(held.value...); });
+}
+
 template <class... Parameters, size_t... index>
 cudaError_t launch_unpacked(void (*kernel)(Parameters...), const char* name, const Config& config,
                             void** arguments, std::index_sequence<index...>) {
-  if (SONDE_CPU_CHECKABLE)
-    note_arguments(Glue(), *static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
-  return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config, [=] {
-    (void)arguments;
-    kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
-  });
+  (void)arguments;
+  return launch_with<Parameters...>(
+      Glue(), kernel, name, config,
+      Argument<Parameters>(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index]),
+                           config.stream)...);
 }
 
 template <class... Parameters>

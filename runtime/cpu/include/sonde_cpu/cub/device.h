@@ -9,7 +9,7 @@
 #define SONDE_CPU_STORAGE void *storage, size_t &storage_size
 #define SONDE_CPU_STREAM cudaStream_t stream = nullptr, bool = false
 #define SONDE_CPU_RUN(...) \
-  return detail::run(__func__, storage, storage_size, stream, [&] { __VA_ARGS__; })
+  return detail::run(__func__, storage, storage_size, stream, [=]() mutable { __VA_ARGS__; })
 
 namespace cub {
 namespace detail {
