@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cpython/literals.h"
 #include "expr/cython.h"
+#include "inspect/lane_copies.h"
 #include "inspect/python_evaluation.h"
 #include "target/cython.h"
 #include "values/catalog.h"
@@ -329,6 +330,7 @@ NativeValues::NativeValues(Inferior& inferior, CodeRunner* runner)
       scene_{temporaries_, [&inferior] { return inferior.python(); },
              [&inferior] { return inferior.gpu_memory; },
              [this]() -> const std::vector<ModulePtr>& { return users_modules(); }} {
+  scene_.lane_copies = [&inferior](Address local) { return lane_copies(inferior, local); };
   scene_.is_reserved = [&inferior](Address address, bool said_to_be_on_device) {
     // Under --check the CPU device forbids its pages too, but they hold the data.
     if (inferior.cpu_runtime() != nullptr && inferior.gpu_memory == nullptr) return false;

@@ -16,9 +16,9 @@ using Kind = Type::Kind;
 const Formatter* formatter_of(const Type& type) {
   static const auto table = [] {
     std::map<std::string_view, const Formatter*> rows;
-    for (const auto family :
-         {string_formatters(), sequence_formatters(), linked_formatters(), holder_formatters(),
-          torch_formatters(), cupy_formatters(), eigen_formatters(), python_formatters()}) {
+    for (const auto family : {string_formatters(), sequence_formatters(), linked_formatters(),
+                              holder_formatters(), torch_formatters(), cupy_formatters(),
+                              eigen_formatters(), fragment_formatters(), python_formatters()}) {
       for (const Formatter& formatter : family) {
         for (const std::string_view name : split(formatter.templates, ' ')) rows[name] = &formatter;
       }

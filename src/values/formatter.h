@@ -55,6 +55,7 @@ std::span<const Formatter> holder_formatters();
 std::span<const Formatter> torch_formatters();
 std::span<const Formatter> cupy_formatters();
 std::span<const Formatter> eigen_formatters();
+std::span<const Formatter> fragment_formatters();
 std::span<const Formatter> python_formatters();
 
 // Whether a formatter has a say in how the type looks, if only through a member.

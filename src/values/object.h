@@ -31,6 +31,8 @@ struct Scene {
   std::function<const std::vector<std::shared_ptr<Module>>&()> users_modules;
   // Whether `memory` has only a placeholder at the address, as it has for a GPU's. It may be unset.
   std::function<bool(Address, bool said_to_be_on_device)> is_reserved;
+  // Given a kernel thread's local, where the lanes of its warp have theirs. It may be unset.
+  std::function<std::vector<Address>(Address)> lane_copies;
 };
 
 // A C or C++ object in the program's memory. Reading one throws ErrorCode::memory_fault where it

@@ -3,6 +3,7 @@
 import pytest
 from device_programs import CHECKING, FOLDER, built, nvcc
 from harness import Program, executable, exits, ok, stop, variables
+from harness.expected import containing
 
 BRANCHES = Program(
     {
@@ -126,4 +127,44 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
         ("lanes s[t]", lanes(lambda t: f"1  (at line {LOCKSTEP.line('@after')})" if t == 0 else 2)),
         ("continue", stop("@last", thread=(31, 0, 0))),
         ("continue", exits(0)),
+    )
+
+
+FRAGMENTS = Program(
+    {
+        "fragments.cu": """
+            #include <mma.h>
+            using namespace nvcuda::wmma;
+
+            __global__ void multiply(const half* numbers) {
+              fragment<matrix_a, 32, 8, 16, half, row_major> a;
+              fragment<matrix_b, 32, 8, 16, half, row_major> b;
+              fragment<accumulator, 32, 8, 16, float> c;
+              load_matrix_sync(a, numbers, 16);
+              load_matrix_sync(b, numbers, 8);
+              fill_fragment(c, 0.f);
+              mma_sync(c, a, b, c);                   // @multiply
+            }
+
+            int main() {
+              half* numbers;
+              cudaMallocManaged(&numbers, 512 * sizeof(half));
+              for (int i = 0; i < 512; ++i) numbers[i] = i;
+              multiply<<<1, 64>>>(numbers);
+            }
+        """
+    },
+    executable("fragments.cu"),
+)
+
+
+def test_a_fragment_is_shown_as_its_warps_matrix(sonde):
+    product = sum((21 * 16 + k) * (k * 8 + 5) for k in range(16))
+    sonde.start(FRAGMENTS, "-b", "@multiply if threadIdx.x == 40", "./fragments").check(
+        "@multiply",
+        ("print a", containing("shape=(32, 16) dtype=float16")),
+        ("print a[25, 9]", containing("409")),
+        ("print b[11, 6]", containing("94")),
+        ("next", ok),
+        ("print c[21, 5]", containing(str(product))),
     )

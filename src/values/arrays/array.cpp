@@ -97,6 +97,7 @@ std::string shape_text(const std::vector<std::int64_t>& shape) {
 
 const Memory* memory_of(const Scene& scene, const Array& array) {
   if (!array.why_no_values.empty() || !array.element.is_number()) return nullptr;
+  if (array.gathered) return array.gathered.get();
   // Managed memory and the CPU device's are the host's too; a GPU's own can't be read from there.
   if (array.count() == 0) return &scene.memory;
   const bool on_host = scene.memory.try_read<char>(array.data) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,7 @@ struct Array {
   Address data = 0;
   std::string device = "cpu";
   std::string why_no_values;
+  std::shared_ptr<const Memory> gathered;  // holds `data`, if the program has it only in pieces
   // PyTorch applies these two when an element is read.
   bool negated = false;
   bool conjugated = false;
