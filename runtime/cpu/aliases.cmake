@@ -34,7 +34,7 @@ set(cub_headers
   block/block_adjacent_difference block/block_discontinuity block/block_exchange
   block/block_histogram block/block_load block/block_merge_sort block/block_radix_rank
   block/block_radix_sort block/block_raking_layout block/block_reduce block/block_run_length_decode
-  block/block_scan block/block_shuffle block/block_store
+  block/block_scan block/block_shuffle block/block_store block/radix_rank_sort_operations
   warp/warp_exchange warp/warp_load warp/warp_merge_sort warp/warp_reduce warp/warp_scan
   warp/warp_store
   device/device_merge_sort device/device_radix_sort device/device_reduce
@@ -72,11 +72,12 @@ sonde_header_aliases(sonde_cpu/pipelines.h
   cuda_pipeline_primitives.h)
 sonde_header_aliases(cublas_v2.h cublas_api.h)
 sonde_header_aliases(curand_kernel.h curand_philox4x32_x.h)
-sonde_header_aliases(nvToolsExt.h nvtx3/nvToolsExt.h)
+sonde_header_aliases(nvToolsExt.h
+  nvToolsExtCuda.h nvToolsExtCudaRt.h nvtx3/nvToolsExt.h nvtx3/nvToolsExtCuda.h nvtx3/nvToolsExtCudaRt.h)
 
 sonde_header_aliases(sonde_cpu/absent.h
-  cublas.h cuda_gl_interop.h
-  cudnn.h cufft.h cufftXt.h curand.h cusolverDn.h cusolverSp.h cusparse.h
+  cuda_gl_interop.h
+  cudnn.h cufft.h cufftXt.h cusolverDn.h cusolverSp.h cusparse.h
   cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h
   hip/hiprtc.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
   hiprand/hiprand_kernel.h hipsolver/hipsolver.h hipsparse/hipsparse.h miopen/miopen.h rccl/rccl.h

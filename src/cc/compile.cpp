@@ -175,7 +175,7 @@ class Compilation {
         compiler() +
         Arguments{"-fno-strict-aliasing",     "-fno-gnu-unique", "-fno-semantic-interposition",
                   "-fstack-clash-protection", "-mno-red-zone",   "-fcf-protection=none",
-                  "-fno-math-errno",          conversion_flag};
+                  "-fno-math-errno",          conversion_flag,   "-Wno-narrowing"};
     const bool needs_fusing = fuses() && (!is_optimised() || translation.needs_call_paths);
     if (needs_fusing) {
       command = command + fusion_flags();

@@ -170,6 +170,19 @@ void remember_cast_kernel(const Tokens& tokens, std::size_t star,
     remember(tokens, first, end, edits);
 }
 
+void remember_second_argument(const Tokens& tokens, std::size_t open, Edits& edits) {
+  if (!tokens.opens(open)) return;
+  const auto end_of_argument = [&](std::size_t at) {
+    while (at < tokens.partner(open) && !tokens.is(at, ",")) at = tokens.after(at);
+    return at;
+  };
+  const std::size_t first = end_of_argument(open + 1) + 1;
+  if (first >= tokens.partner(open)) return;
+  // A template's arguments have commas of their own.
+  const std::size_t name_end = read_name(tokens, first).first;
+  remember(tokens, first, end_of_argument(name_end != Tokens::none ? name_end : first), edits);
+}
+
 }  // namespace
 
 void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& kernel_names,
@@ -184,6 +197,8 @@ void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& ke
     } else if (is_launch_function(text) && tokens.is(at + 1, "(")) {
       const std::size_t end = read_name(tokens, at + 2).first;
       if (tokens.is(end, ",")) remember(tokens, at + 2, end, edits);
+    } else if (text == "cudaLaunchKernelEx" && !tokens.is(at - 1, "cudaError_t")) {
+      remember_second_argument(tokens, at + 1, edits);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 
@@ -33,9 +34,10 @@ constexpr std::array families = {
     Family{"wmma's fragments of under 8 bits", "bmma_sync __hmma_ __imma_ __mma_"},
     Family{"the tensor memory accelerator and clusters",
            "CUtensorMap cuTensorMap CU_TENSOR_MAP cp_async_bulk cuda::ptx cuda::experimental "
-           "barrier_arrive_tx memcpy_async_tx this_cluster cluster_group __cluster"},
+           "barrier_arrive_tx memcpy_async_tx this_cluster cluster_group __cluster "
+           "cudaLaunchAttributeCluster"},
     Family{"floats of under 8 bits", "__nv_fp4 __nv_fp6 __nv_fp8_e8m0"},
-    Family{"these parts of CUB", "BlockRadixRank BlockRunLengthDecode"},
+    Family{"these parts of CUB", "BlockRadixRankMatch BlockLoadToShared"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_"},
     Family{"graphics interoperation", "cudaGraphics hipGraphics"},
     Family{"this part of the graph API", "cudaGraph hipGraph cudaUserObject cudaConditional"},
@@ -106,6 +108,16 @@ std::string explain_refusals(std::string_view diagnostics) {
         line.substr(0, end_of_place), *name, family->what);
   }
   return printable(explanation);
+}
+
+bool is_only_stricter_than_nvcc(std::string_view diagnostics) {
+  const std::string plain = without_colour(diagnostics);
+  std::vector<std::string_view> errors = split(plain, '\n');
+  std::erase_if(errors, [](std::string_view line) { return !contains(line, ": error: "); });
+  return !errors.empty() && std::ranges::all_of(errors, [](std::string_view line) {
+    return contains(line, "changes meaning of") || contains(line, "loses precision") ||
+           contains(line, "extra qualification");
+  });
 }
 
 bool is_vendor_library(std::string_view name) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -88,7 +89,13 @@ void Toolchain::compile(Arguments command) const {
     if (count < 0 && errno != EINTR) break;
     if (count > 0) diagnostics.append(buffer.data(), count);
   }
-  write_all(STDERR_FILENO, diagnostics + explain_refusals(diagnostics));
+  if (is_only_stricter_than_nvcc(diagnostics) && std::ranges::count(command, "-fpermissive") == 0) {
+    wait_for_child(child);
+    return compile(command + Arguments{"-fpermissive", "-w"});
+  }
+  // What g++ says of a refused name, and of all that follows from it, would only bury the cause.
+  const std::string refusals = explain_refusals(diagnostics);
+  write_all(STDERR_FILENO, refusals.empty() ? diagnostics : refusals);
   finish(child);
 }
 

@@ -67,6 +67,22 @@ def test_a_destroyed_texture_is_a_fault_at_its_line(sonde):
     assert "it was destroyed" in done.stderr
 
 
+def test_what_nvcc_lets_pass_in_device_code_builds(sonde, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        """
+        template <class T> struct Scan { T value; };
+        template <class T> struct Block { using Scan = Scan<T>; Scan scan; };
+        __global__ void k(int* p) {
+          int all{0xffffffff};
+          *p = all + (unsigned)p + sizeof(Block<int>);
+        }
+        """
+    )
+    assert nvcc(tmp_path / "k.cu", tmp_path / "k.cubin").returncode == 0
+    done = sonde.plain(None, "cc", "-G", "-c", "k.cu")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def uses(name, count):
     return f"__shared__ int {name}[{count}]; {name}[*p] = 1; __syncthreads(); *p = {name}[p[1]];"
 

@@ -183,6 +183,18 @@ cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 bloc
   return launch_by_address(kernel, config, arguments);
 }
 
+// Launches never overlap, so the attributes that let them do nothing.
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* kernel,
+                                void** arguments) {
+  if (launch == nullptr) return noted(cudaErrorInvalidValue);
+  Config config(launch->gridDim, launch->blockDim, launch->dynamicSmemBytes, launch->stream);
+  config.cooperative =
+      std::any_of(launch->attrs, launch->attrs + launch->numAttrs, [](const auto& attribute) {
+        return attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
+      });
+  return launch_by_address(kernel, config, arguments);
+}
+
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
   return for_kernel(kernel, [&] {
     const KnownKernel found = known(kernel);

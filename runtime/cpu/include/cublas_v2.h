@@ -144,6 +144,10 @@ SONDE_CPU_CUBLAS_REALS(SONDE_CPU_VECTOR_FUNCTIONS)
 }
 #endif
 
+static inline size_t cublasGetCudartVersion(void) {
+  return CUDART_VERSION;
+}
+
 #define cublasGetMatrix cublasSetMatrix
 #define cublasGetVector cublasSetVector
 static inline cublasStatus_t cublasSetVector(int n, int element_size, const void* from,

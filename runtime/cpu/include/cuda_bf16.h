@@ -1,7 +1,7 @@
 // bfloat16 and bfloat162.
 #pragma once
 
-#include "sonde_cpu/short_float.h"
+#include "cuda_fp16.h"
 
 #define SONDE_CPU_ONE __nv_bfloat16
 #define SONDE_CPU_TWO __nv_bfloat162

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "cuda_runtime.h"
+#include "curand.h"
 
 extern "C" void sonde_cpu_skip_xorwow(unsigned int* words, unsigned long long count,
                                       int log_of_stride) noexcept;

@@ -5,9 +5,11 @@
 #include <cub/block/block_histogram.cuh>
 #include <cub/block/block_load.cuh>
 #include <cub/block/block_merge_sort.cuh>
+#include <cub/block/block_radix_rank.cuh>
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_raking_layout.cuh>
 #include <cub/block/block_reduce.cuh>
+#include <cub/block/block_run_length_decode.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/block/block_shuffle.cuh>
 #include <cub/block/block_store.cuh>
@@ -178,6 +180,25 @@ void neighbours() {
   neighbours_kernel<<<1, 64>>>();
 }
 
+STORAGE(1024, 16, BlockRunLengthDecode<int, 64, 2, 4>);
+
+__global__ void ranks_kernel() {
+  const int t = threadIdx.x;
+  unsigned keys[2] = {3u - t % 4, 7};
+  int ranks[2], prefixes[1];
+  BlockRadixRank<64, 3, false>().RankKeys(keys, ranks, BFEDigitExtractor<unsigned>(0, 3), prefixes);
+  assert(ranks[0] == 16 * keys[0] + t / 4 && ranks[1] == 64 + t);
+  assert(t >= 8 || prefixes[0] == 16 * min(t, 4));
+
+  int values[1] = {100 + t}, lengths[1] = {3}, total, decoded[2], within[2];
+  BlockRunLengthDecode<int, 64, 1, 2>(values, lengths, total).RunLengthDecode(decoded, within, 1);
+  assert(total == 192 && decoded[1] == 100 + (2 * t + 2) / 3 && within[1] == (2 * t + 2) % 3);
+}
+
+void ranks_and_runs() {
+  ranks_kernel<<<1, 64>>>();
+}
+
 __global__ void reuse_kernel(int* out) {
   __shared__ BlockReduce<int, 128>::TempStorage storage;
   const int first = BlockReduce<int, 128>(storage).Sum(1);
@@ -187,6 +208,7 @@ __global__ void reuse_kernel(int* out) {
 int main(int count, char** arguments) {
   if (count > 1 && strcmp(arguments[1], "reuse") == 0)
     return reuse_kernel<<<1, 128>>>(managed<int>(128)), cudaDeviceSynchronize();
-  return run_cases(count, arguments,
-                   {CASE(reductions_and_scans), CASE(loads_and_stores), CASE(neighbours)});
+  return run_cases(
+      count, arguments,
+      {CASE(reductions_and_scans), CASE(loads_and_stores), CASE(neighbours), CASE(ranks_and_runs)});
 }

@@ -52,6 +52,8 @@ __noinline__ void enqueue(int* data, cudaStream_t stream, int amount) {
   add_amount<<<1, 1, 0, stream>>>(data, Amount(10 * amount));
   void* arguments[] = {&data, &amount};
   OK(cudaLaunchKernel((void*)add, 1, 1, arguments, 0, stream));
+  const cudaLaunchConfig_t config = {1, 1, 0, stream, nullptr, 0};
+  OK(cudaLaunchKernelEx(&config, add, data + 1, 100L));
 }
 
 void replay() {
@@ -69,7 +71,7 @@ void replay() {
   OK(cudaGraphDestroy(graph));
   run(exec);
   run(exec);
-  EXPECT(data[0] == 24 && data[1] == 2 && data[2] == 24);
+  EXPECT(data[0] == 24 && data[1] == 202 && data[2] == 24);
   OK(cudaGraphExecDestroy(exec));
 }
 

@@ -149,6 +149,20 @@ void generators() {
   static_assert(sizeof(curandStatePhilox4_32_10_t) == 64, "");
 }
 
+void host_generator() {
+  float* numbers = managed<float>(1000);
+  curandGenerator_t generator;
+  EXPECT(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT) == CURAND_STATUS_SUCCESS);
+  EXPECT(curandGenerateNormal(generator, numbers, 3, 0, 1) == CURAND_STATUS_LENGTH_NOT_MULTIPLE);
+  EXPECT(curandGenerateNormal(generator, numbers, 1000, 5, 2) == CURAND_STATUS_SUCCESS);
+  OK(cudaDeviceSynchronize());
+  float sum = 0, squares = 0;
+  for (int i = 0; i < 1000; ++i) sum += numbers[i], squares += (numbers[i] - 5) * (numbers[i] - 5);
+  EXPECT(fabsf(sum / 1000 - 5) < 0.2f && fabsf(squares / 1000 - 4) < 0.5f);
+  EXPECT(curandDestroyGenerator(generator) == CURAND_STATUS_SUCCESS);
+}
+
 int main(int count, char** arguments) {
-  return run_cases(count, arguments, {CASE(gemms), CASE(epilogues), CASE(generators)});
+  return run_cases(count, arguments,
+                   {CASE(gemms), CASE(epilogues), CASE(generators), CASE(host_generator)});
 }

@@ -4,6 +4,7 @@
 #include "../sonde_cpu/cub/collectives.h"
 #include "../sonde_cpu/cub/device.h"
 #include "../sonde_cpu/cub/exchange.h"
+#include "../sonde_cpu/cub/ranks.h"
 #include "../sonde_cpu/cub/sorts.h"
 
 namespace hipcub = cub;

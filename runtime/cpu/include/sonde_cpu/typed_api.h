@@ -136,6 +136,14 @@ sonde_cpu::IfKernel<T> cudaLaunchCooperativeKernel(T* kernel, dim3 grid, dim3 bl
   return cudaLaunchCooperativeKernel(sonde_cpu::kernel_address(kernel), grid, block, arguments,
                                      shared_bytes, stream);
 }
+template <class... Parameters, class... Given>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* launch, void (*kernel)(Parameters...),
+                               Given&&... given) {
+  return [&](Parameters... converted) {
+    void* arguments[] = {(void*)__builtin_addressof(converted)..., nullptr};
+    return cudaLaunchKernelExC(launch, sonde_cpu::kernel_address(kernel), arguments);
+  }(static_cast<Given&&>(given)...);
+}
 template <class T>
 sonde_cpu::IfKernel<T> cudaFuncGetAttributes(cudaFuncAttributes* attributes, T* kernel) {
   return cudaFuncGetAttributes(attributes, sonde_cpu::kernel_address(kernel));
