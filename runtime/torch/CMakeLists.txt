@@ -31,8 +31,16 @@ foreach(header ATen/cuda/CUDAGraph.h ATen/cuda/CUDASparse.h ATen/cudnn/Handle.h)
     "#error \"<${header}> can't be used on Sonde's CPU device. Leave its users out under #ifndef __SONDE_CPU__.\"\n")
 endforeach()
 
+add_library(sonde_torch_abi SHARED stable_abi/stable_abi.cpp)
+set_target_properties(sonde_torch_abi PROPERTIES
+  NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${SONDE_SUPPORT_DIR}
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+target_include_directories(sonde_torch_abi PRIVATE ../cpu/include)
+target_link_libraries(sonde_torch_abi PRIVATE sonde_cpu_runtime)
+target_link_options(sonde_torch_abi PRIVATE -static-libstdc++ LINKER:--exclude-libs=ALL)
+
 # An extension links with -lc10_cuda and -ltorch_cuda.
 foreach(library c10_cuda torch_cuda)
   file(CONFIGURE OUTPUT ${SONDE_SUPPORT_DIR}/cpu/lib64/lib${library}.so CONTENT
-    "INPUT(AS_NEEDED(../../libsonde_cpu.so))\n")
+    "INPUT(AS_NEEDED(../../libsonde_torch_abi.so ../../libsonde_cpu.so))\n")
 endforeach()

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "cc/outline.h"
 
+#include "base/text.h"
+
 namespace sonde::cc {
 namespace {
 
@@ -193,6 +195,8 @@ void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& ke
       rewrite_launch(tokens, at, edits);
       at += 2;
     } else if (text == "*" && !kernel_names.empty()) {
+      // The device's own headers have variables with such names as `kernel`.
+      if (contains(tokens.file(at).quoted_name, "/include/sonde_cpu/")) continue;
       remember_cast_kernel(tokens, at, kernel_names, edits);
     } else if (is_launch_function(text) && tokens.is(at + 1, "(")) {
       const std::size_t end = read_name(tokens, at + 2).first;

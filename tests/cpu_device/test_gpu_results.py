@@ -72,7 +72,7 @@ def test_what_nvcc_lets_pass_in_device_code_builds(sonde, tmp_path):
         """
         template <class T> struct Scan { T value; };
         template <class T> struct Block { using Scan = Scan<T>; Scan scan; };
-        __global__ void k(int* p) {
+        __global__ void kernel(int* p) {
           int all{0xffffffff};
           *p = all + (unsigned)p + sizeof(Block<int>);
         }

@@ -116,6 +116,12 @@ def test_cmake_remembers_the_stand_in_but_builds_normally_without_sonde(project)
     assert not made.has_debug_information("out/main")
 
 
+def test_the_toolkit_is_around_the_nvcc_on_path(project):
+    script = 'cd "$(dirname "$(command -v nvcc)")/.." && ls include/cuda.h lib64/libcudart.so'
+    done = project(KERNEL).run("sonde", "build", "--device", "cpu", "--", "sh", "-c", script)
+    assert done.stdout.split() == ["include/cuda.h", "lib64/libcudart.so"]
+
+
 def test_kernels_are_built_for_checking(project):
     made = project(KERNEL)
     done = made.run("sonde", "build", "--device", "cpu", "--", "make")

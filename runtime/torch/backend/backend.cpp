@@ -3,6 +3,7 @@
 #include "device.h"
 #include "memory.h"
 #include "operators.h"
+#include "profiler.h"
 
 extern "C" void sonde_torch_start(int check) {
   using namespace sonde_torch;
@@ -16,6 +17,7 @@ extern "C" void sonde_torch_start(int check) {
   at::CUDAHooksRegistry()->Register("CUDAHooks", [](at::CUDAHooksArgs arguments) {
     return std::unique_ptr<at::CUDAHooksInterface>(new Hooks(arguments));
   });
+  torch::profiler::impl::registerCUDAMethods(new Profiler);
   register_operators();
 }
 

@@ -29,6 +29,8 @@
     }                                                                 \
   } while (0)
 #define C10_CUDA_ERROR_HANDLED(call) call
+#define C10_CUDA_IGNORE_ERROR(call) ((call) != cudaSuccess ? C10_CUDA_CLEAR_ERROR() : void())
+#define C10_CUDA_CLEAR_ERROR() ((void)cudaGetLastError())
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 
 namespace c10::cuda {
@@ -51,6 +53,27 @@ inline cudaError_t GetDevice(DeviceIndex* device) {
 }
 inline cudaError_t SetDevice(DeviceIndex device) {
   return cudaSetDevice(device);
+}
+inline cudaError_t MaybeSetDevice(DeviceIndex device) {
+  return cudaSetDevice(device);
+}
+inline DeviceIndex ExchangeDevice(DeviceIndex device) {
+  set_device(device);
+  return 0;
+}
+inline DeviceIndex MaybeExchangeDevice(DeviceIndex device) {
+  return ExchangeDevice(device);
+}
+inline cudaError_t GetDeviceCount(int* count) {
+  return cudaGetDeviceCount(count);
+}
+inline void stream_synchronize(cudaStream_t stream) {
+  C10_CUDA_CHECK(cudaStreamSynchronize(stream));
+}
+inline void memcpy_and_sync(void* to, const void* from, int64_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  C10_CUDA_CHECK(cudaMemcpyAsync(to, from, size, kind, stream));
+  stream_synchronize(stream);
 }
 
 // It keeps each thread's current stream.

@@ -1,0 +1,101 @@
+"""The parts of PyTorch's CUDA side that extensions call, beyond streams and guards."""
+
+import pytest
+from harness import Program, command, library
+
+pytestmark = pytest.mark.parametrize("python", ["torch"], indirect=True)
+
+STABLE = Program(
+    {
+        "stable.cu": """
+            extern "C" int aoti_torch_get_current_cuda_stream(int device, void** stream);
+
+            extern "C" long current_stream() {
+              void* stream = nullptr;
+              return aoti_torch_get_current_cuda_stream(0, &stream) == 0 ? (long)stream : -1;
+            }
+        """,
+        "main.py": """
+            import ctypes
+            import torch
+
+            current_stream = ctypes.CDLL("./libstable.so").current_stream
+            side = torch.cuda.Stream()
+            with torch.cuda.stream(side):
+                print(current_stream() == side.cuda_stream != 0)
+            print(current_stream())
+
+            x = torch.ones(4, 4, device="cuda")
+            with torch.autograd.profiler.profile(use_device="cuda") as profile:
+                x @ x
+            print("aten::mm" in profile.key_averages().table())
+        """,
+    },
+    library("stable.cu", link="-ltorch_cuda"),
+)
+
+
+def test_the_stable_abi_gives_the_current_stream_and_the_profiler_is_quiet(sonde, python):
+    run = sonde.batch(STABLE, "--device", "cpu", "main.py")
+    assert (run.status, run.stdout) == (0, "True\n0\nTrue\n"), run
+    assert len(run.stderr.splitlines()) < 8, run
+
+
+HEADERS = Program(
+    {
+        "setup.py": """
+            from setuptools import setup
+            from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+            setup(
+                name="ops",
+                py_modules=[],
+                ext_modules=[CUDAExtension("ops", ["ops.cu"])],
+                cmdclass={"build_ext": BuildExtension.with_options(no_python_abi_suffix=True)},
+            )
+        """,
+        "ops.cu": """
+            #include <ATen/core/Tensor.h>
+            #include <ATen/cuda/CUDABlas.h>
+            #include <ATen/cuda/CUDAGeneratorImpl.h>
+            #include <torch/library.h>
+
+            #include <ATen/native/cuda/Loops.cuh>
+            #include <THC/THCAtomics.cuh>
+
+            __global__ void count(float* total) { gpuAtomicAdd(total, 1.f); }
+
+            // Gives a @ (a + 1), with 32 added to its first element.
+            int64_t run(at::Tensor a, at::Tensor b, at::Tensor c) {
+              auto elements = at::TensorIteratorConfig().add_output(b).add_input(a).build();
+              at::native::gpu_kernel_nocast(elements, [] GPU_LAMBDA(float x) { return x + 1; });
+              at::cuda::blas::gemm<float>('n', 'n', 2, 2, 2, 1, b.data_ptr<float>(), 2,
+                                          a.data_ptr<float>(), 2, 0, c.data_ptr<float>(), 2);
+              count<<<1, 32>>>(c.data_ptr<float>());
+              auto* generator = at::get_generator_or_default<at::CUDAGeneratorImpl>(
+                  std::nullopt, at::cuda::detail::getDefaultCUDAGenerator());
+              return std::get<0>(at::cuda::philox::unpack(generator->philox_cuda_state(4)));
+            }
+
+            TORCH_LIBRARY(ops, m) { m.def("run", run); }
+        """,
+        "main.py": """
+            import torch
+
+            torch.ops.load_library("ops.so")
+            a, b, c = (torch.arange(4.0, device="cuda").view(2, 2) for _ in range(3))
+            seeds = []
+            for seed in (1, 2, 1):
+                torch.manual_seed(seed)
+                seeds.append(torch.ops.ops.run(a, b, c))
+            print(c.tolist(), seeds[0] == seeds[2] != seeds[1])
+        """,
+    },
+    command("sh", "-c", 'sonde build --device cpu -- "$PYTHON" setup.py build_ext --inplace'),
+)
+
+
+@pytest.mark.slow
+def test_loops_thc_cublas_and_generators(sonde, python):
+    run = sonde.batch(HEADERS, "--device", "cpu", "--check", "main.py")
+    assert (run.status, run.stdout) == (0, "[[35.0, 4.0], [11.0, 16.0]] True\n"), run
