@@ -36,7 +36,9 @@ set_target_properties(sonde_torch_abi PROPERTIES
   NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${SONDE_SUPPORT_DIR}
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 target_include_directories(sonde_torch_abi PRIVATE ../cpu/include)
-target_link_libraries(sonde_torch_abi PRIVATE sonde_cpu_runtime)
+# By name, since the runtime has no soname and its path would be recorded.
+add_dependencies(sonde_torch_abi sonde_cpu_runtime)
+target_link_libraries(sonde_torch_abi PRIVATE -L${SONDE_SUPPORT_DIR} -lsonde_cpu)
 target_link_options(sonde_torch_abi PRIVATE -static-libstdc++ LINKER:--exclude-libs=ALL)
 
 # An extension links with -lc10_cuda and -ltorch_cuda.

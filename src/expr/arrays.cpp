@@ -27,6 +27,7 @@ Family family_of(const Value& self) {
   if (is_one_of(name, "at::Tensor at::TensorBase")) return Family::tensor;
   if (name.ends_with("TensorAccessor")) return Family::accessor;
   if (is_one_of(name, "Eigen::Matrix Eigen::Array Eigen::Map Eigen::Ref")) return Family::eigen;
+  if (name == "nvcuda::wmma::fragment") return Family::slice;
   const bool is_pythons = name.starts_with("pybind11::") || name.starts_with("nanobind::") ||
                           is_one_of(name, "__Pyx_memviewslice DLTensor Py_buffer bufferinfo");
   return is_pythons || (!name.empty() && values::has_user_formatter(self.type())) ? Family::python

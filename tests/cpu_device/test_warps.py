@@ -165,6 +165,7 @@ def test_a_fragment_is_shown_as_its_warps_matrix(sonde):
         ("print a", containing("shape=(32, 16) dtype=float16")),
         ("print a[25, 9]", containing("409")),
         ("print b[11, 6]", containing("94")),
+        ("print a.x[0].__x != 0", "true"),
         ("next", ok),
         ("print c[21, 5]", containing(str(product))),
     )

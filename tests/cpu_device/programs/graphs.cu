@@ -107,8 +107,8 @@ void fork_and_join() {
     if (joins) OK(cudaStreamWaitEvent(stream, event));
     sum<<<1, 1, 0, stream>>>(data + 2, data, data + 1);
     cudaGraph_t graph = nullptr;
-    EXPECT(cudaStreamEndCapture(stream, &graph) ==
-           (joins ? cudaSuccess : cudaErrorStreamCaptureUnjoined));
+    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+    EXPECT(status == (joins ? cudaSuccess : cudaErrorStreamCaptureUnjoined));
     cudaGetLastError();
     if (joins) run(instantiated(graph));
   }
@@ -119,9 +119,10 @@ void what_a_capture_forbids() {
   int* data = managed<int>(1);
   const auto fails = [](cudaError_t expected, auto call) {
     cudaStream_t stream = capturing();
-    EXPECT(call(stream) == expected);
+    const cudaError_t refusal = call(stream);
     cudaGraph_t graph = nullptr;
-    EXPECT(cudaStreamEndCapture(stream, &graph) == cudaErrorStreamCaptureInvalidated && !graph);
+    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+    EXPECT(refusal == expected && status == cudaErrorStreamCaptureInvalidated && !graph);
     cudaGetLastError();
   };
   fails(cudaErrorStreamCaptureUnsupported, [](auto own) { return cudaStreamSynchronize(own); });

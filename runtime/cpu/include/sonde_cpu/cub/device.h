@@ -8,8 +8,10 @@
 // The parameters that every algorithm begins and ends with, and its body.
 #define SONDE_CPU_STORAGE void *storage, size_t &storage_size
 #define SONDE_CPU_STREAM cudaStream_t stream = nullptr, bool = false
-#define SONDE_CPU_RUN(...) \
-  return detail::run(__func__, storage, storage_size, stream, [=]() mutable { __VA_ARGS__; })
+// The work holds copies, since a graph may run it after the call has returned.
+#define SONDE_CPU_CALL(...) \
+  detail::run(__func__, storage, storage_size, stream, [=]() mutable { __VA_ARGS__; })
+#define SONDE_CPU_RUN(...) return SONDE_CPU_CALL(__VA_ARGS__)
 
 namespace cub {
 namespace detail {
@@ -54,8 +56,10 @@ void sort(Keys keys, KeysOut keys_out, Values values, ValuesOut values_out, Coun
 }
 
 template <class... Buffers>
-void flip(Buffers&... buffers) {
-  for (int* selector : {&buffers.selector...}) *selector ^= 1;
+cudaError_t flip(cudaError_t error, const void* storage, Buffers&... buffers) {
+  for (int* selector : {&buffers.selector...})
+    *selector ^= storage != nullptr && error == cudaSuccess;
+  return error;
 }
 
 }  // namespace detail
@@ -223,16 +227,16 @@ struct DeviceScan {
   static cudaError_t SortPairs##suffix(SONDE_CPU_STORAGE, DoubleBuffer<Key>& keys,                 \
                                        DoubleBuffer<Value>& values, segment_parameters,            \
                                        bit_parameters SONDE_CPU_STREAM) {                          \
-    SONDE_CPU_RUN(each(keys.Current(), keys.Alternate(), values.Current(), values.Alternate(),     \
-                       is_descending);                                                             \
-                  detail::flip(keys, values));                                                     \
+    return detail::flip(SONDE_CPU_CALL(each(keys.Current(), keys.Alternate(), values.Current(),    \
+                                            values.Alternate(), is_descending)),                   \
+                        storage, keys, values);                                                    \
   }                                                                                                \
   template <class Key templated>                                                                   \
   static cudaError_t SortKeys##suffix(SONDE_CPU_STORAGE, DoubleBuffer<Key>& keys,                  \
                                       segment_parameters, bit_parameters SONDE_CPU_STREAM) {       \
-    SONDE_CPU_RUN(each(keys.Current(), keys.Alternate(), keys.Current(),                           \
-                       sonde_cpu::DiscardIterator(), is_descending);                               \
-                  detail::flip(keys));                                                             \
+    return detail::flip(SONDE_CPU_CALL(each(keys.Current(), keys.Alternate(), keys.Current(),      \
+                                            sonde_cpu::DiscardIterator(), is_descending)),         \
+                        storage, keys);                                                            \
   }
 #define SONDE_CPU_BITS int begin = 0, int end = 8 * sizeof(Key),
 #define SONDE_CPU_OFFSET_TYPES , class Begins, class Ends
@@ -323,6 +327,7 @@ struct DeviceRunLengthEncode {
 
 #undef SONDE_CPU_STORAGE
 #undef SONDE_CPU_STREAM
+#undef SONDE_CPU_CALL
 #undef SONDE_CPU_RUN
 #undef SONDE_CPU_REDUCTIONS
 #undef SONDE_CPU_CHOICES
