@@ -24,7 +24,7 @@ folder=${1:-sonde-tutorial}
 { mkdir -p "$folder" && cd "$folder"; } ||
   fail "can't use $folder. Name another: sonde tutorial FOLDER"
 # A learner's fixes are kept.
-for file in main.py ops.cpp blur.cu; do [[ -e $file ]] || cp "$here/$file" .; done
+for file in main.py ops.cpp blur.cu train.py entropy.cu; do [[ -e $file ]] || cp "$here/$file" .; done
 echo "The lesson's files are in $PWD."$'\n'
 
 has_screen=''

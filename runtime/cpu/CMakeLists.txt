@@ -1,7 +1,15 @@
 # lib/sonde/libsonde_cpu.so, and beside it lib/sonde/cpu, a folder laid out like the CUDA toolkit.
 file(GLOB sources CONFIGURE_DEPENDS
-  api/*.cpp check/*.cpp driver/*.cpp engine/*.cpp engine/*.S libraries/*.cpp ptx/*.cpp)
+  api/*.cpp check/*.cpp driver/*.cpp engine/*.cpp engine/*.S libraries/*.cpp ptx/*.cpp
+  replay/*.cpp)
 add_library(sonde_cpu_runtime SHARED ${sources})
+# Each folder is compiled as one file, as under src/.
+set_target_properties(sonde_cpu_runtime PROPERTIES UNITY_BUILD ${SONDE_UNITY} UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 # With no soname, a program linked against the toolkit's lib64 finds the runtime by its full path.
 set_target_properties(sonde_cpu_runtime PROPERTIES
   OUTPUT_NAME sonde_cpu NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${SONDE_SUPPORT_DIR}
@@ -10,7 +18,8 @@ target_include_directories(sonde_cpu_runtime PRIVATE . include)
 target_compile_definitions(sonde_cpu_runtime PRIVATE SONDE_CPU_FIXED=)
 # The debugger may push onto a fiber's stack at any instruction, so there is no red zone.
 target_compile_options(sonde_cpu_runtime PRIVATE
-  -O2 -mno-red-zone -fcf-protection=none -fno-semantic-interposition -fno-plt)
+  -O2 -mno-red-zone -fcf-protection=none -fno-semantic-interposition -fno-plt
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 # It brings no libstdc++, since the process may have its own. Its threads and signal handlers stay
 # behind, so it is never unloaded.
 target_link_options(sonde_cpu_runtime PRIVATE
@@ -24,7 +33,7 @@ set(no_vector_registers -mgeneral-regs-only)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   set(no_vector_registers -mno-sse -mno-mmx)
 endif()
-set_source_files_properties(engine/sites.cpp check/quick.cpp PROPERTIES
+set_source_files_properties(engine/sites.cpp check/quick.cpp replay/quick.cpp PROPERTIES
   COMPILE_OPTIONS "${no_vector_registers};-fno-builtin")
 
 set(home ${SONDE_SUPPORT_DIR}/cpu)

@@ -162,7 +162,16 @@ inline constexpr std::uint64_t site_is_awaited = std::uint64_t{1} << 63;
 // The step stops here, so the lanes that come raise no event of their own.
 inline constexpr std::uint64_t site_is_shown = std::uint64_t{1} << 62;
 
-enum class EventKind : std::uint32_t { site, gathered, fault, warning, nan, failed_call };
+enum class EventKind : std::uint32_t {
+  site,
+  gathered,
+  fault,
+  warning,
+  nan,
+  failed_call,
+  found,  // these two answer `Order::travel`
+  arrived,
+};
 
 struct SourceLine {
   std::uint64_t file;  // a C string, or 0
@@ -211,6 +220,8 @@ enum class Order : std::uint32_t {
   // not started until each is at a site, waiting or finished, and move no other. Then clear the
   // order and raise `gathered`, also when the block had already finished (with `worker` 0).
   gather,
+  // Leave the launch, and serve the request in the recording (replay_abi.h).
+  travel,
 };
 
 // Written by the debugger while the program is stopped. The scheduler looks at it after every

@@ -24,8 +24,12 @@ enum class Access : std::uint8_t {
   call_copy,      // memcpy: from rsi too
   after_write,    // the write before this has happened
   enter_frame,    // the function's locals have just come into being
-  call_allocate,  // malloc or new
+  new_frame,      // the stack has just grown by `traits` bytes
+  call_allocate,  // malloc or new. This call and the next two go through r11
+  call_release,   // free or delete
+  call_print,     // printf and its kin
   call_tensor,    // data_ptr of the PyTorch tensor at rdi
+  after_call,     // a call in the user's code has returned
   call,           // no check: only the line of a call in the user's code
 };
 
@@ -96,10 +100,17 @@ struct Variable {
   std::uint64_t size;
 };
 
+// A line pad (debug_abi.h), other than a function's first.
+struct Pad {
+  Relative address;
+  std::uint32_t line;  // the same for the pads of one line of the user's; else 0
+};
+
 struct Module {
   Relative points, points_end;
   Relative variables, variables_end;
-  Relative check_stub, after_write_stub;  // within reach of a 32-bit call
+  Relative pads, pads_end;
+  Relative check_stub, after_write_stub, site_stub;  // within reach of a 32-bit call
 };
 
 }  // namespace sonde_cpu::module_abi

@@ -58,6 +58,8 @@ std::vector<std::string> Preload::environment_for(const Program& program,
                                     settings.socket, tracing_ancestor(),
                                     program.hold_interrupts ? "hold_interrupts=1," : "",
                                     program.check ? check_options(program.check_settings) : ""));
+  environment.back() += fmt::format("history={},{}", program.history_mebibytes,
+                                    program.track_writes ? "track_writes=1," : "");
   if (settings.is_sanitized) environment.back() += fmt::format("{}=1,", launches::sanitize_option);
   return environment;
 }

@@ -143,6 +143,7 @@ class Backend {
   }
   // Watches any access to the eight bytes at `address`. Nothing if no debug register is left.
   virtual std::optional<int> watch_word(Address /*address*/) { return std::nullopt; }
+  virtual void enable_watchpoint(int /*number*/, bool /*enabled*/) {}
   virtual void remove_watchpoint(int /*number*/) {}
 };
 

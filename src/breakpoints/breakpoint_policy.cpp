@@ -34,7 +34,8 @@ std::string fill_in_message(std::string_view pattern,
 }
 
 std::optional<std::size_t> BreakpointPolicy::first_to_stop(BreakpointId id,
-                                                           const std::vector<BreakpointHit>& hits) {
+                                                           const std::vector<BreakpointHit>& hits,
+                                                           bool counts) {
   if (table_.enabled(id) == nullptr) return std::nullopt;
   const BreakpointRequest request = *table_.enabled(id);
   std::optional<std::size_t> first;
@@ -50,6 +51,7 @@ std::optional<std::size_t> BreakpointPolicy::first_to_stop(BreakpointId id,
       notifier_.error(Error(ErrorCode::evaluation, cause, remedy).what());
       return index;
     }
+    if (!counts) return request.log_message.empty() ? std::optional(index) : std::nullopt;
     if (!table_.count_hit(id)) continue;
     if (!request.log_message.empty()) {
       notifier_.tell([id, message = hits[index].message(request.log_message)](Listener& listener) {

@@ -32,8 +32,10 @@ class BreakpointPolicy {
   // is reported, and stops the thread.
   bool stops(BreakpointId id, const BreakpointHit& hit);
   // For threads that arrive together, such as the lanes of a warp. Every thread counts. Returns the
-  // index of the first that stops.
-  std::optional<std::size_t> first_to_stop(BreakpointId id, const std::vector<BreakpointHit>& hits);
+  // index of the first that stops. Unless it `counts`, as when going backwards, only the condition
+  // decides.
+  std::optional<std::size_t> first_to_stop(BreakpointId id, const std::vector<BreakpointHit>& hits,
+                                           bool counts = true);
 
   // The agent has tested the conditions and made the messages. Returns the breakpoints that stop.
   std::vector<BreakpointId> stopping(const std::vector<agent::Hit>& hits);

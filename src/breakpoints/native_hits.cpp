@@ -18,7 +18,7 @@ BreakpointHit NativeHits::hit_by(const ThreadRef& thread) {
 }
 
 std::optional<StopInfo> NativeHits::at_sites(const std::vector<Sites::Bound>& sites,
-                                             const std::vector<ThreadRef>& threads) {
+                                             const std::vector<ThreadRef>& threads, bool counts) {
   std::optional<StopInfo> info;
   for (const Sites::Bound& site : sites) {
     const BreakpointRequest* request = table_.enabled(site.breakpoint);
@@ -47,7 +47,7 @@ std::optional<StopInfo> NativeHits::at_sites(const std::vector<Sites::Bound>& si
       inferior_.adjust_stack(thread, [position](Stack& stack) { stand_at(stack, position); });
       hits.push_back(hit_by(thread));
     }
-    const std::optional<std::size_t> stopped = policy_.first_to_stop(site.breakpoint, hits);
+    const std::optional<std::size_t> stopped = policy_.first_to_stop(site.breakpoint, hits, counts);
     if (!stopped) continue;
     if (!info) {
       info = {.stop = {.reason = StopReason::breakpoint, .frame = FrameRef{threads[*stopped]}},

@@ -18,9 +18,13 @@ class NativeHits {
              BreakpointPolicy& policy)
       : inferior_(inferior), runner_(runner), table_(table), policy_(policy) {}
 
-  // `threads` is one host thread, or the lanes of a warp.
+  // `threads` is one host thread, or the lanes of a warp. Going backwards, nothing `counts`.
   std::optional<StopInfo> at_sites(const std::vector<Sites::Bound>& sites,
-                                   const std::vector<ThreadRef>& threads);
+                                   const std::vector<ThreadRef>& threads, bool counts = true);
+  // As `stops`, with no hit counted and no message logged.
+  bool holds(BreakpointId id, const ThreadRef& thread) {
+    return policy_.first_to_stop(id, {hit_by(thread)}, false).has_value();
+  }
   bool stops(BreakpointId id, const ThreadRef& thread) { return policy_.stops(id, hit_by(thread)); }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "inspect/native_values.h"
 
 namespace sonde {
@@ -28,8 +29,12 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
   Address address = 0;
   std::optional<int> number;
   const std::string in_c = NativeValues(inferior_).for_gdb(ref, expression);
+  std::string type;
+  std::int64_t size = 0;
   inferior_.in_frame(ref, [&](NativeFrame& frame) {
     address = frame.evaluate(fmt::format("(char*)&({})", in_c), false).address.value_or(0);
+    type = frame.plain_type({.expression = in_c});
+    size = parse_integer(frame.evaluate(fmt::format("sizeof({})", in_c), false).text).value_or(0);
     number = frame.watch(in_c, request.access);
   });
   if (!number) {
@@ -37,7 +42,8 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
                 "It watches four places of up to eight bytes each: delete a watchpoint, or watch "
                 "one member or element.");
   }
-  Watch& watch = watches_[id] = {*number};
+  Watch& watch =
+      watches_[id] = {.number = *number, .bytes = {address, address + size}, .type = type};
   for (std::size_t i = 0; i < stack.machine.size(); ++i) {
     const MachineFrame& frame = stack.machine[i];
     if (!watch.home && address >= frame.registers.sp() - (i == 0 ? arch::red_zone : 0) &&

@@ -22,6 +22,18 @@ class Watchpoints {
   void notice_return(ThreadId thread, Address pc);
   std::optional<StopInfo> examine(const Halt& halt, NativeHits& hits);
 
+  // For the replay of a launch.
+  struct Place {
+    BreakpointId id = 0;
+    AddressRange bytes{};
+    WatchAccess access = WatchAccess::write;
+    std::optional<KernelThread> owner;  // of a local variable
+  };
+  void set_enabled(bool enabled);
+  [[nodiscard]] std::vector<Place> places() const;
+  // Nothing if the variable's frame is not live.
+  std::optional<std::string> value_now(BreakpointId id, const ThreadRef& thread);
+
  private:
   // The frame that a watched variable lives in.
   struct Home {
@@ -32,6 +44,8 @@ class Watchpoints {
   struct Watch {
     int number = 0;
     std::optional<Home> home;
+    AddressRange bytes{};
+    std::string type;  // in C
   };
 
   void expire(BreakpointId id);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cc/check_sites.h"
 #include "cc/instruction.h"
+#include "cc/replay_marks.h"
 #include "cc/rtl.h"
 #include "cc/tokens.h"
 #include "runtime/cpu/debug_abi.h"
@@ -45,18 +46,21 @@ std::string module_registration() {
   std::string text = stub("sonde_cpu_access_stub", "sonde_cpu_check_hook") +
                      stub("sonde_cpu_after_write_stub", "sonde_cpu_after_write_hook");
   std::string fields;
-  for (const std::string_view table : {"sonde_cpu_points_2", "sonde_cpu_variables"}) {
+  for (const std::string_view table :
+       {"sonde_cpu_points_2", "sonde_cpu_variables", "sonde_cpu_pads"}) {
     text += fmt::format("\t.section {0},\"a\"\n\t.hidden __start_{0}, __stop_{0}\n", table);
     fields += fmt::format("\t.long __start_{0} - ., __stop_{0} - .\n", table);
   }
-  // An entry that names nothing, so that neither table is ever empty and dropped.
+  // An entry that names nothing, so that no table is ever empty and dropped.
   text +=
       "\t.section sonde_cpu_points_2,\"a\"\n\t.p2align 2\n\t.zero 24\n\t.section "
-      "sonde_cpu_variables,\"a\"\n\t.p2align 3\n\t.zero 24\n";
+      "sonde_cpu_variables,\"a\"\n\t.p2align 3\n\t.zero 24\n"
+      "\t.section sonde_cpu_pads,\"a\"\n\t.p2align 2\n\t.zero 8\n";
   text +=
       "\t.section .rodata.sonde_cpu_module_2,\"aG\",@progbits,sonde_cpu_module_2,comdat\n\t.weak "
       "sonde_cpu_module_2\n\t.hidden sonde_cpu_module_2\n\t.p2align 2\nsonde_cpu_module_2:\n" +
-      fields + "\t.long sonde_cpu_access_stub - ., sonde_cpu_after_write_stub - .\n";
+      fields + "\t.long sonde_cpu_access_stub - ., sonde_cpu_after_write_stub - ., " +
+      sonde_cpu::abi::site_stub_symbol + " - .\n";
   for (const auto& [list, action] :
        {std::pair("init_array", "add"), std::pair("fini_array", "remove")}) {
     const std::string name = fmt::format("sonde_cpu_{}_this_module_2", action);
@@ -102,11 +106,16 @@ class Annotator {
     for (rest_ = lines; !rest_.empty(); rest_ = rest_.subspan(1)) {
       const std::string_view line = rest_[0];
       if (!read(line)) continue;
-      out_.append(line) += '\n';
+      if (rewritten_) {
+        out_ += *std::exchange(rewritten_, std::nullopt);
+      } else {
+        out_.append(line) += '\n';
+      }
       out_ += std::exchange(after_, {});
     }
     out_ += tables_;
-    if (plan_.pads) out_ += stub(sonde_cpu::abi::site_stub_symbol, "sonde_cpu_site_hook");
+    if (plan_.pads || plan_.checks)
+      out_ += stub(sonde_cpu::abi::site_stub_symbol, "sonde_cpu_site_hook");
     if (plan_.checks) out_ += module_registration();
     return std::move(out_);
   }
@@ -134,6 +143,7 @@ class Annotator {
     } else if (parse_integer(label.substr(2))) {
       checks_->end_prologue(out_);
       checks_->arrive(label);
+      marks_.note_label(label, rest_);
     }
   }
 
@@ -144,7 +154,10 @@ class Annotator {
     if (directive == ".loc") return read_row(line);
     if (directive == ".file") read_file_name(line);
     if (directive == ".cfi_endproc") needs_pad_ = false;
-    if (directive == ".cfi_endproc" && checks_) checks_->end_function(out_);
+    if (directive == ".cfi_endproc" && checks_) {
+      checks_->end_function(out_);
+      out_ += marks_.end_function();
+    }
     if (directive == ".section" || directive == ".bss" || directive == ".data")
       is_thread_local_ = contains(line, ".tbss");
     if (directive == ".type" && line.ends_with("@function")) {
@@ -186,7 +199,13 @@ class Annotator {
   }
 
   void read_instruction(std::string_view line) {
-    if (std::exchange(needs_pad_, false)) out_ += pad;
+    const bool is_users = user_files_.contains(file_);
+    if (std::exchange(needs_pad_, false)) {
+      // The first pad comes before the function has a frame.
+      if (checks_ && rows_ > 1)
+        out_ += marks_.label_pad(file_, is_users ? parse_integer(line_).value_or(0) : 0);
+      out_ += pad;
+    }
     if (in_glue_ || in_inline_assembly_ || (!checks_ && !contains(rtl_, "(mem/v"))) return;
     const Instruction instruction(line);
     const std::string_view operand = instruction.memory_operand();
@@ -199,10 +218,13 @@ class Annotator {
     }
     if (!checks_) return;
     if (!memory.is_volatile) out_ += lockstep_.before(instruction, file_, line_);
-    const CheckSites::Source source = {file_, user_files_.contains(file_) ? line_ : ""};
+    const CheckSites::Source source = {file_, is_users ? line_ : ""};
     const auto added = checks_->check(instruction, memory, rest_, source, names_variable(operand));
-    out_ += added.before;
+    out_ += ReplayMarks::load_callee(instruction) + added.before;
+    rewritten_ = marks_.rewrite(instruction, line);
     after_ = added.after;
+    const unsigned int growth = is_users && rows_ < 2 ? ReplayMarks::frame_growth(instruction) : 0;
+    if (growth != 0) after_ += checks_->new_frame(growth);
   }
 
   // Whether it is "counter(%rip)" or "4+table(%rip)", with a listed variable.
@@ -275,6 +297,8 @@ class Annotator {
   std::string_view rtl_;                    // the comment on the current instruction
   std::string_view function_;
   std::optional<CheckSites> checks_;
+  ReplayMarks marks_;
+  std::optional<std::string> rewritten_;  // stands for the current line
   int rows_ = 0;
   int labels_ = 0;
   bool is_statement_ = true;

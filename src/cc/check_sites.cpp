@@ -104,6 +104,8 @@ CheckSites::Added CheckSites::check(const Instruction& instruction, const RtlMem
     if (use.access != Access::read && use.access < Access::after_write)
       added.after += site_text({Access::after_write}, source);
   }
+  if (instruction.is_call() && !source.line.empty() && instruction.callee() != "__tls_get_addr")
+    added.after += site_text({Access::after_call}, source);
   return added;
 }
 

@@ -36,6 +36,10 @@ class CheckSites {
   // `rest` starts at the instruction.
   Added check(const Instruction& instruction, const RtlMemory& memory,
               std::span<const std::string_view> rest, Source source, bool names_variable);
+  // For a frame that has just grown by `size` bytes.
+  std::string new_frame(unsigned int size) {
+    return site_text({.access = Access::new_frame, .traits = size}, {});
+  }
 
  private:
   using Access = sonde_cpu::module_abi::Access;

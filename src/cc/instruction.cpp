@@ -113,6 +113,12 @@ std::vector<Instruction::MemoryUse> Instruction::uses_of_call() const {
     return {result(4, "(%rdi)")};
   if (name == "malloc" || name == "calloc" || name == "_Znwm" || name == "_Znam")
     return {{Access::call_allocate, 1, {}}};
+  if (name == "free" || name == "_ZdlPv" || name == "_ZdaPv" || name == "_ZdlPvm" ||
+      name == "_ZdaPvm")
+    return {{Access::call_release, 1, {}}};
+  if (name == "printf" || name == "puts" || name == "putchar" || name == "vprintf" ||
+      name == "__printf_chk")
+    return {{Access::call_print, 1, {}}};
   if (name.starts_with("_ZNK2at10TensorBase") && contains(name, "data_ptr"))
     return {{Access::call_tensor, 1, {}}};
   return {};

@@ -42,6 +42,8 @@ struct Request {
   std::string device = "auto";
   bool check = false;
   CheckChoices check_choices;
+  bool track_writes = false;
+  int history_mebibytes = 512;  // for going back in a launch; 0 records nothing
   bool serialize = false;
   std::string gpu_core;  // where a GPU that faults should write its core
   bool stop_on_entry = false;

@@ -1,2 +1,2 @@
-sonde_library(control USES sonde_agent_link sonde_device sonde_hangs)
+sonde_library(control USES sonde_agent_link sonde_kernels sonde_device sonde_hangs)
 add_dependencies(sonde_control sonde_agent)

@@ -76,6 +76,7 @@ std::optional<agent::Evaluation> InferiorCall::run_from(ThreadId thread, Address
 }
 
 std::optional<agent::Evaluation> InferiorCall::run_job(ThreadId thread, const agent::Job& job) {
+  const CpuRecording::Suspension suspension(image_.inferior.cpu_recording());
   const agent::Landmarks landmarks = image_.inferior.agent.value_or(agent::Landmarks{});
   return run_from(thread, landmarks.trampoline, landmarks.trampoline_trap,
                   image_.inferior.spare_stack(thread), job);
@@ -85,14 +86,16 @@ void InferiorCall::run_code(ThreadId thread, Address start, Address trap, Addres
   run_from(thread, start, trap, sp, std::nullopt);
 }
 
-void InferiorCall::run_until(const std::function<bool(const agent::Request&)>& is_awaited) {
+void InferiorCall::run_until(const std::function<bool(const agent::Request&)>& is_awaited,
+                             std::optional<ThreadId> only) {
   const Address marker = image_.inferior.agent.value_or(agent::Landmarks{}).marker_trap;
-  Scope scope(*this, {.trap = marker, .is_awaited = is_awaited});
+  Scope scope(*this, {.thread = only, .trap = marker, .is_awaited = is_awaited});
   run_to_end(scope.plan());
 }
 
 void InferiorCall::with_calls(const std::function<void()>& evaluation) {
   if (!image_.inferior.backend->can_resume()) return evaluation();
+  const CpuRecording::Suspension suspension(image_.inferior.cpu_recording());
   const Scope scope(*this, {});
   evaluation();
 }

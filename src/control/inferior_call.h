@@ -20,7 +20,8 @@ class InferiorCall final : public CodeRunner {
   std::optional<ThreadId> python_runner_for(ThreadId wanted) override;
   std::optional<agent::Evaluation> run_job(ThreadId thread, const agent::Job& job) override;
   void run_code(ThreadId thread, Address start, Address trap, Address sp) override;
-  void run_until(const std::function<bool(const agent::Request&)>& is_awaited) override;
+  void run_until(const std::function<bool(const agent::Request&)>& is_awaited,
+                 std::optional<ThreadId> only) override;
   void with_calls(const std::function<void()>& evaluation) override;
 
  private:

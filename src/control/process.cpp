@@ -102,6 +102,7 @@ void Process::resume() {
       inferior().backend->kill();
       throw Error(ErrorCode::program_gone, "the program has ended");
     }
+    if (image_.time_travel.must_replay(std::nullopt)) return replay(std::nullopt);
     std::optional<StopInfo> next;
     if (stop_->outlook != StopInfo::Outlook::dies) {
       next = image_.pending.take_stop();
@@ -125,6 +126,7 @@ void Process::step(const StepRequest& request) {
       stop_->outlook == StopInfo::Outlook::goes_on || stop_->outlook == StopInfo::Outlook::may_die;
   if (!can_go_on || !stop_->unwound.empty()) return resume();
   const auto task = [&] {
+    if (image_.time_travel.must_replay(request)) return replay(request);
     image_.python.expect_fetch(stop_->in_python);
     if (std::optional<StopInfo> arrival = start_step(image_, request)) {
       arrival->in_python = stop_->in_python;
@@ -134,6 +136,31 @@ void Process::step(const StepRequest& request) {
     proceed();
   };
   take_turn(task, Throws::refusals);
+}
+
+void Process::go_back(const ReverseRequest& request) {
+  stopped_image();
+  const auto task = [&] {
+    const TimeTravel::Move move = image_.time_travel.prepare_to_go_back(*stop_, request);
+    leave_stop();
+    image_.plant_breakpoints();
+    present(move());
+  };
+  take_turn(task, Throws::refusals);
+}
+
+// Goes forwards through a launch's recording, and on from its end.
+void Process::replay(const std::optional<StepRequest>& step) {
+  const auto move = image_.time_travel.prepare_to_replay(*stop_, step);
+  leave_stop();
+  image_.plant_breakpoints();
+  std::variant<StopInfo, TimeTravel::Live> outcome = move();
+  if (auto* stop = std::get_if<StopInfo>(&outcome)) return present(std::move(*stop));
+  if (const std::optional<StepRequest>& rest = std::get<TimeTravel::Live>(outcome).step) {
+    if (std::optional<StopInfo> arrival = start_step(image_, *rest))
+      return present(std::move(*arrival));
+  }
+  proceed();
 }
 
 void Process::pause() {

@@ -47,6 +47,7 @@ class Process : public std::enable_shared_from_this<Process> {
   void enter_stop(StopInfo info);
   void resume();
   void step(const StepRequest& request);
+  void go_back(const ReverseRequest& request);
   void pause();
   // If the process runs under a back end, halts it for the look.
   void peek(const std::function<void()>& look);
@@ -91,6 +92,7 @@ class Process : public std::enable_shared_from_this<Process> {
   void halt();
   // Halts, and detaches unless the halt has a cause of its own.
   bool try_detach();
+  void replay(const std::optional<StepRequest>& step);
   void proceed();
   void present(StopInfo info);
   void leave_stop();

@@ -9,6 +9,7 @@
 #include "control/inferior_call.h"
 #include "control/pending_stops.h"
 #include "control/plans/plan_stack.h"
+#include "control/reverse/time_travel.h"
 #include "control/session_state.h"
 #include "control/stepping/traps.h"
 #include "device/devices.h"
@@ -55,6 +56,7 @@ struct ProgramImage {
   Devices devices;
   PendingStops pending{session.table, session.policy};
   PlanStack plans{python};
+  TimeTravel time_travel{*this};
   std::unique_ptr<Attachment> attachment;  // if Sonde did not start the process
   bool stops_on_entry = false;
   bool has_undelivered_signal = false;  // so loading the agent must wait

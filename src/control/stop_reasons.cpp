@@ -66,6 +66,7 @@ std::optional<StopInfo> examine_address(ProgramImage& image, ThreadId thread,
   const Address pc = registers.pc();
   image.watchpoints.notice_return(thread, pc);
   std::vector<Sites::Bound> sites = image.sites.at(pc, arrival.has_value());
+  if (image.time_travel.takes_return_to_host(thread, pc)) sites.clear();
   catch_launches(image, thread, sites);
   std::optional<StopInfo> info = image.hits.at_sites(sites, {image.inferior.thread_ref(thread)});
   if (info && arrival) info->stop.returned = arrival->stop.returned;

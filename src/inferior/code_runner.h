@@ -24,8 +24,9 @@ class CodeRunner {
   virtual std::optional<agent::Evaluation> run_job(ThreadId thread, const agent::Job& job) = 0;
   // Runs code that keeps every register and ends in the trap at `trap`, with its stack below `sp`.
   virtual void run_code(ThreadId thread, Address start, Address trap, Address sp) = 0;
-  // Runs every thread until one makes a request of the agent's that `is_awaited`.
-  virtual void run_until(const std::function<bool(const agent::Request&)>& is_awaited) = 0;
+  // Runs every thread, or `only` one, until a request of the agent's `is_awaited`.
+  virtual void run_until(const std::function<bool(const agent::Request&)>& is_awaited,
+                         std::optional<ThreadId> only) = 0;
   // For evaluations in which the back end may call functions of the program.
   virtual void with_calls(const std::function<void()>& evaluation) = 0;
 };

@@ -224,6 +224,24 @@ void Inferior::forget_stop() {
   adjustments_.clear();
 }
 
+std::string Inferior::python_path(const std::string& file) const {
+  return file.starts_with('<') ? file : absolute_path(file, folder_);
+}
+
+void Inferior::change_memory(AddressRange bytes, const std::function<void()>& change) {
+  CpuRecording* recording = cpu_recording();
+  if (recording == nullptr || !recording->is_open()) return change();
+  const std::string before = memory.read_bytes(bytes.start, bytes.end - bytes.start);
+  change();
+  Address pc = 0;
+  for (const CpuRuntime::KernelThreadState& each : cpu_runtime()->resident_threads()) {
+    if (each.state != CpuRuntime::ThreadState::running) continue;
+    const Stack& running = stack({id, each.host, each.thread});
+    pc = running.machine[running.frames[running.first_of_users()].machine].registers.pc();
+  }
+  recording->note_change(pc, bytes.start, before, memory.read_bytes(bytes.start, before.size()));
+}
+
 void Inferior::load_symbols(Module& module, bool for_kernels) {
   if (for_kernels && cpu_runtime() != nullptr)
     backend->load_symbols(*cpu_runtime()->runtime(), false);

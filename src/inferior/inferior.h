@@ -56,6 +56,12 @@ class Inferior {
   cpython::Interpreter* python();
   CpuRuntime* cpu_runtime();
   std::vector<Library> libraries();
+  // Null unless the CPU device's runtime is loaded.
+  CpuRecording* cpu_recording() {
+    return cpu_runtime() != nullptr ? cpu_runtime()->recording() : nullptr;
+  }
+  // Python's relative paths start in the program's folder.
+  [[nodiscard]] std::string python_path(const std::string& file) const;
   void libraries_changed() { stale_ = true; }
   // The same, when all that is new is known: the code of some libraries.
   void libraries_added(const std::vector<AddressRange>& code);
@@ -86,6 +92,9 @@ class Inferior {
   ThreadId launcher_of(const ThreadRef& thread);
   // An address below which the thread's stack is free, and which has room for Python.
   Address spare_stack(ThreadId thread);
+
+  // Calls `change`, and tells a recorded launch what it has done to these bytes.
+  void change_memory(AddressRange bytes, const std::function<void()>& change);
 
   // Makes the names of a module, and those that its kernels use, known to expressions.
   void load_symbols(Module& module, bool for_kernels);

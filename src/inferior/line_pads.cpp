@@ -1,5 +1,7 @@
 #include "inferior/line_pads.h"
 
+#include "target/arch/arch.h"
+
 namespace sonde {
 namespace {
 
@@ -29,6 +31,15 @@ bool skip_pad(Inferior& inferior, ThreadId thread, Address pc, Address sp) {
   } else {
     inferior.backend->jump(thread, CpuRuntime::kernel_exit(pc), sp, -1);
   }
+  return true;
+}
+
+bool park_running_thread(Inferior& inferior, ThreadId host) {
+  // One that is in the runtime or in libc may hold a lock. It yields by itself before long.
+  const MachineFrame innermost = inferior.machine_frames(host, 1).front();
+  if (!innermost.module || !UserCode::glue_of(*innermost.module).empty()) return false;
+  const Address slot = arch::push_return_address(inferior.memory, innermost.registers);
+  inferior.backend->jump(host, inferior.cpu_runtime()->yield_entry(), slot, -1);
   return true;
 }
 

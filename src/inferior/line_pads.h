@@ -15,5 +15,8 @@ Address past_pad(Inferior& inferior, Address return_address);
 // If there is a pad at `pc`, puts the thread just past it with the stack pointer `sp`, so that an
 // armed pad doesn't stop it a second time on the same line. Returns false if there is none.
 bool skip_pad(Inferior& inferior, ThreadId thread, Address pc, Address sp);
+// Makes the kernel thread that runs on this host thread give up the CPU, so that its scheduler sees
+// the debugger's order. Returns false if it stands where it can't.
+bool park_running_thread(Inferior& inferior, ThreadId host);
 
 }  // namespace sonde

@@ -105,7 +105,9 @@ class NativeValues::InFrame final : public expr::Host {
 
   // Through the back end, so that its watchpoints know the new value.
   void write(Address address, std::string_view bytes) override {
-    with_view([&](NativeFrame& view) { view.write(address, bytes); });
+    owner_.inferior_.change_memory({address, address + bytes.size()}, [&] {
+      with_view([&](NativeFrame& view) { view.write(address, bytes); });
+    });
   }
 
   std::optional<Address> exported(std::string_view name) override {

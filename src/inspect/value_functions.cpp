@@ -23,15 +23,23 @@ values::Array array_in(const Look& look, std::string_view expression) {
       shown.address ? fmt::format("Give a pointer its shape: {}@(ROWS, COLUMNS)", expression) : "");
 }
 
-// For an editor's panel. A line of numbers comes first: the window, if any, and then the index.
-std::string for_panel(bool has_window, std::string_view argument, const values::Scene& scene,
+// For an editor's panel. A line of numbers comes first: the window or the cell, if any, and then
+// the index.
+std::string for_panel(std::string_view name, std::string_view argument, const values::Scene& scene,
                       const Look& look) {
   const std::size_t end = argument.find('\n');
   std::vector<std::int64_t> numbers;
   for (const std::string_view word : split(argument.substr(0, end), ' '))
     numbers.push_back(parse_integer(word).value_or(0));
   const values::Array array = array_in(look, argument.substr(end + 1));
-  if (!has_window) return values::picture_json(scene, array, numbers);
+  if (name == "$picture") return values::picture_json(scene, array, numbers);
+  if (name == "$cell") {
+    numbers.resize(std::max<std::size_t>(numbers.size(), 2));
+    return fmt::format("{} {}",
+                       values::address_of_cell(array, {numbers.begin() + 2, numbers.end()},
+                                               numbers[0], numbers[1]),
+                       array.element.size);
+  }
   numbers.resize(std::max<std::size_t>(numbers.size(), 4));
   return values::cells_json(scene, array, {numbers.begin() + 4, numbers.end()},
                             {numbers[0], numbers[1], numbers[2], numbers[3]});
@@ -55,8 +63,8 @@ std::optional<std::string> call_value_function(std::string_view expression,
   const std::string_view argument = expression.substr(open + 1, expression.size() - open - 2);
   if (name == "$plot") return values::plot(scene, array_in(look, argument));
   if (name == "$histogram") return values::histogram(scene, array_in(look, argument));
-  if (name == "$picture" || name == "$cells")
-    return for_panel(name == "$cells", argument, scene, look);
+  if (name == "$picture" || name == "$cells" || name == "$cell")
+    return for_panel(name, argument, scene, look);
   if (name == "$stats") {
     const values::Array array = array_in(look, argument);
     return values::statistics_text(array, values::statistics_of(scene, array));

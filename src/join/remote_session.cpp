@@ -22,6 +22,9 @@ ProcessId& process_in(ThreadRef& thread) {
 ProcessId& process_in(FrameRef& frame) {
   return frame.thread.process;
 }
+ProcessId& process_in(ReverseRequest& request) {
+  return process_in(request.frame);
+}
 
 // A function about one process is forwarded by `call`, and one about none by `ask`.
 class RemoteSession final : public Session {
@@ -123,6 +126,10 @@ class RemoteSession final : public Session {
   }
   void step(const FrameRef& frame, StepKind kind, int line) override {
     call<&Session::step>(frame, kind, line);
+  }
+  void go_back(const ReverseRequest& request) override { call<&Session::go_back>(request); }
+  WriteOrigin origin(const FrameRef& frame, const std::string& expression) override {
+    return call<&Session::origin>(frame, expression);
   }
   void step_into(const FrameRef& frame, const std::string& function) override {
     call<&Session::step_into>(frame, function);

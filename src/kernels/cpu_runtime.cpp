@@ -157,6 +157,13 @@ void CpuRuntime::publish_sites() {
   memory_.write_some(debug_ + offsetof(cpu::Debug, site_count), &count, sizeof count);
 }
 
+bool CpuRuntime::has_undecidable_condition() const {
+  return std::ranges::any_of(armed_, [](const auto& pad) {
+    return std::ranges::any_of(
+        pad.second, [](const auto& user) { return !user.first.empty() && user.second.empty(); });
+  });
+}
+
 void CpuRuntime::reset() {
   const auto count = memory_.read<std::uint64_t>(debug_ + offsetof(cpu::Debug, site_count));
   for (std::size_t i = 0; i < std::min(count, cpu::max_sites); ++i) {
@@ -197,6 +204,11 @@ Launch CpuRuntime::launch_of(const cpu::Launch& launch) const {
 KernelThread CpuRuntime::thread_of(const cpu::Worker& worker, std::uint32_t index) const {
   return {launch_of(worker.launch), coordinates(worker.block),
           thread_numbered(index, coordinates(worker.launch.block))};
+}
+
+KernelThread CpuRuntime::thread_in(const cpu::Launch& launch, cpu::ThreadIndex index) const {
+  return {launch_of(launch), thread_numbered(index.block, coordinates(launch.grid)),
+          thread_numbered(index.thread, coordinates(launch.block))};
 }
 
 CpuRuntime::Event CpuRuntime::read_event(Address address) const {
@@ -334,6 +346,10 @@ void CpuRuntime::follow(const KernelThread& thread) {
 
 void CpuRuntime::gather(const KernelThread& thread) {
   order(cpu::Order::gather, thread);
+}
+
+void CpuRuntime::order_travel() {
+  order(cpu::Order::travel, thread_in(recording_.value().state().launch, {}));
 }
 
 void CpuRuntime::withdraw_order() {

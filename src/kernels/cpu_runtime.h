@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/recording.h"
 #include "model/check.h"
 #include "model/kernel.h"
 #include "runtime/cpu/debug_abi.h"
@@ -54,9 +55,14 @@ class CpuRuntime {
   // Null if the process hasn't loaded the runtime.
   static std::unique_ptr<CpuRuntime> find(Memory& memory, const Modules& modules);
   CpuRuntime(Memory& memory, ModulePtr runtime, Address debug)
-      : memory_(memory), runtime_(std::move(runtime)), debug_(debug) {}
+      : memory_(memory),
+        runtime_(std::move(runtime)),
+        debug_(debug),
+        recording_(CpuRecording::find(memory, *runtime_)) {}
 
   [[nodiscard]] const ModulePtr& runtime() const { return runtime_; }
+  // Null for a runtime that keeps none.
+  [[nodiscard]] CpuRecording* recording() { return recording_ ? &*recording_ : nullptr; }
   // The function that every launch calls.
   [[nodiscard]] std::optional<Address> launch_entry() const;
   // Of the kernel, given that function's registers.
@@ -73,6 +79,8 @@ class CpuRuntime {
   // Makes `gather` bring a warp's lanes to these pads. The step itself stops at `shown`.
   void await(const std::vector<std::pair<ModulePtr, Address>>& pads, Address shown);
   void stop_awaiting();
+  // Whether some pad has a condition that the program can't decide.
+  [[nodiscard]] bool has_undecidable_condition() const;
   // Undoes all that a debugger did, also in the parent of a forked child.
   void reset();
 
@@ -88,11 +96,14 @@ class CpuRuntime {
   // Every thread of the blocks that are on the device.
   [[nodiscard]] std::vector<KernelThreadState> resident_threads() const;
   [[nodiscard]] std::vector<Launch> launches() const;
+  [[nodiscard]] KernelThread thread_in(const sonde_cpu::abi::Launch& launch,
+                                       sonde_cpu::abi::ThreadIndex index) const;
 
   // Makes launches run in order on their launching threads.
   void set_stepping(bool stepping);
   void follow(const KernelThread& thread);
   void gather(const KernelThread& thread);
+  void order_travel();
   void withdraw_order();
   // Code that parks the running kernel thread. It is entered as by a call.
   [[nodiscard]] Address yield_entry() const;
@@ -112,6 +123,7 @@ class CpuRuntime {
   Memory& memory_;
   ModulePtr runtime_;
   Address debug_;
+  std::optional<CpuRecording> recording_;
   Catches catches_;
   // For each pad, its users' conditions; with no steps where the program can't decide one.
   std::map<Address, std::multimap<std::string, std::vector<sonde_cpu::abi::Step>>> armed_;

@@ -250,4 +250,30 @@ struct StepRequest {
   std::string target;
 };
 
+// Ways of going back in a launch.
+enum class ReverseKind {
+  step,
+  next,
+  finish,
+  resume,           // to the latest hit of a breakpoint or a watchpoint
+  to_write,         // to the write that gave `expression` its value
+  to_other_access,  // from a race's report to its earlier access, or back again
+};
+
+struct ReverseRequest {
+  FrameRef frame;
+  ReverseKind kind = ReverseKind::next;
+  std::string expression;
+};
+
+// What last wrote some memory.
+struct WriteOrigin {
+  enum class Writer { kernel, copy, fill, host, nothing, unknown };
+  Writer writer = Writer::unknown;
+  std::string description;
+  std::vector<Frame> frames;  // of the write, innermost first, as far as they are known
+  std::optional<KernelThread> kernel;
+  bool can_go_back = false;  // its launch is still recorded
+};
+
 }  // namespace sonde

@@ -27,6 +27,8 @@ struct Program {
   std::string device = "auto";
   bool check = false;
   CheckSettings check_settings;
+  bool track_writes = false;
+  int history_mebibytes = 0;
 };
 
 struct CoreRequest {

@@ -11,9 +11,11 @@
 #include "base/status.h"
 #include "breakpoints/exceptions.h"
 #include "control/process_tree.h"
+#include "device/cpu/write_origin.h"
 #include "hangs/progress.h"
 #include "hangs/thread_names.h"
 #include "inspect/disassembler.h"
+#include "inspect/element_place.h"
 #include "inspect/users_names.h"
 #include "session/session.h"
 #include "target/procfs.h"
@@ -114,6 +116,18 @@ class LocalSession final : public Session {
   void resume(ProcessId process) override { to_run(process)->resume(); }
   void step(const FrameRef& frame, StepKind kind, int line) override {
     to_run(frame.thread.process)->step({frame, kind, line});
+  }
+  void go_back(const ReverseRequest& request) override {
+    to_run(request.frame.thread.process)->go_back(request);
+  }
+  WriteOrigin origin(const FrameRef& frame, const std::string& expression) override {
+    ProgramImage& image = stopped(frame.thread.process);
+    if (!on_host(frame)) {
+      throw Error(ErrorCode::unsupported, "a GPU keeps no record of who wrote what",
+                  "Run the kernel with --device cpu.");
+    }
+    return find_write_origin(image.inferior, frame.thread,
+                             bytes_of_element(image.inferior, image.inspector, frame, expression));
   }
   void step_into(const FrameRef& frame, const std::string& function) override {
     to_run(frame.thread.process)->step({frame, StepKind::into, 0, function});
@@ -242,7 +256,13 @@ class LocalSession final : public Session {
     require_live();
     const auto [values, place] = reader_of(frame);
     if (const std::optional<Error> refusal = why_no_code_runs(frame)) throw Error(*refusal);
-    return values.assign(place, target, expression);
+    ProgramImage& image = stopped(frame.thread.process);
+    Value value;
+    image.inferior.change_memory(recorded_bytes_of(image, frame, target),
+                                 [&, &values = values, &place = place] {
+                                   value = values.assign(place, target, expression);
+                                 });
+    return value;
   }
   std::vector<Instruction> disassemble(ProcessId process, Address address, int offset,
                                        int count) override {
@@ -257,7 +277,9 @@ class LocalSession final : public Session {
   }
   void write_memory(ProcessId process, Address address, std::string_view bytes) override {
     require_live();
-    stopped(process).inferior.memory.write_bytes(address, bytes);
+    Inferior& inferior = stopped(process).inferior;
+    inferior.change_memory({address, address + bytes.size()},
+                           [&] { inferior.memory.write_bytes(address, bytes); });
   }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
     const auto [values, place] = reader_of(frame);
@@ -309,6 +331,19 @@ class LocalSession final : public Session {
     if (const std::optional<FrameRef> host = on_host(frame))
       return {stopped(frame.thread.process).inspector, *host};
     return {*device_of(frame.thread).values(), frame};
+  }
+
+  // What a replay of the launch must change too. Empty if none is open, or `target` is no element.
+  static AddressRange recorded_bytes_of(ProgramImage& image, const FrameRef& frame,
+                                        const std::string& target) {
+    const CpuRecording* recording = image.inferior.cpu_recording();
+    if (recording == nullptr || !recording->is_open()) return {};
+    try {
+      return bytes_of_element(image.inferior, image.inspector, frame, target);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::evaluation) throw;
+      return {};
+    }
   }
 
   // Nothing if an expression in the frame may call functions and assign.

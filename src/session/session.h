@@ -61,6 +61,9 @@ class Session {
   virtual void step(const FrameRef& frame, StepKind kind, int line) = 0;
   // Enters only a call of this function, and is otherwise a step `over`.
   virtual void step_into(const FrameRef& frame, const std::string& function) = 0;
+  // Goes back in a launch on the CPU device; `on_stop` follows. Steps and `resume` then repeat what
+  // happened, as far as it was run. Throws ErrorCode::unsupported where there is no way back.
+  virtual void go_back(const ReverseRequest& request) = 0;
   // Globs of the files and functions that steps keep out of.
   virtual void set_skipped(std::vector<std::string> patterns) = 0;
   [[nodiscard]] virtual std::vector<std::string> skipped() const = 0;
@@ -109,6 +112,9 @@ class Session {
   // Returns the new value of `target`.
   virtual Value assign(const FrameRef& frame, const std::string& target,
                        const std::string& expression) = 0;
+  // `expression` names one element or variable.
+  [[nodiscard]] virtual WriteOrigin origin(const FrameRef& frame,
+                                           const std::string& expression) = 0;
   // `count` instructions, the first being `offset` instructions from `address`. Fewer where the
   // code ends.
   [[nodiscard]] virtual std::vector<Instruction> disassemble(ProcessId process, Address address,

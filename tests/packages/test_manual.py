@@ -38,7 +38,7 @@ ELSEWHERE = {
     r"--listen|torchrun|mpirun|srun|^sonde (join|connect)": "tests/processes and tests/editors",
     r"^sonde build|--device cpu": "tests/extensions",
     r"conda run|bazel": "tests/starting",
-    r"main\.py (blur|crash|hang)|blur\.cu": "tests/packages/test_tutorial.py",
+    r"main\.py (blur|crash|hang)|blur\.cu|entropy|loss != loss": "tests/packages/test_tutorial.py",
 }
 
 

@@ -48,7 +48,7 @@ def wait_until_it_hangs(terminal):
     raise AssertionError("the program does not hang")
 
 
-def test_the_lesson_finds_its_three_bugs(sonde, tmp_path):
+def test_the_lesson_finds_its_bugs(sonde, tmp_path):
     terminal = sonde.terminal(NOTHING, "tutorial", cwd=tmp_path)
     terminal.launcher = sonde
     terminal.wait_for("q ends the tutorial: ")
@@ -69,6 +69,11 @@ def test_the_lesson_finds_its_three_bugs(sonde, tmp_path):
     hang = take(terminal, "A hang")
     assert re.search(r"> #0 +native +deposit +ops\.cpp:33", hang["backtrace"])
     assert "if (amount < 0) return;" in hang["list deposit"]
+
+    nan = take(terminal, "A NaN in the loss")
+    assert re.search(r"thread \(2,0,0\).*entropy\.cu:8.*train\.py:11", nan["origin terms[2]"], re.S)
+    assert re.search(r"\bp\b.*= 0\n.*surprise.*= inf\n", nan["locals"], re.S)
+    assert "entropy.cu:7" in nan["reverse-next 2"]
     terminal.wait_for("=== Next ===")
     assert terminal.finish() == 0
     # The whole screen scrolls again.

@@ -27,6 +27,14 @@ export interface Question {
   window?: GridWindow;
 }
 
+/** Asks who wrote one cell. */
+export interface CellQuestion {
+  expression: string;
+  index: number[];
+  row: number;
+  column: number;
+}
+
 export type News =
   | { kind: "answer"; serial: number; body?: unknown; error?: string }
   | { kind: "show"; expression: string }

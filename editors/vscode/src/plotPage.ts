@@ -3,9 +3,10 @@ type Picture = import("./plotMessages").Picture;
 type GridWindow = import("./plotMessages").GridWindow;
 type News = import("./plotMessages").News;
 type Question = import("./plotMessages").Question;
+type CellQuestion = import("./plotMessages").CellQuestion;
 type Colour = [number, number, number];
 
-declare function acquireVsCodeApi(): { postMessage(message: Question | "ready"): void };
+declare function acquireVsCodeApi(): { postMessage(message: Question | CellQuestion | "ready"): void };
 
 const host = acquireVsCodeApi();
 const part = <T extends HTMLElement>(id: string): T => document.getElementById(id) as T;
@@ -123,6 +124,13 @@ function drawIndex({ shape }: Picture): void {
   holder.replaceChildren(...(sizes.length > 0 ? ["[", ...fields.flatMap((f) => [f, ", "]), ":, :]"] : []));
 }
 
+function choose(row: number, column: number): void {
+  const button = part<HTMLButtonElement>("origin");
+  part("chosen").textContent = `[${row}, ${column}]`;
+  button.disabled = false;
+  button.onclick = () => host.postMessage({ expression: plotted, index, row, column });
+}
+
 function drawGrid(shown: Picture, window: GridWindow, cells: string[][]): void {
   const header = make("tr");
   header.append(make("th"), ...(cells[0] ?? []).map((_, i) => make("th", `${window.column + i}`)));
@@ -136,6 +144,7 @@ function drawGrid(shown: Picture, window: GridWindow, cells: string[][]): void {
         make("td", text.length > 11 && value !== undefined ? short(value) : text),
       );
       cell.title = `[${window.row + i}, ${window.column + j}] = ${text}`;
+      cell.onclick = () => choose(window.row + i, window.column + j);
       if (value !== undefined) cell.style.background = `rgba(${colourOf(value, shown).join()}, 0.35)`;
     });
     return row;
@@ -203,6 +212,8 @@ function plot(expression: string): void {
   index = [];
   corner = { row: 0, column: 0 };
   view.hidden = true;
+  part("chosen").textContent = "";
+  part<HTMLButtonElement>("origin").disabled = true;
   part("index").replaceChildren();
   delete part("index").dataset.shape;
   void refresh();

@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 
 import { MenuTarget, chooseExpression } from "./expression";
-import type { News, Question } from "./plotMessages";
+import { showOrigin } from "./origin";
+import type { CellQuestion, News, Question } from "./plotMessages";
 import { Selection, selectedFrame } from "./selection";
 
 /** A tensor's heat map, histogram and grid. Like a watch, it follows the selected frame. */
@@ -64,12 +65,15 @@ export class PlotPanel implements vscode.Disposable {
             <figcaption><span id="least"></span><span id="greatest"></span></figcaption></figure>
         </div>
         <p><label>Row <input id="row" type="number" min="0" value="0"></label>
-          <label>Column <input id="column" type="number" min="0" value="0"></label></p>
+          <label>Column <input id="column" type="number" min="0" value="0"></label>
+          <button id="origin" title="Click a cell first" disabled>Who wrote this?</button>
+          <span id="chosen"></span></p>
         <div id="window"><table id="grid" tabindex="0" aria-label="Elements"></table></div></main>
       <script src="${address("out/plotPage.js")}"></script></body></html>`;
-    webview.onDidReceiveMessage((message: Question | "ready") => {
+    webview.onDidReceiveMessage((message: Question | CellQuestion | "ready") => {
       if (message === "ready") this.post({ kind: "show", expression: this.expression });
-      else void this.answer(message);
+      else if ("serial" in message) void this.answer(message);
+      else void showOrigin(message);
     });
     panel.onDidDispose(() => (this.panel = undefined));
     return panel;

@@ -12,6 +12,7 @@
 #include "engine/locked.h"
 #include "engine/options.h"
 #include "engine/signals.h"
+#include "replay/writers.h"
 #include "sonde_cpu/entry_points.h"
 
 namespace sonde_cpu {
@@ -53,6 +54,7 @@ cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned
                              : std::aligned_alloc(alignment, round_up(size, alignment) + alignment);
   if (*pointer == nullptr) return cudaErrorMemoryAllocation;
   if (is_on_device(kind)) watch_for_leak(*pointer, size);
+  replay::writers::note_allocation(*pointer, size);
   const Locked<Registry> registry;
   registry->by_start[number(*pointer)] = {number(*pointer), size, kind, flags};
   if (is_on_device(kind)) registry->device_bytes += size;

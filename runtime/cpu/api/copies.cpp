@@ -10,6 +10,7 @@
 #include "check/host.h"
 #include "engine/options.h"
 #include "hip/hip_runtime_api.h"
+#include "replay/writers.h"
 
 using namespace sonde_cpu;
 
@@ -64,11 +65,14 @@ cudaError_t write_rows(const StreamWork& work, const Rows& to, cudaExtent extent
                        const void* source = nullptr) {
   if (const cudaError_t error = validate(to, extent, true); error != cudaSuccess) return error;
   note_use(work, to, extent, true);
+  const replay::writers::HostWrite tracked(source != nullptr ? abi::Source::Kind::copy
+                                                             : abi::Source::Kind::fill);
   const arena::Opened opened;
   for (size_t z = 0; z < extent.depth; ++z) {
     for (size_t y = 0; y < extent.height; ++y) {
       write(y, z);
       arena::mark_written(to.row(y, z), extent.width, source);
+      tracked.note(to.row(y, z), extent.width);
     }
   }
   return cudaSuccess;

@@ -21,6 +21,7 @@
 #include "engine/options.h"
 #include "engine/signals.h"
 #include "engine/text.h"
+#include "replay/launches.h"
 
 namespace sonde_cpu {
 namespace {
@@ -111,11 +112,11 @@ void warn_unchecked(const Kernel& kernel) {
                kernel.name);
 }
 
-cudaError_t run(const Kernel& kernel, const Config& config, CheckedLaunch* check) {
+cudaError_t run(const Kernel& kernel, const Config& config, std::unique_ptr<CheckedLaunch> check) {
   catch_kernel_crashes();
   if (options().check && !kernel.is_checkable) warn_unchecked(kernel);
   const arena::Opened opened;
-  const cudaError_t error = Grid(kernel, config, check).run();
+  const cudaError_t error = replay::run(kernel, config, std::move(check));
   if (error != cudaSuccess && error != cudaErrorLaunchOutOfResources && !is_in_test())
     set_sticky_error(error);
   return error;
@@ -151,15 +152,15 @@ cudaError_t sonde_cpu_launch(const Kernel* kernel, const Config* config) {
     return noted(refusal.error, refusal.limit.c_str());
   }
   return in_stream(config->stream, [&] {
-    const std::unique_ptr<CheckedLaunch> check = CheckedLaunch::begin(*kernel, *config);
+    std::unique_ptr<CheckedLaunch> check = CheckedLaunch::begin(*kernel, *config);
     cudaError_t error = cudaSuccess;
     if (sonde_cpu_running == nullptr) {
-      error = run(*kernel, *config, check.get());
+      error = run(*kernel, *config, std::move(check));
       finish_reports();
       return error;
     }
     // A launch from a kernel needs a host thread that is not in the middle of a block.
-    std::thread([&] { error = run(*kernel, *config, check.get()); }).join();
+    std::thread([&] { error = run(*kernel, *config, std::move(check)); }).join();
     return error;
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda_runtime_api.h"
+#include "replay/launches.h"
 
 namespace sonde_cpu {
 
@@ -14,6 +15,7 @@ void set_sticky_error(cudaError_t error);
 
 template <class Call>
 cudaError_t on_device(Call call) {
+  replay::note_unrepeatable();
   const cudaError_t sticky = sticky_error();
   return noted(sticky != cudaSuccess ? sticky : call());
 }

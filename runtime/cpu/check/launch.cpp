@@ -100,6 +100,18 @@ std::unique_ptr<CheckedLaunch> CheckedLaunch::begin(const Kernel& kernel, const 
   return launch;
 }
 
+std::unique_ptr<CheckedLaunch> CheckedLaunch::again() const {
+  auto launch = std::make_unique<CheckedLaunch>(warp_shift);
+  launch->work = order::begin_child(work->end - work->first);
+  launch->is_chosen = is_chosen;
+  launch->catches_nan = catches_nan;
+  launch->arguments = arguments;
+  launch->argument_objects = argument_objects;
+  launch->views = views;
+  launch->grid_times.fill(std::vector<std::uint32_t>(grid_times[0].size()));
+  return launch;
+}
+
 bool CheckedLaunch::checks_block(std::uint64_t linear) const {
   return is_chosen && is_in(options().blocks, linear);
 }

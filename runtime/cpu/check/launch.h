@@ -22,7 +22,10 @@ struct CheckedLaunch {
   // On the launching thread. Null if nothing is to be checked.
   static std::unique_ptr<CheckedLaunch> begin(const Kernel& kernel, const Config& config);
 
-  explicit CheckedLaunch(int warp_shift) : handoffs(warp_shift) {}
+  // For a replay, which comes after all that has run.
+  [[nodiscard]] std::unique_ptr<CheckedLaunch> again() const;
+
+  explicit CheckedLaunch(int warp_shift) : warp_shift(warp_shift), handoffs(warp_shift) {}
 
   [[nodiscard]] bool checks_block(std::uint64_t linear) const;
   // Whether `address` is at, or not far past, a pointer in the arguments.
@@ -33,6 +36,7 @@ struct CheckedLaunch {
   // The views that the arguments point into. Empty unless every pointer into `memory` has one.
   [[nodiscard]] std::vector<const PassedView*> views_into(Extent memory) const;
 
+  int warp_shift;
   order::WorkPtr work;
   bool is_chosen = false;  // by --check and its limits; if not, it may still be watched for NaNs
   bool catches_nan = false;

@@ -15,12 +15,18 @@
 #include "engine/locked.h"
 #include "engine/options.h"
 
+// context.S reads it.
+extern "C" {
+std::uint64_t sonde_cpu_hooks_everything = 0;
+}
+
 namespace sonde_cpu::modules {
 namespace {
 
 using module_abi::Access;
 using module_abi::call_size;
 using module_abi::Module;
+using module_abi::Pad;
 using module_abi::Point;
 using module_abi::Variable;
 
@@ -31,27 +37,40 @@ std::span<const Point> points_of(const Module& module) {
   return {module.points.as<const Point>(), module.points_end.as<const Point>()};
 }
 
-std::uint64_t address_of(const Point* point) {
+std::uint64_t return_address_of(const Point* point) {
   return reinterpret_cast<std::uint64_t>(point->return_address.as<void>());
+}
+
+// Which of a module's points call the runtime.
+enum class Hooks : std::uint8_t { none, writes, checks, everything };
+
+bool is_hooked(Access access, Hooks hooks) {
+  if (access == Access::after_call) return hooks == Hooks::everything;
+  if (hooks != Hooks::writes) return hooks != Hooks::none && access != Access::call;
+  return (access > Access::read && access <= Access::call_copy) ||
+         (access >= Access::new_frame && access <= Access::call_print);
 }
 
 struct Entry {
   const Module* module;
-  bool is_on = false;
-  std::vector<const Point*> by_address{};  // filled at the first search
+  Hooks lasting = Hooks::none;  // outside a replay
+  Hooks hooks = Hooks::none;
+  std::vector<const Pad*> pads{};            // by address, from the first replay on
+  std::vector<std::uint8_t*> hooked_pads{};  // those that the debugger had not armed
+  std::vector<const Point*> by_address{};    // filled at the first search
 
   const std::vector<const Point*>& sorted() {
     if (!by_address.empty()) return by_address;
     for (const Point& point : points_of(*module)) {
       if (point.return_address.distance != 0) by_address.push_back(&point);
     }
-    std::ranges::sort(by_address, {}, address_of);
+    std::ranges::sort(by_address, {}, return_address_of);
     return by_address;
   }
 
   Place place_of(std::uint64_t address) {
-    const auto found = std::ranges::lower_bound(sorted(), address, {}, address_of);
-    if (found == by_address.end() || address_of(*found) != address || (*found)->line == 0)
+    const auto found = std::ranges::lower_bound(sorted(), address, {}, return_address_of);
+    if (found == by_address.end() || return_address_of(*found) != address || (*found)->line == 0)
       return {};
     return {(*found)->file.as<const char>(), (*found)->line};
   }
@@ -60,34 +79,84 @@ struct Entry {
 struct Loaded : std::vector<Entry> {};
 std::atomic<std::uint64_t> changes = 1;
 
-// Another thread may be running this code, so it jumps over each call until that is whole.
-void write_call(std::uint8_t* at, const std::uint8_t* target) {
-  std::array<std::uint8_t, call_size> call = {call_opcode};
-  const auto distance = static_cast<std::int32_t>(target - (at + call_size));
+using Code = std::array<std::uint8_t, call_size>;
+constexpr Code check_no_op = {0x0f, 0x1f, 0x44, 0x00, 0x01};
+constexpr Code pad_no_op = {0x0f, 0x1f, 0x44, 0x00, 0x00};
+
+Code call_from(const std::uint8_t* at, const module_abi::Relative& target) {
+  Code call = {call_opcode};
+  const auto distance = static_cast<std::int32_t>(target.as<std::uint8_t>() - (at + call_size));
   std::memcpy(&call[1], &distance, sizeof distance);
+  return call;
+}
+
+// Another thread may be running this code, so it jumps over each instruction until that is whole.
+void write_code(std::uint8_t* at, const Code& code) {
   std::memcpy(at, &jump_past_call, 2);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  std::memcpy(at + 2, &call[2], call_size - 2);
+  std::memcpy(at + 2, &code[2], call_size - 2);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  std::memcpy(at, call.data(), 2);
+  std::memcpy(at, code.data(), 2);
+}
+
+std::uint8_t* code_of(const Pad* pad) {
+  return pad->address.as<std::uint8_t>();
+}
+
+void list_pads(Entry& entry) {
+  const Module& module = *entry.module;
+  for (const Pad& pad : std::span(module.pads.as<const Pad>(), module.pads_end.as<const Pad>())) {
+    if (pad.address.distance != 0) entry.pads.push_back(&pad);
+  }
+  std::ranges::sort(entry.pads, {}, code_of);
+}
+
+void hook_pads(Entry& entry, bool wanted) {
+  for (std::uint8_t* pad : std::exchange(entry.hooked_pads, {})) write_code(pad, pad_no_op);
+  if (!wanted) return;
+  for (const Pad* pad : entry.pads) {
+    std::uint8_t* const at = code_of(pad);
+    if (*at != pad_no_op[0]) continue;
+    write_code(at, call_from(at, entry.module->site_stub));
+    entry.hooked_pads.push_back(at);
+  }
+}
+
+// Returns false if the system forbids writing to code.
+bool set_hooks(Entry& entry, Hooks hooks) {
+  if (entry.hooks == hooks || entry.sorted().empty()) return true;
+  if (hooks == Hooks::everything && entry.pads.empty()) list_pads(entry);
+  auto* first = entry.by_address.front()->return_address.as<std::uint8_t>() - call_size;
+  auto* end = entry.by_address.back()->return_address.as<std::uint8_t>();
+  if (!entry.pads.empty()) {
+    first = std::min(first, code_of(entry.pads.front()));
+    end = std::max(end, code_of(entry.pads.back()) + call_size);
+  }
+  first -= reinterpret_cast<std::uintptr_t>(first) % sysconf(_SC_PAGESIZE);
+  if (mprotect(first, end - first, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
+  for (const Point* point : entry.by_address) {
+    const bool wanted = is_hooked(point->access, hooks);
+    if (wanted == is_hooked(point->access, entry.hooks)) continue;
+    auto* const at = point->return_address.as<std::uint8_t>() - call_size;
+    const auto& stub = point->access == Access::after_write ? entry.module->after_write_stub
+                                                            : entry.module->check_stub;
+    write_code(at, wanted ? call_from(at, stub) : check_no_op);
+  }
+  hook_pads(entry, hooks == Hooks::everything);
+  entry.hooks = hooks;
+  mprotect(first, end - first, PROT_READ | PROT_EXEC);
+  return true;
+}
+
+bool keep_hooked(Entry& entry, Hooks hooks) {
+  entry.lasting = std::max(entry.lasting, hooks);
+  return set_hooks(entry, std::max(entry.hooks, hooks));
 }
 
 void turn_on(Entry& entry) {
-  if (std::exchange(entry.is_on, true) || entry.sorted().empty()) return;
-  const std::uint64_t first = address_of(entry.by_address.front()) - call_size;
-  auto* const first_page = reinterpret_cast<char*>(first - first % sysconf(_SC_PAGESIZE));
-  const std::size_t length = entry.by_address.back()->return_address.as<char>() - first_page;
-  if (mprotect(first_page, length, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-    std::perror("sonde: checking needs to write to the program's code, which this system forbids");
-    std::abort();
-  }
-  for (const Point* point : entry.by_address) {
-    if (point->access == Access::call) continue;
-    const auto& stub = point->access == Access::after_write ? entry.module->after_write_stub
-                                                            : entry.module->check_stub;
-    write_call(point->return_address.as<std::uint8_t>() - call_size, stub.as<std::uint8_t>());
-  }
-  mprotect(first_page, length, PROT_READ | PROT_EXEC);
+  if (keep_hooked(entry, Hooks::checks)) return;
+  std::perror("sonde: checking needs to write to the program's code, which this system forbids");
+  std::abort();
 }
 
 }  // namespace
@@ -99,6 +168,28 @@ std::uint64_t generation() {
 void turn_checks_on() {
   const Locked<Loaded> loaded;
   for (Entry& entry : *loaded) turn_on(entry);
+}
+
+bool hook_writes() {
+  const Locked<Loaded> loaded;
+  return std::ranges::all_of(*loaded,
+                             [](Entry& entry) { return keep_hooked(entry, Hooks::writes); });
+}
+
+void hook_everything(bool wanted) {
+  sonde_cpu_hooks_everything = wanted ? 1 : 0;
+  const Locked<Loaded> loaded;
+  for (Entry& entry : *loaded) set_hooks(entry, wanted ? Hooks::everything : entry.lasting);
+}
+
+std::uint64_t line_of_pad(std::uint64_t address) {
+  auto* const code = reinterpret_cast<std::uint8_t*>(address);
+  const Locked<Loaded> loaded;
+  for (const Entry& entry : *loaded) {
+    const auto found = std::ranges::lower_bound(entry.pads, code, {}, code_of);
+    if (found != entry.pads.end() && code_of(*found) == code) return (*found)->line;
+  }
+  return 0;
 }
 
 std::vector<const Variable*> variables() {
@@ -134,8 +225,8 @@ Place place_of_site(std::uint32_t site) {
 bool holds_code(std::uint64_t address) {
   const Locked<Loaded> loaded;
   return std::ranges::any_of(*loaded, [&](Entry& entry) {
-    return !entry.sorted().empty() && address_of(entry.by_address.front()) <= address &&
-           address <= address_of(entry.by_address.back());
+    return !entry.sorted().empty() && return_address_of(entry.by_address.front()) <= address &&
+           address <= return_address_of(entry.by_address.back());
   });
 }
 

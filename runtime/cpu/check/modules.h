@@ -14,6 +14,12 @@ std::uint64_t generation();
 
 // With --check they are on from the start. `catch nan` needs them later.
 void turn_checks_on();
+// For a recording. Returns false if the system forbids writing to code.
+bool hook_writes();
+// Every access and every line, for as long as a replay lasts.
+void hook_everything(bool wanted);
+// `module_abi::Pad::line`, while everything is hooked.
+std::uint64_t line_of_pad(std::uint64_t address);
 
 std::vector<const module_abi::Variable*> variables();
 

@@ -21,14 +21,14 @@ struct ArrayAllocator {
 // It keeps the arrays that came before, and those for which the arena has no room.
 ArrayAllocator numpys{};
 
-arena::Region* region_of(const void* data) {
+arena::Region* region_of_array(const void* data) {
   return arena::region_at(reinterpret_cast<std::uintptr_t>(data));
 }
 
 void* allocate_array(void* context, std::size_t size) {
   void* data = arena::allocate(size, false);
   if (data == nullptr) return numpys.allocate_zeros(context, size, 1);
-  region_of(data)->is_array = true;
+  region_of_array(data)->is_array = true;
   return data;
 }
 
@@ -37,11 +37,11 @@ void* allocate_zeros(void* context, std::size_t count, std::size_t size) {
 }
 
 void release_array(void* context, void* data, std::size_t size) {
-  region_of(data) != nullptr ? arena::release(data) : numpys.release(context, data, size);
+  region_of_array(data) != nullptr ? arena::release(data) : numpys.release(context, data, size);
 }
 
 void* resize_array(void* context, void* data, std::size_t size) {
-  const arena::Region* old = region_of(data);
+  const arena::Region* old = region_of_array(data);
   if (old == nullptr) return numpys.resize(context, data, size);
   void* moved = allocate_array(context, size);
   if (moved == nullptr) return nullptr;

@@ -8,19 +8,23 @@
 
 namespace sonde_cpu {
 
-Place users_line() {
+std::uint64_t users_site() {
   struct Search {
-    Place place{};
+    std::uint64_t site = 0;
     int frames_left = 24;
   } search;
   const auto visit = [](_Unwind_Context* context, void* argument) {
     auto& state = *static_cast<Search*>(argument);
-    state.place = modules::place_of(_Unwind_GetIP(context));
-    return state.place.file == nullptr && --state.frames_left > 0 ? _URC_NO_REASON
-                                                                  : _URC_NORMAL_STOP;
+    const std::uint64_t site = _Unwind_GetIP(context);
+    if (modules::place_of(site).file != nullptr) state.site = site;
+    return state.site == 0 && --state.frames_left > 0 ? _URC_NO_REASON : _URC_NORMAL_STOP;
   };
   _Unwind_Backtrace(visit, &search);
-  return search.place;
+  return search.site;
+}
+
+Place users_line() {
+  return modules::place_of(users_site());
 }
 
 std::string find_origin() {

@@ -69,10 +69,19 @@ bool is_in_chain(std::uint64_t frame, std::uint64_t wanted) {
 
 }  // namespace
 
-extern "C" void sonde_cpu_inspect_access(const void* /*saved*/, const void* /*vectors*/,
-                                         const CallRegisters& registers) {
+extern "C" void sonde_cpu_inspect_access(const void* /*saved*/, const void* vectors,
+                                         CallRegisters& registers) {
   const module_abi::Point& point = registers.point();
-  if (Block* block = sonde_cpu_running) return block->checker()->inspect(point, registers);
+  if (Block* block = sonde_cpu_running) {
+    replay::Recording* recording = block->recording();
+    if (recording != nullptr && std::exchange(recording->wants_inspection, false)) {
+      block->inspect_for_recording(point, registers, vectors);
+      if (block->checker() == nullptr ||
+          block->checker()->passes(point, registers, block->stack_end()))
+        return;
+    }
+    return block->checker()->inspect(point, registers);
+  }
   // A debugger is calling a function at a kernel's stop.
   if (Block* block = Block::if_any_on_this_thread(); block != nullptr && block->view().active != 0)
     return;

@@ -78,7 +78,7 @@ bool is_installed(std::string_view file) {
 
 }  // namespace
 
-std::string users_line() {
+Line users_frame() {
   if (is_initialized() == 0 || thread_state() == nullptr) return {};
   const Interpreter interpreter;
   // The outermost frame's f_back is None, which has no code.
@@ -86,9 +86,16 @@ std::string users_line() {
        frame = borrow(frame, "f_back")) {
     Object name = borrow(code, "co_filename");
     const char* file = name != nullptr ? text_of(name) : nullptr;
-    if (file != nullptr && !is_installed(file)) return format("%s:%d", file, line_of(frame));
+    if (file == nullptr || is_installed(file)) continue;
+    const char* function = text_of(borrow(code, "co_name"));
+    return {file, function != nullptr ? function : "", line_of(frame)};
   }
   return {};
+}
+
+std::string users_line() {
+  const Line line = users_frame();
+  return line.file.empty() ? "" : format("%s:%d", line.file.c_str(), line.number);
 }
 
 void fail_test(const std::string& text) {

@@ -5,7 +5,15 @@
 
 namespace sonde_cpu::python {
 
-// "train.py:40": this thread's innermost line outside installed packages. Empty if it has none.
+struct Line {
+  std::string file;  // empty if there is none
+  std::string function;
+  int number = 0;
+};
+
+// This thread's innermost line outside installed packages.
+Line users_frame();
+// The same as "train.py:40", or empty.
 std::string users_line();
 
 // Makes pytest fail the running test with this text.

@@ -52,6 +52,12 @@ bool host_passes(const module_abi::Point& point, const CallRegisters& registers)
 extern "C" __attribute__((flatten)) bool sonde_cpu_access_passes(const CallRegisters& registers) {
   Block* block = sonde_cpu_running;
   if (block == nullptr) return host_passes(registers.point(), registers);
+  if (replay::Recording* recording = block->recording();
+      recording != nullptr &&
+      !recording->passes(registers.point(), registers, block->stack_end())) {
+    recording->wants_inspection = true;
+    return false;
+  }
   Checker* checker = block->checker();
   return checker == nullptr || checker->passes(registers.point(), registers, block->stack_end());
 }
@@ -72,7 +78,8 @@ bool Checker::passes(const Point& point, const CallRegisters& registers, std::ui
       return passes(point, access, registers, stack_end);
     });
   }
-  if (point.access == Kind::after_write) return passes_after_write();
+  if (point.access == Kind::after_write)
+    return sonde_cpu_watches_write == 0 || passes_after_write();
   if (point.access == Kind::enter_frame && is_on_) enter_frame(point, registers);
   // The library's algorithms, which have no arguments on record, free what they allocate.
   if (point.access == Kind::call_allocate &&

@@ -117,6 +117,13 @@ Report Checker::describe_race(const Record& earlier, bool wrote, const Access& a
                               const Memory& memory, const char* reason) {
   Report race = {
       .check = Check::race, .place = place_, .other = modules::place_of_site(earlier.site())};
+  if (const Serial block = earlier.serial() - first_serial_; block < block_count_) {
+    race.other_access = {
+        access.address,
+        static_cast<std::uint32_t>(access.size),
+        wrote ? abi::Watch::Kind::write : abi::Watch::Kind::read,
+        {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(earlier.thread())}};
+  }
   const auto name = [&](Serial block, int thread) {
     const std::string text = "thread " + describe(coordinates(thread, worker_.launch.block));
     if (earlier.serial() == serial_) return text;

@@ -13,6 +13,7 @@
 #include "engine/locked.h"
 #include "engine/options.h"
 #include "engine/text.h"
+#include "replay/launches.h"
 
 namespace sonde_cpu {
 namespace {
@@ -65,6 +66,7 @@ std::uint64_t address_of(const void* pointer) {
 }  // namespace
 
 bool is_news(const Report& report, const char* kernel) {
+  if (replay::is_replaying()) return false;
   if (report.is_fatal || report.is_nan) return true;
   if (options().check && !options().wants(report.check)) return false;
   const std::string key = key_of(report, report.place, kernel);

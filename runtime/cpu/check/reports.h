@@ -5,6 +5,7 @@
 
 #include "check_kinds.h"
 #include "debug_abi.h"
+#include "replay_abi.h"
 #include "sonde_cpu/entry_points.h"
 
 namespace sonde_cpu {
@@ -15,9 +16,10 @@ struct Report {
   Place place{};  // the guilty line, if it is known
   Place other{};  // the line that it conflicts with
   bool is_warning = false;
-  bool is_fatal = false;   // the launch can't go on
-  bool is_nan = false;     // for `catch nan`, and no fault
-  std::string identity{};  // tells reports apart that have no line
+  bool is_fatal = false;      // the launch can't go on
+  bool is_nan = false;        // for `catch nan`, and no fault
+  std::string identity{};     // tells reports apart that have no line
+  abi::Watch other_access{};  // of a race within one launch
 };
 
 // Who is guilty. Without a kernel it is host code.

@@ -12,6 +12,7 @@
 #include "engine/locked.h"
 #include "engine/options.h"
 #include "engine/signals.h"
+#include "replay/writers.h"
 
 namespace sonde_cpu {
 namespace {
@@ -228,5 +229,11 @@ void sonde_cpu_set_tensor_state(const void* data, TensorState state) {
 void sonde_cpu_use_tensors(const char* what, cudaStream_t stream, const TensorUse* uses,
                            size_t count) {
   const StreamWork work(stream, what, python::users_line());
-  for (const TensorUse& use : std::span(uses, count)) work.uses(extent_of(use), use.writes);
+  const replay::writers::HostWrite tracked(abi::Source::Kind::operation);
+  for (const TensorUse& use : std::span(uses, count)) {
+    const Extent extent = extent_of(use);
+    work.uses(extent, use.writes);
+    if (use.writes)
+      tracked.note(reinterpret_cast<const void*>(extent.start), extent.end - extent.start);
+  }
 }

@@ -76,6 +76,7 @@ void Block::join(Grid& grid, Grid::Lease& lease) {
     std::fill_n(states_.begin(), size_, abi::KernelThread{});
   grid_ = &grid;
   lease_ = &lease;
+  recording_ = grid.recording();
   view_.launch = grid.launch();
   const abi::Launch& launch = view_.launch;
   size_ = static_cast<int>(launch.block.x * launch.block.y * launch.block.z);
@@ -94,6 +95,12 @@ void Block::run(abi::Dim3 index) {
   view_.block = index;
   blockIdx = {index.x, index.y, index.z};
   live_ = size_;
+  if (recording_ != nullptr) {
+    const abi::Dim3 grid = view_.launch.grid;
+    linear_block_ = (index.z * grid.y + index.y) * grid.x + index.x;
+    // A replay must give each thread the same stack.
+    stacks_.give_back_all();
+  }
   if (checker_) checker_->start_block();
   needs_turn_ = grid_->takes_turns() || debugger::has_order();
   std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -109,6 +116,8 @@ void Block::run(abi::Dim3 index) {
   if (signal_.number != 0) report_signal();
   if (checker_ && live_ == 0) checker_->finish_block();
   if (live_ > 0) stacks_.give_back_all();
+  if (recording_ != nullptr && recording_->travel() != nullptr)
+    recording_->travel()->finish_block(linear_block_);
   back_to_back_ = false;
   view_.active = 0;
 }
@@ -117,7 +126,7 @@ void Block::start_bookkeeping() {
   has_bookkeeping_ = true;
   started_ = at_barrier_ = at_grid_barrier_ = at_ranges_ = at_sites_ = spins_past_sites_ = 0;
   votes_ = polls_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
-  followed_to_site_ = -1;
+  followed_to_site_ = interrupted_ = -1;
   has_arrived_at_grid_ = false;
   for (NamedBarrier& barrier : named_barriers_) {
     if (barrier.arrived != 0) barrier = {};
@@ -199,27 +208,44 @@ void Block::run_fiber() {
   __builtin_unreachable();
 }
 
+// Nothing if the launch has failed meanwhile.
+std::optional<Grid::Turn> Block::take_turn() {
+  needs_turn_ = false;
+  const Grid::Turn turn = grid_->await_turn(*lease_);
+  if (grid_->has_failed()) return std::nullopt;
+  if (has_arrived_at_grid_ && !turn.stalled) {
+    has_arrived_at_grid_ = false;
+    at_grid_barrier_ = 0;
+    wake_all(Wait::grid);
+  }
+  return turn;
+}
+
 void Block::step() {
+  if (recording_ != nullptr && recording_->travel() != nullptr) return replay_step();
   if (needs_turn_ || debugger::has_order()) {
-    needs_turn_ = false;
-    const Grid::Turn turn = grid_->await_turn(*lease_);
-    if (grid_->has_failed()) return;
-    if (has_arrived_at_grid_ && !turn.stalled) {
-      has_arrived_at_grid_ = false;
-      at_grid_barrier_ = 0;
-      wake_all(Wait::grid);
-    }
-    if (turn.order != abi::Order::none) return obey(turn);
-    if (turn.stalled) return report_stuck();
+    const std::optional<Grid::Turn> turn = take_turn();
+    if (!turn) return;
+    if (turn->order != abi::Order::none) return obey(*turn);
+    if (turn->stalled) return report_stuck();
   }
   resume_next();
 }
 
 void Block::resume_next() {
-  if (are_sites_overdue()) return resolve_standstill();
-  int thread = next_unstarted();
-  if (thread < 0) thread = next_ready();
-  thread < 0 ? resolve_standstill() : resume(thread);
+  if (interrupted_ < 0 && are_sites_overdue()) return resolve_standstill();
+  const int thread = next_thread();
+  if (thread < 0) return resolve_standstill();
+  // Under an order, this block may be running out of its turn.
+  if (recording_ != nullptr && sonde_cpu_recording.uses_helpers != 0 && needs_turn_)
+    note(replay::Decision::Kind::force, -1);
+  resume(thread);
+}
+
+int Block::next_thread() {
+  if (interrupted_ >= 0) return interrupted_;
+  const int thread = next_unstarted();
+  return thread >= 0 ? thread : next_ready();
 }
 
 int Block::next_unstarted() {
@@ -248,9 +274,11 @@ inline const abi::Context* Block::enter(int thread) {
     shown.context = {.rip = reinterpret_cast<std::uint64_t>(&sonde_cpu_fiber_entry),
                      .rsp = reinterpret_cast<std::uint64_t>(Stacks::top(stack, thread)),
                      .rbx = reinterpret_cast<std::uint64_t>(this)};
+    threads_[thread].ticks = 0;
   } else if (shown.state == State::at_site) {
     --at_sites_;
   }
+  if (recording_ != nullptr) begin_slice(thread);
   if (!back_to_back_) {
     const abi::Dim3 index = threads_[thread].index;
     threadIdx = {index.x, index.y, index.z};
@@ -270,9 +298,10 @@ void Block::resume(int thread) {
   // The thread may have handed over to others.
   thread = std::exchange(view_.current, -1);
   if (back_to_back_) return;
+  if (recording_ != nullptr) end_slice();
 
   if (state(thread) == State::finished) finish(thread);
-  if (state(thread) == State::at_site) settle_held(warp_of(thread));
+  if (state(thread) == State::at_site && thread != interrupted_) settle_held(warp_of(thread));
 
   if (std::exchange(followed_to_site_, -1) == thread) {
     threads_[thread].reported = true;
@@ -295,7 +324,8 @@ void Block::park(State state) {
 void Block::hand_over() {
   const int thread = view_.current;
   abi::Context& context = states_[thread].context;
-  const bool is_free = !needs_turn_ && !debugger::has_order() && !grid_->has_failed();
+  const bool is_free = !needs_turn_ && !debugger::has_order() && !grid_->has_failed() &&
+                       (recording_ == nullptr || recording_->travel() == nullptr);
   int next = is_free ? next_unstarted() : -1;
   if (is_free && next < 0) next = next_ready();
   const int soon = queue_[(queue_head_ + prefetch_distance) % queue_.size()];

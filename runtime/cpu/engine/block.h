@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "engine/limits.h"
 #include "engine/random.h"
 #include "engine/stacks.h"
+#include "replay/travel.h"
 
 namespace sonde_cpu {
 
@@ -28,7 +30,8 @@ struct Fault {
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
 // block.cpp schedules, meetings.cpp has the barriers and the warp operations, lockstep.cpp keeps
-// lanes together, stops.cpp serves the debugger, and faults.cpp reports what goes wrong.
+// lanes together, stops.cpp serves the debugger, replay.cpp follows a recording, and faults.cpp
+// reports what goes wrong.
 class Block {
  public:
   struct WarpRequest {
@@ -56,6 +59,8 @@ class Block {
   [[nodiscard]] const Grid& grid() const { return *grid_; }
   // Null unless checking.
   [[nodiscard]] Checker* checker() { return checker_.get(); }
+  // Null unless the launch is recorded.
+  [[nodiscard]] replay::Recording* recording() const { return recording_; }
   [[nodiscard]] void** slots() { return slots_.data(); }
 
   // The rest is for the running kernel thread.
@@ -75,6 +80,12 @@ class Block {
   void hold_at_shared_access(const Registers& registers, const void* vector_registers);
   void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
                     const void* vector_registers);
+  void yield_for_debugger(const Registers& registers, const void* vector_registers);
+  // Whether a hook of the scheduler's is to go on with its own work.
+  bool passes_to_scheduler(const Registers& registers, const void* vector_registers);
+  void pass_hook(const replay::Hook& hook, const void* vector_registers);
+  void inspect_for_recording(const module_abi::Point& point, CallRegisters& registers,
+                             const void* vector_registers);
   [[noreturn]] void fault(const Fault& fault);
   void report_and_go_on(const Report& report);
   // For the scheduler too.
@@ -101,6 +112,7 @@ class Block {
     WarpRequest request;
     std::uint64_t result;
     const Registers* registers;  // if it is held or at a site
+    std::uint64_t ticks;         // in a recorded launch
   };
 
   struct Warp {
@@ -130,6 +142,8 @@ class Block {
   void leave_back_to_back();
   void run_back_to_back();
   void step();
+  std::optional<Grid::Turn> take_turn();
+  int next_thread();
   void resume_next();
   int next_unstarted();
   int next_ready();
@@ -160,9 +174,28 @@ class Block {
   void obey(const Grid::Turn& turn);
   void gather_block();
   void gather_warp(int leader);
+  void stand_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
+                     const void* vector_registers);
+  void release_sites();
   void resolve_standstill();
   bool report_next_site();
   void raise(abi::Event event);
+
+  // replay.cpp
+  void note(replay::Decision::Kind kind, int thread, replay::Position position = {});
+  void begin_slice(int thread);
+  void end_slice();
+  void end_slice_as(replay::Decision::Kind kind, const replay::Hook& hook,
+                    const void* vector_registers);
+  void resume_out_of_turn(int thread);
+  void release_out_of_turn(int warp, Lanes lanes);
+  void replay_step();
+  void repeat(const replay::Decision& decision);
+  void arrive(replay::Position position, bool is_within_slice);
+  void abandon_replay(bool has_diverged);
+  void abandon_replay_at_fault();
+  void publish_position(std::uint64_t pc);
+  bool leaves_for_travel();
 
   // faults.cpp
   void report(const Fault& fault, int thread);
@@ -196,6 +229,10 @@ class Block {
   abi::Worker view_{};
   Grid* grid_ = nullptr;
   Grid::Lease* lease_ = nullptr;
+  replay::Recording* recording_ = nullptr;
+  std::uint32_t linear_block_ = 0;
+  int interrupted_ = -1;  // a thread that a travel has parked, and that runs next
+  std::optional<replay::Position> arrival_;
   int size_ = 0;
   int warp_shift_ = 0;
   const void* module_anchor_ = nullptr;  // of the module whose shared memory is watched

@@ -15,6 +15,8 @@
 // Where an access's group is, after the call (module_abi.h).
 #define GROUP_OFFSET 3
 
+#define RED_ZONE 128
+
 // x87, SSE, AVX and AVX-512. The image starts as FXSAVE's does.
 #define VECTOR_STATE_MASK 0xe7
 #define VECTOR_STATE_SIZE 2752
@@ -188,6 +190,27 @@ begin sonde_cpu_yield_entry
   ret
 end sonde_cpu_yield_entry
 
+// The debugger runs this on a host thread, to replay the launch that has just ended.
+begin sonde_cpu_rehearse_entry
+  .cfi_undefined %rip
+  save_registers
+  call_keeping_vectors sonde_cpu_rehearse
+  restore_registers
+  .globl sonde_cpu_rehearse_trap
+sonde_cpu_rehearse_trap:
+  int3
+end sonde_cpu_rehearse_entry
+
+// And this, to go back into it. The debugger has pushed the pc below the red zone.
+begin sonde_cpu_reenter_entry
+  .cfi_signal_frame
+  .cfi_escape 0x15, 7, 0x70  // rsp is the CFA plus the red zone; Clang lacks .cfi_val_offset
+  save_registers
+  call_keeping_vectors sonde_cpu_reenter
+  restore_registers
+  ret $(RED_ZONE)
+end sonde_cpu_reenter_entry
+
 // Called before each access that may be to shared memory, with its address in r11.
 begin sonde_cpu_shared_hook
   save %rax
@@ -234,16 +257,21 @@ begin sonde_cpu_volatile_hook
   ret
 end sonde_cpu_volatile_hook
 
-// Reached after each write of a module that is being checked, through its stub.
+// Reached after each write of a module that is being checked or replayed, through its stub.
 begin sonde_cpu_after_write_hook
   save %rcx
   movq sonde_cpu_watches_write@gottpoff(%rip), %rcx
   movq %fs:(%rcx), %rcx
   jrcxz 1f
+  jmp 2f
+1:
+  movq sonde_cpu_hooks_everything(%rip), %rcx
+  jrcxz 3f
+2:
   .cfi_remember_state
   restore %rcx
   jmp .Lcheck
-1:
+3:
   restore_state 16
   restore %rcx
   ret

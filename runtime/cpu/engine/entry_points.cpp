@@ -12,6 +12,7 @@
 #include "engine/context.h"
 #include "engine/debugger.h"
 #include "engine/text.h"
+#include "replay/launches.h"
 
 using sonde_cpu::Block;
 using sonde_cpu::Lanes;
@@ -51,6 +52,12 @@ bool sonde_cpu_has_xsave = has_xsave();
 void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
                             const sonde_cpu::abi::Site* site) {
   namespace abi = sonde_cpu::abi;
+  if (sonde_cpu::replay::is_replaying()) {
+    const bool is_due = site->pad != 0 && sonde_cpu::may_hold(*site, *registers, vectors);
+    return sonde_cpu_running->pass_hook(
+        {sonde_cpu::replay::Hook::Kind::pad, registers->return_address + 1, registers->rbp, is_due},
+        vectors);
+  }
   const std::uint64_t flags = site->condition & (abi::site_is_awaited | abi::site_is_shown);
   const abi::Site armed = {site->pad, site->condition & ~flags};
   const bool is_due =
@@ -59,16 +66,18 @@ void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
   sonde_cpu_running->park_at_site(armed.pad, is_due, *registers, vectors);
 }
 
-void sonde_cpu_park_for_debugger(const Registers* /*registers*/, const void* vectors) {
-  sonde_cpu_running->yield(vectors);
+void sonde_cpu_park_for_debugger(const Registers* registers, const void* vectors) {
+  sonde_cpu_running->yield_for_debugger(*registers, vectors);
 }
 
-void sonde_cpu_park_for_lockstep(const Registers* /*registers*/, const void* vectors) {
-  sonde_cpu_running->yield_in_lockstep(vectors);
+void sonde_cpu_park_for_lockstep(const Registers* registers, const void* vectors) {
+  if (sonde_cpu_running->passes_to_scheduler(*registers, vectors))
+    sonde_cpu_running->yield_in_lockstep(vectors);
 }
 
 void sonde_cpu_park_at_shared_access(const Registers* registers, const void* vectors) {
-  sonde_cpu_running->hold_at_shared_access(*registers, vectors);
+  if (sonde_cpu_running->passes_to_scheduler(*registers, vectors))
+    sonde_cpu_running->hold_at_shared_access(*registers, vectors);
 }
 
 bool sonde_cpu_on_device() noexcept {
@@ -133,7 +142,14 @@ void sonde_cpu_block_fence() noexcept {
 
 // Nanoseconds, which the device reports as a clock of 1 GHz.
 long long sonde_cpu_clock() noexcept {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  using sonde_cpu::replay::Input;
+  const auto now = [](const Input& /*input*/) -> std::uint64_t {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  };
+  const Input clock = {Input::Kind::clock};
+  auto* recording = sonde_cpu_running != nullptr ? sonde_cpu_running->recording() : nullptr;
+  const bool is_recorded = recording != nullptr && sonde_cpu_recording.is_suspended == 0;
+  return static_cast<long long>(is_recorded ? recording->read_input(clock, now) : now(clock));
 }
 
 void sonde_cpu_trap(const char* what, Place place) noexcept {

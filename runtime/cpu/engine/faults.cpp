@@ -3,6 +3,7 @@
 
 #include "engine/block.h"
 #include "engine/text.h"
+#include "replay/launches.h"
 
 namespace sonde_cpu {
 
@@ -15,11 +16,14 @@ void Block::fault(const Fault& fault) {
 }
 
 void Block::report(const Fault& fault, int thread) {
-  if (!grid_->claim_fault(*lease_, [] { return true; })) return;
+  if (replay::is_replaying()) return abandon_replay_at_fault();
+  publish_position(UINT64_MAX);
+  if (leaves_for_travel() || !grid_->claim_fault(*lease_, [] { return true; })) return;
+  publish_position(UINT64_MAX);
   // A debugger has seen a signal already.
   deliver({fault.check, fault.description, fault.place, {}, false, true},
           {&view_, thread, grid_->kernel().name}, signal_.number == 0);
-  grid_->fail(fault.error);
+  if (!leaves_for_travel()) grid_->fail(fault.error);
 }
 
 void Block::report_and_go_on(const Report& report) {
@@ -29,7 +33,12 @@ void Block::report_and_go_on(const Report& report) {
   leave_back_to_back();
   sonde_cpu_running = nullptr;
   if (grid_->claim_fault(*lease_, is_still_news)) {
+    if (recording_ != nullptr) {
+      publish_position(recording_->last_access);
+      sonde_cpu_recording.other_access = report.other_access;
+    }
     deliver(report, {&view_, view_.current, kernel});
+    if (leaves_for_travel()) park(State::running);
     grid_->go_on();
     needs_turn_ = true;
   }

@@ -4,6 +4,7 @@
 #include "engine/block.h"
 #include "engine/debugger.h"
 #include "engine/pool.h"
+#include "replay/launches.h"
 
 namespace sonde_cpu {
 namespace {
@@ -12,6 +13,7 @@ void reset_child() {
   Block* survivor = Block::if_any_on_this_thread();
   debugger::reset_after_fork(survivor != nullptr ? &survivor->view() : nullptr);
   pool::reset_after_fork();
+  replay::reset_after_fork();
 }
 
 __attribute__((constructor)) void watch_for_forks() {

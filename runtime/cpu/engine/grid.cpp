@@ -14,6 +14,7 @@
 #include "engine/options.h"
 #include "engine/pool.h"
 #include "engine/random.h"
+#include "replay/travel.h"
 
 namespace sonde_cpu {
 namespace {
@@ -42,9 +43,11 @@ std::uint64_t inverse(std::uint64_t value, std::uint64_t modulus) {
 
 }  // namespace
 
-Grid::Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check)
+Grid::Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check,
+           replay::Recording* recording, std::uint64_t id, const replay::Checkpoint* start)
     : kernel_(kernel),
       check_(check),
+      recording_(recording),
       cooperative_(config.cooperative),
       count_(std::uint64_t{config.grid.x} * config.grid.y * config.grid.z) {
   launch_ = {.name = reinterpret_cast<std::uint64_t>(kernel.name),
@@ -54,7 +57,14 @@ Grid::Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check)
              .stream = reinterpret_cast<std::uint64_t>(config.stream),
              .launcher = Block::of_this_thread().host_thread(),
              .warp_size = static_cast<std::uint32_t>(kernel.warp_size)};
-  debugger::record(launch_);
+  if (start == nullptr) {
+    debugger::record(launch_);
+  } else {
+    launch_.id = id;
+    next_ = start->next_block;
+    adopted_ = start->adopted;
+    has_adopted_ = !adopted_.empty();
+  }
   if (options().seed == 0) return;
   Random random(options().seed, launch_.id);
   offset_ = random.below(count_);
@@ -72,7 +82,8 @@ cudaError_t Grid::run() {
   lock.lock();
   if (invited_) helpers_ -= pool::withdraw(&invited_);
   changed_.wait(lock, [&] { return helpers_ == 0; });
-  while (debugger::has_order() && debugger::control().launch == launch_.id) {
+  while (debugger::has_order() && debugger::control().launch == launch_.id &&
+         debugger::control().order != abi::Order::travel) {
     if (debugger::control().order == abi::Order::gather) {
       answer_gather_of_finished_block();
     } else {
@@ -83,7 +94,7 @@ cudaError_t Grid::run() {
 }
 
 bool Grid::takes_turns() const {
-  return options().seed != 0 || debugger::is_watching();
+  return recording_ != nullptr || options().seed != 0 || debugger::is_watching();
 }
 
 abi::Dim3 Grid::block_at(std::uint64_t position) const {
@@ -117,11 +128,16 @@ bool Grid::advance(Lease& lease) {
   }
   const Lock lock(mutex_);
   changed_.notify_all();
+  if (running_ == &lease) running_ = nullptr;
   lease.demotion = 0;
   do {
     ++lease.current;
   } while (lease.current < lease.end && adopted_.contains(lease.current));
-  if (!has_failed() && (lease.current < lease.end || (!lease.adopted && claim(lease)))) return true;
+  if (!has_failed() && (lease.current < lease.end || (!lease.adopted && claim(lease)))) {
+    if (recording_ != nullptr && leases_.size() == 1 && lease.helper == 0)
+      recording_->note_block_start(lease.current, adopted_);
+    return true;
+  }
   release(lease);
   return false;
 }
@@ -170,13 +186,20 @@ void Grid::invite_helpers() {
 }
 
 void Grid::hand_to_pool(Lease& lease) {
-  const bool started = pool::run(this, [this, &lease] {
+  const auto job = [this, &lease] {
     work(lease);
     const Lock lock(mutex_);
     --helpers_;
     changed_.notify_all();
-  });
-  if (started) {
+  };
+  // A replay must find each block's stacks and shared memory at the same addresses.
+  if (recording_ != nullptr) {
+    std::size_t helper = 1;
+    while (std::ranges::count(leases_, helper, &Lease::helper) != 0) ++helper;
+    lease.helper = helper;
+    sonde_cpu_recording.uses_helpers = 1;
+  }
+  if (recording_ != nullptr ? pool::run_on(lease.helper, job) : pool::run(this, job)) {
     ++helpers_;
     return;
   }
@@ -225,12 +248,32 @@ void Grid::answer_gather_of_finished_block() {
   debugger::raise(event);
 }
 
+// In a replay, it is the recording that gives the orders.
+abi::Control Grid::order_in_force() const {
+  const replay::Travel* travel = recording_ != nullptr ? recording_->travel() : nullptr;
+  if (travel == nullptr) return debugger::control();
+  const replay::Decision* due = recording_->decision_between_slices();
+  if (due == nullptr || travel->has_reached_limit(replay::Recording::between_slices())) return {};
+  return {abi::Order::gather, 0, launch_.id, coordinates(due->block, launch_.grid)};
+}
+
 Grid::Turn Grid::await_turn(Lease& lease) {
   Lock lock(mutex_);
   changed_.notify_all();
+  if (running_ == &lease) running_ = nullptr;
+  const auto take = [&](const Turn& turn) {
+    if (recording_ != nullptr) running_ = &lease;
+    return turn;
+  };
   for (; !has_failed(); changed_.wait_for(lock, order_poll)) {
-    const abi::Control control = debugger::control();
-    if (faulting_) continue;
+    if (faulting_ || running_ != nullptr) continue;
+    const abi::Control control = order_in_force();
+    if (control.order == abi::Order::travel && recording_ != nullptr) {
+      sonde_cpu_recording.now = sonde_cpu_recording.end = replay::Recording::between_slices();
+      error_ = left_for_travel;
+      changed_.notify_all();
+      break;
+    }
     if (control.order != abi::Order::none && control.launch == launch_.id) {
       const std::uint64_t position = position_of(control.block);
       const bool gathers = control.order == abi::Order::gather;
@@ -243,15 +286,15 @@ Grid::Turn Grid::await_turn(Lease& lease) {
       }
       if (owner != nullptr && (gathers || !owner->stalled)) {
         if (owner != &lease) continue;
-        return {control.order, static_cast<int>(control.thread), lease.stalled};
+        return take({control.order, static_cast<int>(control.thread), lease.stalled});
       }
-      if (gathers) {
+      if (gathers && (recording_ == nullptr || recording_->travel() == nullptr)) {
         answer_gather_of_finished_block();
         continue;
       }
     }
     if (lease.stalled ? is_stuck() : !takes_turns() || has_turn(lease))
-      return {.stalled = lease.stalled};
+      return take({.stalled = lease.stalled});
   }
   return {};
 }

@@ -15,6 +15,14 @@ namespace sonde_cpu {
 
 struct CheckedLaunch;
 
+namespace replay {
+class Recording;
+struct Checkpoint;
+}  // namespace replay
+
+// How a grid ends when the debugger leaves it for another moment. No program ever sees it.
+inline constexpr cudaError_t left_for_travel = cudaErrorNotReady;
+
 inline abi::Dim3 coordinates(std::uint64_t linear, abi::Dim3 size) {
   if (linear < size.x) return {static_cast<std::uint32_t>(linear), 0, 0};
   const std::uint64_t row = linear / size.x;
@@ -33,6 +41,7 @@ class Grid {
     std::uint64_t demotion = 0;  // when blocks take turns, the least (demotion, current) runs
     bool stalled = false;        // at the grid's barrier
     bool adopted = false;        // one block, started out of turn for the debugger
+    std::size_t helper = 0;      // in a recorded launch, its host thread; 0 is the launcher
   };
 
   // What a block is to do once it has the turn.
@@ -42,7 +51,10 @@ class Grid {
     bool stalled = false;  // still at the grid's barrier; without an order, for ever
   };
 
-  Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check);
+  // A replay has the launch's `id` and a `start`.
+  Grid(const Kernel& kernel, const Config& config, CheckedLaunch* check,
+       replay::Recording* recording = nullptr, std::uint64_t id = 0,
+       const replay::Checkpoint* start = nullptr);
 
   // Returns when every block has finished, or one has faulted.
   cudaError_t run();
@@ -50,6 +62,7 @@ class Grid {
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const abi::Launch& launch() const { return launch_; }
   [[nodiscard]] CheckedLaunch* check() const { return check_; }  // null unless checking
+  [[nodiscard]] replay::Recording* recording() const { return recording_; }
   [[nodiscard]] bool is_cooperative() const { return cooperative_; }
   [[nodiscard]] bool has_failed() const {
     return error_.load(std::memory_order_relaxed) != cudaSuccess;
@@ -84,12 +97,14 @@ class Grid {
   void hand_to_pool(Lease& lease);
   Lease* holder(std::uint64_t position);
   [[nodiscard]] bool has_turn(const Lease& lease) const;
+  [[nodiscard]] abi::Control order_in_force() const;
   void answer_gather_of_finished_block();
   // Whether the barrier waits only for blocks that have finished.
   [[nodiscard]] bool is_stuck() const;
 
   const Kernel& kernel_;
   CheckedLaunch* const check_;
+  replay::Recording* const recording_;
   abi::Launch launch_{};
   const bool cooperative_;
   const std::uint64_t count_;
@@ -102,6 +117,7 @@ class Grid {
   std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;
   std::list<Lease> leases_;
+  const Lease* running_ = nullptr;  // in a recorded launch, the one that has the turn
   std::set<std::uint64_t> adopted_;
   std::uint64_t next_ = 0;
   std::uint64_t demotions_ = 0;

@@ -112,7 +112,7 @@ void Block::release_held(int warp, Lanes lanes) {
 // For the debugger, which keeps the warp's other lanes where they are.
 bool Block::release_first_held(int warp) {
   if (warps_[warp].held == 0) return false;
-  release_held(warp, furthest_behind(warp, warps_[warp].held));
+  release_out_of_turn(warp, furthest_behind(warp, warps_[warp].held));
   return true;
 }
 
@@ -132,9 +132,10 @@ void Block::catch_up_with_held(int warp) {
     if (now == State::at_site && threads_[first + lane].reported) still |= Lanes{1} << lane;
   });
   if (behind == 0) behind = furthest_behind(warp, still);
-  if ((behind & warps_[warp].held) != 0) return release_held(warp, behind & warps_[warp].held);
+  if ((behind & warps_[warp].held) != 0)
+    return release_out_of_turn(warp, behind & warps_[warp].held);
   for_each_lane(behind, [&](int lane) {
-    if (signal_.number == 0 && !grid_->has_failed()) resume(first + lane);
+    if (signal_.number == 0 && !grid_->has_failed()) resume_out_of_turn(first + lane);
   });
 }
 

@@ -52,6 +52,11 @@ Options read_options() {
     read.blocks = ranges_option("check_blocks", "SONDE_CPU_CHECK_BLOCKS");
   }
 
+  // These are of no use without a debugger.
+  read.history_bytes = std::strtoull(option("history", ""), nullptr, 10) << 20;
+  read.tracks_writes =
+      read.history_bytes != 0 && (read.check || *option("track_writes", "") != '\0');
+
   const char* seed = option("seed", "SONDE_CPU_SEED");
   char* end = nullptr;
   read.seed = std::strtoull(seed, &end, 10);

@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <csignal>
 #include <deque>
+#include <map>
+#include <memory>
 #include <mutex>
 
 namespace sonde_cpu::pool {
@@ -26,6 +28,12 @@ struct Pool {
 Pool*& the_pool() {
   static Pool* pool = new Pool;
   return pool;
+}
+
+// Each has one thread. Only the recorded launch uses them, under its grid's lock.
+std::map<std::size_t, Pool*>& own_pools() {
+  static auto* pools = new std::map<std::size_t, Pool*>;
+  return *pools;
 }
 
 void* serve(void* argument) {
@@ -80,7 +88,21 @@ int withdraw(const void* owner) {
       std::erase_if(pool.jobs, [&](const Job& job) { return job.owner == owner; }));
 }
 
+bool run_on(std::size_t helper, std::function<void()> job) {
+  Pool*& pool = own_pools()[helper];
+  if (pool == nullptr) {
+    auto made = std::make_unique<Pool>();
+    if (!start_thread(*made)) return false;
+    pool = made.release();
+  }
+  const std::lock_guard lock(pool->mutex);
+  pool->jobs.push_back({nullptr, std::move(job)});
+  pool->posted.notify_one();
+  return true;
+}
+
 void reset_after_fork() {
+  own_pools().clear();
   the_pool() = new Pool;
 }
 

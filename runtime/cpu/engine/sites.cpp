@@ -26,11 +26,22 @@ bool is_followed(const abi::Control& control, const abi::Worker& worker) {
 }  // namespace
 
 // Null if the thread is to go on.
-extern "C" const abi::Site* sonde_cpu_wanted_site(const Registers* registers) {
+extern "C" __attribute__((flatten)) const abi::Site* sonde_cpu_wanted_site(
+    const Registers* registers) {
+  const std::uint64_t pad = registers->return_address - abi::pad_call_size;
+  if (const replay::Recording* recording = sonde_cpu_running->recording()) {
+    if (sonde_cpu_recording.is_suspended != 0) return nullptr;
+    if (replay::Travel* travel = recording->travel()) {
+      static constexpr abi::Site unarmed{};
+      if (const abi::Site* site = find_site(pad)) return site;
+      return travel->passes(replay::Recording::at(pad + abi::pad.size()), true) ? nullptr
+                                                                                : &unarmed;
+    }
+  }
   const abi::Control& control = sonde_cpu_debug.control;
   if (control.order == abi::Order::follow && !is_followed(control, sonde_cpu_running->view()))
     return nullptr;
-  return find_site(registers->return_address - abi::pad_call_size);
+  return find_site(pad);
 }
 
 }  // namespace sonde_cpu

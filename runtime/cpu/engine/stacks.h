@@ -22,7 +22,7 @@ class Stacks {
   // Null when memory has run out.
   char* take();
   void give_back(char* stack) { spare_.push_back(stack); }
-  void give_back_all() { spare_ = all_; }
+  void give_back_all() { spare_.assign(all_.rbegin(), all_.rend()); }
 
   // Tops are staggered, or every thread's hot frames would share a few cache sets.
   static char* top(char* stack, int thread) {

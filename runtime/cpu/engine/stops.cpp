@@ -21,21 +21,21 @@ void Block::obey(const Grid::Turn& turn) {
     return catch_up_with_held(warp_of(thread));
   const bool can_go = state(thread) != State::waiting && state(thread) != State::finished &&
                       !threads_[thread].defers;
-  can_go ? resume(thread) : resume_next();
+  can_go ? resume_out_of_turn(thread) : resume_next();
 }
 
 void Block::gather_block() {
   std::vector<int> started;
   for (int thread = next_unstarted(); thread >= 0; thread = next_unstarted()) {
     started.push_back(thread);
-    resume(thread);
+    resume_out_of_turn(thread);
     if (signal_.number != 0 || grid_->has_failed()) return;
   }
   // They go on past their shared accesses, also where a lane that was there before them stays.
   for (bool has_moved = true; std::exchange(has_moved, false);) {
     for (const int thread : started) {
       if (state(thread) != State::ready || !threads_[thread].was_held) continue;
-      resume(thread);
+      resume_out_of_turn(thread);
       has_moved = true;
       if (signal_.number != 0 || grid_->has_failed()) return;
     }
@@ -58,7 +58,7 @@ void Block::gather_warp(int leader) {
   for (int round = 0; round < most_rounds && std::exchange(has_moved, false); ++round) {
     for (int thread = first; thread < size_ && warp_of(thread) == warp_of(leader); ++thread) {
       if (thread == leader || !is_behind(thread)) continue;
-      resume(thread);
+      resume_out_of_turn(thread);
       has_moved = true;
       if (signal_.number != 0 || grid_->has_failed() || !debugger::is_awaited()) return;
     }
@@ -71,19 +71,31 @@ void Block::park_at_site(std::uint64_t pad, bool is_due, const Registers& regist
   const bool is_followed = debugger::control().order == abi::Order::follow;
   if (is_followed && !is_due) return;
   leave_back_to_back();
+  if (is_followed) followed_to_site_ = view_.current;
+  note(replay::Decision::Kind::park, -1, replay::Recording::at(pad + abi::pad.size()));
+  stand_at_site(pad, is_due, registers, vector_registers);
+}
+
+void Block::stand_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
+                          const void* vector_registers) {
   const int thread = view_.current;
   states_[thread].site = pad;
   states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
   threads_[thread].registers = &registers;
   threads_[thread].reported = !is_due;
   ++at_sites_;
-  if (is_followed) followed_to_site_ = thread;
   park(State::at_site);
 }
 
 void Block::resolve_standstill() {
   if (at_sites_ == 0) return report_stuck();
   if (debugger::control().order != abi::Order::follow && report_next_site()) return;
+  note(replay::Decision::Kind::release, -1);
+  release_sites();
+}
+
+void Block::release_sites() {
+  interrupted_ = -1;
   for (int thread = 0; thread < size_; ++thread) {
     if (state(thread) == State::at_site) make_ready(thread);
   }
@@ -114,6 +126,7 @@ bool Block::report_next_site() {
 }
 
 void Block::raise(abi::Event event) {
+  note(replay::Decision::Kind::report, static_cast<int>(event.thread), {.pc = event.site});
   event.worker = reinterpret_cast<std::uint64_t>(&view_);
   debugger::raise(event);
   needs_turn_ = true;

@@ -550,6 +550,10 @@ std::optional<int> GdbBackend::take_new_watchpoint() {
   return std::nullopt;
 }
 
+void GdbBackend::enable_watchpoint(int number, bool enabled) {
+  client_.run(fmt::format("-break-{} {}", enabled ? "enable" : "disable", number));
+}
+
 void GdbBackend::remove_watchpoint(int number) {
   client_.run(fmt::format("-break-delete {}", number));
 }

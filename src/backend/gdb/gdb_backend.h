@@ -109,6 +109,7 @@ class GdbBackend final : public Backend {
   char byte_under_breakpoint(Address address) override;
   std::string check_condition(Address address, const std::string& condition) override;
   std::optional<int> watch_word(Address address) override;
+  void enable_watchpoint(int number, bool enabled) override;
   void remove_watchpoint(int number) override;
 
  private:

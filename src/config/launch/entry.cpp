@@ -271,6 +271,7 @@ class EntryReader {
     set(request.just_my_code, "justMyCode");
     set(request.follow_children, "subProcess");
     read_checks(entry);
+    set(request.track_writes, "trackWrites");
     set(request.serialize, "serialize");
     set(result_.break_on_launch, "breakOnLaunch");
     request.device = entry.text("device").value_or(request.device);

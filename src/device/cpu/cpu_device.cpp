@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "target/arch/arch.h"
+#include "inferior/line_pads.h"
 #include "target/names.h"
 
 namespace sonde {
@@ -116,16 +116,7 @@ std::vector<RunningKernel> CpuDevice::kernels() {
 // gets to see the debugger's order.
 void CpuDevice::make_way_for(const KernelThread& wanted, ThreadId host) {
   const std::optional<KernelThread> running = inferior_.cpu_runtime()->running_on(host);
-  if (running && running != wanted) park_running_thread(host);
-}
-
-bool CpuDevice::park_running_thread(ThreadId host) {
-  // One that is in the runtime or in libc may hold a lock. It yields by itself before long.
-  const MachineFrame innermost = inferior_.machine_frames(host, 1).front();
-  if (!innermost.module || !UserCode::glue_of(*innermost.module).empty()) return false;
-  const Address slot = arch::push_return_address(inferior_.memory, innermost.registers);
-  inferior_.backend->jump(host, inferior_.cpu_runtime()->yield_entry(), slot, -1);
-  return true;
+  if (running && running != wanted) park_running_thread(inferior_, host);
 }
 
 ThreadRef CpuDevice::focus(const ThreadRef& from, Coordinates block, Coordinates thread) {
@@ -147,10 +138,12 @@ ThreadRef CpuDevice::focus(const ThreadRef& from, Coordinates block, Coordinates
       if (each.state == State::running) make_way_for(wanted, each.host);
     }
     runtime->gather(wanted);
-    runner_.run_until([&](const agent::Request& request) {
-      return request.event == agent::Event::device &&
-             runtime->read_event(request.address).kind == CpuRuntime::EventKind::gathered;
-    });
+    runner_.run_until(
+        [&](const agent::Request& request) {
+          return request.event == agent::Event::device &&
+                 runtime->read_event(request.address).kind == CpuRuntime::EventKind::gathered;
+        },
+        std::nullopt);
     runtime->disarm(pad->second);
     place = runtime->locate(wanted);
   }
@@ -270,7 +263,7 @@ bool CpuDevice::gather_warp(const StopInfo& stop) {
   const Address own = inferior_.registers(thread.thread).general.pc() - CpuRuntime::kernel_exit(0);
   if (!runtime.is_pad(own)) return false;
   const auto pads = pads_ahead(inferior_.stack(thread), own, step_->origin);
-  if (pads.empty() || !park_running_thread(thread.thread)) return false;
+  if (pads.empty() || !park_running_thread(inferior_, thread.thread)) return false;
   runtime.await(pads, own);
   runtime.gather(step_->thread);
   step_->stop = stop;

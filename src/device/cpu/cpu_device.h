@@ -50,7 +50,6 @@ class CpuDevice final : public Device {
     std::optional<StopInfo> stop;  // held back while the warp is gathered
   };
 
-  bool park_running_thread(ThreadId host);
   void make_way_for(const KernelThread& wanted, ThreadId host);
   // The enabled `catch nan` or `catch gpu-error`, for that event of the runtime's.
   [[nodiscard]] std::optional<BreakpointId> catching(CpuRuntime::EventKind event) const;

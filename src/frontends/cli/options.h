@@ -28,6 +28,8 @@ struct Options {
   std::optional<std::string> suppressions;
   std::optional<std::string> report;
   std::optional<std::string> seed;
+  bool track_writes = false;
+  std::optional<std::string> history;
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;
   std::optional<std::string> init;

@@ -54,6 +54,23 @@ void choose_checks(const Options& options, Request& request) {
   choices.suppressions = options.suppressions.value_or(choices.suppressions);
 }
 
+void choose_history(const Options& options, Request& request) {
+  constexpr std::int64_t most = 1 << 20;
+  request.track_writes = request.track_writes || options.track_writes;
+  // With no commands to come, nobody can go back.
+  if (options.batch && options.commands.empty() && !options.init) request.history_mebibytes = 0;
+  if (!options.history) return;
+  const std::int64_t size = parse_integer(*options.history).value_or(-1);
+  if (size < 0 || size > most) {
+    throw Error(ErrorCode::usage,
+                fmt::format("--history {} is no number of MiB up to {}", *options.history, most),
+                "Give one such as 2048, or 0 to keep nothing.");
+  }
+  if (size == 0 && request.track_writes)
+    throw Error(ErrorCode::usage, "--track-writes needs a history", "Leave out --history 0.");
+  request.history_mebibytes = static_cast<int>(size);
+}
+
 LaunchEntry entry_for(const Options& options, Start start) {
   if (options.listen && start != Start::launch) {
     throw Error(ErrorCode::usage, "--listen goes with neither attach nor core",
@@ -82,6 +99,7 @@ LaunchEntry entry_for(const Options& options, Start start) {
   request.python = options.python.value_or(request.python);
   request.device = options.device.value_or(request.device);
   choose_checks(options, request);
+  choose_history(options, request);
   if (options.seed) request.environment.push_back(seed_setting(*options.seed, start));
   request.serialize = request.serialize || options.serialize;
   request.gpu_core = options.gpu_core.value_or("");

@@ -38,10 +38,9 @@ constexpr auto command_habits = std::to_array<Habit>({
     {"trace trac tra tr tp ftrace strace actions collect teval passcount tdump tfind tsave tstart "
      "tstatus tstop tvariable while-stepping stepping ws",
      "Sonde has no tracepoints. `log LOCATION MESSAGE` prints values without stopping."},
-    {"record rec checkpoint reverse-continue rc reverse-finish reverse-next rn reverse-nexti rni "
-     "reverse-step rs reverse-stepi rsi",
-     "Host code can't run backwards. `restart`, with `watch` or `ignore`, reaches an earlier "
-     "state."},
+    {"record rec checkpoint reverse-nexti rni reverse-stepi rsi",
+     "Kernels on the CPU device go back by lines, with `reverse-step` and no preparation. In host "
+     "code, `restart` with `watch` or `ignore` reaches an earlier state."},
     {"queue-signal", "`signal SIGNAL` sends it and continues."},
     {"stop",
      "`commands` says what to do at a breakpoint, and `display` what to show at each stop."},

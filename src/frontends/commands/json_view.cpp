@@ -154,6 +154,15 @@ class JsonView : public View {
     emit("focus", json);
   }
 
+  void origin(const std::string& expression, const WriteOrigin& origin) override {
+    Json json = {{"expression", expression}, {"frames", array_of(origin.frames, frame_json)}};
+    if (origin.kernel) json["kernel"] = kernel_json(*origin.kernel);
+    json.update({{"writer", name_of(origin.writer)},
+                 {"description", origin.description},
+                 {"can_go_back", origin.can_go_back}});
+    emit("origin", json);
+  }
+
   void listing(const Listing& listing) override {
     emit("source", {{"file", listing.file}, {"first", listing.first}, {"lines", listing.lines}});
   }

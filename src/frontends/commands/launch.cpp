@@ -13,6 +13,8 @@ Program debug_options_for(const Request& request) {
       .device = request.device,
       .check = request.check,
       .check_settings = check_settings_for(request.check_choices),
+      .track_writes = request.track_writes,
+      .history_mebibytes = request.history_mebibytes,
   };
 }
 

@@ -26,9 +26,9 @@ std::string remedy_for(std::string_view name) {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
-      running_commands(), breakpoint_commands(), stack_commands(),   source_commands(),
-      value_commands(),   data_commands(),       memory_commands(),  program_commands(),
-      process_commands(), script_commands(),     general_commands(),
+      running_commands(), reverse_commands(), breakpoint_commands(), stack_commands(),
+      source_commands(),  value_commands(),   data_commands(),       memory_commands(),
+      program_commands(), process_commands(), script_commands(),     general_commands(),
   };
   return all;
 }

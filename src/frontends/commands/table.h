@@ -31,6 +31,7 @@ struct Family {
 };
 
 Family running_commands();
+Family reverse_commands();
 Family breakpoint_commands();
 Family stack_commands();
 Family source_commands();

@@ -33,6 +33,11 @@ std::string_view name_of(StopReason reason) {
   return "pause";
 }
 
+std::string_view name_of(WriteOrigin::Writer writer) {
+  constexpr std::array names = {"kernel", "copy", "fill", "host", "nothing", "unknown"};
+  return names.at(static_cast<std::size_t>(writer));
+}
+
 bool is_trouble(StopReason reason) {
   return reason == StopReason::exception || reason == StopReason::signal ||
          reason == StopReason::fault || reason == StopReason::hang;

@@ -63,6 +63,7 @@ class View {
   virtual void instructions(const std::vector<Instruction>& instructions, Address current) = 0;
 
   virtual void value(const std::string& expression, const Value& value) = 0;
+  virtual void origin(const std::string& expression, const WriteOrigin& origin) = 0;
   virtual void variables(const std::vector<Variable>& variables) = 0;
 
   virtual void breakpoint(const Breakpoint& breakpoint, BreakpointNews news) = 0;
@@ -97,6 +98,7 @@ class View {
 // The words that both text and JSON use.
 std::string_view name_of(FrameKind kind);
 std::string_view name_of(StopReason reason);
+std::string_view name_of(WriteOrigin::Writer writer);
 
 // Whether something has gone wrong in the program.
 bool is_trouble(StopReason reason);

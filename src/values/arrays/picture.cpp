@@ -122,4 +122,12 @@ std::string cells_json(const Scene& scene, const Array& array,
   return nlohmann::json{{"cells", rows}}.dump();
 }
 
+Address address_of_cell(const Array& array, const std::vector<std::int64_t>& index,
+                        std::int64_t row, std::int64_t column) {
+  const Array plane = as_matrix(plane_of(array, index));
+  if (row >= plane.shape[0] || column >= plane.shape[1])
+    throw Error(ErrorCode::evaluation, "the array has no such cell");
+  return plane.data + static_cast<Address>(row * plane.strides[0] + column * plane.strides[1]);
+}
+
 }  // namespace sonde::values

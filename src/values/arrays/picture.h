@@ -25,4 +25,8 @@ struct Window {
 std::string cells_json(const Scene& scene, const Array& array,
                        const std::vector<std::int64_t>& index, Window window);
 
+// Throws if the plane has no such cell.
+Address address_of_cell(const Array& array, const std::vector<std::int64_t>& index,
+                        std::int64_t row, std::int64_t column);
+
 }  // namespace sonde::values

@@ -107,6 +107,8 @@ void** sonde_cpu_slots() noexcept;
 void sonde_cpu_poll() noexcept;
 void sonde_cpu_fence() noexcept;
 void sonde_cpu_block_fence() noexcept;
+// Says that the next launch's closure can be copied, and its kernel replayed.
+void sonde_cpu_note_closure(const void* closure, size_t size) noexcept;
 long long sonde_cpu_clock() noexcept;
 [[noreturn]] void sonde_cpu_trap(const char* what, sonde_cpu::Place place) noexcept;
 }

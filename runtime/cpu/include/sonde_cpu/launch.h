@@ -64,8 +64,9 @@ SONDE_CPU_FUSING void run_row(void* closure, Row* row) {
 }
 
 template <class Thread>
-cudaError_t launch(Glue, const char* name, const void* address, const Config& config,
-                   Thread thread) {
+cudaError_t launch(Glue, const char* name, const void* address, const Config& config, Thread thread,
+                   bool can_repeat = SONDE_CPU_CHECKABLE) {
+  if (can_repeat) sonde_cpu_note_closure(&thread, sizeof thread);
   Kernel kernel = {name,    address,          &thread,  &run_thread<Thread>,
                    nullptr, &allocate_shared, warpSize, SONDE_CPU_CHECKABLE};
 #ifdef __OPTIMIZE__
@@ -80,7 +81,8 @@ cudaError_t launch(Glue, const char* name, const void* address, const Config& co
 // Runs `work` as the one thread of a kernel, which is how the library's algorithms run.
 template <class Work>
 cudaError_t run_alone(const char* name, cudaStream_t stream, Work work) {
-  if (!sonde_cpu_on_device()) return launch(Glue(), name, nullptr, Config(1, 1, 0, stream), work);
+  if (!sonde_cpu_on_device())
+    return launch(Glue(), name, nullptr, Config(1, 1, 0, stream), work, false);
   work();
   return cudaSuccess;
 }

@@ -92,8 +92,13 @@ std::string call_in_python(CommandContext& context, std::string_view function,
   return context.session().evaluate(frame, fmt::format("${}({})", function, argument), true).text;
 }
 
-Outcome origin(CommandContext& context, std::string_view /*none*/) {
-  context.view().message(call_in_python(context, "origin", ""));
+Outcome origin(CommandContext& context, std::string_view text) {
+  const std::string expression(text);
+  if (expression.empty()) {
+    context.view().message(call_in_python(context, "origin", ""));
+  } else {
+    context.view().origin(expression, context.session().origin(context.focus(), expression));
+  }
   return {};
 }
 
@@ -138,11 +143,14 @@ constexpr std::array data_table = {
             "  Matrix = array cells[rows, columns]",
             "formatters types.txt"},
     Command{
-        "origin", origin, "",
-        "In PyTorch's backward pass, name the forward line that made the node",
-        "The line is recorded while there is a breakpoint in a function with `backward` in its\n"
-        "name, while `catch nan` is set, and in PyTorch's anomaly mode.",
-        "origin"},
+        "origin", origin, "[ELEMENT]", "Name the write that gave an element its value",
+        "On the CPU device it names the kernel's line, block and thread. It knows the current\n"
+        "launch, and with --track-writes the whole run. Alone, in PyTorch's backward pass, it "
+        "names\n"
+        "the forward line that made the node. That line is recorded while there is a breakpoint "
+        "in\n"
+        "a function with `backward` in its name, while `catch nan` is set, and in anomaly mode.",
+        "origin out[3]\norigin", Argument::expression},
     Command{
         "reload", reload, "[MODULE]", "Replace Python functions with those now in their files",
         "By default, in all your modules. Imported names and live instances get the new code. A\n"

@@ -257,6 +257,16 @@ void write_stack(Page& page, const Stack& stack, bool with_hidden) {
   write_frames(page, stack, with_hidden, PTRDIFF_MAX);
 }
 
+void write_origin(Page& page, const std::string& expression, const WriteOrigin& origin) {
+  page.line({{expression + ": ", Style::strong}, {origin.description}});
+  for (std::size_t index = 0; index < origin.frames.size(); ++index) {
+    const Frame& frame = origin.frames[index];
+    write_frame(page, {frame, std::to_string(index)}, "  ", source_line(frame));
+  }
+  if (origin.can_go_back)
+    page.line({{fmt::format("`reverse-write {}` goes there.", expression), Style::faint}});
+}
+
 void write_listing(Page& page, const Listing& listing) {
   const std::size_t digits = std::to_string(listing.first + listing.lines.size()).size();
   int number = listing.first;

@@ -22,6 +22,7 @@ void write_stop(Page& page, const StopReport& report, int context_lines);
 void write_focus(Page& page, const ThreadRef& thread, const NumberedFrame& frame,
                  int context_lines);
 void write_stack(Page& page, const Stack& stack, bool with_hidden);
+void write_origin(Page& page, const std::string& expression, const WriteOrigin& origin);
 void write_listing(Page& page, const Listing& listing);
 
 }  // namespace sonde::commands

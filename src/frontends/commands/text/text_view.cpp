@@ -95,6 +95,12 @@ class TextView : public View {
     show(page);
   }
 
+  void origin(const std::string& expression, const WriteOrigin& origin) override {
+    Page page = new_page();
+    write_origin(page, expression, origin);
+    show(page);
+  }
+
   void listing(const Listing& listing) override {
     Page page = new_page();
     write_listing(page, listing);

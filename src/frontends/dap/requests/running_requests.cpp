@@ -146,6 +146,21 @@ Json step_out(const Call& call) {
   return step(call, StepKind::out, StepKind::out);
 }
 
+Json go_back(const Call& call, ReverseKind kind) {
+  const FrameRef top = top_frame(call).place;
+  call.session().go_back({top, kind});
+  call.debug_session.note_running(top.thread.process);
+  return {};
+}
+
+Json step_back(const Call& call) {
+  return go_back(call, ReverseKind::next);
+}
+
+Json reverse_continue(const Call& call) {
+  return go_back(call, ReverseKind::resume);
+}
+
 // A target's id is its line. Whether the frame can go there shows when it is tried.
 Json goto_targets(const Call& call) {
   Sources& sources = call.sources();
@@ -196,6 +211,8 @@ Handlers running_handlers() {
       {"stepIn", Needs::program, step_in},
       {"stepInTargets", Needs::program, step_in_targets, {"supportsStepInTargetsRequest"}},
       {"stepOut", Needs::program, step_out},
+      {"stepBack", Needs::program, step_back, {"supportsStepBack"}},
+      {"reverseContinue", Needs::program, reverse_continue},
       {"gotoTargets", Needs::program, goto_targets, {"supportsGotoTargetsRequest"}},
       {"goto", Needs::program, go_to},
       {"pause", Needs::program, pause},
