@@ -49,7 +49,7 @@ def measure(repeats: int) -> Iterator[Row]:
     for work, count in (("saxpy", 4 * MILLION), ("product", 256)):
         plain: list[object] = [debug, work, count, 2]
         times = ratio(repeats, ["env", "SONDE_CPU_CHECK=1", *plain], plain)
-        yield Row(f"`--check` on {work}, over no check", "x", {"Sonde": times}, 20)
+        yield Row(f"`--check` on {work}, over no check", "x", {"Sonde": times}, 8)
 
     small, large = (figure("kibibytes", debug, "idle", n * MILLION, 1) for n in (1, 100))
     yield Row("Memory for 100 million threads, over 1 million", "x", {"Sonde": large / small}, 1.1)

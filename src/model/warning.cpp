@@ -13,7 +13,8 @@ std::string to_string(const Warning& warning) {
     text += fmt::format("kernel {}, block {} thread {}: ", kernel->launch.kernel,
                         to_string(kernel->block), to_string(kernel->thread));
   }
-  return fmt::format("{}{} [{}]", text, warning.stop.description, report.kind);
+  text += warning.stop.description;
+  return report.kind.empty() ? text : fmt::format("{} [{}]", text, report.kind);
 }
 
 }  // namespace sonde

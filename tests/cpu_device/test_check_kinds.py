@@ -27,6 +27,9 @@ RACY = [
     ("late_write", "@receive", "@late_message", "race on global memory"),
     ("lock_without_acquire", "@locked", "@locked", "no fence after the atomicCAS"),
     ("lock_without_release", "@locked", "@locked", "race on global memory"),
+    ("first_without_acquire", "@careless", "@careless", "no fence after the atomicCAS"),
+    ("first_narrow_acquire", "@careless", "@careless", "the lock covers only one block"),
+    ("second_narrow_acquire", "@careless", "@careless", "the lock covers only one block"),
     ("last_block_unfenced", "@parts", "@part", "race on global memory"),
     ("one_grid_barrier", "@phase_read", "@phase_write", "race on global memory"),
 ]
@@ -41,6 +44,7 @@ RACE_FREE = [
     "block_fence",
     "lock",
     "block_lock",
+    "claimed_slot",
     "last_block",
     "chain",
     "grid_barriers",
@@ -80,6 +84,7 @@ INNOCENT = [
     "stream_host_event",
     "stream_default",
     "stream_callback",
+    "stream_callback_wakes_host",
     "stream_interleaved",
     "locals_in_bounds",
     "careful_locals",
@@ -173,6 +178,12 @@ def test_leaks_are_reported_on_request(sonde):
 )
 def test_limits_choose_what_is_checked(sonde, limits, expected):
     assert expected in the_report(hazard(sonde, "two_faults", **limits))
+
+
+@pytest.mark.parametrize("limits", [{"kernels": "fil"}, {"launches": "5-"}, {"blocks": "4"}])
+def test_limits_that_choose_nothing_are_a_warning(sonde, limits):
+    done = hazard(sonde, "two_faults", **limits)
+    assert done.returncode == 0 and "left nothing to check" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,8 @@ void Checker::fence(bool is_device_wide) {
   const std::uint32_t warp_time =
       std::max(warp_barriers_[worker_.current >> warp_shift_], thread.lanes_met);
   (is_device_wide ? thread.device_fence : thread.block_fence) = {++now_, warp_time, barrier_};
+  thread.lock.fenced = std::min(thread.lock.fenced, now_);
+  if (is_device_wide) thread.lock.widely_fenced = std::min(thread.lock.widely_fenced, now_);
   observe(thread.flag);
   thread.flag = thread.released_flag = 0;
   has_fenced_ = true;
@@ -174,12 +176,13 @@ void Checker::release(int thread, std::uint64_t flag) {
   const Fence wide = later(state.device_fence, device_fence_);
   const Fence narrow = later(state.block_fence, block_fence_);
   if (wide.thread_time == 0 && narrow.thread_time == 0) return;
+  const TakenLock lock = state.lock.word == flag ? std::exchange(state.lock, {}) : TakenLock{};
   Knowledge known = known_;
   known.join(state.known);
   if (wide.thread_time != 0)
-    launch_->handoffs.release(flag, serial_, {wide, thread, true}, known, is_first);
+    launch_->handoffs.release(flag, serial_, {wide, thread, true, lock}, known, is_first);
   if (narrow.thread_time > wide.thread_time)
-    launch_->handoffs.release(flag, serial_, {narrow, thread, false}, known, is_first);
+    launch_->handoffs.release(flag, serial_, {narrow, thread, false, lock}, known, is_first);
 }
 
 }  // namespace sonde_cpu

@@ -93,6 +93,7 @@ class Checker {
     std::uint64_t updated_word = 0;   // of a volatile read whose statement goes on to store
     std::uint64_t released_flag = 0;  // since its last fence
     Fence block_fence, device_fence;
+    TakenLock lock;
     Knowledge known;
     Knowledge unfenced;  // acquired by atomicCAS, with no fence yet
     std::array<Frame, 4> frames{};
@@ -128,6 +129,7 @@ class Checker {
               std::uint64_t stack_end);
   bool passes_on_stack(const Point& point, const Access& access, const CallRegisters& registers);
   bool passes_strong(const Access& access);
+  void note_lock(const Access& access, const CallRegisters& registers);
   bool passes_after_write();
   void enter_frame(const Point& point, const CallRegisters& registers);
   const module_abi::Local* overrun_array(std::uint64_t address, std::uint64_t& base);
@@ -162,6 +164,7 @@ class Checker {
                               std::uint64_t at, const Located& located);
   std::optional<Report> judge_other_work(const Record& earlier, bool wrote, const Access& access,
                                          const Located& located);
+  const char* flaw_in_lock(const Record& earlier);
   [[nodiscard]] bool has_observed(std::uint64_t word);
   Report describe_race(const Record& earlier, bool wrote, const Access& access,
                        const Memory& memory, const char* reason);

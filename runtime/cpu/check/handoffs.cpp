@@ -1,6 +1,7 @@
 #include "check/handoffs.h"
 
 #include <algorithm>
+#include <span>
 
 namespace sonde_cpu {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 // Stands for all flags, in the knowledge of a thread that has seen too many to list.
 constexpr std::uint64_t any_flag = 0;
 constexpr std::size_t most_flags = 32;
+constexpr std::size_t most_unlocks_searched = 64;
 
 }  // namespace
 
@@ -76,6 +78,23 @@ Handoffs::Order Handoffs::order(const Record& earlier, Serial block, const Knowl
     }
   }
   return best;
+}
+
+std::optional<TakenLock> Handoffs::lock_around(const Record& earlier, const TakenLock& now) {
+  const std::lock_guard lock(mutex_);
+  const auto flag = now.word != 0 ? flags_.find(now.word) : flags_.end();
+  if (flag == flags_.end()) return std::nullopt;
+  const auto found = flag->second.releases.find(earlier.serial());
+  if (found == flag->second.releases.end()) return std::nullopt;
+  const std::span all(found->second);
+  for (const Release& release : all.last(std::min(all.size(), most_unlocks_searched))) {
+    // A word that steps from state to state is no lock: nothing makes it free again.
+    if (release.thread == earlier.thread() && release.lock.word == now.word &&
+        release.lock.free_value == now.free_value && release.lock.taken <= earlier.time() &&
+        earlier.time() < release.fence.thread_time)
+      return release.lock;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sonde_cpu

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -19,6 +20,13 @@ namespace sonde_cpu {
 // What a fence covers: the accesses before these times by its thread, its warp and its block.
 struct Fence {
   std::uint32_t thread_time = 0, warp_time = 0, block_time = 0;
+};
+
+// A thread's last atomicCAS that succeeded, and the times of its first fences since.
+struct TakenLock {
+  std::uint64_t word = 0;
+  std::uint32_t free_value = 0;
+  std::uint32_t taken = 0, fenced = UINT32_MAX, widely_fenced = UINT32_MAX;
 };
 
 // The releases that a thread has acquired.
@@ -48,6 +56,7 @@ class Handoffs {
     Fence fence;
     int thread;
     bool is_device_wide;
+    TakenLock lock{};  // that it gives up
     std::uint64_t number = 0;
   };
 
@@ -61,6 +70,8 @@ class Handoffs {
   void acquire(std::uint64_t flag, Knowledge& knowledge);
 
   Order order(const Record& earlier, Serial block, const Knowledge& knowledge);
+  // How the earlier access's thread had taken the same lock, if it held it then.
+  std::optional<TakenLock> lock_around(const Record& earlier, const TakenLock& now);
 
  private:
   struct Flag {

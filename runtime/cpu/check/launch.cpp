@@ -12,6 +12,7 @@
 #include "check/arena.h"
 #include "check/modules.h"
 #include "check/origin.h"
+#include "check/reports.h"
 #include "engine/context.h"
 #include "engine/debugger.h"
 #include "engine/options.h"
@@ -74,6 +75,17 @@ bool is_chosen_kernel(const std::string& name) {
          });
 }
 
+std::atomic<bool> has_launched = false;
+std::atomic<bool> has_chosen_block = false;
+
+// A misspelt limit would otherwise pass every program in silence.
+__attribute__((destructor)) void warn_if_nothing_was_checked() {
+  if (!has_launched || has_chosen_block) return;
+  deliver({.description = "the limits on kernels, launches and blocks left nothing to check",
+           .is_warning = true},
+          {});
+}
+
 }  // namespace
 
 std::unique_ptr<CheckedLaunch> CheckedLaunch::begin(const Kernel& kernel, const Config& config) {
@@ -87,6 +99,11 @@ std::unique_ptr<CheckedLaunch> CheckedLaunch::begin(const Kernel& kernel, const 
   launch->is_chosen =
       options().check && is_chosen_kernel(kernel.name) && is_in(options().launches, ++chosen_count);
   const Serial blocks = Serial{config.grid.x} * config.grid.y * config.grid.z;
+  const auto is_in_grid = [&](const NumberRange& range) { return range.first < blocks; };
+  if (options().check) has_launched = true;
+  if (launch->is_chosen &&
+      (options().blocks.empty() || std::ranges::any_of(options().blocks, is_in_grid)))
+    has_chosen_block = true;
   if (config.cooperative) launch->grid_times.fill(std::vector<std::uint32_t>(blocks));
   launch->arguments = std::exchange(next_arguments().words, {});
   launch->argument_objects = std::exchange(next_arguments().objects, {});

@@ -206,7 +206,9 @@ void host_waits_for_all() {
   });
 }
 
+// A callback may wake the host in ways that can't be seen, so it counts as the host's waiting.
 Callback::Callback(cudaStream_t stream) {
+  host_waits(stream);
   if (is_tracked()) work_ = begin(stream, "a host callback", find_origin());
   running_callback = work_.get();
 }

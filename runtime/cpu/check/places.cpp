@@ -152,6 +152,7 @@ void Checker::inspect(const Point& point, const Access& access, const CallRegist
   if (access.reads && options().wants(Check::uninitialised) && is_unwritten(access, window))
     read_unwritten(access, located.memory);
   if (access.has(module_abi::is_atomic | module_abi::is_volatile)) synchronise(access);
+  note_lock(access, registers);
   remember_all(window, access, site_of(point, registers));
   if (access.writes) watch(point, access, window.space);
 }

@@ -124,6 +124,7 @@ bool Checker::passes(const Point& point, const Access& access, const CallRegiste
     if (known != ~site) return false;
   }
   if (access.has(strong) && !passes_strong(access)) return false;
+  if (access.has(strong)) note_lock(access, registers);
 
   const Record whole = record_of(access, static_cast<std::uint32_t>(site));
   const std::uint64_t end = access.address + access.size;
@@ -177,6 +178,14 @@ bool Checker::passes_strong(const Access& access) {
   thread.updated_word = access.has(module_abi::feeds_store) ? word : 0;
   has_flags_ = true;
   return true;
+}
+
+// The processor's compare-and-swap has the value that it expects in eax.
+void Checker::note_lock(const Access& access, const CallRegisters& registers) {
+  const auto expected = static_cast<std::uint32_t>(registers.rax);
+  if (access.has(module_abi::needs_fence) && access.size == word_size &&
+      load<std::uint32_t>(access.address) == expected)
+    self().lock = {access.address / word_size, expected, ++now_};
 }
 
 void Checker::watch(const Point& point, const Access& access, Space space) {
@@ -236,6 +245,7 @@ void Checker::start_thread(ThreadState& state) const {
   state.is_excused = state.stores_unwritten = false;
   state.flag = state.updated_word = state.released_flag = state.frames[0].base = 0;
   state.block_fence = state.device_fence = {};
+  state.lock.word = 0;
   state.known.clear();
   state.unfenced.clear();
 }

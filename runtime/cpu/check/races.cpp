@@ -77,10 +77,15 @@ std::optional<Report> Checker::judge(const Record& earlier, bool wrote, const Ac
   Knowledge known = known_;
   known.join(thread.known);
   const Handoffs::Order order = launch_->handoffs.order(earlier, serial_, known);
-  if (order == Handoffs::Order::ordered) return std::nullopt;
   const auto race = [&](const char* reason) {
     return describe_race(earlier, wrote, access, located.memory, reason);
   };
+  if (order == Handoffs::Order::ordered) {
+    const char* flaw = (either & Record::is_atomic) == 0 && at / word_size != thread.lock.word
+                           ? flaw_in_lock(earlier)
+                           : nullptr;
+    return flaw != nullptr ? std::optional(race(flaw)) : std::nullopt;
+  }
   const bool are_strong = earlier.is_strong() && now.is_strong();
   if (are_strong && !is_same_block && (either & Record::has_block_scope) != 0)
     return race("but an atomic of block scope is atomic only within its block");
@@ -105,6 +110,19 @@ std::optional<Report> Checker::judge(const Record& earlier, bool wrote, const Ac
       return std::nullopt;
   }
   return race(is_same_block ? "with no barrier between" : "with nothing to order the two blocks");
+}
+
+// Either thread might have had the lock first, so each needs its fence whichever did.
+const char* Checker::flaw_in_lock(const Record& earlier) {
+  const TakenLock& own = self().lock;
+  const std::optional<TakenLock> other = launch_->handoffs.lock_around(earlier, own);
+  if (!other) return nullptr;
+  if (earlier.time() < other->fenced) return "with no fence after the atomicCAS that took the lock";
+  const bool is_narrow =
+      earlier.time() < other->widely_fenced || (own.fenced <= now_ && now_ < own.widely_fenced);
+  return is_narrow && earlier.serial() != serial_
+             ? "but the fence after the atomicCAS that took the lock covers only one block"
+             : nullptr;
 }
 
 bool Checker::has_observed(std::uint64_t word) {

@@ -59,6 +59,7 @@ class CallRules {
     if (waits) return void(cudaStreamSynchronize(current_stream()));
     for (const auto& [tensor, writes, is_index] : uses_) {
       if (name_ != "copy_" || tensor.is_cuda() || !is_whole(tensor)) continue;
+      Labels::all().set(tensor);
       set_state(tensor, writes ? sonde_cpu::TensorState::being_written
                                : sonde_cpu::TensorState::being_read);
     }

@@ -135,6 +135,14 @@ void plant_in_streams(const std::string& name) {
   if (name == "stream_free") return void(cudaFreeAsync(a, two));                // @free
   if (name == "stream_copy") cudaMemcpyAsync(b, a, 4, cudaMemcpyDefault, two);  // @copy
   if (name == "stream_host_read") REQUIRE(*a == 5);                             // @host_read
+  if (name == "stream_callback_wakes_host") {
+    static bool is_done;
+    cudaLaunchHostFunc(
+        one, [](void*) { __atomic_store_n(&is_done, true, __ATOMIC_RELEASE); }, nullptr);
+    while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE)) {
+    }
+    REQUIRE(*a == 5);
+  }
   if (name == "stream_callback")
     cudaLaunchHostFunc(
         one, [](void* data) { REQUIRE(*static_cast<float*>(data) == 5); }, a);

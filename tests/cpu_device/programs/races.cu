@@ -112,6 +112,33 @@ __global__ void locked_sum(int* sum, Fence after_lock, Fence before_unlock) {
   atomicExch(&lock, 0);
 }
 
+// Only one block's fence is wrong, and that block may have the lock first or second.
+__global__ void one_careless_block(int* sum, int careless, Fence after_lock) {
+  while (atomicAdd(&ticket, 0) != blockIdx.x) {
+  }
+  while (atomicCAS(&lock, 0, 1) != 0) {
+  }
+  atomicAdd(&ticket, 1);
+  fence(blockIdx.x == careless ? after_lock : device_fence);
+  *sum += 1;  // @careless
+  __threadfence();
+  atomicExch(&lock, 0);
+}
+
+// The first to claim the slot fills it, and the other takes it over once it is full.
+__global__ void claimed_slot(int* value) {
+  if (atomicCAS(&lock, 0, 1) == 0) {
+    *value = 1;
+    __threadfence();
+    atomicExch(&lock, 2);
+    return;
+  }
+  while (atomicCAS(&lock, 2, 3) != 2) {
+  }
+  __threadfence();
+  *value += 1;
+}
+
 // The block that finishes last adds up the others' parts, and resets the ticket.
 __global__ void last_block_sums(int* parts, Fence kind) {
   __shared__ bool is_last;
@@ -183,6 +210,10 @@ int main(int, char** words) {
   if (name == "block_lock") locked_sum<<<1, 64>>>(data, block_fence, block_fence);
   if (name == "lock_without_acquire") locked_sum<<<2, 1>>>(data, no_fence, device_fence);
   if (name == "lock_without_release") locked_sum<<<2, 1>>>(data, device_fence, no_fence);
+  if (name == "first_without_acquire") one_careless_block<<<2, 1>>>(data, 0, no_fence);
+  if (name == "first_narrow_acquire") one_careless_block<<<2, 1>>>(data, 0, block_fence);
+  if (name == "second_narrow_acquire") one_careless_block<<<2, 1>>>(data, 1, block_fence);
+  if (name == "claimed_slot") claimed_slot<<<2, 1>>>(data);
   if (name == "last_block") last_block_sums<<<64, 32>>>(data, device_fence);
   if (name == "last_block_unfenced") last_block_sums<<<64, 32>>>(data, no_fence);
   if (name == "chain") chain<<<100, 1>>>(data, managed<int>(100));

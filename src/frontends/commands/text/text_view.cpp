@@ -22,7 +22,8 @@ std::string noun_for(const BreakpointRequest& request) {
 std::string where_is(const Breakpoint& breakpoint) {
   const Location& asked = breakpoint.request.location;
   if (asked.kind == Location::Kind::watch) return asked.name;
-  if (asked.kind == Location::Kind::exception) return to_string(asked);
+  if (asked.kind == Location::Kind::exception || asked.kind == Location::Kind::gpu_error)
+    return to_string(asked);
   if (asked.kind == Location::Kind::kernel_launch) {
     return asked.name.empty() ? "every kernel launch" : "every launch of " + asked.name;
   }
