@@ -182,7 +182,7 @@ def test_limits_choose_what_is_checked(sonde, limits, expected):
 
 @pytest.mark.parametrize("limits", [{"kernels": "fil"}, {"launches": "5-"}, {"blocks": "4"}])
 def test_limits_that_choose_nothing_are_a_warning(sonde, limits):
-    done = hazard(sonde, "two_faults", **limits)
+    done = hazard(sonde, "heap_pointer", **limits)
     assert done.returncode == 0 and "left nothing to check" in done.stderr
 
 
