@@ -159,7 +159,8 @@ WAITING = Program(
             }
 
             int main() {
-              int* values = new int[4]();
+              int* values;
+              cudaMallocManaged(&values, 16), cudaMemset(values, 0, 16);
               void* arguments[] = {&values};
               cudaLaunchCooperativeKernel((void*)across_grid, 3, 1, arguments);
               on_flag<<<1, 64>>>(values + 3);
