@@ -8,7 +8,9 @@
 
 namespace sonde::cc {
 
-// One line of the AT&T assembly that GCC writes for x86-64.
+// One line of the AT&T assembly that GCC writes for x86-64. Capstone can't read it, since it is
+// text with unresolved symbols; tests/cpu_device/test_annotator.py holds the finished code to
+// Capstone.
 class Instruction {
  public:
   struct MemoryUse {
