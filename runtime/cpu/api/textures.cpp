@@ -17,7 +17,7 @@
 namespace sonde_cpu {
 namespace {
 
-constexpr size_t pitch_alignment = 32;
+constexpr size_t texture_pitch_alignment = 32;
 constexpr double weight_steps = 256;  // a GPU keeps 8 bits of a filter's fraction
 constexpr double farthest = 1 << 30;
 
@@ -58,7 +58,7 @@ cudaError_t find_storage(const cudaResourceDesc& resource, cudaArray& storage) {
   if (resource.resType == cudaResourceTypeLinear) {
     storage.pitch = resource.res.linear.sizeInBytes;
     storage.extent = {storage.pitch / storage.element_size(), 0, 0};
-  } else if (resource.resType != cudaResourceTypePitch2D || pitch % pitch_alignment != 0 ||
+  } else if (resource.resType != cudaResourceTypePitch2D || pitch % texture_pitch_alignment != 0 ||
              width > pitch / storage.element_size() || height == 0) {
     return cudaErrorInvalidValue;
   }
