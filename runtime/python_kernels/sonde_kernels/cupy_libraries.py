@@ -78,8 +78,9 @@ def scalar(pointer: int, dtype: Any) -> Any:
 
 
 def store(pointer: int, dtype: Any, leading: int, values: Any, beta: Any = 0) -> None:
-    flat = read(pointer, span(*values.shape, leading), dtype)
-    target = by_columns(flat, *values.shape, leading)
+    rows, columns = values.shape
+    flat = read(pointer, span(rows, columns, leading), dtype)
+    target = by_columns(flat, rows, columns, leading)
     target[...] = values + beta * target if beta else values
     write(pointer, flat, dtype)
 
@@ -130,8 +131,9 @@ def geam(dtype: Any, _: int, op_a: int, op_b: int, m: int, n: int, *rest: int) -
 def cublas_functions() -> dict[str, Any]:
     functions: dict[str, Any] = {"create": lambda: 1, "destroy": lambda handle: None}
     functions |= {"gemmEx": gemm_ex, "gemmStridedBatchedEx": gemm_strided}
+    typed: dict[str, Any] = {"gemm": gemm, "gemmBatched": gemm_batched, "geam": geam}
     for letter, dtype in LETTERS.items():
-        for name, function in (("gemm", gemm), ("gemmBatched", gemm_batched), ("geam", geam)):
+        for name, function in typed.items():
             functions[letter + name] = functools.partial(function, dtype)
     return functions
 
@@ -143,7 +145,7 @@ def stand_in(name: str, functions: dict[str, Any]) -> ModuleType:
 
 
 def install(libraries: ModuleType) -> None:
-    known = {
+    known: dict[str, dict[str, Any]] = {
         "cublas": cublas_functions(),
         "curand": cupy_random.CURAND,
         "cusolver": {},

@@ -30,14 +30,14 @@ PLAIN = """setDevice deviceSynchronize deviceEnablePeerAccess deviceDisablePeerA
     memcpyPeerAsync memcpy2D memcpy2DAsync memset memsetAsync memPrefetchAsync memAdvise
     memPoolTrimTo streamDestroy streamSynchronize eventDestroy eventRecord eventSynchronize
     graphDestroy graphExecDestroy graphLaunch graphUpload profilerStart profilerStop"""
-RESULT_FIRST = {
+RESULT_FIRST: dict[type, str] = {
     c_int: "driverGetVersion getDevice getDeviceCount deviceCanAccessPeer",
     c_float: "eventElapsedTime",
     c_size_t: """deviceGetLimit malloc mallocAsync mallocFromPoolAsync hostAlloc
         deviceGetDefaultMemPool deviceGetMemPool streamCreate streamCreateWithFlags
         streamCreateWithPriority eventCreate eventCreateWithFlags""",
 }
-RESULT_LAST = {
+RESULT_LAST: dict[type, str] = {
     c_uint: "streamGetFlags",
     c_int: "streamGetPriority streamIsCapturing",
     c_size_t: "streamEndCapture",
@@ -260,9 +260,8 @@ def install(module: Any) -> None:
             functions |= {
                 name: functools.partial(way, kind, c_name(name)) for name in names.split()
             }
-    exported = {
-        name: each for name, each in module.__pyx_capi__.items() if cython_api.is_function(each)
-    }
+    capsules: dict[str, object] = module.__pyx_capi__
+    exported = {name: each for name, each in capsules.items() if cython_api.is_function(each)}
     wrappers = [name for name, each in vars(module).items() if type(each) is type(module.getDevice)]
     for name in {*exported, *wrappers}.difference(UNCHANGED):
         function = (

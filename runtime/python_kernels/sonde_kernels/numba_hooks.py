@@ -118,7 +118,7 @@ def install(module: Any) -> None:
         ]
         # The simulator has one copy of shared memory, so no other block can start.
         by_place = {(block, each.thread): each for each in threads}
-        with simulators.showing(len(threads), lambda *place: by_place.get(place)):
+        with simulators.showing(len(threads), lambda at, index: by_place.get((at, index))):
             run_block(threads)
 
     module.BlockManager.run = run

@@ -183,9 +183,9 @@ def check_bounds(module: Any, names: dict[int, str]) -> None:
             kind.materialize_pointers = materialising(kind.materialize_pointers)
 
 
-def through_causes(error: BaseException, wrapper: type) -> TracebackType | None:
+def through_causes(error: BaseException, wrapper: type[BaseException]) -> TracebackType | None:
     """The interpreter wraps each error. This traceback goes on to the kernel's line that failed."""
-    entries = []
+    entries: list[TracebackType] = []
     each: BaseException | None = error
     while each is not None:
         entry = each.__traceback__
