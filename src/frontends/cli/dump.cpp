@@ -28,7 +28,7 @@ It needs no gdb, and runs no code in the program.
 
   --locals        Show the variables of Python frames
   --all           Show the frames of CPython, libc and binding libraries too
-  --tree          Merge the stacks of the process and its descendants, and name the odd ranks out
+  --tree          Merge the stacks of the process and its descendants, and name ranks that differ
   --merge         Make one tree of what `--tree --json` has written on several hosts
   --json          Write one line of JSON for each process
   --core CORE     Read a core file

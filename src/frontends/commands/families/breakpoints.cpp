@@ -337,7 +337,7 @@ constexpr std::array breakpoints_table = {
     Command{"condition cond", set_condition, "NUMBER [CONDITION]",
             "Set or remove a breakpoint's condition", "", "condition 2 i == 100\ncondition 2",
             Argument::expression},
-    Command{"ignore", ignore, "NUMBER COUNT", "Pass a breakpoint the next COUNT times", "",
+    Command{"ignore", ignore, "NUMBER COUNT", "Ignore a breakpoint the next COUNT times", "",
             "ignore 1 99"},
 };
 

@@ -225,7 +225,7 @@ constexpr std::array program_table = {
             "`thread apply` runs a command in all threads, or in those that it lists.",
             "thread 2\nthread apply all bt\nthread apply 2 4-6 print i"},
     Command{"taas", apply_in_all_threads, "COMMAND",
-            "Run a command in each thread, and pass over its errors", "", "taas print i",
+            "Run a command in each thread, and ignore its errors", "", "taas print i",
             Argument::command},
     Command{"kernels", kernels, "", "List the running kernels, and where their threads are", "",
             "kernels"},

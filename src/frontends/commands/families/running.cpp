@@ -137,7 +137,7 @@ constexpr std::array running_table = {
     Command{"step s", step, "[COUNT | FUNCTION]",
             "Run to the next line of your code, entering calls",
             "One step goes from Python into C++, from a launch into its kernel, or from C++ into\n"
-            "a Python callback. The glue between them is passed over. With a function's name, it\n"
+            "a Python callback. Binding code in between is skipped. With a function's name, it\n"
             "enters only that call, be it in a library.",
             "step\nstep 3\nstep forward"},
     Command{"skip", skip, "[[--delete] PATTERN]", "Keep steps out of some files or functions",

@@ -159,7 +159,7 @@ constexpr std::array stack_table = {
             "`frame apply all COMMAND` runs a command in each frame, or with a count in so many.",
             "frame 2\nframe h1\nframe Scale.forward\nframe apply 3 print n"},
     Command{"faas", apply_in_all_frames, "COMMAND",
-            "Run a command in each frame, and pass over its errors", "", "faas print n",
+            "Run a command in each frame, and ignore its errors", "", "faas print n",
             Argument::command},
     Command{"tasks", tasks, "", "List this thread's asyncio tasks, with their stacks", "", "tasks"},
 };
