@@ -9,6 +9,9 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -38,7 +41,11 @@ constexpr std::string_view preload = "LD_PRELOAD=";
 
 bool can_pass_agent_on() {
   const KeptErrno kept;
-  return !settings().agent_path.empty() && access(settings().agent_path.c_str(), R_OK) == 0;
+  // This runs after vfork too, so it must not allocate.
+  std::array<char, PATH_MAX> agent{};
+  const std::string& paths = settings().agent_path;
+  paths.copy(agent.data(), std::min(paths.find(' '), agent.size() - 1));
+  return !paths.empty() && access(agent.data(), R_OK) == 0;
 }
 
 // Where the agent must keep Ctrl-C from them, even plain tools need it.

@@ -25,9 +25,20 @@ struct PythonBreakpoint {
   std::string function;  // instead of the file and the line
   std::string condition;
   std::string log_message;
+  int thread = 0;  // the only one that it holds in, or 0
 
   bool operator==(const PythonBreakpoint&) const = default;
-  void fields(auto& each) { each(id, file, line, function, condition, log_message); }
+  void fields(auto& each) { each(id, file, line, function, condition, log_message, thread); }
+};
+
+// A value that is compared at each of the user's lines. A job has told the agent which.
+struct PythonWatch {
+  int id = 0;
+  bool enabled = true;
+  std::string condition;
+
+  bool operator==(const PythonWatch&) const = default;
+  void fields(auto& each) { each(id, enabled, condition); }
 };
 
 // `backward` stops nothing. It has PyTorch record the line that makes each node.
@@ -51,8 +62,9 @@ struct UnwoundFrame {
   std::string function;
   std::string file;
   int line = 0;
+  int exception = -1;  // in `Request::exceptions`; -1 for the frames that the stop itself shows
 
-  void fields(auto& each) { each(address, function, file, line); }
+  void fields(auto& each) { each(address, function, file, line, exception); }
 };
 
 // A C++ exception that has become a Python one.
@@ -88,8 +100,9 @@ struct TracingConfig {
   std::optional<PythonStep> step;
   bool stop_on_entry = false;
   std::vector<PythonCatch> catches;
+  std::vector<PythonWatch> watches;
 
-  void fields(auto& each) { each(generation, breakpoints, step, stop_on_entry, catches); }
+  void fields(auto& each) { each(generation, breakpoints, step, stop_on_entry, catches, watches); }
 };
 
 // What a thread does when Sonde has sent it into the trampoline.
@@ -129,8 +142,28 @@ struct Landmarks {
   void fields(auto& each) { each(marker_trap, trampoline, trampoline_trap); }
 };
 
+// What a sanitizer or Fortran's library has found. Sonde reads it from the reporting thread's
+// stack.
+struct RuntimeError {
+  enum class Source : std::uint64_t {
+    address_sanitizer,
+    thread_sanitizer,
+    undefined_behaviour,
+    fortran
+  };
+  struct PythonLine {
+    std::uint64_t file = 0;  // a C string; 0 if the line is unknown
+    std::uint64_t line = 0;
+  };
+  Source source = Source::fortran;
+  std::uint64_t text = 0;   // a C string, or 0
+  std::int64_t status = 0;  // that the program is about to exit with
+  PythonLine allocated;     // the block that the report is about
+  PythonLine freed;
+};
+
 struct Crash {
-  int signal = 0;
+  int signal = 0;  // if 0, `address` is that of a RuntimeError
   int code = 0;
   std::uint64_t address = 0;
   std::uint64_t context = 0;    // a ucontext_t
@@ -160,6 +193,16 @@ struct Hit {
   void fields(auto& each) { each(breakpoint, message, error); }
 };
 
+// A watched Python value has changed, or is gone.
+struct Change {
+  int watch = 0;
+  std::string description;
+  std::string error;  // of the condition
+  bool is_gone = false;
+
+  void fields(auto& each) { each(watch, description, error, is_gone); }
+};
+
 // An ImportError that has ended the program.
 struct FailedImport {
   std::string module;
@@ -185,11 +228,12 @@ enum class Event : std::uint8_t {
   python_unsupported,  // `text`: its version
   notice,              // `text`: something that the user should know
   import_failed,       // `failed_import`
+  sanitizer_loaded,    // its runtime has come with a library, after the program's start
   config_wanted,
   bound,     // `bindings`
-  reached,   // `hits`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
+  reached,   // `hits`, `changes`, `ended_step`, `at_entry`, `asked_to_stop`, `may_wait`
   returned,  // `ended_step`; `address`: what the stepped frame returns
-  raised,    // `hits`, `unwound`, `throws`; `text`: the description
+  raised,    // `hits`, `unwound`, `exceptions`, `throws`; `text`: the description
   job_wanted,
   evaluated,  // `evaluation`
 };
@@ -214,11 +258,13 @@ struct Request {
   std::vector<UnwoundFrame> unwound;
   std::vector<std::uint64_t> new_code;  // starts and ends in turn
   std::vector<Throw> throws;
+  std::vector<std::string> exceptions;  // a line for the one raised, and for each of its relatives
+  std::vector<Change> changes;
 
   void fields(auto& each) {
     each(event, thread, generation, address, ended_step, at_entry, asked_to_stop, may_wait,
          python_running, text, bindings, hits, landmarks, crash, evaluation, failed_import, unwound,
-         throws, new_code);
+         throws, new_code, exceptions, changes);
   }
 };
 

@@ -11,7 +11,7 @@ namespace sonde::agent {
 struct Settings {
   int sonde = 0;  // its process id; 0 if the agent was loaded without it
   std::string socket;
-  std::string agent_path;
+  std::string agent_path;  // a sanitizer's runtime may follow, after a space
   std::string entry;  // "NAME=VALUE", as it is passed on to other programs
   std::vector<std::pair<std::string, std::string>> options;
 

@@ -13,6 +13,7 @@
 #include "runtime/agent/arch/arch.h"
 #include "runtime/agent/link.h"
 #include "runtime/agent/orphans.h"
+#include "runtime/agent/runtime_errors.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signal_stack.h"
 #include "runtime/agent/support.h"
@@ -199,6 +200,7 @@ SONDE_EXPORT void _Exit(int status) noexcept {
 SONDE_EXPORT void exit(int status) noexcept {
   static constinit Original<void(int)> original("exit");
   if (inside_programs_handler() && on_signal_stack()) report_once(being_handled);
+  report_if_fortran_exits(__builtin_return_address(0), status);
   original.get()(status);
   __builtin_unreachable();
 }

@@ -16,6 +16,7 @@
 #include "runtime/agent/orphans.h"
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/throws.h"
+#include "runtime/agent/runtime_errors.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/signals.h"
 #include "runtime/agent/support.h"
@@ -63,6 +64,7 @@ void join_if_wanted() {
   pthread_atfork(nullptr, nullptr, after_fork_in_child);
   changes_reported = count_library_changes();
   introduce(Event::started, false);
+  watch_sanitizers();
 }
 
 void notice_libraries(bool in_loader) {
@@ -74,6 +76,7 @@ void notice_libraries(bool in_loader) {
   if (python::find_interpreter()) follows_forks = true;
   report({.event = Event::libraries_changed,
           .new_code = in_loader ? code_added() : std::vector<std::uint64_t>()});
+  if (in_loader) notice_late_sanitizer();
 }
 
 // The constructors of other libraries may run before the agent's own.

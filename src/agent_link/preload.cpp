@@ -46,6 +46,8 @@ std::vector<std::string> Preload::environment_for(const Program& program,
     file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     path = file_.path();
   }
+  // The agent takes all that comes before the first colon for its own.
+  if (!settings.companions.empty()) path += " " + settings.companions;
   std::vector<std::string> environment = program.environment;
   const auto theirs = std::ranges::find_if(
       environment, [](const std::string& each) { return each.starts_with(preload_prefix); });

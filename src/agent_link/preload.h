@@ -16,6 +16,7 @@ class Preload {
     std::string socket;
     bool records_launches = false;
     bool is_sanitized = false;  // under compute-sanitizer
+    std::string companions;     // libraries that come and go with the agent, with spaces between
   };
 
   // The program's own, with the agent and its settings added.

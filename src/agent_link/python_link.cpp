@@ -23,12 +23,20 @@ void PythonLink::refresh_config() {
   const bool is_first = !table_version_;
   if (std::exchange(table_version_, table_.version()) == table_.version()) return;
   std::vector<agent::PythonBreakpoint> wanted;
+  std::vector<agent::PythonWatch> watches;
   for (const Breakpoint& breakpoint : table_.listed()) {
     const BreakpointRequest& request = breakpoint.request;
+    const auto is_compared = [&](const Site& site) {
+      return site.kind == FrameKind::python && site.process == inferior_.id && site.address == 0;
+    };
+    if (request.location.kind == Location::Kind::watch &&
+        std::ranges::any_of(breakpoint.sites, is_compared))
+      watches.push_back({breakpoint.id, request.enabled, request.condition});
     if (!request.enabled || !may_be_python(request.location)) continue;
     if (!request.location.holds_in(inferior_.rank_mark.rank)) continue;
     wanted.push_back({breakpoint.id, request.location.file, request.location.line,
-                      request.location.name, request.condition, request.log_message});
+                      request.location.name, request.condition, request.log_message,
+                      request.location.thread});
     const auto before = std::ranges::lower_bound(config_.breakpoints, breakpoint.id, {},
                                                  &agent::PythonBreakpoint::id);
     const bool is_new = before == config_.breakpoints.end() || *before != wanted.back();
@@ -36,7 +44,8 @@ void PythonLink::refresh_config() {
   }
   std::vector<agent::PythonCatch> catches = python_catches(table_, inferior_);
   const bool same_catches = std::exchange(config_.catches, catches) == catches;
-  if (same_catches && wanted == config_.breakpoints) return;
+  const bool same_watches = std::exchange(config_.watches, watches) == watches;
+  if (same_catches && same_watches && wanted == config_.breakpoints) return;
   config_.breakpoints = std::move(wanted);
   config_.generation = next_serial();
   // An interpreter fetches its first configuration as it starts, and a forked one has its parent's.

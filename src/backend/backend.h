@@ -27,13 +27,23 @@ struct Halt {
     watchpoint,
     stepped,
     signal,
-    ended,  // the process, or the only thread that was running
+    system_call,  // `old_value` is its name at its entry, and `new_value` at its return
+    ended,        // the process, or the only thread that was running
   };
   Kind kind = Kind::interrupted;
   ThreadId thread = 0;
   int number = 0;  // of the watchpoint or the signal
   std::string old_value;
   std::string new_value;
+};
+
+// What the user wants of signals and system calls.
+struct SystemCatches {
+  std::set<int> stopping_signals;
+  std::set<int> withheld_signals;
+  std::set<std::string> system_calls;  // an empty name stands for all
+
+  bool operator==(const SystemCatches&) const = default;
 };
 
 // What goes on while a back end blocks. The program that it runs may be waiting for Sonde.
@@ -144,7 +154,15 @@ class Backend {
   // Watches any access to the eight bytes at `address`. Nothing if no debug register is left.
   virtual std::optional<int> watch_word(Address /*address*/) { return std::nullopt; }
   virtual void enable_watchpoint(int /*number*/, bool /*enabled*/) {}
+  // Watches a number of a C type, as `NativeFrame::watch` does.
+  virtual std::optional<int> watch_number(Address /*address*/, const std::string& /*type*/,
+                                          WatchAccess /*access*/) {
+    return std::nullopt;
+  }
   virtual void remove_watchpoint(int /*number*/) {}
+  [[nodiscard]] virtual SystemCatches system_catches() const { return {}; }
+  // A system call that it doesn't know is left out.
+  virtual void set_system_catches(const SystemCatches& /*wanted*/) {}
 };
 
 }  // namespace sonde

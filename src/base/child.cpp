@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -121,6 +122,9 @@ bool prepare_child(const ChildOptions& options, ProcessId parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return false;
   }
+  constexpr unsigned long only_ask = 0xffffffff;
+  if (options.fixed_addresses)
+    personality(static_cast<unsigned>(personality(only_ask)) | ADDR_NO_RANDOMIZE);
   if (options.private_files) umask(S_IRWXG | S_IRWXO);
   if (options.traceable) {
     prctl(PR_SET_PTRACER, chosen_ancestor != 0 ? chosen_ancestor : parent);

@@ -17,6 +17,7 @@ struct ChildOptions {
   std::array<int, 3> streams = {-1, -1, -1};            // -1 inherits
   bool own_session = false;                             // out of reach of the terminal's signals
   bool ends_with_parent = false;
+  bool fixed_addresses = false;  // where the system allows that
   bool traceable = false;        // under Yama, Sonde and its gdb may attach
   bool stop_after_exec = false;  // left stopped before its first instruction, with no tracer
   // With `own_session`: a terminal that is its standard input becomes its controlling terminal.

@@ -99,6 +99,14 @@ std::optional<std::string> find_program(const std::string& name) {
   return find_program(name, folders.empty() ? "/usr/bin:/bin" : folders);
 }
 
+std::string state_file(std::string_view name) {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  if (state != nullptr && state[0] == '/') return std::string(state).append("/sonde/").append(name);
+  if (home == nullptr || home[0] != '/') return {};
+  return std::string(home).append("/.local/state/sonde/").append(name);
+}
+
 std::string support_folder() {
   return absolute_path("../lib/sonde", folder_of(real_path("/proc/self/exe")));
 }

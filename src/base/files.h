@@ -27,6 +27,9 @@ std::string current_folder();
 std::optional<std::string> find_program(const std::string& name, std::string_view search_path);
 std::optional<std::string> find_program(const std::string& name);
 
+// A file of Sonde's under $XDG_STATE_HOME. Empty if the user has no home.
+std::string state_file(std::string_view name);
+
 // The folder with the agent and the CPU device: ../lib/sonde from the running binary.
 std::string support_folder();
 

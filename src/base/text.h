@@ -11,6 +11,9 @@ namespace sonde {
 
 std::string_view trim(std::string_view text);
 
+// Of ASCII letters.
+std::string lower_case(std::string_view text);
+
 // Keeps empty parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -10,6 +10,7 @@
 #include "base/brackets.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 
 namespace sonde {
@@ -50,14 +51,16 @@ void check(const BreakpointRequest& request) {
 
 Breakpoint unbound_breakpoint(BreakpointId id, const BreakpointRequest& request) {
   const bool needs_no_site = request.location.kind == Location::Kind::exception ||
-                             request.location.kind == Location::Kind::kernel_launch;
+                             request.location.kind == Location::Kind::kernel_launch ||
+                             request.location.is_system_event();
   return {.id = id, .request = request, .ever_bound = needs_no_site};
 }
 
 bool is_native_source(std::string_view file) {
-  constexpr std::array endings = {".c",  ".cc",  ".cpp", ".cxx", ".C",  ".h",   ".hh", ".hpp",
-                                  ".cu", ".cuh", ".hip", ".inl", ".rs", ".f90", ".S",  ".pyx"};
-  return std::ranges::any_of(endings, [&](const char* end) { return file.ends_with(end); });
+  constexpr std::array endings = {".c",  ".cc",  ".cpp", ".cxx", ".C",  ".h", ".hh", ".hpp",
+                                  ".cu", ".cuh", ".hip", ".inl", ".rs", ".S", ".pyx"};
+  return is_fortran_source(file) ||
+         std::ranges::any_of(endings, [&](const char* end) { return file.ends_with(end); });
 }
 
 }  // namespace
@@ -71,7 +74,7 @@ bool may_be_native(const Location& location) {
   if (location.kind == Location::Kind::exception) {
     return location.caught == Caught::thrown || location.caught == Caught::panic;
   }
-  if (location.kind == Location::Kind::gpu_error) return false;
+  if (location.kind == Location::Kind::gpu_error || location.is_system_event()) return false;
   if (location.kind == Location::Kind::line) return !location.file.ends_with(".py");
   return location.kind != Location::Kind::watch && !contains(location.name, ".");
 }
@@ -112,7 +115,7 @@ void BreakpointTable::retire(BreakpointId id) {
 std::string BreakpointTable::why_pending(const Entry& entry) const {
   const Location& location = entry.breakpoint.request.location;
   if (!entry.breakpoint.sites.empty() || location.kind == Location::Kind::kernel_launch) return {};
-  if (location.kind == Location::Kind::exception) return {};
+  if (location.kind == Location::Kind::exception || location.is_system_event()) return {};
   if (!entry.problem.empty()) return entry.problem;
   if (location.kind == Location::Kind::gpu_error) {
     return "It takes effect once the program loads the CPU device, or cuda-gdb or rocgdb traces "

@@ -35,11 +35,14 @@ std::optional<Moment> moment_of(const Location& location) {
   }
 }
 
-std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& inferior) {
+std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& inferior,
+                                       int exception) {
   const std::string folder = procfs::working_folder(inferior.id);
   std::vector<StackFrame> frames;
   for (const agent::UnwoundFrame& each : request.unwound) {
-    const int depth = agent::UnwoundFrame::first_depth - static_cast<int>(frames.size());
+    if (each.exception != exception) continue;
+    const int depth =
+        agent::UnwoundFrame::first_depth - static_cast<int>(&each - request.unwound.data());
     const std::string file = each.file.starts_with('<')
                                  ? each.file
                                  : script_in_workspace(absolute_path(each.file, folder));
@@ -131,12 +134,16 @@ std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& i
   if (stopping.empty() && std::ranges::count(request.hits, 0, &agent::Hit::breakpoint) == 0) {
     return std::nullopt;
   }
+  std::vector<StopInfo::Exception> chain;
+  for (const std::string& text : request.exceptions)
+    chain.push_back({text, unwound_frames(request, inferior, static_cast<int>(chain.size()))});
   return StopInfo{.stop = {StopReason::exception,
                            {{inferior.id, request.thread}},
                            with_throws(request, inferior),
                            stopping},
                   .in_python = true,
-                  .unwound = unwound_frames(request, inferior)};
+                  .unwound = unwound_frames(request, inferior, -1),
+                  .exceptions = std::move(chain)};
 }
 
 std::vector<Address> throwing_entries(const Location& location, Module& module) {

@@ -41,6 +41,8 @@ std::optional<StopInfo> NativeHits::at_sites(const std::vector<Sites::Bound>& si
       info->stop.breakpoints.push_back(site.breakpoint);
       continue;
     }
+    const ThreadId only = request != nullptr ? request->location.thread : 0;
+    if (only != 0 && inferior_.launcher_of(threads.front()) != only) continue;
     const InlinePosition position = site.place.inline_position;
     std::vector<BreakpointHit> hits;
     for (const ThreadRef& thread : threads) {

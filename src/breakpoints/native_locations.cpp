@@ -66,7 +66,8 @@ NativeMatches find_line(const Location& location, Module& module) {
 // whole name of one that they export, or look like nothing else.
 bool is_meant(const Symbol& symbol, std::string_view pattern, bool is_users) {
   if (contains(symbol.name, ".cold") || contains(symbol.name, ".part") ||
-      contains(symbol.name, "sonde_cpu") || symbol.name.starts_with("_ZT")) {
+      contains(symbol.name, "._omp_fn.") || contains(symbol.name, "sonde_cpu") ||
+      symbol.name.starts_with("_ZT")) {
     return false;
   }
   const bool distinctive = contains(pattern, "_") || contains(pattern, "::");
@@ -78,6 +79,19 @@ void add_cython_functions(const std::string& pattern, Module& module, NativeMatc
   for (const Address address : module.loaded(module.debug_info()->find_cython_function(pattern))) {
     const std::vector<Scope>& scopes = module.scopes_at(address);
     matches.places.push_back(place_in(scopes.front(), address, scopes.front().line));
+  }
+}
+
+// Fortran's names have no case, and only the debug information tells "solve_" from a C function.
+void add_fortran_entries(const std::string& pattern, Module& module, std::set<Address>& entries) {
+  const std::string lower = lower_case(pattern);
+  for (const Symbol& symbol : module.file()->functions_containing(unqualified_name(lower))) {
+    if (contains(symbol.name, ".cold") || contains(symbol.name, ".part") ||
+        symbol.name.starts_with("_Z"))
+      continue;
+    const Scope& scope = module.scopes_at(module.loaded(symbol.address)).back();
+    if (is_fortran_source(scope.file) && name_matches(scope.name, lower, false))
+      entries.insert(symbol.address);
   }
 }
 
@@ -97,6 +111,7 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
   for (const Symbol& symbol : module.file()->functions_containing(part)) {
     if (is_meant(symbol, pattern, is_users)) entries.insert(symbol.address);
   }
+  if (is_users) add_fortran_entries(pattern, module, entries);
   if (!entries.empty()) module.download_debug_info();
   DebugInfo* info = is_users || !entries.empty() ? module.debug_info() : nullptr;
   for (const Address entry : entries) {
@@ -106,9 +121,13 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
   }
   if (info == nullptr) return matches;
   add_cython_functions(pattern, module, matches);
-  for (const Address address : module.loaded(info->find_inlined(bare))) {
+  std::vector<Address> inlined = info->find_inlined(bare);
+  const std::string lower = lower_case(pattern);
+  if (inlined.empty() && lower != pattern) inlined = info->find_inlined(unqualified_name(lower));
+  for (const Address address : module.loaded(inlined)) {
     for (const Scope& each : module.scopes_at(address)) {
-      if (each.inlined && name_matches(each.name, pattern, false)) {
+      if (each.inlined &&
+          name_matches(each.name, is_fortran_source(each.file) ? lower : pattern, false)) {
         matches.places.push_back(place_in(each, address, each.line));
       }
     }
@@ -117,6 +136,22 @@ NativeMatches find_function(const std::string& pattern, Module& module, bool is_
 }
 
 }  // namespace
+
+std::vector<Site> function_entries(const std::string& name, const Modules& modules,
+                                   const UserCode& user_code) {
+  std::vector<Site> sites;
+  const Location location{.kind = Location::Kind::function, .name = name};
+  for (const ModulePtr& module : modules.all()) {
+    for (NativePlace& place : find_in_module(location, *module, user_code).places) {
+      const auto symbol = module->file()->function_at(module->in_file(place.site.address));
+      // An inlined copy has no entry of its own.
+      if (symbol && !module->scopes_at(place.site.address).front().inlined)
+        place.site.address = module->loaded(symbol->address);
+      sites.insert(user_code.may_be_users(*module) ? sites.begin() : sites.end(), place.site);
+    }
+  }
+  return sites;
+}
 
 NativeMatches find_in_module(const Location& location, Module& module, const UserCode& user_code) {
   if (UserCode::glue_of(module) == "Sonde") return {};

@@ -22,4 +22,8 @@ struct NativeMatches {
 
 NativeMatches find_in_module(const Location& location, Module& module, const UserCode& user_code);
 
+// The first instruction of each function of this name, the user's first.
+std::vector<Site> function_entries(const std::string& name, const Modules& modules,
+                                   const UserCode& user_code);
+
 }  // namespace sonde

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "inferior/openmp.h"
 #include "inspect/native_values.h"
 
 namespace sonde {
@@ -17,14 +18,36 @@ Address return_address_of(const Stack& stack, std::size_t index) {
 
 }  // namespace
 
-void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const FrameRef& ref) {
-  const Stack& stack = inferior_.stack(ref.thread);
-  const Frame shown = stack.frames.at(ref.index).shown;
-  if (shown.kind == FrameKind::python) {
-    throw Error(ErrorCode::unsupported,
-                "watchpoints are for native data, and this is a Python frame",
-                "Select a C++ or kernel frame, or use a breakpoint with a condition.");
+int Watchpoints::require_register(const std::optional<int>& number, const std::string& expression) {
+  if (number) return *number;
+  throw Error(ErrorCode::unsupported, fmt::format("the processor can't watch '{}'", expression),
+              "It watches four places of up to eight bytes each: delete a watchpoint, or watch "
+              "one member or element.");
+}
+
+// The variables that an OpenMP worker shares are on the stack of the thread that began its region.
+std::optional<Watchpoints::Home> Watchpoints::home_of(Address address, const ThreadRef& thread) {
+  std::vector<ThreadRef> threads = {thread};
+  const std::size_t count = stack_with_parents(inferior_, thread).frames.size();
+  for (std::size_t index = 0; index < count;) {
+    const FrameRef own = in_own_thread(inferior_, {thread, index});
+    if (index > 0) threads.push_back(own.thread);
+    index += inferior_.stack(own.thread).frames.size() - own.index;
   }
+  for (const ThreadRef& each : threads) {
+    const Stack& stack = inferior_.stack(each);
+    for (std::size_t i = 0; i < stack.machine.size(); ++i) {
+      const MachineFrame& frame = stack.machine[i];
+      if (address >= frame.registers.sp() - (i == 0 ? arch::red_zone : 0) && address < frame.cfa)
+        return Home{each, frame.cfa, return_address_of(stack, i)};
+    }
+  }
+  return std::nullopt;
+}
+
+void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const FrameRef& ref) {
+  const Frame shown = inferior_.stack(ref.thread).frames.at(ref.index).shown;
+  if (shown.kind == FrameKind::python) return add_in_python(id, request, ref);
   const std::string& expression = request.location.name;
   Address address = 0;
   std::optional<int> number;
@@ -37,20 +60,9 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
     size = parse_integer(frame.evaluate(fmt::format("sizeof({})", in_c), false).text).value_or(0);
     number = frame.watch(in_c, request.access);
   });
-  if (!number) {
-    throw Error(ErrorCode::unsupported, fmt::format("the processor can't watch '{}'", expression),
-                "It watches four places of up to eight bytes each: delete a watchpoint, or watch "
-                "one member or element.");
-  }
-  Watch& watch =
-      watches_[id] = {.number = *number, .bytes = {address, address + size}, .type = type};
-  for (std::size_t i = 0; i < stack.machine.size(); ++i) {
-    const MachineFrame& frame = stack.machine[i];
-    if (!watch.home && address >= frame.registers.sp() - (i == 0 ? arch::red_zone : 0) &&
-        address < frame.cfa) {
-      watch.home = {ref.thread, frame.cfa, return_address_of(stack, i)};
-    }
-  }
+  const int planted = require_register(number, expression);
+  const Watch& watch =
+      watches_[id] = {planted, home_of(address, ref.thread), {address, address + size}, type};
   if (watch.home && watch.home->return_address != 0)
     inferior_.backend->add_breakpoint(watch.home->return_address);
   table_.add_site(id, {shown.kind, inferior_.id, shown.function, shown.file, shown.line, address});
@@ -103,6 +115,7 @@ std::optional<StopInfo> Watchpoints::examine(const Halt& halt, NativeHits& hits)
       watches_, [&](const auto& each) { return each.second.number == halt.number; });
   if (found == watches_.end() || !table_.has(found->first)) return std::nullopt;
   const BreakpointId id = found->first;
+  if (found->second.is_pythons) return examine_in_python(id, found->second, halt);
   const std::string expression = table_.get(id).request.location.name;
   if (found->second.home && !is_live(*found->second.home)) {
     expire(id);

@@ -4,15 +4,21 @@
 #include <optional>
 
 #include "breakpoints/native_hits.h"
+#include "inspect/inspector.h"
 
 namespace sonde {
 
 // The user's watchpoints in one process, which must be halted. Each watches the memory that its
-// expression named when it was made.
+// expression named when it was made, or has the agent compare a Python value at each line.
 class Watchpoints {
  public:
-  Watchpoints(Inferior& inferior, BreakpointTable& table, Notifier& notifier)
-      : inferior_(inferior), table_(table), notifier_(notifier) {}
+  Watchpoints(Inferior& inferior, Inspector& inspector, BreakpointTable& table,
+              BreakpointPolicy& policy, Notifier& notifier)
+      : inferior_(inferior),
+        inspector_(inspector),
+        table_(table),
+        policy_(policy),
+        notifier_(notifier) {}
 
   void add(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
   [[nodiscard]] bool empty() const { return watches_.empty(); }
@@ -21,6 +27,8 @@ class Watchpoints {
   // Deletes those whose frame the thread has just returned from.
   void notice_return(ThreadId thread, Address pc);
   std::optional<StopInfo> examine(const Halt& halt, NativeHits& hits);
+  // For a thread that has reached a Python line.
+  std::optional<StopInfo> examine(const agent::Request& request);
 
   // For the replay of a launch.
   struct Place {
@@ -46,13 +54,23 @@ class Watchpoints {
     std::optional<Home> home;
     AddressRange bytes{};
     std::string type;  // in C
+    bool is_pythons = false;  // an array's element or a reference count
+    bool is_reference_count = false;
   };
 
+  // python_watchpoints.cpp
+  void add_in_python(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
+  std::optional<StopInfo> examine_in_python(BreakpointId id, const Watch& watch, const Halt& halt);
+
+  static int require_register(const std::optional<int>& number, const std::string& expression);
+  std::optional<Home> home_of(Address address, const ThreadRef& thread);
   void expire(BreakpointId id);
   bool is_live(const Home& home);
 
   Inferior& inferior_;
+  Inspector& inspector_;
   BreakpointTable& table_;
+  BreakpointPolicy& policy_;
   Notifier& notifier_;
   std::map<BreakpointId, Watch> watches_;
 };

@@ -14,7 +14,7 @@ using Changes = std::vector<EnvironmentChange>;
 
 // A compiler that the user has chosen may have a name that no stand-in has.
 void wrap_chosen_compilers(Changes& changes) {
-  for (const char* name : {"CC", "CXX"}) {
+  for (const char* name : {"CC", "CXX", "FC", "F77", "F90"}) {
     const std::string command = environment_variable(name);
     const std::string first = command.substr(0, command.find(' '));
     const bool has_stand_in =
@@ -69,6 +69,11 @@ std::vector<EnvironmentChange> environment_for(const Settings& settings) {
       {"UV_NO_CACHE", "1"},
   };
   wrap_chosen_compilers(changes);
+  if (contains(settings.sanitizers, "address")) {
+    // A build runs programs that it has made, to test the compiler or to generate code.
+    changes.push_back({"ASAN_OPTIONS", "detect_leaks=0:verify_asan_link_order=0:" +
+                                           environment_variable("ASAN_OPTIONS")});
+  }
   if (settings.device == "cpu") {
     use_cpu_device(changes);
   } else if (settings.device != "none") {

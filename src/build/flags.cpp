@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/child.h"
+#include "base/descriptor.h"
 #include "base/files.h"
+#include "base/source_paths.h"
 #include "base/text.h"
 
 namespace sonde::build {
@@ -19,6 +23,8 @@ bool is_named(const std::string& source, const Words& patterns) {
     const auto matches = [&](const std::string& name) {
       return fnmatch(name.c_str(), path.c_str(), 0) == 0;
     };
+    // CMake compiles a preprocessed copy of a Fortran source.
+    if (is_fortran_source(whole) && matches(whole + "-pp.*")) return true;
     if (!whole.ends_with(".pyx")) return matches(whole);
     // The compiler sees only what Cython has made of it.
     const std::string stem = whole.substr(0, whole.rfind('.'));
@@ -64,27 +70,62 @@ Words added_flags(Compiler compiler, const Words& given, const Settings& setting
     }
     return {"-g", in_full ? "-G" : "-lineinfo"};
   }
+  if (in_full && std::ranges::any_of(given, is_fortran_source))
+    return {"-g", "-O0", "-fcheck=bounds,do,mem,pointer"};
   // Fortified headers warn when nothing is optimised.
   return in_full ? Words{"-g", "-O0", "-U_FORTIFY_SOURCE"} : Words{"-g"};
 }
 
+// Empty unless the compiler is Clang, whatever it is called.
+std::string clangs_runtime_folder(const std::string& compiler) {
+  Pipe pipe = make_pipe();
+  const ProcessId child = start_child({.program = compiler,
+                                       .arguments = {compiler, "-print-runtime-dir"},
+                                       .streams = {-1, pipe.writer.get(), pipe.writer.get()}});
+  pipe.writer.close();
+  std::string printed;
+  std::array<char, 512> buffer{};
+  for (ssize_t size = 0; (size = read(pipe.reader.get(), buffer.data(), buffer.size())) > 0;)
+    printed.append(buffer.data(), static_cast<std::size_t>(size));
+  return wait_for_child(child).code == 0 ? std::string(trim(printed)) : "";
+}
+
 }  // namespace
+
+Words sanitizer_arguments(const std::string& compiler, const Words& arguments,
+                          const Settings& settings) {
+  const auto has = [&](std::string_view flag) { return std::ranges::count(arguments, flag) > 0; };
+  const bool has_input = std::ranges::any_of(arguments, [](const std::string& word) {
+    return is_source(Compiler::host, word) || word.ends_with(".o") || word.starts_with('@');
+  });
+  if (settings.sanitizers.empty() || !has_input) return {};
+  Words words = {"-fsanitize=" + settings.sanitizers, "-fno-omit-frame-pointer"};
+  // Clang would leave the runtime to the executable, and Python has none.
+  const std::string folder = has("-shared") ? clangs_runtime_folder(compiler) : "";
+  if (!folder.empty()) words.insert(words.end(), {"-shared-libsan", "-Wl,-rpath," + folder});
+  return words;
+}
 
 bool is_source(Compiler compiler, std::string_view word) {
   constexpr std::array suffixes = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"};
   if (word.starts_with('-')) return false;
+  if (is_fortran_source(word)) return compiler == Compiler::host;
   // A host compiler that is given a kernel's file is working for the device's compiler.
   if (word.ends_with(".cu") || word.ends_with(".hip")) return compiler != Compiler::host;
   return std::ranges::any_of(suffixes, [&](const char* suffix) { return word.ends_with(suffix); });
 }
 
 std::string Settings::to_text() const {
-  return fmt::format("{}\n{}", device, fmt::join(unoptimised, "\n"));
+  return fmt::format("{}{}{}\n{}", device, sanitizers.empty() ? "" : " ", sanitizers,
+                     fmt::join(unoptimised, "\n"));
 }
 
 Settings Settings::from_text(std::string_view text) {
   const std::vector<std::string_view> lines = split(text, '\n');
-  Settings settings{std::string(lines.front()), {lines.begin() + 1, lines.end()}};
+  const std::vector<std::string_view> first = split(lines.front(), ' ');
+  Settings settings{std::string(first.front()),
+                    {lines.begin() + 1, lines.end()},
+                    std::string(first.size() > 1 ? first[1] : "")};
   std::erase(settings.unoptimised, "");
   return settings;
 }

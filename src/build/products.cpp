@@ -1,5 +1,6 @@
 #include "build/products.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -120,6 +121,22 @@ std::vector<std::string> repair_recorded_dates(const std::set<std::string>& fold
     }
   }
   return repaired;
+}
+
+bool has_line_tables(const std::string& path) {
+  constexpr std::size_t most_names = std::size_t{16} << 20U;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto read_at = [&](void* into, std::size_t size, std::uint64_t offset) {
+    return pread(file.get(), into, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+  };
+  Elf64_Ehdr header{};
+  Elf64_Shdr section{};
+  if (!read_at(&header, sizeof header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    return file_contains(path, "debug_line") || file_contains(path, "!<thin>");
+  if (!read_at(&section, sizeof section, header.e_shoff + header.e_shstrndx * sizeof section))
+    return false;
+  std::string names(std::min<std::size_t>(section.sh_size, most_names), '\0');
+  return read_at(names.data(), names.size(), section.sh_offset) && contains(names, "debug_line");
 }
 
 // A debug build can be gigabytes, so it is mapped and not read.

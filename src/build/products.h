@@ -28,6 +28,9 @@ std::vector<std::string> copies_in(const std::string& folder, const std::vector<
 // has left under these folders, and returns the files that got their own dates back.
 std::vector<std::string> repair_recorded_dates(const std::set<std::string>& folders);
 
+// Whether it has a section of line tables. An archive has if any of its members has.
+bool has_line_tables(const std::string& path);
+
 // Whether the file has these bytes anywhere.
 bool file_contains(const std::string& path, std::string_view bytes);
 

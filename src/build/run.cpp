@@ -17,6 +17,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/sanitized_builds.h"
 #include "base/text.h"
 #include "build/environment.h"
 #include "build/products.h"
@@ -29,13 +30,17 @@
 namespace sonde::build {
 namespace {
 
-constexpr std::string_view help = R"(Usage: sonde build [--device DEVICE] [-G FILE]... -- COMMAND
+constexpr std::string_view help =
+    R"(Usage: sonde build [--device DEVICE] [-G FILE]... [--sanitize KINDS] -- COMMAND
 
 Runs a project's own build, with no file edited, so that its result can be debugged.
 
   --device DEVICE  What kernels are built for: cuda, rocm, cpu or none. By default, this machine's
                    GPU, or else the CPU device.
   -G FILE          Build this source with no optimisation. It may be a pattern, such as '*.cu'.
+                   A Fortran source also gets checks of its bounds and pointers.
+  --sanitize KINDS Build host code with address, undefined or thread, or a list with commas.
+                   `sonde run` then loads what that needs, and stops at each report.
 
 Examples:
   sonde build -- pip install --no-build-isolation -e .
@@ -56,6 +61,18 @@ std::string device_here() {
   return access("/dev/kfd", F_OK) == 0 ? "rocm" : "cpu";
 }
 
+std::string checked_sanitizers(const std::string& list) {
+  for (const std::string_view kind : split(list, ',')) {
+    if (kind == "address" || kind == "undefined" || kind == "thread") continue;
+    throw Error(ErrorCode::usage, fmt::format("'{}' is not a sanitizer", kind),
+                "Give address, undefined or thread, or a list such as address,undefined.");
+  }
+  if (contains(list, "address") && contains(list, "thread"))
+    throw Error(ErrorCode::usage, "the address and thread sanitizers can't be in one program",
+                "Build with one at a time.");
+  return list;
+}
+
 Call read_call(const Words& arguments) {
   Call call;
   auto word = arguments.begin();
@@ -64,11 +81,15 @@ Call read_call(const Words& arguments) {
     if (option == "--") break;
     if (option.starts_with("--device=")) {
       call.settings.device = option.substr(option.find('=') + 1);
-    } else if (option != "--device" && option != "-G") {
+    } else if (option.starts_with("--sanitize=")) {
+      call.settings.sanitizers = checked_sanitizers(option.substr(option.find('=') + 1));
+    } else if (option != "--device" && option != "-G" && option != "--sanitize") {
       throw Error(ErrorCode::usage, fmt::format("{} is not an option of `sonde build`", option),
                   "See `sonde build --help`.");
     } else if (word == arguments.end() || *word == "--") {
       throw Error(ErrorCode::usage, option + " needs a value", "See `sonde build --help`.");
+    } else if (option == "--sanitize") {
+      call.settings.sanitizers = checked_sanitizers(*word++);
     } else {
       (option == "-G" ? call.settings.unoptimised.emplace_back() : call.settings.device) = *word++;
     }
@@ -122,9 +143,28 @@ std::set<std::string> package_folders(const std::string& program) {
   return folders;
 }
 
+void list_files(std::string_view heading, const Words& paths) {
+  constexpr std::size_t most_shown = 10;
+  if (paths.empty()) return;
+  const auto end = paths.begin() + static_cast<long>(std::min(paths.size(), most_shown));
+  say(fmt::format("{}:\n  {}{}", heading, fmt::join(paths.begin(), end, "\n  "),
+                  end == paths.end() ? "" : fmt::format("\n  and {} more", paths.end() - end)));
+}
+
+void record_sanitized(const Words& products, const std::set<std::string>& folders) {
+  bool any = false;
+  for (const std::string& path : products) {
+    const bool needs_runtime =
+        file_contains(path, "__asan_init") || file_contains(path, "__tsan_init");
+    if (!needs_runtime || !contains(base_name(path), ".so")) continue;
+    for (const std::string& folder : folders.empty() ? std::set{real_path(".")} : folders)
+      any = record_sanitized_build({folder, path}) || any;
+  }
+  if (any) say("run it with `sonde`, which loads the sanitizer first. A plain `python` can't.");
+}
+
 void report(const Call& call, const Words& made, const std::string& log, const std::string& program,
             std::time_t start) {
-  constexpr std::size_t most_shown = 10;
   Words libraries;
   for (const std::string_view line : split(log, '\n')) {
     if (line.ends_with(".so")) libraries.emplace_back(base_name(line));
@@ -144,11 +184,15 @@ void report(const Call& call, const Words& made, const std::string& log, const s
     say("the build called its host compiler by a full path, so host code got no debug flags. With "
         "CMake, configure a new folder under `sonde build`.");
   }
-  if (!shown.empty()) {
-    const auto end = shown.begin() + static_cast<long>(std::min(shown.size(), most_shown));
-    say(fmt::format("the debug build is in:\n  {}{}", fmt::join(shown.begin(), end, "\n  "),
-                    end == shown.end() ? "" : fmt::format("\n  and {} more", shown.end() - end)));
-  }
+  Words debug;
+  Words plain;
+  for (const std::string& path : shown) (has_line_tables(path) ? debug : plain).push_back(path);
+  list_files("the debug build is in", debug);
+  list_files(
+      "these have no debug information, since no compiler that Sonde stands in for made them, or "
+      "they were stripped",
+      plain);
+  if (!call.settings.sanitizers.empty()) record_sanitized(shown, folders_of(call.command));
   if (call.settings.device == "cpu" && std::ranges::any_of(shown, has_kernels)) {
     say("its kernels are for the CPU device, not for a GPU. Run it with `sonde --device cpu`.");
   }

@@ -101,6 +101,8 @@ int run_tool(const std::string& name, const Words& arguments) {
   Words words = debug_arguments(compiler, arguments, settings);
   words.insert(words.begin(), path);
   setenv("PATH", path_without_stand_ins().c_str(), 1);
+  if (compiler == Compiler::host)
+    std::ranges::move(sanitizer_arguments(path, arguments, settings), std::back_inserter(words));
   return run_compiler(path, words);
 }
 

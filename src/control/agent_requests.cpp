@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "agent_link/failed_import.h"
+#include "agent_link/sanitizer_runtimes.h"
 #include "breakpoints/exceptions.h"
 #include "control/plans/entry_plan.h"
+#include "control/runtime_errors.h"
 #include "control/stop_reasons.h"
 #include "device/cuda/sanitizer.h"
 #include "runtime/launches/log.h"
@@ -88,6 +90,15 @@ std::optional<agent::Reply> take_news(ProgramImage& image, const agent::Request&
     case Event::libraries_changed:
       note_libraries(image, request);
       break;
+    case Event::sanitizer_loaded:
+      image.inferior.libraries_changed();
+      for (const ModulePtr& module : image.inferior.modules().all()) {
+        if (!image.inferior.user_code.may_be_users(*module)) continue;
+        const std::string warning = note_late_sanitizer(
+            *module, image.inferior.modules(), image.inferior.id, image.session.launch_folder);
+        if (!warning.empty()) image.session.notifier.notice(warning);
+      }
+      break;
     case Event::bound:
       image.python.take_bindings(request.bindings);
       break;
@@ -143,6 +154,7 @@ std::optional<StopInfo> AgentRequests::examine_arrival(const agent::Request& req
   for (const std::shared_ptr<ThreadPlan>& plan : image_.plans.all()) {
     if (std::optional<StopInfo> own = plan->examine_request(request)) info = std::move(own);
   }
+  if (std::optional<StopInfo> change = image_.watchpoints.examine(request)) return change;
   const std::vector<BreakpointId> stopping = image_.session.policy.stopping(request.hits);
   const bool at_entry = request.at_entry && image_.take_entry_stop();
   const bool breaks = !stopping.empty() || request.asked_to_stop;
@@ -193,6 +205,8 @@ std::optional<StopInfo> AgentRequests::examine_marker(ThreadId thread) {
   if (node.empty()) return std::nullopt;
   const auto& [request, info] = node.mapped();
   if (info) return info;
+  if (request.event == Event::crashed && request.crash.signal == 0)
+    return examine_runtime_error(image_.inferior, thread, request.crash.address);
   if (request.event == Event::crashed) {
     image_.inferior.crashes[thread] = request.crash;
     return examine_crash(image_.inferior, thread, request.crash);

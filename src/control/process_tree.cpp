@@ -7,8 +7,10 @@
 #include <csignal>
 #include <set>
 
+#include "agent_link/sanitizer_runtimes.h"
 #include "base/child.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "control/gpu_program.h"
@@ -72,13 +74,17 @@ ProcessId ProcessTree::launch(const Program& asked) {
   if (root_ != 0) throw Error(ErrorCode::wrong_state, "this session already has a program");
   use_device(asked.device, asked.check);
   session_.reports.start_run(asked.check_settings.suppressions);
-  const Program program = program_for_gpu(asked, session_);
+  Program program = program_for_gpu(asked, session_);
+  const SanitizerPreload runtime = prepare_for_sanitizer(program);
+  if (!runtime.notice.empty()) session_.notifier.notice(runtime.notice);
+  session_.launch_folder = program.folder.empty() ? current_folder() : program.folder;
   follows_children_ = program.follow_children;
   const std::shared_ptr<ElfFile> file = ElfFile::open(program.path);
   const bool takes_agent = !file || file->is_dynamic();
   const bool is_sanitized = session_.sanitizer != nullptr;
   const Preload::Settings settings{session_.server.name(),
-                                   session_.vendor != Vendor::none || is_sanitized, is_sanitized};
+                                   session_.vendor != Vendor::none || is_sanitized, is_sanitized,
+                                   runtime.libraries};
   adopt_orphans();
   root_ = start_child({.program = program.path,
                        .arguments = program.arguments,
@@ -87,6 +93,7 @@ ProcessId ProcessTree::launch(const Program& asked) {
                        .folder = program.folder,
                        .streams = program.streams,
                        .own_session = program.own_session,
+                       .fixed_addresses = program.fixed_addresses,
                        .traceable = true,
                        .stop_after_exec = !takes_agent,
                        .takes_terminal = true});

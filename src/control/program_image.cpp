@@ -42,7 +42,7 @@ bool ProgramImage::bind_breakpoints() {
   has_new_libraries = false;
   table_version_ = session.table.version();
   const auto needs_halt = [](Device* device) { return device->needs_halt(); };
-  return sites.resolve() || watchpoints.any_removed() ||
+  return sites.resolve() || watchpoints.any_removed() || system_events.is_behind() ||
          std::ranges::any_of(devices.all(), needs_halt);
 }
 
@@ -51,6 +51,7 @@ void ProgramImage::plant_breakpoints() {
   if (sites.any_unplanted()) conditions.check(sites, false);
   sites.plant();
   watchpoints.drop_removed();
+  system_events.plant();
 }
 
 bool ProgramImage::needs_backend() const {
@@ -58,7 +59,7 @@ bool ProgramImage::needs_backend() const {
   if (!inferior.agent || attachment || session.vendor != Vendor::none) return true;
   if (std::ranges::any_of(devices.all(), &Device::needs_backend)) return true;
   return !plans.empty() || pending.has_stops() || pending.has_calls() || sites.any_planted() ||
-         !watchpoints.empty() || !python.safepoints().empty();
+         !watchpoints.empty() || !system_events.empty() || !python.safepoints().empty();
 }
 
 void ProgramImage::detach_backend() {

@@ -4,6 +4,7 @@
 
 #include "agent_link/python_link.h"
 #include "breakpoints/native_conditions.h"
+#include "breakpoints/system_events.h"
 #include "breakpoints/watchpoints.h"
 #include "control/attach/attachment.h"
 #include "control/inferior_call.h"
@@ -51,7 +52,8 @@ struct ProgramImage {
   Sites sites{inferior, session.table};
   NativeConditions conditions{inferior, session.table};
   NativeHits hits{inferior, runner, session.table, session.policy};
-  Watchpoints watchpoints{inferior, session.table, session.notifier};
+  Watchpoints watchpoints{inferior, inspector, session.table, session.policy, session.notifier};
+  SystemEvents system_events{inferior, session.table, session.policy, session.notifier};
   Traps traps{inferior.memory};
   Devices devices;
   PendingStops pending{session.table, session.policy};

@@ -41,6 +41,7 @@ struct SessionState {
   UserCode user_code;
   AgentServer server;
   Connector* connector = nullptr;
+  std::string launch_folder;             // empty if Sonde did not start the program
   bool entry_pending = false;            // the first program to reach its entry stops there
   Vendor vendor = Vendor::none;          // whose gdb is the back end, if its GPU is to be debugged
   std::shared_ptr<Sanitizer> sanitizer;  // if the program runs under compute-sanitizer

@@ -1,8 +1,11 @@
 #include "control/stop_reasons.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <csignal>
 
+#include "base/error.h"
 #include "base/status.h"
 #include "control/plans/catch_launch_plan.h"
 #include "inferior/line_pads.h"
@@ -32,7 +35,9 @@ void choose_frame(ProgramImage& image, StopInfo& info) {
   // The line to look at is the user's, even when the fault is in a function that it called.
   const bool is_fault =
       info.is_fatal() || stop.reason == StopReason::exception || stop.reason == StopReason::fault;
-  stop.frame.index = is_fault ? stack.first_of_users() : stack.first_shown();
+  const bool is_anywhere = stop.reason == StopReason::runtime_error ||
+                           stop.reason == StopReason::watch || info.is_system_event;
+  stop.frame.index = is_fault || is_anywhere ? stack.first_of_users() : stack.first_shown();
   const std::string warning =
       image.session.user_code.warn_if_stale(stack.frames.at(stop.frame.index).shown);
   if (!warning.empty()) image.session.notifier.notice(warning);
@@ -106,7 +111,10 @@ std::optional<StopInfo> find_reason(ProgramImage& image, AgentRequests& requests
       std::optional<StopInfo> info = image.watchpoints.examine(halt, image.hits);
       return info ? info : arrival;
     }
+    case Halt::Kind::system_call:
+      return image.system_events.examine(halt);
     case Halt::Kind::signal: {
+      if (image.system_events.explains(halt)) return image.system_events.examine(halt);
       const auto [code, address] = image.inferior.backend->signal_details(halt.thread);
       return examine_crash(image.inferior, halt.thread, {halt.number, code, address});
     }
@@ -138,6 +146,29 @@ StopInfo examine_crash(Inferior& inferior, ThreadId thread, const agent::Crash& 
   info.outlook = crash.context != 0 ? StopInfo::Outlook::dies : StopInfo::Outlook::may_die;
   info.fatal_status = {status_for_signal(crash.signal), crash.signal};
   return info;
+}
+
+std::size_t show_exception(Inferior& inferior, const StopInfo& info, std::size_t number) {
+  const ThreadRef& thread = info.stop.frame.thread;
+  const std::vector<StackFrame>& frames = info.exceptions.at(number).frames;
+  if (number > 0 && frames.empty()) {
+    throw Error(ErrorCode::wrong_state, fmt::format("exception {} has no frames", number),
+                "It was made, but never raised.");
+  }
+  inferior.adjust_stack(thread, [unwound = info.unwound, frames](Stack& stack) {
+    if (!unwound.empty()) show_unwound(stack, unwound);
+    if (frames.empty()) return;
+    const auto is_catcher = [&](const StackFrame& frame) {
+      return frame.python && frame.python->address == frames.back().python->address;
+    };
+    const bool has_callers = std::ranges::any_of(stack.frames, is_catcher);
+    show_unwound(stack, frames);
+    if (has_callers) return;
+    stack.frames.resize(frames.size());
+    stack.frames.back().shown.caveat =
+        "it caught the exception and has returned, so its callers are unknown";
+  });
+  return inferior.stack(thread).first_of_users();
 }
 
 void prepare_to_show(ProgramImage& image, StopInfo& info) {

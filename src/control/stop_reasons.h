@@ -20,4 +20,7 @@ StopInfo examine_crash(Inferior& inferior, ThreadId thread, const agent::Crash& 
 // Adjusts the thread's stack, picks the frame to show first, and completes the description.
 void prepare_to_show(ProgramImage& image, StopInfo& info);
 
+// Puts the frames of one of the stop's `exceptions` in the stack. Returns the index of the user's.
+std::size_t show_exception(Inferior& inferior, const StopInfo& info, std::size_t number);
+
 }  // namespace sonde

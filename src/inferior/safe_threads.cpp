@@ -13,7 +13,7 @@ namespace {
 
 bool is_runtime(const MachineFrame& frame) {
   const std::string_view owner = frame.module ? UserCode::glue_of(*frame.module) : "CPython";
-  return owner == "CPython" || owner == "libc" || owner == "Sonde";
+  return owner == "CPython" || owner == "libc" || owner == "Sonde" || owner == "the sanitizer";
 }
 
 // Such a thread is in the middle of a libc function, and may hold another of its locks.
@@ -21,6 +21,21 @@ bool waits_for_libc_lock(const ThreadRegisters& registers, const MachineFrame& i
   return registers.system_call == SYS_futex && innermost.module &&
          innermost.module->scopes_at(registers.general.pc()).back().name ==
              "__lll_lock_wait_private";
+}
+
+// ThreadSanitizer reports with the locks held that every allocation takes, and AddressSanitizer may
+// report from inside the interpreter's own call of free or memcpy.
+bool holds_sanitizers_locks(Inferior& inferior, ThreadId thread) {
+  constexpr std::size_t deepest_report = 24;
+  bool is_reporting = false;
+  for (const MachineFrame& frame : inferior.machine_frames(thread, deepest_report)) {
+    const std::string_view owner = frame.module ? UserCode::glue_of(*frame.module) : "";
+    if (owner == "Sonde") continue;
+    if (owner != "the sanitizer") return is_reporting && is_runtime(frame);
+    if (contains(base_name(frame.module->path()), "tsan")) return true;
+    is_reporting = true;
+  }
+  return is_reporting;
 }
 
 }  // namespace
@@ -42,7 +57,7 @@ bool can_run_python(Inferior& inferior, ThreadId thread) {
   }
   const ThreadRegisters registers = inferior.registers(thread);
   if (inferior.agent && registers.general.pc() == inferior.agent->marker_trap + arch::pc_past_trap)
-    return true;
+    return !holds_sanitizers_locks(inferior, thread);
   const MachineFrame innermost = inferior.machine_frames(thread, 1).front();
   if (!registers.is_blocked()) return !is_runtime(innermost);
   if (registers.system_call != SYS_futex) return true;

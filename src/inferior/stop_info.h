@@ -20,12 +20,19 @@ struct StopInfo {
     must_be_killed,  // the program can't go on after a kernel's fault
   };
 
+  struct Exception {
+    std::string text;
+    std::vector<StackFrame> frames;  // none for the first, whose frames the stop shows
+  };
+
   Stop stop;
   std::optional<InlinePosition> inline_position;
   bool reveals_innermost = false;
   bool signalled_itself = false;
-  bool in_python = false;           // the thread stands in the agent, with the GIL
-  std::vector<StackFrame> unwound;  // by an exception; shown in front of the live ones
+  bool in_python = false;             // the thread stands in the agent, with the GIL
+  std::vector<StackFrame> unwound;    // by an exception; shown in front of the live ones
+  std::vector<Exception> exceptions;  // the one that was raised, and then its relatives
+  bool is_system_event = false;       // a signal or a system call that the user has asked for
   Outlook outlook = Outlook::goes_on;
   // What Sonde exits with, if it ends the program here. Not for `goes_on`.
   ExitStatus fatal_status;

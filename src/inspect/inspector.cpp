@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "backend/printers.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -239,7 +240,9 @@ Value Inspector::assign(const FrameRef& ref, const std::string& target,
 }
 
 std::string Inspector::gdb_command(const FrameRef& ref, const std::string& command) {
-  check_gdb_command(command);
+  constexpr std::string_view source = "source ";
+  const bool has_printers = command.starts_with(source) && command.ends_with(".py");
+  if (!has_printers) check_gdb_command(command);
   // A core must have the threads' own registers, and not those that a frame has lent.
   if (trim(command).starts_with("gcore") || trim(command).starts_with("generate-core-file"))
     return inferior_.backend->run_command(command);
@@ -249,8 +252,11 @@ std::string Inspector::gdb_command(const FrameRef& ref, const std::string& comma
     ++native_frame.index;
   std::string printed;
   runner_.with_calls([&] {
-    inferior_.in_frame(native_frame,
-                       [&](NativeFrame& view) { printed = view.run_command(command); });
+    inferior_.in_frame(native_frame, [&](NativeFrame& view) {
+      printed = has_printers ? add_printer_file(view, absolute_path(command.substr(source.size()),
+                                                                    current_folder()))
+                             : view.run_command(command);
+    });
   });
   inferior_.forget_stacks();
   return printed;

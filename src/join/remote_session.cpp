@@ -171,6 +171,15 @@ class RemoteSession final : public Session {
   std::vector<Task> tasks(const ThreadRef& thread) override {
     return call<&Session::tasks>(thread);
   }
+  std::vector<std::string> exceptions(const ThreadRef& thread) override {
+    return call<&Session::exceptions>(thread);
+  }
+  std::size_t select_exception(const ThreadRef& thread, std::size_t number) override {
+    return call<&Session::select_exception>(thread, number);
+  }
+  std::vector<Site> find_function(ProcessId process, const std::string& name) override {
+    return call<&Session::find_function>(process, name);
+  }
   std::string source(const FrameRef& frame) override { return call<&Session::source>(frame); }
   std::vector<RunningKernel> kernels(ProcessId process) override {
     return call<&Session::kernels>(process);

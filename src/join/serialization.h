@@ -32,8 +32,8 @@ SONDE_SERIALIZE(CheckSettings, kinds, kernels, launches, blocks, suppressions)
 SONDE_SERIALIZE(SourceLine, file, line)
 SONDE_SERIALIZE(CheckReport, kind, place, other, test, can_continue)
 SONDE_SERIALIZE(Program, path, arguments, environment, folder, streams, own_session, stop_on_entry,
-                hold_interrupts, strict_conditions, follow_children, just_my_code, device, check,
-                check_settings, track_writes, history_mebibytes)
+                hold_interrupts, strict_conditions, follow_children, just_my_code, fixed_addresses,
+                device, check, check_settings, track_writes, history_mebibytes)
 SONDE_SERIALIZE(Launch, id, kernel, device, grid, block, stream, warp_size, file, line)
 SONDE_SERIALIZE(KernelThread, launch, block, thread)
 SONDE_SERIALIZE(Frame, kind, function, file, line, library, pc, inlined, glue, caveat)
@@ -51,7 +51,7 @@ SONDE_SERIALIZE(Elements, start, type, size, shape)
 SONDE_SERIALIZE(Value, text, type, handle, child_count, indexed, expression, address, elements)
 SONDE_SERIALIZE(Variable, name, value)
 SONDE_SERIALIZE(Instruction, address, bytes, text, function, file, line)
-SONDE_SERIALIZE(Location, kind, file, line, name, address, ranks, caught)
+SONDE_SERIALIZE(Location, kind, file, line, name, address, ranks, caught, thread)
 SONDE_SERIALIZE(BreakpointRequest, location, condition, hit_condition, log_message, temporary,
                 enabled, access)
 SONDE_SERIALIZE(Site, kind, process, function, file, line, address)

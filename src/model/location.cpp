@@ -34,8 +34,8 @@ Location at_line(std::string_view text, std::string_view file, std::string_view 
 }
 
 bool is_source_name(std::string_view text) {
-  constexpr std::array endings = {".py", ".pyx", ".c",   ".cc", ".cpp",
-                                  ".cu", ".cuh", ".hip", ".hpp"};
+  constexpr std::array endings = {".py",  ".pyx", ".c",   ".cc",  ".cpp", ".cu",
+                                  ".cuh", ".hip", ".hpp", ".f90", ".F90"};
   return std::ranges::any_of(endings, [&](const char* end) { return text.ends_with(end); });
 }
 
@@ -94,6 +94,12 @@ std::string place_text(const Location& location) {
       return fmt::format("*{:#x}", location.address);
     case Location::Kind::gpu_error:
       return "every failing GPU call";
+    case Location::Kind::signal:
+      return "every " + location.name;
+    case Location::Kind::withheld_signal:
+      return "every " + location.name + ", to keep it from the program";
+    case Location::Kind::system_call:
+      return location.name.empty() ? "every system call" : "every system call of " + location.name;
     case Location::Kind::exception:
       return caught_text(location);
     case Location::Kind::kernel_launch:
@@ -120,7 +126,9 @@ Location parse_location(std::string_view text, std::string_view current_file) {
 }
 
 std::string to_string(const Location& location) {
-  return place_text(location) + (location.ranks.empty() ? "" : " " + location.ranks.name());
+  const std::string thread = location.thread != 0 ? fmt::format(" thread {}", location.thread) : "";
+  return place_text(location) + thread +
+         (location.ranks.empty() ? "" : " " + location.ranks.name());
 }
 
 }  // namespace sonde

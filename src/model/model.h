@@ -154,13 +154,16 @@ enum class Caught {
 
 struct Location {
   enum class Kind {
-    line,           // `file` and `line`
-    function,       // `name`
-    address,        // `address`
-    watch,          // `name` is an expression in the frame given to `add_breakpoint`
-    kernel_launch,  // every kernel's entry, or only that of `name`
-    exception,      // `caught`; `name` lists types with commas between, or is empty for all
-    gpu_error,      // any call of a GPU's runtime that fails
+    line,             // `file` and `line`
+    function,         // `name`
+    address,          // `address`
+    watch,            // `name` is an expression in the frame given to `add_breakpoint`
+    kernel_launch,    // every kernel's entry, or only that of `name`
+    exception,        // `caught`; `name` lists types with commas between, or is empty for all
+    gpu_error,        // any call of a GPU's runtime that fails
+    signal,           // `name` is one such as "SIGUSR1"
+    withheld_signal,  // the same. It stops nothing, and the program doesn't get it
+    system_call,      // `name` lists them with spaces between, or is empty for all
   };
   Kind kind = Kind::line;
   std::string file;  // whole trailing parts of a path
@@ -169,7 +172,12 @@ struct Location {
   Address address = 0;
   RankSet ranks;  // it holds only in these and in their children; if empty, everywhere
   Caught caught = Caught::raised;
+  ThreadId thread = 0;  // it holds only in this host thread; if 0, in all
 
+  // Whether the back end reports it, with no site in the code.
+  [[nodiscard]] bool is_system_event() const {
+    return kind == Kind::signal || kind == Kind::withheld_signal || kind == Kind::system_call;
+  }
   [[nodiscard]] bool holds_in(std::optional<int> rank) const {
     return ranks.empty() || (rank && ranks.contains(*rank));
   }
@@ -179,9 +187,10 @@ struct Location {
 // Throws ErrorCode::usage.
 Location parse_location(std::string_view text, std::string_view current_file = {});
 std::string to_string(const Location& location);
-// Whether it means the same in another run, as an address or a watched variable does not.
+// Whether it means the same in another run, as an address, a thread or a watched variable does not.
 inline bool outlives_program(const Location& location) {
-  return location.kind != Location::Kind::watch && location.kind != Location::Kind::address;
+  return location.kind != Location::Kind::watch && location.kind != Location::Kind::address &&
+         location.thread == 0;
 }
 
 enum class WatchAccess { write, read, any };
@@ -214,7 +223,18 @@ struct Breakpoint {
   int hits = 0;             // times reached with its condition true
 };
 
-enum class StopReason { entry, breakpoint, step, pause, watch, exception, signal, fault, hang };
+enum class StopReason {
+  entry,
+  breakpoint,
+  step,
+  pause,
+  watch,
+  exception,
+  signal,
+  fault,
+  hang,
+  runtime_error,  // a sanitizer or Fortran's library has reported one
+};
 
 struct Stop {
   StopReason reason = StopReason::pause;

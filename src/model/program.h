@@ -24,6 +24,7 @@ struct Program {
   bool strict_conditions = false;
   bool follow_children = true;
   bool just_my_code = true;
+  bool fixed_addresses = false;  // no address space layout randomisation
   std::string device = "auto";
   bool check = false;
   CheckSettings check_settings;

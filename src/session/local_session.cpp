@@ -13,7 +13,9 @@
 #include "control/process_tree.h"
 #include "device/cpu/write_origin.h"
 #include "hangs/progress.h"
+#include "control/stop_reasons.h"
 #include "hangs/thread_names.h"
+#include "inferior/openmp.h"
 #include "inspect/disassembler.h"
 #include "inspect/element_place.h"
 #include "inspect/users_names.h"
@@ -206,6 +208,24 @@ class LocalSession final : public Session {
     return stopped(thread.process)
         .queries.tasks(is_on_host ? on_host({thread}).value().thread : plain);
   }
+  std::vector<std::string> exceptions(const ThreadRef& thread) override {
+    stopped(thread.process);
+    const StopInfo& stop = *tree_->get(thread.process)->stop();
+    std::vector<std::string> lines;
+    if (stop.stop.frame.thread.thread != thread.thread) return lines;
+    for (const StopInfo::Exception& each : stop.exceptions) lines.push_back(each.text);
+    return lines;
+  }
+  std::size_t select_exception(const ThreadRef& thread, std::size_t number) override {
+    if (number >= exceptions(thread).size()) {
+      throw Error(ErrorCode::usage, fmt::format("there is no exception {}", number),
+                  "`exceptions` lists them.");
+    }
+    return show_exception(inferior(thread.process), *tree_->get(thread.process)->stop(), number);
+  }
+  std::vector<Site> find_function(ProcessId process, const std::string& name) override {
+    return function_entries(name, inferior(process).modules(), state_.user_code);
+  }
   std::string source(const FrameRef& frame) override {
     const std::optional<FrameRef> host = on_host(frame);
     return host ? stopped(frame.thread.process).queries.source(*host) : std::string();
@@ -323,7 +343,8 @@ class LocalSession final : public Session {
   ProgramImage& stopped(ProcessId process) { return tree_->get(process)->stopped_image(); }
   Device& device_of(const ThreadRef& thread) { return stopped(thread.process).devices.of(thread); }
   std::optional<FrameRef> on_host(const FrameRef& frame) {
-    return device_of(frame.thread).on_host(frame);
+    const std::optional<FrameRef> host = device_of(frame.thread).on_host(frame);
+    return host ? std::optional(in_own_thread(inferior(host->thread.process), *host)) : host;
   }
 
   // What reads the frame's values, and the frame as that knows it.

@@ -93,6 +93,14 @@ class Session {
   // Innermost first, hidden frames too. A host thread that is running a kernel thread shows it.
   [[nodiscard]] virtual std::vector<Frame> stack(const ThreadRef& thread) = 0;
   [[nodiscard]] virtual std::vector<Task> tasks(const ThreadRef& thread) = 0;
+  // At a stop for a Python exception: a line for it, and one for each that it was caused by or
+  // holds.
+  [[nodiscard]] virtual std::vector<std::string> exceptions(const ThreadRef& thread) = 0;
+  // Makes the stack show the frames of one of those. Returns the index of the frame to select.
+  virtual std::size_t select_exception(const ThreadRef& thread, std::size_t number) = 0;
+  // The entry of each native function of this name that is loaded.
+  [[nodiscard]] virtual std::vector<Site> find_function(ProcessId process,
+                                                        const std::string& name) = 0;
   // Of a Python frame that has no file, if the interpreter has kept it. Otherwise empty.
   [[nodiscard]] virtual std::string source(const FrameRef& frame) = 0;
   [[nodiscard]] virtual std::vector<RunningKernel> kernels(ProcessId process) = 0;

@@ -37,6 +37,16 @@ Scope describe(Dwarf_Die* die, const CythonMap* cython) {
   // GCC calls a lambda's body artificial too.
   scope.artificial = dwarf_hasattr_integrate(die, DW_AT_artificial) != 0 &&
                      (plain == nullptr || !std::string_view(plain).starts_with("operator()"));
+  // gfortran adds an underscore to a procedure that is in no module.
+  if (plain != nullptr && scope.name == std::string(plain) + "_") scope.name = plain;
+  // The body of a parallel region is the user's code, in a function of the compiler's.
+  const std::string_view own = plain != nullptr ? plain : "";
+  if (const std::size_t mark = own.find("._omp_fn."); mark != std::string_view::npos) {
+    scope.linker_name = own;
+    scope.name = function_name(own) + std::string(own.substr(mark));
+    scope.artificial = false;
+  }
+  if (own.find(".omp_outlined") != std::string_view::npos) scope.artificial = false;
   if (cython != nullptr && plain != nullptr && !cython->function_named(plain).empty()) {
     scope.linker_name = plain;
     scope.name = cython->function_named(plain);

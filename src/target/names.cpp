@@ -95,6 +95,10 @@ std::string without_spaces(std::string_view text) {
 
 std::string function_name(std::string_view symbol) {
   std::string bare(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  // gfortran's "__grid_MOD_fill" is fill, in the module grid.
+  if (const std::size_t mark = bare.find("_MOD_");
+      bare.starts_with("__") && mark != npos && mark > 2)
+    return bare.substr(2, mark - 2) + "::" + bare.substr(mark + 5);
   if (!bare.starts_with("_Z")) return bare;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(bare.c_str(), nullptr, nullptr, nullptr), &std::free);

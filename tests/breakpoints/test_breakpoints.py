@@ -148,7 +148,7 @@ def test_watchpoints(sonde):
         ("continue", stop("count", reason="watch", description="from 3 to 8")),
         ("info breakpoints", {"breakpoints": [{"id": 2}]}),
         ("up", "@count"),
-        ("watch i", error("native data")),
+        ("rwatch i", error("reads of i")),
     )
 
 

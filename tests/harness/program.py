@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.paths import CACHE, SONDE
 
-MARK_IN_SOURCE = re.compile(r"(?:#|//|/\*) ((?:@\w+ ?)+)(?:\*/)?\s*$")
+MARK_IN_SOURCE = re.compile(r"(?:#|//|!|/\*) ((?:@\w+ ?)+)(?:\*/)?\s*$")
 MARK_IN_COMMAND = re.compile(r"(?<![^\s'\"])(@@?)([A-Za-z_]\w*)")
 KERNEL_SUFFIXES = (".cu", ".hip")
 

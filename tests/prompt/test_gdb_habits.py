@@ -197,15 +197,11 @@ def test_every_command_of_gdb_and_pdb_works_or_names_sondes_way(sonde):
     listing = "import pdb; print(*[n[3:] for n in dir(pdb.Pdb) if n.startswith('do_')])"
     of_pdb = subprocess.check_output([python_path("py314"), "-c", listing], text=True).split()
     names = {name for row in rows for name in row.split(", ")} | set(of_pdb)
-    names -= {"handle", "exceptions"}
     assert len(names) > 200
     run = ready(sonde)
     vague = re.compile("Did you mean|`help` lists the commands|Choose from")
     assert [name for name in names if vague.search(text_of(run.send(f"help {name}")))] == []
-    topics = set(re.findall(r"^info ([\w-]+)", gdb_says("help info"), re.M)) - {
-        "signals",
-        "exceptions",
-    }
+    topics = set(re.findall(r"^info ([\w-]+)", gdb_says("help info"), re.M))
     assert [t for t in topics if vague.search(text_of(run.send(f"info {t} leaf_sum")))] == []
     run.check(
         ("set pagination off", ok),
@@ -213,4 +209,33 @@ def test_every_command_of_gdb_and_pdb_works_or_names_sondes_way(sonde):
         ("set follow-fork-mode child", error("`processes`")),
         ('dprintf main,"hi"', error("`log`")),
         ("catch fork", error("break fork")),
+    )
+
+
+PRINTERS = """
+import gdb
+
+class NodePrinter:
+    def __init__(self, node):
+        self.node = node
+
+    def to_string(self):
+        return "node with key %d" % int(self.node["key"])
+
+def register_node_printers(objfile):
+    gdb.pretty_printers.append(lambda value: NodePrinter(value) if value.type.tag == "Node" else None)
+"""
+
+
+def test_gdbs_pretty_printers(sonde, tmp_path):
+    for name, text in [("printers.py", PRINTERS), ("broken.py", "1 / 0"), ("empty.py", "")]:
+        (tmp_path / name).write_text(text)
+    ready(sonde).check(
+        (f"source {tmp_path}/broken.py", error("could not run")),
+        (f"source {tmp_path}/empty.py", error("registers no")),
+        (f"source {tmp_path}/printers.py", ok),
+        ("print head", "node with key 300"),
+        ("print *list->next", "node with key -2"),
+        ("print head.key", "300"),
+        ("locals", variables(tail="node with key -2")),
     )

@@ -72,6 +72,7 @@ using MethodDefinition = MethodDefinitionOf<Object*(Object* self, Object* const*
   each(PyFrame_GetLineNumber, int(Object*)) \
   each(PyFrame_LocalsToFast, void(Object*, int)) \
   each(PyGILState_Ensure, int()) \
+  each(PyGILState_GetThisThreadState, ThreadState*()) \
   each(PyGILState_Release, void(int)) \
   each(PyInterpreterState_Get, InterpreterState*()) \
   each(PyInterpreterState_GetID, std::int64_t(InterpreterState*)) \

@@ -1,11 +1,15 @@
 #include "runtime/agent/python/events.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <atomic>
 
 #include "runtime/agent/python/conditions.h"
 #include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/step.h"
 #include "runtime/agent/python/watch.h"
+#include "runtime/agent/python/watched_values.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
@@ -31,14 +35,17 @@ bool starts_comprehension(Object* code, int line) {
 }
 
 void test(const PythonBreakpoint& breakpoint, Object* code, std::vector<Hit>& hits) {
+  if (breakpoint.thread != 0 && breakpoint.thread != syscall(SYS_gettid)) return;
   if (std::optional<Hit> hit = hit_of(breakpoint, code)) hits.push_back(std::move(*hit));
 }
 
 void arrive(Request&& request) {
-  if (request.hits.empty() && request.ended_step == 0 && !request.at_entry) return;
+  if (request.hits.empty() && request.changes.empty() && request.ended_step == 0 &&
+      !request.at_entry)
+    return;
   request.event = Event::reached;
   request.asked_to_stop = request.ended_step == own_step;
-  request.may_wait = step_is_on_another_thread();
+  request.may_wait = step_is_on_another_thread() && request.changes.empty();
   converse(std::move(request));
 }
 
@@ -50,7 +57,7 @@ Needs needs_of(Object* code) {
   needs.exits = step_follows(code);
   needs.instructions = step_wants_instructions(code);
   needs.starts = needs.exits || step_may_enter(*file) || file->has_breakpoint_on_entry(code);
-  needs.lines = needs.starts || code == entry_code;
+  needs.lines = needs.starts || code == entry_code || (file->is_users && watches_values());
   needs.breakpoint_lines = !file->by_line.empty();
   // Code whose body is on its first line may get no line event.
   const int first_line = field<int>(code, api.layout.code.first_line);
@@ -98,11 +105,13 @@ bool on_line(Object* code, int line) {
       if (file->names(breakpoint, file->function_of(code))) test(breakpoint, code, request.hits);
     }
   }
+  const bool compares = file->is_users && watches_values();
+  if (compares) request.changes = changed_values();
   if (code == entry_code && line > 0) request.at_entry = entry_code.exchange(nullptr) != nullptr;
   const bool stepping = step_follows(code) || step_may_enter(*file);
   if (stepping) request.ended_step = step_at_line(api.PyEval_GetFrame(), *file, line);
   arrive(std::move(request));
-  return first != last || breaks_on_entry || stepping;
+  return first != last || breaks_on_entry || stepping || compares;
 }
 
 void on_instruction() {

@@ -68,8 +68,9 @@ void report_verdict(const Ref& verdict, Object* error) {
     frames.push_back(fields[0]);
     const void* own = cpython::present(data) ? field<void*>(fields[0], data) : fields[0];
     request.unwound.push_back({reinterpret_cast<std::uint64_t>(own), bytes_of(fields[1]),
-                               bytes_of(fields[2]), number(fields[3])});
+                               bytes_of(fields[2]), number(fields[3]), number(fields[4])});
   }
+  for (Object* line : items_of(parts[4])) request.exceptions.push_back(bytes_of(line));
   {
     const std::scoped_lock lock(table_lock());
     the<Unwound>().by_thread[pthread_self()] = frames;

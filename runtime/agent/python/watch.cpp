@@ -12,6 +12,7 @@
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/step.h"
+#include "runtime/agent/python/watched_values.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
@@ -92,6 +93,7 @@ void follow(TracingConfig config) {
   begin_step(next->step);
   if (is_first || !previous || next->breakpoints != previous->breakpoints) bind_breakpoints();
   follow_catches();
+  follow_watches();
   watch_again();
   const std::scoped_lock lock(table_lock());
   if (the<Followed>().config->generation == next->generation)
@@ -108,8 +110,8 @@ void catch_up() {
   if (std::exchange(this_interpreter().watched_epoch, epoch) == epoch) return;
   const Unobserved unobserved;
   const std::shared_ptr<const TracingConfig> config = current_config();
-  const bool wanted =
-      !config->breakpoints.empty() || config->stop_on_entry || step_in_progress() || wants_raises();
+  const bool wanted = !config->breakpoints.empty() || config->stop_on_entry || step_in_progress() ||
+                      wants_raises() || watches_values();
   (has_monitoring() ? watch_by_monitoring : watch_by_tracing)(wanted);
 }
 

@@ -32,6 +32,7 @@ void CoreBackend::add_symbols(const ModulePtr& module) {
 std::unique_ptr<NativeFrame> CoreBackend::frame(FramePlace place, Memory& memory,
                                                 const Modules& modules) {
   gdb::Client& gdb = client();
+  gdb_->load_printers();
   const Registers wanted = place.frame.registers;
   std::size_t real_frames = 0;
   for (const MachineFrame& each : unwind(memory, modules, registers(place.thread).general)) {

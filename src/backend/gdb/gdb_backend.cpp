@@ -284,6 +284,8 @@ void GdbBackend::forget_image() {
   status_ = Status::halted;
   executable_loaded_ = false;
   added_files_.clear();
+  catches_.system_calls.clear();
+  system_call_catchpoints_.clear();
   threads_.clear();
   registers_.clear();
   moved_.clear();
@@ -409,6 +411,12 @@ Halt GdbBackend::halt_from(const MiValue& stop) {
       halt.number += stop[key]["number"].number();
     halt.old_value = stop["value"]["old"].text;
     halt.new_value = stop["value"]["new"].text + stop["value"]["value"].text;
+  } else if (reason.starts_with("syscall-")) {
+    halt.kind = Halt::Kind::system_call;
+    halt.number = stop["syscall-number"].number();
+    const std::string& name = stop["syscall-name"].text;
+    (reason == "syscall-entry" ? halt.old_value : halt.new_value) =
+        name.empty() ? std::to_string(halt.number) : name;
   } else if (reason == "signal-received") {
     halt.number = signal_number(stop["signal-name"].text).value_or(0);
     halt.kind = halt.number == SIGTRAP                       ? Halt::Kind::trap
@@ -560,6 +568,7 @@ void GdbBackend::remove_watchpoint(int number) {
 
 std::unique_ptr<NativeFrame> GdbBackend::frame(FramePlace place, Memory& memory,
                                                const Modules& /*modules*/) {
+  load_printers();
   return std::make_unique<GdbFrame>(*this, memory, std::move(place));
 }
 

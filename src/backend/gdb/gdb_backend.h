@@ -110,7 +110,13 @@ class GdbBackend final : public Backend {
   std::string check_condition(Address address, const std::string& condition) override;
   std::optional<int> watch_word(Address address) override;
   void enable_watchpoint(int number, bool enabled) override;
+  std::optional<int> watch_number(Address address, const std::string& type,
+                                  WatchAccess access) override;
   void remove_watchpoint(int number) override;
+  [[nodiscard]] SystemCatches system_catches() const override { return catches_; }
+  void set_system_catches(const SystemCatches& wanted) override;
+  // Runs those of the user's files of pretty-printers that this gdb has not yet run.
+  void load_printers();
 
  private:
   // A module whose symbols gdb has from `add-symbol-file`.
@@ -181,6 +187,9 @@ class GdbBackend final : public Backend {
   std::set<ThreadId> moved_;
   std::map<Address, Planted> breakpoints_;
   std::optional<MiValue> new_watchpoint_;
+  SystemCatches catches_;
+  std::map<std::string, int> system_call_catchpoints_;
+  std::size_t printer_files_loaded_ = 0;
   std::uint64_t objects_made_ = 0;
   std::uint64_t objects_deleted_ = 0;
   std::vector<Library> libraries_;

@@ -8,6 +8,7 @@
 #include "breakpoints/native_locations.h"
 #include "control/stepping/return_value.h"
 #include "inferior/line_pads.h"
+#include "inferior/openmp.h"
 #include "target/names.h"
 
 namespace sonde {
@@ -43,7 +44,8 @@ Stepper::Stepper(Inferior& inferior, std::uint64_t id, const StepRequest& reques
   const FrameRef& from = request.frame;
   const StepKind kind = request.kind;
   const ThreadRef thread = inferior.with_kernel(from.thread);
-  const Stack& stack = inferior.stack(thread);
+  // A step off the end of a parallel region goes on in the thread that began it.
+  const Stack stack = stack_with_parents(inferior, thread);
   const std::size_t start = kind == StepKind::into ? stack.first_shown() : from.index;
   const StackFrame& origin = stack.frames.at(start);
   host_ = inferior.launcher_of(thread);
@@ -78,7 +80,7 @@ Stepper::Stepper(Inferior& inferior, std::uint64_t id, const StepRequest& reques
     throw Error(ErrorCode::wrong_state,
                 "this is the outermost frame, so there is none to finish into", "Use `continue`.");
   }
-  plan_python(thread, stack, start);
+  plan_python(thread, inferior.stack(thread), start);
 }
 
 bool Stepper::arrives_in_place() {

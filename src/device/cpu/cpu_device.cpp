@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "inferior/line_pads.h"
+#include "inferior/openmp.h"
 #include "target/names.h"
 
 namespace sonde {
@@ -81,7 +82,7 @@ std::vector<Launch> CpuDevice::launches() {
 }
 
 std::vector<Frame> CpuDevice::stack(const ThreadRef& thread) {
-  return inferior_.stack(thread).plain_frames();
+  return stack_with_parents(inferior_, thread).plain_frames();
 }
 
 std::vector<RunningKernel> CpuDevice::kernels() {
@@ -233,7 +234,11 @@ bool CpuDevice::is_launching(ThreadId thread, const Location& location) {
 // The host's stepper does the step. The device's part is only to keep that thread running.
 StepParts CpuDevice::split_step(const StepRequest& request) {
   StepRequest step = request;
-  step.frame.thread = inferior_.with_kernel(request.frame.thread);
+  // `step` goes on from the innermost frame, whichever is selected.
+  step.frame = in_own_thread(inferior_, request.frame);
+  if (request.kind == StepKind::into && step.frame.thread.thread != request.frame.thread.thread)
+    step.frame = {request.frame.thread};
+  step.frame.thread = inferior_.with_kernel(step.frame.thread);
   const std::vector<StackFrame>& frames = inferior_.stack(step.frame.thread).frames;
   if (step.frame.index >= frames.size()) throw Error(ErrorCode::usage, "there is no such frame");
   const bool in_kernel =

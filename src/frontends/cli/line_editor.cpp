@@ -25,18 +25,8 @@ constexpr std::size_t most_completions = 100;
 
 // Makes its folder. Empty if the user has no home.
 std::string history_path() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  const char* home = std::getenv("HOME");
-  std::string path;
-  if (state != nullptr && state[0] == '/') {
-    path = state;
-  } else if (home != nullptr && home[0] == '/') {
-    path = std::string(home) + "/.local/state";
-  } else {
-    return {};
-  }
-  path += "/sonde/history";
-  make_private_folders_for(path);
+  std::string path = state_file("history");
+  if (!path.empty()) make_private_folders_for(path);
   return path;
 }
 

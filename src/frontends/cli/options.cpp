@@ -61,6 +61,8 @@ constexpr std::array table = {
            turn_on<&Options::no_init>},
     Option{"batch", 0, "", "Never prompt: after the -x commands, run to the end",
            turn_on<&Options::batch>},
+    Option{"aslr", 0, "on|off", "Randomise the program's addresses; by default, only in a batch",
+           store<&Options::aslr>},
     Option{"json", 0, "", "Write Sonde's own output as JSON Lines", turn_on<&Options::json>},
     Option{"output", 0, "FILE", "Write Sonde's own output to FILE", store<&Options::output>},
     Option{"python", 0, "PATH", "The interpreter; by default the active environment's, or python3",

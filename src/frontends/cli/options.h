@@ -33,6 +33,7 @@ struct Options {
   std::optional<std::string> gpu_core;
   std::optional<std::string> config;
   std::optional<std::string> init;
+  std::optional<std::string> aslr;
   std::optional<std::string> listen;
   std::optional<std::string> hang_after;
   std::optional<std::string> save_core;

@@ -162,6 +162,10 @@ SessionOptions session_options_for(const Options& options, const LaunchEntry& en
   session.redirections = request.redirections;
   session.program.hold_interrupts = !options.batch;
   session.program.strict_conditions = true;
+  const std::string aslr = options.aslr.value_or(options.batch ? "on" : "off");
+  if (aslr != "on" && aslr != "off")
+    throw Error(ErrorCode::usage, fmt::format("--aslr {} is no setting", aslr), "Give on or off.");
+  session.program.fixed_addresses = aslr == "off";
   return session;
 }
 

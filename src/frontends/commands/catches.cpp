@@ -27,6 +27,8 @@ std::optional<std::string> event_of(const Location& location) {
   const std::string names = location.name.empty() ? "" : " " + location.name;
   if (location.kind == Location::Kind::gpu_error) return "gpu-error";
   if (location.kind == Location::Kind::kernel_launch) return "launch" + names;
+  if (location.kind == Location::Kind::signal) return "signal" + names;
+  if (location.kind == Location::Kind::system_call) return "syscall" + names;
   for (const auto& [event, caught] : exception_events()) {
     if (location.kind == Location::Kind::exception && location.caught == caught)
       return std::string(event) + names;

@@ -82,6 +82,10 @@ constexpr auto command_habits = std::to_array<Habit>({
 constexpr auto topic_habits = std::to_array<Habit>({
     {"tracepoints tvariables static-tracepoint-markers probes",
      "Sonde has no tracepoints; `info breakpoints` lists its `log` breakpoints."},
+    {"signals handle",
+     "Only crashes stop by default. `handle SIGNAL` shows one, and `info breakpoints` all "
+     "changes."},
+    {"exceptions", "`exceptions` lists a Python exception's chain."},
     {"record bookmarks checkpoints", "Host code is not recorded; `restart` begins again."},
     {"cuda agents queues dispatches lanes", "Use `kernels`, `launches`, `warps` and `lanes`."},
     {"win terminal connections target dcache mem extensions auto-load guile frame-filter unwinder "

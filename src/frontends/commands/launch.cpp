@@ -10,6 +10,7 @@ Program debug_options_for(const Request& request) {
       .stop_on_entry = request.stop_on_entry,
       .follow_children = request.follow_children,
       .just_my_code = request.just_my_code,
+      .fixed_addresses = true,
       .device = request.device,
       .check = request.check,
       .check_settings = check_settings_for(request.check_choices),

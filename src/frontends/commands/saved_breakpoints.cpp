@@ -15,6 +15,10 @@ std::string command_that_sets(const BreakpointRequest& request) {
   const Location& location = request.location;
   const std::string condition = request.condition.empty() ? "" : " if " + request.condition;
   const std::string_view once = request.temporary ? "t" : "";
+  if (location.kind == Location::Kind::withheld_signal)
+    return "handle " + location.name + " nopass";
+  if (location.kind == Location::Kind::signal && !request.log_message.empty())
+    return "handle " + location.name + " nostop print";
   if (const std::optional<std::string> event = event_of(location))
     return fmt::format("{}catch {}{}", once, *event, condition);
   const std::string place = to_string(location);

@@ -29,6 +29,8 @@ std::string_view name_of(StopReason reason) {
       return "fault";
     case StopReason::hang:
       return "hang";
+    case StopReason::runtime_error:
+      return "runtime-error";
   }
   return "pause";
 }
@@ -40,7 +42,8 @@ std::string_view name_of(WriteOrigin::Writer writer) {
 
 bool is_trouble(StopReason reason) {
   return reason == StopReason::exception || reason == StopReason::signal ||
-         reason == StopReason::fault || reason == StopReason::hang;
+         reason == StopReason::fault || reason == StopReason::hang ||
+         reason == StopReason::runtime_error;
 }
 
 }  // namespace sonde::commands

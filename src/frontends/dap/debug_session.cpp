@@ -29,6 +29,7 @@ const char* reason_for(const Stop& stop, std::optional<Location::Kind> breakpoin
     case StopReason::exception:
     case StopReason::signal:
     case StopReason::fault:
+    case StopReason::runtime_error:
       return "exception";
     case StopReason::pause:
     case StopReason::hang:

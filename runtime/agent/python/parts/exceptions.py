@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 RAISED, USER_UNHANDLED, UNCAUGHT = range(3)
 MOST_LINES = 20
+MOST_EXCEPTIONS = 100
 LONGEST_MESSAGE = 2000
 
 stops = []  # type: list[BaseException]
@@ -155,7 +156,7 @@ def leave_stop(error):
 
 def judge(catches, error, traceback, is_uncaught):
     # type: (tuple[Catch, ...], BaseException, TracebackType | None, bool) -> object
-    """None, or the hits, the text, the frames that have unwound, innermost first, and messages."""
+    """None, or the hits, the text, the unwound frames, innermost first, messages and the chain."""
     entries = entries_of(traceback or getattr(error, "__traceback__", None))
     hits = []
     unwound = []  # type: list[Entry]
@@ -184,11 +185,18 @@ def post_mortem(error, traceback):
 
 def verdict(hits, error, unwound):
     # type: (list[tuple[int, bytes]], BaseException, list[Entry]) -> object
+    lines, groups = [encoded(headline(error))], [(-1, unwound)]
+    for words, other in relatives(error, "", set()):
+        if len(lines) == MOST_EXCEPTIONS:
+            break
+        groups.append((len(lines), entries_of(other.__traceback__)))
+        lines.append(encoded(words))
     frames = []
-    for frame, line in reversed(unwound):
-        code = frame.f_code
-        name = getattr(code, "co_qualname", code.co_name)
-        frames.append((frame, encoded(name), file_name(code.co_filename), line))
+    for number, entries in groups:
+        for frame, line in reversed(entries):
+            code = frame.f_code
+            name = getattr(code, "co_qualname", code.co_name)
+            frames.append((frame, encoded(name), file_name(code.co_filename), line, number))
     text, messages = description(error)
     stops.append(error)
-    return tuple(hits), text, tuple(frames), messages
+    return tuple(hits), text, tuple(frames), messages, tuple(lines)

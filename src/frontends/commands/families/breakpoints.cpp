@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "frontends/commands/catches.h"
+#include "frontends/commands/signals.h"
 #include "frontends/commands/source_files.h"
 #include "frontends/commands/table.h"
 #include "frontends/commands/words.h"
@@ -69,6 +70,15 @@ Outcome add(CommandContext& context, const BreakpointRequest& request) {
 
 BreakpointRequest request_from(CommandContext& context, std::string_view text) {
   const Cut cut = cut_condition(text);
+  const std::vector<std::string_view> words = words_of(cut.first);
+  if (words.size() >= 2 && words[words.size() - 2] == "thread") {
+    const std::string_view place =
+        cut.first.substr(0, words[words.size() - 2].data() - cut.first.data());
+    BreakpointRequest request = request_from(context, trim(place));
+    request.condition = cut.rest;
+    request.location.thread = thread_called(context, words.back());
+    return request;
+  }
   if (!cut.first.empty()) return parse_breakpoint(text, context.current_file());
   const Frame here = context.frame();
   if (here.line == 0) throw misuse("break", "this frame has no source line, so name a location");
@@ -160,6 +170,18 @@ BreakpointRequest catch_from(std::string_view text) {
   const auto [event, kernel] = cut_word(what);
   if (const auto request = exception_catch(event, kernel, condition)) return *request;
   if (text == "gpu-error") return {{Location::Kind::gpu_error}};
+  if (event == "signal" || event == "syscall") {
+    if (!condition.empty())
+      throw misuse("catch", fmt::format("`catch {}` takes no condition", event));
+    if (event == "signal") {
+      require(kernel, "catch", "a signal's name after `signal`");
+      return {signal_location(kernel)};
+    }
+    if (!std::ranges::all_of(kernel, [](char c) { return is_in_word(c) || c == ' '; }))
+      throw misuse("catch", "`catch syscall` takes names or numbers, with spaces between");
+    return {{.kind = Location::Kind::system_call,
+             .name = fmt::format("{}", fmt::join(words_of(kernel), " "))}};
+  }
   if (event == "launch") {
     return {{.kind = Location::Kind::kernel_launch, .name = std::string(kernel)},
             std::string(condition)};
@@ -170,7 +192,8 @@ BreakpointRequest catch_from(std::string_view text) {
                 "at the call: break fork, execve, dlopen, __cxa_begin_catch or __cxa_rethrow.");
   }
   throw misuse("catch",
-               "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch or gpu-error");
+               "`catch` takes raise, unhandled, uncaught, throw, panic, nan, launch, gpu-error, "
+               "signal or syscall");
 }
 
 template <bool temporary>
@@ -288,7 +311,7 @@ constexpr std::array breakpoints_table = {
             "Stop at a line, a function or a kernel",
             "LOCATION is FILE:LINE, a line of the current file, a name, or *ADDRESS; by default,\n"
             "this line. If its code is not loaded yet, the breakpoint waits for it. CONDITION is\n"
-            "in the language of that code.",
+            "in the language of that code. `thread N` after LOCATION limits it to one thread.",
             "break train.py:40\nbreak Scale.forward if x.shape[0] > 8\n"
             "break saxpy if blockIdx.x == 1 && threadIdx.x == 7",
             Argument::location},
@@ -303,15 +326,19 @@ constexpr std::array breakpoints_table = {
             "condition.",
             "log train.py:40 step {step}: loss {loss}\nlog 'ops.cpp:12 if n > 4' n is {n}",
             Argument::location},
-    Command{"watch", add_watch<WatchAccess::write>, "EXPRESSION [if CONDITION]",
-            "Stop when native data changes", "", "watch total\nwatch y[7] if y[7] < 0",
-            Argument::expression},
+    Command{
+        "watch", add_watch<WatchAccess::write>, "EXPRESSION [if CONDITION]",
+        "Stop when a value changes",
+        "In a Python frame, an array's element or refcount(OBJECT) stops at the instruction that\n"
+        "writes it. Anything else is compared at each of your Python lines.",
+        "watch total\nwatch y[7] if y[7] < 0\nwatch self.loss\nwatch refcount(item)",
+        Argument::expression},
     Command{"rwatch", add_watch<WatchAccess::read>, "EXPRESSION [if CONDITION]",
             "Stop when native data is read", "", "rwatch table[3]", Argument::expression},
     Command{"awatch", add_watch<WatchAccess::any>, "EXPRESSION [if CONDITION]",
             "Stop when native data is read or written", "", "awatch *p", Argument::expression},
     Command{"catch", add_catch<false>, "EVENT [NAME, ...] [if CONDITION]",
-            "Stop at exceptions, NaNs or kernel launches",
+            "Stop at exceptions, NaNs, launches or system calls",
             "  raise      a Python exception, in the first of your frames that it reaches\n"
             "  unhandled  a Python exception that passes from your code into a library's\n"
             "  uncaught   one that ends a thread; all do by default, and `off` ends that\n"
@@ -320,11 +347,18 @@ constexpr std::array breakpoints_table = {
             "  nan        a PyTorch operator that makes a NaN or an infinity\n"
             "  launch     a kernel's entry\n"
             "  gpu-error  a GPU call that fails\n"
-            "NAME is a type, which stands for its subclasses too, or a kernel.",
+            "  signal     a signal, before the program gets it\n"
+            "  syscall    the entry and the return of system calls\n"
+            "NAME is a type, which stands for its subclasses too, a kernel, a signal or a call.",
             "catch raise KeyError, OSError\ncatch throw std::out_of_range\ncatch uncaught off\n"
             "catch launch saxpy"},
     Command{"tcatch", add_catch<true>, "EVENT [NAME, ...] [if CONDITION]",
             "Like `catch`, but only once", "", "tcatch throw"},
+    Command{
+        "handle", handle_signals, "SIGNAL... [ACTION...]", "Say what a signal does, as in gdb",
+        "ACTION is stop, nostop, print, noprint, pass or nopass. By default a signal goes to the\n"
+        "program unannounced, and only a crash stops.",
+        "handle SIGUSR1 stop\nhandle SIGALRM nopass"},
     Command{"clear cl", clear, "[NUMBER... | LOCATION]",
             "Delete breakpoints by their numbers or their place", "", "clear train.py:40",
             Argument::location},

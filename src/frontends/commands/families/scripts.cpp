@@ -29,8 +29,8 @@ Outcome source_script(CommandContext& context, std::string_view text) {
     return {};
   }
   if (path.ends_with(".py")) {
-    context.view().message(
-        context.session().evaluate(context.focus(), fmt::format("$printers({})", path), true).text);
+    if (!is_regular_file(path)) throw Error(ErrorCode::usage, "there is no file " + path);
+    ask_gdb(context, "source " + path);
     return {};
   }
   context.script().run_next(read_script(path));

@@ -53,6 +53,9 @@ std::optional<Site> native_definition(CommandContext& context, const std::string
       if (site.function == name && site.line > 0) return site;
     }
   }
+  for (const Site& site : context.session().find_function(context.process(), name)) {
+    if (site.line > 0) return site;
+  }
   return std::nullopt;
 }
 
@@ -207,7 +210,30 @@ Outcome unset(CommandContext& /*context*/, std::string_view text) {
   return {};
 }
 
+Outcome disassemble_function(CommandContext& context, const std::string& name) {
+  constexpr int most_instructions = 5000;
+  const std::vector<Site> sites = context.session().find_function(context.process(), name);
+  if (sites.empty()) {
+    throw Error(ErrorCode::usage, fmt::format("no native function called {} is loaded", name),
+                "For a Python function: py __import__('dis').dis(FUNCTION)");
+  }
+  for (const Site& site : sites) {
+    std::vector<Instruction> instructions =
+        context.session().disassemble(context.process(), site.address, 0, most_instructions);
+    const auto is_past = [&](const Instruction& each) {
+      return each.function != instructions.front().function;
+    };
+    instructions.erase(std::ranges::find_if(instructions, is_past), instructions.end());
+    context.view().instructions(instructions, context.frame().pc);
+  }
+  return {};
+}
+
 Outcome disassemble(CommandContext& context, std::string_view text) {
+  // gdb's modifiers ask for source and bytes, which are always shown.
+  if (text.starts_with('/')) text = cut_word(text).rest;
+  if (!text.empty() && !contains("0123456789-", text.substr(0, 1)))
+    return disassemble_function(context, std::string(text));
   constexpr int before = 4;
   constexpr int usual_count = 12;
   const Frame frame = context.frame();
@@ -248,9 +274,9 @@ constexpr std::array source_table = {
         "directory ~/project/src"},
     Command{"unset", unset, "substitute-path [OLD]", "Forget substitute paths", "",
             "unset substitute-path"},
-    Command{"disassemble disas", disassemble, "[0xADDRESS] [COUNT]",
+    Command{"disassemble disas", disassemble, "[FUNCTION | [0xADDRESS] [COUNT]]",
             "Show machine code, by default around this instruction", "",
-            "disassemble 0x401136 20\ndisassemble"},
+            "disassemble 0x401136 20\ndisassemble saxpy"},
 };
 
 }  // namespace

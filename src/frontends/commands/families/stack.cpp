@@ -145,6 +145,23 @@ Outcome tasks(CommandContext& context, std::string_view /*none*/) {
   return {};
 }
 
+Outcome exceptions(CommandContext& context, std::string_view number) {
+  const ThreadRef thread = context.focus().thread;
+  const std::vector<std::string> lines = context.session().exceptions(thread);
+  if (lines.empty()) {
+    throw Error(ErrorCode::wrong_state, "this thread has not stopped at a Python exception",
+                "`catch raise` stops at them, and an uncaught one stops by itself.");
+  }
+  if (!number.empty()) {
+    context.select_frame(context.session().select_exception(
+        thread, number_from(number, "an exception's number", 0)));
+    return {};
+  }
+  for (std::size_t i = 0; i < lines.size(); ++i)
+    context.view().message(fmt::format("{:>3}  {}", i, lines[i]));
+  return {};
+}
+
 constexpr std::array stack_table = {
     Command{"backtrace bt where w", backtrace, "[--all] [full] [COUNT]",
             "Show the stack: kernel, C++ and Python frames as one",
@@ -161,6 +178,11 @@ constexpr std::array stack_table = {
     Command{"faas", apply_in_all_frames, "COMMAND",
             "Run a command in each frame, and ignore its errors", "", "faas print n",
             Argument::command},
+    Command{
+        "exceptions", exceptions, "[NUMBER]", "List a chain of exceptions, or show one's frames",
+        "0 is the exception that stopped the program. The rest are its causes, and the members\n"
+        "of its groups.",
+        "exceptions\nexceptions 1"},
     Command{"tasks", tasks, "", "List this thread's asyncio tasks, with their stacks", "", "tasks"},
 };
 

@@ -167,6 +167,8 @@ std::string reason_for(const Stop& stop) {
       return "Stopped by a kernel fault";
     case StopReason::hang:
       return "Stopped in a hang";
+    case StopReason::runtime_error:
+      return "Stopped by a run-time error";
   }
   return "Stopped";
 }

@@ -102,7 +102,7 @@ Json exception_info(const Call& call) {
   const NumberedStack& stack = references.stack(call.session(), call.arguments.integer("threadId"));
   const Stop& stop = *call.debug_session.stops().of(stack.thread.process);
   if (stop.reason != StopReason::exception && stop.reason != StopReason::signal &&
-      stop.reason != StopReason::fault) {
+      stop.reason != StopReason::fault && stop.reason != StopReason::runtime_error) {
     throw Error(ErrorCode::wrong_state, "the program did not stop for an exception");
   }
   // "ValueError: too big", or "SIGSEGV: ..."; else it is a sentence.

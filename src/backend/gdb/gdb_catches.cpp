@@ -1,0 +1,56 @@
+// Halts that belong to no line of code: signals, system calls and plain memory.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "backend/gdb/gdb_backend.h"
+
+namespace sonde::gdb {
+
+std::optional<int> GdbBackend::watch_number(Address address, const std::string& type,
+                                            WatchAccess access) {
+  const char* command = access == WatchAccess::write  ? "watch"
+                        : access == WatchAccess::read ? "rwatch"
+                                                      : "awatch";
+  new_watchpoint_.reset();
+  const Answer answer = client_.run(
+      console_command(fmt::format("{} *({}*){:#x}", command, type, address), "--language c"));
+  const std::optional<int> number = take_new_watchpoint();
+  if (answer.error.empty()) return number;
+  if (number) remove_watchpoint(*number);
+  return std::nullopt;
+}
+
+void GdbBackend::set_system_catches(const SystemCatches& wanted) {
+  if (wanted == catches_) return;
+  std::set<int> signals;
+  for (const SystemCatches& each : {catches_, wanted}) {
+    signals.insert(each.stopping_signals.begin(), each.stopping_signals.end());
+    signals.insert(each.withheld_signals.begin(), each.withheld_signals.end());
+  }
+  for (const int signal : signals) {
+    // gdb calls SIGPOLL by its other name.
+    client_.run(console_command(
+        fmt::format("handle {} {} {}", signal == SIGIO ? "SIGIO" : signal_name(signal),
+                    wanted.stopping_signals.contains(signal) ? "stop" : "nostop noprint",
+                    wanted.withheld_signals.contains(signal) ? "nopass" : "pass")));
+  }
+  catches_ = wanted;
+  std::erase_if(system_call_catchpoints_, [&](const auto& each) {
+    if (wanted.system_calls.contains(each.first)) return false;
+    remove_watchpoint(each.second);
+    return true;
+  });
+  for (const std::string& name : wanted.system_calls) {
+    if (system_call_catchpoints_.contains(name)) continue;
+    new_watchpoint_.reset();
+    client_.run(console_command("catch syscall " + name));
+    if (const std::optional<int> number = take_new_watchpoint()) {
+      system_call_catchpoints_[name] = *number;
+    } else {
+      catches_.system_calls.erase(name);
+    }
+  }
+}
+
+}  // namespace sonde::gdb

@@ -1,0 +1,101 @@
+"""Parallel regions, with GCC's runtime and with LLVM's."""
+
+import pytest
+from harness import Program, command, exits, ok, stop
+
+FILES = {
+    "sums.c": """
+        #include <omp.h>
+        double rowsum(int rows, int tag) {
+          double total = 0;
+          double scale = 2.0;  // @before
+          #pragma omp parallel num_threads(2)  // @pragma
+          {
+            int me = omp_get_thread_num();  // @first
+            #pragma omp barrier
+            if (me == 1)
+              total += rows * scale;  // @worker
+          }
+          return total + tag;  // @after
+        }
+        void clobber(void) {
+          volatile char bytes[4096];
+          for (int i = 0; i < 4096; ++i) bytes[i] = 1;
+        }
+    """,
+    "main.py": """
+        import ctypes, sys, threading
+
+        lib = ctypes.CDLL(sys.argv[1])
+
+        def compute(rows):
+            lib.rowsum(rows, rows + 1)  # @call
+            lib.clobber()  # @next
+
+        if sys.argv[2:]:
+            threads = [threading.Thread(target=compute, args=[rows]) for rows in (10, 20, 30)]
+            [thread.start() for thread in threads]
+            [thread.join() for thread in threads]
+        else:
+            compute(8)
+    """,
+}
+BUILDS = {"gcc": "gcc -O0", "optimised": "gcc -O2", "clang": "clang -O0"}
+SUMS = Program(
+    FILES,
+    *(
+        command(*f"{words} -g -fopenmp -shared -fPIC sums.c -o {name}.so".split())
+        for name, words in BUILDS.items()
+    ),
+)
+
+
+def places(events):
+    (stack,) = [event for event in events if event["event"] == "stack"]
+    return [(frame["kind"], frame["line"]) for frame in stack["frames"]]
+
+
+@pytest.mark.parametrize("build", ["gcc", "clang"])
+def test_step_enters_a_region(sonde, build):
+    debugger = sonde.start(SUMS, "-b", "@before", "main.py", f"./{build}.so").check("@before")
+    # Compilers differ in whether the pragma and the brace have code.
+    for _ in range(4):
+        line = debugger.send("step")[-1]["frames"][0]["line"]
+        if line >= SUMS.line("first"):
+            break
+    assert line == SUMS.line("first"), debugger
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_workers_stack_goes_on_down_to_python(sonde, build):
+    debugger = sonde.start(SUMS, "-b", "@worker", "main.py", f"./{build}.so").check("@worker")
+    assert debugger.stops[-1]["thread"] != debugger.stops[-1]["pid"]
+    assert ("python", SUMS.line("call")) in places(debugger.send("bt")), debugger
+    debugger.check(("py rows", "8"), ("frame rowsum", ok), ("print tag", "9"))
+
+
+def test_each_worker_is_joined_to_its_own_caller(sonde):
+    debugger = sonde.start(SUMS, "-b", "@worker", "main.py", "./gcc.so", "threads").check("@worker")
+    seen = set()
+    for _ in range(3):
+        rows = debugger.value("rows")
+        debugger.check(("py rows", rows))
+        seen.add(rows)
+        debugger.send("continue")
+    assert seen == {"10", "20", "30"}
+
+
+def test_finish_from_a_worker_stops_in_the_function_that_began_the_region(sonde):
+    debugger = sonde.start(SUMS, "-b", "@worker", "main.py", "./gcc.so").check("@worker")
+    arrival = debugger.send("finish")[-1]
+    assert (arrival["thread"], arrival["frames"][0]["function"]) == (arrival["pid"], "rowsum")
+
+
+def test_a_watch_on_a_shared_variable_ends_with_its_function(sonde):
+    debugger = sonde.start(SUMS, "-b", "@worker", "main.py", "./gcc.so").check(
+        "@worker",
+        ("watch total", ok),
+        ("continue", stop(reason="watch", description="total changed from 0 to 16")),
+        ("continue", exits(0)),
+    )
+    assert any("has returned" in each["message"] for each in debugger.named("notice"))
