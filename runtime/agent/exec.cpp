@@ -6,12 +6,12 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include <cstdarg>
-#include <cstdio>
-#include <cstdlib>
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <string_view>

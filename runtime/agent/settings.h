@@ -12,7 +12,7 @@ struct Settings {
   int sonde = 0;  // its process id; 0 if the agent was loaded without it
   std::string socket;
   std::string agent_path;  // a sanitizer's runtime may follow, after a space
-  std::string entry;  // "NAME=VALUE", as it is passed on to other programs
+  std::string entry;       // "NAME=VALUE", as it is passed on to other programs
   std::vector<std::pair<std::string, std::string>> options;
 
   // Null if it isn't set.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "expr/evaluator.h"
+#include "expr/fortran/evaluator.h"
 #include "target/cython.h"
 
 namespace sonde {
@@ -21,8 +22,18 @@ std::string NativeConditions::problem_at(const Sites::Bound& site, const std::st
   const auto scope = std::ranges::find(scopes, site.place.inline_position.scope, &Scope::id);
   std::optional<expr::Names> names =
       expr::Names::at(*site.module, address, scope != scopes.end() ? scope - scopes.begin() : 0);
-  if (!names) return problem_in_gdb(condition);
+  expr::Temporaries none(inferior_.memory);
+  MachineFrame place{.module = site.module};
+  place.registers.set(arch::pc_register, address);
+  const auto fortran =
+      expr::fortran::Scope::at(place, scope != scopes.end() ? scope - scopes.begin() : 0, none);
+  if (!names && !fortran) return problem_in_gdb(condition);
   try {
+    if (fortran) {
+      const std::string name =
+          expr::fortran::unknown_name(expr::fortran::parse(condition), *fortran);
+      return name.empty() ? "" : "No symbol \"" + name + "\" in current context.";
+    }
     const auto meaning_of = [&](const std::string& name) { return names->meaning_of(name); };
     // gdb knows the symbols of other libraries too.
     for (const std::string& name :

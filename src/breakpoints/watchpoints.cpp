@@ -51,15 +51,20 @@ void Watchpoints::add(BreakpointId id, const BreakpointRequest& request, const F
   const std::string& expression = request.location.name;
   Address address = 0;
   std::optional<int> number;
-  const std::string in_c = NativeValues(inferior_).for_gdb(ref, expression);
   std::string type;
   std::int64_t size = 0;
-  inferior_.in_frame(ref, [&](NativeFrame& frame) {
-    address = frame.evaluate(fmt::format("(char*)&({})", in_c), false).address.value_or(0);
-    type = frame.plain_type({.expression = in_c});
-    size = parse_integer(frame.evaluate(fmt::format("sizeof({})", in_c), false).text).value_or(0);
-    number = frame.watch(in_c, request.access);
-  });
+  if (const auto place = NativeValues(inferior_).number_in_fortran(ref, expression)) {
+    address = place->first;
+    number = inferior_.backend->watch_number(address, place->second, request.access);
+  } else {
+    const std::string in_c = NativeValues(inferior_).for_gdb(ref, expression);
+    inferior_.in_frame(ref, [&](NativeFrame& frame) {
+      address = frame.evaluate(fmt::format("(char*)&({})", in_c), false).address.value_or(0);
+      type = frame.plain_type({.expression = in_c});
+      size = parse_integer(frame.evaluate(fmt::format("sizeof({})", in_c), false).text).value_or(0);
+      number = frame.watch(in_c, request.access);
+    });
+  }
   const int planted = require_register(number, expression);
   const Watch& watch =
       watches_[id] = {planted, home_of(address, ref.thread), {address, address + size}, type};

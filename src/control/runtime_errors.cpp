@@ -38,6 +38,7 @@ std::string fortran_message(const Memory& memory, const Stack& stack) {
     entry = symbol_of(frame);
     for (Address slot = frame.registers.sp(); slot < frame.cfa; slot += sizeof(Address)) {
       std::string text = piece_at(slot);
+      if (text.starts_with('\n')) text.erase(0, 1);
       const bool is_start =
           starts_with_one_of(
               text,

@@ -190,6 +190,9 @@ Value Evaluator::variable(const std::string& name) {
       if (mode_ != Mode::type_only) fail(fmt::format("{} is a type, not a value", name));
       return place({&scene_, found->type});
     case Declaration::Kind::uncaptured:
+      if (contains(values::name_of(names_.function()), "._omp_fn."))
+        fail(fmt::format("the parallel region doesn't use {}", name),
+             "`up` selects the frame that has it.");
       fail(fmt::format("the lambda doesn't capture {}", name), "Select the frame that has it.");
     default:
       return declared(*found, name);

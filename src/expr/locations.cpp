@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "values/dies.h"
 
@@ -52,6 +53,7 @@ class LocationMachine {
       return std::nullopt;
     VariableLocation whole;
     for (Dwarf_Op& operation : std::span(operations, count)) {
+      if (operation.offset < resume_at_) continue;
       if (operation.atom != DW_OP_piece) {
         if (value_ || !execute(operation)) return std::nullopt;
         continue;
@@ -70,6 +72,8 @@ class LocationMachine {
     append_piece(whole, value_.value_or(""), size - std::min(size, whole.bytes.size()));
     return whole;
   }
+
+  Address object = 0;  // for DW_OP_push_object_address
 
  private:
   bool push(std::uint64_t value) {
@@ -95,6 +99,79 @@ class LocationMachine {
     Address in_register = 0;
     base->bytes.copy(reinterpret_cast<char*>(&in_register), sizeof in_register);
     return push(base->address.value_or(in_register) + offset);
+  }
+
+  bool rearrange(const Dwarf_Op& operation) {
+    constexpr std::size_t branch_size = 3;
+    const unsigned atom = operation.atom;
+    const std::size_t size = stack_.size();
+    if (atom == DW_OP_skip || (atom == DW_OP_bra && size > 0)) {
+      const bool is_taken = atom == DW_OP_skip || stack_.back() != 0;
+      if (atom == DW_OP_bra) stack_.pop_back();
+      if (is_taken) resume_at_ = operation.offset + branch_size + operation.number;
+      return static_cast<std::int64_t>(operation.number) >= 0;  // a loop is left to gdb
+    }
+    if (size == 0) return false;
+    if (atom == DW_OP_dup || (atom == DW_OP_over && size > 1))
+      return push(stack_[size - (atom == DW_OP_dup ? 1 : 2)]);
+    if (atom == DW_OP_drop) {
+      stack_.pop_back();
+    } else if (atom == DW_OP_swap && size > 1) {
+      std::swap(stack_[size - 1], stack_[size - 2]);
+    } else if (atom == DW_OP_neg || atom == DW_OP_not) {
+      stack_.back() = ~stack_.back() + (atom == DW_OP_neg ? 1 : 0);
+    } else if (atom == DW_OP_deref_size && operation.number <= sizeof(Address)) {
+      const std::string bytes =
+          memory_.read_bytes(std::exchange(stack_.back(), 0), operation.number);
+      std::memcpy(&stack_.back(), bytes.data(), bytes.size());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool calculate_with(unsigned atom) {
+    constexpr std::uint64_t word_bits = 64;
+    if (stack_.size() < 2) return false;
+    const std::uint64_t b = stack_.back();
+    const std::uint64_t a = stack_[stack_.size() - 2];
+    const auto left = static_cast<std::int64_t>(a);
+    const auto right = static_cast<std::int64_t>(b);
+    stack_.resize(stack_.size() - 2);
+    switch (atom) {
+      case DW_OP_plus:
+        return push(a + b);
+      case DW_OP_minus:
+        return push(a - b);
+      case DW_OP_mul:
+        return push(a * b);
+      case DW_OP_and:
+        return push(a & b);
+      case DW_OP_or:
+        return push(a | b);
+      case DW_OP_xor:
+        return push(a ^ b);
+      case DW_OP_shl:
+        return b < word_bits && push(a << b);
+      case DW_OP_shr:
+        return b < word_bits && push(a >> b);
+      case DW_OP_shra:
+        return b < word_bits && push(left >> b);
+      case DW_OP_eq:
+        return push(a == b ? 1 : 0);
+      case DW_OP_ne:
+        return push(a != b ? 1 : 0);
+      case DW_OP_lt:
+        return push(left < right ? 1 : 0);
+      case DW_OP_le:
+        return push(left <= right ? 1 : 0);
+      case DW_OP_gt:
+        return push(left > right ? 1 : 0);
+      case DW_OP_ge:
+        return push(left >= right ? 1 : 0);
+      default:
+        return false;
+    }
   }
 
   bool execute(Dwarf_Op& operation) {
@@ -131,8 +208,10 @@ class LocationMachine {
       case DW_OP_deref:
         if (!stack_.empty()) stack_.back() = memory_.read<Address>(stack_.back());
         return !stack_.empty();
+      case DW_OP_push_object_address:
+        return object != 0 && push(object);
       default:
-        return false;
+        return rearrange(operation) || calculate_with(atom);
     }
   }
 
@@ -141,6 +220,7 @@ class LocationMachine {
   const Memory& memory_;
   Dwarf_Attribute attribute_{};
   std::vector<std::uint64_t> stack_;
+  std::uint64_t resume_at_ = 0;       // after a branch
   std::optional<std::string> value_;  // set if the piece is not in memory
 };
 
@@ -153,6 +233,18 @@ std::optional<VariableLocation> locate(Dwarf_Die variable, std::size_t size, Dwa
       dwarf_attr_integrate(&variable, DW_AT_const_value, &attribute) != nullptr)
     return constant_of(attribute, size);
   return LocationMachine(function, frame, memory).run(variable, DW_AT_location, size);
+}
+
+std::optional<Address> compute_property(Dwarf_Die owner, unsigned name, Address object,
+                                        Dwarf_Die function, const MachineFrame& frame,
+                                        const Memory& memory) {
+  LocationMachine machine(function, frame, memory);
+  machine.object = object;
+  const std::optional<VariableLocation> result = machine.run(owner, name, sizeof(Address));
+  if (!result || result->address) return result ? result->address : std::nullopt;
+  Address value = 0;
+  result->bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
 }
 
 std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module) {

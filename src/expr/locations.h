@@ -23,6 +23,11 @@ struct VariableLocation {
 std::optional<VariableLocation> locate(Dwarf_Die variable, std::size_t size, Dwarf_Die function,
                                        const MachineFrame& frame, const Memory& memory);
 
+// An attribute that is computed from an object's address, such as a bound in an array's descriptor.
+std::optional<Address> compute_property(Dwarf_Die owner, unsigned name, Address object,
+                                        Dwarf_Die function, const MachineFrame& frame,
+                                        const Memory& memory);
+
 // Where the dynamic linker has put the address of a global variable, if the module's code looks
 // there. It may be that of another module's variable of the same name.
 std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module);

@@ -7,11 +7,14 @@
 #include <cerrno>
 #include <cmath>
 
+#include "backend/printers.h"
 #include "base/brackets.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cpython/literals.h"
 #include "expr/cython.h"
+#include "expr/fortran/evaluator.h"
+#include "inferior/openmp.h"
 #include "inspect/lane_copies.h"
 #include "inspect/python_evaluation.h"
 #include "target/cython.h"
@@ -83,7 +86,17 @@ class NativeValues::InFrame final : public expr::Host {
     if (machine_.module)
       names_ = expr::Names::at(*machine_.module, machine_.registers.code_address(),
                                frame.inline_level, frame.shown.line);
-    if (!names_) return;
+    if (!names_) {
+      fortran_ = expr::fortran::Scope::at(machine_, frame.inline_level, owner.temporaries_);
+      if (!fortran_) return;
+      fortran_->gdb = this;
+      fortran_->callers = [&inferior = owner.inferior_, ref, first = frame.machine] {
+        std::vector<MachineFrame> frames = stack_with_parents(inferior, ref.thread).machine;
+        frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(first));
+        return frames;
+      };
+      return;
+    }
     evaluator_.emplace(*names_, machine_, owner.scene_, owner.temporaries_, *this, mode);
     if (CythonMap::is_source(frame.shown.file)) cython_.emplace(*evaluator_, frame.shown.file);
   }
@@ -117,7 +130,33 @@ class NativeValues::InFrame final : public expr::Host {
     return std::nullopt;
   }
 
+  std::optional<std::pair<Address, std::string>> number_in_fortran(const std::string& expression) {
+    using expr::fortran::Category;
+    if (!fortran_) return std::nullopt;
+    const expr::fortran::Datum datum =
+        expr::fortran::Evaluator(*fortran_, mode_).evaluate(expr::fortran::parse(expression));
+    require_value(datum, expression);
+    if (expr::Temporaries::holds(datum.address))
+      expr::fail(fmt::format("{} is not a place in memory", expression));
+    const bool is_whole =
+        datum.category == Category::integer || datum.category == Category::logical;
+    if (!datum.axes.empty() || (!is_whole && datum.category != Category::real))
+      expr::fail(fmt::format("{} is not one integer, real or logical", expression),
+                 "Watch one element or component, or z%re.");
+    if (!is_whole)
+      return std::pair(datum.address, std::string(datum.size == 4 ? "float" : "double"));
+    return std::pair(datum.address, std::string(datum.size == 8   ? "long"
+                                                : datum.size == 4 ? "int"
+                                                : datum.size == 2 ? "short"
+                                                                  : "signed char"));
+  }
+
   Shown evaluate(const std::string& expression) {
+    if (const std::optional<expr::Node> node = in_fortran(expression)) {
+      const expr::fortran::Datum datum = expr::fortran::Evaluator(*fortran_, mode_).evaluate(*node);
+      return expr::fortran::show(owner_.scene_, *fortran_, datum,
+                                 node->kind == expr::Node::Kind::assignment ? "" : expression);
+    }
     if (cython_) {
       const std::string source = with_number_assigned(expression);
       const std::optional<expr::Value> value = cython_->evaluate(source);
@@ -131,11 +170,13 @@ class NativeValues::InFrame final : public expr::Host {
     const bool is_variable = node.kind == expr::Node::Kind::name && value.spelling == node.text;
     if (is_variable && has_more_in_gdb(value)) return by_gdb(expression, false);
     Shown shown = show(value, evaluator_->had_effects() ? "" : expression);
+    apply_printers(shown, value);
     if (is_variable) shown.type = type_name(node, value);
     return shown;
   }
 
   std::string type_of(const std::string& expression) {
+    if (in_fortran(expression)) return evaluate(expression).type;
     if (cython_) return evaluate(expression).type;
     if (!evaluator_) return type_of(expression, false);
     const expr::Node node = parse(expression);
@@ -143,6 +184,9 @@ class NativeValues::InFrame final : public expr::Host {
   }
 
   bool is_true(const std::string& condition) {
+    if (const std::optional<expr::Node> node = in_fortran(condition))
+      return expr::fortran::Evaluator(*fortran_, mode_).holds(*node);
+    if (fortran_) return !expr::is_one_of(by_gdb(condition, true).text, ".FALSE. 0");
     if (cython_) {
       const std::string test = fmt::format("not ({})", condition);
       const std::optional<expr::Value> value = cython_->evaluate(test);
@@ -165,6 +209,17 @@ class NativeValues::InFrame final : public expr::Host {
 
   std::vector<Shown> locals() {
     std::vector<Shown> variables;
+    for (const std::string& name : fortran_ ? fortran_->locals() : std::vector<std::string>()) {
+      try {
+        variables.push_back(
+            expr::fortran::show(owner_.scene_, *fortran_, fortran_->variable(name), name));
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::evaluation && error.code() != ErrorCode::memory_fault) throw;
+        variables.push_back({.text = "<" + error.cause() + ">"});
+      }
+      variables.back().name = name;
+    }
+    if (fortran_) return variables;
     if (!cython_) {
       with_view([&](NativeFrame& view) {
         for (const NativeValue& value : view.locals())
@@ -185,6 +240,23 @@ class NativeValues::InFrame final : public expr::Host {
   }
 
  private:
+  // Nothing in another language, or where gdb must make a call.
+  std::optional<expr::Node> in_fortran(const std::string& expression) {
+    if (!fortran_) return std::nullopt;
+    expr::Node node = expr::fortran::parse(expression);
+    return expr::fortran::needs_gdb(node, *fortran_) ? std::nullopt
+                                                     : std::optional(std::move(node));
+  }
+
+  // The user's pretty-printers serve the structures that Sonde has no formatter for.
+  void apply_printers(Shown& shown, const expr::Value& value) {
+    if (printer_files().empty() || cython_ || !value.is_in_memory() ||
+        value.object.scene == nullptr || value.type().kind() != TypeKind::record ||
+        values::is_formatted(value.type()))
+      return;
+    shown.text = ask(evaluator_.value().spell(value), false).text;
+  }
+
   void with_view(const std::function<void(NativeFrame&)>& use) {
     const auto run = [&] { view_ != nullptr ? use(*view_) : owner_.inferior_.in_frame(ref_, use); };
     mode_ == Mode::run&& owner_.runner_ != nullptr ? owner_.runner_->with_calls(run) : run();
@@ -323,6 +395,7 @@ class NativeValues::InFrame final : public expr::Host {
   std::optional<expr::Names> names_;
   std::optional<expr::Evaluator> evaluator_;
   std::optional<expr::CythonScope> cython_;
+  std::optional<expr::fortran::Scope> fortran_;
 };
 
 NativeValues::NativeValues(Inferior& inferior, CodeRunner* runner)
@@ -448,6 +521,13 @@ std::string NativeValues::for_gdb(const FrameRef& frame, const std::string& expr
   std::string text;
   in_frame(frame, Mode::look, [&](InFrame& here) { text = here.for_gdb(expression); });
   return text;
+}
+
+std::optional<std::pair<Address, std::string>> NativeValues::number_in_fortran(
+    const FrameRef& frame, const std::string& expression) {
+  std::optional<std::pair<Address, std::string>> place;
+  in_frame(frame, Mode::look, [&](InFrame& here) { place = here.number_in_fortran(expression); });
+  return place;
 }
 
 std::vector<Shown> NativeValues::locals(const FrameRef& frame) {

@@ -11,8 +11,8 @@
 
 namespace sonde {
 
-// The values of C, C++ and Cython frames, by Sonde's own evaluator. A frame of another language, or
-// with no debug information, is left to the back end.
+// The values of C, C++, Cython and Fortran frames, by Sonde's own evaluator. A frame of another
+// language, or with no debug information, is left to the back end.
 class NativeValues {
  public:
   // Without `runner`, nothing that would run code can be evaluated.
@@ -32,6 +32,10 @@ class NativeValues {
   bool is_true(const FrameRef& frame, const std::string& condition);
   // The place that the expression names, as the back end can take it.
   std::string for_gdb(const FrameRef& frame, const std::string& expression);
+  // In a Fortran frame, whose syntax the back end's watchpoints don't take: the number that the
+  // expression names, with its type in C. Nothing in any other frame.
+  std::optional<std::pair<Address, std::string>> number_in_fortran(const FrameRef& frame,
+                                                                   const std::string& expression);
   std::vector<values::Shown> locals(const FrameRef& frame);
   // Before the process runs.
   void release();

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/long_work.h"
 #include "base/sort.h"
+#include "base/source_paths.h"
 #include "target/arch/return_convention.h"
 #include "target/names.h"
 #include "target/unit.h"
@@ -83,6 +84,28 @@ std::vector<Address> first_in_each_scope(const std::vector<Candidate>& candidate
     }
   }
   return addresses;
+}
+
+// gfortran files the code that shares out a parallel loop under the last line of the loop's body.
+// That code follows the prologue, and an earlier line of the body follows it.
+void drop_loop_setup(std::vector<Candidate>& candidates) {
+  const auto [unit, first] = candidates.front();
+  std::optional<Dwarf_Die> function =
+      is_fortran_source(*first.file) ? unit->function_at(first.address) : std::nullopt;
+  const char* name = function ? dwarf_diename(&*function) : nullptr;
+  if (name == nullptr || std::strstr(name, "._omp_fn.") == nullptr) return;
+  const auto before = unit->rows_in({entry_of(&*function), first.address});
+  if (before.empty() ||
+      std::ranges::count(before, before.front().line, &LineRow::line) != std::ssize(before))
+    return;
+  const auto after = unit->rows_in({first.address, candidates.back().row.address});
+  const auto head = std::ranges::find_if(
+      after, [line = first.line, opening = before.front().line](const LineRow& row) {
+        return row.line != line && row.line != opening;
+      });
+  if (head == after.end() || head->line > first.line) return;
+  std::erase_if(candidates,
+                [&](const Candidate& each) { return each.row.address < head->address; });
 }
 
 void sort_unique(std::vector<Address>& addresses) {
@@ -273,9 +296,10 @@ std::vector<LineMatch> DebugInfo::find_line(std::string_view name, const PathFil
     }
   }
   std::vector<LineMatch> matches;
-  for (const auto& [file, candidates] : nearest) {
+  for (auto& [file, candidates] : nearest) {
     LineMatch& match = matches.emplace_back(LineMatch{.file = file});
     if (candidates.empty()) continue;
+    drop_loop_setup(candidates);
     match.line = candidates.front().row.line;
     for (const Address address : first_in_each_scope(candidates)) {
       match.addresses.push_back(in_prologue(address) ? after_prologue(address) : address);

@@ -223,7 +223,7 @@ class NodePrinter:
         return "node with key %d" % int(self.node["key"])
 
 def register_node_printers(objfile):
-    gdb.pretty_printers.append(lambda value: NodePrinter(value) if value.type.tag == "Node" else None)
+    gdb.pretty_printers.append(lambda v: NodePrinter(v) if v.type.tag == "Node" else None)
 """
 
 

@@ -106,7 +106,9 @@ def test_a_normal_build_turns_the_sanitizer_off_again(sonde, tmp_path):
     where = built(sonde, tmp_path, "address")
     clean = sonde.batch(BLOCKS, "main.py", "nothing", **where)
     assert (clean.status, clean.stdout, clean.stops) == (0, "done\n", [])
-    subprocess.run(["gcc", "-shared", "-fPIC", "blocks.c", "-o", "libblocks.so"], check=True, **where)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "blocks.c", "-o", "libblocks.so"], check=True, **where
+    )
     code = "print('asan' in open('/proc/self/maps').read())"
     assert sonde.batch(BLOCKS, "-c", code, **where).stdout == "False\n"
 

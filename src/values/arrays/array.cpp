@@ -84,6 +84,7 @@ std::vector<std::int64_t> read_extents(const Memory& memory, Address start, std:
 Array row_of(const Array& array, std::int64_t index) {
   Array row = array;
   row.data += static_cast<Address>(index) * static_cast<Address>(array.strides.front());
+  row.lower_bounds.clear();
   row.shape.erase(row.shape.begin());
   row.strides.erase(row.strides.begin());
   return row;

@@ -44,6 +44,7 @@ struct Array {
   // PyTorch applies these two when an element is read.
   bool negated = false;
   bool conjugated = false;
+  std::vector<std::int64_t> lower_bounds;  // of a whole Fortran array; otherwise empty
 
   [[nodiscard]] std::int64_t count() const;
 };

@@ -72,9 +72,12 @@ std::string oddity_text(const Array& array, const Statistics::Oddity& odd) {
   if (odd.count == 0 || array.shape.empty()) return std::to_string(odd.count);
   std::string index;
   std::int64_t rest = odd.first;
+  const bool is_fortrans = !array.lower_bounds.empty();
   for (std::size_t axis = array.shape.size(); axis-- > 0; rest /= array.shape[axis]) {
-    index.insert(0, std::to_string(rest % array.shape[axis]) + (index.empty() ? "" : ", "));
+    const std::int64_t lower = is_fortrans ? array.lower_bounds[axis] : 0;
+    index.insert(0, std::to_string(lower + rest % array.shape[axis]) + (index.empty() ? "" : ", "));
   }
+  if (is_fortrans) return fmt::format("{} (first at ({}))", odd.count, index);
   return fmt::format("{} (first at [{}])", odd.count, index);
 }
 
@@ -96,6 +99,11 @@ Statistics statistics_of(const Scene& scene, const Array& array) {
 std::string statistics_text(const Array& array, const Statistics& all) {
   std::string text = fmt::format("shape={} dtype={} device={} ", shape_text(array.shape),
                                  array.element.name, array.device);
+  for (std::size_t axis = 0; axis < array.lower_bounds.size(); ++axis) {
+    const std::int64_t lower = array.lower_bounds[axis];
+    text += fmt::format("{}{}:{}{}", axis == 0 ? "bounds=(" : "", lower,
+                        lower + array.shape[axis] - 1, axis + 1 < array.shape.size() ? ", " : ") ");
+  }
   if (array.element.kind == ElementType::Kind::complex) text += "(of magnitudes) ";
   const auto exact = [](double number) {
     const bool is_whole = number == std::floor(number) && std::abs(number) < 0x1p53;

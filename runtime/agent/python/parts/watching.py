@@ -71,9 +71,21 @@ def reader_in_frame(frame, source):
         # One reference is the list's, and one is the argument.
         if sys.getrefcount(kept[0]) <= 2:
             raise Gone("the frame that had {} has returned")
-        return run(kept[0], code)
+        return run(kept[0], source)
 
     return read
+
+
+def last_subscript(source):
+    # type: (bytes) -> int
+    cut = len(source)
+    while True:
+        cut = source.rindex(b"[", 0, cut)
+        try:
+            expression(source[:cut])
+        except SyntaxError:
+            continue
+        return cut
 
 
 def reader_for(frame, source):
@@ -81,15 +93,15 @@ def reader_for(frame, source):
     """An attribute or an item is that of the object which the expression names now."""
     tree = compile(source, "<sonde>", "eval", ONLY_TREE, True)  # type: Any
     node, kind = tree.body, type(tree.body).__name__
-    if kind not in ("Attribute", "Subscript"):
+    if kind not in ("Attribute", "Subscript") or source.endswith(b")"):
         return reader_in_frame(frame, source)
-    held = holder_of(run(frame, compile(type(tree)(node.value), "<sonde>", "eval")))
+    cut = source.rindex(b".") if kind == "Attribute" else last_subscript(source)
+    held = holder_of(run(frame, source[:cut]))
     if kind == "Attribute":
         return lambda: getattr(held(), node.attr)
-    node.value = compile("__keys__", "<sonde>", "eval", ONLY_TREE).body  # type: ignore[attr-defined]
     frame.f_builtins["__keys__"] = Keys()
     try:
-        key = run(frame, compile(tree, "<sonde>", "eval"))
+        key = run(frame, b"__keys__" + source[cut:])
     finally:
         del frame.f_builtins["__keys__"]
 
@@ -142,7 +154,7 @@ class Watch(object):
         source = re.sub(pattern, b"__watched__", self.condition)
         frame.f_builtins["__watched__"] = self.read()
         try:
-            return bool(run(frame, expression(source)))
+            return bool(run(frame, source))
         finally:
             frame.f_builtins.pop("__watched__", None)
 
