@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "base/brackets.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "expr/library.h"
 #include "values/shown.h"
 #include "values/user_formatters.h"
@@ -22,6 +24,17 @@ constexpr std::string_view linked_containers =
 constexpr std::string_view keyed_containers =
     "std::map std::multimap std::set std::multiset std::unordered_map std::unordered_multimap "
     "std::unordered_set std::unordered_multiset";
+
+// But for those in its strings.
+std::string without_spaces(std::string_view text) {
+  std::string kept;
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = text[at] == '"' || text[at] == '\'' ? std::min(end_of_group(text, at), text.size())
+                                              : at + 1;
+    if (text[at] != ' ') kept += text.substr(at, end - at);
+  }
+  return kept;
+}
 
 class Container {
  public:
@@ -171,7 +184,7 @@ class Container {
       fail(fmt::format("Sonde searches no more than {} keys", most_keys_searched));
     const Type type = self_.type().argument(0);
     std::function<bool(const Object&)> is_wanted = [&](const Object& each) {
-      return values::text_of(each) == key.text;
+      return without_spaces(values::text_of(each)) == without_spaces(key.text);
     };
     const bool is_shown = key.kind == Node::Kind::shown_key ||
                           (key.kind == Node::Kind::name && type.kind() == TypeKind::enumeration &&
@@ -186,6 +199,11 @@ class Container {
       };
     }
     std::vector<values::Element> found = all.elements(0, all.count);
+    // `{1, 2}` might have meant a key that is shown with its members' names.
+    const bool is_doubtful =
+        key.kind == Node::Kind::shown_key && !found.empty() && !contains(key.text, "=") &&
+        contains(values::text_of(found[0].key.value_or(found[0].value)), " = ");
+    if (is_doubtful) fail("write the key as it is shown, with its members' names");
     std::erase_if(found, [&](const values::Element& each) {
       return !is_wanted(each.key.value_or(each.value));
     });

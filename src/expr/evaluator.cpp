@@ -92,8 +92,8 @@ Value Evaluator::evaluate(const Node& node) {
 }
 
 bool Evaluator::holds(const Node& condition) {
-  const Node negation{Node::Kind::prefix, "!", {condition}};
-  return !number(evaluate(negation)).is_true();
+  const Node test{Node::Kind::binary, "&&", {condition, {Node::Kind::number, "1"}}};
+  return number(evaluate(test)).is_true();
 }
 
 Value Evaluator::value_of(const Node& node) {
@@ -268,6 +268,9 @@ Value Evaluator::dereference(const Value& unsettled) {
   const Value value = settle(unsettled);
   if (std::optional<Value> held = held_value(*this, value)) return *held;
   const Value pointer = operand(value);
+  if (const auto own =
+          pointer.type().kind() == TypeKind::record ? user_operator("*", {pointer}) : std::nullopt)
+    return *own;
   if (pointer.is_foreign || pointer.type().kind() == TypeKind::record)
     return delegate("*" + spell(pointer));
   // gdb's users write `*0x1000` for the long there.
@@ -292,8 +295,9 @@ Value Evaluator::prefix(const Node& node) {
   const Value value = settle(value_of(node.operands[0]));
   if (node.text == "&") return address_of(value);
   if (node.text == "!") {
-    if (!class_of(value).empty() && declares_function(value.type(), "operator!"))
-      return delegate("!" + spell(value));
+    const bool is_librarys = class_of(value).starts_with("std::");
+    if (std::optional<Value> own = is_librarys ? std::nullopt : user_operator("!", {value}))
+      return *own;
     return boolean(!truth(value));
   }
   if (node.text != "*" && node.text != "->") return negate(node.text, value);
@@ -301,8 +305,8 @@ Value Evaluator::prefix(const Node& node) {
     const bool is_class = !class_of(value).empty();
     if (node.text == "*" || !is_class || holder_truth(value) || holder_operand(*this, value))
       return dereference(value);
-    if (!declares_function(value.type(), "operator->")) return value;
-    return dereference(delegate(fmt::format("({}).operator->()", spell(value))));
+    const std::optional<Value> pointer = user_operator("->", {value});
+    return pointer ? dereference(*pointer) : value;
   } catch (const Error& error) {
     if (!error.cause().starts_with("it is ")) throw;
     fail(node.operands[0].source + error.cause().substr(2));
@@ -374,6 +378,9 @@ Value Evaluator::subscript(const Node& node) {
   if (std::optional<Value> element = container_element(*this, self, indices[0])) return *element;
   const Value base = operand(self);
   const Value offset = value_of(indices[0]);
+  if (const auto own = base.type().kind() == TypeKind::record ? user_operator("[]", {base, offset})
+                                                              : std::nullopt)
+    return *own;
   if (base.is_foreign || base.type().kind() == TypeKind::record)
     return delegate(fmt::format("({})[{}]", spell(self), spell(offset)));
   const Value pointer = operate("+", base, offset);

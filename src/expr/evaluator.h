@@ -8,8 +8,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "expr/names.h"
+#include "expr/overloads.h"
 #include "expr/value.h"
 #include "target/unwinder.h"
 
@@ -35,8 +37,8 @@ class Host {
   // With no evaluation. `plain` looks through typedefs.
   virtual std::string type_of(const std::string& expression, bool plain) = 0;
   virtual void write(Address address, std::string_view bytes) = 0;
-  // A symbol that some loaded library exports.
-  virtual std::optional<Address> exported(std::string_view /*name*/) { return std::nullopt; }
+  // By its linker name, in the frame's module or exported by another.
+  virtual std::optional<Address> function_named(const std::string& symbol) = 0;
 };
 
 enum class Mode : std::uint8_t {
@@ -119,9 +121,36 @@ class Evaluator {
   Value cast_reference(const Value& value, const Type& type, std::string_view how);
   Number convert(const Value& value, const Type& type, std::string_view how);
 
+  // calls.cpp. Those that give nothing have found no function, and have called none.
+  struct Call {
+    Address address = 0;
+    std::vector<std::string> types, arguments;  // as gdb takes them
+
+    void add(const Number& number);
+    void add(Address address);
+  };
+  std::optional<Value> call_function(const std::string& name, const std::vector<Value>& arguments);
+  std::optional<Value> call_method(const Value& self, const std::string& name,
+                                   std::vector<Value> arguments);
+  std::optional<Value> user_operator(const std::string& sign, const std::vector<Value>& operands);
+  // To `type` if the class has that conversion, and otherwise by the only one that it has.
+  std::optional<Value> user_conversion(const Value& value, const Type& type, bool is_explicit);
+  std::optional<Value> call_best(std::vector<Function> candidates, std::vector<Value> arguments);
+  static void refuse_mismatch(const std::string& name, const std::vector<Function>& candidates,
+                              const std::vector<Value>& arguments);
+  Value invoke(const Function& function, std::span<const Value> arguments);
+  std::optional<Address> code_of(const Function& function);
+  void pass(Call& call, const Parameter& parameter, const Value& given);
+  Value make(const Call& call, const std::string& result);
+  Address library_address(const std::string& symbol);
+  Address copy_into_program(const std::string& bytes);
+  Value new_string(const Type& type, const std::string& text);
+  void assign_text(const Object& string, const std::string& text);
+
   // foreign.cpp
   Value call(const Node& node);
-  std::string spell_arguments(std::span<const Node> arguments);
+  std::vector<Value> values_of(std::span<const Node> nodes);
+  Value call_by_gdb(const std::string& function, const std::vector<Value>& arguments);
   [[nodiscard]] std::string spell(const Type& type) const;
   Value foreign(const std::string& spelling, const Type& type = {});
   Value delegate(const std::string& expression);

@@ -1,4 +1,4 @@
-// Calls, and all else that goes through gdb. Its operands are evaluated here first, so gdb does no
+// What goes through gdb by its text. Its operands are evaluated here first, so gdb does no
 // arithmetic and nothing is evaluated twice.
 #include <dwarf.h>
 #include <fmt/core.h>
@@ -146,10 +146,16 @@ std::string Evaluator::spell(const Value& whole) {
   return literal_for(scalar);
 }
 
-std::string Evaluator::spell_arguments(std::span<const Node> arguments) {
+std::vector<Value> Evaluator::values_of(std::span<const Node> nodes) {
+  std::vector<Value> found;
+  for (const Node& each : nodes) found.push_back(settle(value_of(each)));
+  return found;
+}
+
+Value Evaluator::call_by_gdb(const std::string& function, const std::vector<Value>& arguments) {
   std::string text;
-  for (const Node& each : arguments) text += (text.empty() ? "" : ", ") + spell(value_of(each));
-  return text;
+  for (const Value& each : arguments) text += (text.empty() ? "" : ", ") + spell(each);
+  return delegate(fmt::format("{}({})", function, text));
 }
 
 Value Evaluator::call(const Node& node) {
@@ -163,28 +169,40 @@ Value Evaluator::call(const Node& node) {
         return *result;
     }
     if (!found || found->kind == Declaration::Kind::function ||
-        found->kind == Declaration::Kind::method)
-      return delegate(fmt::format("{}({})", callee.text, spell_arguments(arguments)));
+        found->kind == Declaration::Kind::method) {
+      const std::vector<Value> given = values_of(arguments);
+      const bool is_own = found && found->kind == Declaration::Kind::method;
+      const std::optional<Value> result = is_own
+                                              ? call_method(dereference(self()), callee.text, given)
+                                              : call_function(callee.text, given);
+      return result ? *result : call_by_gdb(callee.text, given);
+    }
   }
   const bool is_method = callee.kind == Node::Kind::member;
-  Value self = settle(value_of(is_method ? callee.operands[0] : callee));
-  if (is_method && !self.array && !self.is_foreign && self.type().kind() == TypeKind::pointer)
-    self = dereference(self);
+  Value object = settle(value_of(is_method ? callee.operands[0] : callee));
+  if (is_method && !object.array && !object.is_foreign && object.type().kind() == TypeKind::pointer)
+    object = dereference(object);
   const std::size_t open = is_method ? callee.text.find('<') : std::string::npos;
   MethodCall method{is_method ? callee.text.substr(0, open) : "operator()", std::nullopt,
                     arguments};
   if (open != std::string::npos)
     method.for_type = names_.type(callee.text.substr(open + 1, callee.text.size() - open - 2));
-  Value owner = self;
-  if (!class_of(self).empty())
-    owner.object = owner_of(self.object, method.name).value_or(self.object);
+  Value owner = object;
+  if (!class_of(object).empty())
+    owner.object = owner_of(object.object, method.name).value_or(object.object);
   for (const auto family : {string_method, holder_method, array_method, container_method}) {
-    if (std::optional<Value> result = self.is_foreign ? std::nullopt : family(*this, owner, method))
+    if (std::optional<Value> result =
+            object.is_foreign ? std::nullopt : family(*this, owner, method))
       return *result;
   }
-  const std::string function =
-      is_method ? fmt::format("({}).{}", spell(self), callee.text) : spell(self);
-  return delegate(fmt::format("{}({})", function, spell_arguments(arguments)));
+  // A data member may be a pointer to a function, or an object that can be called.
+  const bool is_data = is_method && !class_of(object).empty() && object.object.member(callee.text);
+  if (is_data) object = member(object, callee.text);
+  const std::string name = is_method && !is_data ? callee.text : "operator()";
+  const std::vector<Value> given = values_of(arguments);
+  if (std::optional<Value> result = call_method(object, name, given)) return *result;
+  return call_by_gdb(
+      is_method && !is_data ? fmt::format("({}).{}", spell(object), name) : spell(object), given);
 }
 
 }  // namespace sonde::expr

@@ -1,10 +1,11 @@
-// The standard functions and macros that conditions use, where their result is exact.
+// The standard functions and macros that conditions use.
 #include <fmt/core.h>
 
 #include <cfloat>
 #include <climits>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <map>
 
 #include "base/text.h"
@@ -14,9 +15,10 @@ namespace sonde::expr {
 namespace {
 
 constexpr std::string_view tests = "isnan isinf isfinite signbit";
-constexpr std::string_view roundings = "fabs sqrt floor ceil trunc round";
+constexpr std::string_view real_functions =
+    "fabs sqrt floor ceil trunc round exp log log2 sin cos tanh";
 constexpr std::string_view other_functions =
-    "abs labs llabs min max strlen strcmp strncmp strstr size get";
+    "abs labs llabs min max strlen strcmp strncmp strstr size get numeric_limits";
 
 const std::map<std::string_view, Number>& constants() {
   const auto real = [](const char* type, long double value) {
@@ -62,9 +64,9 @@ std::string_view bare_name(std::string_view name) {
   return name.substr(0, name.find('<'));
 }
 
-bool is_rounding(std::string_view name) {
-  return is_one_of(name, roundings) ||
-         (name.ends_with('f') && is_one_of(name.substr(0, name.size() - 1), roundings));
+bool is_real_function(std::string_view name) {
+  return is_one_of(name, real_functions) ||
+         (name.ends_with('f') && is_one_of(name.substr(0, name.size() - 1), real_functions));
 }
 
 Value classify(Evaluator& evaluator, std::string_view name, const Number& number) {
@@ -77,28 +79,34 @@ Value classify(Evaluator& evaluator, std::string_view name, const Number& number
                                                : std::isfinite(real));
 }
 
-Value round_real(Evaluator& evaluator, const std::string& written, const Number& number) {
+Value of_real(Evaluator& evaluator, const std::string& written, const Number& number) {
   const std::string_view name = bare_name(written);
   // Whether plain `sqrt` has a float overload depends on the headers.
   const bool is_overloaded = evaluator.in_cpp() && (written.starts_with("std::") ||
                                                     evaluator.names().is_imported(written));
-  const bool is_float = !is_one_of(name, roundings);
+  const bool is_float = !is_one_of(name, real_functions);
   const Type type = is_float                            ? Type::builtin("float")
                     : is_overloaded && number.is_real() ? number.type
                                                         : Type::builtin("double");
   Number result = converted(number, type);
+  const auto compute = [&](auto x) -> long double {
+    const std::string_view plain = is_float ? name.substr(0, name.size() - 1) : name;
+    if (plain == "sqrt") return std::sqrt(x);
+    if (plain == "exp") return std::exp(x);
+    if (plain == "log") return std::log(x);
+    if (plain == "log2") return std::log2(x);
+    if (plain == "sin") return std::sin(x);
+    if (plain == "cos") return std::cos(x);
+    if (plain == "tanh") return std::tanh(x);
+    if (plain == "fabs") return std::fabs(x);
+    if (plain == "floor") return std::floor(x);
+    if (plain == "ceil") return std::ceil(x);
+    return plain == "trunc" ? std::trunc(x) : std::round(x);
+  };
   const long double x = result.real;
-  if (name.starts_with("sqrt")) {
-    result.real = type.size() == 4   ? std::sqrt(static_cast<float>(x))
-                  : type.size() == 8 ? std::sqrt(static_cast<double>(x))
-                                     : std::sqrt(x);
-  } else {
-    result.real = name.starts_with("fabs")    ? std::fabs(x)
-                  : name.starts_with("floor") ? std::floor(x)
-                  : name.starts_with("ceil")  ? std::ceil(x)
-                  : name.starts_with("trunc") ? std::trunc(x)
-                                              : std::round(x);
-  }
+  result.real = type.size() == 4   ? compute(static_cast<float>(x))
+                : type.size() == 8 ? compute(static_cast<double>(x))
+                                   : compute(x);
   return evaluator.temporary(result);
 }
 
@@ -133,6 +141,40 @@ Value extreme(Evaluator& evaluator, const std::string& written, const Number& fi
     fail(fmt::format("can't tell what this `{}` does with a NaN", written));
   return evaluator.temporary(
       (bare_name(written) == "min" ? compare("<", b, a) : compare("<", a, b)) ? b : a);
+}
+
+// Of "std::numeric_limits<T>::max" and the like.
+std::optional<Value> numeric_limit(Evaluator& evaluator, std::string_view written) {
+  const std::size_t open = written.find('<');
+  const std::size_t close = written.rfind(">::");
+  const std::optional<Type> type =
+      close == std::string_view::npos
+          ? std::nullopt
+          : evaluator.names().type(written.substr(open + 1, close - open - 1));
+  if (!type || !is_scalar(*type) || type->kind() == TypeKind::pointer ||
+      type->kind() == TypeKind::enumeration)
+    return std::nullopt;
+  const std::string_view name = written.substr(close + 3);
+  if (is_integer(*type)) {
+    const Bits highest = type->kind() == TypeKind::boolean
+                             ? 1
+                             : ~Bits{0} >> (128 - 8 * type->size() + (is_signed(*type) ? 1 : 0));
+    if (!is_one_of(name, "max min lowest")) return std::nullopt;
+    return evaluator.temporary(integer(*type, name == "max"      ? highest
+                                              : is_signed(*type) ? ~highest
+                                                                 : 0));
+  }
+  const auto limits_of = [](auto zero) -> std::map<std::string_view, long double> {
+    using Limits = std::numeric_limits<decltype(zero)>;
+    return {{"max", Limits::max()},           {"min", Limits::min()},
+            {"lowest", Limits::lowest()},     {"epsilon", Limits::epsilon()},
+            {"infinity", Limits::infinity()}, {"quiet_NaN", Limits::quiet_NaN()}};
+  };
+  const auto limits = type->size() == 4   ? limits_of(0.0F)
+                      : type->size() == 8 ? limits_of(0.0)
+                                          : limits_of(0.0L);
+  if (!limits.contains(name)) return std::nullopt;
+  return evaluator.temporary(Number{.type = *type, .real = limits.at(name)});
 }
 
 Value on_c_strings(Evaluator& evaluator, std::string_view name,
@@ -179,7 +221,7 @@ std::optional<Value> tuple_element(const std::string& written, const Value& tupl
 bool is_library_name(const std::string& name) {
   const std::string_view bare = bare_name(name);
   return name.starts_with('$') || constants().contains(name) || is_one_of(bare, tests) ||
-         is_rounding(bare) || is_one_of(bare, other_functions);
+         is_real_function(bare) || is_one_of(bare, other_functions);
 }
 
 std::optional<Value> library_constant(Evaluator& evaluator, const std::string& name) {
@@ -194,10 +236,13 @@ std::optional<Value> library_constant(Evaluator& evaluator, const std::string& n
 std::optional<Value> library_function(Evaluator& evaluator, const std::string& written,
                                       std::span<const Node> nodes) {
   const std::string_view name = bare_name(written);
+  if (name == "numeric_limits")
+    return nodes.empty() ? numeric_limit(evaluator, written) : std::nullopt;
   const std::size_t wanted = name == "strncmp"                          ? 3
                              : is_one_of(name, "min max strcmp strstr") ? 2
                                                                         : 1;
-  const bool needs_std = is_one_of(name, "size get") && !written.starts_with("std::");
+  const bool needs_std = is_one_of(name, "size get") && !written.starts_with("std::") &&
+                         !evaluator.names().is_imported(std::string(name));
   if (written.starts_with('$') || !is_library_name(written) || constants().contains(written) ||
       needs_std || nodes.size() != wanted)
     return std::nullopt;
@@ -221,8 +266,8 @@ std::optional<Value> library_function(Evaluator& evaluator, const std::string& w
   const Number first = evaluator.number(arguments[0]);
   if (wanted == 2) return extreme(evaluator, written, first, evaluator.number(arguments[1]));
   if (is_one_of(name, tests)) return classify(evaluator, name, first);
-  return is_rounding(name) ? round_real(evaluator, written, first)
-                           : absolute(evaluator, written, evaluator.promote(first));
+  return is_real_function(name) ? of_real(evaluator, written, first)
+                                : absolute(evaluator, written, evaluator.promote(first));
 }
 
 }  // namespace sonde::expr

@@ -35,10 +35,6 @@ std::optional<Value> holder_operand(Evaluator& evaluator, const Value& self);
 
 // strings.cpp
 bool is_string(const Value& value);
-// For gdb: a call of the C++ library's own `assign`, which exists even where `operator=` is
-// inlined.
-std::optional<std::string> string_assignment(Evaluator& evaluator, Host& host, const Value& target,
-                                             const Value& value);
 // Of a std::string, a string view or a C string.
 std::optional<std::string> text_in(Evaluator& evaluator, const Value& value);
 std::optional<Value> string_method(Evaluator& evaluator, const Value& self, const MethodCall& call);

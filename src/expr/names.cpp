@@ -100,12 +100,23 @@ bool has_method(const values::Type& record, std::string_view name) {
 
 }  // namespace
 
+bool is_function_named(Dwarf_Die die, std::string_view name) {
+  if (tag_of(die) != DW_TAG_subprogram) return false;
+  const std::string_view own = name_of(die);
+  if (own == name) return true;
+  if (!own.ends_with('>')) return false;
+  if (name.ends_with('>') && !name.starts_with("operator"))
+    return values::canonical_name(values::short_type_name(own)) ==
+           values::canonical_name(values::short_type_name(name));
+  // "operator<<int>" is an instance of `<`, and "operator<< <int>" of `<<`.
+  const std::string_view rest = own.starts_with(name) ? trim(own.substr(name.size())) : "";
+  return rest.size() > 1 && rest[0] == '<' && !contains("< =", rest.substr(1, 1));
+}
+
 bool declares_function(const values::Type& record, std::string_view name) {
   bool found = false;
-  each_child(record.plain().die().value_or(Dwarf_Die{}), [&](Dwarf_Die die) {
-    const std::string_view own = tag_of(die) == DW_TAG_subprogram ? name_of(die) : "";
-    found = found || own == name || (own.starts_with(name) && own[name.size()] == '<');
-  });
+  each_child(record.plain().die().value_or(Dwarf_Die{}),
+             [&](Dwarf_Die die) { found = found || is_function_named(die, name); });
   return found;
 }
 
@@ -261,7 +272,7 @@ std::optional<Declaration> Names::find_in_namespace(const std::string& space,
     if (best && preference_for(die) <= preference_for(*best)) continue;
     const std::string own =
         has_arguments ? values::short_type_name(name_of(die)) : std::string(name_of(die));
-    if (own != name &&
+    if (own != name && !is_function_named(die, name) &&
         (!has_arguments ||
          values::canonical_name(own) != values::canonical_name(values::short_type_name(name))))
       continue;
@@ -353,6 +364,39 @@ std::optional<Declaration> Names::find(const std::string& name) {
       found = later;
   }
   return found_[name] = found;
+}
+
+std::vector<Dwarf_Die> Names::overloads(const std::string& name,
+                                        const std::vector<values::Type>& arguments) {
+  const bool is_operator = name.starts_with("operator") && !is_in_word(name.back());
+  const std::size_t mark = is_operator ? std::string::npos : last_scope_mark(name);
+  const std::string_view bare =
+      trim(std::string_view(name).substr(mark == std::string::npos ? 0 : mark + 2));
+  const std::optional<Declaration> found = is_operator ? std::nullopt : find(name);
+  std::vector<Dwarf_Die> functions;
+  const std::optional<Dwarf_Die> owner = found ? catalog_->scope_of(found->die) : std::nullopt;
+  if (owner && is_record_tag(tag_of(*owner))) {
+    each_child(*owner, [&](Dwarf_Die die) {
+      if (is_function_named(die, bare)) functions.push_back(die);
+    });
+    return functions;
+  }
+  std::vector<std::string> spaces;
+  if (found) spaces.push_back(catalog_->visible_scope_name(found->die));
+  for (values::Type type : mark == std::string::npos ? arguments : std::vector<values::Type>()) {
+    if (type.kind() == values::Type::Kind::pointer) type = type.target();
+    const bool has_scope =
+        type.kind() == values::Type::Kind::record || type.kind() == values::Type::Kind::enumeration;
+    if (const auto die = has_scope ? type.plain().die() : std::nullopt)
+      spaces.push_back(catalog_->visible_scope_name(*die));
+  }
+  // An operator's parameters say enough of where it belongs.
+  for (const Dwarf_Die die : catalog_->declarations_of(bare, pc_)) {
+    if (is_function_named(die, bare) &&
+        (is_operator || std::ranges::count(spaces, catalog_->visible_scope_name(die)) > 0))
+      functions.push_back(die);
+  }
+  return functions;
 }
 
 std::optional<values::Type> Names::named_type(std::string_view spelling) {

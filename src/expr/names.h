@@ -47,6 +47,10 @@ class Names {
 
   // The name may be qualified.
   std::optional<Declaration> find(const std::string& name);
+  // The functions that a call of the name may mean: those beside the one that `find` gives, and
+  // those in the namespaces of the arguments' types.
+  std::vector<Dwarf_Die> overloads(const std::string& name,
+                                   const std::vector<values::Type>& arguments);
   // A static member, an enumerator or a type of the class or of its bases.
   std::optional<Declaration> find_in(const values::Type& record, std::string_view name);
   // As it is written in a cast: "const unsigned long *".
@@ -86,6 +90,8 @@ class Names {
   std::map<std::string, std::optional<Declaration>> found_;
 };
 
+// An instance of a template has its plain name too.
+bool is_function_named(Dwarf_Die die, std::string_view name);
 // Whether the class itself, not a base, declares a member function of this name.
 bool declares_function(const values::Type& record, std::string_view name);
 // A nested typedef of the class or of its bases.

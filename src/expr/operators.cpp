@@ -14,29 +14,6 @@
 namespace sonde::expr {
 namespace {
 
-bool is_same(const Type& one, const Type& other) {
-  return values::canonical_name(one.plain().name()) == values::canonical_name(other.plain().name());
-}
-
-// The base classes that lead from `derived` to `base`. Nothing if none do.
-std::optional<std::vector<values::Member>> path_to_base(const Type& derived, const Type& base) {
-  if (is_same(derived, base)) return std::vector<values::Member>();
-  for (const values::Member& member : derived.members()) {
-    auto rest = member.is_base ? path_to_base(member.type, base) : std::nullopt;
-    if (!rest) continue;
-    rest->insert(rest->begin(), member);
-    return rest;
-  }
-  return std::nullopt;
-}
-
-std::optional<Address> base_address(Object object, const Type& base) {
-  const auto path = path_to_base(object.type, base);
-  if (!path) return std::nullopt;
-  for (const values::Member& member : *path) object = object.part(member);
-  return object.address;
-}
-
 // Where the part or the whole of `object` that has the other class is.
 Address related_address(const Object& object, const Type& type, std::string_view how) {
   if (object.address == 0 || object.type.kind() != TypeKind::record || how == "reinterpret_cast")
@@ -147,14 +124,14 @@ bool Evaluator::truth(const Value& unsettled) {
   if (mode_ == Mode::type_only) return true;
   if (const std::optional<bool> holds = holder_truth(value)) return *holds;
   if (const std::optional<Value> held = holder_operand(*this, value)) return truth(*held);
-  if (!declares_function(value.type(), "operator bool"))
-    fail(fmt::format("a {} is neither true nor false",
-                     values::short_type_name(value.type().name())));
-  return truth(delegate(fmt::format("({}).operator bool()", spell(value))));
+  if (const auto own = user_conversion(value, Type::builtin("bool"), true)) return truth(*own);
+  fail(fmt::format("a {} is neither true nor false", values::short_type_name(value.type().name())));
 }
 
 Value Evaluator::negate(const std::string& sign, const Value& whole) {
-  const Value value = operand(whole);
+  Value value = operand(whole);
+  if (std::optional<Value> own = user_operator(sign, {value})) return *own;
+  value = user_conversion(value, {}, false).value_or(value);
   if (!is_scalar(value.type())) return delegate(sign + spell(value));
   Number result = promote(number(value));
   if (sign == "+") return temporary(result);
@@ -260,8 +237,23 @@ Value Evaluator::operate(const std::string& sign, const Value& first, const Valu
                              ? compare_containers(*this, sign, whole_left, whole_right)
                              : std::nullopt)
     return boolean(*holds);
-  const Value left = operand(whole_left);
-  const Value right = operand(whole_right);
+  Value left = operand(whole_left);
+  Value right = operand(whole_right);
+  // An array stays one for a parameter of the operator's.
+  const std::vector<Value> operands = {
+      left.type().kind() == TypeKind::pointer ? whole_left : left,
+      right.type().kind() == TypeKind::pointer ? whole_right : right};
+  const auto is_users = [](const Value& each) {
+    return each.type().kind() == TypeKind::record || each.type().kind() == TypeKind::enumeration;
+  };
+  if (is_users(left) || is_users(right)) {
+    if (std::optional<Value> own = user_operator(sign, operands)) return *own;
+    // C++20 makes `!=` out of `==`.
+    if (const auto own = sign == "!=" ? user_operator("==", operands) : std::nullopt)
+      return boolean(!truth(*own));
+    left = user_conversion(left, {}, false).value_or(left);
+    right = user_conversion(right, {}, false).value_or(right);
+  }
   const auto is_opaque = [&](const Value& each) {
     const bool is_address = each.is_foreign && is_comparison(sign) && each.type_name.ends_with(')');
     return !is_scalar(each.type()) && !is_address;
@@ -287,11 +279,12 @@ Value Evaluator::operate(const std::string& sign, const Value& first, const Valu
   });
 }
 
-// `how` is a cast's keyword, or empty.
+// `how` is a cast's keyword, "cast" for one with none, or empty for an implicit conversion.
 Number Evaluator::convert(const Value& value, const Type& type, std::string_view how) {
   if (type.kind() == TypeKind::boolean) return integer(type, truth(value) ? 1 : 0);
   if (mode_ == Mode::type_only) return {type, 1, 1};
-  const Number from = number(value);
+  const Value plain = operand(value);
+  const Number from = number(user_conversion(plain, type, !how.empty()).value_or(plain));
   if (!from.is_pointer() || type.kind() != TypeKind::pointer) return converted(from, type);
   return integer(
       type, related_address({&scene_, from.type.target(), from.address()}, type.target(), how));
@@ -325,13 +318,8 @@ Value Evaluator::cast(const Node& node) {
     return cast_reference(value.array ? operand(value) : value, type->target(), node.text);
   if (type->plain().name() == "void") return {};
   const bool is_class = !class_of(value).empty();
-  if (is_scalar(*type) && is_class && type->kind() != TypeKind::boolean &&
-      !is_scalar(operand(value).type())) {
-    const std::string conversion = "operator " + type->plain().name();
-    if (declares_function(value.type(), conversion))
-      return delegate(fmt::format("({}).{}()", spell(value), conversion));
-  }
-  if (is_scalar(*type)) return temporary(convert(value, *type, node.text));
+  if (is_scalar(*type))
+    return temporary(convert(value, *type, node.text.empty() ? "cast" : node.text));
   if (type->template_name().starts_with("std::basic_string")) {
     if (const std::optional<std::string> text = text_in(*this, value))
       return temporary_text(*text, Value::Role::text);
@@ -390,14 +378,18 @@ Value Evaluator::store(const Value& whole, const Value& unsettled) {
     write(target.object, scene_.memory.read_bytes(value.object.address, value.type().size()));
     return target;
   }
-  if (const std::optional<std::string> call = string_assignment(*this, host_, target, value)) {
-    delegate(*call);
-    return target;
+  if (class_of(target) == "std::basic_string") {
+    const std::optional<std::string> text = text_in(*this, value);
+    if (!text || values::character_type(target.type()).size() != 1)
+      fail("Sonde assigns a string only a text of plain characters");
+    assign_text(target.object, *text);
+  } else if (!user_operator("=", {target, value})) {
+    // gdb's own `=` would copy the bytes of a class that owns memory.
+    if (in_cpp() && !copies_trivially(target.type()))
+      fail(fmt::format("the program has no operator= of {} that takes that",
+                       values::short_type_name(target.type().name())));
+    delegate(fmt::format("({}) = {}", spell(target), spell(value)));
   }
-  // gdb's own `=` would copy the bytes of a class that owns memory.
-  const bool has_operator = in_cpp() && !copies_trivially(target.type());
-  delegate(fmt::format(fmt::runtime(has_operator ? "({}).operator=({})" : "({}) = {}"),
-                       spell(target), spell(value)));
   return target;
 }
 
@@ -438,17 +430,27 @@ Value Evaluator::assign(const Node& node) {
     value = temporary(number(value));
   const Value target = settle(value_of(node.operands[0]));
   if (node.text == "=") return store(target, value);
-  if (!class_of(target).empty() && !is_scalar(operand(target).type())) {
-    if (mode_ != Mode::type_only)
-      delegate(fmt::format("({}).operator{}({})", spell(target), node.text, spell(value)));
-    return target;
-  }
+  const bool is_plain = class_of(target) == "std::basic_string" ||
+                        (!class_of(target).empty() && is_scalar(operand(target).type()));
+  if (std::optional<Value> own =
+          is_plain ? std::nullopt : user_operator(node.text, {target, value}))
+    return *own;
+  if (!class_of(target).empty() && !is_plain)
+    fail(fmt::format("the program has no operator{} of {} that takes that", node.text,
+                     values::short_type_name(target.type().name())));
   return store(target, operate(node.text.substr(0, node.text.size() - 1), target, value));
 }
 
 Value Evaluator::step(const Node& node) {
   const Value target = settle(value_of(node.operands[0]));
   const bool is_prefix = node.kind == Node::Kind::prefix;
+  std::vector<Value> operands = {target};
+  if (!is_prefix) operands.push_back(temporary(integer("int", 0)));
+  // A list's iterator works as a pointer, but doesn't move as one.
+  const bool is_plain =
+      !class_of(target).empty() && is_scalar(operand(target).type()) && operand(target).is_place;
+  if (std::optional<Value> own = is_plain ? std::nullopt : user_operator(node.text, operands))
+    return *own;
   if (!is_scalar(operand(target).type()))
     return delegate(is_prefix ? node.text + spell(target) : spell(target) + node.text);
   const Value before = temporary(number(target));

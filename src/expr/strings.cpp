@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "expr/library.h"
 
 namespace sonde::expr {
@@ -93,28 +92,6 @@ std::optional<std::string> text_in(Evaluator& evaluator, const Value& value) {
     if (text.size() < limit) break;
   }
   fail(fmt::format("there is no whole C string at {:#x}", start));
-}
-
-std::optional<std::string> string_assignment(Evaluator& evaluator, Host& host, const Value& target,
-                                             const Value& value) {
-  const std::string type = target.type().plain().name();
-  if (class_of(target) != "std::basic_string" || !contains(type, "allocator<char>") ||
-      contains(type, "pmr::"))
-    return std::nullopt;
-  const std::string text = required_text(evaluator, value);
-  std::string literal;
-  for (const unsigned char letter : text) literal += fmt::format("\\{:03o}", letter);
-  const char* const assign =
-      type.starts_with("std::__cxx11")
-          ? "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6assignEPKcm"
-      : type.starts_with("std::__1")
-          ? "_ZNSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE6assignEPKcm"
-          : "_ZNSs6assignEPKcm";
-  const std::optional<Address> function = host.exported(assign);
-  if (!function) return std::nullopt;
-  return fmt::format(
-      "((void* (*)(void*, const char*, unsigned long)){:#x})((void*){:#x}, \"{}\", {})", *function,
-      target.object.address, literal, text.size());
 }
 
 std::optional<Value> string_method(Evaluator& evaluator, const Value& self,

@@ -123,9 +123,11 @@ class NativeValues::InFrame final : public expr::Host {
     });
   }
 
-  std::optional<Address> exported(std::string_view name) override {
+  std::optional<Address> function_named(const std::string& symbol) override {
+    const ElfFile* own = machine_.module->file();
+    if (const auto address = own->any_symbol(symbol)) return machine_.module->loaded(*address);
     for (const ModulePtr& module : owner_.inferior_.modules().all()) {
-      if (const std::optional<Address> address = module->exported(name)) return address;
+      if (const std::optional<Address> address = module->exported(symbol)) return address;
     }
     return std::nullopt;
   }
@@ -365,6 +367,9 @@ class NativeValues::InFrame final : public expr::Host {
                       ? values::show_pointer(pointer.at(address, pointer.type.target()), expression)
                       : Shown();
     if (shown.text.empty()) shown = values::show(pointer, expression);
+    // A literal has no address in the program.
+    if (expr::Temporaries::holds(address))
+      return {.text = shown.text.substr(shown.text.find(' ') + 1)};
     shown.address = address;
     const ModulePtr module = pointer.type.target().plain().name() == "function"
                                  ? owner_.inferior_.modules().at(address)

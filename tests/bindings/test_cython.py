@@ -110,6 +110,12 @@ OBJECTS = Program(
                 doubled = [n * each for each in range(2)]
                 return options[name] + n + limit  # @pick
 
+            class Tile:
+                def __init__(self):
+                    self.__side = 4
+                def side(self):
+                    return self.__side  # @side
+
             def outer(name):
                 return pick(name, {"k": 1})  # @outer
         """,
@@ -121,7 +127,7 @@ OBJECTS = Program(
             try:
                 rows.outer("up")
             except KeyError:
-                print("caught")
+                print("caught", rows.Tile().side())
         """,
     },
     command("sh", "-c", BUILD),
@@ -145,6 +151,9 @@ def test_python_objects_in_conditions_assignments_and_exceptions(sonde, python):
         ("continue", stop("native rows.pick @pick", description="KeyError: 'up'")),
         ("locals", variables(name="'up'", options="{'k': 1}", n="1", doubled="[0, 1]")),
         ("print name in options", "False"),
+        ("break @side if self.__side == 4", ok),
+        ("continue", "@side"),
+        ("set self.__side += 1", "5"),
         ("continue", exits(0)),
     )
-    assert run.stdout == "5 140\ncaught\n"
+    assert run.stdout == "5 140\ncaught 5\n"

@@ -35,6 +35,7 @@ COMPILED = Program(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", ["torch"], indirect=True)
 def test_compiled_code_runs_eagerly_while_it_has_a_breakpoint(sonde, python):
     run = sonde.start(COMPILED, "-b", "@whole", "-b", "@again", "model.py").check(

@@ -174,16 +174,14 @@ except KeyboardInterrupt:
 NAMESAKE = Program({"main.py": "import unittest\n" + "pass\n" * 9})
 
 
-def test_a_breakpoint_that_a_library_matches_too_says_so(sonde):
-    run = sonde.batch(NAMESAKE, "-b", "main.py:7", "main.py")
-    (notice,) = run.named("notice")
-    assert "unittest/main.py" in notice["message"] and "./main.py:7" in notice["message"]
-    run = sonde.batch(NAMESAKE, "-b", "./main.py:7", "main.py")
-    assert (run.named("notice"), run.stops[0]["frames"][0]["line"]) == ([], 7)
-    assert len(run.stops[0]["frames"]) == 1
+def test_a_breakpoint_passes_over_a_librarys_file_of_the_same_name(sonde):
+    for place in ("main.py:7", "./main.py:7"):
+        run = sonde.batch(NAMESAKE, "-b", place, "main.py")
+        (frame,) = run.stops[0]["frames"]
+        assert (run.named("notice"), frame["line"]) == ([], 7)
     run = sonde.batch(NAMESAKE, "-b", "./main.py:2", "-x", "break main.py:7", "main.py")
-    (notice,) = run.named("notice")
-    assert "unittest/main.py" in notice["message"]
+    sites = [site["file"] for each in run.named("breakpoint") for site in each["sites"]]
+    assert len(sites) >= 2 and not any("unittest" in file for file in sites)
 
 
 NAMED = Program(

@@ -14,6 +14,7 @@ CPP_PRELUDE = r"""
 #include <cstdio>
 #include <cstring>
 #include <deque>
+#include <limits>
 #include <list>
 #include <map>
 #include <memory>
@@ -27,13 +28,43 @@ enum Colour { red, green, blue = 7 };
 enum Wide : unsigned long { narrow, vast = 1UL << 40 };
 enum class Mode : short { off = -1, on = 3 };
 struct Bits { unsigned low : 3; int mid : 5; unsigned long whole : 32; bool flag : 1; };
-struct Left { int l = 11; virtual ~Left() = default; };
-struct Right { long r = -12; int hidden = 1; virtual ~Right() = default; };
-struct Both : Left, Right { int hidden = 2; static constexpr short shared = 9; };
+struct Left { int l = 11; virtual int who() { return 1; } virtual ~Left() = default; };
+struct Right { long r = -12; int hidden = 1; virtual long mine() { return r; } };
+struct Both : Left, Right {
+  int hidden = 2; static constexpr short shared = 9;
+  long mine() override { return l + hidden; }
+  static int fixed(int n) { return n + 1; }
+};
 struct Node { int x; double y; Node* next; };
 namespace outer { int depth = 40; namespace inner { unsigned depth = 41; } }
 int shadowed = 5;
 int twice(int n) { return 2 * n; }
+int which(int) { return 1; }
+int which(unsigned) { return 2; }
+int which(long) { return 3; }
+int which(unsigned long) { return 4; }
+int which(long long) { return 5; }
+int which(unsigned long long) { return 6; }
+int which(double) { return 7; }
+int which(long double) { return 8; }
+int which(const char*) { return 9; }
+int which(const Left&) { return 10; }
+int which(const Right*) { return 11; }
+int which(void*) { return 12; }
+long kept(const long& n, const std::string& text) { return n + text.size(); }
+int bound(int&) { return 1; }
+int bound(const int&) { return 2; }
+std::string longer(std::string text) { return text + " and more than fits in place"; }
+template <class T> T square(T x) { return x * x; }
+enum Flag { first = 1, second = 2 };
+int operator|(Flag, Flag) { return 77; }
+struct Metres { float v; operator int() const { return v * 2; } };
+struct Pair {
+  short a, b;
+  Pair operator-() const { return {b, a}; }
+  bool operator==(const Pair& other) const { return a == other.a; }
+  short& operator[](int i) { return i ? b : a; }
+};
 double mix(double a, long b) { return a / 2 + b; }
 
 #define SHOW(Type, form) void show(Type v) { printf(#Type "|" form "\n", v); }
@@ -48,6 +79,7 @@ void reached() {}
 struct Host {
   int field = -6;
   unsigned short small = 65535;
+  int scaled(int by) const { return field * by; }
   template <class T, int N> void run(T argument);
 };
 
@@ -80,6 +112,7 @@ void Host::run(T argument) {
   std::pair<int, float> pair{-2, 0.25f};
   auto it = v.begin() + 1; auto entry = map.find("b"); auto link = list.begin();
   auto found = table.find(-3); auto place = deque.begin() + 2;
+  Metres metres{2.5f}; Pair two{3, 4}; auto add = [&](int n) { return n + j; };
   {
     reached();  // @stop
     BODY
@@ -112,14 +145,21 @@ CPP_INTEGERS = """
     shared.use_count() *some some.value() some.has_value() nothing.value_or(4) (some==-9)
     (nothing==std::nullopt) (nothing<some) pair.first std::get<0>(pair) (v==v) (empty<v)
     (empty.empty()?0u:empty[0]) (none?none->x:-1l) std::min(i,j) std::max(u,1u) std::abs(sc)
+    std::numeric_limits<short>::min() std::numeric_limits<unsigned>::max()
     std::isnan(f) INT32_MAX T(i) (counter=5,counter++,counter*2) (counter=1,v[counter++]+=0)
     (counter=3,counter<<=2,--counter) (counter=0,no&&++counter,yes||++counter,+counter)
 """
 CPP_REALS = """
     f g d e ld 0.1 1.5f 1e-3 2.5L .5 0x1p-3 head.y floats[0] map["a"] map.at("b") entry->second
     map.begin()->second owner->y pair.second std::fabs(g) std::sqrt(f) std::floor(e) std::max(f,g)
+    std::exp(g) std::log(d) std::numeric_limits<float>::lowest() square(e)
 """
-CPP_CALLS = ["twice(i+j)", "twice(v[1])", "long(mix(f,u))"]
+CPP_CALLS = """
+    twice(i+j) twice(v[1]) long(mix(f,u)) which(text) which("a") which(both) which(&both) which(p)
+    which(colour) kept(i,name) kept(2,"abc") bound(i) bound(i+1) longer(name).size() square(j)
+    square<long>(s) (first|second) (first&second) (metres+1) int(metres) twice(metres) (-two).a
+    (two==two) (two!=-two) two[1] add(3) scaled(2) left->who() right->mine() Both::fixed(1)
+"""
 INTEGER_TYPES = ["char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long"]
 INTEGER_TYPES += ["unsigned long", "long long", "std::uint8_t", "std::size_t", "bool"]
 COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
@@ -190,9 +230,10 @@ class CExpressions:
 
 def cpp_program(seed, count):
     """The source, and the expressions whose types and values it prints."""
-    integers = CPP_INTEGERS.split() + CPP_CALLS
+    integers = CPP_INTEGERS.split() + CPP_CALLS.split()
     writer = CExpressions(seed, integers, CPP_REALS.split(), ["float", "double", "long double"])
     expressions = integers + CPP_REALS.split() + [writer.expression() for _ in range(count)]
+    expressions += [f"which({writer.expression()})" for _ in range(count // 10)]
     return CPP_PRELUDE.replace("BODY", "\n".join(f"show({e});" for e in expressions)), expressions
 
 

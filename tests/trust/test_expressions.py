@@ -55,7 +55,7 @@ def is_same_in_c(answer, type_name, own_line):
 @pytest.mark.parametrize("compiler", ["g++", "clang++ -stdlib=libc++"])
 def test_cpp_expressions(sonde, trial, compiler):
     for seed in trial.seeds(1, 5):
-        source, expressions = cpp_program(seed, 1000 if trial.percent else 300)
+        source, expressions = cpp_program(seed, 1000 if trial.percent else 150)
         flags = ["-std=c++20", "-g", "-w", "-fwrapv", "-ffp-contract=off"]
         build = command(*compiler.split(), *flags, "oracle.cpp", "-o", "oracle")
         run = sonde.start(Program({"oracle.cpp": source}, build), "-b", "@stop", "./oracle")

@@ -39,6 +39,7 @@ PROGRAM = Program(
             }
             int scale = 100, calls = 0;
             thread_local long mine = 7;
+            int shifted(int n, int by = 1) { return n << by; }
             int next() { return ++calls; }
 
             int inner() { return 1; }  // @inner
@@ -54,7 +55,6 @@ PROGRAM = Program(
               stack.push_back(4);
               const char* text = "abc";
               struct { unsigned low : 3; int high : 4; } bits{1, -2};
-              name = name;
               for (int i = -1; i < 3; i++) {
                 if (i == 2) owner.reset(new Point{5, (p + p).sum() + stack.size()});
                 calls += mine * 0;  // @turn
@@ -106,6 +106,9 @@ def test_guards_calls_and_assignments(sonde, program):
         ("continue", "@print"),
         ("set p = {p.y, p.x}", "{x = 2, y = 1}"),
         ("set bits.high -= 3", "-5"),
+        ('set name += "bc"', '"abc"'),
+        ("print shifted(1)", error("doesn't give their defaults")),
+        ("print shifted(p, 1)", error("has no shifted that takes (")),
         ("set name = other", '"a text that is too long to lie in place"'),
         ("set other[0] = 'b'", "98 'b'"),
         ("set *(v.begin() + 1) = 2.9", "2"),

@@ -75,7 +75,7 @@ class Variables(dict):  # type: ignore[type-arg]
     def __init__(self, module, bindings):
         # type: (dict[str, Any], dict[str, tuple[Any, ...]]) -> None
         builtins = module.get("__builtins__", sys.modules["builtins"])
-        dict.__init__(self, __builtins__=builtins)
+        dict.__init__(self, {"__builtins__": builtins, "<private>": Private})
         self.module, self.bindings = module, bindings
 
     def __missing__(self, name):
@@ -109,6 +109,33 @@ class Variables(dict):  # type: ignore[type-arg]
             store_object((binding[2], value))
 
 
+def private_name(owner, name):
+    # type: (object, str) -> str
+    """Cython 3 renames `__name` inside a class, and earlier versions don't."""
+    classes = type(owner).__mro__ + (owner.__mro__ if isinstance(owner, type) else ())
+    names = {name} | {"_" + each.__name__.lstrip("_") + name for each in classes}
+    found = sorted(names & set(dir(owner)))
+    if len(found) != 1:
+        raise AttributeError("can't tell which attribute " + name + " is; give its full name")
+    return found[0]
+
+
+class Private:
+    """Stands for an object whose private attribute is read or assigned."""
+
+    def __init__(self, owner):
+        # type: (object) -> None
+        vars(self)["owner"] = owner
+
+    def __getattr__(self, name):
+        # type: (str) -> object
+        return getattr(self.owner, private_name(self.owner, name))
+
+    def __setattr__(self, name, value):
+        # type: (str, object) -> None
+        setattr(self.owner, private_name(self.owner, name), value)
+
+
 def dotted(node):
     # type: (Any) -> str
     kind = type(node).__name__
@@ -135,6 +162,11 @@ def name_attributes(tree, bindings):
         return name
 
     call_part("scopes", "replace_nodes", tree, renamed)
+    for node in nodes:
+        name = getattr(node, "attr", "")
+        if name.startswith("__") and not name.endswith("__"):
+            call = compile("x(0)", "<sonde>", "eval", ONLY_TREE).body  # type: ignore[attr-defined]
+            call.func.id, call.args, node.value = "<private>", [node.value], call
 
 
 def evaluate(request):

@@ -41,6 +41,8 @@ inline constexpr auto argument_registers = std::to_array<std::size_t>(
     {x86_64::rdi, x86_64::rsi, x86_64::rdx, x86_64::rcx, x86_64::r8, x86_64::r9});
 inline constexpr auto system_call_registers = std::to_array<std::size_t>(
     {x86_64::rdi, x86_64::rsi, x86_64::rdx, x86_64::r10, x86_64::r8, x86_64::r9});
+// A result that is returned in memory has its address passed as if it were the first argument.
+inline constexpr bool passes_result_address_first = true;
 // The order in which the CPU device saves the registers of a parked kernel thread.
 inline constexpr auto fiber_registers =
     std::to_array<std::size_t>({x86_64::rip, x86_64::rsp, x86_64::rbp, x86_64::rbx, x86_64::r12,
