@@ -148,9 +148,11 @@ class Evaluator {
   void assign_text(const Object& string, const std::string& text);
 
   // foreign.cpp
-  Value call(const Node& node);
+  // `cast` is the type that the result is cast to, if any.
+  Value call(const Node& node, const std::string& cast = {});
   std::vector<Value> values_of(std::span<const Node> nodes);
-  Value call_by_gdb(const std::string& function, const std::vector<Value>& arguments);
+  Value call_by_gdb(const std::string& function, const std::vector<Value>& arguments,
+                    const std::string& cast = {});
   [[nodiscard]] std::string spell(const Type& type) const;
   Value foreign(const std::string& spelling, const Type& type = {});
   Value delegate(const std::string& expression);

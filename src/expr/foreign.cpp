@@ -152,13 +152,20 @@ std::vector<Value> Evaluator::values_of(std::span<const Node> nodes) {
   return found;
 }
 
-Value Evaluator::call_by_gdb(const std::string& function, const std::vector<Value>& arguments) {
+Value Evaluator::call_by_gdb(const std::string& function, const std::vector<Value>& arguments,
+                             const std::string& cast) {
   std::string text;
   for (const Value& each : arguments) text += (text.empty() ? "" : ", ") + spell(each);
-  return delegate(fmt::format("{}({})", function, text));
+  try {
+    return delegate(fmt::format("{}({})", function, text));
+  } catch (const Error& error) {
+    // It has not been called.
+    if (cast.empty() || !contains(error.cause(), "unknown return type")) throw;
+    return delegate(fmt::format("({}){}({})", cast, function, text));
+  }
 }
 
-Value Evaluator::call(const Node& node) {
+Value Evaluator::call(const Node& node, const std::string& cast) {
   const Node& callee = node.operands[0];
   const std::span<const Node> arguments = std::span(node.operands).subspan(1);
   if (callee.kind == Node::Kind::name) {
@@ -175,7 +182,7 @@ Value Evaluator::call(const Node& node) {
       const std::optional<Value> result = is_own
                                               ? call_method(dereference(self()), callee.text, given)
                                               : call_function(callee.text, given);
-      return result ? *result : call_by_gdb(callee.text, given);
+      return result ? *result : call_by_gdb(callee.text, given, cast);
     }
   }
   const bool is_method = callee.kind == Node::Kind::member;

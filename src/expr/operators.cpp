@@ -312,7 +312,15 @@ Value Evaluator::cast(const Node& node) {
       fail(fmt::format("Sonde doesn't construct objects such as {}", node.source));
     inside = inside->operands.data();
   }
-  const Value value = settle(value_of(*inside));
+  // For what has no debug information, gdb takes the cast to say what its type is.
+  const bool is_call = inside->kind == Node::Kind::call && !look_up;
+  Value value = is_call ? call(*inside, spelling) : value_of(*inside);
+  try {
+    value = settle(value);
+  } catch (const Error& error) {
+    if (!contains(error.cause(), "has unknown type")) throw;
+    value = delegate(fmt::format("({}){}", spelling, value.spelling));
+  }
   if (!type) return delegate(fmt::format("({})({})", spelling, spell(value)));
   if (type->kind() == TypeKind::reference && !value.is_foreign)
     return cast_reference(value.array ? operand(value) : value, type->target(), node.text);

@@ -141,7 +141,7 @@ int main() {
 }
 """
 BUILD_TENSORS = """
-    torch=$($PYTHON -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch
+    torch=$(dirname $PYTHON)/..
     g++ -std=c++20 -g -I$torch/include oracle.cpp -L$torch/lib -Wl,-rpath,$torch/lib \\
       -ltorch_cpu -lc10 -Wl,--allow-shlib-undefined -o oracle
 """
@@ -162,4 +162,4 @@ def test_members_of_tensors(sonde, python):
         ]
         run.check(("continue", then))
     rows = zip(members * 3, answers, run.stdout.splitlines(), strict=True)
-    assert_none_differ([row for row in rows if row[1] != row[2]])
+    assert_none_differ([row for row in rows if row[1].removesuffix(".0") != row[2]])

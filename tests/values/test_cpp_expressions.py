@@ -155,6 +155,7 @@ def test_c_has_its_own_rules(sonde, program):
     sonde.start(IN_C, "-b", "@visit", program).check(
         "@visit",
         ("print n < 3", "1"),
+        ("print (int)getpid() > 0 && (char**)environ != 0", "1"),
         ("print sizeof('a') + sizeof(struct item)", "20"),
         ("print (level - 1 < 0) * 10 + (low - 1 < 0)", "1"),
         ("print item.tag + item.tag", "400" if program == "./plain" else error("<optimized out>")),
