@@ -87,10 +87,8 @@ __attribute__((constructor)) void ensure_started() {
   take_settings_from_environment();
   if (settings().sonde == 0) return;
   prepare_for_exec();
-  if (settings().option("hold_interrupts") != nullptr) {
-    hold_interrupts();
-    keep_launcher_from_prompt();
-  }
+  if (settings().option("hold_interrupts") != nullptr) hold_interrupts();
+  if (settings().option("has_prompt") != nullptr) keep_launcher_from_prompt();
   changes_reported = count_library_changes();
   join_if_wanted();
   if (python::find_interpreter()) follows_forks = true;

@@ -16,6 +16,13 @@
 namespace sonde {
 namespace {
 
+// On a terminal of its own, the supervisor takes out each Ctrl-C that is a pause. One that still
+// comes is for a job that the program has put in the foreground.
+const char* prompt_options() {
+  const bool has_own_terminal = getsid(0) != getsid(tracing_ancestor());
+  return has_own_terminal ? "has_prompt=1," : "has_prompt=1,hold_interrupts=1,";
+}
+
 constexpr std::string_view preload_prefix = "LD_PRELOAD=";
 
 // Commas divide the agent's options, so a list within one has `+` instead.
@@ -58,7 +65,7 @@ std::vector<std::string> Preload::environment_for(const Program& program,
   }
   environment.push_back(fmt::format("{}={}:{}:tracer={},{}{}", agent::settings_variable, getpid(),
                                     settings.socket, tracing_ancestor(),
-                                    program.hold_interrupts ? "hold_interrupts=1," : "",
+                                    program.hold_interrupts ? prompt_options() : "",
                                     program.check ? check_options(program.check_settings) : ""));
   environment.back() += fmt::format("history={},{}", program.history_mebibytes,
                                     program.track_writes ? "track_writes=1," : "");

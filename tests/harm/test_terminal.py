@@ -28,6 +28,21 @@ def test_a_pause_reaches_no_child(sonde):
     assert terminal.finish() == 0
 
 
+SHELL = Program({"main.py": "import os\nos.system('PS1=shell: bash --norc -i')\n"})
+
+
+def test_control_c_ends_a_job_of_the_programs_own_shell(sonde):
+    terminal = sonde.terminal(SHELL, "-x", "continue", "main.py")
+    terminal.wait_for("shell:")
+    terminal.type("sleep 1000\n")
+    eventually(lambda: [pid for pid in named(sonde, "sleep") if state_of(pid) == "S"])
+    terminal.type(CONTROL_C)
+    terminal.wait_for("shell:")
+    terminal.type("echo status $?; exit\n")
+    terminal.wait_for("status 130")
+    assert terminal.finish() == 0
+
+
 def running(terminal):
     terminal.wait_for("ready ")
     return int(terminal.wait_for("\r\n"))

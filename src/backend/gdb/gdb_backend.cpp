@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "target/arch/arch.h"
 #include "target/lineage.h"
 #include "target/procfs.h"
 
