@@ -329,6 +329,8 @@ void Driver::carry_out(const std::function<commands::Outcome()>& command) {
         view_.notice(fmt::format("{}...{}", what, can_cancel ? " Ctrl-C cancels." : ""));
     });
     last_ = command();
+    if (last_.kind == Kind::running || last_.kind == Kind::stepping)
+      Interrupts::Cancelling::note_resumed();
     if (last_.kind == Kind::restart) restart();
     // A breakpoint that binds as it is added raises no event.
     if (last_.kind == Kind::done) {

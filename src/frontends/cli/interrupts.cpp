@@ -14,15 +14,21 @@ namespace {
 
 std::atomic<Session*> session_to_cancel = nullptr;
 std::atomic<int> wake_fd = -1;
+std::atomic<bool> has_cancelled = false;
+
+void queue_task() {
+  // A full pipe has enough interrupts in it.
+  [[maybe_unused]] const ssize_t written = write(wake_fd, "", 1);
+}
 
 void on_interrupt(int /*signal*/, siginfo_t* info, void* /*context*/) {
   const int saved = errno;
   supervisor::report(*info);
   if (Session* session = session_to_cancel) {
+    has_cancelled = true;
     session->cancel();
   } else {
-    // A full pipe has enough interrupts in it.
-    [[maybe_unused]] const ssize_t written = write(wake_fd, "", 1);
+    queue_task();
   }
   errno = saved;
 }
@@ -47,7 +53,13 @@ Interrupts::~Interrupts() {
 }
 
 Interrupts::Cancelling::Cancelling(Session& session) {
+  has_cancelled = false;
   session_to_cancel = &session;
+}
+
+void Interrupts::Cancelling::note_resumed() {
+  session_to_cancel = nullptr;
+  if (has_cancelled.exchange(false)) queue_task();
 }
 
 Interrupts::Cancelling::~Cancelling() {

@@ -25,6 +25,9 @@ class Interrupts {
     Cancelling(const Cancelling&) = delete;
     Cancelling& operator=(const Cancelling&) = delete;
     ~Cancelling();
+
+    // For a command that has resumed the program. A Ctrl-C that came meanwhile becomes a task.
+    static void note_resumed();
   };
 
  private:
