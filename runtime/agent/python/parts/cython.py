@@ -157,7 +157,7 @@ def name_attributes(tree, bindings):
         path = dotted(node)
         if "." not in path or path not in bindings or path.partition(".")[0] in shadowed:
             return node
-        name = compile("x", "<sonde>", "eval", ONLY_TREE).body  # type: ignore[attr-defined]
+        name = compile("x", "<sonde>", "eval", ONLY_TREE).body
         name.id, name.ctx = path, node.ctx
         return name
 
@@ -165,7 +165,7 @@ def name_attributes(tree, bindings):
     for node in nodes:
         name = getattr(node, "attr", "")
         if name.startswith("__") and not name.endswith("__"):
-            call = compile("x(0)", "<sonde>", "eval", ONLY_TREE).body  # type: ignore[attr-defined]
+            call = compile("x(0)", "<sonde>", "eval", ONLY_TREE).body
             call.func.id, call.args, node.value = "<private>", [node.value], call
 
 
@@ -181,6 +181,7 @@ def evaluate(request):
     name_attributes(tree, bindings)
     if b"locals" in source or b"globals" in source:
         own = [name for name, each in bindings.items() if "." not in name and each[0] != "error"]
-        dict.update(variables, globals=lambda: variables.module)
-        dict.update(variables, locals=lambda: {name: variables[name] for name in own})
+        fill = dict.update  # type: Any
+        fill(variables, globals=lambda: variables.module)
+        fill(variables, locals=lambda: {name: variables[name] for name in own})
     return mode == "eval", eval(compile_quietly(tree, "<sonde>", mode), variables)

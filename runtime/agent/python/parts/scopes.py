@@ -274,7 +274,7 @@ def run_code(frame, code, source):
         if len(frames) == 1:
             return eval(code, frame.f_globals, frame.f_locals)
         scope = Scope(frames[1:], frame.f_globals)
-        dict.update(scope, read_variables(frames[1]))
+        dict.update(scope, read_variables(frames[1]))  # type: ignore[arg-type]
         body = ClassScope(frame.f_locals, scope)
         try:
             return eval(code, scope if nested_in(code) else frame.f_globals, body)
