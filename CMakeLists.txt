@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(sonde VERSION 0.1.0 LANGUAGES C CXX ASM)
+project(sonde VERSION 0.2.0 LANGUAGES C CXX ASM)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "Sonde runs on Linux on x86-64, and this is ${CMAKE_SYSTEM_NAME} on "

@@ -1,4 +1,4 @@
-"""Makes the .deb, the tarball, the wheel and the .vsix.
+"""Makes the .deb, the tarball, the wheel, the conda package and the .vsix.
 
 Usage: make_packages.py OUTPUT_FOLDER BUILD_FOLDER [PORTABLE_BUILD_FOLDER CONDA_ENVIRONMENT]
 
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from conda_channel import write_conda_channel
 from installation import ROOT, SUMMARY, Installation, output_of
 from licences import add_licences, debian_package_of
 from relocation import leave_environment
@@ -70,7 +71,7 @@ def main(
         portable.bundle_libraries()
         if environment:
             leave_environment(portable, environment)
-        for write in (write_tarball, write_wheel, write_vsix):
+        for write in (write_tarball, write_wheel, write_conda_channel, write_vsix):
             print(write(portable, folder))
 
 

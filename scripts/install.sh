@@ -38,21 +38,52 @@ apt_install() {
     fail "The packages could not be installed. As root, run: apt-get install $*"
 }
 
-# Takes the names of lists in scripts/debian.
-install_packages() {
-  local list package wanted=() missing=()
+# These two take the names of lists in scripts/debian.
+missing_packages() {
+  local list package
   for list; do
-    mapfile -t -O "${#wanted[@]}" wanted < <(grep -Eo '^[^# ]+' "scripts/debian/$list.txt")
+    while read -r package; do
+      [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+        echo "$package"
+    done < <(grep -Eo '^[^# ]+' "scripts/debian/$list.txt")
   done
-  if ! have dpkg-query; then
-    say "This is not Debian. Going on as if it had the equivalents of: ${wanted[*]}"
+}
+
+install_packages() {
+  local missing
+  mapfile -t missing < <(missing_packages "$@")
+  ((${#missing[@]} > 0)) || return 0
+  if have dpkg-query; then
+    apt_install "${missing[@]}"
+  else
+    say "This is not Debian. Going on as if it had the equivalents of: ${missing[*]}"
+  fi
+}
+
+# Whether the tools for a build are to come from conda-forge. A build folder keeps its first choice.
+builds_with_conda() {
+  if [[ -f build/CMakeCache.txt ]]; then
+    grep -qF "$environments/conda-build/" build/CMakeCache.txt
+  elif [[ -n ${SONDE_TOOLS:-} ]]; then
+    [[ $SONDE_TOOLS == conda || $SONDE_TOOLS == system ]] || fail "SONDE_TOOLS is conda or system."
+    [[ $SONDE_TOOLS == conda ]]
+  else
+    { have micromamba || have mamba || have conda; } && [[ -n $(missing_packages build) ]] &&
+      ! { have apt-get && { ((EUID == 0)) || sudo -n true 2>/dev/null; }; }
+  fi
+}
+
+install_build_tools() {
+  if ! builds_with_conda; then
+    install_packages build
     return
   fi
-  for package in "${wanted[@]}"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+  install_environments scripts/conda-build.txt
+  local tools=$environments/conda-build
+  [[ -d $tools ]] || fail "There are no tools to build with. SONDE_TOOLS=system takes the system's."
+  export PATH=$tools/bin:$PATH CC=$tools/bin/gcc CXX=$tools/bin/g++ PYTHON=$tools/bin/python3
+  export CMAKE_PREFIX_PATH=$tools PKG_CONFIG_LIBDIR=$tools/lib/pkgconfig:$tools/share/pkgconfig
+  say "Using the compiler and gdb in $tools/bin. Put that on PATH to run Sonde with them."
 }
 
 # Takes files that list conda-forge packages. An environment is made again when its list changes.

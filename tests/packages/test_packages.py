@@ -40,6 +40,7 @@ class User:
     def __init__(self, home):
         self.home = home
         self.python = "/usr/bin/python3"
+        self.path = "/usr/bin:/bin"
         self.mounts = ["--ro-bind", "/", "/", "--tmpfs", ROOT, "--tmpfs", ENVIRONMENTS]
         (home / "tmp").mkdir()
         (home / "tmp").chmod(0o777)
@@ -52,7 +53,7 @@ class User:
         sandbox += ["--bind", self.home, self.home, "--chdir", self.home]
         done = subprocess.run(
             [*sandbox, self.python, "-c", start, *words],
-            env={"PATH": "/usr/bin:/bin", "HOME": self.home, "TMPDIR": self.home / "tmp"},
+            env={"PATH": self.path, "HOME": self.home, "TMPDIR": self.home / "tmp"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -80,8 +81,9 @@ class User:
         output = self.run(*sonde, "--batch", "-b", "main.py:13", *script, "main.py", "blur")
         assert re.search(r"device +blur_kernel.*native +blur.*python +blur", output, re.S), output
         assert "i = 7" in output and "6.0, 4.0]" in output, output
+        assert "FAIL" not in self.run(*sonde, "doctor", "--gpu", "--device", "cpu", "--output", "report")
         left = {name for name in self.files() - before if not OWN_FILES.match(name)}
-        assert left <= {"libops.so"}
+        assert left <= {"libops.so", "report"}
         return output
 
 
@@ -177,6 +179,20 @@ def test_the_wheel(package, user):
     assert f"'{user.home}/venv'" in user.do_main_job("venv/bin/python", "-m", "sonde")
     user.run("venv/bin/pip", "uninstall", "--yes", "sonde")
     assert not list((user.home / "venv").rglob("*sonde*"))
+
+
+@pytest.mark.slow
+def test_the_conda_package_brings_gdb_and_a_compiler_and_runs_cupy(package, user):
+    channel = package("/linux-64/*.tar.bz2").parents[1]
+    prefix = user.home / "environment"
+    create = ["micromamba", "create", "-qy", "--always-copy", "-p", prefix, "--override-channels"]
+    create += ["-c", channel.as_uri(), "-c", "conda-forge", "sonde", "cupy-core=14", "bash", "coreutils"]
+    subprocess.run(create, check=True)
+    user.path = str(prefix / "bin")
+    assert str(prefix) in user.do_main_job("sonde")
+    user.run("sonde", "tutorial", "--build")
+    script = "import cupy; print((cupy.arange(4) ** 2).sum())"
+    assert user.run("sonde", "--batch", "--device", "cpu", "-c", script) == "14\n"
 
 
 @pytest.mark.slow
