@@ -81,7 +81,9 @@ class User:
         output = self.run(*sonde, "--batch", "-b", "main.py:13", *script, "main.py", "blur")
         assert re.search(r"device +blur_kernel.*native +blur.*python +blur", output, re.S), output
         assert "i = 7" in output and "6.0, 4.0]" in output, output
-        assert "FAIL" not in self.run(*sonde, "doctor", "--gpu", "--device", "cpu", "--output", "report")
+        assert "FAIL" not in self.run(
+            *sonde, "doctor", "--gpu", "--device", "cpu", "--output", "report"
+        )
         left = {name for name in self.files() - before if not OWN_FILES.match(name)}
         assert left <= {"libops.so", "report"}
         return output
@@ -186,7 +188,16 @@ def test_the_conda_package_brings_gdb_and_a_compiler_and_runs_cupy(package, user
     channel = package("/linux-64/*.tar.bz2").parents[1]
     prefix = user.home / "environment"
     create = ["micromamba", "create", "-qy", "--always-copy", "-p", prefix, "--override-channels"]
-    create += ["-c", channel.as_uri(), "-c", "conda-forge", "sonde", "cupy-core=14", "bash", "coreutils"]
+    create += [
+        "-c",
+        channel.as_uri(),
+        "-c",
+        "conda-forge",
+        "sonde",
+        "cupy-core=14",
+        "bash",
+        "coreutils",
+    ]
     subprocess.run(create, check=True)
     user.path = str(prefix / "bin")
     assert str(prefix) in user.do_main_job("sonde")

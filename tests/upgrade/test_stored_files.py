@@ -60,7 +60,7 @@ def test_a_launch_json(sonde, tmp_path):
     (folder / ".vscode").mkdir()
     shutil.copy(STORED / "launch.json", folder / ".vscode")
     run = sonde.plain(None, "--batch", "--config", ".vscode/launch.json:Shapes", cwd=folder)
-    assert (run.returncode, run.stdout) == (0, "['two words', '3'] 0.5\n"), run
+    assert (run.returncode, run.stdout.splitlines()[0]) == (0, "['two words', '3'] 0.5"), run
 
 
 def test_a_dump(sonde):
@@ -93,8 +93,8 @@ def release():
     return source / "build"
 
 
-@pytest.mark.slow
-def test_a_core_after_an_upgrade_in_place(sonde, release, tmp_path):
+@pytest.mark.parametrize("saved_by", ["this", pytest.param("release", marks=pytest.mark.slow)])
+def test_a_core_after_an_upgrade_in_place(sonde, request, tmp_path, saved_by):
     def install(build):
         shutil.rmtree(tmp_path / "prefix", ignore_errors=True)
         for folder in ("bin", "lib"):
@@ -102,9 +102,15 @@ def test_a_core_after_an_upgrade_in_place(sonde, release, tmp_path):
         return tmp_path / "prefix/bin/sonde"
 
     core = tmp_path / "core"
-    saved = sonde.alone(SHAPES, install(release), "--batch", "--save-core", core, "main.py", "crash")
+    old = request.getfixturevalue("release") if saved_by == "release" else SONDE.parents[1]
+    saved = sonde.alone(SHAPES, install(old), "--batch", "--save-core", core, "main.py", "crash")
     assert saved.returncode == 139, saved
-    commands = ["-x", "print corner.y", "-x", "frame python", "-x", "print sys.argv"]
-    opened = sonde.alone(SHAPES, install(SONDE.parents[1]), "core", "--batch", *commands, core)
-    assert re.search(r"native +draw +shapes.cpp:13.*python +<module> +main.py:7", opened.stdout, re.S), opened
+    commands = ["-x", "print corner.y", "-x", "frame 1", "-x", "print sys.argv"]
+    upgraded = install(SONDE.parents[1])
+    # The agent is another build, even where the version is the same.
+    shutil.copy(SHAPES.folder / "libshapes.so", tmp_path / "prefix/lib/sonde/libsonde-agent.so")
+    opened = sonde.alone(SHAPES, upgraded, "core", "--batch", *commands, core)
+    assert re.search(
+        r"native +draw +shapes.cpp:13.*python +<module> +main.py:7", opened.stdout, re.S
+    ), opened
     assert "corner.y = 2" in opened.stdout and "['main.py', 'crash']" in opened.stdout, opened

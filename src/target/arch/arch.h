@@ -31,6 +31,9 @@ struct SignalFrame {
   std::optional<Address> page_fault;  // the thread's last fault, whatever the signal is
 };
 std::optional<SignalFrame> read_signal_frame(const Memory& memory, Address context);
+// For a thread in a signal handler whose frames can't be unwound: its registers as the innermost
+// handler would return with them. Nothing if no signal frame lies near the top of its stack.
+std::optional<Registers> registers_after_handler(const Memory& memory, Address sp);
 
 // gdb's expression, without the `$`, for the low eight bytes of a vector register.
 std::string vector_register_name(std::size_t number);

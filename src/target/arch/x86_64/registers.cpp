@@ -54,6 +54,28 @@ std::optional<SignalFrame> read_signal_frame(const Memory& memory, Address conte
   return frame;
 }
 
+// A frame starts with the address of libc's call of rt_sigreturn. So does the end of a sigaction,
+// but only a frame goes on to point at the vector registers that lie just above it.
+std::optional<Registers> registers_after_handler(const Memory& memory, Address sp) {
+  constexpr Address deepest_handler = 64 * 1024;
+  constexpr Address largest_frame = 1024;
+  constexpr std::array<std::uint8_t, 9> calls_sigreturn = {0x48, 0xc7, 0xc0, 0x0f, 0,
+                                                           0,    0,    0x0f, 0x05};
+  for (Address slot = sp & ~Address{7}; slot < sp + deepest_handler; slot += sizeof slot) {
+    const Address context = slot + sizeof slot;
+    const auto machine = memory.try_read<mcontext_t>(context + offsetof(ucontext_t, uc_mcontext));
+    if (!machine) break;
+    if (reinterpret_cast<Address>(machine->fpregs) - context > largest_frame) continue;
+    const auto restorer = memory.read<Address>(slot);
+    if (memory.try_read<std::array<std::uint8_t, 9>>(restorer) != calls_sigreturn) continue;
+    Registers registers;
+    registers.set(pc_register, restorer);
+    registers.set(sp_register, context);
+    return registers;
+  }
+  return std::nullopt;
+}
+
 std::string vector_register_name(std::size_t number) {
   return fmt::format("xmm{}.v2_int64[0]", number);
 }
