@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "breakpoints/exceptions.h"
+#include "breakpoints/system_events.h"
 #include "inferior/safe_threads.h"
 
 namespace sonde {
@@ -174,6 +175,12 @@ void PythonLink::choose_safepoints() {
 
 void PythonLink::pass_safepoint(ThreadId thread, Address pc) {
   if (std::ranges::count(safepoints_, pc) == 0) return;
+  // A thread that is applying the configuration runs Python too. A job on it would let the other
+  // threads run past their safepoints.
+  if (is_in_agent(inferior_, thread)) {
+    std::erase(safepoints_, pc);
+    return;
+  }
   if (is_behind() && safepoints_generation_ != 0) fetch_on(thread);
   safepoints_.clear();
 }

@@ -354,7 +354,7 @@ def test_mistakes_name_their_cause_and_change_nothing(sonde):
 def test_every_command_has_an_example_and_is_in_the_manual(sonde):
     run = at(sonde, "@start")
     manual = (ROOT / "docs/commands.md").read_text()
-    names = re.findall(r"^  (\w+)", run.send("help")[0]["message"], re.MULTILINE)
+    names = re.findall(r"^  ([\w-]+)", run.send("help")[0]["message"], re.MULTILINE)
     assert len(names) > 35
     for name in names:
         page = run.send(f"help {name}")[0]["message"]

@@ -197,4 +197,4 @@ def test_a_malformed_setting_is_refused(sonde, settings, variable):
 
 def test_memory_grows_with_what_is_touched(sonde):
     kibibytes = int(hazard(sonde, "untouched").stdout.split()[0])
-    assert kibibytes < 64 * 1024, "of an allocation of 1 GiB"
+    assert 0 < kibibytes < 64 * 1024, "of an allocation of 1 GiB"

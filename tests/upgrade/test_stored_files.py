@@ -1,4 +1,4 @@
-"""What users stored with a release still opens. The files in 0.1.0/ are as that release had them."""
+"""What users stored with a release still opens. The files in 0.1.0/ are that release's."""
 
 import json
 import re

@@ -1,7 +1,5 @@
 // Bugs other than races, and their innocent twins. A mark names each guilty line.
 #include <cuda_fp16.h>
-#include <sys/resource.h>
-
 #include <string>
 #include <vector>
 
@@ -206,9 +204,12 @@ int main(int, char** words) {
   }
   if (name == "untouched") {
     fill<<<1, 32>>>(device<float>(1 << 28));
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    std::printf("%ld ", usage.ru_maxrss);
+    // getrusage's peak would count the process that this one was forked from.
+    FILE* status = std::fopen("/proc/self/status", "r");
+    long peak = -1;
+    for (char line[256]; std::fgets(line, sizeof line, status);)
+      std::sscanf(line, "VmHWM: %ld", &peak);
+    std::printf("%ld ", peak);
   }
   OK(cudaFree(out));
   std::printf("done\n");
