@@ -130,11 +130,8 @@ Outcome info(CommandContext& context, std::string_view text) {
 Outcome show_setting(CommandContext& context, std::string_view text) {
   if (text == "directories" || text == "substitute-path") return show_source_search(context);
   if (text == "user") return run_line(context, "alias");
-  if (text != "values") {
-    const std::string_view way = way_for_setting(cut_word(text).first).value_or("");
-    throw Error(ErrorCode::usage, "`show` takes values, directories, substitute-path or user",
-                way.empty() ? "`gdb show NAME` asks gdb about a setting." : std::string(way));
-  }
+  require(text, "show", "a subject");
+  if (text != "values") return ask_gdb(context, fmt::format("show {}", text));
   std::vector<Variable> values;
   for (const ValueHistory::Entry& entry : context.history().entries())
     values.push_back({fmt::format("${}", values.size() + 1), entry.value});
@@ -204,7 +201,8 @@ constexpr std::array general_table = {
             "topic's name is enough.",
             "info breakpoints\ni b\ninfo frame\ninfo symbol $pc", Argument::topic},
     Command{"show", show_setting, "values | directories | substitute-path | user",
-            "List the values printed so far, the source folders or the aliases", "", "show values"},
+            "List the values printed so far, the source folders or the aliases",
+            "Any other subject is one of gdb's settings.", "show values"},
     Command{"gdb", gdb, "COMMAND", "Run one of gdb's own commands in the selected frame",
             "Those that would run the program are refused.",
             "gdb demangle _ZN3ops5scaleEv\ngdb macro expand SIZE"},
