@@ -1,5 +1,5 @@
-// The functions of CUDA's driver and of HIP's runtime that launch a kernel or name one, and those
-// that compile one.
+// The functions of CUDA's driver and of HIP's runtime that launch a kernel, wait for one or name
+// one, and those that compile one.
 #include <array>
 #include <string>
 
@@ -21,6 +21,38 @@ struct Streams {
 constinit Streams cuda{Real("cuStreamIsCapturing"), Real("cuStreamSynchronize")};
 constinit Streams hip{Real("hipStreamIsCapturing"), Real("hipStreamSynchronize")};
 
+// Each has a null stream of its own, and a wait for the whole GPU covers only the current one.
+std::uint64_t current_context(const Real& caller) {
+  // A look-up that fails is slow, so it is made once.
+  std::uint64_t context = 0;
+  if (caller.name().starts_with("cu")) {
+    static constinit Real get("cuCtxGetCurrent");
+    static const bool exists = get.address() != nullptr;
+    if (exists) get(&context);
+    return context;
+  }
+  static constinit Real get("hipGetDevice");
+  static const bool exists = get.address() != nullptr;
+  int device = 0;
+  if (exists) get(&device);
+  return static_cast<std::uint64_t>(device);
+}
+
+Stream as_meant(const Real& real, Stream stream) {
+  constexpr Stream per_thread_stream = 2;
+  const bool is_twin = real.name().ends_with("_ptsz") || real.name().ends_with("_spt");
+  return stream == 0 && is_twin ? per_thread_stream : stream;
+}
+
+// Launches that the program has waited for have finished, and can't be the kernel that faults.
+int wait_for(Real& real, std::uint64_t context, Stream stream, std::uintptr_t argument) {
+  if (context == 0) context = current_context(real);
+  const std::uint64_t number = begin_wait();
+  const int status = real(argument);
+  if (status == 0) note_wait(number, context, as_meant(real, stream));
+  return status;
+}
+
 struct Dim3 {
   unsigned x, y, z;
 };
@@ -38,9 +70,12 @@ template <class... Arguments>
 [[gnu::always_inline]] inline int launch(Real& real, Call call, Arguments... arguments) {
   const std::string_view name = real.name();
   Streams& streams = name.starts_with("cu") ? cuda : hip;
-  constexpr Stream per_thread_stream = 2;
-  if (call.stream == 0 && (name.ends_with("_ptsz") || name.ends_with("_spt")))
-    call.stream = per_thread_stream;
+  if (&streams == &hip)
+    call.kind = name.find("Module") != std::string_view::npos || name.starts_with("hipDrv")
+                    ? HandleKind::hip_function
+                    : HandleKind::hip_stub;
+  call.stream = as_meant(real, call.stream);
+  call.context = current_context(real);
   // To wait for a stream that is being captured would spoil its graph.
   int capturing = 0;
   const bool follows =
@@ -63,11 +98,13 @@ int get_entry_point(Real& real, const char* name, void** address, int version, s
                     void* outcome) {
   constexpr std::uint64_t per_thread_flag = 2;
   constexpr int first_with_outcome = 12000;
+  constexpr int first_with_context = 13000;
   constexpr int first_unknown = 14000;  // it may give these names to other signatures
   const int status = real(name, address, version, flags, outcome);
   if (status != 0 || version >= first_unknown) return status;
   std::string symbol = name;
   if (symbol == "cuGetProcAddress" && version >= first_with_outcome) symbol += "_v2";
+  if (symbol == "cuCtxSynchronize" && version >= first_with_context) symbol += "_v2";
   if ((flags & per_thread_flag) != 0 && hook_named(symbol + "_ptsz").real != nullptr)
     symbol += "_ptsz";
   *address = wrap(symbol, *address);
@@ -88,13 +125,13 @@ Size blocks_in(Size items, Size block) {
 
 #define SONDE_BY_SIZES(name)                                                                     \
   name(void* kernel, SONDE_SIZES, unsigned shared, Stream stream, void** values, void** extra) { \
-    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
-                  bx, by, bz, shared, stream, values, extra);                                    \
+    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream, values}, kernel, gx, \
+                  gy, gz, bx, by, bz, shared, stream, values, extra);                            \
   }
 #define SONDE_COOPERATIVE(name)                                                                  \
   name(void* kernel, SONDE_SIZES, unsigned shared, Stream stream, void** values) {               \
-    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream}, kernel, gx, gy, gz, \
-                  bx, by, bz, shared, stream, values);                                           \
+    return launch(real_##name, {kernel, {gx, gy, gz}, {bx, by, bz}, stream, values}, kernel, gx, \
+                  gy, gz, bx, by, bz, shared, stream, values);                                   \
   }
 #define SONDE_BY_WORK_ITEMS(name)                                                                 \
   name(void* kernel, SONDE_SIZES, std::size_t shared, Stream stream, void** values, void** extra, \
@@ -117,12 +154,24 @@ Size blocks_in(Size items, Size block) {
 #define SONDE_BY_CONFIGURATION(name)                                                              \
   name(const Configuration* how, void* kernel, void** values, void** extra) {                     \
     if (how == nullptr) return real_##name(how, kernel, values, extra);                           \
-    return launch(real_##name, {kernel, how->grid, how->block, how->stream}, how, kernel, values, \
-                  extra);                                                                         \
+    return launch(real_##name, {kernel, how->grid, how->block, how->stream, values}, how, kernel, \
+                  values, extra);                                                                 \
   }
 #define SONDE_GRAPH(name)                                          \
   name(void* graph, Stream stream) {                               \
     return launch(real_##name, {.stream = stream}, graph, stream); \
+  }
+#define SONDE_WAIT_FOR_STREAM(name)                  \
+  name(Stream stream) {                              \
+    return wait_for(real_##name, 0, stream, stream); \
+  }
+#define SONDE_WAIT_FOR_GPU(name)                     \
+  name() {                                           \
+    return wait_for(real_##name, 0, all_streams, 0); \
+  }
+#define SONDE_WAIT_FOR_CONTEXT(name)                             \
+  name(std::uintptr_t context) {                                 \
+    return wait_for(real_##name, context, all_streams, context); \
   }
 #define SONDE_KERNEL_BY_NAME(name)                            \
   name(void** kernel, void* module, const char* text) {       \
@@ -165,6 +214,10 @@ Size blocks_in(Size items, Size block) {
   each(cuLaunchCooperativeKernel_ptsz, SONDE_COOPERATIVE) \
   each(cuGraphLaunch, SONDE_GRAPH) \
   each(cuGraphLaunch_ptsz, SONDE_GRAPH) \
+  each(cuStreamSynchronize, SONDE_WAIT_FOR_STREAM) \
+  each(cuStreamSynchronize_ptsz, SONDE_WAIT_FOR_STREAM) \
+  each(cuCtxSynchronize, SONDE_WAIT_FOR_GPU) \
+  each(cuCtxSynchronize_v2, SONDE_WAIT_FOR_CONTEXT) \
   each(cuModuleGetFunction, SONDE_KERNEL_BY_NAME) \
   each(cuLibraryGetKernel, SONDE_KERNEL_BY_NAME) \
   each(cuKernelGetFunction, SONDE_KERNEL_FUNCTION) \
@@ -184,6 +237,9 @@ Size blocks_in(Size items, Size block) {
   each(hipExtModuleLaunchKernel, SONDE_BY_WORK_ITEMS) \
   each(hipGraphLaunch, SONDE_GRAPH) \
   each(hipGraphLaunch_spt, SONDE_GRAPH) \
+  each(hipStreamSynchronize, SONDE_WAIT_FOR_STREAM) \
+  each(hipStreamSynchronize_spt, SONDE_WAIT_FOR_STREAM) \
+  each(hipDeviceSynchronize, SONDE_WAIT_FOR_GPU) \
   each(hipModuleGetFunction, SONDE_KERNEL_BY_NAME) \
   each(__hipRegisterFunction, SONDE_REGISTRATION) \
   each(nvrtcCreateProgram, SONDE_CREATE_PROGRAM) \
@@ -202,6 +258,11 @@ Hook hook_named(std::string_view wanted) {
   if (wanted == #name) return {&real_##name, reinterpret_cast<void*>(name)};
   SONDE_HOOKS(SONDE_MATCH)
   return {};
+}
+
+std::vector<Hook> all_hooks() {
+#define SONDE_LIST(name, shape) {&real_##name, reinterpret_cast<void*>(name)},
+  return {SONDE_HOOKS(SONDE_LIST)};
 }
 // NOLINTEND(*macro*,*identifier-naming,*reserved-identifier)
 

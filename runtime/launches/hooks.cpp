@@ -40,6 +40,13 @@ void* find_in_gpu_libraries(const char* name) {
   return found;
 }
 
+bool are_in_one_library(const void* one, const void* other) {
+  Dl_info first{};
+  Dl_info second{};
+  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 &&
+         first.dli_fbase == second.dli_fbase;
+}
+
 void* look_up_and_wrap(void* library, const char* name) {
   void* found = real_dlsym()(library, name);
   const Hook hook = hook_named(name);
@@ -50,6 +57,10 @@ void* look_up_and_wrap(void* library, const char* name) {
 }
 
 }  // namespace
+
+void* real_dlsym_address() {
+  return reinterpret_cast<void*>(real_dlsym());
+}
 
 void* Real::address() {
   if (address_ == nullptr) adopt(find_in_gpu_libraries(name_.data()));
@@ -74,7 +85,10 @@ bool Real::adopt(void* address) {
 void* wrap(std::string_view name, void* address) {
   const Hook hook = hook_named(name);
   if (hook.real == nullptr || address == nullptr || address == hook.wrapper) return address;
-  return hook.real->adopt(address) ? hook.wrapper : address;
+  // cuGetProcAddress need not give the address that the driver exports.
+  const bool is_same =
+      hook.real->adopt(address) || are_in_one_library(address, hook.real->address());
+  return is_same ? hook.wrapper : address;
 }
 
 extern "C" LookUp* sonde_choose_dlsym(void* library, const char* name) {

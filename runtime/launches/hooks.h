@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <string_view>
+#include <vector>
 
 namespace sonde::launches {
 
@@ -49,6 +50,9 @@ struct Hook {
 
 // Empty unless the recorder takes that name.
 Hook hook_named(std::string_view name);
+std::vector<Hook> all_hooks();
+// libc's.
+void* real_dlsym_address();
 // What a program that has looked up `name` and found `address` should call.
 void* wrap(std::string_view name, void* address);
 

@@ -8,15 +8,10 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <mutex>
-#include <string>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
-#include "runtime/launches/per_thread.h"
 #include "runtime/launches/stack_key.h"
 
 extern "C" {
@@ -25,22 +20,6 @@ __attribute__((visibility("default"))) constinit sonde::launches::Log sonde_agen
 
 namespace sonde::launches {
 namespace {
-
-struct Names {
-  std::mutex lock;
-  std::unordered_set<std::string> texts;  // never dropped: records point into them
-  std::unordered_map<const void*, const char*> by_handle;
-};
-
-// A handle can be freed, and then come back for another kernel.
-constinit std::atomic<std::uint64_t> namings = 1;
-
-struct RecentName {
-  const void* handle = nullptr;
-  const char* name = nullptr;
-  std::uint64_t namings = 0;
-};
-struct RecentNames : std::array<RecentName, 1021> {};
 
 // The keys of the stacks that Sonde has read. It is never much over half full.
 constinit std::array<std::atomic<std::uint64_t>, 2 * most_stacks> told_stacks{};
@@ -91,27 +70,17 @@ bool is_sanitized() {
 
 }  // namespace
 
-void name_handle(const void* handle, const char* name) {
-  auto& names = agent::the<Names>();
-  const std::lock_guard held(names.lock);
-  names.by_handle[handle] = name != nullptr ? names.texts.emplace(name).first->c_str() : nullptr;
-  ++namings;
-}
-
-const char* name_of(const void* handle) {
-  auto& recents = own<RecentNames>();
-  RecentName& recent = recents[reinterpret_cast<std::uintptr_t>(handle) % recents.size()];
-  if (recent.handle == handle && recent.namings == namings) return recent.name;
-  auto& names = agent::the<Names>();
-  const std::lock_guard held(names.lock);
-  const auto found = names.by_handle.find(handle);
-  recent = {handle, found != names.by_handle.end() ? found->second : nullptr, namings};
-  return recent.name;
-}
-
 bool is_following() {
   return calls_under_way == 0 && agent::is_linked() &&
          (std::atomic_ref(sonde_agent_launches.follow).load() || is_sanitized());
+}
+
+std::uint64_t begin_wait() {
+  return ++std::atomic_ref(sonde_agent_launches.waits_begun);
+}
+
+void note_wait(std::uint64_t number, std::uint64_t context, std::uint64_t stream) {
+  sonde_agent_launches.waits.note(queue_key(context, stream, launching_thread()), number);
 }
 
 Recording::Recording(const Call& call, bool followed) {
@@ -119,20 +88,32 @@ Recording::Recording(const Call& call, bool followed) {
   const agent::KeptErrno kept;
   serial_ = ++std::atomic_ref(sonde_agent_launches.count);
   const std::int32_t thread = launching_thread();
-  const auto name = reinterpret_cast<std::uint64_t>(name_of(call.kernel));
+  const KernelFacts kernel = facts_of(call.kernel, call.kind);
+  const auto name = reinterpret_cast<std::uint64_t>(kernel.name);
+  const std::size_t count = call.arguments != nullptr ? kernel.parameters.size() : 0;
+  std::uint64_t digest = 0;
+  for (std::size_t at = 0; at < count && call.arguments[at] != nullptr; ++at)
+    digest = digest_with(digest, call.arguments[at], kernel.parameters[at].size);
   // A stack that can't be told from the others is new each time. Nobody reads a sanitized run's.
-  const std::uint64_t stack = is_sanitized() ? 0 : key_of_stack(call.kernel).value_or(serial_);
+  const BackwardCall backward = is_sanitized() ? BackwardCall{} : backward_call();
+  const std::uint64_t stack =
+      is_sanitized() ? 0 : key_of_stack(call.kernel, backward.key).value_or(serial_);
   const bool is_new = place_among_told(stack) != stack && stack != 0;
   if (is_new || std::atomic_ref(sonde_agent_launches.announce).load()) {
     const bool afresh = is_new && ++told_count > most_stacks;
     if (afresh) forget_told();
-    tell_sonde({.stack = stack, .name = name, .afresh = afresh});
+    tell_sonde(
+        {.stack = stack, .name = name, .backward_caller = backward.caller, .afresh = afresh});
     place_among_told(stack) = stack;
   }
   Record& slot = slot_of(serial_);
   slot = {.stack = stack,
           .name = name,
           .stream = call.stream,
+          .context = call.context,
+          .arguments = digest,
+          .parameters = reinterpret_cast<std::uint64_t>(kernel.parameters.data()),
+          .parameter_count = static_cast<std::uint32_t>(count),
           .grid = call.grid,
           .block = call.block,
           .thread = thread,
@@ -144,7 +125,10 @@ Recording::Recording(const Call& call, bool followed) {
 
 Recording::~Recording() {
   --calls_under_way;
-  if (serial_ != 0 && slot_of(serial_).serial == serial_) slot_of(serial_).in_call = false;
+  Record& slot = slot_of(serial_);
+  if (serial_ == 0 || slot.serial != serial_) return;
+  slot.next_wait = std::atomic_ref(sonde_agent_launches.waits_begun).load() + 1;
+  std::atomic_ref(slot.in_call).store(false, std::memory_order_release);
 }
 
 void Recording::report_failure(int status) const {

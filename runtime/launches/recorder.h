@@ -1,12 +1,9 @@
 #pragma once
 
+#include "runtime/launches/handles.h"
 #include "runtime/launches/log.h"
 
 namespace sonde::launches {
-
-// A launch gives only a handle, so its name is noted when the program obtains it.
-void name_handle(const void* handle, const char* name);
-const char* name_of(const void* handle);
 
 // Whether a launch should last until its kernel ends: a step is looking for the next kernel, or
 // compute-sanitizer is checking each.
@@ -17,7 +14,14 @@ struct Call {
   Size grid{};
   Size block{};
   std::uintptr_t stream = 0;
+  void** arguments = nullptr;
+  HandleKind kind = HandleKind::cuda;
+  std::uint64_t context = 0;
 };
+
+// Returns the wait's number, for `note_wait` if it succeeds.
+std::uint64_t begin_wait();
+void note_wait(std::uint64_t number, std::uint64_t context, std::uint64_t stream);
 
 // Lasts as long as the launch call does.
 class Recording {

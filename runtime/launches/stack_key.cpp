@@ -4,10 +4,13 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <vector>
@@ -129,44 +132,100 @@ std::uint64_t key_of_native_frames(std::uint64_t sp, const void* kernel) {
   return learn(known, bucket, sp);
 }
 
-// This needs no GIL: a thread's own frames stand still while it is in C.
-bool mix_python_frames(std::uint64_t& key) {
-  if (!agent::python::is_running()) return true;
+// A thread's own frames stand still while it is in C, so they are read directly, with no GIL.
+struct OwnMemory {
+  template <class T = std::uint64_t>
+  static T read(std::uint64_t base, cpython::Offset offset) {
+    return load<T>(base, offset);
+  }
+};
+
+// Another thread's frames may be freed at any moment. What can't be read is 0.
+struct UnsteadyMemory {
+  template <class T = std::uint64_t>
+  static T read(std::uint64_t base, cpython::Offset offset) {
+    T value{};
+    const iovec into{&value, sizeof value};
+    const iovec from{reinterpret_cast<char*>(base) + offset, sizeof value};  // NOLINT(*to-ptr)
+    return process_vm_readv(getpid(), &into, 1, &from, 1, 0) == sizeof value ? value : T{};
+  }
+};
+
+// 0 in a thread that has run no Python, and nothing if that can't be found out.
+std::optional<std::uint64_t> own_thread_state() {
+  if (!agent::python::is_running()) return 0;
   static auto* const own_state =
       reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  if (own_state == nullptr) return false;
-  const std::uint64_t state = own_state();
-  if (state == 0) return true;
+  return own_state != nullptr ? std::optional(own_state()) : std::nullopt;
+}
+
+template <class Memory>
+std::uint64_t key_of_python_frames(std::uint64_t state, std::size_t most_frames) {
   const cpython::Layout& at = agent::python::api.layout;
   std::uint64_t frame = cpython::present(at.thread.frame)
-                            ? load(state, at.thread.frame)
-                            : load(load(state, at.thread.cframe), at.cframe.frame);
+                            ? Memory::read(state, at.thread.frame)
+                            : Memory::read(Memory::read(state, at.thread.cframe), at.cframe.frame);
   // Only the sum waits for the frame before, so the processor reads several at once.
   std::uint64_t sum = 0;
-  for (; frame != 0; frame = load(frame, at.frame.previous)) {
+  for (; frame != 0 && most_frames-- > 0; frame = Memory::read(frame, at.frame.previous)) {
     if (cpython::present(at.frame.first_shim_owner) &&
-        load<std::uint8_t>(frame, at.frame.owner) >= at.frame.first_shim_owner) {
+        Memory::template read<std::uint8_t>(frame, at.frame.owner) >= at.frame.first_shim_owner) {
       continue;
     }
-    const std::uint64_t code = load(frame, at.frame.code) & ~at.frame.reference_tag_bits;
-    const std::uint64_t place = cpython::present(at.frame.instruction)
-                                    ? load(frame, at.frame.instruction)
-                                    : load<std::uint32_t>(frame, at.frame.instruction_index);
+    const std::uint64_t code = Memory::read(frame, at.frame.code) & ~at.frame.reference_tag_bits;
+    const std::uint64_t place =
+        cpython::present(at.frame.instruction)
+            ? Memory::read(frame, at.frame.instruction)
+            : Memory::template read<std::uint32_t>(frame, at.frame.instruction_index);
     // Code that is freed can leave its address to other code.
-    const std::uint64_t source =
-        load(code, at.code.file) + load<std::uint32_t>(code, at.code.first_line);
+    const std::uint64_t source = Memory::read(code, at.code.file) +
+                                 Memory::template read<std::uint32_t>(code, at.code.first_line);
     sum = (std::rotl(sum, 29) ^ (place + std::rotl(code, 21) + std::rotl(source, 42))) * scrambler;
   }
-  mix(key, sum);
-  return true;
+  return sum;
+}
+
+// PyTorch's number for the backward pass that this thread is running, or -1.
+int current_backward_pass() {
+  using Ask = int (*)();
+  static thread_local const Ask ask = [] {
+    void* library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+    void* found = library != nullptr
+                      ? dlsym(library, "_ZN5torch8autograd25get_current_graph_task_idEv")
+                      : nullptr;
+    if (found == nullptr) dlerror();  // NOLINT(concurrency-mt-unsafe): the miss was ours
+    return reinterpret_cast<Ask>(found);
+  }();
+  return ask != nullptr ? ask() : -1;
 }
 
 }  // namespace
 
-[[gnu::noinline]] std::optional<std::uint64_t> key_of_stack(const void* kernel) {
+// PyTorch runs a GPU's backward pass on a thread of its own, while the caller waits. The caller is
+// taken to be the thread that last launched a kernel outside one, and Sonde checks that it is.
+BackwardCall backward_call() {
+  constexpr std::size_t most_frames = 200;
+  static constinit std::atomic<std::uint64_t> latest_launcher = 0;
+  static thread_local int known_pass = -1;
+  static thread_local BackwardCall known;
+  const int pass = current_backward_pass();
+  if (pass >= 0 && pass == known_pass) return known;
+  const std::uint64_t state = own_thread_state().value_or(0);
+  if (pass < 0 && state != 0) latest_launcher.store(state, std::memory_order_relaxed);
+  const std::uint64_t caller = latest_launcher.load(std::memory_order_relaxed);
+  if (pass < 0 || caller == 0 || caller == state) return {};
+  known_pass = pass;
+  return known = {caller, key_of_python_frames<UnsteadyMemory>(caller, most_frames)};
+}
+
+[[gnu::noinline]] std::optional<std::uint64_t> key_of_stack(const void* kernel,
+                                                            std::uint64_t callers_key) {
   const auto sp = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
   std::uint64_t key = key_of_native_frames(sp, kernel);
-  if (!mix_python_frames(key)) return std::nullopt;
+  const std::optional<std::uint64_t> state = own_thread_state();
+  if (!state) return std::nullopt;
+  mix(key, callers_key);
+  if (*state != 0) mix(key, key_of_python_frames<OwnMemory>(*state, SIZE_MAX));
   return std::max<std::uint64_t>(key, 1);
 }
 

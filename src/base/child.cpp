@@ -62,12 +62,13 @@ std::set<ProcessId>& started_children() {
   return children;
 }
 
-void block_outside_signals() {
+void block_outside_signals(bool hears_sigterm) {
   sigset_t blocked;
   sigfillset(&blocked);
   for (const int needed :
        {SIGCHLD, SIGCONT, SIGURG, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS})
     sigdelset(&blocked, needed);
+  if (hears_sigterm) sigdelset(&blocked, SIGTERM);
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
 }
 
@@ -114,7 +115,7 @@ bool prepare_child(const ChildOptions& options, ProcessId parent) {
     signal(number, sigismember(&signals_at_start.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
   }
   if (options.blocks_signals) {
-    block_outside_signals();
+    block_outside_signals(options.hears_sigterm);
   } else {
     sigprocmask(SIG_SETMASK, &signals_at_start.blocked, nullptr);
   }

@@ -24,6 +24,7 @@ struct ChildOptions {
   bool takes_terminal = false;
   // A scheduler signals every process of a job, which must not end one of Sonde's helpers.
   bool blocks_signals = false;
+  bool hears_sigterm = false;         // even so
   std::vector<int> kept_descriptors;  // stay open under their numbers
   bool private_files = false;         // no other user can read the files that it makes
 };

@@ -28,14 +28,27 @@ void GdbConnector::attach(ProgramImage& image) {
   } catch (const Error&) {
     spare_.reset();  // it was killed while it waited
   }
+  const bool is_cuda = session_.vendor == Vendor::cuda;
+  const std::optional<std::string> folder =
+      is_cuda ? other_temporary_folder(inferior.id) : std::nullopt;
+  if (folder && !(spare_ && spare_->is_attached()))
+    spare_ = std::make_unique<gdb::GdbBackend>(gdb_, true, *folder);
   if (!spare_) start_spare();
   std::unique_ptr<gdb::GdbBackend> backend = prepared(std::move(spare_));
   // With no agent to report crashes, gdb must.
-  const std::string refusal = attach_or_hear_why(*backend, inferior.id, !inferior.agent);
+  std::string refusal;
+  std::vector<std::string> warnings;
+  if (is_cuda) {
+    refusal = attach_cuda_gdb(*backend, inferior.id, !inferior.agent);
+  } else if (session_.vendor == Vendor::rocm) {
+    warnings = attach_rocgdb(*backend, inferior.id, !inferior.agent);
+  } else {
+    backend->attach(inferior.id, !inferior.agent);
+  }
   if (refusal.empty()) {
     gdb::GdbBackend& attached = *backend;
     inferior.backend = std::move(backend);
-    if (session_.vendor != Vendor::none) add_gpu(image, attached);
+    if (session_.vendor != Vendor::none) add_gpu(image, attached, warnings);
     return;
   }
   const std::string cause =
@@ -51,12 +64,14 @@ void GdbConnector::attach(ProgramImage& image) {
   inferior.backend = std::move(backend);
 }
 
-void GdbConnector::add_gpu(ProgramImage& image, gdb::GdbBackend& backend) {
+void GdbConnector::add_gpu(ProgramImage& image, gdb::GdbBackend& backend,
+                           const std::vector<std::string>& warnings) {
   if (auto vendor_gdb = VendorGdb::create(session_.vendor, backend.client())) {
-    image.devices.set_gpu(
-        std::make_unique<LiveGpu>(session_.vendor, std::move(vendor_gdb),
-                                  LiveGpu::Parts{image.inferior, backend, session_.table,
-                                                 session_.policy, session_.notifier}));
+    auto gpu = std::make_unique<LiveGpu>(session_.vendor, std::move(vendor_gdb),
+                                         LiveGpu::Parts{image.inferior, backend, session_.table,
+                                                        session_.policy, session_.notifier});
+    for (const std::string& line : warnings) gpu->take_line(line);
+    image.devices.set_gpu(std::move(gpu));
     return;
   }
   session_.notifier.notice(fmt::format(

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "backend/gdb/gdb_backend.h"
 #include "control/session_state.h"
@@ -35,7 +36,8 @@ class GdbConnector final : public Connector {
 
  private:
   std::unique_ptr<gdb::GdbBackend> prepared(std::unique_ptr<gdb::GdbBackend> backend);
-  void add_gpu(ProgramImage& image, gdb::GdbBackend& backend);
+  void add_gpu(ProgramImage& image, gdb::GdbBackend& backend,
+               const std::vector<std::string>& warnings);
 
   SessionState& session_;
   std::string gdb_;

@@ -103,10 +103,15 @@ void Process::resume() {
       throw Error(ErrorCode::program_gone, "the program has ended");
     }
     if (image_.time_travel.must_replay(std::nullopt)) return replay(std::nullopt);
+    if (stop_->outlook == StopInfo::Outlook::has_failed)
+      image_.failure_status = stop_->fatal_status;
     std::optional<StopInfo> next;
     if (stop_->outlook != StopInfo::Outlook::dies) {
       next = image_.pending.take_stop();
       if (!next) next = image_.pending.take_python_stop();
+      for (Device* device : image_.devices.all()) {
+        if (!next && !stop_->is_fatal()) next = device->take_waiting_stop();
+      }
     }
     if (next) {
       // The thread of the first stop is still in the agent.

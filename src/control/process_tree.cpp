@@ -217,10 +217,12 @@ void ProcessTree::check_end(ProcessId id) {
     return;
   }
   ExitStatus status;
+  std::optional<ExitStatus> failure;
   if (id == root_) note_fatal_status();
   if (const std::shared_ptr<Process>& process = members_[id].process) {
     process->note_end();
     if (process->image().attachment) status = process->image().attachment->exit_status();
+    failure = process->image().failure_status;
   }
   // Its gdb must go before its parent can wait for it.
   members_.erase(id);
@@ -234,6 +236,7 @@ void ProcessTree::check_end(ProcessId id) {
   if (fatal_status_ && status.signal == SIGKILL) status = *fatal_status_;
   if (session_.reports.has_failed() && (status.signal == 0 || status.signal == SIGKILL))
     status = kernel_fault_status;
+  if (failure) status = *failure;
   exit_ = {id, status.code, status.signal};
   if (const std::string fault = session_.sanitizer ? session_.sanitizer->take_fault() : "";
       !fault.empty()) {

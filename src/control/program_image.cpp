@@ -25,8 +25,9 @@ bool ProgramImage::take_entry_stop() {
 }
 
 bool ProgramImage::wants_agent() const {
-  return attachment && attachment->lacks_agent() && !session.table.empty() &&
-         !has_undelivered_signal;
+  // The agent also records a GPU's launches.
+  const bool has_use = !session.table.empty() || devices.all().size() > 1;
+  return attachment && attachment->lacks_agent() && has_use && !has_undelivered_signal;
 }
 
 void ProgramImage::clean_after_fork(const ProgramImage* parent) {

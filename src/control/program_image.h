@@ -63,6 +63,7 @@ struct ProgramImage {
   bool stops_on_entry = false;
   bool has_undelivered_signal = false;  // so loading the agent must wait
   bool has_new_libraries = true;
+  std::optional<ExitStatus> failure_status;  // in place of its own, once a kernel has failed
 
  private:
   std::uint64_t table_version_ = 0;

@@ -70,6 +70,8 @@ class Device {
   virtual bool explains_halt() { return false; }
   // For such a halt. Nothing if the process goes on.
   virtual std::optional<StopInfo> examine_halt(const Halt& /*halt*/) { return std::nullopt; }
+  // Another stop of the same halt, which is shown instead of resuming.
+  virtual std::optional<StopInfo> take_waiting_stop() { return std::nullopt; }
   // For a host thread that has halted in the agent, after this request.
   virtual std::optional<StopInfo> examine_request(const agent::Request& /*request*/) {
     return std::nullopt;

@@ -15,8 +15,9 @@ inline constexpr ExitStatus kernel_fault_status{134, 0};
 struct StopInfo {
   enum class Outlook {
     goes_on,
-    may_die,         // a fatal signal is about to be delivered, and the program may have a handler
-    dies,            // the program has given up on the signal
+    may_die,     // a fatal signal is about to be delivered, and the program may have a handler
+    dies,        // the program has given up on the signal
+    has_failed,  // the program goes on and learns of a kernel's failure, but the status is fixed
     must_be_killed,  // the program can't go on after a kernel's fault
   };
 

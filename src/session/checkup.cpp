@@ -82,6 +82,26 @@ Checkup check_library(const std::string& path) {
   return {Verdict::ok, fmt::format("{} has debug information, and its sources are there", path)};
 }
 
+DeviceTools find_device_tools(const std::string& device) {
+  const DeviceChoice choice = choose_device(device, false);
+  if (choice.vendor == Vendor::none) {
+    // A GPU whose gdb is missing must not pass on the strength of the CPU device.
+    if (!choice.notice.empty()) {
+      throw Error(ErrorCode::usage, choice.notice, "--device cpu checks the CPU device instead.");
+    }
+    return {.device = "cpu", .gdb = choice.gdb};
+  }
+  const bool is_cuda = choice.vendor == Vendor::cuda;
+  const char* name = is_cuda ? "nvcc" : "hipcc";
+  const std::optional<std::string> compiler = find_vendor_tool(choice.vendor, name);
+  if (!compiler) {
+    throw Error(ErrorCode::usage,
+                fmt::format("the checks build their kernels with {}, which was not found", name),
+                fmt::format("Put it on the PATH, or set {}.", is_cuda ? "CUDA_HOME" : "ROCM_PATH"));
+  }
+  return {std::string(device_name(choice.vendor)), *compiler, choice.gdb};
+}
+
 Checkup check_cuda() {
   return check_gpu(Vendor::cuda, "/dev/nvidiactl");
 }

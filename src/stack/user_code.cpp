@@ -284,6 +284,8 @@ const std::vector<Address>& UserCode::statements_in(Module& module) {
     // A generated wrapper can hold the user's lines too, from a header or a #line.
     const auto is_local = [&](const std::string& path) {
       const std::string file = relocated_source(path);
+      // nvcc compiles a source's host code from a copy, which it then deletes.
+      if (path.ends_with(".cudafe1.cpp")) return true;
       return !(just_my_code_ && is_installed(file)) && is_regular_file(file);
     };
     statements_[module.file()] = {

@@ -22,7 +22,8 @@ namespace {
 constexpr int tick_milliseconds = 10;
 
 // The user's Python settings and preloads are meant for the program, and can break gdb.
-std::vector<std::string> gdb_environment(const std::string& gdb) {
+std::vector<std::string> gdb_environment(const std::string& gdb,
+                                         const std::string& temporary_folder) {
   std::vector<std::string> entries = current_environment();
   std::erase_if(entries, [](const std::string& entry) {
     return entry.starts_with("PYTHON") || entry.starts_with("LD_PRELOAD=") ||
@@ -34,6 +35,9 @@ std::vector<std::string> gdb_environment(const std::string& gdb) {
     if (entry.starts_with("PATH=")) entry += fmt::format(":{}", folder_of(real_path(gdb)));
   }
   entries.emplace_back("LC_ALL=C.UTF-8");
+  if (temporary_folder.empty()) return entries;
+  std::erase_if(entries, [](const std::string& entry) { return entry.starts_with("TMPDIR="); });
+  entries.push_back("TMPDIR=" + temporary_folder);
   return entries;
 }
 
@@ -55,7 +59,11 @@ std::string Client::find_gdb() {
               "Install it (apt install gdb, or conda install gdb), or set SONDE_GDB to its path.");
 }
 
-Client::Client(const std::string& gdb, int tripwire) {
+Client::Client(const std::string& gdb, int tripwire, const std::string& temporary_folder) {
+  if (const char* path = std::getenv("SONDE_GDB_LOG")) {  // NOLINT(concurrency-mt-unsafe)
+    log_ = Descriptor(open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (!log_) throw system_error(fmt::format("cannot open SONDE_GDB_LOG, {}", path));
+  }
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_error("cannot make a socket for gdb");
@@ -66,11 +74,13 @@ Client::Client(const std::string& gdb, int tripwire) {
   // At the end of its input gdb detaches and exits, so it never outlives Sonde.
   process_ = start_child({.program = gdb,
                           .arguments = {gdb, "-nx", "-q", "--interpreter=mi3"},
-                          .environment = gdb_environment(gdb),
+                          .environment = gdb_environment(gdb, temporary_folder),
                           .folder = "/",
                           .streams = {theirs.get(), theirs.get(), nowhere.get()},
                           .own_session = true,
                           .blocks_signals = true,
+                          // With no guard, only SIGTERM makes a stuck gdb take its breakpoints out.
+                          .hears_sigterm = tripwire < 0,
                           .kept_descriptors = {tripwire},
                           .private_files = true});
 }
@@ -124,6 +134,8 @@ void Client::check_alive() const {
 void Client::pump(bool wait) {
   const auto flush = [&] {
     const ssize_t sent = ::send(fd(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent > 0 && log_)
+      write_all(log_.get(), std::string_view(unsent_).substr(0, static_cast<std::size_t>(sent)));
     if (sent > 0) unsent_.erase(0, static_cast<std::size_t>(sent));
   };
   if (!unsent_.empty()) flush();
@@ -152,6 +164,7 @@ void Client::pump(bool wait) {
 }
 
 void Client::take_line(std::string_view line) {
+  if (log_) write_all(log_.get(), fmt::format("{}\n", line));
   if (on_line) on_line(line);
   MiRecord record = parse_mi(line);
   if (record.kind == MiRecord::Kind::console) {

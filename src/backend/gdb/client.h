@@ -31,7 +31,9 @@ class Client {
   static std::string find_gdb();
 
   // gdb inherits `tripwire`, if it is given. It blocks the signals that are meant for the job.
-  explicit Client(const std::string& gdb, int tripwire = -1);
+  // `temporary_folder` is its TMPDIR, if that is not to be Sonde's.
+  explicit Client(const std::string& gdb, int tripwire = -1,
+                  const std::string& temporary_folder = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
@@ -62,6 +64,7 @@ class Client {
   [[noreturn]] void lost() const;
 
   Descriptor link_;
+  Descriptor log_;  // SONDE_GDB_LOG
   ProcessId process_ = 0;
   bool abandoned_ = false;
   int last_token_ = 0;

@@ -84,7 +84,8 @@ std::vector<Answer> FrameView::run(const std::vector<std::string>& commands, boo
     for (const Loan& loan : lent) batch.push_back(evaluate + "(long)$" + loan.name);
   }
   for (const Loan& loan : lent) batch.push_back(set(loan.name, loan.own));
-  if (calls) batch.push_back(backend_.crash_handling());
+  // If Sonde is killed, cuda-gdb needs a call to let go of the GPU.
+  batch.push_back(calls ? backend_.crash_handling() : "-gdb-set may-call-functions on");
 
   const auto has_call = [](const std::string& command) { return contains(command, "("); };
   const bool may_call = calls && std::ranges::any_of(commands, has_call);

@@ -99,8 +99,8 @@ std::string quoted_word(std::string_view word) {
 
 }  // namespace
 
-GdbBackend::GdbBackend(const std::string& gdb, bool is_vendors)
-    : is_vendors_(is_vendors), client_(gdb, is_vendors ? -1 : guard_.gdbs_end()) {
+GdbBackend::GdbBackend(const std::string& gdb, bool is_vendors, const std::string& temporary_folder)
+    : is_vendors_(is_vendors), client_(gdb, is_vendors ? -1 : guard_.gdbs_end(), temporary_folder) {
   client_.on_record = [this](const MiRecord& record) { take_record(record); };
   client_.on_console = [this](std::string_view text) { take_console(text); };
   client_.while_waiting = &while_waiting;
@@ -160,7 +160,20 @@ std::string GdbBackend::crash_handling() const {
                                      stop_on_crashes_ ? "stop" : "nostop noprint"));
 }
 
+void GdbBackend::stop_on_crashes() {
+  stop_on_crashes_ = true;
+  client_.send(crash_handling());
+}
+
+void GdbBackend::halt_again() {
+  ::kill(process_, SIGSTOP);
+  resume(std::nullopt);
+  wait_for_halt();
+}
+
 void GdbBackend::take_stop(const MiValue& stop) {
+  // cuda-gdb says this halfway through an attach, and then resumes the process by itself.
+  if (stop.items.empty() && (register_numbers_.empty() || !can_run_alone_)) return;
   const std::string& signal = stop["signal-name"].text;
   // A SIGCONT discards a SIGSTOP that is still on its way.
   if (signal == "SIGSTOP" ||
@@ -308,9 +321,15 @@ void GdbBackend::detach() {
   if (status_ == Status::ended) return;
   if ((was_suspended || is_suspended_) && !procfs::has_signal(process_, "ShdPnd:", SIGCONT))
     ::kill(process_, SIGSTOP);
-  client_.run("-target-detach");
+  // cuda-gdb calls the driver to let go of the GPU.
+  const std::string error =
+      client_.run_all({"-gdb-set may-call-functions on", "-target-detach"}).back().error;
   is_attached_ = false;
   guard_.dismiss();
+  if (error.empty() || status_ == Status::ended || procfs::has_ended(process_)) return;
+  throw Error(ErrorCode::system,
+              fmt::format("gdb cannot detach from process {}: {}", process_, error),
+              "Check that the program goes on: a GPU may have been left halted.");
 }
 
 void GdbBackend::kill() {
@@ -338,7 +357,9 @@ void GdbBackend::run(std::string command, bool alone) {
   if (answer.error.empty()) return;
   awaits_stop_ = false;
   if (is_running()) status_ = Status::halted;
-  if (status_ != Status::halted || procfs::has_ended(process_))
+  // gdb resumes threads one by one, and the first can end the program before the last is resumed.
+  const bool is_ending = contains(answer.error, "No such process");
+  if (status_ != Status::halted || is_ending || procfs::has_ended(process_))
     throw Error(ErrorCode::program_gone, "the program has ended");
   throw Error(ErrorCode::system, "gdb cannot resume the program: " + answer.error);
 }
@@ -398,12 +419,14 @@ Halt GdbBackend::halt_from(const MiValue& stop) {
   const std::string& reason = stop["reason"].text;
   if (status_ == Status::ended || reason.starts_with("exited") || reason == "no-resumed")
     return {Halt::Kind::ended};
+  // A GPU's halt is no host thread's, whichever thread gdb names.
+  const bool is_on_gpu = stop.has("CudaFocus") || stop["frame"]["arch"].text.starts_with("amdgcn");
   const int number = stop["thread-id"].number();
-  if (!threads_.contains(number)) read_threads(stop["thread-id"].text);
+  if (!threads_.contains(number) && number != 0 && !is_on_gpu) read_threads(stop["thread-id"].text);
   Halt halt{.thread = threads_.contains(number) ? threads_[number] : process_};
   if (reason == "breakpoint-hit") {
     halt.kind = Halt::Kind::breakpoint;
-    if (thread_count_ > 1) moved_.insert(halt.thread);
+    if (thread_count_ > 1 && !is_on_gpu) moved_.insert(halt.thread);
   } else if (reason == "end-stepping-range") {
     halt.kind = Halt::Kind::stepped;
   } else if (reason.ends_with("watchpoint-trigger")) {
@@ -430,7 +453,9 @@ Halt GdbBackend::halt_from(const MiValue& stop) {
 void GdbBackend::read_threads(const std::string& which) {
   const Answer answer = client_.run("-thread-info " + which);
   for (const MiValue& thread : answer.fields["threads"].items) {
-    threads_[thread["id"].number()] = thread_in(thread["target-id"].text);
+    // rocgdb lists a GPU's waves too.
+    if (const ThreadId id = thread_in(thread["target-id"].text))
+      threads_[thread["id"].number()] = id;
   }
 }
 
@@ -545,8 +570,13 @@ std::string GdbBackend::check_condition(Address address, const std::string& cond
 
 std::optional<int> GdbBackend::watch_word(Address address) {
   new_watchpoint_.reset();
-  client_.run(console_command(fmt::format("awatch *(long*){:#x}", address), "--language c"));
-  return take_new_watchpoint();
+  const Answer answer =
+      client_.run(console_command(fmt::format("awatch *(long*){:#x}", address), "--language c"));
+  const std::optional<int> number = take_new_watchpoint();
+  if (answer.error.empty()) return number;
+  // rocgdb can't watch for reads once the GPU is in use. Left there, this would fail every resume.
+  if (number) remove_watchpoint(*number);
+  return std::nullopt;
 }
 
 std::optional<int> GdbBackend::take_new_watchpoint() {

@@ -37,7 +37,8 @@ class GdbBackend final : public Backend {
 
   // gdb starts up in the background.
   // A vendor's gdb gets no guard, since it must be left to release the GPU.
-  explicit GdbBackend(const std::string& gdb, bool is_vendors = false);
+  explicit GdbBackend(const std::string& gdb, bool is_vendors = false,
+                      const std::string& temporary_folder = {});
   // A process that is still attached is repaired, and runs on.
   ~GdbBackend() override;
 
@@ -56,6 +57,10 @@ class GdbBackend final : public Backend {
   // For as long as the result lives, the guard would give the thread back the registers that it has
   // now. `call_pc` is where gdb may call a function from, or 0.
   guard::Guard::Change lend_registers(ThreadId thread, Address call_pc);
+  // Has gdb go through one more halt, in which no instruction runs.
+  void halt_again();
+  // From now on a fatal signal halts the process, whatever `attach` was told.
+  void stop_on_crashes();
   // Resumes the process with one of gdb's own stepping commands.
   void resume_by(std::string command) { run(std::move(command), false); }
   // The command that makes gdb treat fatal signals as `attach` chose.

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "control/attach/loader_data.h"
 #include "inferior/safe_threads.h"
+#include "runtime/launches/log.h"
 #include "target/arch/arch.h"
 #include "target/permission.h"
 #include "target/procfs.h"
@@ -60,6 +61,12 @@ class LentAgent {
  private:
   std::string outside_;
 };
+
+// A GPU's session gets the agent that records launches.
+std::string library_for(const SessionState& session) {
+  return support_folder() + "/" +
+         (session.vendor != Vendor::none ? launches::library_name : agent::library_name);
+}
 
 }  // namespace
 
@@ -150,11 +157,12 @@ Address Attachment::place_loader() {
 
 // One that an earlier attach has left is used again, under the name that it was loaded by.
 std::string Attachment::agent_in_reach() const {
-  std::string own = real_path(support_folder() + "/" + agent::library_name);
+  std::string own = real_path(library_for(session_));
+  const std::string stem = real_path(support_folder()) + "/libsonde-agent";
   for (const ModulePtr& module : inferior_.modules().all()) {
     const std::string& path = module->path();
     if (path.starts_with("/tmp/libsonde-agent-")) return path.substr(0, path.find(' '));
-    if (path == own) return own;
+    if (path.starts_with(stem) && path.ends_with(".so")) return path;
   }
   struct stat process {};
   stat(fmt::format("/proc/{}", inferior_.id).c_str(), &process);
@@ -174,8 +182,7 @@ void Attachment::run_loader(ThreadId thread) {
                   .start = {.sonde = shares_namespace(inferior_.id, "pid") ? getpid() : -1}};
   std::string path = agent_in_reach();
   std::optional<LentAgent> lent;
-  if (path.empty())
-    path = lent.emplace(inferior_.id, support_folder() + "/" + agent::library_name).path();
+  if (path.empty()) path = lent.emplace(inferior_.id, library_for(session_)).path();
   path.copy(data.path.data(), data.path.size() - 1);
   std::string_view(agent::late_start_function).copy(data.function.data(), data.function.size() - 1);
   session_.server.name().copy(data.start.socket.data(), data.start.socket.size() - 1);

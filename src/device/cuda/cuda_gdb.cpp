@@ -14,6 +14,7 @@ namespace {
 using Kind = DeviceHalt::Kind;
 
 constexpr std::string_view fault_signal = "CUDA_EXCEPTION_";
+constexpr std::string_view assertion_signal = "CUDA_EXCEPTION_12";
 constexpr std::string_view failed_call_signal = "CUDA API ERROR";
 constexpr const char* query_focus = "-cuda-focus-query kernel block thread";
 
@@ -29,7 +30,20 @@ constexpr std::string_view mismatch =
 constexpr std::string_view held =
     "cuda-gdb can't take the GPU: a display or another debugger may hold it, so its kernels can't "
     "be debugged. Free it, or choose another with CUDA_VISIBLE_DEVICES.";
+constexpr std::string_view unreliable =
+    "NVIDIA's driver reports an internal error in its debugger, so kernels may no longer stop. "
+    "Check that TMPDIR can be written and executed, and that cuda-gdb matches the driver.";
+constexpr std::string_view broken =
+    "NVIDIA's driver reports an internal error in its debugger, and cuda-gdb can't go on. Check "
+    "that cuda-gdb matches the driver, or use --device none.";
+constexpr std::string_view crashed =
+    "cuda-gdb has crashed. Version 13 does when a warp faults and then ends before the GPU has "
+    "stopped. To find such a fault, use --check, or rebuild the kernel with -G.";
 constexpr auto troubles = std::to_array<Trouble>({
+    {"Debugger backend has encountered an error", unreliable},
+    {"The CUDA driver has hit an internal error", unreliable},
+    {"The application cannot be further debugged", broken, true},
+    {"Fatal signal: ", crashed, true},
     {"unknown ABI version", mismatch, true},
     {"The CUDA driver is not compatible", mismatch},
     {"Incompatible CUDA driver", mismatch},
@@ -38,9 +52,16 @@ constexpr auto troubles = std::to_array<Trouble>({
     {"CUDA devices cannot be used for debugging", held},
 });
 
+// The launch recorder asks these until they fail.
+constexpr std::array own_calls = {"cuFuncGetParamInfo", "cuKernelGetParamInfo", "cuFuncGetName",
+                                  "cuKernelGetName"};
+// In the constant bank: from sm_100 on, on sm_90, and before it.
+constexpr std::array parameter_offsets = {0x380, 0x210, 0x160};
+
 constexpr std::array attach_failures = {
-    "Failed to attach in time", "CUDA application cannot be debugged", "Attach failed due to",
-    "Attaching not possible",   "does not support attaching",          "watchdogged GPU"};
+    "Failed to attach.",    "Failed to attach in time", "CUDA application cannot be debugged",
+    "Attach failed due to", "Attaching not possible",   "does not support attaching",
+    "watchdogged GPU"};
 
 // "scale(data=0x7f00, n=100)", or with a namespace and template arguments such as <(int)4>.
 std::string kernel_in(std::string_view invocation) {
@@ -108,6 +129,8 @@ DeviceHalt CudaGdb::open_core(const std::string& path, const std::string& /*exec
     if (exception.empty() || exception == "None") continue;
     halt.kind = Kind::fault;
     halt.description = exception;
+    const gdb::Answer error_pc = client().run("-data-evaluate-expression \"(long)$errorpc\"");
+    halt.fault_pc = parse_integer(error_pc.fields["value"].text).value_or(0);
   }
   return halt;
 }
@@ -117,6 +140,8 @@ std::optional<DeviceHalt> CudaGdb::read_halt(const gdb::MiValue& stop) {
   const std::string& meaning = stop["signal-meaning"].text;
   selected_ = selected_ || stop.has("CudaFocus");
   if (signal == failed_call_signal) {
+    if (std::ranges::any_of(own_calls, [&](const char* name) { return contains(meaning, name); }))
+      return DeviceHalt{Kind::interrupted};
     const std::size_t colon = meaning.find(": ");
     return DeviceHalt{.kind = Kind::failed_call,
                       .description = meaning.substr(colon != std::string::npos ? colon + 2 : 0)};
@@ -125,6 +150,9 @@ std::optional<DeviceHalt> CudaGdb::read_halt(const gdb::MiValue& stop) {
     const gdb::MiValue focus =
         stop.has("CudaFocus") ? stop["CudaFocus"] : client().run(query_focus).fields["CudaFocus"];
     DeviceHalt halt{.kind = Kind::fault, .description = meaning};
+    if (stop.has("message")) halt.description += ": " + stop["message"].text;
+    halt.fault_pc = parse_hex(stop["pc"].text).value_or(0);
+    halt.is_assertion = signal == assertion_signal;
     if (!focus.items.empty()) halt.thread = thread_at(focus);
     return halt;
   }
@@ -132,6 +160,28 @@ std::optional<DeviceHalt> CudaGdb::read_halt(const gdb::MiValue& stop) {
   DeviceHalt halt = plain_halt(stop);
   if (halt.kind != Kind::interrupted) halt.thread = thread_at(stop["CudaFocus"]);
   return halt;
+}
+
+// cuda-gdb names one thread, however many warps have arrived.
+std::vector<ActiveWarp> CudaGdb::warps_at_breakpoints(const DeviceHalt& halt) {
+  const KernelThread& named = halt.thread.value();
+  std::vector<ActiveWarp> warps;
+  for (const Launch& launch : launches()) {
+    for (const gdb::MiValue& row : rows_of(fmt::format("warps kernel {}", launch.id))) {
+      const auto block = parse_coordinates(row["blockIdx"].text);
+      const auto active = parse_coordinates(row["threadIdx"].text);
+      const std::uint64_t lanes = parse_hex(row["active_lanes_mask"].text).value_or(0);
+      if (!block || !active || lanes == 0) continue;
+      const std::size_t index = number_in_block(*active, launch.block) / launch.warp_size;
+      ActiveWarp warp{{launch, *block, thread_numbered(index * launch.warp_size, launch.block)},
+                      lanes,
+                      parse_hex(row["active_physical_pc"].text).value_or(0)};
+      const bool is_named = launch.id == named.launch.id && block == named.block &&
+                            index == number_in_block(named.thread, launch.block) / launch.warp_size;
+      warps.insert(is_named ? warps.begin() : warps.end(), std::move(warp));
+    }
+  }
+  return warps;
 }
 
 DeviceTrouble CudaGdb::trouble_in(std::string_view line) const {
@@ -202,6 +252,32 @@ std::vector<ResidentKernel> CudaGdb::kernels() {
   std::vector<ResidentKernel> kernels;
   for (const Launch& launch : launches()) kernels.push_back({launch, threads_of(launch)});
   return kernels;
+}
+
+bool CudaGdb::has_thread(const KernelThread& thread) {
+  try {
+    select(thread, 0);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::wrong_state) throw;
+    return false;
+  }
+  return true;
+}
+
+std::vector<std::string> CudaGdb::parameter_bytes(const Launch& launch, std::size_t size) {
+  selected_ = true;
+  if (!client().run(fmt::format("-cuda-focus-switch kernel {}", launch.id)).error.empty())
+    return {};
+  std::vector<std::string> copies;
+  for (const int offset : parameter_offsets) {
+    try {
+      copies.push_back(
+          bytes_of(fmt::format("*(@parameter unsigned char*){}@{}", offset, size), {}));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::evaluation) throw;
+    }
+  }
+  return copies;
 }
 
 std::string CudaGdb::select(const KernelThread& thread, std::size_t level) {

@@ -21,7 +21,11 @@ class CudaGdb final : public VendorGdb {
   DeviceHalt open_core(const std::string& path, const std::string& executable) override;
   std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) override;
   [[nodiscard]] DeviceTrouble trouble_in(std::string_view line) const override;
+  std::vector<ActiveWarp> warps_at_breakpoints(const DeviceHalt& halt) override;
   std::vector<ResidentKernel> kernels() override;
+  bool has_kernels() override { return !rows_of("kernels").empty(); }
+  bool has_thread(const KernelThread& thread) override;
+  std::vector<std::string> parameter_bytes(const Launch& launch, std::size_t size) override;
   std::string select(const KernelThread& thread, std::size_t level) override;
   void check_can_step() override;
   bool stop_at_entries(bool wanted) override;

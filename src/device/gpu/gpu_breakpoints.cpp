@@ -14,7 +14,7 @@ namespace {
 // Until its module is loaded, cuda-gdb gives an offset for an address.
 constexpr Address lowest_loaded = Address{1} << 32U;
 
-std::string command_for(const BreakpointRequest& request, const Location& location) {
+std::string command_for(const Location& location, const std::string& condition) {
   std::string place;
   if (location.kind == Location::Kind::line) {
     place = fmt::format("--source {} --line {}", gdb::mi_quote(location.file), location.line);
@@ -24,10 +24,8 @@ std::string command_for(const BreakpointRequest& request, const Location& locati
   } else {
     return {};
   }
-  return fmt::format("-break-insert -f {}{}",
-                     request.condition.empty() ? ""
-                                               : fmt::format("--force-condition -c {} ",
-                                                             gdb::mi_quote(request.condition)),
+  if (condition.empty()) return "-break-insert -f " + place;
+  return fmt::format("-break-insert -f --force-condition -c {} {}", gdb::mi_quote(condition),
                      place);
 }
 
@@ -47,6 +45,24 @@ const Location& GpuBreakpoints::as_compiled(const Breakpoint& breakpoint) {
   return compiled.copy ? *compiled.copy : location;
 }
 
+std::string GpuBreakpoints::condition_for_gdb(BreakpointId id) const {
+  const BreakpointRequest* request = table_.enabled(id);
+  const std::string condition = request != nullptr ? request->condition : "";
+  return gdb_.can_test(condition) && !refused_.contains({id, condition}) ? condition : "";
+}
+
+bool GpuBreakpoints::has_condition_in_gdb(BreakpointId id) const {
+  return planted_.contains(id) && contains(planted_.at(id).command, " --force-condition ");
+}
+
+std::vector<BreakpointId> GpuBreakpoints::at(Address pc) const {
+  std::vector<BreakpointId> ids;
+  for (const auto& [id, planted] : planted_) {
+    if (std::ranges::count(planted.sites, pc) > 0) ids.push_back(id);
+  }
+  return ids;
+}
+
 std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
   std::map<BreakpointId, std::string> commands;
   for (const Breakpoint& each : table_.listed()) {
@@ -54,9 +70,8 @@ std::map<BreakpointId, std::string> GpuBreakpoints::wanted() {
     // Triton's and Numba's kernels have their lines in Python files, which are the agent's.
     if (!each.request.enabled || !may_be_native(location)) continue;
     if (!location.holds_in(inferior_.rank_mark.rank)) continue;
-    if (std::string command = command_for(each.request, as_compiled(each)); !command.empty()) {
-      commands[each.id] = std::move(command);
-    }
+    std::string command = command_for(as_compiled(each), condition_for_gdb(each.id));
+    if (!command.empty()) commands[each.id] = std::move(command);
   }
   return commands;
 }
@@ -77,25 +92,30 @@ void GpuBreakpoints::plant(gdb::Client& client) {
     return true;
   });
   client.run_all(removals);
+  bool is_any_refused = false;
   for (const auto& [id, command] : commands) {
     if (planted_.contains(id)) continue;
     const gdb::Answer answer = client.run(command);
     planted_[id] = {answer.fields["bkpt"]["number"].number(), command};
     if (!answer.error.empty()) table_.set_problem(id, answer.error);
-    take_news(answer.fields["bkpt"]);
+    is_any_refused = take_news(answer.fields["bkpt"]) || is_any_refused;
   }
+  if (is_any_refused) plant(client);
 }
 
-void GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
+bool GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
   const std::optional<BreakpointId> id = with_number(breakpoint["number"].number());
-  if (!id) return;
+  if (!id) return false;
+  bool is_refused = false;
   const std::vector<Address> before = std::exchange(planted_[*id].sites, {});
   std::vector<Address>& now = planted_[*id].sites;
   for (const gdb::MiValue& place :
        breakpoint.has("locations") ? breakpoint["locations"].items : std::vector{breakpoint}) {
     const Address address = parse_hex(place["addr"].text).value_or(0);
-    if (address < lowest_loaded || place["enabled"].text != "y") continue;
-    if (inferior_.modules().at(address)) continue;
+    if (address < lowest_loaded || inferior_.modules().at(address)) continue;
+    if (place["enabled"].text == "N" && !condition_for_gdb(*id).empty())
+      is_refused = refused_.emplace(*id, condition_for_gdb(*id)).second;
+    if (place["enabled"].text != "y") continue;
     now.push_back(address);
     table_.add_site(*id, {FrameKind::device, inferior_.id, function_name(place["func"].text),
                           place["fullname"].text, place["line"].number(), address});
@@ -104,6 +124,7 @@ void GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
     return each == id && site.process == inferior_.id &&
            std::ranges::count(before, site.address) > std::ranges::count(now, site.address);
   });
+  return is_refused;
 }
 
 std::optional<BreakpointId> GpuBreakpoints::with_number(int number) const {

@@ -16,16 +16,18 @@ namespace sonde {
 // gets each location by name, pending, and tests the condition on each thread itself.
 class GpuBreakpoints {
  public:
-  GpuBreakpoints(Inferior& inferior, BreakpointTable& table, Vendor vendor)
-      : inferior_(inferior), table_(table), vendor_(vendor) {}
+  GpuBreakpoints(Inferior& inferior, BreakpointTable& table, Vendor vendor, const VendorGdb& gdb)
+      : inferior_(inferior), table_(table), vendor_(vendor), gdb_(gdb) {}
 
   // Whether `plant` has work to do.
   [[nodiscard]] bool is_behind();
   void plant(gdb::Client& client);
-  // Takes what gdb now says of one of its breakpoints.
-  void take_news(const gdb::MiValue& breakpoint);
+  // Takes what gdb now says of one of its breakpoints. True if it has refused the condition.
+  bool take_news(const gdb::MiValue& breakpoint);
 
-  [[nodiscard]] std::optional<BreakpointId> with_number(int number) const;
+  [[nodiscard]] bool empty() const { return planted_.empty(); }
+  [[nodiscard]] std::vector<BreakpointId> at(Address pc) const;
+  [[nodiscard]] bool has_condition_in_gdb(BreakpointId id) const;
   // An enabled `catch` of that kind that names no kernel.
   [[nodiscard]] std::optional<BreakpointId> catching(Location::Kind kind) const;
 
@@ -42,12 +44,18 @@ class GpuBreakpoints {
     std::optional<Location> copy;
   };
 
+  [[nodiscard]] std::optional<BreakpointId> with_number(int number) const;
+  [[nodiscard]] std::string condition_for_gdb(BreakpointId id) const;
   std::map<BreakpointId, std::string> wanted();
   const Location& as_compiled(const Breakpoint& breakpoint);
 
   Inferior& inferior_;
   BreakpointTable& table_;
   Vendor vendor_;
+  const VendorGdb& gdb_;
+  // Conditions that gdb could not parse in a kernel. It disables such a site and says nothing, so
+  // the site is planted again without, and Sonde's own test reports what is wrong.
+  std::set<std::pair<BreakpointId, std::string>> refused_;
   std::map<BreakpointId, Planted> planted_;
   std::map<BreakpointId, Compiled> compiled_;
 };

@@ -84,6 +84,7 @@ GpuCore open_gpu_core(const std::string& path, const std::string& host_core,
   }
   core.device = std::make_unique<GpuInCore>(vendor, std::move(vendor_gdb), process,
                                             std::move(client), std::move(file));
+  core.device->note_fault(core.halt);
   return core;
 }
 

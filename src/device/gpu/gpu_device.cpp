@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "target/names.h"
 
@@ -26,15 +27,21 @@ std::string device_function(const std::string& name) {
   return name;
 }
 
+void add_caveat(Frame& frame, const std::string& caveat) {
+  frame.caveat += (frame.caveat.empty() || caveat.empty() ? "" : "; ") + caveat;
+}
+
 }  // namespace
 
 GpuDevice::GpuDevice(Vendor vendor, std::unique_ptr<VendorGdb> gdb, ProcessId process)
     : vendor_(vendor),
       gdb_(std::move(gdb)),
       process_(process),
-      memory_([this](Address address, std::size_t size) {
-        return is_halted() ? gdb_->read_global(address, size) : std::string();
-      }),
+      memory_(
+          [this](Address address, std::size_t size) {
+            return is_halted() ? gdb_->read_global(address, size) : std::string();
+          },
+          [this] { return is_busy(); }),
       values_(*gdb_, process) {}
 
 std::vector<Frame> GpuDevice::own_frames(const KernelThread& thread) {
@@ -54,15 +61,58 @@ std::vector<Frame> GpuDevice::own_frames(const KernelThread& thread) {
     }
   }
   if (frames.empty()) frames.push_back({.kind = FrameKind::device, .function = "??"});
+  add_caveat(frames.front(), gdb_->caveat_for(thread.launch));
   known_.push_back({thread, frames});
   return frames;
+}
+
+std::optional<Address> GpuDevice::pc_of(const KernelThread& thread) {
+  try {
+    return own_frames(thread).front().pc;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::wrong_state) throw;
+    return std::nullopt;
+  }
+}
+
+// A breakpoint is the one thing that gdb describes for any address, with its file's whole path.
+Frame GpuDevice::frame_at(Address pc) {
+  const gdb::Answer answer = gdb_->client().run(fmt::format("-break-insert -d *{:#x}", pc));
+  const gdb::MiValue& place = answer.fields["bkpt"];
+  if (place.has("number")) gdb_->client().run("-break-delete " + place["number"].text);
+  // Without lines there is only "<fill(int*, long)+2400>".
+  const std::string& symbol = place["at"].text;
+  const std::string name = symbol.empty()
+                               ? place["func"].text
+                               : symbol.substr(1, symbol.find_last_of("+>", symbol.size() - 2) - 1);
+  return {.kind = FrameKind::device,
+          .function = name.empty() ? "??" : device_function(name),
+          .file = place["fullname"].text,
+          .line = place["line"].number(),
+          .pc = pc};
+}
+
+void GpuDevice::note_fault(const DeviceHalt& halt) {
+  if (!halt.thread || halt.is_assertion) return;
+  own_frames(*halt.thread);
+  Frame& top = std::ranges::find(known_, *halt.thread, &Known::thread)->frames.front();
+  if (halt.is_imprecise)
+    add_caveat(top, "the wave may have run on past the access; --serialize stops it there");
+  if (halt.fault_pc == 0 || halt.fault_pc == top.pc) return;
+  Frame fault = frame_at(halt.fault_pc);
+  if (fault.line > 0 && (fault.line != top.line || fault.file != top.file)) {
+    fault.caveat =
+        fmt::format("the warp has run on to {}:{}, and its variables are as they are there",
+                    base_name(top.file), top.line);
+    top = fault;
+  }
+  top.pc = halt.fault_pc;
 }
 
 std::vector<Frame> GpuDevice::stack(const ThreadRef& thread) {
   std::vector<Frame> frames = own_frames(thread.kernel.value());
   const LaunchOrigin origin = origin_of(thread.kernel.value().launch);
-  std::string& caveat = frames.back().caveat;
-  caveat += (caveat.empty() || origin.caveat.empty() ? "" : "; ") + origin.caveat;
+  add_caveat(frames.back(), origin.caveat);
   frames.insert(frames.end(), origin.frames.begin(), origin.frames.end());
   return frames;
 }
@@ -136,6 +186,7 @@ std::optional<std::vector<Instruction>> GpuDevice::disassemble(Address address, 
 
 void GpuDevice::forget_stop() {
   known_.clear();
+  gdb_->forget_stop();
   values_.forget_handles();
 }
 

@@ -18,6 +18,7 @@ struct LaunchOrigin {
   std::vector<Frame> frames;
   ThreadId waiting = 0;  // the host thread that is still in the launch: `frames` are its own
   std::string caveat;
+  std::optional<Frame> place;  // the user's line among `frames`, if they were recorded
 };
 
 // The kernel threads on a halted GPU, live or in a core.
@@ -27,6 +28,11 @@ class GpuDevice : public Device {
 
   // Its global memory. Nothing can be read while the process runs.
   [[nodiscard]] const Memory& memory() const { return memory_; }
+
+  // Nothing if the thread can't be selected.
+  std::optional<Address> pc_of(const KernelThread& thread);
+  // Until the GPU runs, that thread's stack begins at the instruction that faulted.
+  void note_fault(const DeviceHalt& halt);
 
   [[nodiscard]] std::string_view name() const override { return device_name(vendor_); }
   [[nodiscard]] bool runs_on_host() const override { return false; }
@@ -43,10 +49,13 @@ class GpuDevice : public Device {
 
  protected:
   [[nodiscard]] virtual bool is_halted() const { return true; }
+  // Whether kernels will run when the process is resumed.
+  virtual bool is_busy() { return false; }
   virtual LaunchOrigin origin_of(const Launch& /*launch*/) { return {}; }
 
   VendorGdb& gdb() { return *gdb_; }
   std::vector<Frame> own_frames(const KernelThread& thread);
+  Frame frame_at(Address pc);
   // Before the GPU runs.
   void forget_stop();
 

@@ -172,9 +172,10 @@ std::vector<Variable> GpuValues::registers(const FrameRef& frame) {
   return variables;
 }
 
-Value GpuValues::evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) {
-  if (const auto unevaluated = argument_of_whatis(expression))
+Value GpuValues::evaluate(const FrameRef& frame, const std::string& typed, bool may_assign) {
+  if (const auto unevaluated = argument_of_whatis(typed))
     return evaluate(frame, *unevaluated, false);
+  const std::string expression = gdb_.translate(typed, frame.thread.kernel.value());
   if (auto text = call_on_array(frame, expression, may_assign)) return {.text = *text};
   const std::string options = select(frame);
   if (!may_have_effects(expression)) {

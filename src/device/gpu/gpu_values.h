@@ -31,7 +31,7 @@ class GpuValues final : public FrameValues {
   std::vector<Variable> registers(const FrameRef& frame) override;
   std::vector<Variable> children(std::uint64_t handle, std::size_t start,
                                  std::size_t count) override;
-  Value evaluate(const FrameRef& frame, const std::string& expression, bool may_assign) override;
+  Value evaluate(const FrameRef& frame, const std::string& typed, bool may_assign) override;
   Value assign(const FrameRef& frame, const std::string& target,
                const std::string& expression) override;
   std::string gdb_command(const FrameRef& frame, const std::string& command) override;

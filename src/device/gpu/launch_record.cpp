@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
+#include <span>
 #include <utility>
 
 #include "base/files.h"
@@ -20,6 +22,7 @@ using launches::Log;
 using launches::Record;
 
 constexpr std::size_t most_candidates = 6;
+constexpr std::size_t most_listed = 256;
 
 std::optional<Frame> place_in(const Stack& stack) {
   std::optional<Frame> native;
@@ -66,9 +69,58 @@ std::string LaunchRecord::take_launch_event(Address launch_event) {
   for (const StackFrame& frame : stack.frames) {
     if (frame.shown.glue != "Sonde") kept.frames.push_back(frame.shown);
   }
+  if (seen.backward_caller != 0) add_backward_caller(kept, seen.backward_caller);
   if (seen.afresh) older_stacks_ = std::exchange(stacks_, {});
   stacks_[seen.stack] = std::move(kept);
   return seen.name != 0 ? memory.read_c_string(seen.name) : std::string();
+}
+
+void LaunchRecord::add_backward_caller(KeptStack& kept, Address thread_state) const {
+  const cpython::Interpreter* python = inferior_.python();
+  if (python == nullptr) return;
+  // The thread is running, so its native frames can't be read. One stands in for them.
+  Stack stack;
+  stack.machine.resize(1);
+  for (const cpython::PythonThread& thread : python->threads()) {
+    if (thread.state != thread_state) continue;
+    merge_frames(stack, python->stack(thread), inferior_.user_code,
+                 procfs::working_folder(inferior_.id));
+  }
+  std::erase_if(stack.frames, [](const StackFrame& each) { return !each.python; });
+  if (stack.frames.empty() || !contains(stack.frames.front().shown.file, "/torch/autograd/"))
+    return;
+  kept.backward_place = place_in(stack);
+  if (!kept.place || kept.place->kind != FrameKind::python) kept.place = kept.backward_place;
+  for (StackFrame& frame : stack.frames) {
+    frame.shown.caveat.clear();
+    kept.frames.push_back(frame.shown);
+  }
+}
+
+std::vector<Record> LaunchRecord::unfinished(std::vector<Record> records) {
+  if (records.empty()) return records;
+  const auto waits = inferior_.memory.read<launches::Waits>(log().value() + offsetof(Log, waits));
+  const bool serialized = is_serialized();
+  std::erase_if(records, [&](const Record& each) {
+    const auto was_waited_for = [&](std::uint64_t stream) {
+      return waits.latest(launches::queue_key(each.context, stream, each.thread)) >= each.next_wait;
+    };
+    return !each.in_call && (serialized || each.followed || was_waited_for(each.stream) ||
+                             was_waited_for(launches::all_streams));
+  });
+  return records;
+}
+
+bool LaunchRecord::may_have_queued_kernels() {
+  const std::vector<Record> open = unfinished(records());
+  return !open.empty() && open.back().serial > settled_;
+}
+
+void LaunchRecord::note_stop(const std::function<bool()>& has_kernels) {
+  const std::vector<Record> open = unfinished(records());
+  const bool is_idle = !open.empty() && open.back().serial > settled_ && !has_kernels();
+  if (is_idle) settled_ = std::max(settled_, idle_once_);
+  idle_once_ = is_idle ? open.back().serial - (open.back().in_call ? 1 : 0) : 0;
 }
 
 std::vector<Record> LaunchRecord::records() {
@@ -91,12 +143,16 @@ const LaunchRecord::KeptStack& LaunchRecord::stack_of(const Record& record) cons
 
 std::string LaunchRecord::name_of(const Record& record) const {
   if (record.is_graph) return "<graph>";
-  return record.name != 0 ? function_name(inferior_.memory.read_c_string(record.name)) : "??";
+  if (record.name == 0) return "??";
+  const auto [known, is_new] = names_.try_emplace(record.name);
+  if (is_new) known->second = function_name(inferior_.memory.read_c_string(record.name));
+  return known->second;
 }
 
 std::vector<Launch> LaunchRecord::launches() {
   std::vector<Launch> launches;
-  for (const Record& record : records()) {
+  const std::vector<Record> all = records();
+  for (const Record& record : std::span(all).last(std::min(all.size(), most_listed))) {
     const Frame place = stack_of(record).place.value_or(Frame{});
     launches.push_back({.id = record.serial,
                         .kernel = name_of(record),
@@ -141,19 +197,55 @@ bool LaunchRecord::is_serialized() const {
 // The GPU doesn't say which call a kernel came from, and what a graph holds can't be seen.
 bool LaunchRecord::may_be(const Record& record, const Launch& running) const {
   if (record.is_graph) return true;
-  if (record.grid != running.grid || record.block != running.block) return false;
+  const bool has_geometry = threads_in(running.block) > 0;
+  if (has_geometry && (record.grid != running.grid || record.block != running.block)) return false;
   if (record.name == 0 || contains(running.kernel, "??")) return true;
   // The two spell template arguments differently.
   return unqualified_name(function_name(running.kernel.substr(0, running.kernel.find('(')))) ==
          unqualified_name(name_of(record));
 }
 
-LaunchOrigin LaunchRecord::origin_of(const Launch& running) {
-  if (!log()) return {.caveat = "launches are recorded only in a program that Sonde started"};
+// A training job launches one kernel from many lines, but seldom with the same arguments. If none
+// has the kernel's, they were not read rightly, and all stay.
+void LaunchRecord::keep_same_arguments(std::vector<Record>& candidates, const Launch& running,
+                                       VendorGdb& gdb) const {
+  std::map<Address, std::set<std::uint64_t>> digests;  // for each layout of the parameters
+  const auto is_same = [&](const Record& record) {
+    if (record.parameter_count == 0) return false;
+    const auto [known, is_new] = digests.try_emplace(record.parameters);
+    if (!is_new) return known->second.contains(record.arguments);
+    std::vector<launches::Parameter> layout;
+    for (std::size_t at = 0; at < record.parameter_count; ++at) {
+      layout.push_back(inferior_.memory.read<launches::Parameter>(
+          record.parameters + at * sizeof(launches::Parameter)));
+    }
+    const std::size_t size = std::size_t{layout.back().offset} + layout.back().size;
+    for (const std::string& bytes : gdb.parameter_bytes(running, size)) {
+      if (bytes.size() != size) continue;
+      std::uint64_t digest = 0;
+      for (const launches::Parameter& each : layout)
+        digest = launches::digest_with(digest, bytes.data() + each.offset, each.size);
+      known->second.insert(digest);
+    }
+    return known->second.contains(record.arguments);
+  };
+  if (std::ranges::none_of(candidates, is_same)) return;
+  std::erase_if(candidates,
+                [&](const Record& each) { return each.parameter_count > 0 && !is_same(each); });
+}
+
+LaunchOrigin LaunchRecord::origin_of(const Launch& running, VendorGdb& gdb) {
+  if (!log()) return {.caveat = "it was launched before Sonde began to record launches"};
   std::vector<Record> candidates = records();
   std::erase_if(candidates, [&](const Record& each) { return !may_be(each, running); });
   if (candidates.empty())
     return {.caveat = "its launch was not seen, or is no longer in the record"};
+  // What a graph holds was launched into it long ago, and those lines are worth naming.
+  const std::vector<Record> open = unfinished(candidates);
+  if (!open.empty() && std::ranges::none_of(open, &Record::is_graph)) candidates = open;
+  const auto differs = [&](const Record& each) { return each.stack != candidates.back().stack; };
+  if (threads_in(running.block) > 0 && std::ranges::any_of(candidates, differs))
+    keep_same_arguments(candidates, running, gdb);
   std::vector<Record> waiting = candidates;
   const bool serialized = is_serialized();
   std::erase_if(waiting, [&](const Record& each) {
@@ -164,14 +256,20 @@ LaunchOrigin LaunchRecord::origin_of(const Launch& running) {
     for (const StackFrame& frame : inferior_.stack({inferior_.id, origin.waiting}).frames) {
       origin.frames.push_back(frame.shown);
     }
+    if (const std::optional<Frame>& place = stack_of(waiting.front()).backward_place) {
+      origin.caveat = fmt::format("it is part of the backward pass that {}:{} began",
+                                  base_name(place->file), place->line);
+    }
     return origin;
   }
   if (!waiting.empty()) candidates = waiting;
   LaunchOrigin origin{
       .frames = stack_of(candidates.back()).frames,
       .caveat = "the frames below were recorded at the launch, and have no variables"};
-  const auto differs = [&](const Record& each) { return each.stack != candidates.back().stack; };
-  if (std::ranges::none_of(candidates, differs)) return origin;
+  if (std::ranges::none_of(candidates, differs)) {
+    origin.place = stack_of(candidates.back()).place;
+    return origin;
+  }
   std::vector<std::string> places;
   for (auto each = candidates.rbegin(); each != candidates.rend(); ++each) {
     const std::optional<Frame>& place = stack_of(*each).place;

@@ -13,23 +13,6 @@ namespace {
 
 using DeviceHaltKind = DeviceHalt::Kind;
 
-std::string command_for(StepKind kind, int line) {
-  switch (kind) {
-    case StepKind::into:
-      return "-exec-step {}";
-    case StepKind::over:
-      return "-exec-next {}";
-    case StepKind::out:
-      return "-exec-finish {}";
-    case StepKind::until:
-      return line > 0 ? fmt::format("-exec-until {{}} {}", line) : "-exec-until {}";
-    case StepKind::instruction:
-      return "-exec-step-instruction {}";
-    default:
-      return "-exec-next-instruction {}";
-  }
-}
-
 }  // namespace
 
 LiveGpu::LiveGpu(Vendor vendor, std::unique_ptr<VendorGdb> vendor_gdb, const Parts& parts)
@@ -40,7 +23,10 @@ LiveGpu::LiveGpu(Vendor vendor, std::unique_ptr<VendorGdb> vendor_gdb, const Par
       policy_(parts.policy),
       notifier_(parts.notifier),
       launches_(inferior_, std::string(device_name(vendor))),
-      breakpoints_(inferior_, table_, vendor) {
+      breakpoints_(inferior_, table_, vendor, gdb()),
+      hits_({*this, breakpoints_, table_, policy_, notifier_}) {
+  // A wave's fault is an ordinary signal, which no handler in the program would see.
+  if (vendor == Vendor::rocm) backend_.stop_on_crashes();
   gdb().leave();
   gdb().prepare(launches_.is_serialized());
   inferior_.gpu_memory = &memory();
@@ -63,18 +49,39 @@ void LiveGpu::take_line(std::string_view line) {
     }
     unread_stop_.reset();
     halt_.reset();
+    origins_.clear();
     forget_stop();
+    if (!step_) hits_.note_resume();
   } else if (line.starts_with("*stopped")) {
     unread_stop_ = gdb::parse_mi(line).fields;
   } else if (line.starts_with("=breakpoint-modified")) {
-    breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]);
+    // The halt that plants it again may come too late for this launch.
+    if (breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]) && backend_.is_running()) {
+      notifier_.notice(
+          "gdb can't parse a breakpoint's condition in the kernel that has just been loaded, whose "
+          "first launch may pass it.");
+      backend_.interrupt();
+    }
   } else if (line.starts_with('~') || line.starts_with('&')) {
     const DeviceTrouble trouble = gdb().trouble_in(line);
-    if (trouble.is_fatal) notifier_.fail(trouble.message, status_own_failure);
-    if (!trouble.message.empty() && troubles_.insert(trouble.message).second) {
-      notifier_.notice(trouble.message);
+    if (trouble.message.empty() || !troubles_.insert(trouble.message).second) return;
+    if (!trouble.is_fatal) return notifier_.notice(trouble.message);
+    const std::vector<Launch> recent = launches_.launches();
+    if (!recent.empty() && recent.back().line > 0) {
+      notifier_.notice(fmt::format("The latest launch was of {}, at {}:{}.", recent.back().kernel,
+                                   recent.back().file, recent.back().line));
     }
+    notifier_.fail(trouble.message, status_own_failure);
   }
+}
+
+bool LiveGpu::is_busy() {
+  return is_halted() && (launches_.may_have_queued_kernels() || gdb().has_kernels());
+}
+
+LaunchOrigin LiveGpu::origin_of(const Launch& launch) {
+  if (!origins_.contains(launch.id)) origins_[launch.id] = launches_.origin_of(launch, gdb());
+  return origins_[launch.id];
 }
 
 bool LiveGpu::needs_halt() {
@@ -93,6 +100,8 @@ void LiveGpu::arm(bool /*stepping*/, bool entering) {
   breakpoints_.plant(client);
   entering_ = entering;
   const bool wanted = entering || breakpoints_.catching(Location::Kind::kernel_launch);
+  const std::optional<BreakpointId> errors = breakpoints_.catching(Location::Kind::gpu_error);
+  gdb().prepare_to_resume(!breakpoints_.empty() || !entries_.empty() || errors);
   if (std::exchange(wants_entries_, wanted) != wanted) {
     stops_at_entries_ = gdb().stop_at_entries(wanted);
   }
@@ -107,7 +116,6 @@ void LiveGpu::arm(bool /*stepping*/, bool entering) {
   }
   if (!wanted) entries_.clear();
   launches_.set_watch(entering, wanted && !stops_at_entries_);
-  const std::optional<BreakpointId> errors = breakpoints_.catching(Location::Kind::gpu_error);
   if (std::exchange(stops_at_failed_calls_, errors.has_value()) == errors.has_value()) return;
   const bool can = gdb().stop_at_failed_calls(errors.has_value());
   if (errors && can) table_.add_site(*errors, {.process = inferior_.id});
@@ -121,6 +129,7 @@ void LiveGpu::note(const agent::Request& request) {
 }
 
 void LiveGpu::annotate(Stop& stop) {
+  launches_.note_stop([this] { return gdb().has_kernels(); });
   const std::string kernel =
       stop.frame.thread.kernel ? "" : launches_.under_way(stop.frame.thread.thread);
   if (kernel.empty()) return;
@@ -152,42 +161,38 @@ StepParts LiveGpu::split_step(const StepRequest& request) {
 }
 
 void LiveGpu::begin_step(const StepRequest& request) {
-  const FrameRef& frame = request.frame;
-  const StepKind kind = request.kind;
-  const KernelThread& thread = frame.thread.kernel.value();
-  // As on the host, a step in an outer frame first waits for that frame to go on.
-  const bool comes_back = frame.index > 0 && kind != StepKind::out && kind != StepKind::into;
-  const std::size_t level = kind == StepKind::into ? 0 : frame.index - (comes_back ? 1 : 0);
-  if (kind == StepKind::into || kind == StepKind::over) {
-    if (own_frames(thread).front().line == 0) {
-      throw Error(ErrorCode::wrong_state, "this kernel has no line information",
-                  "Step by instruction with `stepi`, or rebuild it with -G (nvcc) or -g (hipcc).");
-    }
+  const KernelThread& thread = request.frame.thread.kernel.value();
+  const std::vector<Frame> frames = own_frames(thread);
+  const bool by_lines = request.kind == StepKind::into || request.kind == StepKind::over;
+  if (by_lines && frames.front().line == 0) {
+    throw Error(ErrorCode::wrong_state, "this kernel has no line information",
+                "Step by instruction with `stepi`, or rebuild it with -G (nvcc) or -g (hipcc).");
   }
   gdb().select(thread, 0);
   gdb().check_can_step();
-  step_ = {{frame.thread, level}, command_for(comes_back ? StepKind::out : kind, request.line)};
+  host_steps_too_ = split_step(request).on_host.has_value();
+  step_.emplace(request, frames);
 }
 
-// A halt for some other end cancels gdb's step, so this may send it more than once.
 bool LiveGpu::resume_step() {
+  if (step_ && !pc_of(step_->thread())) step_.reset();
   if (!step_) return false;
-  std::string options;
-  try {
-    options = gdb().select(step_->frame.thread.kernel.value(), step_->frame.index);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::tracer_lost) throw;
-    step_.reset();  // the thread has finished
-    return false;
-  }
-  backend_.resume_by(fmt::format(fmt::runtime(step_->command), options));
+  const KernelStep::Command command = step_->next_command(own_frames(step_->thread()));
+  const std::string options = gdb().select(step_->thread(), command.level);
+  hits_.note_step(step_->thread());
+  backend_.resume_by(fmt::format("{} {} {}", command.verb, options, command.argument));
   return true;
 }
 
 bool LiveGpu::explains_halt() {
-  if (const auto stop = std::exchange(unread_stop_, std::nullopt)) {
-    if (backend_.status() != Backend::Status::ended) halt_ = gdb().read_halt(*stop);
-  }
+  const std::optional<gdb::MiValue> stop = std::exchange(unread_stop_, std::nullopt);
+  if (!stop || backend_.status() == Backend::Status::ended) return halt_.has_value();
+  halt_ = gdb().read_halt(*stop);
+  // When the thread that is stepped ends, gdb may have no kernel thread to name.
+  const std::string& reason = (*stop)["reason"].text;
+  if (!halt_ && step_ && (reason.empty() || reason == "end-stepping-range") &&
+      !gdb().has_thread(step_->thread()))
+    halt_ = DeviceHalt{DeviceHaltKind::stepped};
   return halt_.has_value();
 }
 
@@ -196,15 +201,34 @@ bool LiveGpu::is_users(const Frame& frame) {
 }
 
 StopInfo LiveGpu::stop_in(const KernelThread& thread, StopReason reason) {
-  const ThreadId waiting = launches_.origin_of(thread.launch).waiting;
+  const ThreadId waiting = origin_of(thread.launch).waiting;
   StopInfo info{.stop = {reason, {{inferior_.id, waiting != 0 ? waiting : inferior_.id, thread}}}};
   if (reason != StopReason::fault) return info;
   // The line to look at is the user's, even when the fault is in a function that it called.
   const std::vector<Frame> frames = own_frames(thread);
   const auto users =
       std::ranges::find_if(frames, [&](const Frame& each) { return is_users(each); });
-  if (users != frames.end()) info.stop.frame.index = users - frames.begin();
+  if (users != frames.end()) {
+    info.stop.frame.index = users - frames.begin();
+    return info;
+  }
+  // In a library's kernel, it is the user's line that launched the kernel.
+  const std::vector<Frame> below = origin_of(thread.launch).frames;
+  const auto launcher = std::ranges::find_if(
+      below, [&](const Frame& each) { return each.glue.empty() && is_users(each); });
+  if (launcher != below.end()) info.stop.frame.index = frames.size() + (launcher - below.begin());
   return info;
+}
+
+std::optional<StopInfo> LiveGpu::stop_for(const std::optional<WarpHits::Hit>& hit) {
+  if (!hit) return std::nullopt;
+  StopInfo info = stop_in(hit->thread, StopReason::breakpoint);
+  info.stop.breakpoints = hit->breakpoints;
+  return info;
+}
+
+std::optional<StopInfo> LiveGpu::take_waiting_stop() {
+  return stop_for(hits_.take());
 }
 
 std::optional<StopInfo> LiveGpu::examine_halt(const Halt& host_halt) {
@@ -216,58 +240,89 @@ std::optional<StopInfo> LiveGpu::examine_halt(const Halt& host_halt) {
     return StopInfo{
         .stop = {StopReason::exception, {{inferior_.id, host}}, halt.description, {*id}}};
   }
-  if (halt.kind == DeviceHaltKind::fault) {
-    return kernel_fault(halt.thread ? stop_in(*halt.thread, StopReason::fault).stop.frame
-                                    : FrameRef{{inferior_.id, host}},
-                        halt.description);
-  }
+  if (halt.kind == DeviceHaltKind::fault) return examine_fault(halt, host);
+  const bool is_at_site =
+      halt.kind == DeviceHaltKind::breakpoint && !breakpoints_.at(halt.pc).empty();
+  if (is_at_site) hits_.add(gdb().warps_at_breakpoints(halt));
+  if (step_ && (halt.kind != DeviceHaltKind::unexplained || wants_entries_))
+    return examine_step(halt, host);
   if (!halt.thread) return std::nullopt;
-  if (const std::optional<BreakpointId> id = breakpoints_.with_number(halt.breakpoint)) {
-    if (std::optional<StopInfo> info = examine_hit(*id, *halt.thread, true)) return info;
-    if (!step_ || step_->frame.thread.kernel != halt.thread) return std::nullopt;
-    return stop_in(*halt.thread, StopReason::step);
-  }
+  if (is_at_site) return take_waiting_stop();
   if (halt.kind == DeviceHaltKind::stepped) return stop_in(*halt.thread, StopReason::step);
   if (wants_entries_) return examine_entry(*halt.thread);
+  // Another wave's hit can be reported after its breakpoint has gone.
+  if (halt.kind == DeviceHaltKind::breakpoint) return std::nullopt;
   StopInfo info = stop_in(*halt.thread, StopReason::signal);
   info.stop.description = "the GPU stopped, as it does at a trap instruction";
   return info;
 }
 
-std::optional<StopInfo> LiveGpu::examine_hit(BreakpointId id, const KernelThread& thread,
-                                             bool is_condition_tested) {
-  const FrameRef frame{{inferior_.id, inferior_.id, thread}};
-  const auto holds = [&](const std::string& condition) {
-    return is_condition_tested || condition.empty() ||
-           values()->evaluate(frame, fmt::format("({}) ? 1 : 0", condition), false).text != "0";
-  };
-  const auto message = [&](const std::string& pattern) {
-    return fill_in_message(pattern, [&](const std::string& expression) {
-      return values()->evaluate(frame, expression, true).text;
-    });
-  };
-  if (!policy_.stops(id, {holds, message})) return std::nullopt;
-  StopInfo info = stop_in(thread, StopReason::breakpoint);
-  info.stop.breakpoints.assign(1, id);
+std::optional<StopInfo> LiveGpu::examine_fault(const DeviceHalt& halt, ThreadId host) {
+  if (!halt.thread)
+    return kernel_fault({{inferior_.id, host}},
+                        halt.description + describe_ended_warp(halt.fault_pc));
+  // Each warp whose assertion fails halts the GPU again.
+  const std::uint64_t launch = halt.thread->launch.id;
+  if (halt.is_assertion && std::exchange(asserted_in_, launch) == launch) return std::nullopt;
+  note_fault(halt);
+  StopInfo info =
+      kernel_fault(stop_in(*halt.thread, StopReason::fault).stop.frame, halt.description);
+  if (halt.is_assertion) info.outlook = StopInfo::Outlook::has_failed;
   return info;
 }
 
-std::optional<StopInfo> LiveGpu::examine_entry(const KernelThread& thread) {
-  if (const std::optional<BreakpointId> id = breakpoints_.catching(Location::Kind::kernel_launch)) {
-    if (std::optional<StopInfo> info = examine_hit(*id, thread, false)) return info;
+// Only the pc is left of it.
+std::string LiveGpu::describe_ended_warp(Address pc) {
+  if (pc == 0) return {};
+  const Frame frame = frame_at(pc);
+  std::string text = " in " + frame.function;
+  if (frame.line > 0) text += fmt::format(" at {}:{}", frame.file, frame.line);
+  const std::vector<ResidentKernel> resident = gdb().kernels();
+  const Launch launch =
+      resident.size() == 1 ? resident[0].launch : Launch{.kernel = frame.function};
+  const LaunchOrigin origin = launches_.origin_of(launch, gdb());
+  if (origin.place)
+    text += fmt::format(", launched at {}:{}", origin.place->file, origin.place->line);
+  text += ". Its warp had ended, so the thread is not known";
+  return origin.place || origin.caveat.empty() ? text : text + "; " + origin.caveat;
+}
+
+// Other warps' breakpoints wait until the step is over.
+std::optional<StopInfo> LiveGpu::examine_step(const DeviceHalt& halt, ThreadId host) {
+  const KernelThread thread = step_->thread();
+  if (!gdb().has_thread(thread)) {
+    step_.reset();
+    const std::string news =
+        fmt::format("block {} thread {} of {} has ended", to_string(thread.block),
+                    to_string(thread.thread), thread.launch.kernel);
+    // The host's part of the step stops on the line of the launch, unless another warp stops first.
+    std::optional<StopInfo> info = host_steps_too_ ? take_waiting_stop() : std::nullopt;
+    if (!host_steps_too_) {
+      if (halt.thread) info = stop_for(hits_.take_for(*halt.thread));
+      if (!info && halt.thread) info = stop_in(*halt.thread, StopReason::step);
+      if (!info) info = StopInfo{.stop = {StopReason::step, {{inferior_.id, host}}}};
+    }
+    if (info) info->stop.description = news;
+    return info;
   }
+  if (std::optional<StopInfo> info = stop_for(hits_.take_for(thread))) return info;
+  if (halt.kind == DeviceHaltKind::stepped && !step_->is_returning())
+    return stop_in(halt.thread.value_or(thread), StopReason::step);
+  if (!pc_of(thread) || !step_->has_arrived(own_frames(thread))) return std::nullopt;
+  return stop_in(thread, StopReason::step);
+}
+
+std::optional<StopInfo> LiveGpu::examine_entry(const KernelThread& thread) {
+  const std::optional<BreakpointId> id = breakpoints_.catching(Location::Kind::kernel_launch);
+  if (id && hits_.stops(*id, thread)) return stop_for(WarpHits::Hit{thread, {*id}});
   if (!entering_ || !is_users(own_frames(thread).back())) return std::nullopt;
   return stop_in(thread, StopReason::step);
 }
 
 std::optional<StopInfo> LiveGpu::pause_in_kernel() {
-  for (const ResidentKernel& kernel : gdb().kernels()) {
-    for (const ThreadSpan& span : kernel.threads) {
-      if (!is_users({.file = span.file, .line = span.line})) continue;
-      return stop_in({kernel.launch, span.block, span.first}, StopReason::pause);
-    }
-  }
-  return std::nullopt;
+  const std::optional<KernelThread> thread = gdb().first_thread_in(
+      [&](const std::string& file, int line) { return is_users({.file = file, .line = line}); });
+  return thread ? std::optional(stop_in(*thread, StopReason::pause)) : std::nullopt;
 }
 
 }  // namespace sonde

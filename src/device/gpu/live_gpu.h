@@ -11,7 +11,9 @@
 #include "breakpoints/breakpoint_policy.h"
 #include "device/gpu/gpu_breakpoints.h"
 #include "device/gpu/gpu_device.h"
+#include "device/gpu/kernel_step.h"
 #include "device/gpu/launch_record.h"
+#include "device/gpu/warp_hits.h"
 
 namespace sonde {
 
@@ -30,6 +32,9 @@ class LiveGpu final : public GpuDevice {
   LiveGpu(Vendor vendor, std::unique_ptr<VendorGdb> vendor_gdb, const Parts& parts);
   ~LiveGpu() override;
 
+  // A line of gdb's output. Those from before this was made may tell of trouble too.
+  void take_line(std::string_view line);
+
   std::vector<Launch> launches() override { return launches_.launches(); }
 
   void note(const agent::Request& request) override;
@@ -37,6 +42,7 @@ class LiveGpu final : public GpuDevice {
   void arm(bool stepping, bool entering) override;
   bool explains_halt() override;
   std::optional<StopInfo> examine_halt(const Halt& host_halt) override;
+  std::optional<StopInfo> take_waiting_stop() override;
   std::optional<StopInfo> pause_in_kernel() override;
   void annotate(Stop& stop) override;
   StepParts split_step(const StepRequest& request) override;
@@ -45,17 +51,14 @@ class LiveGpu final : public GpuDevice {
   void end_step() override { step_.reset(); }
 
  private:
-  struct Step {
-    FrameRef frame;
-    std::string command;
-  };
-
   [[nodiscard]] bool is_halted() const override { return !backend_.is_running(); }
-  LaunchOrigin origin_of(const Launch& launch) override { return launches_.origin_of(launch); }
-  void take_line(std::string_view line);
+  bool is_busy() override;
+  LaunchOrigin origin_of(const Launch& launch) override;
   StopInfo stop_in(const KernelThread& thread, StopReason reason);
-  std::optional<StopInfo> examine_hit(BreakpointId id, const KernelThread& thread,
-                                      bool is_condition_tested);
+  std::optional<StopInfo> stop_for(const std::optional<WarpHits::Hit>& hit);
+  std::optional<StopInfo> examine_fault(const DeviceHalt& halt, ThreadId host);
+  std::string describe_ended_warp(Address pc);
+  std::optional<StopInfo> examine_step(const DeviceHalt& halt, ThreadId host);
   std::optional<StopInfo> examine_entry(const KernelThread& thread);
   bool is_users(const Frame& frame);
 
@@ -66,10 +69,14 @@ class LiveGpu final : public GpuDevice {
   Notifier& notifier_;
   LaunchRecord launches_;
   GpuBreakpoints breakpoints_;
+  WarpHits hits_;
 
   std::optional<gdb::MiValue> unread_stop_;
   std::optional<DeviceHalt> halt_;
-  std::optional<Step> step_;
+  std::optional<KernelStep> step_;
+  bool host_steps_too_ = false;
+  std::map<std::uint64_t, LaunchOrigin> origins_;  // by launch, until the GPU runs
+  std::optional<std::uint64_t> asserted_in_;       // the launch whose assertion has been shown
   bool entering_ = false;
   bool wants_entries_ = false;
   bool stops_at_entries_ = false;

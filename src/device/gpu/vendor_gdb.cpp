@@ -15,6 +15,17 @@
 
 namespace sonde {
 
+std::vector<KernelThread> ActiveWarp::threads() const {
+  const Launch& launch = first.launch;
+  const std::size_t number = number_in_block(first.thread, launch.block);
+  std::vector<KernelThread> threads;
+  for (std::size_t lane = 0; lane < launch.warp_size; ++lane) {
+    if ((lanes >> lane & 1U) != 0)
+      threads.push_back({launch, first.block, thread_numbered(number + lane, launch.block)});
+  }
+  return threads;
+}
+
 std::unique_ptr<VendorGdb> VendorGdb::create(Vendor vendor, gdb::Client& client) {
   const auto knows = [&](const std::string& command) {
     return client.run("-info-gdb-mi-command " + command).fields["command"]["exists"].text == "true";
@@ -51,15 +62,30 @@ std::string VendorGdb::read_global(Address address, std::size_t size) {
 DeviceHalt VendorGdb::plain_halt(const gdb::MiValue& stop) {
   using Kind = DeviceHalt::Kind;
   const std::string& reason = stop["reason"].text;
-  if (reason == "breakpoint-hit") {
-    return {.kind = Kind::breakpoint, .breakpoint = stop["bkptno"].number()};
-  }
-  if (reason == "end-stepping-range" || reason == "function-finished" ||
-      reason == "location-reached") {
-    return {Kind::stepped};
-  }
   const std::string& signal = stop["signal-name"].text;
-  return {signal == "SIGSTOP" || signal == "0" ? Kind::interrupted : Kind::unexplained};
+  DeviceHalt halt{.pc = parse_hex(stop["frame"]["addr"].text).value_or(0)};
+  if (reason == "breakpoint-hit") {
+    halt.kind = Kind::breakpoint;
+  } else if (reason == "end-stepping-range" || reason == "function-finished" ||
+             reason == "location-reached") {
+    halt.kind = Kind::stepped;
+  } else if (signal == "SIGSTOP" || signal == "0") {
+    halt.kind = Kind::interrupted;
+  }
+  return halt;
+}
+
+std::optional<KernelThread> VendorGdb::first_thread_in(const SourceFilter& is_wanted) {
+  // The oldest is the likeliest to be hanging.
+  std::vector<ResidentKernel> all = kernels();
+  std::ranges::sort(all, {}, [](const ResidentKernel& each) { return each.launch.id; });
+  for (const ResidentKernel& kernel : all) {
+    for (const ThreadSpan& span : kernel.threads) {
+      if (is_wanted(span.file, span.line))
+        return KernelThread{kernel.launch, span.block, span.first};
+    }
+  }
+  return std::nullopt;
 }
 
 void VendorGdb::refuse_thread(const KernelThread& thread) {

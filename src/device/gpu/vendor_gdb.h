@@ -1,6 +1,7 @@
 // A GPU, live or in a core, as its vendor's gdb shows it. Everything needs a halted process.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,22 @@ struct DeviceHalt {
   };
   Kind kind = Kind::unexplained;
   std::optional<KernelThread> thread;
-  int breakpoint = 0;  // gdb's number
+  Address pc = 0;
   std::string description;
+  std::uint64_t hit_lanes = 0;  // those whose condition holds, if gdb says
+  Address fault_pc = 0;         // a warp runs on past the instruction that faults, and may end
+  bool is_imprecise = false;    // the warp may have run on, and gdb doesn't know from where
+  bool is_assertion = false;    // the driver prints its text once the GPU is resumed
+};
+
+// The lanes of one warp that are at its pc.
+struct ActiveWarp {
+  KernelThread first;  // lane 0, which need not be among them
+  std::uint64_t lanes = 0;
+  Address pc = 0;
+  bool has_reported = false;  // gdb has named this warp, and these are the lanes that hit
+
+  [[nodiscard]] std::vector<KernelThread> threads() const;
 };
 
 // Threads of one block that follow one another, and are at one line.
@@ -52,6 +67,8 @@ struct DeviceTrouble {
 
 class VendorGdb {
  public:
+  using SourceFilter = std::function<bool(const std::string& file, int line)>;
+
   // Null if that gdb is not the vendor's.
   static std::unique_ptr<VendorGdb> create(Vendor vendor, gdb::Client& client);
 
@@ -64,14 +81,39 @@ class VendorGdb {
 
   // For a live process, before it runs.
   virtual void prepare(bool precise_faults) = 0;
+  // Before each resume. `has_sites`: gdb has breakpoints that need the GPU's or its runtime's
+  // symbols.
+  virtual void prepare_to_resume(bool /*has_sites*/) {}
+  // As the GPU runs.
+  virtual void forget_stop() {}
   // Returns the thread that faulted or, with no fault, any that there is.
   virtual DeviceHalt open_core(const std::string& path, const std::string& executable) = 0;
   // Nothing if the stop is an ordinary one of the host's.
   virtual std::optional<DeviceHalt> read_halt(const gdb::MiValue& stop) = 0;
+  // For a halt at a breakpoint: the warps that may have hit one, with the halt's own first.
+  virtual std::vector<ActiveWarp> warps_at_breakpoints(const DeviceHalt& halt) = 0;
   // What a line of gdb's output means to the user, if it says that kernels can't be debugged.
   [[nodiscard]] virtual DeviceTrouble trouble_in(std::string_view line) const = 0;
 
   virtual std::vector<ResidentKernel> kernels() = 0;
+  virtual bool has_kernels() = 0;
+  // Whether it has started and not ended.
+  virtual bool has_thread(const KernelThread& thread) = 0;
+  // An active thread at a line that the filter accepts.
+  virtual std::optional<KernelThread> first_thread_in(const SourceFilter& is_wanted);
+  // What the user must know of that launch's coordinates, if anything.
+  [[nodiscard]] virtual std::string caveat_for(const Launch& /*launch*/) const { return {}; }
+  // What may be the first `size` bytes of the kernel's parameters: a copy from each place where
+  // some GPU has them.
+  virtual std::vector<std::string> parameter_bytes(const Launch& /*launch*/, std::size_t /*size*/) {
+    return {};
+  }
+  // Whether gdb can test the condition by itself, and an expression as it must be given to gdb.
+  [[nodiscard]] virtual bool can_test(std::string_view /*condition*/) const { return true; }
+  [[nodiscard]] virtual std::string translate(const std::string& expression,
+                                              const KernelThread& /*thread*/) const {
+    return expression;
+  }
   // Makes the next commands mean that thread and frame, given the options that this returns.
   // Throws unless gdb confirms the thread.
   virtual std::string select(const KernelThread& thread, std::size_t level) = 0;

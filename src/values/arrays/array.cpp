@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "values/arrays/gpu_memory.h"
 #include "values/object.h"
 
 namespace sonde::values {
@@ -114,6 +115,8 @@ std::string elements_text(const Scene& scene, const Array& array) {
     std::string text;
     const Memory* memory = memory_of(scene, array);
     if (memory != nullptr) write_elements(text, *memory, array, edge_of(array));
+    const auto* gpu = dynamic_cast<const GpuMemory*>(memory);
+    if (gpu != nullptr && gpu->has_unfinished_kernels()) text += " <kernels may still write it>";
     if (memory != nullptr) return text;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::memory_fault) throw;

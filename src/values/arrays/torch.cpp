@@ -1,6 +1,7 @@
 #include "values/arrays/torch.h"
 
 #include <bit>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -20,8 +21,18 @@ struct Geometry {
   std::uint16_t scalar_type;
   std::int8_t device_type;
   std::int8_t device_index;
-  std::uint8_t has_device;
+  std::int8_t has_device;
 };
+
+// Up to PyTorch 2.1 the device is in a c10::optional, whose flag comes first. Where a 1 ends it,
+// the two agree or it is a std::optional: the one device with an index of 1 is a GPU, of type 1.
+Geometry with_flag_last(Geometry geometry) {
+  if (geometry.has_device != 1 && geometry.device_type == 1) {
+    geometry.device_type = geometry.device_index;
+    geometry.device_index = std::exchange(geometry.has_device, 1);
+  }
+  return geometry;
+}
 
 std::string word_at(std::string_view words, std::size_t index, std::string_view otherwise) {
   const std::vector<std::string_view> all = split(words, ' ');
@@ -88,7 +99,7 @@ std::optional<Array> read_tensor(const Memory& memory, Address impl) {
   if (type == "c10::UndefinedTensorImpl") return std::nullopt;
   expect_sane(contains(type, "Tensor"));
   for (const Address offset : {56, 64, 72, 48, 80}) {
-    const auto geometry = memory.read<Geometry>(impl + offset);
+    const Geometry geometry = with_flag_last(memory.read<Geometry>(impl + offset));
     std::optional<Array> array = array_of(memory, impl + offset, geometry);
     if (!array) continue;
     if (type != "c10::TensorImpl") {

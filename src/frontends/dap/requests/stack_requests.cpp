@@ -26,10 +26,12 @@ void add_threads(const Call& call, const ProcessInfo& process, bool name_process
     list.push_back({{"id", focus.thread}, {"name", name_of(*focus.kernel) + suffix}});
   }
   for (const ThreadInfo& thread : session.threads(process.id)) {
-    if (focus.kernel && thread.id == focus.thread) continue;
+    // The kernel thread has taken this one's number. On a GPU the two have separate stacks.
+    const bool is_taken = focus.kernel && thread.id == focus.thread;
+    if (is_taken && focus.kernel->launch.device == "cpu") continue;
+    const int id = is_taken ? references.number_warp({process.id, thread.id}) : thread.id;
     const std::string name = thread.best_name().empty() ? "Thread" : thread.best_name();
-    list.push_back(
-        {{"id", thread.id}, {"name", fmt::format("{} [{}]{}", name, thread.id, suffix)}});
+    list.push_back({{"id", id}, {"name", fmt::format("{} [{}]{}", name, thread.id, suffix)}});
   }
   if (!focus.kernel) return;
   for (const KernelThread& first :
@@ -56,7 +58,10 @@ Json threads(const Call& call) {
 Json describe(Sources& sources, const Client& client, const Frame& frame, int id, bool above_top) {
   Json described = {{"id", id}, {"name", frame.function}, {"line", 0}, {"column", 0}};
   std::string name = frame.function;
-  if (!frame.file.empty()) {
+  if (!frame.file.empty() && above_top && client.selects_any_source) {
+    // It would open this frame, whatever the hint.
+    name += fmt::format(" at {}:{}", base_name(frame.file), frame.line);
+  } else if (!frame.file.empty()) {
     described["source"] = sources.describe(frame.file);
     described["line"] = sources.to_editor(frame.line);
     described["column"] = client.first_column;
