@@ -13,6 +13,13 @@ foreach(file ${lesson} ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
   configure_file(${file} ${SONDE_SUPPORT_DIR}/tutorial/${name} COPYONLY)
 endforeach()
 
+# The conformance checks ship as source, for `sonde doctor --gpu`.
+file(GLOB_RECURSE checks CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime
+  ${PROJECT_SOURCE_DIR}/runtime/conformance/*.py ${PROJECT_SOURCE_DIR}/runtime/conformance/*.cu)
+foreach(file ${checks})
+  configure_file(${PROJECT_SOURCE_DIR}/runtime/${file} ${SONDE_SUPPORT_DIR}/${file} COPYONLY)
+endforeach()
+
 # Portable packages put their libraries in lib/sonde/bundled. An RPATH, unlike a RUNPATH, also
 # holds for the libraries that those need.
 target_link_options(sonde PRIVATE LINKER:--disable-new-dtags)

@@ -61,6 +61,31 @@ def test_python_tensors_show_shape_type_device_and_values(sonde, python):
     )
 
 
+OLD_LAYOUT = Program(
+    {
+        "old.py": """
+            import ctypes
+            import os
+            import torch
+
+            # Up to PyTorch 2.1, the flag of a tensor's optional device comes before the device.
+            t = torch.arange(2.0)
+            float_on_cpu = b"\\x06\\x00" + b"\\x00\\xff\\x01"
+            at = t._cdata + ctypes.string_at(t._cdata, 200).index(float_on_cpu) + 2
+            ctypes.memmove(at, b"\\x01\\x00\\xff", 3)
+            os._exit(0)  # @old
+        """
+    }
+)
+
+
+@on_torch
+def test_a_tensor_is_read_in_the_layout_of_pytorch_2_1(sonde, python):
+    sonde.start(OLD_LAYOUT, "-b", "@old", "old.py").check(
+        "@old", ("locals", variables(t="shape=(2,) dtype=float32 device=cpu [0.0, 1.0]"))
+    )
+
+
 NAN = Program(
     {
         "nan.py": """

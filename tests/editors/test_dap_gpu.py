@@ -1,4 +1,4 @@
-"""A kernel's values in an editor, with the GPU replayed: see tests/gpu/replay_gdb.py."""
+"""A kernel's values in an editor, under the real cuda-gdb on tests/gpu/stand_in."""
 
 import sys
 
@@ -6,13 +6,15 @@ from harness import ROOT
 
 sys.path.append(str(ROOT / "tests/gpu"))
 
-from gpu_programs import SCALE, replaying
+from devices import KERNELS, stand_in_environment
 
 
-def test_a_gpus_arrays_and_structures_open(editor, tmp_path):
-    vs = editor(SCALE, env=replaying(tmp_path, "cuda")).launch("@store", device="cuda")
-    tile = vs.children(vs.locals()["tile"], filter="indexed", start=3, count=2)
-    assert {name: each["value"] for name, each in tile.items()} == {"[3]": "1003", "[4]": "1004"}
-    assert vs.children(vs.evaluate("threadIdx"))["x"]["value"] == "36"
-    rows = vs.children(vs.evaluate("data@(2, 3)"))
-    assert vs.children(rows["[1]"])["[2]"]["value"] == "2.5"
+def test_a_gpus_arrays_and_structures_open(editor, sonde):
+    with stand_in_environment(sonde) as env:
+        vs = editor(KERNELS, env=env).launch("@last", device="cuda", args=["fill"])
+        tile = vs.children(vs.locals()["tile"], filter="indexed", start=3, count=2)
+        values = {name: each["value"] for name, each in tile.items()}
+        assert values == {"[3]": "1003", "[4]": "1004"}
+        assert vs.children(vs.evaluate("blockDim"))["x"]["value"] == "64"
+        rows = vs.children(vs.evaluate("out@(2, 3)"))
+        assert vs.children(rows["[1]"])["[2]"]["value"] == "1068"

@@ -6,7 +6,7 @@ The other tests hold the adapter to what the real one was seen to need.
 import json
 
 from dap_programs import LAYERS
-from harness import ROOT
+from harness import ROOT, Program, command
 from harness.pythons import installed
 
 SNIPPET = ROOT / "editors/neovim/sonde.lua"
@@ -49,3 +49,31 @@ def test_after_up_the_first_frame_is_the_selected_one(editor):
     for line, mark in (("up", "@call"), ("down", "@count")):
         vs.console(line)
         vs.stopped("breakpoint", mark)
+
+
+IN_A_HEADER = Program(
+    {
+        "main.py": """
+            import ctypes
+            ctypes.CDLL("./libcount.so").count()
+        """,
+        "count.cpp": """
+            #include <vector>
+            extern "C" int count() {
+              std::vector<int>* volatile none = nullptr;
+              return none->size();  // @crash
+            }
+        """,
+    },
+    command("g++", "-g", "-shared", "-fPIC", "count.cpp", "-o", "libcount.so"),
+)
+
+
+def test_a_fault_in_a_header_opens_on_the_users_line(editor):
+    """nvim-dap opens the first frame that has a source."""
+    vs = editor(IN_A_HEADER).initialize(clientID="neovim").launch("@crash")
+    vs.request("continue", threadId=vs.thread)
+    frames = vs.request("stackTrace", threadId=vs.event("stopped")["threadId"])["stackFrames"]
+    first = next(each for each in frames if "source" in each)
+    assert (first["source"]["name"], first["line"]) == ("count.cpp", IN_A_HEADER.line("@crash"))
+    assert "stl_vector.h" in frames[0]["name"]

@@ -55,20 +55,31 @@ def text_at(data, offset):
     return bytes(data[offset:]).partition(b"\0")[0].decode()
 
 
-def load(cubin):
+def headers_of(cubin):
+    """Where the section headers start, the headers, and their names."""
+    start, count, table = struct.unpack_from("<Q12x2H", cubin, 40)
+    sections = [Section(*SECTION.unpack_from(cubin, start + 64 * n)) for n in range(count)]
+    return start, sections, [text_at(cubin, sections[table].offset + s.name) for s in sections]
+
+
+def sections_of(cubin):
+    _, sections, names = headers_of(cubin)
+    return {n: cubin[s.offset : s.offset + s.size] for n, s in zip(names, sections, strict=True)}
+
+
+def load(cubin, base=CODE):
     """The image as a driver would have placed it, and its symbols' addresses."""
     image = bytearray(cubin)
-    start, count, names = struct.unpack_from("<Q12x2H", image, 40)
-    sections = [Section(*SECTION.unpack_from(image, start + 64 * n)) for n in range(count)]
+    start, sections, names = headers_of(cubin)
     for n, section in enumerate(sections):
-        if text_at(image, sections[names].offset + section.name).startswith(".text."):
-            sections[n] = section._replace(address=CODE + (n << 13))
+        if names[n].startswith(".text."):
+            sections[n] = section._replace(address=base + (n << 13))
             SECTION.pack_into(image, start + 64 * n, *sections[n])
     table = next(each for each in sections if each.type == 2)
     symbols = []
     for at in range(table.offset, table.offset + table.size, 24):
         name, home, value = struct.unpack_from("<I2xHQ", image, at)
-        value += sections[home].address if home < count else 0
+        value += sections[home].address if home < len(sections) else 0
         struct.pack_into("<Q", image, at + 8, value)
         symbols.append((text_at(image, sections[table.link].offset + name), value))
     for section in (each for each in sections if each.type == 4):

@@ -43,11 +43,11 @@ def core_at(folder, mark, called_from=None, fault=False, image="image"):
     return str(path)
 
 
-def start_subcommand(sonde, name, *words, env):
+def start_subcommand(sonde, name, *words, env, program=SCALE):
     fifo = sonde.scratch / f"{name}-events-{len(sonde._runs)}"
     os.mkfifo(fifo)
     words = [str(word) for word in (SONDE, name, "--json", "--output", fifo, *words)]
-    sonde._runs.append(Debugger(words, SCALE, fifo, **sonde._options(SCALE, env=env)))
+    sonde._runs.append(Debugger(words, program, fifo, **sonde._options(program, env=env)))
     return sonde._runs[-1]
 
 
@@ -66,21 +66,12 @@ def waiting_program(sonde, setup="pass"):
         program.kill()
 
 
-def replaying(folder, vendor, fault=None, image="image", **scene):
-    """The environment for a session whose GPU is replay_gdb.py."""
-    is_cuda = vendor == "cuda"
-    path = PATH_OF_A_THREAD if image == "image" else [["@load"], ["@load"]]
+def replaying(fault=None, **scene):
+    """The environment for a session whose rocgdb is replay_gdb.py."""
     scene.update(
-        vendor=vendor,
-        gdb=cuda_gdb() if is_cuda else shutil.which("gdb"),
+        gdb=shutil.which("gdb"),
         file=SCALE.path("@entry"),
-        path=[[SCALE.line(mark) for mark in stack] for stack in path],
-        cores=[core_at(folder, *stack, image=image) for stack in path if is_cuda],
+        path=[[SCALE.line(mark) for mark in stack] for stack in PATH_OF_A_THREAD],
         fault=fault and SCALE.line(fault),
     )
-    # cuda-gdb finds its disassembler on the PATH, or beside the program that Sonde starts.
-    script = folder / "gdb"
-    tools = Path(cuda_gdb()).parent
-    script.write_text(f'#!/bin/sh\nPATH=$PATH:{tools} exec {HERE / "replay_gdb.py"} "$@"\n')
-    script.chmod(0o755)
-    return {"SONDE_GDB": script, "REPLAY": json.dumps(scene)}
+    return {"SONDE_GDB": HERE / "replay_gdb.py", "REPLAY": json.dumps(scene)}

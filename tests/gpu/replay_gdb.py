@@ -1,17 +1,23 @@
 #!/usr/bin/python3
-"""Stands in for a vendor's gdb on a machine with a GPU, as SONDE_GDB.
+"""Stands in for rocgdb on a machine with a GPU, as SONDE_GDB. IT HAS NEVER MET THE REAL ONE.
 
-The host is traced by a real gdb. When the stand-in driver runs a kernel, this walks one thread
-along a list of places and reports its stops. THOSE RECORDS ARE WRITTEN FROM DOCUMENTATION.
-For CUDA, what is asked about the stopped kernel is answered by the real cuda-gdb, on a synthetic
-core for that line. For ROCm, the answers are from documentation too.
+The host is traced by a real gdb. When programs/driver.c runs a kernel, this walks waves along a
+list of places. What it says of them follows ROCgdb's source (amd-dbgapi-target.c, solib-rocm.c) and
+the output that its tests expect (gdb.rocm/mi-lanes.exp and others):
 
-$REPLAY is JSON: vendor, gdb, file, path (a stack of lines for each place), cores (one for each),
-and optionally:
+- Each wave is a thread with registers of its own kind. All run when one steps, and each reports
+  its own hit of a breakpoint, with the lanes whose condition holds.
+- A code object is a shared library. Until its symbols are read, nothing binds in it or has a name.
+- A fault is a signal, which stops the wave only if `handle` says so.
+- `catch hiperr` needs the runtime's symbols, and no watchpoint can be for reads.
+- `threadIdx` is unknown, as before ROCm 7.11. A condition that names it disables the site.
+
+$REPLAY is JSON: gdb, file, path (a stack of lines for each place), and optionally:
+  blocks    how many work-groups of one wave there are, instead of two
   fault     a line
-  warning   a line of gdb's to print
-  misfocus  say yes to a switch and do nothing
+  warning   a line of gdb's to print at the attach
   hangs     the place that a kernel is at whenever the host halts
+  unplaced  the waves began before the attach, so their dispatch and position are unknown
   log       a file for the commands
 """
 
@@ -19,311 +25,383 @@ import json
 import os
 import re
 import select
+import signal
 import struct
 import subprocess
 import sys
 
 SCENE = json.loads(os.environ["REPLAY"])
-PATH, FILE = SCENE["path"], SCENE["file"]
-USUAL_THREAD = 100  # block 1, thread 36
+PATH, FILE, BLOCKS = SCENE["path"], SCENE["file"], SCENE.get("blocks", 2)
 OWN = "999999999"  # the token of this script's own commands
+FIRST_WAVE, FIRST_BREAKPOINT, BAD_WATCHPOINT, ERROR_CATCHPOINT = 100, 1001, 1998, 1999
+LANES, ACTIVE_LANES = 64, 48
+CODE, DATA = 0x6000_1000_0000, 0x6000_2000_0000
+CODE_OBJECT = "file:///libscale.so#offset=4096&size=8192"
+
+
+class Refusal(Exception):
+    pass
 
 
 def say(*lines):
-    os.write(1, "".join(f"{line}\n" for line in lines).encode())
+    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    sys.stdout.flush()
 
 
-def start_gdb():
-    words = [SCENE["gdb"], *sys.argv[1:]]
-    return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+def evaluate(expression, i):
+    """Knows `i`, integers and C's operators."""
+    if unknown := re.search(r"\b(?!i\b)[A-Za-z_]\w*", expression):
+        raise Refusal(f'No symbol \\"{unknown[0]}\\" in current context.')
+    expression = re.sub(r"(.*) \? 1 : 0", r"bool(\1)", expression.strip().replace("u", ""))
+    return int(eval(expression.replace("&&", " and ").replace("||", " or "), {"i": i}))
 
 
-def frame(line, depth=1):
-    function = "twice" if depth > 1 else "scale"
-    return f'addr="0x600010000000",func="{function}",fullname="{FILE}",line="{line}"'
+class Wave:
+    def __init__(self, block, at):
+        self.block, self.at, self.id = block, at, FIRST_WAVE + block
+
+    @property
+    def stack(self):
+        return PATH[self.at]
+
+    def target_id(self, lane=None):
+        known = "unplaced" not in SCENE
+        ids = f"1:2:{5 if known else '?'}:{self.block + 1}"
+        group = f"({self.block},0,0)" if known else "(?,?,?)"
+        if lane is None:
+            return f"AMDGPU Wave {ids} {group}/{0 if known else '?'}"
+        return f"AMDGPU Lane {ids}/{lane} {group}" + (f"[{lane},0,0]" if known else "[?,?,?]")
 
 
-def innermost(at):
-    return frame(PATH[at][0], len(PATH[at]))
-
-
-class Cuda:
-    FAULT = (
-        'reason="signal-received",signal-name="CUDA_EXCEPTION_14",'
-        'signal-meaning="Warp Illegal Address"'
-    )
-
+class Gpu:
     def __init__(self):
-        self.gdb = None
-        self.focused = False
+        self.waves = {}
+        self.is_loaded = self.has_symbols = False
+        self.reads_symbols = self.stops_at_faults = True
+        self.breakpoints = {}  # a line and a condition, by number
 
-    def arrive(self, at):
-        if self.gdb:
-            self.gdb.kill()
-        self.gdb = start_gdb()
-        self.output = os.fdopen(self.gdb.stdout.fileno(), closefd=False)
-        self.ask(f"-target-select cudacore {SCENE['cores'][at]}")
+    def frame(self, stack):
+        address = f'addr="{CODE + 16 * stack[0]:#018x}"'
+        if not self.has_symbols:
+            return f'{address},func="??"'
+        function = "twice" if len(stack) > 1 else "scale"
+        return f'{address},func="{function}",fullname="{FILE}",line="{stack[0]}"'
 
-    def focus(self, thread):
-        block, index = divmod(thread, 64)
-        self.ask(f"-cuda-focus-switch kernel 0 block ({block},0,0) thread ({index},0,0)")
-        self.focused = True
-        return (
-            f'CudaFocus={{device="0",sm="{block}",warp="{index // 32}",lane="{index % 32}",'
-            f'kernel="0",grid="1",blockIdx="({block},0,0)",threadIdx="({index},0,0)"}}'
-        )
-
-    def holds(self, condition, thread):
-        self.focus(thread)
-        return 'value="true"' in self.ask(f"-data-evaluate-expression {condition}")
-
-    def stop(self, at, thread, reason):
-        place = f'frame={{{innermost(at)},arch="m68k"}}'
-        parts = ["*stopped", self.focus(thread), reason, place, 'thread-id="1"']
-        return ",".join(filter(None, parts))
-
-    def ask(self, command):
-        self.gdb.stdin.write(f"{OWN}{command}\n".encode())
-        for line in self.output:
-            if line.startswith(OWN):
-                return line[len(OWN) :].rstrip("\n")
-            if line.startswith("~") and "-interpreter-exec" in command:
-                say(line.rstrip("\n"))
-
-    def answer(self, command, in_kernel):
-        """None for a command that is the host's."""
-        if not in_kernel or re.search(r"--thread |^-thread-select", command):
-            self.focused = False
-            return None
-        if command.startswith("-cuda-focus-switch"):
-            self.focused = True
-            if SCENE.get("misfocus"):
-                return "^done"
-        looks = re.match("-(stack|data|var|interpreter)-", command) and self.focused
-        looks = looks or "@global" in command
-        return self.ask(command) if looks or re.match("-cuda-|-gdb-set cuda", command) else None
-
-
-class Rocm:
-    """Two work-groups of one wave each, threads 8 and 9. Lanes from 48 on are inactive."""
-
-    FAULT = 'reason="signal-received",signal-name="SIGSEGV",signal-meaning="Segmentation fault"'
-
-    catches_errors = False
-
-    def arrive(self, at):
-        self.at = at
-
-    def holds(self, condition, thread):
-        return condition == f'"i == {thread}"'
-
-    def stop(self, at, thread, reason):
-        place = f'frame={{{innermost(at)},arch="amdgcn:gfx90a"}}'
-        wave, lane = divmod(thread, 64)
-        return f'*stopped,{reason},{place},thread-id="{8 + wave}",lane-id="{lane}"'
-
-    def answer(self, command, in_kernel):
-        if command == "-info-gdb-mi-command lane-info":
-            return '^done,command={exists="true"}'
-        if command == "-catch-hiperr":
-            self.catches_errors = True
-            return '^done,bkpt={number="1999",type="catchpoint"}'
-        if not in_kernel:
-            return None
-        if dump := re.search(r"dump binary value (\S+) (.*)@(\d+)", command):
-            return self.dump(*dump.groups())
-        if command == "-dispatch-info":
-            return (
-                '^done,dispatches=[{id="1.1",target-id="AMDGPU Dispatch 1:2:5 (PKID 0)",'
-                'grid="[128,1,1]",workgroup="[64,1,1]"}]'
-            )
-        if re.fullmatch(r"-thread-info (8|9|)", command):
-            waves = [
-                f'{{id="{8 + n}",target-id="AMDGPU Wave 1:2:5:{n + 1} ({n},0,0)/0",'
-                f'frame={{{innermost(self.at)}}},state="stopped"}}'
-                for n in ([int(command[-1]) - 8] if command[-1] in "89" else [0, 1])
-            ]
-            return f"^done,threads=[{','.join(waves)}]"
-        found = re.search(r"--thread ([89])(?: --lane (\d+))?", command)
-        return found and self.about_wave(command, int(found[1]) - 8, int(found[2] or 0))
+    def describe_breakpoint(self, number):
+        line, condition = self.breakpoints[number]
+        if not (line and self.has_symbols):
+            return f'bkpt={{number="{number}",enabled="y",addr="<PENDING>"}}'
+        if not self.is_valid(condition):
+            site = f'{{number="{number}.1",enabled="N",{self.frame([line])}}}'
+            return f'bkpt={{number="{number}",enabled="y",addr="<MULTIPLE>",locations=[{site}]}}'
+        return f'bkpt={{number="{number}",enabled="y",{self.frame([line])}}}'
 
     @staticmethod
-    def dump(path, first, count):
-        """data[k] is k / 2, whether it is read by address or through the pointer."""
-        data = struct.pack("<100f", *(k / 2 for k in range(100)))
-        if address := re.search(r"0x(\w+)", first):
-            start, size = int(address[1], 16) - 0x6000_2000_0000, int(count)
-        else:
-            start, size = 4 * int(re.search(r"\[(\d+)\]$", first)[1]), 4 * int(count)
-        with open(path, "wb") as file:
-            file.write(data[start : start + size])
-        return "^done"
+    def is_valid(condition):
+        try:
+            evaluate(condition or "1", 0)
+        except Refusal:
+            return False
+        return True
 
-    def about_wave(self, command, block, lane):
+    def read_symbols(self):
+        if self.is_loaded and not self.has_symbols:
+            self.has_symbols = True
+            say(*(f"=breakpoint-modified,{self.describe_breakpoint(n)}" for n in self.breakpoints))
+
+    def dispatch(self, at):
+        if not self.is_loaded:
+            self.is_loaded = True
+            names = ",".join(f'{key}="{CODE_OBJECT}"' for key in ("id", "target-name", "host-name"))
+            ranges = f'ranges=[{{from="{CODE:#x}",to="{CODE + 0x1000:#x}"}}]'
+            say(f'=library-loaded,{names},symbols-loaded="0",thread-group="i1",{ranges}')
+            if self.reads_symbols:
+                self.read_symbols()
+        self.waves = {FIRST_WAVE + block: Wave(block, at) for block in range(BLOCKS)}
+        say(*(f'=thread-created,id="{each}",group-id="i1"' for each in self.waves))
+
+    def stop(self, wave, reason, lane=0):
+        place = f'frame={{{self.frame(wave.stack)},arch="amdgcn:gfx90a"}}'
+        return f'*stopped,{reason},{place},thread-id="{wave.id}",lane-id="{lane}"'
+
+    def advance(self, wave):
+        """Moves the wave to its next place. Returns the stop, if it makes one there."""
+        wave.at += 1
+        if wave.at == len(PATH):
+            del self.waves[wave.id]
+            return say(f'=thread-exited,id="{wave.id}",group-id="i1"')
+        if wave.at > 0 and len(PATH[wave.at - 1]) > len(wave.stack):
+            return None  # a call returns into the middle of its line
+        for number, (line, condition) in self.breakpoints.items():
+            if line != wave.stack[0] or not self.has_symbols or not self.is_valid(condition):
+                continue
+            first = LANES * wave.block
+            lanes = [n for n in range(ACTIVE_LANES) if evaluate(condition or "1", first + n)]
+            if lanes:
+                hit = f'bkptno="{number}",hit-lanes="{as_ranges(lanes)}"'
+                return self.stop(wave, f'reason="breakpoint-hit",disp="keep",{hit}', lanes[0])
+        if wave.stack[0] == SCENE.get("fault") and wave.block == BLOCKS - 1:
+            if not self.stops_at_faults:
+                raise RuntimeAbort
+            meaning = 'signal-name="SIGSEGV",signal-meaning="Segmentation fault"'
+            return self.stop(wave, f'reason="signal-received",{meaning}')
+        return None
+
+    def run(self):
+        """Until a stop, which it returns, or the kernel's end."""
+        while self.waves:
+            if stop := self.advance(min(self.waves.values(), key=lambda each: each.at)):
+                return stop
+        return None
+
+    def step(self, wave, lane, command):
+        """Another wave's stop cancels it. The others go at half its speed."""
+        verb, began = command.split()[0], wave.stack
+        for turn in range(len(PATH)):
+            for other in [each for each in self.waves.values() if each is not wave and turn % 2]:
+                if stop := self.advance(other):
+                    return stop
+            if stop := self.advance(wave):
+                return stop
+            if wave.id not in self.waves:
+                break
+            now = wave.stack
+            if verb == "-exec-finish":
+                reason = len(now) < len(began) and "function-finished"
+            elif verb == "-exec-until":
+                reason = command.endswith(f" {now[0]}") and "location-reached"
+            else:
+                moved = now[0] != began[0] and (verb == "-exec-step" or len(now) <= len(began))
+                reason = (moved or "instruction" in verb) and "end-stepping-range"
+            if reason:
+                return self.stop(wave, f'reason="{reason}"', lane)
+        return '~"Command aborted, thread exited.\\n"\n*stopped'
+
+    def describe_thread(self, wave):
+        frame = f"frame={{{self.frame(wave.stack)}}}"
+        return f'{{id="{wave.id}",target-id="{wave.target_id()}",{frame},state="stopped"}}'
+
+    def about_wave(self, command, wave, lane):
+        verb = command.split()[0]
+        if verb == "-lane-info":
+            wanted = re.search(r"--thread \d+ (\d+)$", command)
+            lanes = ",".join(
+                f'{{id="{n}",state="{"AI"[n >= ACTIVE_LANES]}",target-id="{wave.target_id(n)}"}}'
+                for n in ([int(wanted[1])] if wanted else range(LANES))
+            )
+            return f"lanes=[{lanes}]"
+        if verb == "-stack-list-frames":
+            stacks = [wave.stack[n:] for n in range(len(wave.stack))]
+            frames = (f'frame={{level="{n}",{self.frame(s)}}}' for n, s in enumerate(stacks))
+            return f"stack=[{','.join(frames)}]"
+        if verb == "-data-evaluate-expression":
+            if "$exec" in command:
+                return f'value="{8 if "sizeof" in command else 2**ACTIVE_LANES - 1}"'
+            return f'value="{evaluate(command.split(chr(34))[1], LANES * wave.block + lane)}"'
+        if verb == "-data-list-register-values" and not command.endswith(" x"):
+            raise Refusal("bad register number")
         if "ptype (data)[0]" in command:
             say('~"type = float\\n"')
-        stack = PATH[self.at]
-        frames = ",".join(
-            f'frame={{level="{n}",{frame(line, len(stack) - n)}}}' for n, line in enumerate(stack)
-        )
-        lanes = ",".join(
-            f'{{id="{n}",state="{"AI"[n >= 48]}",'
-            f'target-id="AMDGPU Lane 1:2:5:{block + 1}/{n} ({block},0,0)[{n},0,0]"}}'
-            for n in range(64)
-        )
         return {
-            "-lane-info": f"^done,lanes=[{lanes}]",
-            "-stack-list-frames": f"^done,stack=[{frames}]",
-            "-interpreter-exec": "^done",
-            "-data-list-register-names": '^done,register-names=["v0","pc"]',
-            "-data-list-register-values": '^done,register-values=[{number="1",value="0x10"}]',
-            "-data-disassemble": '^done,asm_insns=[{address="0x600010000000",func-name="scale",'
-            'inst="s_load_dword s0, s[4:5], 0x4"}]',
-            "-stack-list-variables": '^done,variables=[{name="i"}]',
-            "-data-evaluate-expression": f'^done,value="{64 * block + lane}"',
-            "-var-create": '^done,name="v",numchild="0",type="int"',
-        }[command.split()[0]]
+            "-interpreter-exec": "",
+            "-data-list-register-names": 'register-names=["v0","pc"]',
+            "-data-list-register-values": 'register-values=[{number="1",value="0x10"}]',
+            "-data-disassemble": f'asm_insns=[{{address="{CODE + 16 * wave.stack[0]:#x}",'
+            'func-name="scale",inst="s_load_dword s0, s[4:5], 0x4"}]',
+            "-stack-list-variables": 'variables=[{name="i"}]',
+            "-var-create": 'name="v",numchild="0",type="int"',
+        }[verb]
+
+    def add_breakpoint(self, command):
+        number = max(self.breakpoints, default=FIRST_BREAKPOINT - 1) + 1
+        line = re.search(r'--source "[^"]*scale.cu" --line (\d+)', command)
+        by_name = re.search(r'--function "(_Z5)?scale', command)
+        condition = re.search(r' -c "([^"]*)"', command)
+        place = int(line[1]) if line else PATH[0][0] if by_name else None
+        self.breakpoints[number] = place, condition and condition[1]
+        return self.describe_breakpoint(number)
+
+    def answer(self, command):
+        """The fields of the result. None for a command that is the host's."""
+        if command == "-info-gdb-mi-command lane-info":
+            return 'command={exists="true"}'
+        if command.startswith("-break-insert -f"):
+            return self.add_breakpoint(command)
+        if re.fullmatch(r"-break-delete 1\d\d\d", command):
+            self.breakpoints[int(command[-4:])] = None, None
+            return ""
+        if found := re.fullmatch("-gdb-set auto-solib-add (on|off)", command):
+            self.reads_symbols = found[1] == "on"
+        if "handle all nostop" in command or re.search("handle .*SIGSEGV", command):
+            self.stops_at_faults = "nostop" not in command and "noprint" not in command
+        if (found := re.search(r'"sharedlibrary (.*)"', command)) and re.search(
+            found[1], CODE_OBJECT
+        ):
+            self.read_symbols()
+            return ""
+        if found := re.search(r'"thread find (AMDGPU.*)"', command):
+            for wave in self.waves.values():
+                if re.search(found[1], wave.target_id()):
+                    say(f"~\"Thread {wave.id} has target id '{wave.target_id()}'\\n\"")
+            return ""
+        if command.startswith("-gdb-set amdgpu "):
+            return ""
+        if command == "-dispatch-info":
+            sizes = f'grid="[{LANES * BLOCKS},1,1]",workgroup="[{LANES},1,1]"'
+            one = f'{{id="1.1",target-id="AMDGPU Dispatch 1:2:5 (PKID 0)",{sizes}}}'
+            return f"dispatches=[{one if self.waves and 'unplaced' not in SCENE else ''}]"
+        if self.waves and (found := re.search(r"dump binary value (\S+) (.*)@(\d+)", command)):
+            return dump(*found.groups())
+        found = re.search(r"(?:--thread|^-thread-info) (\d{3,})(?: --lane (\d+))?", command)
+        if not found:
+            return None
+        wave = self.waves.get(int(found[1]))
+        if command.startswith("-thread-info"):
+            return f"threads=[{self.describe_thread(wave) if wave else ''}]"
+        if not wave:
+            raise Refusal(f"Invalid thread id: {found[1]}")
+        return self.about_wave(command, wave, int(found[2] or 0))
+
+    def add_waves_to(self, command, result):
+        """The lists of threads have the waves after the host's."""
+        if command == "-thread-info" and self.waves:
+            more = ",".join(map(self.describe_thread, self.waves.values()))
+            head, _, tail = result.rpartition("]")
+            return f"{head}{'' if head.endswith('[') else ','}{more}]{tail}"
+        if command == "-thread-list-ids":
+            return result.replace("}", "".join(f',thread-id="{n}"' for n in self.waves) + "}", 1)
+        return result
+
+
+class RuntimeAbort(Exception):
+    """What ROCm's runtime does when a wave's fault is passed on to it."""
+
+
+def as_ranges(numbers):
+    starts = [n for n in numbers if n - 1 not in numbers]
+    ends = [n for n in numbers if n + 1 not in numbers]
+    return " ".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True))
+
+
+def dump(path, first, count):
+    """data[k] is k / 2, whether it is read by address or through the pointer."""
+    data = struct.pack("<100f", *(k / 2 for k in range(100)))
+    if address := re.search(r"0x(\w+)", first):
+        start, size = int(address[1], 16) - DATA, int(count)
+    else:
+        start, size = 4 * int(re.search(r"\[(\d+)\]$", first)[1]), 4 * int(count)
+    with open(path, "wb") as file:
+        file.write(data[start : start + size])
+    return ""
 
 
 class Replay:
     def __init__(self):
-        self.host = start_gdb()
-        self.gpu = Cuda() if SCENE["vendor"] == "cuda" else Rocm()
-        self.at = None  # in PATH, while a kernel is stopped
-        self.thread = USUAL_THREAD
-        self.breakpoints = {}  # a line and a condition, by number
-        self.stops_at_entry = False
-        self.hushed = False
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.host = subprocess.Popen([SCENE["gdb"], *sys.argv[1:]], bufsize=0, **pipes)
+        self.gpu = Gpu()
+        self.unread = {0: b"", self.host.stdout.fileno(): b""}
+        self.process = None
+        self.catches_errors = self.hushed = self.has_bad_watchpoint = False
 
-    def to_host(self, line):
-        self.host.stdin.write(f"{line}\n".encode())
+    def read_line(self, descriptor):
+        while b"\n" not in self.unread[descriptor]:
+            self.unread[descriptor] += os.read(descriptor, 1 << 16) or sys.exit()
+        line, self.unread[descriptor] = self.unread[descriptor].split(b"\n", 1)
+        return line.decode()
 
-    def hit_at(self, at):
-        """The breakpoint's number. It moves the focus to a thread whose condition holds."""
-        if at > 0 and len(PATH[at - 1]) > len(PATH[at]):
-            return None
-        for number, (line, condition) in self.breakpoints.items():
-            if line != PATH[at][0]:
-                continue
-            if not condition:
-                return number
-            self.gpu.arrive(at)
-            for thread in range(128):
-                if self.gpu.holds(condition, thread):
-                    self.thread = thread
-                    return number
-        return None
+    def ask_host(self, command):
+        self.host.stdin.write(f"{OWN}{command}\n".encode())
+        while not (line := self.read_line(self.host.stdout.fileno())).startswith(OWN):
+            self.from_host(line)
+        return line[len(OWN) :]
 
-    def step_ends(self, command, at):
-        """The reason, if the step that began at self.at ends here."""
-        verb, began, now = command.split()[0], PATH[self.at or 0], PATH[at]
-        if verb == "-exec-finish":
-            return "function-finished" if len(now) < len(began) else None
-        if verb == "-exec-until":
-            return "location-reached" if command.endswith(f" {now[0]}") else None
-        moved = now[0] != began[0] and (verb == "-exec-step" or len(now) <= len(began))
-        ends = verb != "-exec-continue" and (moved or "instruction" in verb)
-        return "end-stepping-range" if ends else None
+    def run_gpu(self, move):
+        """The host is halted meanwhile, and goes on once the kernel has ended."""
+        try:
+            if stop := move():
+                return say(stop)
+        except RuntimeAbort:
+            self.gpu.waves.clear()
+            os.kill(self.process, signal.SIGKILL)
+        self.hushed = True
+        return self.ask_host("-exec-continue --thread 1")
 
-    def run_kernel(self, start, command="-exec-continue"):
-        for at in range(start, len(PATH)):
-            if hit := self.hit_at(at):
-                say(f'=breakpoint-modified,bkpt={{number="{hit}",enabled="y",{innermost(at)}}}')
-                reason = f'reason="breakpoint-hit",disp="keep",bkptno="{hit}"'
-            elif PATH[at][0] == SCENE.get("fault"):
-                reason = self.gpu.FAULT
-            elif ending := self.step_ends(command, at):
-                reason = f'reason="{ending}"'
-            elif at == 0 and self.stops_at_entry:
-                reason = ""
-            else:
-                continue
-            self.at = at
-            self.gpu.arrive(at)
-            say(self.gpu.stop(at, self.thread, reason))
-            return
-        self.at, self.hushed = None, True
-        self.to_host(f"{OWN}-exec-continue --thread 1")
-
-    def add_breakpoint(self, command):
-        number = 1000 + max(self.breakpoints, default=0) % 1000 + 1
-        line = re.search(r'--source "[^"]*scale.cu" --line (\d+)', command)
-        by_name = re.search(r'--function "(_Z5)?scale', command)
-        condition = re.search(r' -c ("[^"]*")', command)
-        place = int(line[1]) if line else PATH[0][0] if by_name else None
-        self.breakpoints[number] = place, condition and condition[1]
-        return f'^done,bkpt={{number="{number}",enabled="y",addr="<PENDING>"}}'
-
-    def is_for_kernel(self, command):
-        """Whether it runs the kernel, and not a host thread by itself."""
-        is_hosts = "instruction" in command and re.search(r"--thread [1-7]\b", command)
-        return command.startswith("-exec-") and self.at is not None and not is_hosts
+    def resume(self, token, command):
+        if self.has_bad_watchpoint:
+            return say(f'{token}^error,msg="Could not insert hardware breakpoints"')
+        found = re.search(r"--thread (\d+)(?: --lane (\d+))?", command)
+        wave = found and self.gpu.waves.get(int(found[1]))
+        if "hangs" in SCENE or not self.gpu.waves or (found and not wave):
+            return say(token + self.ask_host(command))
+        say(f"{token}^running", '*running,thread-id="all"')
+        if wave:
+            return self.run_gpu(lambda: self.gpu.step(wave, int(found[2] or 0), command))
+        return self.run_gpu(self.gpu.run)
 
     def from_sonde(self, line):
         token, command = re.match(r"(\d*)(.*)", line).groups()
-        command = command.replace("  ", " ")
+        command = command.replace("  ", " ").strip()
         if "log" in SCENE:
             with open(SCENE["log"], "a") as log:
                 print(command, file=log)
         if command.startswith("-target-attach"):
-            self.to_host(f'{OWN}-interpreter-exec console "handle SIGUSR2 stop nopass"')
-        if command.startswith("-exec-continue") and "warning" in SCENE:
+            self.process = int(command.split()[1])
+            self.ask_host('-interpreter-exec console "handle SIGUSR2 stop nopass"')
+        if command.startswith("-target-attach") and "warning" in SCENE:
             say(f'&"{SCENE["warning"]}\\n"', "*unheard-of,a={", "not MI at all")
-        if "break_on_launch" in command:
-            self.stops_at_entry = command.endswith("application")
-        if "core-file" in command and SCENE["vendor"] == "rocm" and "hangs" in SCENE:
-            self.hang()
-            say('~"Thread 9 (AMDGPU Wave 1:2:5:2 (1,0,0)/0) stopped because of SIGSEGV.\\n"')
-            say(f"{token}^done")
-        elif self.is_for_kernel(command) and "hangs" in SCENE:
-            self.at = None
-            self.to_host(line)
-        elif self.is_for_kernel(command):
-            say(f"{token}^running", '*running,thread-id="all"')
-            self.run_kernel(self.at + 1, command)
-        elif command.startswith("-break-insert -f"):
-            say(token + self.add_breakpoint(command))
-        elif re.fullmatch(r"-break-delete 1\d\d\d", command):
-            self.breakpoints[int(command[-4:])] = None, None
-            say(f"{token}^done")
-        elif "break_on_launch" not in command and (
-            answer := self.gpu.answer(command, self.at is not None)
-        ):
-            say(token + answer)
-        else:
-            self.to_host(line)
-
-    def hang(self):
-        self.at = SCENE["hangs"]
-        self.gpu.arrive(self.at)
+        if command.startswith("-exec-"):
+            return self.resume(token, command)
+        if '"awatch ' in command:
+            # gdb keeps a watchpoint that it could not insert, and tries again at each resume.
+            self.has_bad_watchpoint = True
+            say(f'=breakpoint-created,bkpt={{number="{BAD_WATCHPOINT}",type="acc watchpoint"}}')
+            return say(f'{token}^error,msg="Could not insert hardware breakpoints"')
+        if command == f"-break-delete {BAD_WATCHPOINT}":
+            self.has_bad_watchpoint = False
+        if command == "-catch-hiperr":
+            self.catches_errors = True
+            return say(f'{token}^done,bkpt={{number="{ERROR_CATCHPOINT}",type="catchpoint"}}')
+        if "core-file" in command and "hangs" in SCENE:
+            self.gpu.dispatch(SCENE["hangs"])
+            wave = self.gpu.waves[FIRST_WAVE + 1]
+            say(f'~"Thread {wave.id} ({wave.target_id()}) stopped because of SIGSEGV.\\n"')
+            return say(f"{token}^done")
+        try:
+            fields = self.gpu.answer(command)
+        except Refusal as refusal:
+            return say(f'{token}^error,msg="{refusal}"')
+        if fields is None:
+            return say(token + self.gpu.add_waves_to(command, self.ask_host(command)))
+        return say(f"{token}^done,{fields}".rstrip(","))
 
     def from_host(self, line):
         is_stop = line.startswith("*stopped")
-        if is_stop and 'signal-name="SIGUSR2"' in line and getattr(self.gpu, "catches_errors", 0):
+        if (
+            is_stop
+            and 'signal-name="SIGUSR2"' in line
+            and self.catches_errors
+            and self.gpu.reads_symbols
+        ):
             details = 'hiperr-code="1",hiperr-name="hipErrorInvalidValue",hiperr-str="invalid"'
-            say(f'*stopped,reason="breakpoint-hit",bkptno="1999",{details},thread-id="1"')
+            hit = f'reason="breakpoint-hit",bkptno="{ERROR_CATCHPOINT}"'
+            say(f'*stopped,{hit},{details},thread-id="1"')
         elif is_stop and 'signal-name="SIGUSR2"' in line:
-            self.run_kernel(0)
-        elif is_stop and "hangs" in SCENE and "exited" not in line:
-            self.hang()
-            if SCENE["vendor"] == "cuda" and "reason=" not in line:  # an attach
-                line = line.replace("*stopped", f"*stopped,{self.gpu.focus(0)}")
-            say(line)
+            self.gpu.dispatch(-1)
+            self.run_gpu(self.gpu.run)
         elif line.startswith("*running") and self.hushed:
             self.hushed = False
-        elif not line.startswith(OWN):
+        else:
+            if is_stop and "hangs" in SCENE and "exited" not in line and not self.gpu.waves:
+                self.gpu.dispatch(SCENE["hangs"])
             say(line)
 
     def serve(self):
         takers = {0: self.from_sonde, self.host.stdout.fileno(): self.from_host}
-        unread = dict.fromkeys(takers, b"")
         while True:
-            for fd in select.select(list(takers), [], [])[0]:
-                if not (data := os.read(fd, 1 << 16)):
-                    return
-                *lines, unread[fd] = (unread[fd] + data).split(b"\n")
-                for line in lines:
-                    takers[fd](line.decode())
+            whole = [each for each, data in self.unread.items() if b"\n" in data]
+            descriptor = max(whole or select.select(list(takers), [], [])[0])
+            takers[descriptor](self.read_line(descriptor))
 
 
 Replay().serve()

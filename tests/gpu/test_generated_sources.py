@@ -102,7 +102,7 @@ def test_a_breakpoint_binds_in_the_copy_that_pytorch_hipified(sonde, absolute):
 
 def test_rocgdb_is_given_the_line_of_the_copy(sonde, tmp_path):
     installed("torch", "python")
-    env = replaying(tmp_path, "rocm", log=str(tmp_path / "log"))
+    env = replaying(log=str(tmp_path / "log"))
     sonde.batch(HIPIFIED, "--device", "rocm", "-b", "@store", "main.py", env=env)
     asked = re.findall(r'--source "(.*)" --line (\d+)', (tmp_path / "log").read_text())
     file, line = asked[-1]
@@ -142,7 +142,7 @@ def test_without_a_gpus_session_nvrtc_is_left_alone(sonde, tmp_path):
 
 @pytest.mark.slow
 def test_hiprtc_gives_lines_in_a_source_that_is_kept(sonde, tmp_path):
-    env = {**replaying(tmp_path, "rocm"), "XDG_CACHE_HOME": tmp_path / "cache"}
+    env = {**replaying(), "XDG_CACHE_HOME": tmp_path / "cache"}
     words = ["libamdhip64.so", "hiprtc", "Code", "generated", "--gpu-architecture=gfx90a"]
     run = sonde.batch(COMPILING, "--device", "rocm", "compile.py", *words, env=env)
     (kept,) = (tmp_path / "cache").rglob("generated.cu")

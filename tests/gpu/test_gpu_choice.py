@@ -87,6 +87,8 @@ def test_a_gdb_of_the_wrong_kind_still_debugs_the_host(sonde):
 @pytest.mark.parametrize("gdb", CUDA_GDBS)
 def test_an_attach_that_the_driver_refuses_still_has_the_host(sonde, gdb):
     setup = f"import ctypes; ctypes.CDLL('{SCALE.folder}/libcuda.so.1'); n = 6"
+    # A driver that is in use has threads.
+    setup += "; import threading as t; t.Thread(target=t.Event().wait, daemon=True).start()"
     with waiting_program(sonde, setup) as program:
         env = {"SONDE_GDB": cuda_gdb(gdb)}
         run = start_subcommand(sonde, "attach", "--device", "cuda", program, env=env)

@@ -128,7 +128,7 @@ def test_an_amd_core_is_joined_to_the_hosts(sonde, tmp_path, host_core, amd_core
     merge = tmp_path / "roccoremerge"
     merge.write_text(f'#!/bin/sh\n[ "$3" = {amd_core} ] && cp "$2" "$1"\n')
     merge.chmod(0o755)
-    env = {**replaying(tmp_path, "rocm", hangs=2), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    env = {**replaying(hangs=2), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     start_subcommand(sonde, "core", host_core, "--gpu-core", amd_core, env=env).check(
         stop("device scale @load", reason="fault", description="SIGSEGV", block=(1, 0, 0)),
         ("print i", "64"),
@@ -146,7 +146,7 @@ def test_a_core_that_holds_both_needs_rocgdb_only_for_the_gpu(sonde, tmp_path, h
     data[name - 12] = len(b"AMDGPU\0")
     data[name - 4 : name + 8] = struct.pack("<I8s", 33, b"AMDGPU")
     host_core.write_bytes(data)
-    env = replaying(tmp_path, "rocm", hangs=2)
+    env = replaying(hangs=2)
     start_subcommand(sonde, "core", host_core, env=env).check(stop("@load", reason="fault"))
     run = start_subcommand(sonde, "core", host_core, env={"SONDE_GDB": "gdb"})
     run.check(stop(reason="signal"))

@@ -139,9 +139,9 @@ def test_a_location_in_device_code_binds_nowhere_on_the_host(sonde, location):
 
 
 @pytest.mark.slow
-def test_launches_from_the_real_hipcc_and_runtime_are_recorded(sonde, tmp_path):
+def test_launches_from_the_real_hipcc_and_runtime_are_recorded(sonde):
     words = ["--device", "rocm", "-b", "@body", "-b", "hipLaunchKernel", "-b", "@done", "main.py"]
-    run = sonde.start(HIP, *words, env=replaying(tmp_path, "rocm")).check(
+    run = sonde.start(HIP, *words, env=replaying()).check(
         stop(description="launching fill<int><<<(2,3,1),(64,1,1)>>>"),
         ("bt", ["hipLaunchKernel", "native run @launch", "python <module> @call"]),
         ("continue", "@done"),

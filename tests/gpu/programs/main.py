@@ -2,11 +2,14 @@ import ctypes
 import os
 import signal
 import sys
+import threading
 
 import tensors
 
 ops = ctypes.CDLL("./libscale.so")
 weights = tensors.on_the_gpu()
+if "REPLAY" in os.environ:
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
 
 
 def forward(batch):
