@@ -53,7 +53,7 @@ class Watchpoints {
     int number = 0;
     std::optional<Home> home;
     AddressRange bytes{};
-    std::string type;  // in C
+    std::string type;         // in C
     bool is_pythons = false;  // an array's element or a reference count
     bool is_reference_count = false;
   };

@@ -17,8 +17,10 @@ THROWS = Program(
             int main(int, char** words) {
               const std::string way = words[1];
               std::exception_ptr kept;
-              try { throw std::logic_error("earlier"); } catch (...) { if (way == "nested") fail(); }
-              try { fail(); } catch (...) { kept = std::current_exception(); if (way == "again") throw; }
+              try { throw std::logic_error("earlier"); }
+              catch (...) { if (way == "nested") fail(); }
+              try { fail(); }
+              catch (...) { kept = std::current_exception(); if (way == "again") throw; }
               if (way == "plain") fail();
               if (way == "thread") std::thread(fail).join();
               if (way == "kept") std::rethrow_exception(kept);
