@@ -36,6 +36,7 @@ void ProgramImage::clean_after_fork(const ProgramImage* parent) {
   }
   if (parent == nullptr) return;
   parent->traps.lift_in(inferior.memory);
+  parent->detours.lift_in(inferior.memory);
   session.table.inherit_sites(parent->inferior.id, inferior.id);
 }
 
@@ -43,8 +44,8 @@ bool ProgramImage::bind_breakpoints() {
   has_new_libraries = false;
   table_version_ = session.table.version();
   const auto needs_halt = [](Device* device) { return device->needs_halt(); };
-  return sites.resolve() || watchpoints.any_removed() || system_events.is_behind() ||
-         std::ranges::any_of(devices.all(), needs_halt);
+  return sites.resolve() || detours.any_outdated() || watchpoints.any_removed() ||
+         system_events.is_behind() || std::ranges::any_of(devices.all(), needs_halt);
 }
 
 void ProgramImage::plant_breakpoints() {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent_link/python_link.h"
+#include "breakpoints/detours.h"
 #include "breakpoints/native_conditions.h"
 #include "breakpoints/system_events.h"
 #include "breakpoints/watchpoints.h"
@@ -52,6 +53,7 @@ struct ProgramImage {
   Sites sites{inferior, session.table};
   NativeConditions conditions{inferior, session.table};
   NativeHits hits{inferior, runner, session.table, session.policy};
+  Detours detours{inferior, session.table, sites};
   Watchpoints watchpoints{inferior, inspector, session.table, session.policy, session.notifier};
   SystemEvents system_events{inferior, session.table, session.policy, session.notifier};
   Traps traps{inferior.memory};

@@ -39,11 +39,18 @@ std::optional<Halt> move_off_breakpoints(ProgramImage& image, const Resumption& 
   return std::nullopt;
 }
 
+// Whether nothing but a breakpoint is waiting for the program, and plain gdb is its tracer.
+bool runs_freely(const ProgramImage& image) {
+  return image.plans.empty() && image.watchpoints.empty() && !image.pending.has_stops() &&
+         image.session.vendor == Vendor::none;
+}
+
 }  // namespace
 
 std::optional<Halt> arm_and_resume(ProgramImage& image) {
   Inferior& inferior = image.inferior;
   Backend& backend = *inferior.backend;
+  if (std::optional<Halt> other = image.detours.take_halt()) return other;
   // Loading the agent would let a kernel thread run on from where its step begins.
   if (image.wants_agent() && image.plans.find<KernelStepPlan>() == nullptr)
     image.attachment->load_agent();
@@ -63,6 +70,7 @@ std::optional<Halt> arm_and_resume(ProgramImage& image) {
   if (std::optional<Halt> other = move_off_breakpoints(image, resumption)) return other;
   const std::vector<Address>& safepoints = image.python.safepoints();
   resumption.traps.insert(resumption.traps.end(), safepoints.begin(), safepoints.end());
+  if (runs_freely(image)) image.detours.plant(resumption.traps);
   // Where the back end has a breakpoint, that serves as the trap.
   backend.has_sondes_traps = !resumption.traps.empty();
   image.traps.plant(std::move(resumption.traps));
@@ -92,6 +100,7 @@ Halt take_in_halt(ProgramImage& image, Halt halt) {
     }
   }
   image.traps.lift();
+  image.detours.lift(halt);
   return halt;
 }
 

@@ -74,6 +74,7 @@ std::optional<StopInfo> examine_address(ProgramImage& image, ThreadId thread,
   if (image.time_travel.takes_return_to_host(thread, pc)) sites.clear();
   catch_launches(image, thread, sites);
   std::optional<StopInfo> info = image.hits.at_sites(sites, {image.inferior.thread_ref(thread)});
+  if (!sites.empty()) image.detours.note_hit(thread, info.has_value());
   if (info && arrival) info->stop.returned = arrival->stop.returned;
   if (!info) info = std::move(arrival);
   if (info) {

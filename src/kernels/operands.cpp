@@ -31,7 +31,7 @@ Operand object(const Type& type, Steps steps, bool is_value = false) {
     return {type, steps};
   }
   const std::uint64_t size = type.size();
-  require(expr::is_scalar(type) && size <= 8);
+  require(expr::is_scalar(type) && size <= 8 && (type.kind() != Kind::floating || size >= 4));
   if (!is_value) steps.push_back({Operation::load, size});
   if (expr::is_integer(type))
     steps.push_back(
@@ -47,7 +47,8 @@ Steps plus(Dwarf_Word offset) {
 // Turns DWARF's locations into steps.
 class Locator {
  public:
-  Locator(Module& module, Dwarf* dwarf, Address pc) : module_(module), dwarf_(dwarf), pc_(pc) {}
+  Locator(Module& module, Dwarf_Die function, Address pc)
+      : module_(module), function_(function), pc_(pc) {}
 
   Operand read(const expr::Declaration& declaration) {
     Dwarf_Die variable = declaration.die;
@@ -93,6 +94,7 @@ class Locator {
     if (atom >= DW_OP_reg0 && atom <= DW_OP_reg31) return in_register(atom - DW_OP_reg0);
     switch (atom) {
       case DW_OP_addr:
+        require(operation.number != 0);
         return {{Operation::constant, module_.loaded(operation.number)}};
       case DW_OP_bregx:
         return based(operation.number, operation.number2);
@@ -121,12 +123,24 @@ class Locator {
                               : based(which, 0);
   }
 
-  // GCC's is always the canonical frame address.
+  // GCC's is the canonical frame address, and Clang's is a register.
   Steps frame_base() {
-    const std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> tables(
-        dwarf_getcfi_elf(dwarf_getelf(dwarf_)), dwarf_cfi_end);
+    Dwarf_Attribute attribute;
+    Dwarf_Op* base = nullptr;
+    std::size_t count = 0;
+    require(dwarf_getlocation_addr(dwarf_attr(&function_, DW_AT_frame_base, &attribute), pc_, &base,
+                                   &count, 1) == 1 &&
+            count == 1);
+    if (base->atom >= DW_OP_reg0 && base->atom <= DW_OP_reg31)
+      return based(base->atom - DW_OP_reg0, 0);
+    require(base->atom == DW_OP_call_frame_cfa);
+    return canonical_frame_address();
+  }
+
+  Steps canonical_frame_address() {
+    Dwarf_CFI* tables = module_.file()->unwind_tables();
     Dwarf_Frame* found = nullptr;
-    require(tables && dwarf_cfi_addrframe(tables.get(), pc_, &found) == 0);
+    require(tables != nullptr && dwarf_cfi_addrframe(tables, pc_, &found) == 0);
     const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, std::free);
     Dwarf_Op* operations = nullptr;
     std::size_t count = 0;
@@ -135,7 +149,7 @@ class Locator {
   }
 
   Module& module_;
-  Dwarf* dwarf_;
+  Dwarf_Die function_;
   Address pc_;
   bool is_value_ = false;
 };
@@ -155,7 +169,7 @@ Operand variable(expr::Names& names, Address pad, const std::string& name) {
   require(found->kind == Declared::local || found->kind == Declared::global ||
           found->kind == Declared::constant);
   Module& module = names.module();
-  return Locator(module, module.debug_info()->dwarf(), module.in_file(pad)).read(*found);
+  return Locator(module, names.function(), module.in_file(pad)).read(*found);
 }
 
 Operand member(const Operand& record, const std::string& name) {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "target/arch/arch.h"
+#include "target/arch/detour.h"
 #include "target/interrupted_calls.h"
 
 namespace sonde {
@@ -226,6 +227,12 @@ std::vector<MachineFrame> unwind(const Memory& memory, const Modules& modules, R
     MachineFrame& frame = frames.emplace_back(
         MachineFrame{.registers = registers, .module = modules.at(registers.code_address())});
     std::optional<Registers> caller = caller_by_rules(memory, frame);
+    if (!caller && frame.module) {
+      if (const auto own = arch::registers_outside_stub(memory, frame.module->end(), registers)) {
+        frame.registers = registers = *own;
+        caller = caller_by_rules(memory, frame);
+      }
+    }
     if (!caller && frames.size() > 1 && starts_the_program(frames[frames.size() - 2])) break;
     if (!caller) caller = caller_by_search(memory, modules, frame);
     if (!caller || !caller->has(arch::pc_register) || (caller->pc() == 0 && !frame.delivers_signal))

@@ -142,11 +142,13 @@ Address Attachment::find_function(std::string_view name) {
   throw Error(ErrorCode::unsupported, fmt::format("the program has no {}", name));
 }
 
-// The last page of a library's code usually ends in padding that nothing uses.
+// The last page of a library's code usually ends in padding that nothing uses. The system's
+// libraries come last, and are tried first: the user's need theirs for detours.
 Address Attachment::place_loader() {
   const std::size_t size = arch::loader_code(0).size();
   const std::size_t margin = 64;
-  for (const ModulePtr& module : inferior_.modules().all()) {
+  const std::vector<ModulePtr>& modules = inferior_.modules().all();
+  for (const ModulePtr& module : std::vector(modules.rbegin(), modules.rend())) {
     if (!module->path().starts_with('/')) continue;
     const std::string end =
         inferior_.memory.read_bytes(module->end() - size - margin, size + margin);
