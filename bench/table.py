@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-PEERS = ("debugpy", "gdb", "gdb 18", "py-spy", "pystack")
+PEERS = ("debugpy", "gdb", "gdb 18", "py-spy", "pystack", "PoCL", "Oclgrind")
 HEADER = "| Measure | Sonde | Peers (over Sonde) | Target | Met |\n|---|--:|---|--:|---|"
 SUFFIXES = {"ms": " ms", "us": " µs", "ns": " ns", "s": " s", "x": "×", "MB": " MB", "%": "%"}
 CLOSE_TURNS = 5

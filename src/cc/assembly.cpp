@@ -95,6 +95,7 @@ class Annotator {
   explicit Annotator(const AssemblyPlan& plan) : plan_(plan), lockstep_(plan.lockstep_lines) {}
 
   std::string run(std::string_view assembly) && {
+    lockstep_.choose_hook(assembly);
     out_.reserve(2 * assembly.size());
     const std::vector<std::string_view> lines = split(assembly, '\n');
     // Glue may come before the first mention of its header.

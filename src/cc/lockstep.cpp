@@ -2,10 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "base/text.h"
 #include "runtime/cpu/module_abi.h"
 
 namespace sonde::cc {
+
+void LockstepCalls::choose_hook(std::string_view assembly) {
+  // Every use of x87 starts with one of its loads.
+  std::vector<std::string> signs = {"%ymm", "%zmm", "%k", "%mm", "\tfld", "\tfild"};
+  for (int number = 16; number < 32; ++number) signs.push_back(fmt::format("%xmm{}", number));
+  const bool uses_more =
+      std::ranges::any_of(signs, [&](const std::string& sign) { return contains(assembly, sign); });
+  hook_ = uses_more ? "sonde_cpu_shared_hook" : "sonde_cpu_shared_xmm_hook";
+}
 
 void LockstepCalls::name_file(std::int64_t number, const std::string& name) {
   if (const auto found = device_lines_.find(name); found != device_lines_.end())
@@ -25,9 +37,10 @@ std::string LockstepCalls::before(const Instruction& instruction, std::int64_t f
     const bool reads = use.access == module_abi::Access::read;
     if (!reads) ++writes_;
     return fmt::format(
-        "\tleaq {}, %r11\n\tcall *sonde_cpu_shared_hook@GOTPCREL(%rip)\n"
+        "\tleaq {}, %r11\n\tcall *{}@GOTPCREL(%rip)\n"
         "\t{{disp32}} nopl {}(%rax)\n",
-        use.operand, reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
+        use.operand, hook_,
+        reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
   }
   return "";
 }

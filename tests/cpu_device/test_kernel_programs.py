@@ -36,6 +36,11 @@ def test_optimised(sonde, name, flags):
     assert_passes(sonde.alone(program, f"./{name}", env={"SONDE_CPU_SEED": 7}), name)
 
 
+@pytest.mark.parametrize("flags", ["-O3", "-g"])
+def test_threads_may_part_ways_at_any_barrier(sonde, flags):
+    assert_passes(sonde.alone(built("barriers", flags), "./barriers"))
+
+
 @pytest.mark.parametrize(("name", "flags"), PROGRAMS)
 def test_correct_kernels_get_no_report(sonde, name, flags):
     program = built(name, f"-g {flags}")

@@ -153,6 +153,7 @@ void Block::start_bookkeeping() {
 }
 
 void Block::leave_back_to_back() {
+  if (ring_.started > 0) return leave_ring();
   if (!back_to_back_) return;
   back_to_back_ = false;
   row_.end = 0;
@@ -196,6 +197,7 @@ void Block::run_fiber() {
   } else {
     grid_->kernel().run_thread(grid_->kernel().closure);
   }
+  if (ring_.started > 0) finish_in_ring();
   sonde_cpu_running = nullptr;
   const int thread = view_.current;
   if (back_to_back_) {

@@ -29,9 +29,9 @@ struct Fault {
 };
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
-// block.cpp schedules, meetings.cpp has the barriers and the warp operations, lockstep.cpp keeps
-// lanes together, stops.cpp serves the debugger, replay.cpp follows a recording, and faults.cpp
-// reports what goes wrong.
+// block.cpp schedules, meetings.cpp has the barriers and the warp operations, ring.cpp the quick
+// way through barriers, lockstep.cpp keeps lanes together, stops.cpp serves the debugger,
+// replay.cpp follows a recording, and faults.cpp reports what goes wrong.
 class Block {
  public:
   struct WarpRequest {
@@ -69,6 +69,7 @@ class Block {
            Stacks::size;
   }
   [[noreturn]] void run_fiber();
+  void synchronize(Place place) noexcept;
   std::uint32_t block_barrier(bool vote, Place place);
   void range_barrier(int first, int count, Place place);
   void grid_barrier(Place place);
@@ -160,6 +161,14 @@ class Block {
   [[nodiscard]] bool are_sites_overdue() const;
   void count_idle_round();
 
+  // ring.cpp
+  void enter_ring();
+  bool start_in_ring(int thread);
+  void pass_in_ring(int thread, int next, State state) noexcept;
+  void synchronize_slowly(Place place) noexcept;
+  void finish_in_ring();
+  void leave_ring();
+
   // lockstep.cpp
   void watch_shared_memory(const void* module_anchor);
   [[nodiscard]] Lanes lanes_at_sites(int warp) const;
@@ -241,6 +250,13 @@ class Block {
   bool back_to_back_ = false;
   bool has_bookkeeping_ = false;
   Row row_{};
+  struct Ring {
+    int started = 0;  // how many threads have; 0 outside the ring
+    bool is_finishing = false;
+    Place place{};  // this round's barrier, once its first thread has come to one
+    abi::Dim3 shape{};
+    PerThread<abi::Dim3> indices{};  // of a block of that shape
+  } ring_;
 
   int live_ = 0;
   int started_ = 0;  // a position in `start_order_`

@@ -21,6 +21,7 @@
 #define VECTOR_STATE_MASK 0xe7
 #define VECTOR_STATE_SIZE 2752
 #define XSAVE_HEADER 512
+#define FIRST_XMM 160
 
 .macro begin name
   .globl \name
@@ -114,6 +115,21 @@
 4:
 .endm
 
+// The same for code that has nothing in any vector register but these, which is several times
+// quicker. The image has only them.
+.macro call_keeping_xmm function
+  subq $XSAVE_HEADER, %rsp
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  movaps %xmm\number, FIRST_XMM + 16 * \number(%rsp)
+  .endr
+  movq %rbx, %rdi
+  movq %rsp, %rsi
+  call \function
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  movaps FIRST_XMM + 16 * \number(%rsp), %xmm\number
+  .endr
+.endm
+
 // Touches no flag.
 .macro return_unless_in_kernel
   save %rcx
@@ -132,8 +148,8 @@
 
   .text
 
-// void (Context* save, const Context* load)
-begin sonde_cpu_switch
+// Saves the caller's context at rdi, and loads all but the pc of the one at rsi.
+.macro exchange_contexts
   movq (%rsp), %rax
   leaq 8(%rsp), %rcx
   movq %rax, CONTEXT_RIP(%rdi)
@@ -152,9 +168,20 @@ begin sonde_cpu_switch
   movq CONTEXT_R14(%rsi), %r14
   movq CONTEXT_R15(%rsi), %r15
   movq CONTEXT_RSP(%rsi), %rsp
+.endm
+
+// void (Context* save, const Context* load)
+begin sonde_cpu_switch
+  exchange_contexts
   pushq CONTEXT_RIP(%rsi)
   ret
 end sonde_cpu_switch
+
+// The same, for threads that were not saved where this one is. The CPU would mispredict a return.
+begin sonde_cpu_jump
+  exchange_contexts
+  jmp *CONTEXT_RIP(%rsi)
+end sonde_cpu_jump
 
 // The outermost frame of a fiber. rbx holds its Block.
 begin sonde_cpu_fiber_entry
@@ -212,7 +239,8 @@ begin sonde_cpu_reenter_entry
 end sonde_cpu_reenter_entry
 
 // Called before each access that may be to shared memory, with its address in r11.
-begin sonde_cpu_shared_hook
+.macro shared_hook name, call_keeping
+begin \name
   save %rax
   lahf
   seto %al
@@ -243,10 +271,14 @@ begin sonde_cpu_shared_hook
   restore %rax
   return_unless_in_kernel
   save_registers
-  call_keeping_vectors sonde_cpu_park_at_shared_access
+  \call_keeping sonde_cpu_park_at_shared_access
   restore_registers
   ret
-end sonde_cpu_shared_hook
+end \name
+.endm
+
+shared_hook sonde_cpu_shared_hook, call_keeping_vectors
+shared_hook sonde_cpu_shared_xmm_hook, call_keeping_xmm
 
 // Called before each volatile access.
 begin sonde_cpu_volatile_hook

@@ -48,6 +48,7 @@ extern __thread sonde_cpu::Block* sonde_cpu_running __attribute__((tls_model("in
 extern __thread sonde_cpu::Lockstep sonde_cpu_lockstep __attribute__((tls_model("initial-exec")));
 
 void sonde_cpu_switch(sonde_cpu::abi::Context* save, const sonde_cpu::abi::Context* load);
+void sonde_cpu_jump(sonde_cpu::abi::Context* save, const sonde_cpu::abi::Context* load) noexcept;
 void sonde_cpu_fiber_entry();
 void sonde_cpu_yield_entry();
 }

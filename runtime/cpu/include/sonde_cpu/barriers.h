@@ -3,10 +3,9 @@
 
 #include "../device_launch_parameters.h"
 
-// Not inlined, so that its line has code of its own to stop on.
-__attribute__((noinline)) inline void __syncthreads(SONDE_CPU_HERE) {
-  sonde_cpu_block_barrier(0, sonde_cpu_place);
-}
+// The runtime's own function, with no frame between: it goes straight on in the next thread's
+// kernel.
+__attribute__((noplt)) void __syncthreads(SONDE_CPU_HERE) noexcept __asm__("sonde_cpu_syncthreads");
 
 inline int __syncthreads_count(int vote, SONDE_CPU_HERE) {
   return static_cast<int>(sonde_cpu_block_barrier(vote, sonde_cpu_place) & 0xffff);
