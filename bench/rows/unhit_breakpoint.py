@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from bench.debuggers import output_under, reported
 from bench.fixtures import PROGRAMS, marked, python
@@ -15,9 +16,9 @@ MONITORED = {"elsewhere": 1.05, "hot": 1.1}
 TARGETS = {"3.9": TRACED, "3.10": TRACED, "3.11": TRACED, "3.12": MONITORED, "3.13": MONITORED}
 
 
-def seconds(tool: str, version: str, mark: str) -> float:
-    program = [python(version), str(SCRIPT)]
-    return reported(output_under(tool, program, marked(SCRIPT, mark)), "seconds")
+def seconds(tool: str, version: str, mark: str, script: Path = SCRIPT) -> float:
+    program = [python(version), str(script)]
+    return reported(output_under(tool, program, marked(script, mark)), "seconds")
 
 
 def measure(repeats: int) -> Iterator[Row]:
@@ -26,3 +27,7 @@ def measure(repeats: int) -> Iterator[Row]:
             runs = {t: partial(seconds, t, version, mark) for t in ("bare", "Sonde", "debugpy")}
             figures = times_bare(repeats, runs)
             yield Row(f"Unhit breakpoint {place}, Python {version}", "x", figures, targets[mark])
+    small = PROGRAMS / "small_function.py"
+    runs = {t: partial(seconds, t, "3.13", "never", small) for t in ("bare", "Sonde")}
+    title = "Unhit breakpoint in a small function, Python 3.13"
+    yield Row(title, "x", times_bare(repeats, runs), 1.05)

@@ -1,5 +1,6 @@
 // Events through sys.monitoring. Every place that turns out to need none disables itself, so it
 // costs one event, and nothing has to be taken down.
+#include <algorithm>
 #include <array>
 
 #include "runtime/agent/link.h"
@@ -8,6 +9,7 @@
 #include "runtime/agent/python/exceptions.h"
 #include "runtime/agent/python/helper.h"
 #include "runtime/agent/python/interpreters.h"
+#include "runtime/agent/python/source_files.h"
 #include "runtime/agent/python/step.h"
 #include "runtime/agent/python/watch.h"
 
@@ -32,8 +34,20 @@ int number(Object* value) {
   return static_cast<int>(api.PyLong_AsLong(value));
 }
 
+// A jump within one line raises no event, and so can't disable its instrumentation. Line events
+// would slow such code for good, so the other functions of a breakpoint's file don't get them.
+bool has_breakpoint_line(Object* code) {
+  const Unobserved unobserved;
+  const std::shared_ptr<const SourceFile> file = file_of(code);
+  const Ref lines = call_helper("lines_of", api.Py_BuildValue("(O)", code));
+  return !lines || std::ranges::any_of(items_of(lines.get()), [&](Object* each) {
+    return file->by_line.contains(number(each));
+  });
+}
+
 void instrument(Object* code, const Needs& needs) {
-  long events = needs.lines || needs.breakpoint_lines ? bits[line] : 0;
+  const bool wants_lines = needs.lines || (needs.breakpoint_lines && has_breakpoint_line(code));
+  long events = wants_lines ? bits[line] : 0;
   if (needs.exits) events |= bits[returned] | bits[yielded];
   if (needs.instructions) events |= bits[instruction];
   if (events == 0) return;
