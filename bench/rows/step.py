@@ -59,4 +59,6 @@ def measure(repeats: int) -> Iterator[Row]:
     yield Row("Step into a Python function, with the stack and locals", "ms", figures)
     title = f"Step into a C library of {FUNCTIONS:,} functions, with the stack"
     yield Row(title, "ms", {"Sonde": figures["native"]}, target=figures["debugpy"])
-    yield Row("The same, and then its locals", "ms", {"Sonde": figures["locals"]})
+    yield Row(
+        "The same, and then its locals", "ms", {"Sonde": figures["locals"]}, figures["debugpy"]
+    )

@@ -60,6 +60,16 @@ std::string with_fewest_digits(const NativeValue& value) {
                          : fmt::format("{}", number);
 }
 
+bool is_slow_to_index(Module& module) {
+  constexpr Dwarf_Off large_debug_info = 4 << 20;
+  Dwarf* dwarf = module.debug_info()->dwarf();
+  for (Dwarf_Off end = 0;
+       dwarf_nextcu(dwarf, end, &end, nullptr, nullptr, nullptr, nullptr) == 0;) {
+    if (end > large_debug_info) return true;
+  }
+  return false;
+}
+
 // As C writes it: "struct node *".
 std::string with_tag(std::string name, values::Type type) {
   while (type.kind() == TypeKind::pointer || type.kind() == TypeKind::array) type = type.target();
@@ -223,6 +233,7 @@ class NativeValues::InFrame final : public expr::Host {
     }
     if (fortran_) return variables;
     if (!cython_) {
+      if (std::optional<std::vector<Shown>> own = locals_without_gdb()) return std::move(*own);
       with_view([&](NativeFrame& view) {
         for (const NativeValue& value : view.locals())
           variables.push_back(owner_.show(ref_, view, value));
@@ -257,6 +268,35 @@ class NativeValues::InFrame final : public expr::Host {
         values::is_formatted(value.type()))
       return;
     shown.text = ask(evaluator_.value().spell(value), false).text;
+  }
+
+  // gdb would first index the whole of a large module. Nothing if some local needs it anyway.
+  std::optional<std::vector<Shown>> locals_without_gdb() {
+    if (!evaluator_ || !names_ || view_ != nullptr || !is_slow_to_index(*machine_.module))
+      return std::nullopt;
+    std::vector<Shown> variables;
+    try {
+      for (const std::string& name : names_->locals()) {
+        const std::optional<expr::Declaration> declared = names_->find(name);
+        if (!declared || declared->kind != expr::Declaration::Kind::local) return std::nullopt;
+        Dwarf_Die die = declared->die;
+        // Names such as __for_range and __PRETTY_FUNCTION__ are the compiler's.
+        if (name.starts_with("__") && dwarf_tag(&die) != DW_TAG_formal_parameter) continue;
+        const expr::Node node = parse(name);
+        const expr::Value value = evaluator_->evaluate(node);
+        const TypeKind kind = value.type().kind();
+        if (value.is_foreign ||
+            (has_more_in_gdb(value) && kind != TypeKind::pointer && kind != TypeKind::boolean))
+          return std::nullopt;
+        Shown& shown = variables.emplace_back(show(value, name));
+        shown.name = name;
+        shown.type = type_name(node, value);
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::evaluation && error.code() != ErrorCode::memory_fault) throw;
+      return std::nullopt;
+    }
+    return variables;
   }
 
   void with_view(const std::function<void(NativeFrame&)>& use) {
