@@ -8,7 +8,7 @@ import shutil
 import pytest
 from harness import ROOT, SONDE, Program, command
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 KERNEL = "__global__ void saxpy(float* y) { y[threadIdx.x] = 1; }\n"
 MAIN = "int main() { float* y; cudaMalloc(&y, 64); saxpy<<<1, 8>>>(y); cudaFree(y); }\n"
 LINES = "pass\n" * 50
