@@ -34,7 +34,7 @@ PROJECT = Program(
 # These need what the project lacks, and the tests named have it. Here their options are checked.
 ELSEWHERE = {
     r"\b[A-Z]{3,}\b(?![=_])|\.\.\.|\[|^sonde cc -[^g]|^sonde formatters": "a form, not a command",
-    r"^sonde (attach|dump|core)\b": "tests/attach and tests/gpu",
+    r"^sonde (attach|dump|core|doctor --gpu)\b": "tests/attach and tests/gpu",
     r"--listen|torchrun|mpirun|srun|^sonde (join|connect)": "tests/processes and tests/editors",
     r"^sonde build|--device cpu": "tests/extensions",
     r"conda run|bazel": "tests/starting",
