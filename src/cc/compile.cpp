@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cc/arithmetic.h"
 #include "cc/assembly.h"
+#include "cc/header_cache.h"
 #include "cc/passes.h"
 #include "cc/tokens.h"
 #include "cc/translate.h"
@@ -198,7 +199,11 @@ class Compilation {
       command =
           command + Arguments{"--param=max-inline-insns-auto=100", "-mno-tls-direct-seg-refs"};
     if (plan.lockstep || plan.checks) command.emplace_back("-dP");
-    command.push_back(tools_.write_temporary(".ii", translation.text));
+    // Optimised code may be compiled again below, with other flags.
+    const std::string text = is_optimised()
+                                 ? translation.text
+                                 : with_precompiled_headers(translation.text, command, tools_);
+    command.push_back(tools_.write_temporary(".ii", text));
 
     const std::string plain = tools_.temporary_path(".s");
     tools_.compile(command + Arguments{"-S", "-o", plain});

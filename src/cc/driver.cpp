@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cc/compile.h"
+#include "cc/host_compile.h"
 #include "cc/invocation.h"
 #include "cc/module.h"
 #include "cc/refusals.h"
@@ -30,6 +31,7 @@ It takes their flags, and hands those that it does not know to g++.
   -c, -shared, -o FILE  Make an object or a shared library, and name it.
   -cubin, -ptx          Make a module for the CPU device's driver API. No GPU can load it.
   --offload-arch=ARCH   HIP. Wavefronts have 64 lanes, or 32 from gfx1010 on.
+  --host COMMAND...     Run a g++ command, and keep its large headers precompiled.
   --home                Print a folder that is laid out like the toolkit, for build systems.
 
 Examples:
@@ -173,8 +175,12 @@ void build(const Invocation& invocation) {
 }  // namespace
 
 int run(const std::vector<std::string>& arguments) {
-  const Invocation invocation = parse_invocation(arguments);
   try {
+    if (!arguments.empty() && arguments.front() == "--host") {
+      run_host_compiler({arguments.begin() + 1, arguments.end()});
+      return 0;
+    }
+    const Invocation invocation = parse_invocation(arguments);
     if (invocation.goal == Goal::home) {
       fmt::print("{}\n", home_folder());
     } else if (invocation.goal == Goal::help || invocation.goal == Goal::version) {

@@ -1,11 +1,22 @@
 """Makes torch.utils.cpp_extension build CUDA extensions for the CPU device."""
 
 import os
+import shlex
 import sys
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from . import TOOLKIT
+
+
+def precompile_headers(ninja_file: Path) -> None:
+    """Sends the C++ files through the cache that `sonde cc` has for torch/extension.h."""
+    launcher = shlex.quote(os.path.join(TOOLKIT, "bin/nvcc")).replace("$", "$$")
+    rules = ninja_file.read_bytes()
+    ninja_file.write_bytes(
+        rules.replace(b"= $cxx -MMD", b"= %s --host $cxx -MMD" % os.fsencode(launcher))
+    )
 
 
 def install(module: ModuleType) -> None:
@@ -28,6 +39,9 @@ def install(module: ModuleType) -> None:
         if options["cuda_cflags"] is not None:
             options["cuda_cflags"] = [*options["cuda_cflags"], "-g", "-G"]
         write_ninja_file(**options)
+        # Under `sonde build` the compiler is a stand-in, which must see the source itself.
+        if not os.environ.get("SONDE_BUILD"):
+            precompile_headers(Path(options["path"]))
 
     extension.include_paths = ours_first
     extension._get_build_directory = apart_from_normal_builds
