@@ -31,7 +31,7 @@ class Help:
         self.usages: list[tuple[str, str]] = re.findall(
             r"^  sonde (\S.*?) +([A-Z][a-z].*)$", head, re.M
         )
-        option = r"^  (?:-(\w),)? +--([\w-]+) (\S*) +(.*)$"
+        option = r"^  (?:-(\w),)? +--([\w-]+) ?(\S*) +(.*)$"
         self.options = [Option(*found) for found in re.findall(option, head, re.M)]
         named = {usage.split()[0].strip("[]"): summary for usage, summary in self.usages}
         self.commands = {name: summary for name, summary in named.items() if name.isalpha()}

@@ -1,5 +1,7 @@
 #include "runtime/agent/python/helper.h"
 
+#include <utility>
+
 #include "runtime/agent/python/interpreters.h"
 #include "runtime/agent/python/parts.h"
 #include "runtime/agent/python/pristine.h"
@@ -11,6 +13,38 @@ constexpr const char* helper_source =
 #include "helper_source.inc"
     ;
 constexpr int file_input = 257;
+
+// The program's signal handlers run in whatever bytecode comes next, which may be the helper's. So
+// they are run first, and what one raises is kept for the program's own next instruction.
+struct Raised {
+  Object* type = nullptr;
+  Object* value = nullptr;
+  Object* traceback = nullptr;
+};
+thread_local Raised raised_by_handler;
+thread_local int helper_depth = 0;
+
+int raise_in_program(void* /*unused*/) {
+  if (helper_depth > 0 || raised_by_handler.type == nullptr) return 0;
+  const Raised raised = std::exchange(raised_by_handler, {});
+  api.PyErr_Restore(raised.type, raised.value, raised.traceback);
+  return -1;
+}
+
+class SignalsFirst {
+ public:
+  SignalsFirst() {
+    Raised& raised = raised_by_handler;
+    if (helper_depth++ == 0 && raised.type == nullptr && api.PyErr_CheckSignals() != 0)
+      api.PyErr_Fetch(&raised.type, &raised.value, &raised.traceback);
+  }
+  SignalsFirst(const SignalsFirst&) = delete;
+  SignalsFirst& operator=(const SignalsFirst&) = delete;
+  ~SignalsFirst() {
+    if (--helper_depth == 0 && raised_by_handler.type != nullptr)
+      api.Py_AddPendingCall(raise_in_program, nullptr);
+  }
+};
 
 Object* store_locals(Object* /*self*/, Object* frame) {
   if (api.PyFrame_LocalsToFast != nullptr) api.PyFrame_LocalsToFast(frame, 0);
@@ -68,6 +102,7 @@ Object* run_plainly(Object* code, Object* locals) {
 
 Ref call_helper(const char* function, Object* arguments) {
   const Ref tuple = checked(arguments);
+  const SignalsFirst signals;
   const PlainEvaluation plain;
   Object* names = helper_namespace();
   Object* callable = names != nullptr ? api.PyDict_GetItemString(names, function) : nullptr;
