@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from devices import KERNELS, stand_in_environment
+from devices import DRIVER, KERNELS, stand_in_environment
 from gpu_programs import start_subcommand
 from harness import error, exits, ok, stop
 from harness.debugger import PATIENCE
@@ -176,6 +176,16 @@ def test_cuda_gdbs_own_complaints_are_explained(sonde, gpu, tmp_path, line, stat
     run = start(sonde, {**env, "SONDE_GDB": script}, "--batch", "main.py", "fill")
     assert run.finish() == status
     assert any(text in event.get("message", "") for event in run.events)
+
+
+def test_a_sigchld_that_cuda_gdb_loses_does_not_hang_the_program(sonde, gpu, tmp_path):
+    env = gpu()
+    script = tmp_path / "gdb"
+    preload = f"LD_PRELOAD={DRIVER.folder}/liblose_sigchld.so"
+    script.write_text(f'#!/bin/sh\n{preload} exec {env["SONDE_GDB"]} "$@"\n')
+    script.chmod(0o755)
+    run = start(sonde, {**env, "SONDE_GDB": script}, "-b", "@store if i == 70", "main.py", "fill")
+    run.check("@store", ("continue", exits(0)))
 
 
 def test_hits_count_every_thread_and_ignore_passes_them(sonde, gpu):

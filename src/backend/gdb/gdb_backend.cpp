@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -95,6 +96,14 @@ std::string quoted_word(std::string_view word) {
     quoted += character == '\n' ? '?' : character;
   }
   return quoted + "\"";
+}
+
+// cuda-gdb starts a thread when it finds the driver, and that thread blocks SIGCHLD only once it
+// runs. If it takes one first, cuda-gdb waits in sigsuspend for a stop that has already happened.
+// A SIGCHLD there only makes a gdb call waitpid again, so one too many does no harm.
+void replace_lost_sigchld(ProcessId gdb) {
+  const auto call = procfs::system_call(gdb, gdb);
+  if (call && call->number == SYS_rt_sigsuspend) ::kill(gdb, SIGCHLD);
 }
 
 }  // namespace
@@ -279,8 +288,10 @@ void GdbBackend::check_for_unseen_death() {
   // gdb gets from one look to the next to report the end, which only it knows the status of.
   constexpr std::chrono::milliseconds time_between_looks(400);
   const auto now = std::chrono::steady_clock::now();
-  if (process_ == 0 || now < looked_for_death_at_ + time_between_looks) return;
+  if (now < looked_for_death_at_ + time_between_looks) return;
   looked_for_death_at_ = now;
+  replace_lost_sigchld(client_.process());
+  if (process_ == 0) return;
   const bool is_dead = is_all_zombies(process_);
   if (std::exchange(seen_dead_, is_dead) && is_dead) client_.abandon();
 }
