@@ -56,7 +56,7 @@ class Backend:
         self.program, self.gpu, self.folder = program, program.gpu, folder
         self.events, self.on_acknowledgement = deque(), []
         self.is_suspended = self.awaits_acknowledgement = self.is_closed = False
-        self.announces_launches = self.has_unheard_stop = False
+        self.announces_launches = self.has_unheard_stop = self.is_detaching = False
         self.version = NEWEST
         self.is_behind = False  # cuda-gdb has come late, and has yet to hear of the context
         self.unsent = None  # a notification
@@ -107,9 +107,13 @@ class Backend:
         self.tell(KERNEL_READY, fields, grid.launcher, then)
 
     def tell_of_the_past(self):
-        self.tell_of_context(self.program.pid, lambda: setattr(self, "is_behind", False))
+        self.tell_of_context(self.program.pid, self.tell_of_attach)
         for module in self.program.modules:
             self.tell_of_module(module, self.program.pid)
+
+    def tell_of_attach(self):
+        """At a halt of its own, since cuda-gdb 12 reads the warps before it takes the events."""
+        self.is_behind = False
         self.tell(ATTACHED)
 
     def tell_of_stop(self):
@@ -201,7 +205,7 @@ class Backend:
 
     @request(76, "I")
     def clean_up(self, _):
-        self.is_suspended = False
+        self.is_suspended, self.is_detaching = False, True
         self.tell(DETACHED)
 
     @request(60, "I")
@@ -217,7 +221,8 @@ class Backend:
 
     @request(4)
     def suspend(self):
-        self.is_suspended = True
+        # cuda-gdb 12 suspends at every halt, even the one that completes a detach.
+        self.is_suspended = not self.is_detaching
 
     @request(5)
     def resume(self):
