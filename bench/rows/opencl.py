@@ -12,7 +12,7 @@ KERNELS = str(PROGRAMS / "peer_kernels.h")
 SIZES = {"saxpy": 1 << 22, "product": 256, "reduce": 1 << 20}
 CHECKED_SIZES = {"saxpy": 1 << 14, "product": 32, "reduce": 1 << 12}
 # The most that the CPU device's time may be, over PoCL's.
-TARGETS = {
+TARGETS: dict[str, dict[str, float]] = {
     "-O3": {"saxpy": 1.2, "product": 2, "reduce": 4},
     "-g -G": {"saxpy": 4, "product": 4, "reduce": 6},
 }

@@ -30,15 +30,15 @@ def version_of(*words: str) -> str:
 
 
 def describe_machine(sonde: str, device: str, compiler: str, gdb: str) -> str:
-    tools = [(sonde, "--version"), (gdb, "--version")]
-    tools += {
+    vendors_tools: dict[str, list[tuple[str, ...]]] = {
         "cpu": [],
         "cuda": [
             (compiler, "--version"),
             ("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv"),
         ],
         "rocm": [(compiler, "--version"), ("rocm_agent_enumerator",)],
-    }[device]
+    }
+    tools = [(sonde, "--version"), (gdb, "--version"), *vendors_tools[device]]
     lines = [f"device: {device}", platform.platform(), f"Python {platform.python_version()}"]
     return "\n".join([*lines, *(version_of(*each) for each in tools)])
 

@@ -219,7 +219,7 @@ def shown(frame, is_expression, part):
             if conversion == b"a":
                 value = value.encode("ascii", "backslashreplace").decode()
         form = b"".join(shown(frame, *each) for each in message_parts(form))
-        text = form if str is bytes else form.decode("utf-8")  # type: Any
+        text = form if isinstance(form, str) else form.decode("utf-8")  # type: Any
         return label + encoded(format(value, text) if form else str(value))
     except Exception as error:
         return encoded("<" + described(error) + ">")

@@ -144,7 +144,7 @@ std::optional<RpcRequest> Transport::next() {
   if (queue_.empty()) return std::nullopt;
   RpcRequest request = std::move(queue_.front());
   queue_.pop_front();
-  current_ = {request.id};
+  current_ = Current{request.id};
   return request;
 }
 

@@ -94,7 +94,7 @@ def begin_interaction(frame, _):
     """As in pdb, on a copy of the frame's names."""
     interactive_names.clear()
     interactive_names.update(frame.f_globals)
-    interactive_names.update(evaluate_in_scope(frame, b"locals()")[3])  # type: ignore[call-overload]
+    interactive_names.update(evaluate_in_scope(frame, b"locals()")[3])
     return False, b"", b"", None
 
 
