@@ -306,8 +306,13 @@ std::optional<StopInfo> LiveGpu::examine_step(const DeviceHalt& halt, ThreadId h
     return info;
   }
   if (std::optional<StopInfo> info = stop_for(hits_.take_for(thread))) return info;
-  if (halt.kind == DeviceHaltKind::stepped && !step_->is_returning())
-    return stop_in(halt.thread.value_or(thread), StopReason::step);
+  if (halt.kind == DeviceHaltKind::stepped && !step_->is_returning()) {
+    // cuda-gdb 12 may name the warp's first lane, though the stepped one has arrived with it.
+    const KernelThread named = halt.thread.value_or(thread);
+    const bool is_beside = named.block == thread.block && named.thread != thread.thread &&
+                           pc_of(named) == pc_of(thread);
+    return stop_in(is_beside ? thread : named, StopReason::step);
+  }
   if (!pc_of(thread) || !step_->has_arrived(own_frames(thread))) return std::nullopt;
   return stop_in(thread, StopReason::step);
 }
