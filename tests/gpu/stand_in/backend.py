@@ -229,6 +229,8 @@ class Backend:
         if self.has_unheard_stop:
             return
         self.is_suspended = False
+        for warp in self.gpu.warps():
+            warp.is_broken = False
         if self.is_behind and not self.awaits_acknowledgement:
             self.tell_of_the_past()
         if any(warp.exception == ASSERT for warp in self.gpu.warps()):
