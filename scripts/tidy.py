@@ -62,7 +62,10 @@ def batches_for(wanted: set[Path]) -> list[Batch]:
         chosen = source in wanted or source.parent in header_folders
         if chosen and source.suffix == ".cpp" and source.exists() and source not in seen:
             seen.add(source)
-            component = Path(*source.relative_to(ROOT).parts[:2])
+            # These hold several folders, each of which is compiled apart.
+            parts = source.relative_to(ROOT).parts
+            depth = 3 if parts[:2] in {("runtime", "cpu"), ("src", "frontends")} else 2
+            component = Path(*parts[:depth])
             groups[component, clang_flags(command)].append(source)
     return [Batch(flags, sources) for (_, flags), sources in groups.items()]
 

@@ -29,12 +29,14 @@ struct CrashMessages {
   std::string stop_reply;
 };
 
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final
 struct WholeReply final : ReplySink {
   void take(std::string_view part) override { bytes += part; }
   std::string bytes;
 };
 
 // It allocates nothing.
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final
 struct ReplyComparison final : ReplySink {
   explicit ReplyComparison(std::string_view expected) : rest(expected) {}
   void take(std::string_view part) override {

@@ -18,8 +18,7 @@ target_include_directories(sonde_cpu_runtime PRIVATE . include)
 target_compile_definitions(sonde_cpu_runtime PRIVATE SONDE_CPU_FIXED=)
 # The debugger may push onto a fiber's stack at any instruction, so there is no red zone.
 target_compile_options(sonde_cpu_runtime PRIVATE
-  -O2 -mno-red-zone -fcf-protection=none -fno-semantic-interposition -fno-plt
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  -O2 -mno-red-zone -fcf-protection=none -fno-semantic-interposition -fno-plt)
 # It brings no libstdc++, since the process may have its own. Its threads and signal handlers stay
 # behind, so it is never unloaded.
 target_link_options(sonde_cpu_runtime PRIVATE

@@ -28,6 +28,7 @@ struct Position {
   std::uint64_t ticks;  // the thread's own, or `after_slice`
   std::uint64_t pc;     // after a slice: the decisions made so far, shifted by `decision_shift`
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated comparisons with 0 for pointers
   friend auto operator<=>(const Position&, const Position&) = default;
 };
 

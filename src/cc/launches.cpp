@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "cc/outline.h"
 
-#include "base/text.h"
-
 namespace sonde::cc {
 namespace {
 

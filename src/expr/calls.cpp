@@ -258,6 +258,7 @@ std::optional<Value> Evaluator::call_function(const std::string& name,
                                               const std::vector<Value>& arguments) {
   if (!in_cpp()) return std::nullopt;
   std::vector<Type> types;
+  types.reserve(arguments.size());
   for (const Value& each : arguments) types.push_back(each.type());
   std::vector<Function> candidates;
   for (const Dwarf_Die die : names_.overloads(name, types)) {
@@ -315,6 +316,7 @@ std::optional<Value> Evaluator::user_operator(const std::string& sign,
   const std::string name = "operator" + sign;
   std::vector<Function> candidates = methods_named(operands[0].type(), name);
   std::vector<Type> types;
+  types.reserve(operands.size());
   for (const Value& each : operands) types.push_back(each.type());
   for (const Dwarf_Die die : names_.overloads(name, types))
     candidates.push_back(function_of(values::Catalog::of(names_.module()), die, name));

@@ -92,7 +92,7 @@ Value Evaluator::answered(const Host::Answer& answer, Type type) {
 }
 
 Type Evaluator::type_in_catalog(const std::string& spelling) const {
-  if (const Type builtin = Type::builtin(spelling); builtin.size() > 0) return builtin;
+  if (Type builtin = Type::builtin(spelling); builtin.size() > 0) return builtin;
   const Address pc = names_.module().in_file(frame_.registers.code_address());
   return values::Catalog::of(names_.module())->find(spelling, pc).value_or(Type());
 }

@@ -219,7 +219,7 @@ std::optional<Declaration> Names::find_local(std::string_view name,
 
 std::optional<Declaration> Names::find_through_this(std::string_view name) {
   std::optional<Declaration> later;
-  const std::optional<Declaration> self =
+  std::optional<Declaration> self =
       language_ == Language::cpp ? find_local("this", later) : std::nullopt;
   if (!self) return std::nullopt;
   values::Type record = self->type.target();

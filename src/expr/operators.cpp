@@ -227,7 +227,7 @@ Value Evaluator::operate(const std::string& sign, const Value& first, const Valu
   if (is_string(whole_left) || is_string(whole_right)) {
     const Type type = Type::builtin(sign == "+" ? "char" : "bool");
     std::optional<Value> result;
-    const Value value = typed(type, [&] {
+    Value value = typed(type, [&] {
       return (result = string_operator(*this, sign, whole_left, whole_right)).value_or(Value());
     });
     if (result || mode_ == Mode::type_only) return value;

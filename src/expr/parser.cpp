@@ -369,10 +369,9 @@ class Parser {
       const bool holds_value = token(1).kind == Token::Kind::word && !is_type_start(1);
       if (tokens_[end].text != "(" || holds_value || token(1).kind == Token::Kind::sign) return;
     } else if (tokens_[at_ - 1].text.starts_with('$') ||
-               meaning_of_(source_from(start)) == Meaning::value) {
-      return;
-    } else if (tokens_[end].kind != Token::Kind::end &&
-               !is_one_of(tokens_[end].text, ":: ( ) { * & const")) {
+               meaning_of_(source_from(start)) == Meaning::value ||
+               (tokens_[end].kind != Token::Kind::end &&
+                !is_one_of(tokens_[end].text, ":: ( ) { * & const"))) {
       return;
     }
     at_ = end;

@@ -120,6 +120,7 @@ cublasStatus_t cublasGemmEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, const void*
   X(S, float, CUDA_R_32F, CUBLAS_COMPUTE_32F) \
   X(D, double, CUDA_R_64F, CUBLAS_COMPUTE_64F)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators
 #define SONDE_CPU_VECTOR_FUNCTIONS(letter, T, type, compute)                                       \
   cublasStatus_t cublas##letter##gemv(cublasHandle_t handle, cublasOperation_t op, int m, int n,   \
                                       const T* alpha, const T* a, int lda, const T* x, int x_step, \
@@ -176,6 +177,7 @@ static inline cublasStatus_t cublasSetVector(int n, int element_size, const void
     return cublasGemmEx(handle, op_a, op_b, m, n, k, alpha, a, type, lda, b, type, ldb, beta, c,   \
                         type, ldc, compute, CUBLAS_GEMM_DEFAULT);                                  \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 SONDE_CPU_CUBLAS_REALS(SONDE_CPU_GEMMS)
 
 static inline cublasStatus_t cublasSgemmEx(SONDE_CPU_GEMM_SHAPE, const float* alpha, const void* a,

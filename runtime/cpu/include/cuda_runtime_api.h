@@ -68,7 +68,7 @@ cudaError_t cudaHostGetFlags(unsigned int* flags, void* host);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer);
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total);
 cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, int device,
-                                 cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                                 cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise advice, int device);
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer,
                                      size_t size SONDE_CPU_DEFAULT(0),
@@ -82,27 +82,27 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t keep);
 // Copies and fills
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
-                            cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                            cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t size);
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
-                                size_t size, cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                                size_t size, cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                          size_t width, size_t height, cudaMemcpyKind kind);
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                               size_t width, size_t height, cudaMemcpyKind kind,
-                              cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                              cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy);
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy,
-                              cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                              cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemset(void* to, int value, size_t size);
 cudaError_t cudaMemsetAsync(void* to, int value, size_t size,
-                            cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                            cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height);
 cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
-                              cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                              cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent);
 cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent,
-                              cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                              cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 
 // __device__, __constant__ and __managed__ variables
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size,
@@ -113,10 +113,10 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size,
                                  cudaMemcpyKind kind SONDE_CPU_DEFAULT(cudaMemcpyDeviceToHost));
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size,
                                     size_t offset, cudaMemcpyKind kind,
-                                    cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                                    cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
                                       cudaMemcpyKind kind,
-                                      cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                                      cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol);
 cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol);
 
@@ -142,8 +142,9 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest);
 cudaError_t cudaEventCreate(cudaEvent_t* event);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream SONDE_CPU_DEFAULT(0));
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream SONDE_CPU_DEFAULT(0),
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event,
+                                     cudaStream_t stream SONDE_CPU_DEFAULT(nullptr),
                                      unsigned int flags SONDE_CPU_DEFAULT(0));
 cudaError_t cudaEventQuery(cudaEvent_t event);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
@@ -152,10 +153,10 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 // Kernels
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes SONDE_CPU_DEFAULT(0),
-                             cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                             cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                                         size_t shared_bytes SONDE_CPU_DEFAULT(0),
-                                        cudaStream_t stream SONDE_CPU_DEFAULT(0));
+                                        cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* kernel,
                                 void** arguments);
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel);

@@ -94,7 +94,8 @@ def begin_interaction(frame, _):
     """As in pdb, on a copy of the frame's names."""
     interactive_names.clear()
     interactive_names.update(frame.f_globals)
-    interactive_names.update(evaluate_in_scope(frame, b"locals()")[3])
+    own = evaluate_in_scope(frame, b"locals()")[3]  # type: Any
+    interactive_names.update(own)
     return False, b"", b"", None
 
 

@@ -4,6 +4,7 @@
 
 #include "../device_launch_parameters.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators
 // An operation that changes nothing may be a thread waiting for another, which must get to run.
 #define SONDE_CPU_FETCH(name, T, builtin, is_poll)           \
   inline T name(T* address, T value) {                       \
@@ -31,6 +32,7 @@
     }                                                                                   \
     return expected;                                                                    \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define SONDE_CPU_INTEGER_ATOMICS(scope, T)                                \
   SONDE_CPU_FETCH(atomicAdd##scope, T, __atomic_fetch_add, value == 0)     \

@@ -118,6 +118,13 @@ void note_arguments(Glue, const Config& config, const Values&... values) {
   (void)in_order;
 }
 
+// Each compiler takes a lambda's attribute on its own side of `mutable`.
+#ifdef __clang__
+#define SONDE_CPU_INLINED_MUTABLE __attribute__((always_inline)) mutable
+#else
+#define SONDE_CPU_INLINED_MUTABLE mutable __attribute__((always_inline))
+#endif
+
 template <class Call>
 struct Launcher {
   const char* name;
@@ -129,10 +136,8 @@ struct Launcher {
   void start(Glue, Held... held) const {
     const Call& kernel = call;
     if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
-    launch(
-        Glue(), name, address, config,
-        [ kernel, held... ]() mutable
-        __attribute__((always_inline)) { kernel(Glue(), held.value...); });
+    launch(Glue(), name, address, config,
+           [kernel, held...]() SONDE_CPU_INLINED_MUTABLE { kernel(Glue(), held.value...); });
   }
 
   template <class... Given, class = decltype(std::declval<const Call&>()(

@@ -241,6 +241,7 @@ SONDE_CPU_COMPARE(le, <=)
 SONDE_CPU_COMPARE(gt, >)
 SONDE_CPU_COMPARE(ge, >=)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators
 #define SONDE_CPU_OPERATOR(T, symbol, function)      \
   inline T operator symbol(const T& a, const T& b) { \
     return function(a, b);                           \
@@ -288,6 +289,7 @@ SONDE_CPU_COMPARE(ge, >=)
   inline bool operator>=(const T& a, const T& b) { \
     return test##ge##n(a, b);                      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #ifdef SONDE_CPU_OPERATORS
 SONDE_CPU_ALL_OPERATORS(SONDE_CPU_ONE, , __h, SONDE_CPU_NARROW(1))
 #endif

@@ -107,6 +107,7 @@ SONDE_CPU_SHUFFLE(__shfl_up, unsigned int, lane_up)
 SONDE_CPU_SHUFFLE(__shfl_down, unsigned int, lane_down)
 SONDE_CPU_SHUFFLE(__shfl_xor, int, lane_xor)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and operators
 #define SONDE_CPU_VOTE(name, Result, vote, answer)                                                 \
   static inline Result name##_sync(::sonde_cpu::Lanes mask, int predicate, SONDE_CPU_HERE) {       \
     return static_cast<Result>(SONDE_CPU_MASKED(::sonde_cpu::WarpOperation::ballot, vote) answer); \
@@ -115,6 +116,7 @@ SONDE_CPU_SHUFFLE(__shfl_xor, int, lane_xor)
     return static_cast<Result>(SONDE_CPU_CONVERGED(::sonde_cpu::WarpOperation::ballot, vote)       \
                                    answer);                                                        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 SONDE_CPU_VOTE(__ballot, ::sonde_cpu::LaneMask, predicate != 0, )
 SONDE_CPU_VOTE(__any, int, predicate != 0, != 0)
 SONDE_CPU_VOTE(__all, int, predicate == 0, == 0)
