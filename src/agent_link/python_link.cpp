@@ -83,7 +83,10 @@ std::optional<agent::TracingConfig> PythonLink::config_for(const agent::Request&
   // safepoints stay until the agent says that the new breakpoints are in force.
   breakpoints_behind_ = breakpoints_behind_ && !is_in_force && !safepoints_.empty();
   gained_breakpoints_ = step_behind_ = false;
-  if (!is_in_force) return config_;
+  if (!is_in_force) {
+    handed_generation_ = config_.generation;
+    return config_;
+  }
   sync_deadline_.reset();
   return std::nullopt;
 }
@@ -177,7 +180,7 @@ void PythonLink::pass_safepoint(ThreadId thread, Address pc) {
   if (std::ranges::count(safepoints_, pc) == 0) return;
   // A thread that is applying the configuration runs Python too. A job on it would let the other
   // threads run past their safepoints.
-  if (is_in_agent(inferior_, thread)) {
+  if (handed_generation_ == config_.generation && is_in_agent(inferior_, thread)) {
     std::erase(safepoints_, pc);
     return;
   }

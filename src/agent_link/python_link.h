@@ -68,6 +68,7 @@ class PythonLink {
   bool step_behind_ = false;
   bool expects_fetch_ = false;
   ThreadId step_thread_ = 0;
+  std::uint64_t handed_generation_ = 0;  // the last that a thread was given to apply
   std::uint64_t safepoints_generation_ = 0;
   std::vector<Address> safepoints_;
   std::optional<std::chrono::steady_clock::time_point> sync_deadline_;

@@ -46,6 +46,8 @@ bool is_in_agent(Inferior& inferior, ThreadId thread) {
     if (owner != "Sonde" && owner != "libc" && owner != "CPython") return false;
     if (owner != "Sonde") continue;
     const std::string_view function = symbol_of(stack.machine[i]);
+    // The agent's frame evaluator calls the program's own Python.
+    if (contains(function, "evaluate_") && contains(function, "InterpreterFrame")) continue;
     if (function.empty() || function.starts_with("_Z") || function.starts_with("sonde_"))
       return !contains(function, "exec") && !contains(function, "spawn");
   }
