@@ -77,9 +77,9 @@ def test_a_wrong_call_is_an_event_too(sonde):
     assert "missing.py" in event["message"]
 
 
-@pytest.mark.parametrize("words", [["--help"], ["-h"], ["help"], ["run", "--help"]], ids=str)
+@pytest.mark.parametrize("words", ["--help", "-h", "help", "run --help", "join -h", "connect -h"])
 def test_help(sonde, words):
-    done = sonde.plain(PROGRAM, *words)
+    done = sonde.plain(PROGRAM, *words.split())
     assert done.returncode == 0 and "--break LOCATION" in done.stdout
 
 
