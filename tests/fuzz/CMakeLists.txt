@@ -27,7 +27,9 @@ function(sonde_fuzzer name library)
   sonde_instrument(${name} ${name}.cpp ${ARGN})
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fuzz_${name})
   set(objects ${CMAKE_CURRENT_BINARY_DIR}/${name}.o ${CMAKE_CURRENT_BINARY_DIR}/text.o)
-  # The libraries have the same functions too, and the first definition wins.
+  # The libraries have the same functions too, and the first definition wins. So GCC must not
+  # rely on which registers its own copy spares.
+  target_compile_options(sonde_${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-ra>)
   add_custom_command(OUTPUT ${program} DEPENDS ${objects} sonde_${library} sonde_base
     COMMAND ${SONDE_CLANG} ${flags} ${objects} $<TARGET_FILE:sonde_${library}>
       $<TARGET_FILE:sonde_base> -lfmt -lcapstone -lcrypto -Wl,--allow-multiple-definition -o ${program})
@@ -40,7 +42,8 @@ sonde_fuzzer(dap_framing base ${source}/frontends/dap/wire/framing.cpp ${source}
 sonde_fuzzer(expressions base ${source}/expr/parser.cpp ${source}/expr/tokens.cpp ${source}/base/brackets.cpp)
 sonde_fuzzer(interpreter_memory base ${source}/cpython/*.cpp ${source}/target/memory.cpp
   ${source}/target/arch/x86_64/instructions.cpp)
-set(files edits launches outline passes refusals tokens translate)
+set(files asm_statements dynamic_shared edits instruction launches linkage lockstep outline passes
+  ptx_instructions ptx_registers ptx_syntax refusals resources shifts tokens translate)
 list(TRANSFORM files REPLACE "(.+)" "${source}/cc/\\1.cpp")
 sonde_fuzzer(kernel_source cc ${files})
 set(files attributes entry file jsonc path_mapping words)
