@@ -1,5 +1,6 @@
 #include "check/order.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,7 +41,8 @@ struct Stream {
 
 Stream identify(cudaStream_t handle) {
   if (handle == nullptr || handle == cudaStreamLegacy) return {};
-  if (handle == cudaStreamPerThread) return {per_thread_bit | static_cast<StreamId>(gettid())};
+  if (handle == cudaStreamPerThread)
+    return {per_thread_bit | static_cast<StreamId>(syscall(SYS_gettid))};
   unsigned int flags = 0;
   cudaStreamGetFlags(handle, &flags);
   return {reinterpret_cast<StreamId>(handle), (flags & cudaStreamNonBlocking) == 0};
