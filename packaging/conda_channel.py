@@ -14,11 +14,11 @@ PLATFORM = "linux-64"
 
 
 def describe_file(path: Path, name: str) -> dict[str, object]:
-    if path.is_symlink():
-        return {"_path": name, "path_type": "softlink"}
-    content = path.read_bytes()
+    """A link is described by the file that it leads to."""
+    kind = "softlink" if path.is_symlink() else "hardlink"
+    content = path.read_bytes() if path.is_file() else b""
     digest = hashlib.sha256(content).hexdigest()
-    return {"_path": name, "path_type": "hardlink", "sha256": digest, "size_in_bytes": len(content)}
+    return {"_path": name, "path_type": kind, "sha256": digest, "size_in_bytes": len(content)}
 
 
 def as_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

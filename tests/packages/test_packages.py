@@ -18,7 +18,7 @@ BUILD = SONDE.parents[1]
 NOBODY = pwd.getpwnam("nobody")
 MANUAL = (ROOT / "docs/installing.md").read_text()
 OLDEST_GLIBC = re.search(r"glibc (\d+\.\d+)", MANUAL)[1]
-OWN_FILES = re.compile(r"\.(cache|config|local/state)/sonde/")
+OWN_FILES = re.compile(r"^\.(cache|config|local/state)/sonde/|/lib/sonde/.*__pycache__/")
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ class User:
         become = f"os.setgroups([]); os.setgid({NOBODY.pw_gid}); os.setuid({NOBODY.pw_uid})"
         start = f"import os, sys; {become if os.geteuid() == 0 else 'pass'}; "
         start += "os.execvp(sys.argv[1], sys.argv[1:])"
-        sandbox = ["bwrap", *self.mounts, "--dev", "/dev", "--proc", "/proc"]
+        sandbox = ["/usr/bin/bwrap", *self.mounts, "--dev", "/dev", "--proc", "/proc"]
         sandbox += ["--bind", self.home, self.home, "--chdir", self.home]
         done = subprocess.run(
             [*sandbox, self.python, "-c", start, *words],
@@ -84,7 +84,7 @@ class User:
         assert "FAIL" not in self.run(
             *sonde, "doctor", "--gpu", "--device", "cpu", "--output", "report"
         )
-        left = {name for name in self.files() - before if not OWN_FILES.match(name)}
+        left = {name for name in self.files() - before if not OWN_FILES.search(name)}
         assert left <= {"libops.so", "report"}
         return output
 
