@@ -226,8 +226,11 @@ void GdbBackend::take_record(const MiRecord& record) {
     status_ = Status::ended;
   } else if (record.name == "library-loaded") {
     const auto& ranges = fields["ranges"].items;
-    const Address start = ranges.empty() ? 0 : parse_hex(ranges[0]["from"].text).value_or(0);
-    libraries_.push_back({fields["host-name"].text, start});
+    const auto bound = [&](const char* name) -> Address {
+      return ranges.empty() ? 0 : parse_hex(ranges[0][name].text).value_or(0);
+    };
+    libraries_.push_back(
+        {.name = fields["host-name"].text, .start = bound("from"), .end = bound("to")});
   } else if (record.name == "library-unloaded") {
     std::erase_if(libraries_,
                   [&](const Library& each) { return each.name == fields["host-name"].text; });
@@ -660,7 +663,8 @@ void GdbBackend::load_symbols(Module& module, bool is_executable) {
   }
   const std::string folder(folder_of(module.path()));
   const auto library = std::ranges::find_if(libraries_, [&](const Library& each) {
-    if (each.start != 0) return module.contains(each.start);
+    // Older gdbs give the range of its code, and newer ones that of all its mappings.
+    if (each.start != 0) return each.start < module.end() && module.start() < each.end;
     return real_path(fmt::format("{}/{}", folder, base_name(each.name))) == module.path();
   });
   // By its name, gdb would read the file that has replaced it.

@@ -133,6 +133,7 @@ class GdbBackend final : public Backend {
   struct Library {
     std::string name;
     Address start = 0;
+    Address end = 0;
     std::shared_ptr<ElfFile> loaded;  // the file whose symbols gdb has read
   };
   struct Planted {
