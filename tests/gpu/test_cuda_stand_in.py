@@ -54,7 +54,7 @@ def attach(sonde, env, process):
 @EVERY_GDB
 def test_an_attach_to_a_busy_driver_does_not_interrupt_the_job(sonde, gpu, name):
     env = gpu(name, "older", STAND_IN_SCENE="busy")
-    with job(sonde, env, "fill", "spin") as process:
+    with job(sonde, env, "fill", "synchronize", "spin") as process:
         run = attach(sonde, env, process).check(stop("device spin", reason="pause"))
         assert run.finish() == 0
 
@@ -62,7 +62,7 @@ def test_an_attach_to_a_busy_driver_does_not_interrupt_the_job(sonde, gpu, name)
 @pytest.mark.parametrize("driver", ["older", "newer"])
 def test_a_detach_after_an_evaluation_lets_the_gpu_go(sonde, gpu, driver):
     env = gpu(driver=driver)
-    with job(sonde, env, "fill", "spin") as process:
+    with job(sonde, env, "fill", "synchronize", "spin") as process:
         run = attach(sonde, env, process).check(
             stop("device spin"), ("thread 1", ok), ("frame result", ok), ("print out != 0", ok)
         )
@@ -71,7 +71,7 @@ def test_a_detach_after_an_evaluation_lets_the_gpu_go(sonde, gpu, driver):
 
 def test_an_attach_finds_the_driver_under_the_jobs_own_tmpdir(sonde, gpu, tmp_path):
     env = gpu()
-    with job(sonde, {**env, "TMPDIR": tmp_path}, "fill", "spin") as process:
+    with job(sonde, {**env, "TMPDIR": tmp_path}, "fill", "synchronize", "spin") as process:
         assert attach(sonde, env, process).check(stop("device spin")).finish() == 0
 
 

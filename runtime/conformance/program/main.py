@@ -24,6 +24,10 @@ def fill(stride: int = 1) -> None:
     ops.run_fill(ctypes.c_long(stride))  # @call
 
 
+def synchronize() -> None:
+    ops.result()
+
+
 def diverge() -> None:
     ops.run_branch()  # @call_branch
 

@@ -106,7 +106,10 @@ void Checker::list_variables() {
   // Each file that instantiates a template lists its variables.
   const auto start_of = [](const Variable& variable) { return variable.memory.start; };
   std::ranges::sort(variables_, {}, start_of);
-  variables_.erase(std::ranges::unique(variables_, {}, start_of).begin(), variables_.end());
+  const auto same = [&](const Variable& a, const Variable& b) {
+    return start_of(a) == start_of(b);
+  };
+  variables_.erase(std::unique(variables_.begin(), variables_.end(), same), variables_.end());
 }
 
 Checker::Variable* Checker::variable_near(std::uint64_t address) {

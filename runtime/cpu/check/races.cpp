@@ -143,7 +143,7 @@ Report Checker::describe_race(const Record& earlier, bool wrote, const Access& a
         {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(earlier.thread())}};
   }
   const auto name = [&](Serial block, int thread) {
-    const std::string text = "thread " + describe(coordinates(thread, worker_.launch.block));
+    std::string text = "thread " + describe(coordinates(thread, worker_.launch.block));
     if (earlier.serial() == serial_) return text;
     return "block " + describe(coordinates(block - first_serial_, worker_.launch.grid)) + " " +
            text;
