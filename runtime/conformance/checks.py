@@ -324,7 +324,7 @@ def catch_gpu_error_stops_at_the_call_that_fails(bench: Bench) -> None:
 
 @check
 def a_pause_finds_the_kernel_that_hangs(bench: Bench) -> None:
-    run = bench.start("fill spin")
+    run = bench.start("fill synchronize spin")
     run.send("continue &")
     run.process.wait_for_output("waiting")
     run.process.child.send_signal(signal.SIGINT)
@@ -358,7 +358,7 @@ def a_detach_in_a_kernel_lets_the_program_finish(bench: Bench) -> None:
 
 @gpu_check
 def an_attach_finds_the_kernel_that_hangs_and_the_job_goes_on_afterwards(bench: Bench) -> None:
-    job = bench.alone("allow_attach fill spin")
+    job = bench.alone("allow_attach fill synchronize spin")
     job.wait_for_output("waiting")
     run = bench.prompt("attach", str(job.child.pid))
     run.stop(None, "device spin", reason="pause")
