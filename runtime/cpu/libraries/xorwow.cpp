@@ -47,6 +47,7 @@ void sonde_cpu_skip_xorwow(unsigned int* words, unsigned long long count,
                            int log_of_stride) noexcept {
   if (count == 0) return;
   // Kernels may run in static destructors.
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the C interface has no way to fail
   static const auto& jumps = *new std::vector<Jump>(make_jumps());
   Words state;
   std::copy_n(words, state.size(), state.begin());
