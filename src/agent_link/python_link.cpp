@@ -13,18 +13,6 @@ namespace {
 // A C function of the interpreter's can keep the GIL for ever.
 constexpr std::chrono::seconds sync_timeout{1};
 
-std::vector<Address> interpreter_entries(Inferior& inferior) {
-  std::vector<Address> entries;
-  for (const ModulePtr& module : inferior.modules().all()) {
-    if (UserCode::glue_of(*module) != "CPython" && module != inferior.modules().executable())
-      continue;
-    std::optional<Address> entry = module->exported("_PyEval_EvalFrameDefault");
-    if (!entry) entry = module->exported("PyEval_EvalFrameEx");
-    if (entry) entries.push_back(*entry);
-  }
-  return entries;
-}
-
 }  // namespace
 
 std::uint64_t next_serial() {
@@ -142,7 +130,13 @@ void PythonLink::add_safepoint_of(ThreadId thread) {
 }
 
 void PythonLink::add_interpreter_entries() {
-  for (const Address entry : interpreter_entries(inferior_)) safepoints_.push_back(entry);
+  for (const ModulePtr& module : inferior_.modules().all()) {
+    if (UserCode::glue_of(*module) != "CPython" && module != inferior_.modules().executable())
+      continue;
+    std::optional<Address> entry = module->exported("_PyEval_EvalFrameDefault");
+    if (!entry) entry = module->exported("PyEval_EvalFrameEx");
+    if (entry) safepoints_.push_back(*entry);
+  }
 }
 
 // A loop of plain bytecode passes no safepoint. A short-lived thread asks for the GIL instead.
@@ -187,8 +181,7 @@ void PythonLink::pass_safepoint(ThreadId thread, Address pc) {
   // A thread that is applying the configuration runs Python too. A job on it would let the other
   // threads run past their safepoints.
   if (handed_generation_ == config_.generation && is_in_agent(inferior_, thread)) {
-    // It enters the interpreter too often to halt each time. A return stays: it is another's too.
-    if (std::ranges::count(interpreter_entries(inferior_), pc) > 0) std::erase(safepoints_, pc);
+    std::erase(safepoints_, pc);
     return;
   }
   if (is_behind() && safepoints_generation_ != 0) fetch_on(thread);

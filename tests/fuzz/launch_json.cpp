@@ -2,6 +2,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "config/launch/dotenv.h"
 #include "config/launch/entry.h"
 #include "config/launch/settings_file.h"
 #include "config/launch/words.h"

@@ -2,6 +2,8 @@
 // unless this one blocks.
 #include "runtime/agent/python/jobs.h"
 
+#include <ctime>
+
 #include <optional>
 #include <utility>
 #include <vector>
@@ -37,6 +39,10 @@ void forget_gil_request() {
 }
 
 void* fetch_config(void* /*unused*/) {
+  // The Python that this thread runs uses up other threads' safepoints. So one that is about to
+  // return to the interpreter gets several turns at the GIL first.
+  constexpr timespec head_start = {.tv_nsec = 40'000'000};
+  nanosleep(&head_start, nullptr);
   if (api.Py_IsInitialized() == 0) return nullptr;
   const HeldGil gil;
   converse({.event = Event::config_wanted});
