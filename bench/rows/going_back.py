@@ -50,4 +50,4 @@ def measure(repeats: int) -> Iterator[Row]:
 
     words = [program, "saxpy", MILLION, 1]
     grown = figure("kibibytes", *debugged, *words) - figure("kibibytes", *unrecorded, *words)
-    yield Row("Its memory for each write", "bytes", {"Sonde": 1024 * grown / MILLION}, 48)
+    yield Row("Its memory for a million writes", "MB", {"Sonde": 1024 * grown / 1e6}, 48)
