@@ -96,6 +96,13 @@ bool is_known(const Value& value) {
   return !value.is_foreign && !value.array && value.object.scene != nullptr;
 }
 
+std::vector<Type> types_of_values(const std::vector<Value>& values) {
+  std::vector<Type> types;
+  types.reserve(values.size());
+  for (const Value& each : values) types.push_back(each.type());
+  return types;
+}
+
 }  // namespace
 
 void Evaluator::Call::add(const Number& number) {
@@ -257,9 +264,7 @@ std::optional<Value> Evaluator::call_best(std::vector<Function> candidates,
 std::optional<Value> Evaluator::call_function(const std::string& name,
                                               const std::vector<Value>& arguments) {
   if (!in_cpp()) return std::nullopt;
-  std::vector<Type> types;
-  types.reserve(arguments.size());
-  for (const Value& each : arguments) types.push_back(each.type());
+  const std::vector<Type> types = types_of_values(arguments);
   std::vector<Function> candidates;
   for (const Dwarf_Die die : names_.overloads(name, types)) {
     candidates.push_back(function_of(values::Catalog::of(names_.module()), die, name));
@@ -315,9 +320,7 @@ std::optional<Value> Evaluator::user_operator(const std::string& sign,
   if (!in_cpp() || (!has(TypeKind::record) && !has(TypeKind::enumeration))) return std::nullopt;
   const std::string name = "operator" + sign;
   std::vector<Function> candidates = methods_named(operands[0].type(), name);
-  std::vector<Type> types;
-  types.reserve(operands.size());
-  for (const Value& each : operands) types.push_back(each.type());
+  const std::vector<Type> types = types_of_values(operands);
   for (const Dwarf_Die die : names_.overloads(name, types))
     candidates.push_back(function_of(values::Catalog::of(names_.module()), die, name));
   std::erase_if(candidates, [&](const Function& each) {
