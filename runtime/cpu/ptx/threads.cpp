@@ -86,7 +86,7 @@ Bits sonde_cpu_ptx_special(Special which) noexcept {
 
 PendingCopy* sonde_cpu_add_copy() noexcept {
   ThreadState& state = own_state();
-  return &state.copies.emplace_back(PendingCopy{}, state.open_group).data;
+  return &state.copies.emplace_back(ThreadState::Copy{{}, state.open_group}).data;
 }
 
 void sonde_cpu_commit_copies() noexcept {
