@@ -74,7 +74,12 @@ Landmarks link_quietly() {
   followed_process = getpid();
   return {.marker_trap = address_of(sonde_marker),
           .trampoline = address_of(sonde_trampoline),
-          .trampoline_trap = address_of(sonde_trampoline_trap)};
+          .trampoline_trap = address_of(sonde_trampoline_trap),
+          .safepoint = address_of(pass_safepoint)};
+}
+
+[[gnu::noinline]] void pass_safepoint() {
+  asm volatile("" ::: "memory");
 }
 
 void introduce(Event event, bool python_running) {

@@ -9,6 +9,8 @@ namespace sonde::agent {
 void introduce(Event event, bool python_running);
 // The same with no word to Sonde, which knows already.
 Landmarks link_quietly();
+// Does nothing. Sonde may have a trap in it.
+void pass_safepoint();
 // False once Sonde is gone or has lost interest, and in the child of a vfork.
 bool is_followed();
 // The same, but quick: it doesn't notice a vfork.

@@ -84,12 +84,14 @@ struct PythonStep {
   bool leaves = false;               // only the frame's return ends it
   bool at_once = false;              // the frame's next instruction ends it
   bool any_code = false;             // libraries count as the user's code
+  bool from_innermost = false;       // instead of `depth`, for a thread that runs on meanwhile
   int least_line = 0;                // earlier lines of the frame don't end it
   std::string target;                // if given, the only function to enter
   std::vector<std::string> skipped;  // patterns of files and functions
 
   void fields(auto& each) {
-    each(id, pthread, depth, enters, leaves, at_once, any_code, least_line, target, skipped);
+    each(id, pthread, depth, enters, leaves, at_once, any_code, from_innermost, least_line, target,
+         skipped);
   }
 };
 
@@ -109,7 +111,8 @@ struct TracingConfig {
 struct Job {
   enum class Kind : std::uint8_t {
     fetch_config,
-    fetch_config_later,  // on a short-lived thread, once that gets the GIL
+    fetch_config_if_attached,  // only if the thread has the GIL and its state is the current one
+    fetch_config_later,        // on a short-lived thread, once that gets the GIL
     evaluate,
     list_tasks,   // of the frame's event loop
     read_source,  // of the frame's code
@@ -138,8 +141,9 @@ struct Landmarks {
   std::uint64_t marker_trap = 0;
   std::uint64_t trampoline = 0;
   std::uint64_t trampoline_trap = 0;
+  std::uint64_t safepoint = 0;  // the short-lived thread passes it once it has the GIL
 
-  void fields(auto& each) { each(marker_trap, trampoline, trampoline_trap); }
+  void fields(auto& each) { each(marker_trap, trampoline, trampoline_trap, safepoint); }
 };
 
 // What a sanitizer or Fortran's library has found. Sonde reads it from the reporting thread's

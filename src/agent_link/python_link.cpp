@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "breakpoints/exceptions.h"
-#include "breakpoints/system_events.h"
 #include "inferior/safe_threads.h"
 
 namespace sonde {
@@ -83,10 +82,8 @@ std::optional<agent::TracingConfig> PythonLink::config_for(const agent::Request&
   // safepoints stay until the agent says that the new breakpoints are in force.
   breakpoints_behind_ = breakpoints_behind_ && !is_in_force && !safepoints_.empty();
   gained_breakpoints_ = step_behind_ = false;
-  if (!is_in_force) {
-    handed_generation_ = config_.generation;
-    return config_;
-  }
+  table_.note_undelivered(false);
+  if (!is_in_force) return config_;
   sync_deadline_.reset();
   return std::nullopt;
 }
@@ -104,19 +101,22 @@ void PythonLink::take_bindings(const std::vector<agent::Binding>& bindings) {
   }
 }
 
-// The thread has the configuration in force by the time that the job ends.
-void PythonLink::fetch_on(ThreadId thread) {
+// Returns whether the thread has put the configuration in force.
+bool PythonLink::fetch_on(ThreadId thread, agent::Job::Kind how) {
   safepoints_.clear();
   safepoints_generation_ = 0;
-  runner_.run_job(thread, {});
+  runner_.run_job(thread, {.kind = how});
+  if (is_behind()) return false;
   sync_deadline_.reset();
+  return true;
 }
 
 void PythonLink::deliver_breakpoints(ThreadId preferred) {
   if (!is_behind() || !gained_breakpoints_ || !inferior_.crashes.empty()) return;
   const std::optional<ThreadId> runner = runner_.python_runner_for(preferred);
   const std::optional<ThreadId> holder = gil_holder(inferior_);
-  if (runner && (!holder || holder == runner)) fetch_on(*runner);
+  if (runner && (!holder || holder == runner)) fetch_on(*runner, agent::Job::Kind::fetch_config);
+  table_.note_undelivered(gained_breakpoints_);
 }
 
 // Where the thread returns to the interpreter.
@@ -139,13 +139,15 @@ void PythonLink::add_interpreter_entries() {
   }
 }
 
-// A loop of plain bytecode passes no safepoint. A short-lived thread asks for the GIL instead.
+// A loop of plain bytecode passes no safepoint. A short-lived thread asks for the GIL instead, and
+// then passes one of its own.
 void PythonLink::sync_in_background(ThreadId busy) {
   if (gained_breakpoints_ && !sync_deadline_)
     sync_deadline_ = std::chrono::steady_clock::now() + sync_timeout;
   for (const ThreadId thread : inferior_.threads()) {
     if (!can_call_libc(inferior_, thread)) continue;
     runner_.run_job(thread, {.kind = agent::Job::Kind::fetch_config_later});
+    if (inferior_.agent) safepoints_.push_back(inferior_.agent->safepoint);
     return;
   }
   // No thread can start another now. Try again when the busy one has left libc.
@@ -178,14 +180,17 @@ void PythonLink::choose_safepoints() {
 
 void PythonLink::pass_safepoint(ThreadId thread, Address pc) {
   if (std::ranges::count(safepoints_, pc) == 0) return;
-  // A thread that is applying the configuration runs Python too. A job on it would let the other
-  // threads run past their safepoints.
-  if (handed_generation_ == config_.generation && is_in_agent(inferior_, thread)) {
-    std::erase(safepoints_, pc);
+  std::vector<Address> planted = std::exchange(safepoints_, {});
+  if (!is_behind() || safepoints_generation_ == 0 ||
+      fetch_on(thread, agent::Job::Kind::fetch_config_if_attached))
     return;
-  }
-  if (is_behind() && safepoints_generation_ != 0) fetch_on(thread);
-  safepoints_.clear();
+  // The interpreter's loop hands the GIL over inline, and that was the return from its wait. The
+  // thread is not ready to run Python there, and is about to be busy.
+  std::erase(planted, pc);
+  safepoints_ = std::move(planted);
+  safepoints_generation_ = config_.generation;
+  if (inferior_.agent && std::ranges::count(safepoints_, inferior_.agent->safepoint) == 0)
+    sync_in_background(thread);
 }
 
 }  // namespace sonde

@@ -20,7 +20,8 @@ std::uint64_t next_serial();
 // The agent has no thread of its own, and can change what the interpreter watches only with the
 // GIL. It fetches the configuration whenever it reports or leaves a stop. At other times a thread
 // is sent to fetch it: at once if one is in a safe place, or else at a safepoint, which is a trap
-// where a thread next enters or returns to the interpreter.
+// where a thread next enters or returns to the interpreter. That thread has the GIL, and the others
+// stay frozen while it applies the configuration, so none of them runs past a new breakpoint.
 class PythonLink {
  public:
   PythonLink(Inferior& inferior, CodeRunner& runner, BreakpointTable& table)
@@ -53,7 +54,7 @@ class PythonLink {
 
  private:
   void refresh_config();
-  void fetch_on(ThreadId thread);
+  bool fetch_on(ThreadId thread, agent::Job::Kind how);
   void add_safepoint_of(ThreadId thread);
   void add_interpreter_entries();
   void sync_in_background(ThreadId busy);
@@ -68,7 +69,6 @@ class PythonLink {
   bool step_behind_ = false;
   bool expects_fetch_ = false;
   ThreadId step_thread_ = 0;
-  std::uint64_t handed_generation_ = 0;  // the last that a thread was given to apply
   std::uint64_t safepoints_generation_ = 0;
   std::vector<Address> safepoints_;
   std::optional<std::chrono::steady_clock::time_point> sync_deadline_;

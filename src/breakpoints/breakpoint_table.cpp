@@ -123,6 +123,8 @@ std::string BreakpointTable::why_pending(const Entry& entry) const {
   }
   if (location.kind == Location::Kind::address) return "No loaded code is at that address.";
   if (may_be_python(location) && !python_problem_.empty()) return python_problem_;
+  if (may_be_python(location) && is_undelivered_)
+    return "Python can't run where the program has stopped, so it binds when the program goes on.";
   const bool by_line = location.kind == Location::Kind::line;
   const std::string why =
       by_line ? fmt::format("No code from {} has been loaded.", location.file)

@@ -66,7 +66,7 @@ std::optional<agent::Evaluation> InferiorCall::run_from(ThreadId thread, Address
                                                         Address trap, Address sp,
                                                         const std::optional<agent::Job>& job) {
   Inferior& inferior = image_.inferior;
-  Scope scope(*this, {thread, trap, job});
+  Scope scope(*this, {thread, trap, job, {}, state_ == ProcessState::stopped});
   const ThreadRegisters before = inferior.registers(thread);
   // With a system call's number left in place, the kernel would restart it at the new pc.
   inferior.backend->jump(thread, start, arch::store_return_path(inferior.memory, before, sp), -1);
@@ -89,7 +89,10 @@ void InferiorCall::run_code(ThreadId thread, Address start, Address trap, Addres
 void InferiorCall::run_until(const std::function<bool(const agent::Request&)>& is_awaited,
                              std::optional<ThreadId> only) {
   const Address marker = image_.inferior.agent.value_or(agent::Landmarks{}).marker_trap;
-  Scope scope(*this, {.thread = only, .trap = marker, .is_awaited = is_awaited});
+  Scope scope(*this, {.thread = only,
+                      .trap = marker,
+                      .is_awaited = is_awaited,
+                      .is_at_stop = state_ == ProcessState::stopped});
   run_to_end(scope.plan());
 }
 

@@ -51,6 +51,17 @@ std::optional<ThreadId> gil_holder(Inferior& inferior) {
   return std::nullopt;
 }
 
+bool is_gil_changing_hands(Inferior& inferior) {
+  if (inferior.python() == nullptr) return false;
+  const auto is_at_gil = [&](ThreadId thread) {
+    const ThreadRegisters registers = inferior.registers(thread);
+    return registers.system_call == SYS_futex &&
+           inferior.python()->is_gil_futex(registers.system_call_argument(0));
+  };
+  const std::optional<ThreadId> holder = gil_holder(inferior);
+  return holder ? is_at_gil(*holder) : std::ranges::any_of(inferior.threads(), is_at_gil);
+}
+
 bool can_run_python(Inferior& inferior, ThreadId thread) {
   if (inferior.crashes.contains(thread)) {
     return !is_runtime(inferior.stack(inferior.thread_ref(thread)).machine.front());

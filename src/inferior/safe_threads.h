@@ -8,6 +8,8 @@
 namespace sonde {
 
 std::optional<ThreadId> gil_holder(Inferior& inferior);
+// Whether one thread is handing the GIL to another, so that for a moment none can run Python.
+bool is_gil_changing_hands(Inferior& inferior);
 
 // False in the allocator, the loader or a half-updated object, and while queueing for the GIL.
 bool can_run_python(Inferior& inferior, ThreadId thread);

@@ -64,7 +64,9 @@ Object* helper_namespace() {
   const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));
   api.PyDict_SetItemString(names.get(), definition.name, function.get());
   supply_parts(names.get());
-  if (checked(api.PyEval_EvalCode(code.get(), names.get(), names.get()))) loaded = names.release();
+  // While that runs, another thread or a job on this one may load the helper too.
+  if (checked(api.PyEval_EvalCode(code.get(), names.get(), names.get())) && loaded == nullptr)
+    loaded = names.release();
   return loaded;
 }
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     # parts.cpp supplies these.
     source_of_part = None  # type: Any
+    file_bytes = None  # type: Any
     is_users = None  # type: Any
     breakpoint_lines = None  # type: Any
     object_at = None  # type: Any
@@ -117,13 +118,13 @@ def rows_of(code, name):
 def outline(path, running):
     # type: (bytes, CodeType | None) -> tuple[tuple[int, bytes, int], ...]
     """Each line with code and its function. A function's first also has where that is defined."""
+    text = file_bytes(path)
     try:
-        with open(path, "rb") as file:
-            text = file.read()
-        earlier = [each for each in texts_read.get(path, []) if each != text]
-        texts_read[path] = earlier[:1] + earlier[1:][-2:] + [text]
-        running = compile_quietly(text, "<sonde>", "exec")
-    except (EnvironmentError, SyntaxError, ValueError):
+        if text is not None:
+            earlier = [each for each in texts_read.get(path, []) if each != text]
+            texts_read[path] = earlier[:1] + earlier[1:][-2:] + [text]
+            running = compile_quietly(text, "<sonde>", "exec")
+    except (SyntaxError, ValueError):
         pass
     return tuple(rows_of(running, "<module>")) if running and running.co_name == "<module>" else ()
 

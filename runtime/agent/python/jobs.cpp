@@ -2,8 +2,6 @@
 // unless this one blocks.
 #include "runtime/agent/python/jobs.h"
 
-#include <ctime>
-
 #include <optional>
 #include <utility>
 #include <vector>
@@ -39,14 +37,10 @@ void forget_gil_request() {
 }
 
 void* fetch_config(void* /*unused*/) {
-  // The Python that this thread runs uses up other threads' safepoints. So one that is about to
-  // return to the interpreter gets several turns at the GIL first.
-  constexpr timespec head_start = {.tv_nsec = 40'000'000};
-  nanosleep(&head_start, nullptr);
   if (api.Py_IsInitialized() == 0) return nullptr;
   const HeldGil gil;
-  converse({.event = Event::config_wanted});
-  // Asking again tells Sonde that the configuration is in force.
+  // A tracer has the configuration applied here, with the other threads frozen.
+  pass_safepoint();
   converse({.event = Event::config_wanted});
   return nullptr;
 }
@@ -92,13 +86,15 @@ void run_job() {
     return;
   }
   if (api.Py_IsInitialized() == 0) return;
+  const bool must_be_attached = job->kind == Job::Kind::fetch_config_if_attached;
+  if (must_be_attached && !holds_gil()) return;
   const HeldGil gil;
   forget_gil_request();
   const Unobserved unobserved;
-  if (job->kind != Job::Kind::fetch_config) {
-    ask({.event = Event::evaluated, .evaluation = evaluate(*job)});
-  } else {
+  if (must_be_attached || job->kind == Job::Kind::fetch_config) {
     converse({.event = Event::config_wanted});
+  } else {
+    ask({.event = Event::evaluated, .evaluation = evaluate(*job)});
   }
 }
 

@@ -1,5 +1,9 @@
 #include "runtime/agent/python/parts.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <array>
 
 #include "runtime/agent/python/exceptions.h"
@@ -23,6 +27,20 @@ Object* source_of_part(Object* /*self*/, Object* name) {
     if (part.name == utf8_of(name)) return new_bytes(part.source);
   }
   return new_bytes({});
+}
+
+// None unless it is a regular file. Python's own `open` would let go of the GIL, and so let other
+// threads run past a breakpoint that is still being bound.
+Object* file_bytes(Object* /*self*/, Object* path) {
+  const std::string name = bytes_of(path);
+  struct stat status = {};
+  const bool is_regular = stat(name.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  const int file = is_regular ? open(name.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+  if (file < 0) return Ref::to(api.none).release();
+  std::string text(static_cast<std::size_t>(status.st_size), '\0');
+  const ssize_t count = TEMP_FAILURE_RETRY(read(file, text.data(), text.size()));
+  close(file);
+  return count == status.st_size ? new_bytes(text) : Ref::to(api.none).release();
 }
 
 Object* is_users(Object* /*self*/, Object* code) {
@@ -64,8 +82,9 @@ Object* stop_at_nan(Object* /*self*/, Object* description) {
 
 void supply_parts(Object* helper_names) {
   constexpr int one_argument = 0x8;  // METH_O
-  static constinit std::array<MethodDefinitionOf<Object*(Object*, Object*)>, 7> definitions = {{
+  static constinit std::array<MethodDefinitionOf<Object*(Object*, Object*)>, 8> definitions = {{
       {"source_of_part", source_of_part, one_argument},
+      {"file_bytes", file_bytes, one_argument},
       {"is_users", is_users, one_argument},
       {"breakpoint_lines", breakpoint_lines, one_argument},
       {"object_at", object_at, one_argument},

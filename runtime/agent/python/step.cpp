@@ -75,6 +75,19 @@ bool is_target(Object* code) {
          (!cpython::present(api.layout.code.slot_kinds) && target.ends_with(name));
 }
 
+// What the agent itself runs, such as a condition, raises no events.
+Object* innermost_frame(std::uint64_t pthread) {
+  Object* innermost = nullptr;
+  for (ThreadState* thread : all_threads()) {
+    if (field<std::uint64_t>(thread, api.layout.thread.thread_id) != pthread) continue;
+    for (Object* frame : frames_of(thread)) {
+      if (utf8_of(field<Object*>(code_of(frame), api.layout.code.file)) == "<sonde>") break;
+      innermost = frame;
+    }
+  }
+  return innermost;
+}
+
 void move_to(Object* frame) {
   Step& own = step();
   own.frame = frame;
@@ -103,7 +116,8 @@ void begin_step(const std::optional<PythonStep>& request) {
   end_step();
   if (!request) return;
   own.request = *request;
-  Object* frame = find_frame(request->pthread, request->depth);
+  Object* frame = request->from_innermost ? innermost_frame(request->pthread)
+                                          : find_frame(request->pthread, request->depth);
   move_to(frame);
   if (frame == nullptr) own.request.enters = request->enters;
   own.active = true;

@@ -53,7 +53,8 @@ void CallPlan::answer(AgentCall& call) {
 }
 
 void CallPlan::arm(Resumption& resumption) {
-  if (wants_others_ && std::exchange(is_alone_, false) && image_.inferior.threads().size() > 1)
+  if (wants_others_ && std::exchange(is_alone_, false) && goal_.is_at_stop &&
+      image_.inferior.threads().size() > 1)
     image_.session.notifier.notice(
         "Other threads were let run, because the evaluation had to wait.");
   if (is_alone_) resumption.only = goal_.thread;

@@ -18,6 +18,7 @@ class CallPlan final : public ThreadPlan {
     std::optional<agent::Job> job;
     // Picks the request whose thread is sent to the agent's marker.
     std::function<bool(const agent::Request&)> is_awaited;
+    bool is_at_stop = false;  // the user takes the other threads for stopped
   };
 
   CallPlan(ProgramImage& image, Goal goal);

@@ -42,7 +42,9 @@ void LineStepPlan::arm(Resumption& resumption) {
 }
 
 std::optional<ThreadPlan::PythonPart> LineStepPlan::python_part() const {
-  const std::optional<agent::PythonStep>& step = stepper_.python_step();
+  std::optional<agent::PythonStep> step = stepper_.python_step();
+  // A paused thread calls and returns until the agent hears of the step.
+  if (step && reason_ == StopReason::pause) step->from_innermost = step->any_code = true;
   return step ? std::optional(PythonPart{*step, stepper_.host_thread()}) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include "control/plans/pause_plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "control/plans/line_step_plan.h"
 #include "hangs/diagnosis.h"
@@ -41,9 +42,14 @@ std::optional<std::chrono::milliseconds> PausePlan::poll_interval() const {
 bool PausePlan::wants_halt() {
   if (phase_ != Phase::finishing_bytecode) return true;
   const auto used = procfs::cpu_time(image_.inferior.id, busy_thread_) - its_cpu_time_;
-  if (used < bytecode_cpu_timeout && Clock::now() < started_ + pause_timeout) return false;
-  give_up_waiting();
-  return true;
+  if (used >= bytecode_cpu_timeout || Clock::now() >= started_ + pause_timeout) {
+    give_up_waiting();
+  } else if (std::exchange(cpu_used_at_last_poll_, used) == used &&
+             procfs::system_call(image_.inferior.id, busy_thread_)) {
+    // The thread has gone to sleep, and another may be the busy one now.
+    phase_ = Phase::looking;
+  }
+  return phase_ != Phase::finishing_bytecode;
 }
 
 // Ctrl-C at a terminal reaches the program as well as Sonde.
@@ -54,13 +60,18 @@ bool PausePlan::is_any_thread_in_agents_handler() {
          });
 }
 
-ThreadId PausePlan::thread_to_show() {
+// The agent's short-lived thread can hold the GIL, and has nothing of the program's to show.
+bool PausePlan::is_agents_thread(ThreadId thread) {
   Inferior& inferior = image_.inferior;
-  const ThreadId thread = gil_holder(inferior).value_or(inferior.id);
-  // The agent's short-lived thread can hold the GIL, and has nothing of the program's to show.
   const auto is_hidden = [](const StackFrame& each) { return each.shown.hidden(); };
-  return std::ranges::all_of(inferior.stack({inferior.id, thread}).frames, is_hidden) ? inferior.id
-                                                                                      : thread;
+  return thread != inferior.id &&
+         std::ranges::all_of(inferior.stack({inferior.id, thread}).frames, is_hidden);
+}
+
+bool PausePlan::is_bad_moment() {
+  const std::optional<ThreadId> holder = gil_holder(image_.inferior);
+  return is_any_thread_in_agents_handler() || is_gil_changing_hands(image_.inferior) ||
+         (holder && is_agents_thread(*holder));
 }
 
 void PausePlan::finish_bytecode(ThreadId thread) {
@@ -73,9 +84,9 @@ void PausePlan::finish_bytecode(ThreadId thread) {
   image_.plans.push(std::move(step));
   image_.python.expect_fetch(false);
   phase_ = Phase::finishing_bytecode;
-  busy_thread_ = thread;
+  if (std::exchange(busy_thread_, thread) == 0) started_ = Clock::now();
   its_cpu_time_ = procfs::cpu_time(image_.inferior.id, thread);
-  started_ = Clock::now();
+  cpu_used_at_last_poll_ = {};
 }
 
 void PausePlan::review(std::optional<StopInfo>& stop) {
@@ -86,9 +97,9 @@ void PausePlan::review(std::optional<StopInfo>& stop) {
   }
   Inferior& inferior = image_.inferior;
   const bool may_wait = phase_ == Phase::looking;
-  if (may_wait && Clock::now() < started_ + pause_timeout && is_any_thread_in_agents_handler())
-    return;
-  ThreadId thread = thread_to_show();
+  if (may_wait && Clock::now() < started_ + pause_timeout && is_bad_moment()) return;
+  ThreadId thread = gil_holder(inferior).value_or(inferior.id);
+  if (is_agents_thread(thread)) thread = inferior.id;
   if (may_wait && is_busy_in_interpreter(inferior, thread)) return finish_bytecode(thread);
   const std::optional<Diagnosis> cause = cause_of_hang(inferior, inferior.threads());
   if (cause && cause->kind == "deadlock") thread = cause->thread;

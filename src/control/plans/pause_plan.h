@@ -8,8 +8,8 @@
 namespace sonde {
 
 // Turns the next halt into a stop, at a place where the user can look at the program. A thread in
-// the middle of a bytecode first finishes it, since no Python can be evaluated there, and a thread
-// in the agent's signal handler first leaves that.
+// the middle of a bytecode first finishes it, since no Python can be evaluated there. The pause
+// also waits for the GIL to change hands, and for a thread to leave the agent's signal handler.
 class PausePlan final : public ThreadPlan {
  public:
   explicit PausePlan(ProgramImage& image) : image_(image) {}
@@ -25,7 +25,8 @@ class PausePlan final : public ThreadPlan {
   enum class Phase { looking, finishing_bytecode, impatient };
 
   bool is_any_thread_in_agents_handler();
-  ThreadId thread_to_show();
+  bool is_agents_thread(ThreadId thread);
+  bool is_bad_moment();
   void finish_bytecode(ThreadId thread);
 
   ProgramImage& image_;
@@ -33,6 +34,7 @@ class PausePlan final : public ThreadPlan {
   Clock::time_point started_ = Clock::now();
   ThreadId busy_thread_ = 0;
   std::chrono::nanoseconds its_cpu_time_{};
+  std::chrono::nanoseconds cpu_used_at_last_poll_{};
 };
 
 }  // namespace sonde

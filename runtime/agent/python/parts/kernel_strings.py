@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from helper import compile_quietly
+    from helper import compile_quietly, file_bytes
 
 
 ONLY_TREE = 0x400  # PyCF_ONLY_AST
@@ -30,11 +30,10 @@ def holds(node, parent, line, text):
 
 def is_in_kernel(path, line):
     # type: (bytes, int) -> bool
+    source = file_bytes(path) or b""
     try:
-        with open(path, "rb") as file:
-            source = file.read()
         pending = [(compile_quietly(source, "<sonde>", "exec", ONLY_TREE), None)]  # type: list[Any]
-    except (OSError, SyntaxError, ValueError):
+    except (SyntaxError, ValueError):
         return False
     while pending:
         node, parent = pending.pop()
