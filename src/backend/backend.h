@@ -35,6 +35,7 @@ struct Halt {
   int number = 0;  // of the watchpoint or the signal
   std::string old_value;
   std::string new_value;
+  bool is_vfork = false;  // the thread's child is about to run in this process's memory
 };
 
 // What the user wants of signals and system calls.

@@ -121,6 +121,38 @@ def test_an_evaluation_is_not_held_up_by_a_childs_breakpoint(sonde, place, call)
     )
 
 
+VFORKS = Program(
+    {
+        "main.c": """
+            #include <signal.h>
+            #include <sys/wait.h>
+            #include <unistd.h>
+
+            int main(void) {
+              sigset_t all;
+              sigfillset(&all);
+              sigprocmask(SIG_BLOCK, &all, 0);
+              pid_t child = vfork();  // @vfork
+              if (child == 0) {  // @test
+                _exit(7);
+              }
+              int status = 0;  // @parent
+              waitpid(child, &status, 0);
+              return WIFEXITED(status) ? WEXITSTATUS(status) : 99;
+            }
+        """
+    },
+    executable("main.c"),
+)
+
+
+@pytest.mark.parametrize("command", ["next", "step"])
+def test_a_step_over_vfork_leaves_the_child_alone(sonde, command):
+    sonde.start(VFORKS, "-b", "@vfork", "./main").check(
+        "@vfork", (command, "@test"), (command, "@parent"), ("continue", exits(7))
+    )
+
+
 CALLBACKS = Program(
     {
         "main.py": """

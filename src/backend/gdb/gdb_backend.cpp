@@ -418,6 +418,8 @@ Halt GdbBackend::halt_from(const MiValue& stop) {
   if (reason == "breakpoint-hit") {
     halt.kind = Halt::Kind::breakpoint;
     if (thread_count_ > 1 && !is_on_gpu) moved_.insert(halt.thread);
+  } else if (reason == "vfork") {
+    halt.is_vfork = true;
   } else if (reason == "end-stepping-range") {
     halt.kind = Halt::Kind::stepped;
   } else if (reason.ends_with("watchpoint-trigger")) {

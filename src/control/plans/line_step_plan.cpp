@@ -37,6 +37,8 @@ void LineStepPlan::arm(Resumption& resumption) {
   if (const auto thread = std::exchange(on_own_trap_, std::nullopt))
     resumption.on_traps.push_back(*thread);
   if (alone_since_) resumption.only = stepper_.host_thread();
+  // The child would run into the traps. An instruction step has none, and lasts until its exec.
+  if (in_vfork_) resumption.by_instruction = std::exchange(in_vfork_, std::nullopt);
   resumption.stepping = true;
   resumption.entering = resumption.entering || stepper_.enters();
 }
@@ -44,7 +46,8 @@ void LineStepPlan::arm(Resumption& resumption) {
 std::optional<ThreadPlan::PythonPart> LineStepPlan::python_part() const {
   std::optional<agent::PythonStep> step = stepper_.python_step();
   // A paused thread calls and returns until the agent hears of the step.
-  if (step && reason_ == StopReason::pause) step->from_innermost = step->any_code = true;
+  if (step && reason_ == StopReason::pause)
+    step->from_innermost = step->enters = step->any_code = true;
   return step ? std::optional(PythonPart{*step, stepper_.host_thread()}) : std::nullopt;
 }
 
@@ -91,6 +94,7 @@ std::optional<StopInfo> LineStepPlan::examine_request(const agent::Request& requ
 
 std::optional<StopInfo> LineStepPlan::examine_halt(const Halt& halt) {
   if (halt.kind == Halt::Kind::ended) has_thread_ended_ = true;
+  if (halt.is_vfork) in_vfork_ = halt.thread;
   if (halt.kind == Halt::Kind::watchpoint) stepper_.on_watchpoint(halt.number);
   if (halt.kind != Halt::Kind::breakpoint && halt.kind != Halt::Kind::stepped) return std::nullopt;
   const Address pc = image_.inferior.registers(halt.thread).general.pc();

@@ -45,6 +45,7 @@ class LineStepPlan : public ThreadPlan {
   Stepper stepper_;
   std::optional<Value> returned_;
   std::optional<ThreadId> on_own_trap_;
+  std::optional<ThreadId> in_vfork_;
   std::optional<Clock::time_point> alone_since_;
   std::optional<Clock::time_point> holding_calls_since_;
   bool is_overdue_ = false;
