@@ -51,6 +51,9 @@ struct ThreadLayout {
   Offset use_tracing = absent;   // int; otherwise it is in the cframe, or gone
   Offset eval_breaker = absent;  // a word of bits
   std::uint64_t gil_drop_request_bit = 0;
+  Offset recursion_depth = absent;      // int; otherwise there is `recursion_remaining`
+  Offset recursion_remaining = absent;  // int
+  Offset overflowed = absent;           // char: a RecursionError is being handled
 };
 
 // The record that each call of the interpreter keeps on the C stack.

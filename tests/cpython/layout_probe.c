@@ -84,6 +84,16 @@ static void print_thread(void) {
   FIELD(thread.c_traceobj, PyThreadState, c_traceobj);
   FIELD(thread.c_profilefunc, PyThreadState, c_profilefunc);
   FIELD(thread.tracing, PyThreadState, tracing);
+#if SINCE(12)
+  FIELD(thread.recursion_remaining, PyThreadState, py_recursion_remaining);
+#elif SINCE(11)
+  FIELD(thread.recursion_remaining, PyThreadState, recursion_remaining);
+#else
+  FIELD(thread.recursion_depth, PyThreadState, recursion_depth);
+#endif
+#if BETWEEN(6, 9)
+  FIELD(thread.overflowed, PyThreadState, overflowed);
+#endif
 #if !SINCE(10)
   FIELD(thread.use_tracing, PyThreadState, use_tracing);
 #endif

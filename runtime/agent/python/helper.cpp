@@ -1,5 +1,6 @@
 #include "runtime/agent/python/helper.h"
 
+#include <climits>
 #include <utility>
 
 #include "runtime/agent/python/interpreters.h"
@@ -46,6 +47,36 @@ class SignalsFirst {
   }
 };
 
+// The program may be at its recursion limit, and the agent's own calls must not count against it.
+class RecursionRoom {
+ public:
+  RecursionRoom() {
+    constexpr int extra_frames = 200;
+    const cpython::ThreadLayout& layout = api.layout.thread;
+    ThreadState* thread = api.PyThreadState_Get();
+    const bool counts_up = cpython::present(layout.recursion_depth);
+    counter_ = &field<int>(thread, counts_up ? layout.recursion_depth : layout.recursion_remaining);
+    // A limit can be as high as an int goes.
+    change_ = counts_up ? -extra_frames : *counter_ < INT_MAX - extra_frames ? extra_frames : 0;
+    *counter_ += change_;
+    if (!cpython::present(layout.overflowed)) return;
+    overflowed_ = &field<char>(thread, layout.overflowed);
+    had_overflowed_ = *overflowed_;
+  }
+  RecursionRoom(const RecursionRoom&) = delete;
+  RecursionRoom& operator=(const RecursionRoom&) = delete;
+  ~RecursionRoom() {
+    *counter_ -= change_;
+    if (overflowed_ != nullptr) *overflowed_ = had_overflowed_;
+  }
+
+ private:
+  int* counter_ = nullptr;
+  int change_ = 0;
+  char* overflowed_ = nullptr;
+  char had_overflowed_ = 0;
+};
+
 Object* store_locals(Object* /*self*/, Object* frame) {
   if (api.PyFrame_LocalsToFast != nullptr) api.PyFrame_LocalsToFast(frame, 0);
   return Ref::to(api.none).release();
@@ -59,6 +90,7 @@ Object* helper_namespace() {
       checked(api.Py_CompileStringExFlags(helper_source, "<sonde>", file_input, nullptr, -1));
   if (!names || !code) return nullptr;
   api.PyDict_SetItemString(names.get(), "__builtins__", pristine_builtins().get());
+  if (Object* sys = pristine_sys()) api.PyDict_SetItemString(names.get(), "sys", sys);
   static constinit MethodDefinitionOf<Object*(Object*, Object*)> definition{
       "store_locals", store_locals, 0x8};  // METH_O
   const Ref function(api.PyCFunction_NewEx(&definition, nullptr, nullptr));
@@ -99,6 +131,7 @@ class PlainEvaluation {
 
 Object* run_plainly(Object* code, Object* locals) {
   const PlainEvaluation plain;
+  const RecursionRoom room;
   return api.PyEval_EvalCode(code, api.PyEval_GetGlobals(), locals);
 }
 
@@ -106,6 +139,7 @@ Ref call_helper(const char* function, Object* arguments) {
   const Ref tuple = checked(arguments);
   const SignalsFirst signals;
   const PlainEvaluation plain;
+  const RecursionRoom room;
   Object* names = helper_namespace();
   Object* callable = names != nullptr ? api.PyDict_GetItemString(names, function) : nullptr;
   if (callable == nullptr || !tuple) return {};

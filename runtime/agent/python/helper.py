@@ -1,13 +1,12 @@
 """The parts of the agent that are shorter in Python.
 
 This runs inside the debugged program, on every version from 2.7, so its types are in comments and
-it imports nothing that isn't always there. Text crosses to the agent as bytes.
+it imports nothing: the agent supplies `sys`. Text crosses to the agent as bytes.
 """
-
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Iterator
     from types import CodeType, FrameType
     from typing import Any
@@ -319,7 +318,10 @@ def evaluate(frame, source):
     marks = (b"$", b"await", b"async", b"print", b"write")
     is_special = "_pytest.debugging" in sys.modules or any(mark in source for mark in marks)
     if is_special and not source.startswith(IN_CYTHON):
-        return call_part("prompt", "evaluate_typed", frame, source)
+        try:
+            return call_part("prompt", "evaluate_typed", frame, source)
+        except Exception as error:
+            return True, encoded(described(error)), b"", None
     return evaluate_in_scope(frame, source)
 
 

@@ -13,6 +13,7 @@ namespace sonde::agent::python {
 struct Interpreter {
   Object* helper = nullptr;    // the globals of helper.py
   Object* builtins = nullptr;  // a copy from before the program ran
+  Object* sys = nullptr;
   Object* monitoring = nullptr;
   int tool = -1;
   std::uint64_t watched_epoch = 0;

@@ -85,9 +85,9 @@ void run_job() {
     run_detached(fetch_config);
     return;
   }
-  if (api.Py_IsInitialized() == 0) return;
   const bool must_be_attached = job->kind == Job::Kind::fetch_config_if_attached;
-  if (must_be_attached && !holds_gil()) return;
+  // While the interpreter ends, finalizers still run, but a thread that asks for the GIL is ended.
+  if ((must_be_attached || api.Py_IsInitialized() == 0) && !holds_gil()) return;
   const HeldGil gil;
   forget_gil_request();
   const Unobserved unobserved;

@@ -5,11 +5,15 @@
 namespace sonde::agent::python {
 namespace {
 
+Object* loaded_module(const char* name) {
+  Object* modules = api.PySys_GetObject("modules");
+  return modules != nullptr ? api.PyDict_GetItemString(modules, name) : nullptr;
+}
+
 // Makes a built-in module's functions afresh from its table of methods, which Python can't change.
 // With `only`, just the function of that name.
 void add_functions(Object* names, const char* module_name, std::string_view only = {}) {
-  Object* modules = api.PySys_GetObject("modules");
-  Object* module = modules != nullptr ? api.PyDict_GetItemString(modules, module_name) : nullptr;
+  Object* module = loaded_module(module_name);
   void* definition = module != nullptr ? api.PyModule_GetDef(module) : nullptr;
   api.PyErr_Clear();
   if (definition == nullptr) return;
@@ -27,8 +31,14 @@ void add_functions(Object* names, const char* module_name, std::string_view only
 
 void keep_pristine_objects() {
   Interpreter& own = this_interpreter();
+  own.sys = Ref::to(loaded_module("sys")).release();
   if (is_ready()) own.builtins = checked(api.PyDict_Copy(api.PyEval_GetBuiltins())).release();
   if (has_monitoring()) own.monitoring = Ref::to(api.PySys_GetObject("monitoring")).release();
+}
+
+Object* pristine_sys() {
+  Object* kept = this_interpreter().sys;
+  return kept != nullptr ? kept : loaded_module("sys");
 }
 
 Ref pristine_builtins() {

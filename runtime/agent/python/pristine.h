@@ -9,5 +9,7 @@ namespace sonde::agent::python {
 void keep_pristine_objects();
 // A dictionary to serve as the `__builtins__` of the agent's own Python.
 Ref pristine_builtins();
+// Borrowed. The program may have taken it out of sys.modules.
+Object* pristine_sys();
 
 }  // namespace sonde::agent::python

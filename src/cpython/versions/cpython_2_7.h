@@ -19,7 +19,8 @@ constexpr Layout cpython_2_7() {
                    .c_traceobj = 64,
                    .c_profilefunc = 40,
                    .tracing = 28,
-                   .use_tracing = 32};
+                   .use_tracing = 32,
+                   .recursion_depth = 24};
   layout.frame = {.previous = 24,
                   .code = 32,
                   .globals = 48,

@@ -17,7 +17,8 @@ constexpr Layout cpython_3_10() {
                    .c_tracefunc = 64,
                    .c_traceobj = 80,
                    .c_profilefunc = 56,
-                   .tracing = 44};
+                   .tracing = 44,
+                   .recursion_depth = 32};
   layout.cframe = {.use_tracing = 0, .previous = 8};
   layout.frame.slots = 352;
   layout.frame.instruction_index = 96;

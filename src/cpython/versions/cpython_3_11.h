@@ -17,7 +17,8 @@ constexpr Layout cpython_3_11() {
                    .c_tracefunc = 72,
                    .c_traceobj = 88,
                    .c_profilefunc = 64,
-                   .tracing = 44};
+                   .tracing = 44,
+                   .recursion_remaining = 32};
   layout.cframe = {.use_tracing = 0, .frame = 8, .previous = 16};
   layout.frame = {.previous = 48,
                   .code = 32,

@@ -11,6 +11,7 @@ constexpr Layout cpython_3_12() {
   layout.interpreter = {
       .next = 0, .threads = 72, .gil = 384, .gil_drop_request = 372, .eval_breaker = 368};
   layout.thread.thread_id = 136;
+  layout.thread.recursion_remaining = 28;
   layout.cframe = {.frame = 0, .previous = 8};
   layout.frame = {.previous = 8,
                   .code = 0,

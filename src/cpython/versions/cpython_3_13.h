@@ -18,7 +18,8 @@ constexpr Layout cpython_3_13() {
                    .c_profilefunc = 80,
                    .tracing = 60,
                    .eval_breaker = 24,
-                   .gil_drop_request_bit = 1};
+                   .gil_drop_request_bit = 1,
+                   .recursion_remaining = 44};
   layout.cframe = {};
   layout.code.bytecode = 200;
   layout.code.first_traceable = 184;

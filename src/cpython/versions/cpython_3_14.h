@@ -6,6 +6,7 @@ namespace sonde::cpython {
 
 constexpr Layout cpython_3_14() {
   Layout layout = cpython_3_13();
+  layout.thread.recursion_remaining = 48;
   layout.minor = 14;
   layout.runtime.interpreters = 808;
   layout.interpreter.next = 7272;

@@ -14,6 +14,7 @@ constexpr Layout cpython_3_15() {
   layout.thread.c_traceobj = 128;
   layout.thread.c_profilefunc = 104;
   layout.thread.tracing = 64;
+  layout.thread.recursion_remaining = 52;
   layout.opcode.yield_value = 119;
   layout.type.qualified_name = 880;
   layout.type.shared_keys = 888;

@@ -18,7 +18,9 @@ constexpr Layout cpython_3_6() {
                    .c_traceobj = 72,
                    .c_profilefunc = 48,
                    .tracing = 40,
-                   .use_tracing = 44};
+                   .use_tracing = 44,
+                   .recursion_depth = 32,
+                   .overflowed = 36};
   layout.code = {.file = 96,
                  .name = 104,
                  .flags = 32,

@@ -18,7 +18,9 @@ constexpr Layout cpython_3_7() {
                    .c_traceobj = 80,
                    .c_profilefunc = 56,
                    .tracing = 44,
-                   .use_tracing = 48};
+                   .use_tracing = 48,
+                   .recursion_depth = 32,
+                   .overflowed = 36};
   layout.frame.slots = 360;
   layout.frame.instruction_index = 104;
   return layout;

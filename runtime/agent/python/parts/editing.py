@@ -3,10 +3,9 @@
 # It runs on old versions too, so its types are in comments.
 # ruff: noqa: B904, B905, F401, UP028
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Iterator
     from types import CodeType, FrameType, FunctionType
     from typing import Any

@@ -3,10 +3,9 @@
 # It runs on old versions too, so its types are in comments.
 # ruff: noqa: F401, UP028
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Iterator
     from types import FrameType, TracebackType
     from typing import Any

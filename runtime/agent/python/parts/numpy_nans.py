@@ -2,10 +2,10 @@
 
 # It runs on old versions too, so its types are in comments.
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
+
     from helper import call_part, encoded, stop_at_nan
 
 KINDS = {"invalid value": "invalid", "divide by zero": "divide", "overflow": "over"}

@@ -1,9 +1,8 @@
 """Has the calls that would open pdb stop in Sonde. ipdb and pytest end in the same methods."""
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Callable
     from types import FrameType
     from typing import Any

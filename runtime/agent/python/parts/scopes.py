@@ -3,10 +3,9 @@
 # It runs on old versions too, so its types are in comments.
 # ruff: noqa: F401, UP024, UP028
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Callable, Iterator
     from types import CodeType, FrameType
     from typing import Any

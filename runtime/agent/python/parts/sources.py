@@ -3,10 +3,9 @@
 # It runs on old versions too, so its types are in comments.
 # ruff: noqa: F401, UP024
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from types import CodeType
 
     from helper import compile_quietly, encoded, file_name, line_starts, nested_in, texts_read

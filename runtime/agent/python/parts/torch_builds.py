@@ -4,10 +4,10 @@
 # ruff: noqa: F401
 
 import functools
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sys
     from collections.abc import Callable
     from typing import Any
 
