@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <map>
 
 namespace sonde {
 namespace {
@@ -31,7 +32,26 @@ std::optional<clockid_t> clock_of_deadline(const ThreadRegisters& thread) {
   return std::nullopt;
 }
 
+const std::map<std::string_view, std::int64_t>& numbers_by_name() {
+  static const std::map<std::string_view, std::int64_t> numbers = {
+#include "system_call_names.inc"
+  };
+  return numbers;
+}
+
 }  // namespace
+
+std::optional<std::int64_t> system_call_number(std::string_view name) {
+  const auto found = numbers_by_name().find(name);
+  return found != numbers_by_name().end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string system_call_name(std::int64_t number) {
+  for (const auto& [name, each] : numbers_by_name()) {
+    if (each == number) return std::string(name);
+  }
+  return std::to_string(number);
+}
 
 bool is_receiving_call(std::int64_t number) {
   return number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||

@@ -1,14 +1,21 @@
-// What a thread's system call waits for, judged by its number and arguments.
+// The names of system calls, and what one waits for, judged by its number and arguments.
 #pragma once
 
 #include <chrono>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "base/descriptor.h"
 #include "target/memory.h"
 #include "target/registers.h"
 
 namespace sonde {
+
+// Nothing for a call that the kernel's headers lacked when Sonde was built.
+std::optional<std::int64_t> system_call_number(std::string_view name);
+// Its number, if the name is unknown.
+std::string system_call_name(std::int64_t number);
 
 // The calls that move data through the descriptor in their first argument.
 bool is_receiving_call(std::int64_t number);

@@ -16,6 +16,7 @@
 #include "target/arch/arch.h"
 #include "target/lineage.h"
 #include "target/procfs.h"
+#include "target/system_calls.h"
 
 namespace sonde::gdb {
 namespace {
@@ -433,7 +434,7 @@ Halt GdbBackend::halt_from(const MiValue& stop) {
     halt.number = stop["syscall-number"].number();
     const std::string& name = stop["syscall-name"].text;
     (reason == "syscall-entry" ? halt.old_value : halt.new_value) =
-        name.empty() ? std::to_string(halt.number) : name;
+        name.empty() ? system_call_name(halt.number) : name;
   } else if (reason == "signal-received") {
     halt.number = signal_number(stop["signal-name"].text).value_or(0);
     halt.kind = halt.number == SIGTRAP                       ? Halt::Kind::trap

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "backend/gdb/gdb_backend.h"
+#include "target/system_calls.h"
 
 namespace sonde::gdb {
 
@@ -44,7 +45,9 @@ void GdbBackend::set_system_catches(const SystemCatches& wanted) {
   for (const std::string& name : wanted.system_calls) {
     if (system_call_catchpoints_.contains(name)) continue;
     new_watchpoint_.reset();
-    client_.run(console_command("catch syscall " + name));
+    // A gdb that was built without expat, as conda-forge's is, knows no names.
+    const std::optional<std::int64_t> call = system_call_number(name);
+    client_.run(console_command("catch syscall " + (call ? std::to_string(*call) : name)));
     if (const std::optional<int> number = take_new_watchpoint()) {
       system_call_catchpoints_[name] = *number;
     } else {
