@@ -14,9 +14,10 @@
 
 namespace sonde_cpu {
 
-inline constexpr std::array<std::string_view, 14> check_names = {
-    "",        "bounds", "alignment",   "lifetime",     "uninitialised", "race",   "stream",
-    "barrier", "mask",   "host-access", "host-pointer", "dtype",         "launch", "leak"};
+inline constexpr std::array<std::string_view, 15> check_names = {
+    "",       "bounds",  "alignment", "lifetime",    "uninitialised", "race",
+    "stream", "barrier", "mask",      "host-access", "host-pointer",  "dtype",
+    "launch", "leak",    "division"};
 
 constexpr std::string_view name_of(Check check) {
   const auto index = static_cast<std::size_t>(check);
@@ -28,7 +29,7 @@ constexpr std::uint32_t bit_of(Check check) {
 }
 
 // Programs rarely free all that they allocate, so leaks are looked for only on request.
-inline constexpr std::uint32_t usual_checks = bit_of(Check::leak) - 1;
+inline constexpr std::uint32_t usual_checks = (bit_of(Check::leak) - 1) | bit_of(Check::division);
 
 // A list in the agent's settings has `+` for its commas.
 inline std::vector<std::string_view> items_of(std::string_view list) {

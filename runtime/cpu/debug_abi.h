@@ -33,6 +33,7 @@ enum class Check : std::uint32_t {
   dtype,
   launch,
   leak,
+  division,
 };
 
 }  // namespace sonde_cpu

@@ -67,6 +67,12 @@ struct Relative {
   }
 };
 
+// The line of a division by zero, which `sonde_cpu_division_hook` finds in r11.
+struct Division {
+  Relative file;
+  std::uint32_t line;
+};
+
 // A variable in a function's frame. A list of them ends with a size of 0.
 struct Local {
   Relative name;

@@ -1,5 +1,5 @@
-// Gives compiled code a GPU's floating-point results where x86's differ. Host code in the same file
-// keeps x86's: each change asks at run time whether a kernel thread is running.
+// Gives compiled code a GPU's conversions of floats to integers. Host code in the same file keeps
+// x86's: each conversion asks at run time whether a kernel thread is running.
 #pragma once
 
 #include <string>
@@ -18,9 +18,7 @@ inline constexpr const char* conversion_flag = "-fsanitize=float-cast-overflow";
 bool converts_to_unsigned(std::string_view assembly);
 Arguments unsigned_conversion_flags();
 
-// Fuses a multiplication with the addition that takes its result, which GCC does only when it
-// optimises. The code must be compiled with `fusion_flags()`, which set registers aside.
-std::string fuse_multiply_adds(std::string_view assembly);
-Arguments fusion_flags();
+// "%rax" for "%eax", and "%r8" for "%r8d".
+std::string whole_register(std::string_view name);
 
 }  // namespace sonde::cc

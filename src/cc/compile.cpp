@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "cc/arithmetic.h"
 #include "cc/assembly.h"
+#include "cc/division.h"
+#include "cc/fusion.h"
 #include "cc/header_cache.h"
 #include "cc/passes.h"
 #include "cc/tokens.h"
@@ -172,11 +174,16 @@ class Compilation {
                                .variables = translation.variables,
                                .lockstep_lines = translation.lockstep_lines};
     // Kernels pun types freely, and two libraries may each have a kernel of the same name.
-    Arguments command =
-        compiler() +
-        Arguments{"-fno-strict-aliasing",     "-fno-gnu-unique", "-fno-semantic-interposition",
-                  "-fstack-clash-protection", "-mno-red-zone",   "-fcf-protection=none",
-                  "-fno-math-errno",          conversion_flag,   "-Wno-narrowing"};
+    Arguments command = compiler() + Arguments{"-fno-strict-aliasing",
+                                               "-fno-gnu-unique",
+                                               "-fno-semantic-interposition",
+                                               "-fstack-clash-protection",
+                                               "-mno-red-zone",
+                                               "-fcf-protection=none",
+                                               "-fno-math-errno",
+                                               conversion_flag,
+                                               "-Wno-narrowing",
+                                               division_flag};
     const bool needs_fusing = fuses() && (!is_optimised() || translation.needs_call_paths);
     if (needs_fusing) {
       command = command + fusion_flags();
@@ -218,6 +225,7 @@ class Compilation {
     if (needs_fusing) assembly = fuse_multiply_adds(assembly);
     assembly = saturate_conversions(assembly);
     if (plan.pads || plan.lockstep) assembly = annotate_assembly(assembly, plan);
+    assembly = guard_divisions(assembly, plan.checks);
     const std::string finished = tools_.write_temporary(".s", assembly);
     tools_.run(invocation_.goal == Goal::assembly ? Arguments{"cp", "--", finished, output_}
                                                   : Arguments{tools_.compiler(), "-c", finished} +

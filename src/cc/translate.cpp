@@ -31,11 +31,12 @@ class Translator {
 
   Translation run() && {
     std::vector<std::size_t> inlining_switches;
+    ShiftRewriter shifts(tokens_, edits_);
     for (std::size_t at = 0; at < tokens_.size(); ++at) {
       if (tokens_.is(at, "__sonde_cpu_may_inline__")) inlining_switches.push_back(at);
       if (tokens_.is_word(at)) translate_word(at);
       if (tokens_[at].kind == Token::Kind::directive) translate_directive(at);
-      if (is_variable_shift(tokens_, at) && runs_on_device(at)) rewrite_shift(tokens_, at, edits_);
+      if (may_be_wide_shift(tokens_, at) && runs_on_device(at)) shifts.rewrite(at);
       if (plan_.checks) note_device_line(at);
     }
     if (!has_shared_memory_) result_.lockstep_lines.clear();

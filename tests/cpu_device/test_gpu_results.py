@@ -1,6 +1,7 @@
 """The CPU device gives a GPU's results, on programs that the real nvcc accepts."""
 
 import re
+import signal
 
 import pytest
 from device_programs import CHECKING, FOLDER, built, nvcc
@@ -48,6 +49,24 @@ def test_the_real_nvcc_accepts_the_program(tmp_path, name):
 def test_fusing_can_be_turned_off(sonde):
     program = built("semantics", "-g -fmad=false -DFUSES=0")
     assert_passes(sonde.alone(program, "./semantics", "fusion"))
+
+
+@pytest.mark.parametrize("flags", ["-g", "-O3"])
+def test_a_division_by_zero_traps_only_on_the_host(sonde, flags):
+    program = built("semantics", f"{flags} -DFUSES=1")
+    done = sonde.alone(program, "./semantics", "by_zero")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert sonde.alone(program, "./semantics", "on_host").returncode == -signal.SIGFPE
+
+
+def test_a_check_warns_of_a_division_by_zero(sonde):
+    program = built("semantics", "-g -DFUSES=1")
+    done = sonde.alone(program, "./semantics", "by_zero", env=CHECKING)
+    assert (done.returncode, done.stdout) == (0, "")
+    line = program.line("@divide")
+    assert re.search(rf"semantics.cu:{line}: warning: kernel .* division by zero", done.stderr)
+    done = sonde.alone(program, "./semantics", "by_zero", env={"SONDE_CPU_CHECK": "-division"})
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_reusing_cubs_storage_with_no_barrier_is_a_race(sonde):

@@ -289,6 +289,14 @@ begin sonde_cpu_volatile_hook
   ret
 end sonde_cpu_volatile_hook
 
+// Called in place of a kernel thread's integer division by zero.
+begin sonde_cpu_division_hook
+  save_registers
+  call_keeping_vectors sonde_cpu_warn_of_division
+  restore_registers
+  ret
+end sonde_cpu_division_hook
+
 // Reached after each write of a module that is being checked or replayed, through its stub.
 begin sonde_cpu_after_write_hook
   save %rcx

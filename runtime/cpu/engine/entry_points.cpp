@@ -11,6 +11,7 @@
 #include "engine/conditions.h"
 #include "engine/context.h"
 #include "engine/debugger.h"
+#include "engine/options.h"
 #include "engine/text.h"
 #include "replay/launches.h"
 
@@ -73,6 +74,16 @@ void sonde_cpu_park_for_debugger(const Registers* registers, const void* vectors
 void sonde_cpu_park_for_lockstep(const Registers* registers, const void* vectors) {
   if (sonde_cpu_running->passes_to_scheduler(*registers, vectors))
     sonde_cpu_running->yield_in_lockstep(vectors);
+}
+
+void sonde_cpu_warn_of_division(const Registers* registers) {
+  Block* block = sonde_cpu_running;
+  if (block->checker() == nullptr || !sonde_cpu::options().check) return;
+  const auto* division = reinterpret_cast<const sonde_cpu::module_abi::Division*>(registers->r11);
+  block->warn({sonde_cpu::Check::division,
+               "integer division by zero, whose result CUDA leaves unspecified",
+               {division->file.as<const char>(), division->line}},
+              block->view().current);
 }
 
 void sonde_cpu_park_at_shared_access(const Registers* registers, const void* vectors) {

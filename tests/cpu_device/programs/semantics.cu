@@ -72,6 +72,15 @@ struct Bits {
   __device__ int operator<<(int count) const { return count + 100; }
   __device__ void operator>>=(int count) { field = count; }
 };
+struct __attribute__((packed)) Packed {
+  char first;
+  int whole, parts[2];
+};
+struct Wide {
+  uint64_t low : 40;
+  int sign : 24;
+  __device__ void widen(int count) { low <<= count; }
+};
 enum Count { two = 2 };
 
 template <int n>
@@ -95,8 +104,77 @@ __global__ void shift_kernel(int width, long long wide) {
   assert(bits.field == 16);
 }
 
+#define SHIFT_RIGHT(value, count) ((value) >>= (count))
+
+__global__ void member_shift_kernel(unsigned one, int width) {
+  assert(one << 32 == 0 && one << 0x21 == 0 && -(int)one >> 40u == -1 && one >> 32 == 0);
+  assert((uint64_t)one << 32 == 0x100000000 && (uint64_t)one << 64 == 0);
+  static_assert(1ULL << 40 >> 39 == 2, "still a constant");
+  Box<unsigned> boxes[] = {{1}, {1}, {1}}, *next = boxes;
+  next++->value <<= width;
+  boxes[1].value >>= 32;
+  SHIFT_RIGHT(boxes[2].value, width);
+  assert(next == boxes + 1 && boxes[0].value + boxes[1].value + boxes[2].value == 0);
+
+  Bits bits[] = {{3}, {3}};
+  if (one) (bits + 1)->field <<= width;
+  SHIFT_RIGHT(bits[0].field, width);
+  assert(bits[0].field == 0 && bits[1].field == 0);
+  Wide wide = {1, -8};
+  wide.widen(width);
+  wide.sign >>= width;
+  assert(wide.low == 0x100000000 && wide.sign == -1 && (wide.low >>= 2 * width) == 0);
+  Packed packed = {0, 1, {1, 1}};
+  packed.whole <<= width, packed.parts[one] <<= width;
+  assert(packed.whole == 0 && packed.parts[0] == 1 && packed.parts[1] == 0);
+}
+
 void shifts() {
   shift_kernel<3><<<1, 1>>>(32, 64);
+  member_shift_kernel<<<1, 1>>>(1, 32);
+}
+
+// The ISA leaves the result of a division by zero to the machine.
+template <class T>
+__global__ void divide_kernel(T* values) {
+  values[2] = values[0] / values[1];  // @divide
+  values[3] = values[0] % values[1];
+}
+
+template <class T>
+void expect_division(T dividend, T divisor, T quotient, T remainder) {
+  T* values = managed<T>(4);
+  values[0] = dividend, values[1] = divisor;
+  divide_kernel<<<1, 1>>>(values);
+  OK(cudaDeviceSynchronize());
+  EXPECT(values[2] == quotient && values[3] == remainder);
+}
+
+template <class... T>
+void expect_signed_divisions() {
+  (expect_division<T>(T(1) << (8 * sizeof(T) - 1), -1, T(1) << (8 * sizeof(T) - 1), 0), ...);
+  (expect_division<T>(7, -1, -7, 0), ...);
+  (expect_division<T>(-7, -2, 3, -1), ...);
+  (expect_division<T>(-7, 2, -3, -1), ...);
+}
+
+void division() {
+  expect_signed_divisions<signed char, short, int, int64_t, __int128>();
+  expect_division<unsigned>(UINT_MAX, UINT_MAX - 1, 1, 1);
+}
+
+template <class... T>
+void expect_all_ones() {
+  (expect_division<T>(7, 0, -1, -1), ...);
+}
+
+void by_zero() {
+  expect_all_ones<unsigned char, unsigned short, int, unsigned, int64_t, uint64_t, __int128>();
+}
+
+void on_host() {
+  volatile int zero = 0;
+  printf("%d", 7 / zero);
 }
 
 template <class T>
@@ -130,6 +208,64 @@ void expect_fusion(T e) {
   EXPECT(multiply_add(in[0], in[1], in[2]) == 0);
 }
 
+template <class T>
+__device__ T square(T a) {
+  return a * a;
+}
+
+template <class T>
+__device__ T same(T a) {
+  return a;
+}
+
+template <class T>
+__global__ void distant_kernel(T* out, const T* in, bool always) {
+  __shared__ T sums[2];
+  sums[threadIdx.x] = in[0];
+  __syncthreads();
+  sums[threadIdx.x] += in[1] * in[2];
+  __syncthreads();
+  out[0] = sums[0];
+  out[1] = in[3] * in[4] + same(in[5]);
+#ifdef __OPTIMIZE__
+  out[2] = (always ? in[8] : 1) + in[6] * in[7];  // GCC's optimiser fuses across no branch
+#else
+  out[2] = in[6] * in[7] + (always ? in[8] : 1);
+#endif
+  out[3] = square(in[9]) + in[10];
+  const T first = in[11] * in[12], second = in[13] * in[14];
+  const T third = in[15] * in[16], fourth = in[17] * in[18];
+  __syncthreads();
+  out[4] = first + in[19], out[5] = in[20] + second, out[6] = third + in[21];
+  out[7] = fourth + in[22];
+}
+
+template <class T>
+void expect_distant_fusion(T e) {
+  T* in = managed<T>(23);
+  T* out = managed<T>(8);
+  for (int i = 0; i < 23; ++i) in[i] = 1 + e;
+  for (int i : {0, 5, 8, 10, 19, 20, 21, 22}) in[i] = -1 - 2 * e;
+  distant_kernel<<<1, 1>>>(out, in, true);
+  OK(cudaDeviceSynchronize());
+  for (int i = 0; i < 8; ++i) EXPECT(out[i] == FUSES * e * e);
+}
+
+__device__ void replace(float* value) {
+  *value = 5;
+}
+
+// nvcc leaves these sums unfused.
+__global__ void rounded_kernel(float a, float b, float d, float c) {
+  volatile float kept = a * a;
+  assert(kept + c == 0);
+  const float score = b * b;
+  assert(score - fmaxf(score, c) == 0);
+  float replaced = d * d;
+  replace(&replaced);
+  assert(replaced + 1 == 6);
+}
+
 __global__ void unfused_kernel(float a, float b, float c) {
   assert(__fmul_rn(a, a) + c == 0 && __fadd_rn(b * b, c) == 0);
   // 1.5 * (1 + 2^-7) lies halfway between two bfloat16, and the tiny addend decides.
@@ -140,6 +276,9 @@ __global__ void unfused_kernel(float a, float b, float c) {
 void fusion() {
   expect_fusion(0x1p-13f);
   expect_fusion(0x1p-28);
+  expect_distant_fusion(0x1p-13f);
+  expect_distant_fusion(0x1p-28);
+  rounded_kernel<<<1, 1>>>(1 + 0x1p-13f, 1 + 0x1p-13f, 3, -1 - 0x1p-12f);
   unfused_kernel<<<1, 1>>>(1 + 0x1p-13f, 1 + 0x1p-13f, -1 - 0x1p-12f);
 }
 
@@ -170,6 +309,9 @@ void dynamic_shared() {
 }
 
 int main(int count, char** arguments) {
-  return run_cases(count, arguments,
-                   {CASE(conversions), CASE(shifts), CASE(fusion), CASE(dynamic_shared)});
+  if (count > 1 && std::strcmp(arguments[1], "by_zero") == 0) return by_zero(), 0;
+  if (count > 1 && std::strcmp(arguments[1], "on_host") == 0) return on_host(), 0;
+  return run_cases(
+      count, arguments,
+      {CASE(conversions), CASE(shifts), CASE(division), CASE(fusion), CASE(dynamic_shared)});
 }

@@ -1,7 +1,8 @@
 // A GPU's shift by the width or more shifts every bit out; x86's takes the count modulo the width.
 // In device code `sonde cc` writes `a << b` as `a << Shift() << b`, and `a <<= b` as
 // `a <<= Shift() = b`, which keeps precedence. Operands that are no integers get their own
-// operator.
+// operator. No reference binds to a bit-field, so `a.f <<= b` becomes
+// `a.f = shifted_copy(a.f) <<= Shift() = b`.
 #pragma once
 
 #include <type_traits>
@@ -76,24 +77,50 @@ struct Shifted<A, true> {
   }
 };
 
-#define SONDE_CPU_SHIFT(symbol)                                                      \
-  template <class A, SONDE_CPU_BY_VALUE(A)>                                          \
-  constexpr Shifted<A> operator symbol(A value, Shift) {                             \
-    return {value};                                                                  \
-  }                                                                                  \
-  template <class A, SONDE_CPU_BY_REFERENCE(A)>                                      \
-  constexpr Shifted<A&&> operator symbol(A&& value, Shift) {                         \
-    return {static_cast<A&&>(value)};                                                \
-  }                                                                                  \
-  template <class A, class B, std::enable_if_t<std::is_integral<A>::value, int> = 0> \
-  constexpr A& operator symbol##=(A& value, ShiftCount<B> by) {                      \
-    value = static_cast<A>(value symbol Shift() symbol by.count);                    \
-    return value;                                                                    \
-  }                                                                                  \
-  template <class A, class B,                                                        \
-            std::enable_if_t<!std::is_integral<std::decay_t<A>>::value, long> = 0>   \
-  constexpr decltype(auto) operator symbol##=(A&& value, ShiftCount<B> by) {         \
-    return static_cast<A&&>(value) symbol## = by.count;                              \
+template <class A>
+struct ShiftedCopy {
+  A value;
+
+#define SONDE_CPU_SHIFT(symbol)              \
+  template <class B>                         \
+  constexpr A operator symbol(B&& count)&& { \
+    value symbol static_cast<B&&>(count);    \
+    return value;                            \
+  }
+  SONDE_CPU_SHIFT(<<=)
+  SONDE_CPU_SHIFT(>>=)
+#undef SONDE_CPU_SHIFT
+};
+
+template <class A>
+constexpr ShiftedCopy<A> shifted_copy(A value) {
+  return {value};
+}
+
+template <class A>
+struct IsShiftedCopy : std::false_type {};
+template <class A>
+struct IsShiftedCopy<ShiftedCopy<A>> : std::true_type {};
+
+#define SONDE_CPU_SHIFT(symbol)                                                                   \
+  template <class A, SONDE_CPU_BY_VALUE(A)>                                                       \
+  constexpr Shifted<A> operator symbol(A value, Shift) {                                          \
+    return {value};                                                                               \
+  }                                                                                               \
+  template <class A, SONDE_CPU_BY_REFERENCE(A)>                                                   \
+  constexpr Shifted<A&&> operator symbol(A&& value, Shift) {                                      \
+    return {static_cast<A&&>(value)};                                                             \
+  }                                                                                               \
+  template <class A, class B, std::enable_if_t<std::is_integral<A>::value, int> = 0>              \
+  constexpr A& operator symbol##=(A& value, ShiftCount<B> by) {                                   \
+    value = static_cast<A>(value symbol Shift() symbol by.count);                                 \
+    return value;                                                                                 \
+  }                                                                                               \
+  template <class A, class B,                                                                     \
+            std::enable_if_t<                                                                     \
+                !std::is_integral<std::decay_t<A>>::value && !IsShiftedCopy<A>::value, long> = 0> \
+  constexpr decltype(auto) operator symbol##=(A&& value, ShiftCount<B> by) {                      \
+    return static_cast<A&&>(value) symbol## = by.count;                                           \
   }
 SONDE_CPU_SHIFT(<<)
 SONDE_CPU_SHIFT(>>)
