@@ -17,9 +17,11 @@ sonde_header_aliases(cuda_runtime.h
   device_atomic_functions.h device_functions.h device_types.h driver_functions.h host_defines.h
   math_functions.h sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h
   sm_32_atomic_functions.h sm_32_intrinsics.h sm_35_atomic_functions.h sm_60_atomic_functions.h
-  sm_61_intrinsics.h crt/host_defines.h channel_descriptor.h cuda_texture_types.h
+  sm_35_intrinsics.h host_config.h device_double_functions.h surface_indirect_functions.h
+  texture_indirect_functions.h sm_61_intrinsics.h crt/host_defines.h channel_descriptor.h cuda_texture_types.h
   surface_functions.h surface_types.h texture_fetch_functions.h texture_types.h)
 sonde_header_aliases(cuda_fp16.h cuda_fp16.hpp hip/hip_fp16.h)
+sonde_header_aliases(cuda_bf16.h cuda_bf16.hpp)
 sonde_header_aliases(hip/hip_bf16.h hip/hip_bfloat16.h)
 sonde_header_family(hip/hip_runtime.h hip h
   device_functions hip_common hip_ext hip_texture_types hip_vector_types math_functions)
@@ -37,7 +39,8 @@ set(cub_headers
   block/block_scan block/block_shuffle block/block_store block/radix_rank_sort_operations
   warp/warp_exchange warp/warp_load warp/warp_merge_sort warp/warp_reduce warp/warp_scan
   warp/warp_store
-  device/device_merge_sort device/device_radix_sort device/device_reduce
+  device/device_adjacent_difference device/device_for device/device_histogram
+  device/device_partition device/device_merge_sort device/device_radix_sort device/device_reduce
   device/device_run_length_encode device/device_scan device/device_segmented_radix_sort
   device/device_segmented_reduce device/device_segmented_sort device/device_select
   iterator/cache_modified_input_iterator iterator/cache_modified_output_iterator
@@ -52,7 +55,9 @@ sonde_header_family(sonde_cpu/thrust.h thrust h
   functional gather generate host_vector inner_product logical memory merge mismatch pair partition
   random reduce remove replace reverse scan scatter sequence set_operations sort swap system_error
   tabulate transform transform_reduce transform_scan tuple unique version
-  detail/type_traits
+  shuffle uninitialized_copy uninitialized_fill zip_function
+  detail/config detail/raw_pointer_cast detail/raw_reference_cast detail/type_traits
+  iterator/transform_output_iterator
   iterator/constant_iterator iterator/counting_iterator iterator/discard_iterator
   iterator/iterator_traits iterator/permutation_iterator iterator/reverse_iterator
   iterator/transform_iterator iterator/zip_iterator
@@ -62,7 +67,7 @@ sonde_header_family(sonde_cpu/thrust.h thrust h
 
 set(standard_headers
   array cassert cfloat climits cmath complex cstddef cstdint functional limits tuple type_traits
-  utility)
+  utility algorithm bit cstdlib cstring initializer_list iterator numeric ratio)
 list(TRANSFORM standard_headers PREPEND cuda/std/)
 sonde_header_aliases(sonde_cpu/standard.h ${standard_headers})
 sonde_header_aliases(sonde_cpu/atomic_types.h cuda/atomic cuda/std/atomic)

@@ -102,13 +102,18 @@ void rewrite_launch(const Tokens& tokens, std::size_t open, Edits& edits) {
   if (close == Tokens::none)
     throw SourceError(tokens, open, "expected '>>>' and the kernel's arguments after '<<<'");
 
+  // A template's arguments are constants. g++ 12 crashes if nested lambdas capture one by
+  // reference.
+  std::size_t last = open - 1;
+  for (std::size_t start = first; tokens.partner(start) == last; ++start) --last;
+  const char capture = tokens.is(last, ">") ? '=' : '&';
   edits.insert_before(
       first,
       fmt::format(" ::sonde_cpu::launcher({0}, "
-                  "[&](::sonde_cpu::Glue, auto&... __given) __attribute__((always_inline)) -> "
+                  "[{2}](::sonde_cpu::Glue, auto&... __given) __attribute__((always_inline)) -> "
                   "decltype({1}(__given...)) {{ {1}(__given...); }}, "
-                  "[&](auto __glue) -> decltype(__glue.address({1})) {{ return __glue.address(",
-                  quoted_name(tokens, first, open), tokens.spell(first, open)));
+                  "[{2}](auto __glue) -> decltype(__glue.address({1})) {{ return __glue.address(",
+                  quoted_name(tokens, first, open), tokens.spell(first, open), capture));
   edits.replace(open, "); }, ::sonde_cpu::Config(");
   edits.erase(open + 1, open + 3);
   edits.replace(close, "))");

@@ -185,12 +185,23 @@ class Lowering {
     if (opcode_ == "activemask") return result("::__activemask()");
     if (opcode_ == "movmatrix" && (take("sync aligned"), has("trans") && has("m8n8")))
       return result(fmt::format("::sonde_cpu_ptx_transpose({})", source(1)));
+    if (opcode_ == "cvt" && has("pack")) return pack();
     // Hints to caches and profilers.
     if (is_listed(opcode_, "prefetch prefetchu applypriority discard pmevent createpolicy")) {
       unread_.clear();
       return opcode_ == "createpolicy" ? result("0") : "";
     }
     return compute();
+  }
+
+  // Saturates two integers, and puts them below what is kept of a third.
+  std::string pack() {
+    std::string to = take("u2 s2");
+    if (to.empty()) to = type();
+    const int width = width_of(to);
+    require(has("sat") && width <= 16 && count() == (width == 16 ? 3 : 4));
+    return result(fmt::format("pack({}, {}, {}, {}, {})", width, to[0] == 's', source(1), source(2),
+                              width == 16 ? "0" : source(3)));
   }
 
   std::string compute() {
@@ -430,8 +441,9 @@ class Lowering {
     const std::string shape = take(
         "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 "
         "m16n8k256");
-    require(!shape.empty() && types_.size() == 4 && contains(instruction_.name, ".row.col.") &&
-            count() == 4 && (shape != "m8n8k4" || type() == "f64"));
+    require(!shape.empty() && types_.size() == 4 && count() == 4);
+    if (shape == "m8n8k4" && type() != "f64") return multiply_in_eights();
+    require(contains(instruction_.name, ".row.col."));
     take("row col popc rn");
     const std::size_t m = shape[1] == '8' ? 8 : 16;
     const auto k =
@@ -456,6 +468,29 @@ class Lowering {
         " given3);",
         m, k, type(0), type(1), type(2), type(3), mode.empty() ? "rn" : mode);
     return code + results_from_parts(registers(0, m * 8));
+  }
+
+  // Volta's shape for halves, which has four products in each warp.
+  std::string multiply_in_eights() {
+    const std::string_view name = instruction_.name;
+    const bool is_a_by_rows = contains(name, ".row.row") || contains(name, ".row.col");
+    const bool is_b_by_rows = contains(name, ".row.row") || contains(name, ".col.row");
+    const auto words = [&](std::size_t index) -> std::size_t {
+      return type(index) == "f32" ? 8 : 4;
+    };
+    require(has("row col") && type(1) == "f16" && type(2) == "f16");
+    std::string code = "unsigned parts[8];";
+    for (std::size_t index = 1; index <= 3; ++index) {
+      require(operand(index).parts.size() == (index == 3 ? words(3) : 2));
+      code += fmt::format("const unsigned given{}[] = {{", index);
+      for (const Expression& part : operand(index).parts)
+        code += fmt::format("unsigned({}),", registers_.read(part, type(index)));
+      code += "};";
+    }
+    return code +
+           fmt::format("multiply_in_eights(parts, t_{}, given1, {}, given2, {}, given3, t_{});",
+                       type(0), is_a_by_rows, is_b_by_rows, type(3)) +
+           results_from_parts(words(0));
   }
 
   const Statement& instruction_;

@@ -37,10 +37,15 @@ constexpr std::array families = {
            "barrier_arrive_tx memcpy_async_tx this_cluster cluster_group __cluster "
            "cudaLaunchAttributeCluster"},
     Family{"floats of under 8 bits", "__nv_fp4 __nv_fp6 __nv_fp8_e8m0"},
-    Family{"these parts of CUB", "BlockRadixRankMatch BlockLoadToShared"},
+    Family{"these parts of CUB",
+           "BlockRadixRankMatchEarlyCounts BlockLoadToShared DeviceSpmv DeviceMemcpy DeviceCopy "
+           "MultiHistogram"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_"},
     Family{"graphics interoperation", "cudaGraphics hipGraphics"},
     Family{"this part of the graph API", "cudaGraph hipGraph cudaUserObject cudaConditional"},
+    Family{"sharing between processes", "cudaIpc hipIpc"},
+    Family{"memory pools other than the default one",
+           "cudaMemPool cudaMemAccess cudaMemAllocationType cudaDeviceSetMemPool"},
     Family{"HIP's code objects", "hipModule hipFunction_t"},
     Family{"the driver's virtual memory, textures, graphs and sharing between processes",
            "cuMemAddress cuMemCreate cuMemMap cuMemUnmap cuMemSetAccess cuMemRelease CUmemAlloc "

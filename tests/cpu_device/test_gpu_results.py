@@ -14,6 +14,7 @@ PROGRAMS = {
     "libraries": "",
     "textures": "",
     "graphs": "",
+    "toolkit": "--extended-lambda",
 }
 
 

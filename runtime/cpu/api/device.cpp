@@ -190,6 +190,11 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
   return for_device(peer, [] { return cudaErrorPeerAccessNotEnabled; });
 }
 
+// No line of a CPU's cache persists.
+cudaError_t cudaCtxResetPersistingL2Cache() {
+  return noted(sticky_error());
+}
+
 cudaError_t cudaDeviceSynchronize() {
   if (const cudaError_t error = forbid_during_capture(true)) return noted(error);
   order::host_waits_for_all();

@@ -46,8 +46,11 @@ cudaError_t cudaGetLastError() {
   return error;
 }
 
-#define SONDE_CPU_LOOK_UP(answer)             \
-  switch (error) { SONDE_CPU_ERRORS(answer) } \
+#define SONDE_CPU_OTHER_NAME(name, value) \
+  case cudaError##name:                   \
+    return "cudaError" #name;
+#define SONDE_CPU_LOOK_UP(answer)                                                          \
+  switch (error) { SONDE_CPU_ERRORS(answer) SONDE_CPU_OTHER_ERRORS(SONDE_CPU_OTHER_NAME) } \
   return "unrecognized error code"
 #define SONDE_CPU_CUDA_NAME(cuda_name, hip_name, value, message) \
   case cuda##cuda_name:                                          \

@@ -17,6 +17,7 @@ constexpr int greatest_priority = -5;
 struct Stream {
   unsigned int flags = 0;
   int priority = 0;
+  cudaAccessPolicyWindow window{};  // a hint to a cache, which only reads back
 };
 
 struct Event {
@@ -28,12 +29,13 @@ struct Event {
 struct Handles {
   std::map<cudaStream_t, Stream> streams;
   std::map<cudaEvent_t, Event> events;
+  Stream default_stream;
   std::uintptr_t last = 0x100;
 };
 
 std::optional<Stream> find_stream(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
-    return Stream{};
+    return Locked<Handles>()->default_stream;
   const Locked<Handles> handles;
   const auto found = handles->streams.find(stream);
   return found != handles->streams.end() ? std::optional(found->second) : std::nullopt;
@@ -60,6 +62,7 @@ void destroy_all_streams_and_events() {
   const Locked<Handles> handles;
   handles->streams.clear();
   handles->events.clear();
+  handles->default_stream = {};
 }
 
 }  // namespace sonde_cpu
@@ -109,6 +112,33 @@ cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned int* flags) {
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
   return with_stream(
       stream, [&] { return give(priority, find_stream(stream).value_or(Stream{}).priority); });
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID attribute,
+                                   const cudaStreamAttrValue* value) {
+  return with_stream(stream, [&] {
+    if (value == nullptr) return cudaErrorInvalidValue;
+    const Locked<Handles> handles;
+    const auto found = handles->streams.find(stream);
+    Stream& changed = found != handles->streams.end() ? found->second : handles->default_stream;
+    if (attribute == cudaStreamAttributePriority)
+      return give(&changed.priority, std::clamp(value->priority, greatest_priority, 0));
+    return attribute == cudaStreamAttributeAccessPolicyWindow
+               ? give(&changed.window, value->accessPolicyWindow)
+               : cudaErrorInvalidValue;
+  });
+}
+
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID attribute,
+                                   cudaStreamAttrValue* value) {
+  return with_stream(stream, [&] {
+    const Stream found = find_stream(stream).value_or(Stream{});
+    if (attribute == cudaStreamAttributePriority)
+      return give(value, cudaStreamAttrValue{.priority = found.priority});
+    return attribute == cudaStreamAttributeAccessPolicyWindow
+               ? give(value, cudaStreamAttrValue{.accessPolicyWindow = found.window})
+               : cudaErrorInvalidValue;
+  });
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {

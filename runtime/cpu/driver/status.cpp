@@ -19,8 +19,11 @@ struct ErrorText {
 
 #define SONDE_CPU_TEXT(name, value, message) \
   ErrorText{CUDA_ERROR_##name, "CUDA_ERROR_" #name, message},
+#define SONDE_CPU_BARE_TEXT(name, value) \
+  ErrorText{CUDA_ERROR_##name, "CUDA_ERROR_" #name, "CUDA_ERROR_" #name},
 constexpr std::array error_texts = {SONDE_CPU_DRIVER_ERRORS(SONDE_CPU_TEXT)
-                                        ErrorText{CUDA_SUCCESS, "CUDA_SUCCESS", "no error"}};
+                                        SONDE_CPU_OTHER_DRIVER_ERRORS(SONDE_CPU_BARE_TEXT)
+                                            ErrorText{CUDA_SUCCESS, "CUDA_SUCCESS", "no error"}};
 
 CUresult give_text(int result, const char** text, const char* ErrorText::*part) {
   const auto* found = std::ranges::find(error_texts, result, &ErrorText::result);

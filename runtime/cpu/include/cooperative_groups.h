@@ -248,7 +248,9 @@ SONDE_CPU_OPERATION(bit_or, a | b)
 SONDE_CPU_OPERATION(bit_xor, a ^ b)
 #undef SONDE_CPU_OPERATION
 
-template <class T, class Combine>
+// Programs that don't include <cooperative_groups/reduce.h> have functions of this name too.
+template <class T, class Combine,
+          class = decltype(std::declval<Combine&>()(std::declval<T&>(), std::declval<T&>()))>
 T reduce(const coalesced_group& group, T value, Combine combine, SONDE_CPU_HERE) {
   return group.members().reduce(value, combine, sonde_cpu_place);
 }

@@ -136,10 +136,19 @@ cublasStatus_t cublasGemmEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, const void*
                                       int y_step);                                                 \
   cublasStatus_t cublas##letter##dot(cublasHandle_t handle, int n, const T* x, int x_step,         \
                                      const T* y, int y_step, T* result);                           \
+  cublasStatus_t cublas##letter##ger(cublasHandle_t handle, int m, int n, const T* alpha,          \
+                                     const T* x, int x_step, const T* y, int y_step, T* a,         \
+                                     int lda);                                                     \
+  cublasStatus_t cublas##letter##asum(cublasHandle_t handle, int n, const T* x, int step,          \
+                                      T* result);                                                  \
   cublasStatus_t cublas##letter##nrm2(cublasHandle_t handle, int n, const T* x, int step,          \
                                       T* result);
 SONDE_CPU_CUBLAS_REALS(SONDE_CPU_VECTOR_FUNCTIONS)
 #undef SONDE_CPU_VECTOR_FUNCTIONS
+cublasStatus_t cublasIsamax(cublasHandle_t handle, int n, const float* x, int step, int* result);
+cublasStatus_t cublasIdamax(cublasHandle_t handle, int n, const double* x, int step, int* result);
+cublasStatus_t cublasIsamin(cublasHandle_t handle, int n, const float* x, int step, int* result);
+cublasStatus_t cublasIdamin(cublasHandle_t handle, int n, const double* x, int step, int* result);
 
 #ifdef __cplusplus
 }

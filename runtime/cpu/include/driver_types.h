@@ -11,7 +11,11 @@
 #define __DRIVER_TYPES_H__
 
 #define SONDE_CPU_ERROR_CODE(cuda_name, hip_name, value, message) cuda##cuda_name = (value),
-typedef enum cudaError { SONDE_CPU_ERRORS(SONDE_CPU_ERROR_CODE) } cudaError_t;
+#define SONDE_CPU_OTHER_ERROR(name, value) cudaError##name = (value),
+typedef enum cudaError {
+  SONDE_CPU_ERRORS(SONDE_CPU_ERROR_CODE) SONDE_CPU_OTHER_ERRORS(SONDE_CPU_OTHER_ERROR)
+} cudaError_t;
+#undef SONDE_CPU_OTHER_ERROR
 #undef SONDE_CPU_ERROR_CODE
 
 typedef struct CUstream_st* cudaStream_t;
@@ -150,6 +154,13 @@ typedef enum cudaStreamCaptureStatus {
   X(Integrated, Integrated, 18, integrated)                                                       \
   X(CanMapHostMemory, CanMapHostMemory, 19, canMapHostMemory)                                     \
   X(ComputeMode, ComputeMode, 20, computeMode)                                                    \
+  X(MaxTexture1DWidth, MaxTexture1DWidth, 21, maxTexture1D)                                       \
+  X(MaxTexture2DWidth, MaxTexture2DWidth, 22, maxTexture2D[0])                                    \
+  X(MaxTexture2DHeight, MaxTexture2DHeight, 23, maxTexture2D[1])                                  \
+  X(MaxTexture3DWidth, MaxTexture3DWidth, 24, maxTexture3D[0])                                    \
+  X(MaxTexture3DHeight, MaxTexture3DHeight, 25, maxTexture3D[1])                                  \
+  X(MaxTexture3DDepth, MaxTexture3DDepth, 26, maxTexture3D[2])                                    \
+  X(SurfaceAlignment, SurfaceAlignment, 30, surfaceAlignment)                                     \
   X(ConcurrentKernels, ConcurrentKernels, 31, concurrentKernels)                                  \
   X(EccEnabled, EccEnabled, 32, ECCEnabled)                                                       \
   X(PciBusId, PciBusId, 33, pciBusID)                                                             \
@@ -163,6 +174,7 @@ typedef enum cudaStreamCaptureStatus {
   X(UnifiedAddressing, UnifiedAddressing, 41, unifiedAddressing)                                  \
   X(PciDomainId, PciDomainID, 50, pciDomainID)                                                    \
   X(TexturePitchAlignment, TexturePitchAlignment, 51, texturePitchAlignment)                      \
+  X(MaxTexture1DLinearWidth, MaxTexture1DLinear, 69, maxTexture1DLinear)                          \
   X(ComputeCapabilityMajor, ComputeCapabilityMajor, 75, major)                                    \
   X(ComputeCapabilityMinor, ComputeCapabilityMinor, 76, minor)                                    \
   X(StreamPrioritiesSupported, StreamPrioritiesSupported, 78, streamPrioritiesSupported)          \
@@ -246,20 +258,55 @@ typedef struct cudaFuncAttributes {
   int maxDynamicSharedSizeBytes, preferredShmemCarveout;
 } cudaFuncAttributes;
 
+typedef enum cudaMemLocationType {
+  cudaMemLocationTypeInvalid,
+  cudaMemLocationTypeDevice,
+  cudaMemLocationTypeHost,
+  cudaMemLocationTypeHostNuma,
+  cudaMemLocationTypeHostNumaCurrent
+} cudaMemLocationType;
+
+typedef struct cudaMemLocation {
+  cudaMemLocationType type;
+  int id;
+} cudaMemLocation;
+
+typedef enum cudaAccessProperty {
+  cudaAccessPropertyNormal,
+  cudaAccessPropertyStreaming,
+  cudaAccessPropertyPersisting
+} cudaAccessProperty;
+
+typedef struct cudaAccessPolicyWindow {
+  void* base_ptr;
+  size_t num_bytes;
+  float hitRatio;
+  cudaAccessProperty hitProp, missProp;
+} cudaAccessPolicyWindow;
+
 typedef enum cudaLaunchAttributeID {
   cudaLaunchAttributeIgnore = 0,
+  cudaLaunchAttributeAccessPolicyWindow = 1,
   cudaLaunchAttributeCooperative = 2,
   cudaLaunchAttributeProgrammaticStreamSerialization = 6,
   cudaLaunchAttributePriority = 8
 } cudaLaunchAttributeID;
 
+typedef union cudaLaunchAttributeValue {
+  char pad[64];
+  cudaAccessPolicyWindow accessPolicyWindow;
+  int cooperative, programmaticStreamSerializationAllowed, priority;
+} cudaLaunchAttributeValue;
+
 typedef struct cudaLaunchAttribute {
   cudaLaunchAttributeID id;
-  union {
-    char pad[64];
-    int cooperative, programmaticStreamSerializationAllowed, priority;
-  } val;
+  cudaLaunchAttributeValue val;
 } cudaLaunchAttribute;
+
+typedef cudaLaunchAttributeID cudaStreamAttrID;
+typedef cudaLaunchAttributeValue cudaStreamAttrValue;
+#define cudaStreamAttributeAccessPolicyWindow cudaLaunchAttributeAccessPolicyWindow
+#define cudaStreamAttributePriority cudaLaunchAttributePriority
 
 typedef struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;

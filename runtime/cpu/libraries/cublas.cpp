@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <vector>
 
 #include "libraries/matrices.h"
 
@@ -80,6 +83,34 @@ void dot(cublasHandle_t handle, Operand x, Operand y, void* result, bool takes_r
     write(sum, {result, x.type, 1, 1, 1}, stream);
   });
   if (handle->pointers == CUBLAS_POINTER_MODE_HOST) cudaStreamSynchronize(handle->stream);
+}
+
+// Writes the one number that `summarise` makes of a vector's magnitudes.
+cublasStatus_t of_magnitudes(cublasHandle_t handle, const void* data, cudaDataType type, int count,
+                             int step, Operand result,
+                             double (*summarise)(const std::vector<double>&)) {
+  return with_handle(handle, [&] {
+    require(result.data != nullptr);
+    const Operand x = vector(data, type, step > 0 ? count : 0, std::max(step, 1));
+    submit(handle->stream, [=](cudaStream_t stream) {
+      Matrix all = read(x, stream);
+      for (double& value : all.values) value = std::abs(value);
+      write({1, 1, {all.values.empty() ? 0 : summarise(all.values)}}, result, stream);
+    });
+    if (handle->pointers == CUBLAS_POINTER_MODE_HOST) cudaStreamSynchronize(handle->stream);
+  });
+}
+
+double sum_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+// BLAS counts from 1.
+double place_of_greatest(const std::vector<double>& values) {
+  return static_cast<double>(std::ranges::max_element(values) - values.begin() + 1);
+}
+double place_of_least(const std::vector<double>& values) {
+  return static_cast<double>(std::ranges::min_element(values) - values.begin() + 1);
 }
 
 }  // namespace
@@ -256,6 +287,19 @@ cublasStatus_t cublasGemmBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, cons
       dot(handle, vector(x, type, n, x_step), vector(y, type, n, y_step), result, false);          \
     });                                                                                            \
   }                                                                                                \
+  cublasStatus_t cublas##letter##ger(cublasHandle_t handle, int m, int n, const T* alpha,          \
+                                     const T* x, int x_step, const T* y, int y_step, T* a,         \
+                                     int lda) {                                                    \
+    return with_handle(handle, [&] {                                                               \
+      submit(handle->stream,                                                                       \
+             Gemm{handle->scalar(alpha, type), constant(1), vector(x, type, m, x_step),            \
+                  matrix(y, type, 1, n, y_step), matrix(a, type, m, n, lda), compute});            \
+    });                                                                                            \
+  }                                                                                                \
+  cublasStatus_t cublas##letter##asum(cublasHandle_t handle, int n, const T* x, int step,          \
+                                      T* result) {                                                 \
+    return of_magnitudes(handle, x, type, n, step, {result, type, 1, 1, 1}, sum_of);               \
+  }                                                                                                \
   cublasStatus_t cublas##letter##nrm2(cublasHandle_t handle, int n, const T* x, int step,          \
                                       T* result) {                                                 \
     return with_handle(handle, [&] {                                                               \
@@ -264,3 +308,20 @@ cublasStatus_t cublasGemmBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, cons
   }
 // NOLINTEND(bugprone-macro-parentheses)
 SONDE_CPU_CUBLAS_REALS(SONDE_CPU_VECTOR_FUNCTIONS)
+
+cublasStatus_t cublasIsamax(cublasHandle_t handle, int n, const float* x, int step, int* result) {
+  return of_magnitudes(handle, x, CUDA_R_32F, n, step, {result, CUDA_R_32I, 1, 1, 1},
+                       place_of_greatest);
+}
+cublasStatus_t cublasIdamax(cublasHandle_t handle, int n, const double* x, int step, int* result) {
+  return of_magnitudes(handle, x, CUDA_R_64F, n, step, {result, CUDA_R_32I, 1, 1, 1},
+                       place_of_greatest);
+}
+cublasStatus_t cublasIsamin(cublasHandle_t handle, int n, const float* x, int step, int* result) {
+  return of_magnitudes(handle, x, CUDA_R_32F, n, step, {result, CUDA_R_32I, 1, 1, 1},
+                       place_of_least);
+}
+cublasStatus_t cublasIdamin(cublasHandle_t handle, int n, const double* x, int step, int* result) {
+  return of_magnitudes(handle, x, CUDA_R_64F, n, step, {result, CUDA_R_32I, 1, 1, 1},
+                       place_of_least);
+}

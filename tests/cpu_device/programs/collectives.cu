@@ -180,6 +180,7 @@ void neighbours() {
   neighbours_kernel<<<1, 64>>>();
 }
 
+STORAGE(288, 16, BlockRadixRankMatch<64, 3, false>);
 STORAGE(1024, 16, BlockRunLengthDecode<int, 64, 2, 4>);
 
 __global__ void ranks_kernel() {
@@ -189,6 +190,13 @@ __global__ void ranks_kernel() {
   BlockRadixRank<64, 3, false>().RankKeys(keys, ranks, BFEDigitExtractor<unsigned>(0, 3), prefixes);
   assert(ranks[0] == 16 * keys[0] + t / 4 && ranks[1] == 64 + t);
   assert(t >= 8 || prefixes[0] == 16 * min(t, 4));
+  // Here a warp's first keys all come before its second.
+  unsigned same[2] = {5, t == 0 ? 0u : 5};
+  __shared__ BlockRadixRankMatch<64, 3, false>::TempStorage storage;
+  BlockRadixRankMatch<64, 3, false>(storage).RankKeys(same, ranks,
+                                                      BFEDigitExtractor<unsigned>(0, 3));
+  assert(ranks[0] == (t < 32 ? t + 1 : t + 32) &&
+         ranks[1] == (t == 0 ? 0 : t + (t < 32 ? 32 : 64)));
 
   int values[1] = {100 + t}, lengths[1] = {3}, total, decoded[2], within[2];
   BlockRunLengthDecode<int, 64, 1, 2>(values, lengths, total).RunLengthDecode(decoded, within, 1);

@@ -82,6 +82,14 @@ void gemms() {
   BLAS(cublasSdot(handle, k, a, stride, x, 1, &dot));
   EXPECT(y[2] == 2 * product_at(a, true, x, false, 1, 0) - x[1] && y[3] == 0);
   EXPECT(dot == product_at(a, false, x, false, 0, 0));
+  float *signs = managed<float>(3), *outer = managed<float>(6), sum;
+  int greatest, least;
+  signs[0] = 2, signs[1] = -7, signs[2] = 1, outer[5] = 100;
+  BLAS(cublasSasum(handle, 3, signs, 1, &sum));
+  BLAS(cublasIsamax(handle, 3, signs, 1, &greatest));
+  BLAS(cublasIsamin(handle, 2, signs, 2, &least));
+  BLAS(cublasSger(handle, 3, 2, &alpha, signs, 1, signs, 1, outer, 3));
+  EXPECT(sum == 10 && greatest == 2 && least == 2 && outer[1] == -28 && outer[5] == 86);
   EXPECT(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &alpha, a, m - 1, x, k, &beta, y,
                      m) == CUBLAS_STATUS_INVALID_VALUE);
   BLAS(cublasDestroy(handle));

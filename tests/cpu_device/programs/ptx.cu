@@ -268,7 +268,56 @@ __global__ void matrix_kernel() {
   expect_product(wide, 2, 4);
 }
 
+// Each fourth of the warp has its own product, here with its number added to A.
+__global__ void eights_kernel() {
+  const int lane = threadIdx.x, product = lane / 4 % 4, high = lane / 16 * 4;
+  half a_row[4], a_column[4], b_row[4], b_column[4], halves[8];
+  for (int i = 0; i < 4; ++i) {
+    a_row[i] = a_at(lane % 4 + high, i) + product, a_column[i] = a_at(i + high, lane % 4) + product;
+    b_row[i] = b_at(lane % 4, i + high), b_column[i] = b_at(i, lane % 4 + high);
+  }
+  const auto wanted = [&](int row, int column) {
+    int sum = 8 * row + column;
+    for (int k = 0; k < 4; ++k) sum += (a_at(row, k) + product) * b_at(k, column);
+    return sum;
+  };
+  const auto word = [](half* values, int index) {
+    unsigned bits;
+    memcpy(&bits, values + 2 * index, sizeof bits);
+    return bits;
+  };
+  const auto row_of = [&](int i) { return (lane & 1) + (i & 2) + high; };
+  const auto column_of = [&](int i) { return (i & 4) + (lane & 2) + (i & 1); };
+  float d[8];
+  for (int i = 0; i < 8; ++i)
+    d[i] = 8 * row_of(i) + column_of(i), halves[i] = 8 * (lane % 4 + high) + i;
+  asm("mma.sync.aligned.m8n8k4.row.col.f32.f16.f16.f32 {%0,%1,%2,%3,%4,%5,%6,%7}, {%8,%9},"
+      " {%10,%11}, {%0,%1,%2,%3,%4,%5,%6,%7};"
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
+        "+f"(d[7])
+      : "r"(word(a_row, 0)), "r"(word(a_row, 1)), "r"(word(b_column, 0)), "r"(word(b_column, 1)));
+  for (int i = 0; i < 8; ++i) assert(d[i] == wanted(row_of(i), column_of(i)));
+  unsigned pairs[4] = {word(halves, 0), word(halves, 1), word(halves, 2), word(halves, 3)};
+  asm("mma.sync.aligned.m8n8k4.col.row.f16.f16.f16.f16 {%0,%1,%2,%3}, {%4,%5}, {%6,%7}, "
+      "{%0,%1,%2,%3};"
+      : "+r"(pairs[0]), "+r"(pairs[1]), "+r"(pairs[2]), "+r"(pairs[3])
+      : "r"(word(a_column, 0)), "r"(word(a_column, 1)), "r"(word(b_row, 0)), "r"(word(b_row, 1)));
+  memcpy(halves, pairs, sizeof pairs);
+  for (int i = 0; i < 8; ++i) assert(int(halves[i]) == wanted(lane % 4 + high, i));
+
+  unsigned packed;
+  asm("cvt.pack.sat.s16.s32 %0, %1, %2;" : "=r"(packed) : "r"(70000), "r"(-2));
+  assert(packed == 0x7ffffffe);
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
+      : "=r"(packed)
+      : "r"(300), "r"(-2), "r"(0x12345678));
+  assert(packed == 0x5678ff00);
+  asm("cvt.pack.sat.s2.s32.b32 %0, %1, %2, 1;" : "=r"(packed) : "r"(-9), "r"(9));
+  assert(packed == 0x19);
+}
+
 void matrices() {
+  eights_kernel<<<1, 32>>>();
   matrix_kernel<<<1, 32>>>();
 }
 

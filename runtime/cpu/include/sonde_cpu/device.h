@@ -17,6 +17,7 @@
 #include "atomics.h"
 #include "barriers.h"
 #include "bits.h"
+#include "extremes.h"
 #include "launch.h"
 #include "loads.h"
 #include "maths.h"

@@ -119,6 +119,33 @@ struct TransformIterator : Adaptor<TransformIterator<Function, Base, Value>, Bas
   mutable Function function_;
 };
 
+template <class Function, class Base>
+struct TransformedOutput {
+  mutable Function function;
+  Base place;
+
+  template <class T>
+  void operator=(const T& value) const {
+    *place = function(value);
+  }
+};
+
+template <class Function, class Base>
+struct TransformOutputIterator : Adaptor<TransformOutputIterator<Function, Base>, Base, Discarded,
+                                         TransformedOutput<Function, Base>> {
+  TransformOutputIterator(Base base, Function function)
+      : TransformOutputIterator::Adaptor(base), function_(function) {}
+  TransformOutputIterator(const TransformOutputIterator&) = default;
+  TransformOutputIterator& operator=(const TransformOutputIterator& other) {
+    this->base_ = other.base_;
+    return *this;
+  }
+  TransformedOutput<Function, Base> read() const { return {function_, this->base_}; }
+
+ private:
+  Function function_;
+};
+
 template <class Elements, class Indices>
 struct PermutationIterator : Adaptor<PermutationIterator<Elements, Indices>, Indices,
                                      ValueOf<Elements>, ReferenceOf<Elements>> {

@@ -219,6 +219,59 @@ SONDE_CPU_ATOMIC_ADD(atomic_add)
 SONDE_CPU_ATOMIC_ADD(atomic_add_block)
 #undef SONDE_CPU_ATOMIC_ADD
 
+inline Bits pack(int width, bool is_signed, Bits high, Bits low, Bits rest) {
+  const int most = (1 << (is_signed ? width - 1 : width)) - 1;
+  const int least = is_signed ? -most - 1 : 0;
+  for (const int value : {static_cast<int>(high), static_cast<int>(low)})
+    rest = rest << width | ((value < least  ? least
+                             : value > most ? most
+                                            : value) &
+                            ((1 << width) - 1));
+  return rest & 0xffffffff;
+}
+
+// mma's m8n8k4 on halves. Lanes 4i to 4i + 3, and those 16 above them, make one 8 by 8 product.
+inline void multiply_in_eights(unsigned int* d, Type d_type, const unsigned int* a,
+                               bool is_a_by_rows, const unsigned int* b, bool is_b_by_rows,
+                               const unsigned int* c, Type c_type, SONDE_CPU_HERE) {
+  Bits all_a[32], all_b[32], all_c[4][32];
+  const auto both = [](const unsigned int* words) { return Bits{words[1]} << 32 | words[0]; };
+  sonde_cpu_ptx_gather(both(a), all_a, sonde_cpu_place);
+  sonde_cpu_ptx_gather(both(b), all_b, sonde_cpu_place);
+  for (int pair = 0; pair < (c_type == t_f32 ? 4 : 2); ++pair)
+    sonde_cpu_ptx_gather(both(c + 2 * pair), all_c[pair], sonde_cpu_place);
+  const int lane = linear_thread() % 32;
+  const auto holder = [&](int line, int within) { return (lane & 12) + line / 4 * 16 + within; };
+  const auto widened = [](Bits halves, int index) {
+    return sonde_cpu_ptx_compute({op_cvt, t_f32, t_f16, 0}, halves >> 16 * index & 0xffff);
+  };
+  // A line is a row of A or a column of B. A lane holds one whole, or one step of four.
+  const auto factor = [&](const Bits* all, bool holds_line, int line, int step) {
+    return holds_line ? widened(all[holder(line, line % 4)], step)
+                      : widened(all[holder(line, step)], line % 4);
+  };
+  for (int i = 0; i < 8; ++i) {
+    const int row = lane / 16 * 4 + (d_type == t_f32 ? (lane & 1) + (i & 2) : lane % 4);
+    const int column = d_type == t_f32 ? (i & 5) + (lane & 2) : i;
+    const int at = (column & 5) + (row & 2);
+    Bits sum =
+        c_type == t_f32
+            ? all_c[at / 2][holder(row, (row & 1) + (column & 2))] >> at % 2 * 32 & 0xffffffff
+            : widened(all_c[column / 4][holder(row, row % 4)], column % 4);
+    for (int step = 0; step < 4; ++step) {
+      sum = sonde_cpu_ptx_compute({op_fma, t_f32, t_f32, 0}, factor(all_a, is_a_by_rows, row, step),
+                                  factor(all_b, !is_b_by_rows, column, step), sum);
+    }
+    if (d_type == t_f32) {
+      d[i] = static_cast<unsigned int>(sum);
+    } else {
+      const auto half =
+          static_cast<unsigned int>(sonde_cpu_ptx_compute({op_cvt, t_f16, t_f32, 0}, sum) & 0xffff);
+      d[i / 2] = i % 2 == 0 ? half : d[i / 2] | half << 16;
+    }
+  }
+}
+
 // Lanes 8i to 8i + 7 give the rows of matrix i. No lane goes on until all have read.
 inline void load_matrices(unsigned int* parts, int count, Bits row, bool is_shared,
                           bool is_transposed, SONDE_CPU_HERE) {

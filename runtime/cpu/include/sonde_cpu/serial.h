@@ -28,6 +28,7 @@ using std::find_if_not;
 using std::generate;
 using std::generate_n;
 using std::inner_product;
+using std::is_partitioned;
 using std::is_sorted;
 using std::is_sorted_until;
 using std::max_element;
@@ -36,20 +37,21 @@ using std::min_element;
 using std::minmax_element;
 using std::mismatch;
 using std::none_of;
-using std::partition_copy;
+using std::partition_point;
 using std::remove;
 using std::remove_copy;
-using std::remove_copy_if;
 using std::replace;
 using std::replace_copy;
-using std::replace_copy_if;
-using std::replace_if;
 using std::reverse_copy;
 using std::set_difference;
 using std::set_intersection;
 using std::set_symmetric_difference;
 using std::set_union;
 using std::transform;
+using std::uninitialized_copy;
+using std::uninitialized_copy_n;
+using std::uninitialized_fill;
+using std::uninitialized_fill_n;
 using std::unique;
 using std::unique_copy;
 
@@ -89,6 +91,15 @@ Out transform_if(In first, In last, Stencil stencil, Out out, Function function,
   return out;
 }
 
+template <class A, class B, class Stencil, class Out, class Function, class Predicate>
+Out transform_if(A first, A last, B other, Stencil stencil, Out out, Function function,
+                 Predicate wanted) {
+  for (; first != last; ++first, ++other, ++stencil, ++out) {
+    if (wanted(*stencil)) *out = function(*first, *other);
+  }
+  return out;
+}
+
 template <class In, class Out, class Function, class Predicate>
 Out transform_if(In first, In last, Out out, Function function, Predicate wanted) {
   return serial::transform_if(first, last, first, out, function, wanted);
@@ -107,28 +118,113 @@ Out copy_if(In first, In last, Out out, Predicate wanted) {
   return serial::copy_if(first, last, first, out, wanted);
 }
 
-template <class In, class Stencil, class Predicate>
-In remove_if(In first, In last, Stencil stencil, Predicate unwanted) {
-  return serial::copy_if(first, last, stencil, first,
-                         [&](auto&& value) { return !unwanted(value); });
+template <class In, class Stencil, class Out, class Predicate>
+Out remove_copy_if(In first, In last, Stencil stencil, Out out, Predicate unwanted) {
+  return serial::copy_if(first, last, stencil, out, [&](auto&& value) { return !unwanted(value); });
 }
 
+template <class In, class Stencil, class Predicate>
+In remove_if(In first, In last, Stencil stencil, Predicate unwanted) {
+  return serial::remove_copy_if(first, last, stencil, first, unwanted);
+}
+
+template <class In, class Stencil, class Out, class Predicate, class T>
+Out replace_copy_if(In first, In last, Stencil stencil, Out out, Predicate replaced, T value) {
+  for (; first != last; ++first, ++stencil, ++out) {
+    if (replaced(*stencil)) {
+      *out = value;
+    } else {
+      *out = *first;
+    }
+  }
+  return out;
+}
+
+template <class In, class Stencil, class Predicate, class T>
+void replace_if(In first, In last, Stencil stencil, Predicate replaced, T value) {
+  serial::transform_if(
+      first, last, stencil, first, [&](auto&&) { return value; }, replaced);
+}
+
+template <class In, class Stencil, class Yes, class No, class Predicate>
+std::pair<Yes, No> partition_copy(In first, In last, Stencil stencil, Yes yes, No no,
+                                  Predicate wanted) {
+  for (; first != last; ++first, ++stencil) {
+    if (wanted(*stencil)) {
+      *yes++ = *first;
+    } else {
+      *no++ = *first;
+    }
+  }
+  return {yes, no};
+}
+
+template <class In, class Stencil, class Predicate>
+In stable_partition(In first, In last, Stencil stencil, Predicate wanted) {
+  std::vector<ValueOf<In>> yes, no;
+  serial::partition_copy(first, last, stencil, std::back_inserter(yes), std::back_inserter(no),
+                         wanted);
+  const In middle = std::copy(yes.begin(), yes.end(), first);
+  std::copy(no.begin(), no.end(), middle);
+  return middle;
+}
+
+// Without a stencil, the input is its own.
+template <class In, class Out, class Predicate>
+Out remove_copy_if(In first, In last, Out out, Predicate unwanted) {
+  return serial::remove_copy_if(first, last, first, out, unwanted);
+}
 template <class In, class Predicate>
 In remove_if(In first, In last, Predicate unwanted) {
   return serial::remove_if(first, last, first, unwanted);
 }
-
+template <class In, class Out, class Predicate, class T>
+Out replace_copy_if(In first, In last, Out out, Predicate replaced, T value) {
+  return serial::replace_copy_if(first, last, first, out, replaced, value);
+}
+template <class In, class Predicate, class T>
+void replace_if(In first, In last, Predicate replaced, T value) {
+  serial::replace_if(first, last, first, replaced, value);
+}
+template <class In, class Yes, class No, class Predicate>
+std::pair<Yes, No> partition_copy(In first, In last, Yes yes, No no, Predicate wanted) {
+  return serial::partition_copy(first, last, first, yes, no, wanted);
+}
 template <class In, class Predicate>
 In stable_partition(In first, In last, Predicate wanted) {
-  std::vector<ValueOf<In>> values(first, last);
-  const auto middle = std::stable_partition(values.begin(), values.end(), wanted);
-  std::copy(values.begin(), values.end(), first);
-  return first + (middle - values.begin());
+  return serial::stable_partition(first, last, first, wanted);
 }
 
-template <class In, class Predicate>
-In partition(In first, In last, Predicate wanted) {
-  return serial::stable_partition(first, last, wanted);
+template <class... Arguments>
+auto partition(Arguments... arguments) {
+  return serial::stable_partition(arguments...);
+}
+template <class... Arguments>
+auto stable_partition_copy(Arguments... arguments) {
+  return serial::partition_copy(arguments...);
+}
+
+template <class A, class B, class AValues, class BValues, class KeysOut, class Out,
+          class Less = std::less<>>
+std::pair<KeysOut, Out> merge_by_key(A a, A a_end, B b, B b_end, AValues a_value, BValues b_value,
+                                     KeysOut keys_out, Out out, Less less = {}) {
+  for (; a != a_end || b != b_end; ++keys_out, ++out) {
+    if (a == a_end || (b != b_end && less(*b, *a))) {
+      *keys_out = *b++;
+      *out = *b_value++;
+    } else {
+      *keys_out = *a++;
+      *out = *a_value++;
+    }
+  }
+  return {keys_out, out};
+}
+
+template <class In, class Out, class Engine>
+void shuffle_copy(In first, In last, Out out, Engine& engine) {
+  std::vector<ValueOf<In>> values(first, last);
+  std::shuffle(values.begin(), values.end(), engine);
+  std::copy(values.begin(), values.end(), out);
 }
 
 template <class In>
@@ -148,6 +244,12 @@ template <class Map, class In, class Out>
 Out gather(Map first, Map last, In in, Out out) {
   for (; first != last; ++first, ++out) *out = in[*first];
   return out;
+}
+
+template <class Map, class Stencil, class In, class Out, class Predicate = Identity>
+Out gather_if(Map first, Map last, Stencil stencil, In in, Out out, Predicate wanted = {}) {
+  return serial::transform_if(
+      first, last, stencil, out, [&](auto index) -> ValueOf<In> { return in[index]; }, wanted);
 }
 
 template <class In, class Map, class Out>

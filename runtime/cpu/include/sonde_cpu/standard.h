@@ -1,7 +1,16 @@
 // cuda::std, for the parts of it that are the same on a CPU.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <cstring>
+#include <iterator>
+#include <numeric>
+#include <ratio>
+#if __cplusplus >= 202002L
+#include <bit>
+#endif
 #include <cassert>
 #include <cfloat>
 #include <climits>

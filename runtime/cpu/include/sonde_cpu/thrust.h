@@ -3,4 +3,5 @@
 
 #include "thrust/algorithms.h"
 #include "thrust/containers.h"
+#include "thrust/functions.h"
 #include "thrust/vocabulary.h"

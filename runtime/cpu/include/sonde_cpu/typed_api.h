@@ -33,6 +33,10 @@ inline const void* symbol_address(const void*& address) {
   return address;
 }
 
+inline int device_at(cudaMemLocation location) {
+  return location.type == cudaMemLocationTypeDevice ? location.id : cudaCpuDeviceId;
+}
+
 template <class T>
 using IfKernel = typename std::enable_if<std::is_function<T>::value, cudaError_t>::type;
 
@@ -42,6 +46,16 @@ const void* kernel_address(T* kernel) {
 }
 
 }  // namespace sonde_cpu
+
+// CUDA 13's forms.
+inline cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t size, cudaMemLocation to,
+                                        unsigned int /*flags*/, cudaStream_t stream = nullptr) {
+  return cudaMemPrefetchAsync(pointer, size, sonde_cpu::device_at(to), stream);
+}
+inline cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise advice,
+                                 cudaMemLocation where) {
+  return cudaMemAdvise(pointer, size, advice, sonde_cpu::device_at(where));
+}
 
 template <class T>
 cudaError_t cudaMalloc(T** pointer, size_t size) {

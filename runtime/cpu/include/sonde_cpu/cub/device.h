@@ -55,6 +55,24 @@ void sort(Keys keys, KeysOut keys_out, Values values, ValuesOut values_out, Coun
   serial::stable_sort_by_key(keys_out + first, keys_out + end, values_out + first, less);
 }
 
+template <class In, class Counter, class Choose>
+void count_in_bins(In in, Count count, Counter* bins, int size, Choose bin_of) {
+  std::fill_n(bins, size, 0);
+  for (Count i = 0; i < count; ++i) {
+    const Count bin = bin_of(in[i]);
+    if (bin >= 0 && bin < size) ++bins[bin];
+  }
+}
+
+template <class T>
+Count even_bin(T sample, T lower, T upper, int bins) {
+  if (!(sample >= lower && sample < upper)) return -1;
+  if (std::is_floating_point<T>::value)
+    return static_cast<Count>((sample - lower) * (T(bins) / (upper - lower)));
+  return static_cast<Count>((__int128(sample) - __int128(lower)) * bins /
+                            (__int128(upper) - __int128(lower)));
+}
+
 template <class... Buffers>
 cudaError_t flip(cudaError_t error, const void* storage, Buffers&... buffers) {
   for (int* selector : {&buffers.selector...})
@@ -310,6 +328,94 @@ struct DeviceSelect {
   static cudaError_t Unique(SONDE_CPU_STORAGE, In in, Out out, Selected selected,
                             detail::Count count, SONDE_CPU_STREAM) {
     SONDE_CPU_RUN(*selected = std::unique_copy(in, in + count, out) - out);
+  }
+  template <class Keys, class In, class KeysOut, class Out, class Selected>
+  static cudaError_t UniqueByKey(SONDE_CPU_STORAGE, Keys keys, In in, KeysOut keys_out, Out out,
+                                 Selected selected, detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(*selected =
+                      detail::serial::unique_by_key_copy(keys, keys + count, in, keys_out, out)
+                          .first -
+                      keys_out);
+  }
+};
+
+// The items that are not selected fill the output from its end.
+struct DevicePartition {
+  template <class In, class Flags, class Out, class Selected>
+  static cudaError_t Flagged(SONDE_CPU_STORAGE, In in, Flags flags, Out out, Selected selected,
+                             detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(*selected =
+                      detail::serial::partition_copy(in, in + count, flags, out,
+                                                     std::make_reverse_iterator(out + count),
+                                                     detail::serial::Identity())
+                          .first -
+                      out);
+  }
+  template <class In, class Out, class Selected, class Predicate>
+  static cudaError_t If(SONDE_CPU_STORAGE, In in, Out out, Selected selected, detail::Count count,
+                        Predicate wanted, SONDE_CPU_STREAM) {
+    return Flagged(storage, storage_size, in, detail::serial::through(in, wanted), out, selected,
+                   count, stream);
+  }
+};
+
+struct DeviceAdjacentDifference {
+  template <class In, class Out, class Subtract = Difference>
+  static cudaError_t SubtractLeftCopy(SONDE_CPU_STORAGE, In in, Out out, detail::Count count,
+                                      Subtract subtract = {}, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(std::adjacent_difference(in, in + count, out, subtract));
+  }
+  template <class In, class Out, class Subtract = Difference>
+  static cudaError_t SubtractRightCopy(SONDE_CPU_STORAGE, In in, Out out, detail::Count count,
+                                       Subtract subtract = {}, SONDE_CPU_STREAM) {
+    return SubtractLeftCopy(storage, storage_size, std::make_reverse_iterator(in + count),
+                            std::make_reverse_iterator(out + count), count, subtract, stream);
+  }
+  template <class Data, class Subtract = Difference>
+  static cudaError_t SubtractLeft(SONDE_CPU_STORAGE, Data data, detail::Count count,
+                                  Subtract subtract = {}, SONDE_CPU_STREAM) {
+    return SubtractLeftCopy(storage, storage_size, data, data, count, subtract, stream);
+  }
+  template <class Data, class Subtract = Difference>
+  static cudaError_t SubtractRight(SONDE_CPU_STORAGE, Data data, detail::Count count,
+                                   Subtract subtract = {}, SONDE_CPU_STREAM) {
+    return SubtractRightCopy(storage, storage_size, data, data, count, subtract, stream);
+  }
+};
+
+// There is one bin fewer than there are levels. A sample outside them is not counted.
+struct DeviceHistogram {
+  template <class In, class Counter, class Level>
+  static cudaError_t HistogramEven(SONDE_CPU_STORAGE, In in, Counter* bins, int levels, Level lower,
+                                   Level upper, detail::Count count, SONDE_CPU_STREAM) {
+    using Common = std::common_type_t<Level, sonde_cpu::ValueOf<In>>;
+    SONDE_CPU_RUN(detail::count_in_bins(in, count, bins, levels - 1, [&](Common sample) {
+      return detail::even_bin<Common>(sample, lower, upper, levels - 1);
+    }));
+  }
+  template <class In, class Counter, class Level>
+  static cudaError_t HistogramRange(SONDE_CPU_STORAGE, In in, Counter* bins, int levels,
+                                    const Level* bounds, detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(detail::count_in_bins(in, count, bins, levels - 1, [&](Level sample) {
+      return std::upper_bound(bounds, bounds + levels, sample) - bounds - 1;
+    }));
+  }
+};
+
+struct DeviceFor {
+  template <class In, class Function>
+  static cudaError_t ForEach(In first, In last, Function function, cudaStream_t stream = nullptr) {
+    return sonde_cpu::run_alone(__func__, stream,
+                                [=] { detail::serial::for_each(first, last, function); });
+  }
+  template <class In, class Function>
+  static cudaError_t ForEachN(In first, detail::Count count, Function function,
+                              cudaStream_t stream = nullptr) {
+    return ForEach(first, first + count, function, stream);
+  }
+  template <class Index, class Function>
+  static cudaError_t Bulk(Index count, Function function, cudaStream_t stream = nullptr) {
+    return ForEachN(CountingInputIterator<Index>(0), count, function, stream);
   }
 };
 

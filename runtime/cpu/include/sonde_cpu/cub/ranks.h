@@ -19,12 +19,19 @@ struct BFEDigitExtractor {
 template <class Key>
 using ShiftDigitExtractor = BFEDigitExtractor<Key>;
 
-template <int x, int digit_bits, bool is_descending, bool = true,
-          BlockScanAlgorithm algorithm = BLOCK_SCAN_WARP_SCANS,
-          cudaSharedMemConfig = cudaSharedMemBankSizeFourByte, int y = 1, int z = 1, int = 0>
-struct BlockRadixRank : detail::Collective<detail::RankLayout<x * y * z, digit_bits, algorithm>> {
-  using BlockRadixRank::Collective::Collective;
-  static constexpr int BINS_TRACKED_PER_THREAD = detail::ceiling(1 << digit_bits, x* y* z);
+namespace detail {
+
+template <int threads, int digit_bits, BlockScanAlgorithm algorithm>
+struct MatchLayout {
+  typename BlockScan<int, threads, algorithm>::TempStorage scan;
+  alignas(16) int counters[threads][ceiling((ceiling(threads, 32) | 1) << digit_bits, threads) | 1];
+};
+
+// Equal digits keep their order, which is blocked or, if `is_striped`, striped within each warp.
+template <int threads, int digit_bits, bool is_descending, bool is_striped, class Layout>
+struct Ranker : Collective<Layout> {
+  using Collective<Layout>::Collective;
+  static constexpr int BINS_TRACKED_PER_THREAD = ceiling(1 << digit_bits, threads);
 
   // `prefixes` gets, for each digit that this thread tracks, how many keys come before it.
   template <class Key, int items, class Extractor>
@@ -45,14 +52,18 @@ struct BlockRadixRank : detail::Collective<detail::RankLayout<x * y * z, digit_b
             next[in_order(bin)];
       }
       for (int i = 0; i < size * items; ++i) {
-        int& rank = parts[i / items]->ranks[i % items];
+        const int first = i / (32 * items) * 32;
+        const int lanes = std::min(size - first, 32);
+        const int within = i - first * items;
+        int& rank = is_striped ? parts[first + within % lanes]->ranks[within / lanes]
+                               : parts[i / items]->ranks[i % items];
         rank = next[rank]++;
       }
     };
     // CUB starts by clearing its counters, and ends by reading them.
     this->storage.counters[detail::thread()][0] = 0;
     sonde_cpu::Group::block().pool(mine, work, {__FILE__, __LINE__});
-    ranks[0] += this->storage.counters[(detail::thread() + 1) % (x * y * z)][0];
+    ranks[0] += this->storage.counters[(detail::thread() + 1) % threads][0];
   }
 
   template <class Key, int items, class Extractor>
@@ -61,8 +72,6 @@ struct BlockRadixRank : detail::Collective<detail::RankLayout<x * y * z, digit_b
     RankKeys(keys, ranks, extractor, unused);
   }
 };
-
-namespace detail {
 
 template <class T, class Offset, int count, class Scan>
 union RunLayout {
@@ -74,6 +83,21 @@ union RunLayout {
 };
 
 }  // namespace detail
+
+template <int x, int digit_bits, bool is_descending, bool = true,
+          BlockScanAlgorithm algorithm = BLOCK_SCAN_WARP_SCANS,
+          cudaSharedMemConfig = cudaSharedMemBankSizeFourByte, int y = 1, int z = 1, int = 0>
+struct BlockRadixRank : detail::Ranker<x * y * z, digit_bits, is_descending, false,
+                                       detail::RankLayout<x * y * z, digit_bits, algorithm>> {
+  using BlockRadixRank::Ranker::Ranker;
+};
+
+template <int x, int digit_bits, bool is_descending,
+          BlockScanAlgorithm algorithm = BLOCK_SCAN_WARP_SCANS, int y = 1, int z = 1, int = 0>
+struct BlockRadixRankMatch : detail::Ranker<x * y * z, digit_bits, is_descending, true,
+                                            detail::MatchLayout<x * y * z, digit_bits, algorithm>> {
+  using BlockRadixRankMatch::Ranker::Ranker;
+};
 
 template <class T, int x, int runs, int items, class Offset = unsigned int, int y = 1, int z = 1,
           class Scan = BlockScan<Offset, x, BLOCK_SCAN_RAKING_MEMOIZE, y, z>,

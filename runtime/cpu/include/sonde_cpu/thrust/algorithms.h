@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <random>
 #include <stdexcept>
 #include <string>
 
@@ -111,22 +112,26 @@ SONDE_CPU_ALGORITHM(find_if_not)
 SONDE_CPU_ALGORITHM(for_each)
 SONDE_CPU_ALGORITHM(for_each_n)
 SONDE_CPU_ALGORITHM(gather)
+SONDE_CPU_ALGORITHM(gather_if)
 SONDE_CPU_ALGORITHM(generate)
 SONDE_CPU_ALGORITHM(generate_n)
 SONDE_CPU_ALGORITHM(inclusive_scan)
 SONDE_CPU_ALGORITHM(inclusive_scan_by_key)
 SONDE_CPU_ALGORITHM(inner_product)
+SONDE_CPU_ALGORITHM(is_partitioned)
 SONDE_CPU_ALGORITHM(is_sorted)
 SONDE_CPU_ALGORITHM(is_sorted_until)
 SONDE_CPU_ALGORITHM(lower_bound)
 SONDE_CPU_ALGORITHM(max_element)
 SONDE_CPU_ALGORITHM(merge)
+SONDE_CPU_ALGORITHM(merge_by_key)
 SONDE_CPU_ALGORITHM(min_element)
 SONDE_CPU_ALGORITHM(minmax_element)
 SONDE_CPU_ALGORITHM(mismatch)
 SONDE_CPU_ALGORITHM(none_of)
 SONDE_CPU_ALGORITHM(partition)
 SONDE_CPU_ALGORITHM(partition_copy)
+SONDE_CPU_ALGORITHM(partition_point)
 SONDE_CPU_ALGORITHM(reduce)
 SONDE_CPU_ALGORITHM(reduce_by_key)
 SONDE_CPU_ALGORITHM(remove)
@@ -149,6 +154,7 @@ SONDE_CPU_ALGORITHM(set_union)
 SONDE_CPU_ALGORITHM(sort)
 SONDE_CPU_ALGORITHM(sort_by_key)
 SONDE_CPU_ALGORITHM(stable_partition)
+SONDE_CPU_ALGORITHM(stable_partition_copy)
 SONDE_CPU_ALGORITHM(stable_sort)
 SONDE_CPU_ALGORITHM(stable_sort_by_key)
 SONDE_CPU_ALGORITHM(swap_ranges)
@@ -158,11 +164,36 @@ SONDE_CPU_ALGORITHM(transform_exclusive_scan)
 SONDE_CPU_ALGORITHM(transform_if)
 SONDE_CPU_ALGORITHM(transform_inclusive_scan)
 SONDE_CPU_ALGORITHM(transform_reduce)
+SONDE_CPU_ALGORITHM(uninitialized_copy)
+SONDE_CPU_ALGORITHM(uninitialized_copy_n)
+SONDE_CPU_ALGORITHM(uninitialized_fill)
+SONDE_CPU_ALGORITHM(uninitialized_fill_n)
 SONDE_CPU_ALGORITHM(unique)
 SONDE_CPU_ALGORITHM(unique_by_key)
 SONDE_CPU_ALGORITHM(unique_by_key_copy)
 SONDE_CPU_ALGORITHM(unique_copy)
 SONDE_CPU_ALGORITHM(upper_bound)
 #undef SONDE_CPU_ALGORITHM
+
+// These advance the caller's engine.
+template <class In, class Out, class Engine>
+void shuffle_copy(detail::Policy policy, In first, In last, Out out, Engine&& engine) {
+  std::minstd_rand own(static_cast<unsigned int>(engine()));
+  detail::run(
+      "thrust::shuffle", policy, [&] { sonde_cpu::serial::shuffle_copy(first, last, out, own); },
+      std::true_type());
+}
+template <class In, class Out, class Engine>
+void shuffle_copy(In first, In last, Out out, Engine&& engine) {
+  thrust::shuffle_copy({detail::is_on_device<In>::value, nullptr}, first, last, out, engine);
+}
+template <class In, class Engine>
+void shuffle(detail::Policy policy, In first, In last, Engine&& engine) {
+  thrust::shuffle_copy(policy, first, last, first, engine);
+}
+template <class In, class Engine>
+void shuffle(In first, In last, Engine&& engine) {
+  thrust::shuffle_copy(first, last, first, engine);
+}
 
 }  // namespace thrust

@@ -100,6 +100,8 @@ template <class = void>
 using discard_iterator = sonde_cpu::DiscardIterator;
 template <class Function, class Base>
 using transform_iterator = sonde_cpu::TransformIterator<Function, Base>;
+template <class Function, class Base>
+using transform_output_iterator = sonde_cpu::TransformOutputIterator<Function, Base>;
 template <class Elements, class Indices>
 using permutation_iterator = sonde_cpu::PermutationIterator<Elements, Indices>;
 template <class Tuple>
@@ -128,6 +130,11 @@ inline discard_iterator<> make_discard_iterator(std::ptrdiff_t index = 0) {
 }
 template <class Base, class Function>
 transform_iterator<Function, Base> make_transform_iterator(Base base, Function function) {
+  return {base, function};
+}
+template <class Base, class Function>
+transform_output_iterator<Function, Base> make_transform_output_iterator(Base base,
+                                                                         Function function) {
   return {base, function};
 }
 template <class Elements, class Indices>
