@@ -41,7 +41,14 @@ def test_an_optimised_build_passes(sonde, name):
 
 
 # The tests' nvcc comes without the libraries' headers.
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "libraries"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow) if name == "toolkit" else name
+        for name in PROGRAMS
+        if name != "libraries"
+    ],
+)
 def test_the_real_nvcc_accepts_the_program(tmp_path, name):
     done = nvcc(FOLDER / f"{name}.cu", tmp_path / "k.cubin", "-G", *PROGRAMS[name].split())
     assert (done.returncode, done.stderr) == (0, "")
@@ -68,6 +75,11 @@ def test_a_check_warns_of_a_division_by_zero(sonde):
     assert re.search(rf"semantics.cu:{line}: warning: kernel .* division by zero", done.stderr)
     done = sonde.alone(program, "./semantics", "by_zero", env={"SONDE_CPU_CHECK": "-division"})
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_blocks_overrun_spares_the_hosts_heap(sonde):
+    done = sonde.alone(built("toolkit", "-g --extended-lambda"), "./toolkit", "overrun")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_reusing_cubs_storage_with_no_barrier_is_a_race(sonde):

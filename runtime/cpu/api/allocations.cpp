@@ -20,6 +20,8 @@ namespace {
 
 constexpr std::size_t alignment = 256;
 constexpr std::size_t pitch_alignment = 512;
+// On hardware, a block that runs past the end of an allocation never harms the host's heap.
+constexpr std::size_t slack = 4096;
 
 struct Registry {
   std::map<std::uintptr_t, Allocation> by_start;
@@ -49,9 +51,8 @@ cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned
   if (size == 0) return cudaSuccess;
   if (options().check) catch_kernel_crashes();
   if (size > total_memory() - Locked<Registry>()->device_bytes) return cudaErrorMemoryAllocation;
-  // Kernels that read a little past the end get away with it on hardware.
   *pointer = options().check ? arena::allocate(size, kind == MemoryKind::device)
-                             : std::aligned_alloc(alignment, round_up(size, alignment) + alignment);
+                             : std::aligned_alloc(alignment, round_up(size, alignment) + slack);
   if (*pointer == nullptr) return cudaErrorMemoryAllocation;
   if (is_on_device(kind)) watch_for_leak(*pointer, size);
   replay::writers::note_allocation(*pointer, size);

@@ -123,7 +123,20 @@ void runtime_parts() {
   EXPECT(strcmp(cudaGetErrorName(cudaErrorInvalidPc), "cudaErrorInvalidPc") == 0);
 }
 
+__global__ void fill_kernel(int* values) {
+  values[threadIdx.x] = -1;
+}
+
+void overrun() {
+  int *first = managed<int>(1), *second = managed<int>(1);
+  fill_kernel<<<1, 1024>>>(first);
+  EXPECT(*second == 0);
+  OK(cudaFree(second));
+  OK(cudaFree(first));
+}
+
 int main(int count, char** arguments) {
+  if (count > 1 && strcmp(arguments[1], "overrun") == 0) return overrun(), 0;
   return run_cases(
       count, arguments,
       {CASE(thrust_parts), CASE(cub_parts), CASE(launch_in_lambda), CASE(runtime_parts)});
