@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cpython/standard_library.h"
 #include "cpython/tables.h"
 #include "cpython/torch_modules.h"
 
@@ -12,11 +13,6 @@ namespace {
 
 constexpr std::size_t longest_text = 1000;
 constexpr std::size_t deepest = 8;
-
-bool same_repr(Objects& objects, Address type, Address other) {
-  const Offset repr = objects.layout().type.repr;
-  return objects.pointer(type, repr) == objects.pointer(other, repr);
-}
 
 // An object with a repr() of its own is better known by its attributes than by its address.
 bool write_attributes(Repr& repr, Address object) {
@@ -85,6 +81,7 @@ void Repr::write_unguarded(Address object) {
     doubt();
     return;
   }
+  if (write_standard_value(*this, object)) return doubt();
   const Type& type = objects_.type_of(object);
   for (const Address base : type.mro) {
     const Writer* writer = find_writer(objects_.type_at(base));
@@ -114,6 +111,11 @@ bool Repr::start_element(std::size_t index) {
   add("...");
   doubt();
   return false;
+}
+
+bool same_repr(Objects& objects, Address type, Address other) {
+  const Offset repr = objects.layout().type.repr;
+  return objects.pointer(type, repr) == objects.pointer(other, repr);
 }
 
 std::string qualified_name(Objects& objects, const Type& type) {

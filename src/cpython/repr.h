@@ -50,6 +50,8 @@ struct Writer {
 // Null if the type has none.
 const Writer* find_writer(const Type& type);
 
+bool same_repr(Objects& objects, Address type, Address other);
+
 // "package.module.Outer.Inner", or "int".
 std::string qualified_name(Objects& objects, const Type& type);
 

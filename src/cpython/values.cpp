@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cpython/repr.h"
+#include "cpython/standard_library.h"
 #include "cpython/tables.h"
 #include "cpython/torch_modules.h"
 
@@ -21,6 +22,7 @@ bool is_set(Objects& objects, Address object) {
 
 std::size_t element_count(Objects& objects, Address object) {
   if (const std::optional<Items> items = objects.items(object)) return items->count;
+  if (is_deque(objects, object)) return objects.size_of(object);
   if (objects.builtin_base(object, "dict") != nullptr) {
     return objects.count(object, objects.layout().dict.used);
   }
@@ -48,6 +50,11 @@ void add_elements(Objects& objects, Address object, std::size_t start, std::size
     for (std::size_t i = start; i < end; ++i) {
       children.push_back({fmt::format("[{}]", i), value_of(objects, objects.item(*items, i))});
     }
+    return;
+  }
+  if (is_deque(objects, object)) {
+    for (const Address item : deque_items(objects, object, start, end))
+      children.push_back({fmt::format("[{}]", start++), value_of(objects, item)});
     return;
   }
   std::size_t index = 0;

@@ -102,6 +102,16 @@ def test_other_values_are_bounded_and_marked_inexact(values):
     assert loose["module"]["text"].startswith("<module 'json' from ")
 
 
+@pytest.mark.parametrize("version", [each for each in EVERY_PYTHON if VERSIONS[each] >= (3, 7)])
+def test_the_standard_librarys_values_are_spelt_as_repr_spells_them(version):
+    with waiting(version, "standard.py") as (pid, said):
+        variables = read(pid, "look")["threads"][0]["frames"][0]["locals"]
+    texts = dict(shown(variables))
+    assert "2020" not in texts.pop("own_repr")
+    assert texts == said
+    assert shown(by_name(variables)["queue"]["page"]) == [("[2]", "195"), ("[3]", "196")]
+
+
 def test_children(name, values):
     variables = by_name(values[1]["locals"])
     in_order = list if VERSIONS[name] > (2, 7) else sorted
