@@ -49,6 +49,8 @@ class NativeFrame {
   virtual ~NativeFrame() = default;
 
   [[nodiscard]] virtual const FramePlace& place() const = 0;
+  // If not, whatever needs the frame's registers throws ErrorCode::evaluation.
+  [[nodiscard]] virtual bool is_reachable() const { return true; }
 
   virtual NativeValue evaluate(const std::string& expression, bool may_run_code) = 0;
   virtual bool is_true(const std::string& condition) = 0;

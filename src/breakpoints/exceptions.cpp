@@ -35,32 +35,6 @@ std::optional<Moment> moment_of(const Location& location) {
   }
 }
 
-std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& inferior,
-                                       int exception) {
-  const std::string folder = procfs::working_folder(inferior.id);
-  std::vector<StackFrame> frames;
-  for (const agent::UnwoundFrame& each : request.unwound) {
-    if (each.exception != exception) continue;
-    const int depth =
-        agent::UnwoundFrame::first_depth - static_cast<int>(&each - request.unwound.data());
-    const std::string file = each.file.starts_with('<')
-                                 ? each.file
-                                 : script_in_workspace(absolute_path(each.file, folder));
-    frames.push_back({.shown = {.kind = FrameKind::python,
-                                .function = each.function,
-                                .file = file,
-                                .line = each.line,
-                                .glue = std::string(inferior.user_code.glue_of_python(file))},
-                      .is_users = inferior.user_code.is_users_python(file),
-                      .python = {{.address = each.address,
-                                  .function = each.function,
-                                  .file = each.file,
-                                  .line = each.line,
-                                  .depth = depth}}});
-  }
-  return frames;
-}
-
 // What throws on its caller's behalf.
 bool is_throwing_machinery(std::string_view glue, std::string_view function) {
   return glue == "Sonde" || glue == "the C++ library" || function.starts_with("std::") ||
@@ -126,6 +100,32 @@ std::vector<agent::PythonCatch> python_catches(const BreakpointTable& table,
     catches.push_back({.moment = Moment::backward});
   if (by_default) catches.push_back({.moment = Moment::uncaught});
   return catches;
+}
+
+std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& inferior,
+                                       int exception) {
+  const std::string folder = procfs::working_folder(inferior.id);
+  std::vector<StackFrame> frames;
+  for (const agent::UnwoundFrame& each : request.unwound) {
+    if (each.exception != exception) continue;
+    const int depth =
+        agent::UnwoundFrame::first_depth - static_cast<int>(&each - request.unwound.data());
+    const std::string file = each.file.starts_with('<')
+                                 ? each.file
+                                 : script_in_workspace(absolute_path(each.file, folder));
+    frames.push_back({.shown = {.kind = FrameKind::python,
+                                .function = each.function,
+                                .file = file,
+                                .line = each.line,
+                                .glue = std::string(inferior.user_code.glue_of_python(file))},
+                      .is_users = inferior.user_code.is_users_python(file),
+                      .python = {{.address = each.address,
+                                  .function = each.function,
+                                  .file = each.file,
+                                  .line = each.line,
+                                  .depth = depth}}});
+  }
+  return frames;
 }
 
 std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& inferior,

@@ -14,6 +14,9 @@ namespace sonde {
 // With no `catch uncaught` in the table, enabled or not, every uncaught exception stops.
 std::vector<agent::PythonCatch> python_catches(const BreakpointTable& table,
                                                const Inferior& inferior);
+// The frames that the exception of that number has left; for -1, those that its stop shows.
+std::vector<StackFrame> unwound_frames(const agent::Request& request, Inferior& inferior,
+                                       int exception);
 // For the agent's `raised`. Nothing if the thread goes on.
 std::optional<StopInfo> examine_raise(const agent::Request& request, Inferior& inferior,
                                       BreakpointPolicy& policy);

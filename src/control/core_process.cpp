@@ -1,6 +1,8 @@
 #include "control/core_process.h"
 
 #include "base/error.h"
+#include "control/saved_core.h"
+#include "control/stop_reasons.h"
 #include "device/gpu/gpu_core.h"
 #include "hangs/diagnosis.h"
 #include "inferior/open_core.h"
@@ -41,19 +43,20 @@ CoreProcess without_host(SessionState& session, const std::string& path) {
 CoreProcess open_host(SessionState& session, const CoreRequest& request) {
   OpenCore core(request, session.user_code);
   Inferior& inferior = *core.inferior;
-  Stop stop{.reason = StopReason::signal, .description = core.crash.value_or("")};
-  ThreadId thread = core.file->first_thread;
-  if (!core.crash) {
-    stop.reason = StopReason::pause;
-    if (const std::optional<Diagnosis> cause = cause_of_hang(inferior, inferior.threads())) {
-      thread = cause->thread;
-      stop.description = cause->message;
-    }
+  StopInfo info =
+      saved_stop(*core.file, inferior)
+          .value_or(StopInfo{.stop = {.frame = {inferior.thread_ref(core.file->first_thread)}}});
+  Stop& stop = info.stop;
+  if (stop.reason == StopReason::pause && core.crash) {
+    stop = {StopReason::signal, {inferior.thread_ref(core.file->first_thread)}, *core.crash};
+  } else if (stop.reason == StopReason::pause && !stop.frame.thread.kernel) {
+    if (const std::optional<Diagnosis> cause = cause_of_hang(inferior, inferior.threads()))
+      stop = {StopReason::pause, {inferior.thread_ref(cause->thread)}, cause->message};
   }
-  stop.frame.thread = inferior.thread_ref(thread);
-  stop.frame.index = inferior.stack(stop.frame.thread).first_of_users();
-  return {
-      std::make_shared<Process>(session, std::move(core.inferior)), {stop}, core.file->warnings};
+  stop.frame.index = info.unwound.empty() ? inferior.stack(stop.frame.thread).first_of_users()
+                                          : show_exception(inferior, info, 0);
+  return {std::make_shared<Process>(session, std::move(core.inferior)), std::move(info),
+          core.file->warnings};
 }
 
 void add_gpu_core(CoreProcess& core, const std::string& path, const std::string& host_core) {

@@ -210,6 +210,8 @@ Value Evaluator::declared(const Declaration& declaration, const std::string& nam
              : locate(declaration.die, declaration.type.size(), names_.function(), frame_,
                       scene_.memory);
   const bool is_constant = declaration.kind == Declaration::Kind::constant;
+  if (const auto address = location ? std::nullopt : host_.locate_thread_local(declaration.die))
+    return referent(place({&scene_, declaration.type, *address}));
   if (!location || (!location->address && !is_constant && registers_changed_)) {
     if (spelling.empty())
       fail(fmt::format("can't tell the value of {}: a variable declared further down has its name",

@@ -39,6 +39,8 @@ class Host {
   virtual void write(Address address, std::string_view bytes) = 0;
   // By its linker name, in the frame's module or exported by another.
   virtual std::optional<Address> function_named(const std::string& symbol) = 0;
+  // Nothing for any other kind of variable, or where gdb is to find it.
+  virtual std::optional<Address> locate_thread_local(Dwarf_Die variable) = 0;
 };
 
 enum class Mode : std::uint8_t {

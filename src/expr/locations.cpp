@@ -247,13 +247,32 @@ std::optional<Address> compute_property(Dwarf_Die owner, unsigned name, Address 
   return value;
 }
 
-std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module) {
+std::string linker_name_of(Dwarf_Die variable) {
   Dwarf_Attribute attribute;
-  if (dwarf_hasattr_integrate(&variable, DW_AT_external) == 0) return std::nullopt;
+  if (dwarf_hasattr_integrate(&variable, DW_AT_external) == 0) return {};
   const char* name =
       dwarf_formstring(dwarf_attr_integrate(&variable, DW_AT_linkage_name, &attribute));
+  return name != nullptr ? std::string(name) : std::string(values::name_of(variable));
+}
+
+std::optional<std::uint64_t> thread_local_offset(Dwarf_Die variable) {
+  Dwarf_Attribute attribute;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_attr_integrate(&variable, DW_AT_location, &attribute) == nullptr ||
+      dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 2)
+    return std::nullopt;
+  const bool is_constant =
+      operations[0].atom == DW_OP_const8u || operations[0].atom == DW_OP_const4u;
+  const bool is_thread_local = operations[1].atom == DW_OP_form_tls_address ||
+                               operations[1].atom == DW_OP_GNU_push_tls_address;
+  return is_constant && is_thread_local ? std::optional(operations[0].number) : std::nullopt;
+}
+
+std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module) {
+  const std::string name = linker_name_of(variable);
   const std::optional<Address> slot =
-      module.file()->import_slot(name != nullptr ? name : values::name_of(variable));
+      name.empty() ? std::nullopt : module.file()->import_slot(name);
   return slot ? std::optional(module.loaded(*slot)) : std::nullopt;
 }
 

@@ -28,6 +28,11 @@ std::optional<Address> compute_property(Dwarf_Die owner, unsigned name, Address 
                                         Dwarf_Die function, const MachineFrame& frame,
                                         const Memory& memory);
 
+// Empty for a variable that other modules can't see.
+std::string linker_name_of(Dwarf_Die variable);
+// For a thread-local variable that the module defines, its place in the module's block.
+std::optional<std::uint64_t> thread_local_offset(Dwarf_Die variable);
+
 // Where the dynamic linker has put the address of a global variable, if the module's code looks
 // there. It may be that of another module's variable of the same name.
 std::optional<Address> import_slot_of(Dwarf_Die variable, Module& module);

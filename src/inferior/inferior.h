@@ -90,6 +90,7 @@ class Inferior {
   std::optional<cpython::PythonThread> python_thread(ThreadId thread);
   // The host thread whose Python frames and own frames the stack has.
   ThreadId launcher_of(const ThreadRef& thread);
+  CpuRuntime::KernelThreadState locate(const KernelThread& thread);
   // An address below which the thread's stack is free, and which has room for Python.
   Address spare_stack(ThreadId thread);
 
@@ -104,7 +105,6 @@ class Inferior {
  private:
   void refresh();
   Registers registers_of(ThreadId thread);
-  CpuRuntime::KernelThreadState locate(const KernelThread& thread);
 
   Modules modules_;
   bool stale_ = true;

@@ -24,8 +24,6 @@ void check_gdb_command(std::string_view command) {
                                                             "dump",
                                                             "echo",
                                                             "find",
-                                                            "gcore",
-                                                            "generate-core-file",
                                                             "help",
                                                             "i",
                                                             "info",

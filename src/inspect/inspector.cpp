@@ -243,9 +243,6 @@ std::string Inspector::gdb_command(const FrameRef& ref, const std::string& comma
   constexpr std::string_view source = "source ";
   const bool has_printers = command.starts_with(source) && command.ends_with(".py");
   if (!has_printers) check_gdb_command(command);
-  // A core must have the threads' own registers, and not those that a frame has lent.
-  if (trim(command).starts_with("gcore") || trim(command).starts_with("generate-core-file"))
-    return inferior_.backend->run_command(command);
   FrameRef native_frame = ref;
   const std::vector<StackFrame>& frames = inferior_.stack(ref.thread).frames;
   while (frame_at(native_frame).python && native_frame.index + 1 < frames.size())

@@ -14,10 +14,12 @@
 #include "cpython/literals.h"
 #include "expr/cython.h"
 #include "expr/fortran/evaluator.h"
+#include "expr/locations.h"
 #include "inferior/openmp.h"
 #include "inspect/lane_copies.h"
 #include "inspect/python_evaluation.h"
 #include "target/cython.h"
+#include "target/thread_locals.h"
 #include "values/catalog.h"
 #include "values/formatter.h"
 #include "values/type_names.h"
@@ -70,6 +72,16 @@ bool is_slow_to_index(Module& module) {
   return false;
 }
 
+// gdb's own gcore leaves zeros for a mapping that has a guard page in it. No real frame lies in a
+// page of zeros, since it has a return address.
+void require_stack_in_core(const Memory& core, const MachineFrame& frame) {
+  using Page = std::array<char, 4096>;
+  if (frame.cfa == 0 || core.try_read<Page>((frame.cfa - 1) & ~(sizeof(Page) - 1)) != Page{})
+    return;
+  expr::fail("the core has only zeros for this frame's stack",
+             "Save cores with --save-core or Sonde's `gcore`.");
+}
+
 // As C writes it: "struct node *".
 std::string with_tag(std::string name, values::Type type) {
   while (type.kind() == TypeKind::pointer || type.kind() == TypeKind::array) type = type.target();
@@ -93,6 +105,8 @@ class NativeValues::InFrame final : public expr::Host {
     const Stack& stack = owner.inferior_.stack(ref.thread);
     const StackFrame& frame = stack.frames.at(ref.index);
     machine_ = stack.machine[frame.machine];
+    is_in_kernel_ = frame.shown.kind == FrameKind::device;
+    if (owner.inferior_.core) require_stack_in_core(owner.inferior_.memory, machine_);
     if (machine_.module)
       names_ = expr::Names::at(*machine_.module, machine_.registers.code_address(),
                                frame.inline_level, frame.shown.line);
@@ -142,6 +156,31 @@ class NativeValues::InFrame final : public expr::Host {
     return std::nullopt;
   }
 
+  // In a core gdb has only the libraries that Sonde gives it, which is too little for this.
+  std::optional<Address> locate_thread_local(Dwarf_Die variable) override {
+    Inferior& inferior = owner_.inferior_;
+    if (!inferior.core) return std::nullopt;
+    const ThreadRef thread = inferior.with_kernel(ref_.thread);
+    const std::string symbol = expr::linker_name_of(variable);
+    const std::optional<std::uint64_t> offset = expr::thread_local_offset(variable);
+    ThreadId host = inferior.launcher_of(thread);
+    if (is_in_kernel_ && thread.kernel) {
+      const CpuRuntime::KernelThreadState state = inferior.locate(*thread.kernel);
+      host = state.host;
+      // The host's own is that of the kernel thread that it is running.
+      if (symbol == "threadIdx") {
+        const Coordinates& index = state.thread.thread;
+        return owner_.temporaries_.add({reinterpret_cast<const char*>(&index), sizeof index});
+      }
+    }
+    const std::optional<Address> address =
+        thread_local_address(*machine_.module, machine_.module == inferior.modules().executable(),
+                             inferior.registers(host).thread_pointer, symbol, offset);
+    if (!address && offset)
+      expr::fail("the core doesn't show where this thread keeps that variable");
+    return address;
+  }
+
   std::optional<std::pair<Address, std::string>> number_in_fortran(const std::string& expression) {
     using expr::fortran::Category;
     if (!fortran_) return std::nullopt;
@@ -180,7 +219,7 @@ class NativeValues::InFrame final : public expr::Host {
     const expr::Node node = parse(expression);
     const expr::Value value = evaluator_->evaluate(node);
     const bool is_variable = node.kind == expr::Node::Kind::name && value.spelling == node.text;
-    if (is_variable && has_more_in_gdb(value)) return by_gdb(expression, false);
+    if (is_variable && has_more_in_gdb(value) && can_gdb_reach()) return by_gdb(expression, false);
     Shown shown = show(value, evaluator_->had_effects() ? "" : expression);
     apply_printers(shown, value);
     if (is_variable) shown.type = type_name(node, value);
@@ -272,8 +311,15 @@ class NativeValues::InFrame final : public expr::Host {
 
   // gdb would first index the whole of a large module. Nothing if some local needs it anyway.
   std::optional<std::vector<Shown>> locals_without_gdb() {
-    if (!evaluator_ || !names_ || view_ != nullptr || !is_slow_to_index(*machine_.module))
-      return std::nullopt;
+    if (!evaluator_ || !names_) return std::nullopt;
+    const auto is_thread_local = [&](const std::string& name) {
+      const std::optional<expr::Declaration> declared = names_.value().find(name);
+      return declared && expr::thread_local_offset(declared->die);
+    };
+    if (owner_.inferior_.core &&
+        (std::ranges::any_of(names_->locals(), is_thread_local) || !can_gdb_reach()))
+      return locals_one_by_one();
+    if (view_ != nullptr || !is_slow_to_index(*machine_.module)) return std::nullopt;
     std::vector<Shown> variables;
     try {
       for (const std::string& name : names_->locals()) {
@@ -297,6 +343,27 @@ class NativeValues::InFrame final : public expr::Host {
       return std::nullopt;
     }
     return variables;
+  }
+
+  std::vector<Shown> locals_one_by_one() {
+    std::vector<Shown> variables;
+    for (const std::string& name : names_.value().locals()) {
+      if (name.starts_with("__")) continue;
+      try {
+        variables.push_back(evaluate(name));
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::evaluation && error.code() != ErrorCode::memory_fault) throw;
+        variables.push_back({.text = "<" + error.cause() + ">"});
+      }
+      variables.back().name = name;
+    }
+    return variables;
+  }
+
+  bool can_gdb_reach() {
+    if (!can_gdb_reach_ && owner_.inferior_.core)
+      with_view([&](NativeFrame& view) { can_gdb_reach_ = view.is_reachable(); });
+    return can_gdb_reach_.value_or(true);
   }
 
   void with_view(const std::function<void(NativeFrame&)>& use) {
@@ -436,6 +503,8 @@ class NativeValues::InFrame final : public expr::Host {
   FrameRef ref_;
   Mode mode_;
   NativeFrame* view_;
+  std::optional<bool> can_gdb_reach_;
+  bool is_in_kernel_ = false;
   MachineFrame machine_;
   std::optional<expr::Names> names_;
   std::optional<expr::Evaluator> evaluator_;

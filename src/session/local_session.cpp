@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "breakpoints/exceptions.h"
 #include "control/process_tree.h"
+#include "control/saved_core.h"
 #include "control/stop_reasons.h"
 #include "device/cpu/write_origin.h"
 #include "hangs/progress.h"
@@ -302,6 +303,15 @@ class LocalSession final : public Session {
                            [&] { inferior.memory.write_bytes(address, bytes); });
   }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
+    const std::string_view name = split(trim(command), ' ').front();
+    if (name == "gcore" || name == "generate-core-file") {
+      const std::string_view given = trim(trim(command).substr(name.size()));
+      const std::string path =
+          given.empty() ? fmt::format("core.{}", frame.thread.process) : std::string(given);
+      Inferior& inferior = stopped(frame.thread.process).inferior;
+      save_core(inferior, *tree_->get(frame.thread.process)->stop(), path);
+      return fmt::format("Saved corefile {}\n", path);
+    }
     const auto [values, place] = reader_of(frame);
     return values.gdb_command(place, command);
   }

@@ -13,8 +13,10 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "target/arch/arch.h"
+#include "target/core_writer.h"
 #include "target/elf_image.h"
 
 namespace sonde {
@@ -86,6 +88,7 @@ CoreFile::CoreFile(const std::string& path, std::string sysroot)
 void CoreFile::read_notes(const std::string& notes) {
   for_each_note(notes, [this](std::string_view owner, unsigned type, std::string_view data) {
     if (owner.starts_with("CORE")) take_note(type, data);
+    if (owner.starts_with(sondes_note_owner)) sondes_notes[type] = data;
   });
 }
 
@@ -157,7 +160,9 @@ void CoreFile::add_module(const Segment& first) {
   for (Segment& each : mapped_) {
     if (each.path == path) each.stored = is_same ? each.end - each.start : 0;
   }
-  if (!is_same) {
+  // A core that Sonde has saved holds Sonde's own libraries.
+  const bool is_in_core = !sondes_notes.empty() && base_name(path).starts_with("libsonde");
+  if (!is_same && !is_in_core) {
     warnings.push_back(fmt::format(
         "{} {}, so its frames have no names. Give --sysroot a folder with the one {}.",
         local_path(path), here.empty() ? "is missing" : "is another build than the program had",

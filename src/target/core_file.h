@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,7 @@ class CoreFile final : public Memory {
   RegistersByThread threads;
   ThreadId first_thread = 0;  // the one that got the signal
   Signal signal;
+  std::map<unsigned, std::string> sondes_notes;  // by type
   // What limits the reading: missing or changed files, or a truncated core.
   std::vector<std::string> warnings;
 

@@ -264,21 +264,29 @@ std::vector<Symbol> ElfFile::variables_containing(std::string_view part) const {
   return table(false).containing(part, STT_OBJECT);
 }
 
+std::vector<ElfFile::Relocation> ElfFile::relocations() {
+  std::vector<Relocation> all;
+  const SymbolTable symbols = table(true);
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_RELA) continue;
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Rela each;
+    for (int i = 0; gelf_getrela(data, i, &each) != nullptr; ++i) {
+      if (GELF_R_SYM(each.r_info) >= symbols.entries.size()) continue;
+      all.push_back({static_cast<unsigned>(GELF_R_TYPE(each.r_info)),
+                     symbols.name(symbols.entries[GELF_R_SYM(each.r_info)]), each.r_offset,
+                     each.r_addend});
+    }
+  }
+  return all;
+}
+
 std::optional<Address> ElfFile::import_slot(std::string_view name) {
   if (!import_slots_) {
     import_slots_.emplace();
-    const SymbolTable symbols = table(true);
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
-      GElf_Shdr header;
-      if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_RELA) continue;
-      Elf_Data* data = elf_getdata(section, nullptr);
-      GElf_Rela each;
-      for (int i = 0; gelf_getrela(data, i, &each) != nullptr; ++i) {
-        if (GELF_R_TYPE(each.r_info) == arch::global_data_relocation &&
-            GELF_R_SYM(each.r_info) < symbols.entries.size())
-          import_slots_->emplace(symbols.name(symbols.entries[GELF_R_SYM(each.r_info)]),
-                                 each.r_offset);
-      }
+    for (const Relocation& each : relocations()) {
+      if (each.type == arch::global_data_relocation) import_slots_->emplace(each.symbol, each.slot);
     }
   }
   const auto found = import_slots_->find(name);

@@ -71,6 +71,13 @@ class ElfFile {
   [[nodiscard]] std::vector<Symbol> functions_containing(std::string_view part) const;
   [[nodiscard]] std::vector<Symbol> variables_containing(std::string_view part) const;
 
+  struct Relocation {
+    unsigned type = 0;
+    std::string_view symbol;  // empty for one of the file's own
+    Address slot = 0;
+    std::int64_t addend = 0;
+  };
+  [[nodiscard]] std::vector<Relocation> relocations();
   // Where the dynamic linker puts the address of the variable, if the file's code looks there.
   [[nodiscard]] std::optional<Address> import_slot(std::string_view name);
 

@@ -6,6 +6,42 @@
 #include "base/text.h"
 
 namespace sonde {
+namespace {
+
+// Such as that of a kernel thread that is waiting. Sonde reads its variables without gdb.
+class UnreachableFrame final : public NativeFrame {
+ public:
+  explicit UnreachableFrame(FramePlace place) : place_(std::move(place)) {}
+
+  [[nodiscard]] const FramePlace& place() const override { return place_; }
+  [[nodiscard]] bool is_reachable() const override { return false; }
+  NativeValue evaluate(const std::string& /*expression*/, bool /*may_run_code*/) override {
+    refuse();
+  }
+  bool is_true(const std::string& /*condition*/) override { refuse(); }
+  std::string type_of(const std::string& /*expression*/) override { refuse(); }
+  void write(Address /*address*/, std::string_view /*bytes*/) override { refuse_on_core(); }
+  std::string plain_type(const NativeValue& /*value*/) override { return {}; }
+  std::vector<NativeValue> locals() override { refuse(); }
+  std::vector<NativeValue> children(const NativeValue& /*parent*/, std::size_t /*start*/,
+                                    std::size_t /*count*/) override {
+    refuse();
+  }
+  std::optional<int> watch(const std::string& /*expression*/, WatchAccess /*access*/) override {
+    refuse_on_core();
+  }
+  std::string run_command(const std::string& /*command*/) override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() {
+    throw Error(ErrorCode::evaluation, "that needs gdb, which can't reach this frame in the core",
+                "It can be read in a live session.");
+  }
+
+  FramePlace place_;
+};
+
+}  // namespace
 
 gdb::Client& CoreBackend::client() {
   if (!gdb_) {
@@ -18,7 +54,9 @@ gdb::Client& CoreBackend::client() {
 }
 
 void CoreBackend::add_symbols(const ModulePtr& module) {
-  if (!module || module->file() == nullptr || !added_.insert(module).second) return;
+  if (!module || module->file() == nullptr || module->is_replaced() ||
+      !added_.insert(module).second)
+    return;
   const std::string debug_file = is_glue_(*module) ? "" : module->file()->debug_file();
   for (const std::string& path : {module->path(), debug_file}) {
     if (!path.starts_with('/')) continue;
@@ -57,8 +95,7 @@ std::unique_ptr<NativeFrame> CoreBackend::frame(FramePlace place, Memory& memory
                         .inline_level = level + place.inline_level},
                        memory, modules);
   }
-  throw Error(ErrorCode::evaluation, "gdb can't reach this frame in the core",
-              "Its variables can be read in a live session.");
+  return std::make_unique<UnreachableFrame>(std::move(place));
 }
 
 }  // namespace sonde

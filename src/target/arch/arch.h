@@ -35,6 +35,10 @@ std::optional<SignalFrame> read_signal_frame(const Memory& memory, Address conte
 // handler would return with them. Nothing if no signal frame lies near the top of its stack.
 std::optional<Registers> registers_after_handler(const Memory& memory, Address sp);
 
+// A module's block of thread-local variables. Nothing if the thread has not used it yet.
+std::optional<Address> thread_block(const Memory& memory, Address thread_pointer,
+                                    std::uint64_t number);
+
 // gdb's expression, without the `$`, for the low eight bytes of a vector register.
 std::string vector_register_name(std::size_t number);
 // Where `Registers::vector_image` holds those bytes.

@@ -25,6 +25,9 @@ inline constexpr std::string_view name = "x86-64";
 inline constexpr unsigned elf_machine = EM_X86_64;
 // The relocation that fills a slot of the global offset table with a variable's address.
 inline constexpr unsigned global_data_relocation = R_X86_64_GLOB_DAT;
+// Those for a thread-local variable: its block's number, or its distance from the thread pointer.
+inline constexpr unsigned thread_block_relocation = R_X86_64_DTPMOD64;
+inline constexpr unsigned thread_offset_relocation = R_X86_64_TPOFF64;
 
 // The general registers, numbered as DWARF numbers them, under the names that gdb gives them.
 inline constexpr auto register_names =

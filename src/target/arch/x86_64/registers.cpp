@@ -76,6 +76,16 @@ std::optional<Registers> registers_after_handler(const Memory& memory, Address s
   return std::nullopt;
 }
 
+// glibc's dynamic thread vector has two words for each block, and its length before its start.
+std::optional<Address> thread_block(const Memory& memory, Address thread_pointer,
+                                    std::uint64_t number) {
+  constexpr Address entry_size = 16;
+  const auto vector = memory.read<Address>(thread_pointer + sizeof(Address));
+  if (number > memory.read<std::uint64_t>(vector - entry_size)) return std::nullopt;
+  const auto block = memory.read<Address>(vector + number * entry_size);
+  return block != 0 && block != ~Address{0} ? std::optional(block) : std::nullopt;
+}
+
 std::string vector_register_name(std::size_t number) {
   return fmt::format("xmm{}.v2_int64[0]", number);
 }

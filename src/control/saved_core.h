@@ -1,0 +1,22 @@
+// The cores that Sonde saves. Each has a note that says what the program had stopped for.
+//
+// The note's owner is "Sonde" and its type is the format's version, 1. It holds fields with a NUL
+// between them: the thread, the reason, the description, and then the address, function, file and
+// line of each Python frame that an exception had left.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "inferior/inferior.h"
+#include "inferior/stop_info.h"
+#include "target/core_file.h"
+
+namespace sonde {
+
+void save_core(Inferior& inferior, const StopInfo& stop, const std::string& path);
+
+// Nothing if Sonde didn't save the core. The reason is `pause` for any stop but a failure.
+std::optional<StopInfo> saved_stop(const CoreFile& core, Inferior& inferior);
+
+}  // namespace sonde
