@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 
@@ -79,7 +80,7 @@ Landmarks link_quietly() {
 }
 
 [[gnu::noinline]] void pass_safepoint() {
-  asm volatile("" ::: "memory");
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 void introduce(Event event, bool python_running) {

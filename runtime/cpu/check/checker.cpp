@@ -148,7 +148,7 @@ void Checker::fence(bool is_device_wide) {
   thread.unfenced.clear();
   const std::uint32_t warp_time =
       std::max(warp_barriers_[worker_.current >> warp_shift_], thread.lanes_met);
-  (is_device_wide ? thread.device_fence : thread.block_fence) = {++now_, warp_time, barrier_};
+  (is_device_wide ? thread.device_fence : thread.block_fence) = Fence{++now_, warp_time, barrier_};
   thread.lock.fenced = std::min(thread.lock.fenced, now_);
   if (is_device_wide) thread.lock.widely_fenced = std::min(thread.lock.widely_fenced, now_);
   observe(thread.flag);
