@@ -47,8 +47,15 @@ enum Trait : std::uint16_t {
   is_indexed = 1 << 9,   // through a computed pointer
 };
 
-// A 7-byte no-op follows each call of `sonde_cpu_shared_hook`, and its last four bytes are the
-// access's group. Reads with no write between them in the code are in one group.
+// The thread-local `sonde_cpu_lockstep` starts with this. Compiled code calls a shared hook only
+// for an address from `low` up to `high`, and not for a read of the free group.
+struct LockstepFilter {
+  std::uint64_t low, high;
+  std::uint32_t free_group;  // that of the last access at which the running thread was held
+};
+
+// A 7-byte no-op follows each call of a shared hook, and its last four bytes are the access's
+// group. Reads with no write between them in the code are in one group.
 inline constexpr std::uint32_t write_group = 1;
 inline constexpr std::uint32_t first_read_group = 2;
 inline std::uint32_t group_of_access(std::uint64_t return_address) {

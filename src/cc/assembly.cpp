@@ -95,7 +95,6 @@ class Annotator {
   explicit Annotator(const AssemblyPlan& plan) : plan_(plan), lockstep_(plan.lockstep_lines) {}
 
   std::string run(std::string_view assembly) && {
-    lockstep_.choose_hook(assembly);
     out_.reserve(2 * assembly.size());
     const std::vector<std::string_view> lines = split(assembly, '\n');
     // Glue may come before the first mention of its header.
@@ -125,6 +124,7 @@ class Annotator {
   // Returns whether to keep the line.
   bool read(std::string_view line) {
     if (line == "#APP" || line == "#NO_APP") in_inline_assembly_ = line == "#APP";
+    if (line == "#NO_APP") lockstep_.forget_registers();
     if (line.starts_with('#')) {
       if (line.starts_with("#(")) rtl_ = line;
       if (line.starts_with("#  ") && !rtl_.empty()) rtl_ = {rtl_.begin(), line.end()};
@@ -140,10 +140,12 @@ class Annotator {
   void read_label(std::string_view label) {
     if (label.starts_with(".LFB")) {
       checks_->begin_function(function_, rest_);
+      lockstep_.begin_function(rest_);
       rows_ = 0;
     } else if (parse_integer(label.substr(2))) {
       checks_->end_prologue(out_);
       checks_->arrive(label);
+      lockstep_.forget_registers();
       marks_.note_label(label, rest_);
     }
   }
@@ -218,7 +220,8 @@ class Annotator {
         out_ += "\tcall *sonde_cpu_volatile_hook@GOTPCREL(%rip)\n";
     }
     if (!checks_) return;
-    if (!memory.is_volatile) out_ += lockstep_.before(instruction, file_, line_);
+    if (!memory.is_volatile) out_ += lockstep_.before(instruction, rest_, file_, line_);
+    lockstep_.pass(instruction);
     const CheckSites::Source source = {file_, is_users ? line_ : ""};
     const auto added = checks_->check(instruction, memory, rest_, source, names_variable(operand));
     out_ += ReplayMarks::load_callee(instruction) + added.before;

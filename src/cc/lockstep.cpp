@@ -3,20 +3,122 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <vector>
+#include <cstddef>
 
 #include "base/text.h"
 #include "runtime/cpu/module_abi.h"
 
 namespace sonde::cc {
+namespace {
 
-void LockstepCalls::choose_hook(std::string_view assembly) {
+namespace module_abi = sonde_cpu::module_abi;
+
+constexpr int most_jumps_followed = 8;
+
+// How many xmm registers have to be kept for the instruction's sake; 32 for any wider state.
+std::int64_t vector_registers_of(const Instruction& instruction) {
+  constexpr std::int64_t everything = 32;
   // Every use of x87 starts with one of its loads.
-  std::vector<std::string> signs = {"%ymm", "%zmm", "%k", "%mm", "\tfld", "\tfild"};
-  for (int number = 16; number < 32; ++number) signs.push_back(fmt::format("%xmm{}", number));
-  const bool uses_more =
-      std::ranges::any_of(signs, [&](const std::string& sign) { return contains(assembly, sign); });
-  hook_ = uses_more ? "sonde_cpu_shared_hook" : "sonde_cpu_shared_xmm_hook";
+  std::int64_t count = starts_with_one_of(instruction.mnemonic(), {"fld", "fild"}) ? everything : 0;
+  for (const std::string_view operand : instruction.operands()) {
+    if (operand.starts_with("%xmm") && !contains(operand, "{")) {
+      count = std::max(count, parse_integer(operand.substr(4)).value_or(everything) + 1);
+    } else if (contains(operand, "%k") || contains(operand, "%mm") || contains(operand, "%xmm") ||
+               contains(operand, "%ymm") || contains(operand, "%zmm")) {
+      count = everything;
+    }
+  }
+  return count;
+}
+
+// The register of "(%rax)" or "8(%rax)". A field is in the same kind of memory as its object.
+std::string_view base_of(std::string_view operand) {
+  const std::size_t open = operand.find_first_not_of("0123456789");
+  if (operand[open] != '(' || contains(operand, ",")) return {};
+  return operand.substr(open + 1, operand.size() - open - 2);
+}
+
+}  // namespace
+
+void LockstepCalls::begin_function(std::span<const std::string_view> rest) {
+  function_ = rest;
+  vectors_of_function_ = vectors_in_use_ = unknown;
+}
+
+// A call leaves only its result in vector registers. The stubs with local labels keep them all.
+void LockstepCalls::pass(const Instruction& instruction) {
+  if (files_.empty()) return;
+  if (instruction.is_call() && !instruction.callee().starts_with(".L")) {
+    vectors_in_use_ = 2;
+  } else {
+    vectors_in_use_ = std::max(vectors_in_use_, vector_registers_of(instruction));
+  }
+}
+
+// The quickest one that keeps the vector registers which are in use.
+std::string_view LockstepCalls::hook() const {
+  if (vectors_of_function_ > 16) return "sonde_cpu_shared_hook";
+  return std::min(vectors_in_use_, vectors_of_function_) > 4 ? "sonde_cpu_shared_xmm_hook"
+                                                             : "sonde_cpu_shared_xmm4_hook";
+}
+
+void LockstepCalls::study_function() {
+  labels_.clear();
+  std::int64_t count = 0;
+  bool in_inline_assembly = false;
+  for (auto rest = function_; !rest.empty() && rest[0] != "\t.cfi_endproc";
+       rest = rest.subspan(1)) {
+    const std::string_view line = rest[0];
+    if (line == "#APP" || line == "#NO_APP") in_inline_assembly = line == "#APP";
+    if (line.starts_with(".L")) labels_[line.substr(0, line.find(':'))] = rest;
+    if (in_inline_assembly && contains(line, "mm")) count = 32;
+    if (Instruction::is_one(line)) count = std::max(count, vector_registers_of(Instruction(line)));
+  }
+  vectors_of_function_ = count;
+}
+
+// Whether the flags may be read before they are next set. In unoptimised code that is rare.
+bool LockstepCalls::may_read_flags(std::span<const std::string_view> rest) const {
+  for (int jumps = 0; !rest.empty() && rest[0] != "\t.cfi_endproc"; rest = rest.subspan(1)) {
+    if (rest[0] == "#APP") return true;
+    if (!Instruction::is_one(rest[0])) continue;
+    const Instruction instruction(rest[0]);
+    const std::string_view name = instruction.mnemonic();
+    if (name == "jmp") {
+      const auto target = labels_.find(instruction.operands().back());
+      if (target == labels_.end() || ++jumps > most_jumps_followed) return true;
+      rest = target->second;
+    } else if ((instruction.is_jump() && name != "jrcxz") ||
+               starts_with_one_of(name, {"set", "cmov", "fcmov", "adc", "sbb", "rcl", "rcr"})) {
+      return true;
+    } else if (name == "ret" ||
+               (instruction.is_call() && !instruction.callee().starts_with(".L")) ||
+               contains(name, "comis") ||
+               (!contains(rest[0], "mm") &&
+                starts_with_one_of(name, {"cmp", "test", "add", "sub", "and", "xor"}))) {
+      return false;
+    }
+  }
+  return false;
+}
+
+std::string LockstepCalls::filtered_call(std::string_view operand, std::uint32_t group) {
+  using Filter = module_abi::LockstepFilter;
+  const std::string label = fmt::format(".Lsonde_free_{}", ++calls_);
+  std::string filter;
+  if (group != module_abi::write_group) {
+    filter += fmt::format("\tcmpl ${}, %fs:{}(%r11)\n\tje {}\n", group,
+                          offsetof(Filter, free_group), label);
+  }
+  if (const std::string_view base = base_of(operand); !base.empty()) {
+    filter +=
+        fmt::format("\tcmpq %fs:{1}(%r11), {0}\n\tjb {3}\n\tcmpq %fs:{2}(%r11), {0}\n\tjae {3}\n",
+                    base, offsetof(Filter, low), offsetof(Filter, high), label);
+  }
+  if (!filter.empty()) filter.insert(0, "\tmovq sonde_cpu_lockstep@gottpoff(%rip), %r11\n");
+  return fmt::format(
+      "{}\tleaq {}, %r11\n\tcall *{}@GOTPCREL(%rip)\n\t{{disp32}} nopl {}(%rax)\n{}:\n", filter,
+      operand, hook(), group, label);
 }
 
 void LockstepCalls::name_file(std::int64_t number, const std::string& name) {
@@ -24,9 +126,9 @@ void LockstepCalls::name_file(std::int64_t number, const std::string& name) {
     files_[number] = &found->second;
 }
 
-std::string LockstepCalls::before(const Instruction& instruction, std::int64_t file,
+std::string LockstepCalls::before(const Instruction& instruction,
+                                  std::span<const std::string_view> rest, std::int64_t file,
                                   std::string_view line) {
-  namespace module_abi = sonde_cpu::module_abi;
   const auto lines = files_.find(file);
   if (lines == files_.end() || !lines->second->contains(parse_integer(line).value_or(0))) return "";
   for (const Instruction::MemoryUse& use : instruction.memory_uses()) {
@@ -36,11 +138,10 @@ std::string LockstepCalls::before(const Instruction& instruction, std::int64_t f
       continue;
     const bool reads = use.access == module_abi::Access::read;
     if (!reads) ++writes_;
-    return fmt::format(
-        "\tleaq {}, %r11\n\tcall *{}@GOTPCREL(%rip)\n"
-        "\t{{disp32}} nopl {}(%rax)\n",
-        use.operand, hook_,
-        reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
+    if (vectors_of_function_ == unknown) study_function();
+    const std::string call = filtered_call(
+        use.operand, reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
+    return may_read_flags(rest) ? "\tpushfq\n" + call + "\tpopfq\n" : call;
   }
   return "";
 }

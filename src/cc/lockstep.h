@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,17 +20,34 @@ class LockstepCalls {
  public:
   explicit LockstepCalls(const Lines& device_lines) : device_lines_(device_lines) {}
 
-  // Picks the quickest hook that keeps every vector register which the assembly uses.
-  void choose_hook(std::string_view assembly);
+  // `rest` starts at the function's first label.
+  void begin_function(std::span<const std::string_view> rest);
+  // After a label, or inline assembly.
+  void forget_registers() { vectors_in_use_ = unknown; }
   void name_file(std::int64_t number, const std::string& name);
-  // The assembly that goes before an instruction. It overwrites r11.
-  std::string before(const Instruction& instruction, std::int64_t file, std::string_view line);
+  // The assembly that goes before the instruction on the first of `rest`. It overwrites r11.
+  std::string before(const Instruction& instruction, std::span<const std::string_view> rest,
+                     std::int64_t file, std::string_view line);
+  // Call it for every instruction, after `before`.
+  void pass(const Instruction& instruction);
 
  private:
+  static constexpr std::int64_t unknown = INT64_MAX;
+
+  [[nodiscard]] std::string_view hook() const;
+  void study_function();
+  [[nodiscard]] bool may_read_flags(std::span<const std::string_view> rest) const;
+  std::string filtered_call(std::string_view operand, std::uint32_t group);
+
   const Lines& device_lines_;
   std::map<std::int64_t, const std::set<std::int64_t>*> files_;
-  std::string_view hook_;
+  std::span<const std::string_view> function_;
+  // These two are filled in at the function's first call.
+  std::int64_t vectors_of_function_ = unknown;
+  std::map<std::string_view, std::span<const std::string_view>> labels_;
+  std::int64_t vectors_in_use_ = unknown;  // how many xmm registers may hold a value here
   std::uint32_t writes_ = 0;
+  int calls_ = 0;
 };
 
 }  // namespace sonde::cc

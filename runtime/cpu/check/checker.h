@@ -53,7 +53,8 @@ class Checker {
     return threads_[thread].block == serial_ && threads_[thread].is_excused;
   }
 
-  // Returns false if the point has to be inspected.
+  // These return false if the point has to be inspected.
+  bool passes(const CallRegisters& registers);
   bool passes(const Point& point, const CallRegisters& registers, std::uint64_t stack_end);
   void inspect(const Point& point, const CallRegisters& registers);
 
@@ -66,6 +67,19 @@ class Checker {
     Serial launch;
     std::uint64_t start, size;
     History history;  // of `start`
+    Space space;
+    bool writes;
+    bool may_be_unwritten;
+  };
+
+  // The last window of a plain access to one whole word in the user's code, which is the commonest
+  // access by far. It is found by the address of the code, without reading the point.
+  struct alignas(64) Shortcut {
+    std::uint64_t code;
+    Serial launch;
+    std::uint64_t start, size;  // whole words
+    History history;            // of `start`
+    std::uint64_t who;          // the part of the record that is the same for every thread
     Space space;
     bool writes;
     bool may_be_unwritten;
@@ -124,6 +138,13 @@ class Checker {
   };
 
   // quick.cpp
+  Shortcut& shortcut_of(std::uint64_t code) { return shortcuts_[code / 8 % shortcuts_.size()]; }
+  void keep_shortcut(const Window& window, const Access& access, std::uint64_t code);
+  bool passes_without_shortcut(const CallRegisters& registers);
+  template <Space space, bool writes>
+  bool passes_by_shortcut(const Shortcut& shortcut, const CallRegisters& registers);
+  template <Space space>
+  bool remember_another_read(Record* first, std::size_t plane, Record now);
   static std::size_t slot_of(const Point& point, std::uint64_t address);
   bool passes(const Point& point, const Access& access, const CallRegisters& registers,
               std::uint64_t stack_end);
@@ -228,6 +249,7 @@ class Checker {
   Variable dynamic_{};
   // Return addresses: as they are if in the user's code, and inverted if in a header's.
   std::array<std::uint64_t, caller_count> callers_{};
+  std::array<Shortcut, 512> shortcuts_{};
   std::array<Window, window_count + longest_probe> windows_{};
   std::array<ThreadState, limits::block_threads> threads_{};
   // For each thread, when it last met each lane of its warp, itself or through another.

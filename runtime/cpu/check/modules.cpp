@@ -41,20 +41,28 @@ std::uint64_t return_address_of(const Point* point) {
   return reinterpret_cast<std::uint64_t>(point->return_address.as<void>());
 }
 
-// Which of a module's points call the runtime.
-enum class Hooks : std::uint8_t { none, writes, checks, everything };
+// Which of a module's points call the runtime. Any of these may be wanted together.
+struct Hooks {
+  bool writes = false, checks = false, everything = false;
+
+  friend bool operator==(const Hooks&, const Hooks&) = default;
+  friend Hooks operator|(Hooks a, Hooks b) {
+    return {a.writes || b.writes, a.checks || b.checks, a.everything || b.everything};
+  }
+};
 
 bool is_hooked(Access access, Hooks hooks) {
-  if (access == Access::after_call) return hooks == Hooks::everything;
-  if (hooks != Hooks::writes) return hooks != Hooks::none && access != Access::call;
-  return (access > Access::read && access <= Access::call_copy) ||
-         (access >= Access::new_frame && access <= Access::call_print);
+  if (access == Access::call) return false;
+  if (hooks.everything) return true;
+  if (hooks.checks && access != Access::after_call && access != Access::new_frame) return true;
+  return hooks.writes && ((access > Access::read && access <= Access::call_copy) ||
+                          (access >= Access::new_frame && access <= Access::call_print));
 }
 
 struct Entry {
   const Module* module;
-  Hooks lasting = Hooks::none;  // outside a replay
-  Hooks hooks = Hooks::none;
+  Hooks lasting{};  // outside a replay
+  Hooks hooks{};
   std::vector<const Pad*> pads{};            // by address, from the first replay on
   std::vector<std::uint8_t*> hooked_pads{};  // those that the debugger had not armed
   std::vector<const Point*> by_address{};    // filled at the first search
@@ -125,7 +133,7 @@ void hook_pads(Entry& entry, bool wanted) {
 // Returns false if the system forbids writing to code.
 bool set_hooks(Entry& entry, Hooks hooks) {
   if (entry.hooks == hooks || entry.sorted().empty()) return true;
-  if (hooks == Hooks::everything && entry.pads.empty()) list_pads(entry);
+  if (hooks.everything && entry.pads.empty()) list_pads(entry);
   auto* first = entry.by_address.front()->return_address.as<std::uint8_t>() - call_size;
   auto* end = entry.by_address.back()->return_address.as<std::uint8_t>();
   if (!entry.pads.empty()) {
@@ -142,19 +150,19 @@ bool set_hooks(Entry& entry, Hooks hooks) {
                                                             : entry.module->check_stub;
     write_code(at, wanted ? call_from(at, stub) : check_no_op);
   }
-  hook_pads(entry, hooks == Hooks::everything);
+  hook_pads(entry, hooks.everything);
   entry.hooks = hooks;
   mprotect(first, end - first, PROT_READ | PROT_EXEC);
   return true;
 }
 
 bool keep_hooked(Entry& entry, Hooks hooks) {
-  entry.lasting = std::max(entry.lasting, hooks);
-  return set_hooks(entry, std::max(entry.hooks, hooks));
+  entry.lasting = entry.lasting | hooks;
+  return set_hooks(entry, entry.hooks | hooks);
 }
 
 void turn_on(Entry& entry) {
-  if (keep_hooked(entry, Hooks::checks)) return;
+  if (keep_hooked(entry, {.checks = true})) return;
   std::perror("sonde: checking needs to write to the program's code, which this system forbids");
   std::abort();
 }
@@ -173,13 +181,13 @@ void turn_checks_on() {
 bool hook_writes() {
   const Locked<Loaded> loaded;
   return std::ranges::all_of(*loaded,
-                             [](Entry& entry) { return keep_hooked(entry, Hooks::writes); });
+                             [](Entry& entry) { return keep_hooked(entry, {.writes = true}); });
 }
 
 void hook_everything(bool wanted) {
   sonde_cpu_hooks_everything = wanted ? 1 : 0;
   const Locked<Loaded> loaded;
-  for (Entry& entry : *loaded) set_hooks(entry, wanted ? Hooks::everything : entry.lasting);
+  for (Entry& entry : *loaded) set_hooks(entry, wanted ? Hooks{.everything = true} : entry.lasting);
 }
 
 std::uint64_t line_of_pad(std::uint64_t address) {

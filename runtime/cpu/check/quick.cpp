@@ -1,5 +1,6 @@
 // Passes the accesses that are plainly right. The hook has not saved the vector registers yet, so
-// this file is built with -mgeneral-regs-only, and its entry is flattened to call nothing.
+// this file is built with -mgeneral-regs-only, and its functions are flattened to call nothing
+// outside it.
 #include "check/arena.h"
 #include "check/checker.h"
 #include "check/poison.h"
@@ -12,7 +13,11 @@ namespace {
 
 using Kind = module_abi::Access;
 constexpr unsigned int strong = module_abi::is_atomic | module_abi::is_volatile;
+constexpr unsigned int recorded_traits =
+    strong | module_abi::has_block_scope | static_cast<unsigned int>(module_abi::is_cas);
 constexpr int deepest_header_call = 8;
+// The processor's own prefetching stops at the end of each page.
+constexpr std::size_t records_ahead = 64;
 
 template <class T>
 T load(std::uint64_t address) {
@@ -36,7 +41,8 @@ bool starts_with_poison(const Access& access) {
   return poison::is_at_byte(access.address);
 }
 
-bool host_passes(const module_abi::Point& point, const CallRegisters& registers) {
+[[gnu::flatten, gnu::noinline]] bool host_passes(const CallRegisters& registers) {
+  const module_abi::Point& point = registers.point();
   if (point.access > Kind::call_copy) return point.access != Kind::call_tensor;
   return for_each_access(point, registers, [](const Access& access) {
     if (!arena::holds(access.address)) return true;
@@ -47,32 +53,103 @@ bool host_passes(const module_abi::Point& point, const CallRegisters& registers)
   });
 }
 
-}  // namespace
-
-extern "C" __attribute__((flatten)) bool sonde_cpu_access_passes(const CallRegisters& registers) {
-  Block* block = sonde_cpu_running;
-  if (block == nullptr) return host_passes(registers.point(), registers);
-  if (replay::Recording* recording = block->recording();
-      recording != nullptr &&
-      !recording->passes(registers.point(), registers, block->stack_end())) {
-    recording->wants_inspection = true;
+[[gnu::flatten, gnu::noinline]] bool passes_recorded(Block& block, const CallRegisters& registers) {
+  if (!block.recording()->passes(registers.point(), registers, block.stack_end())) {
+    block.recording()->wants_inspection = true;
     return false;
   }
-  Checker* checker = block->checker();
-  return checker == nullptr || checker->passes(registers.point(), registers, block->stack_end());
+  return block.checker() == nullptr || block.checker()->passes(registers);
+}
+
+}  // namespace
+
+extern "C" [[gnu::flatten]] bool sonde_cpu_access_passes(const CallRegisters& registers) {
+  Block* block = sonde_cpu_running;
+  if (block == nullptr) return host_passes(registers);
+  if (block->recording() != nullptr) return passes_recorded(*block, registers);
+  return block->checker() == nullptr || block->checker()->passes(registers);
+}
+
+[[gnu::flatten, gnu::noinline]] bool Checker::passes_without_shortcut(
+    const CallRegisters& registers) {
+  return passes(registers.point(), registers, block_.stack_end());
+}
+
+template <Checker::Space space>
+[[gnu::flatten, gnu::noinline]] bool Checker::remember_another_read(Record* first,
+                                                                    std::size_t plane, Record now) {
+  remember({first, plane}, now, space, false);
+  return true;
+}
+
+// Takes only the cases in which each earlier access is alone and plainly before this one.
+template <Checker::Space space, bool writes>
+[[gnu::flatten, gnu::noinline]] bool Checker::passes_by_shortcut(const Shortcut& shortcut,
+                                                                 const CallRegisters& registers) {
+  Record* const written =
+      shortcut.history.first_write + (registers.r11 - shortcut.start) / word_size;
+  Record* const read = written + shortcut.history.plane;
+  const Record now = {shortcut.who | serial_ << Record::serial_shift |
+                          static_cast<std::uint64_t>(worker_.current) << Record::thread_shift,
+                      std::uint64_t{now_} << 32 | static_cast<std::uint32_t>(shortcut.code)};
+  const auto is_past = [&](const Record* record) {
+    const std::uint64_t who = record->who;
+    if ((who & Record::has_second) != 0) return false;
+    if (who >> Record::serial_shift != serial_)
+      return space == Space::shared || who >> Record::serial_shift < horizon_;
+    return (who ^ now.who) >> Record::thread_shift == 0 || record->time() < barrier_;
+  };
+  if (space == Space::global) {
+    __builtin_prefetch(written + records_ahead);
+    __builtin_prefetch(read + records_ahead);
+  }
+  const bool is_plain =
+      writes
+          ? !watches_values_ && (is_past(read) || (space == Space::shared && is_gone(*read, space)))
+      : space == Space::shared
+          ? written->serial() == serial_ && written->written() != 0
+          : !shortcut.may_be_unwritten || load<std::uint32_t>(registers.r11) != poison::word;
+  if (!is_plain || !is_past(written)) return passes_without_shortcut(registers);
+  if (!writes && !is_past(read))
+    return remember_another_read<space>(written, shortcut.history.plane, now);
+  if (space == Space::shared) {
+    *(writes ? written : read) = now;
+  } else {
+    store_whole(writes ? written : read, now);
+  }
+  return true;
+}
+
+bool Checker::passes(const CallRegisters& registers) {
+  const Shortcut& shortcut = shortcut_of(registers.return_address);
+  if (shortcut.code != registers.return_address || shortcut.launch != first_serial_ || !is_on_ ||
+      registers.r11 - shortcut.start >= shortcut.size || registers.r11 % word_size != 0)
+    return passes_without_shortcut(registers);
+  if (shortcut.space == Space::shared) {
+    return shortcut.writes ? passes_by_shortcut<Space::shared, true>(shortcut, registers)
+                           : passes_by_shortcut<Space::shared, false>(shortcut, registers);
+  }
+  return shortcut.writes ? passes_by_shortcut<Space::global, true>(shortcut, registers)
+                         : passes_by_shortcut<Space::global, false>(shortcut, registers);
+}
+
+void Checker::keep_shortcut(const Window& window, const Access& access, std::uint64_t code) {
+  if (window.start % word_size != 0) return;
+  constexpr std::uint64_t all_bytes = 0xf;
+  Shortcut& shortcut = shortcut_of(code);
+  shortcut.code = code;
+  shortcut.launch = first_serial_;
+  shortcut.start = window.start;
+  shortcut.size = window.size / word_size * word_size;
+  shortcut.history = window.history;
+  shortcut.who = (access.traits & recorded_traits) | all_bytes << Record::bytes_shift |
+                 (access.writes ? all_bytes << Record::written_shift : 0);
+  shortcut.space = window.space;
+  shortcut.writes = access.writes;
+  shortcut.may_be_unwritten = window.may_be_unwritten;
 }
 
 bool Checker::passes(const Point& point, const CallRegisters& registers, std::uint64_t stack_end) {
-  // A plain access to one whole word is the commonest by far, and gets code of its own.
-  if (const std::uint64_t address = registers.r11 & ~(word_size - 1);
-      point.size == word_size && address == registers.r11 && point.alignment_mask < word_size &&
-      !point.has(strong)) {
-    const unsigned int traits = point.traits & ~strong;
-    if (point.access == Kind::read)
-      return passes(point, {address, word_size, true, false, traits}, registers, stack_end);
-    if (point.access == Kind::write)
-      return passes(point, {address, word_size, false, true, traits}, registers, stack_end);
-  }
   if (point.access <= Kind::call_copy) {
     return for_each_access(point, registers, [&](const Access& access) {
       return passes(point, access, registers, stack_end);
@@ -114,6 +191,10 @@ bool Checker::passes(const Point& point, const Access& access, const CallRegiste
   if ((access.address & access.alignment_mask) != 0 ||
       (access.reads && window->may_be_unwritten && starts_with_poison(access)))
     return false;
+
+  if (point.access <= Kind::write && access.size == word_size && point.line != 0 &&
+      access.alignment_mask < word_size && !access.has(strong))
+    keep_shortcut(*window, access, registers.return_address);
 
   std::uint64_t site = registers.return_address;
   for (std::uint64_t frame = registers.rbp, depth = 0; point.line == 0;
@@ -251,13 +332,12 @@ void Checker::start_thread(ThreadState& state) const {
 }
 
 Record Checker::record_of(const Access& access, std::uint32_t site) const {
-  constexpr unsigned int kept =
-      strong | module_abi::has_block_scope | static_cast<unsigned int>(module_abi::is_cas);
-  static_assert(kept < Record::has_second && Record::is_atomic == module_abi::is_atomic &&
+  static_assert(recorded_traits < Record::has_second &&
+                Record::is_atomic == module_abi::is_atomic &&
                 Record::has_block_scope == module_abi::has_block_scope);
   return {serial_ << Record::serial_shift |
               static_cast<std::uint64_t>(worker_.current) << Record::thread_shift |
-              (access.traits & kept),
+              (access.traits & recorded_traits),
           std::uint64_t{now_} << 32 | site};
 }
 

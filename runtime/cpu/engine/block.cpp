@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include "device_launch_parameters.h"
 #include "engine/debugger.h"
+#include "engine/handover.h"
 #include "engine/options.h"
 
 __thread sonde_cpu::Block* sonde_cpu_running;
@@ -19,7 +21,6 @@ namespace sonde_cpu {
 namespace {
 
 constexpr std::uint32_t polls_per_yield = 8;
-constexpr std::uint32_t prefetch_distance = 3;
 constexpr int most_spins_past_site = 256;  // for each thread of the block
 // After this many yields with no thread finishing or waking, the block is taken to be waiting for
 // another block.
@@ -64,6 +65,7 @@ Block::Block() : dynamic_shared_(new DynamicShared) {
   view_.current = -1;
   view_.threads = reinterpret_cast<std::uint64_t>(states_.data());
   view_.thread_index = reinterpret_cast<std::uint64_t>(&threadIdx);
+  sonde_cpu_ring = {.current = &view_.current, .order = &sonde_cpu_debug.control.order};
   debugger::add(view_);
 }
 
@@ -72,8 +74,7 @@ Block::~Block() {
 }
 
 void Block::join(Grid& grid, Grid::Lease& lease) {
-  if (std::exchange(has_bookkeeping_, false))
-    std::fill_n(states_.begin(), size_, abi::KernelThread{});
+  forget_states();
   grid_ = &grid;
   lease_ = &lease;
   recording_ = grid.recording();
@@ -90,11 +91,11 @@ void Block::join(Grid& grid, Grid::Lease& lease) {
 }
 
 void Block::run(abi::Dim3 index) {
-  if (std::exchange(has_bookkeeping_, false))
-    std::fill_n(states_.begin(), size_, abi::KernelThread{});
+  forget_states();
   view_.block = index;
   blockIdx = {index.x, index.y, index.z};
   live_ = size_;
+  polls_ = 0;
   if (recording_ != nullptr) {
     const abi::Dim3 grid = view_.launch.grid;
     linear_block_ = (index.z * grid.y + index.y) * grid.x + index.x;
@@ -122,10 +123,18 @@ void Block::run(abi::Dim3 index) {
   view_.active = 0;
 }
 
+void Block::forget_states() {
+  if (!std::exchange(has_bookkeeping_, false)) return;
+  for (abi::KernelThread& shown : std::span(states_.data(), size_)) {
+    shown.state = State::not_started;
+    shown.site = shown.vector_registers = 0;
+  }
+}
+
 void Block::start_bookkeeping() {
   has_bookkeeping_ = true;
   started_ = at_barrier_ = at_grid_barrier_ = at_ranges_ = at_sites_ = spins_past_sites_ = 0;
-  votes_ = polls_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
+  votes_ = idle_rounds_ = queue_head_ = queue_tail_ = 0;
   followed_to_site_ = interrupted_ = -1;
   has_arrived_at_grid_ = false;
   for (NamedBarrier& barrier : named_barriers_) {
@@ -137,6 +146,7 @@ void Block::start_bookkeeping() {
   for (int thread = 0; thread < size_; ++thread) {
     threads_[thread].index = index;
     threads_[thread].queued = threads_[thread].defers = threads_[thread].was_held = false;
+    threads_[thread].free_group = 0;
     start_order_[thread] = static_cast<std::uint16_t>(thread);
     if (++index.x < size.x) continue;
     index.x = 0;
@@ -152,9 +162,8 @@ void Block::start_bookkeeping() {
   random_.shuffle(std::span(start_order_.data(), size_));
 }
 
-void Block::leave_back_to_back() {
-  if (ring_.started > 0) return leave_ring();
-  if (!back_to_back_) return;
+void Block::catch_up_with_books() {
+  if (is_in_ring_) return leave_ring();
   back_to_back_ = false;
   row_.end = 0;
   start_bookkeeping();
@@ -165,7 +174,7 @@ void Block::leave_back_to_back() {
   }
   live_ = size_ - current;
   states_[current].state = State::running;
-  threads_[current].stack = threads_[0].stack;
+  stack_of_[current] = stack_of_[0];
 }
 
 void Block::run_back_to_back() {
@@ -191,23 +200,26 @@ void Block::run_back_to_back() {
   }
 }
 
-void Block::run_fiber() {
-  if (back_to_back_) {
-    run_back_to_back();
-  } else {
-    grid_->kernel().run_thread(grid_->kernel().closure);
+const abi::Context* Block::end_thread() {
+  if (is_in_ring_) {
+    if (const abi::Context* next = finish_in_ring()) return next;
   }
-  if (ring_.started > 0) finish_in_ring();
   sonde_cpu_running = nullptr;
-  const int thread = view_.current;
   if (back_to_back_) {
     live_ = 0;
-    stacks_.give_back(threads_[0].stack);
-  } else {
-    states_[thread].state = State::finished;
+    stacks_.give_back(stack_of_[0]);
+    return &view_.scheduler;
   }
-  sonde_cpu_switch(&states_[thread].context, &view_.scheduler);
-  __builtin_unreachable();
+  const int thread = view_.current;
+  states_[thread].state = State::finished;
+  // If that can end no barrier and another thread can run, the scheduler has nothing to add.
+  if (at_barrier_ + 1 >= live_ || at_grid_barrier_ + at_sites_ > 0 || !may_hand_over())
+    return &view_.scheduler;
+  int next = next_unstarted();
+  if (next < 0) next = next_ready();
+  if (next < 0) return &view_.scheduler;
+  finish(thread);
+  return enter(next);  // the finished thread has left a stack spare
 }
 
 // Nothing if the launch has failed meanwhile.
@@ -250,47 +262,19 @@ int Block::next_thread() {
   return thread >= 0 ? thread : next_ready();
 }
 
-int Block::next_unstarted() {
-  for (; started_ < size_; ++started_) {
-    if (state(start_order_[started_]) == State::not_started) return start_order_[started_];
-  }
-  return -1;
-}
-
-// A thread that the debugger ran out of turn leaves a stale entry.
-int Block::next_ready() {
-  while (queue_head_ != queue_tail_) {
-    const int thread = queue_[queue_head_++ % queue_.size()];
-    threads_[thread].queued = false;
-    if (state(thread) == State::ready) return thread;
-  }
-  return -1;
-}
-
-// Returns the context to switch to, or null if there is no memory for a stack.
-inline const abi::Context* Block::enter(int thread) {
-  abi::KernelThread& shown = states_[thread];
-  if (shown.state == State::not_started) {
-    char* stack = threads_[thread].stack = stacks_.take();
-    if (stack == nullptr) return nullptr;
-    shown.context = {.rip = reinterpret_cast<std::uint64_t>(&sonde_cpu_fiber_entry),
-                     .rsp = reinterpret_cast<std::uint64_t>(Stacks::top(stack, thread)),
-                     .rbx = reinterpret_cast<std::uint64_t>(this)};
-    threads_[thread].ticks = 0;
-  } else if (shown.state == State::at_site) {
-    --at_sites_;
-  }
-  if (recording_ != nullptr) begin_slice(thread);
-  if (!back_to_back_) {
-    const abi::Dim3 index = threads_[thread].index;
-    threadIdx = {index.x, index.y, index.z};
-    shown.state = State::running;
-    shown.vector_registers = 0;
-  }
-  view_.current = thread;
-  sonde_cpu_lockstep.free_group = 0;
-  sonde_cpu_running = this;
-  return &shown.context;
+// Returns false if there is no memory for a stack.
+bool Block::start_thread(int thread) {
+  char* stack = stack_of_[thread] = stacks_.take();
+  if (stack == nullptr) return false;
+  abi::Context& context = states_[thread].context;
+  const Kernel& kernel = grid_->kernel();
+  void (*const run_all)(void*) = [](void* block) {
+    static_cast<Block*>(block)->run_back_to_back();
+  };
+  prepare_fiber(context, Stacks::top(stack, thread), back_to_back_ ? run_all : kernel.run_thread,
+                back_to_back_ ? this : kernel.closure);
+  threads_[thread].ticks = threads_[thread].free_group = 0;
+  return true;
 }
 
 void Block::resume(int thread) {
@@ -321,28 +305,14 @@ void Block::park(State state) {
   sonde_cpu_switch(&shown.context, &view_.scheduler);
 }
 
-// Going straight to the next thread halves the switches, and the CPU predicts its returns, since
-// it most likely waited at the same place.
-void Block::hand_over() {
-  const int thread = view_.current;
-  abi::Context& context = states_[thread].context;
-  const bool is_free = !needs_turn_ && !debugger::has_order() && !grid_->has_failed() &&
-                       (recording_ == nullptr || recording_->travel() == nullptr);
-  int next = is_free ? next_unstarted() : -1;
-  if (is_free && next < 0) next = next_ready();
-  const int soon = queue_[(queue_head_ + prefetch_distance) % queue_.size()];
-  __builtin_prefetch(reinterpret_cast<const void*>(states_[soon].context.rsp));
-  __builtin_prefetch(reinterpret_cast<const void*>(states_[soon].context.rsp + 64));
-  const abi::Context* target = next >= 0 ? enter(next) : nullptr;
-  if (target != &context) sonde_cpu_switch(&context, target != nullptr ? target : &view_.scheduler);
-}
-
 void Block::finish(int thread) {
-  stacks_.give_back(threads_[thread].stack);
+  stacks_.give_back(stack_of_[thread]);
   --live_;
   idle_rounds_ = 0;
-  warps_[warp_of(thread)].live &= ~lane_bit(thread);
-  settle(thread);
+  Warp& warp = warps_[warp_of(thread)];
+  warp.live &= ~lane_bit(thread);
+  if ((warp.meeting | warp.held) != 0 || at_barrier_ + at_grid_barrier_ + at_ranges_ > 0)
+    settle(thread);
 }
 
 void Block::yield(const void* vector_registers) {

@@ -30,8 +30,9 @@ struct Fault {
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
 // block.cpp schedules, meetings.cpp has the barriers and the warp operations, ring.cpp the quick
-// way through barriers, lockstep.cpp keeps lanes together, stops.cpp serves the debugger,
-// replay.cpp follows a recording, and faults.cpp reports what goes wrong.
+// way through barriers and accesses, handover.h what each switch does, lockstep.cpp keeps lanes
+// together, stops.cpp serves the debugger, replay.cpp follows a recording, and faults.cpp reports
+// what goes wrong.
 class Block {
  public:
   struct WarpRequest {
@@ -65,11 +66,12 @@ class Block {
 
   // The rest is for the running kernel thread.
   [[nodiscard]] std::uint64_t stack_end() const {
-    return reinterpret_cast<std::uint64_t>(threads_[back_to_back_ ? 0 : view_.current].stack) +
+    return reinterpret_cast<std::uint64_t>(stack_of_[back_to_back_ ? 0 : view_.current]) +
            Stacks::size;
   }
-  [[noreturn]] void run_fiber();
-  void synchronize(Place place) noexcept;
+  // Gives the context that runs after the thread has finished.
+  const abi::Context* end_thread();
+  Switch synchronize(Place place);
   std::uint32_t block_barrier(bool vote, Place place);
   void range_barrier(int first, int count, Place place);
   void grid_barrier(Place place);
@@ -78,12 +80,12 @@ class Block {
   void poll();
   void yield(const void* vector_registers);
   void yield_in_lockstep(const void* vector_registers);
-  void hold_at_shared_access(const Registers& registers, const void* vector_registers);
+  Switch hold_at_shared_access(const HeldRegisters& registers, const void* vector_registers);
   void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
                     const void* vector_registers);
   void yield_for_debugger(const Registers& registers, const void* vector_registers);
   // Whether a hook of the scheduler's is to go on with its own work.
-  bool passes_to_scheduler(const Registers& registers, const void* vector_registers);
+  bool passes_to_scheduler(std::uint64_t pc, std::uint64_t frame, const void* vector_registers);
   void pass_hook(const replay::Hook& hook, const void* vector_registers);
   void inspect_for_recording(const module_abi::Point& point, CallRegisters& registers,
                              const void* vector_registers);
@@ -100,20 +102,21 @@ class Block {
   using State = abi::ThreadState;
   enum class Wait : std::uint8_t { block, range, grid, warp, named, access };
 
-  struct Thread {
-    char* stack;
+  // What every switch touches comes first, in one cache line.
+  struct alignas(64) Thread {
     abi::Dim3 index;
+    std::uint32_t free_group;  // for the next time that it runs
     bool queued;
     bool defers;    // it gave up the CPU for the others' sake, and waits its turn even if followed
     bool reported;  // at a site whose event has been raised
     bool was_held;  // at a shared access, and has not run since
     Wait wait;
     Place place;
+    std::uint64_t pc, frame;  // if it is held or at a site
+    std::uint64_t ticks;      // in a recorded launch
     int range_first, range_count;
     WarpRequest request;
     std::uint64_t result;
-    const Registers* registers;  // if it is held or at a site
-    std::uint64_t ticks;         // in a recorded launch
   };
 
   struct Warp {
@@ -140,17 +143,18 @@ class Block {
 
   // block.cpp
   void start_bookkeeping();
-  void leave_back_to_back();
+  void forget_states();
+  void leave_back_to_back() {
+    if (back_to_back_ || is_in_ring_) catch_up_with_books();
+  }
+  void catch_up_with_books();
   void run_back_to_back();
   void step();
   std::optional<Grid::Turn> take_turn();
   int next_thread();
   void resume_next();
-  int next_unstarted();
-  int next_ready();
-  const abi::Context* enter(int thread);
+  bool start_thread(int thread);
   void resume(int thread);
-  void hand_over();
   void park(State state);
   void make_ready(int thread) {
     states_[thread].state = State::ready;
@@ -161,12 +165,25 @@ class Block {
   [[nodiscard]] bool are_sites_overdue() const;
   void count_idle_round();
 
+  // handover.h
+  inline void begin_slice(int thread);
+  inline void end_slice();
+  inline int next_unstarted();
+  inline int next_ready();
+  [[nodiscard]] inline bool may_hand_over() const;
+  inline const abi::Context* enter(int thread);
+  inline Switch next_switch();
+  inline void hand_over();
+  inline void note_held(int thread, std::uint64_t pc, std::uint64_t frame);
+
   // ring.cpp
   void enter_ring();
-  bool start_in_ring(int thread);
-  void pass_in_ring(int thread, int next, State state) noexcept;
-  void synchronize_slowly(Place place) noexcept;
-  void finish_in_ring();
+  bool may_stay_in_ring();
+  std::optional<Switch> wait_in_ring(Place barrier);
+  std::optional<Switch> hold_in_ring(std::uint64_t access);
+  const abi::Context* finish_in_ring();
+  Switch pass_in_ring(State state);
+  void begin_round();
   void leave_ring();
 
   // lockstep.cpp
@@ -192,8 +209,6 @@ class Block {
 
   // replay.cpp
   void note(replay::Decision::Kind kind, int thread, replay::Position position = {});
-  void begin_slice(int thread);
-  void end_slice();
   void end_slice_as(replay::Decision::Kind kind, const replay::Hook& hook,
                     const void* vector_registers);
   void resume_out_of_turn(int thread);
@@ -211,6 +226,8 @@ class Block {
   void report_signal();
 
   // meetings.cpp
+  void count_at_barrier(Place place);
+  void begin_wait(Wait kind, Place place);
   std::uint64_t wait(Wait kind, Place place);
   std::uint64_t wait_named(Place place);
   void wake(int thread);
@@ -250,13 +267,11 @@ class Block {
   bool back_to_back_ = false;
   bool has_bookkeeping_ = false;
   Row row_{};
-  struct Ring {
-    int started = 0;  // how many threads have; 0 outside the ring
-    bool is_finishing = false;
-    Place place{};  // this round's barrier, once its first thread has come to one
-    abi::Dim3 shape{};
-    PerThread<abi::Dim3> indices{};  // of a block of that shape
-  } ring_;
+  bool is_in_ring_ = false;
+  enum class Round : std::uint8_t { first, after_barrier, after_access } round_ = Round::first;
+  abi::Dim3 ring_shape_{};
+  PerThread<Ring::Member> all_members_{};  // of a block of that shape
+  PerThread<Ring::Member> held_members_{};
 
   int live_ = 0;
   int started_ = 0;  // a position in `start_order_`
@@ -282,6 +297,7 @@ class Block {
   PerThread<std::uint16_t> start_order_{};
   PerThread<abi::KernelThread> states_{};
   PerThread<Thread> threads_{};
+  PerThread<char*> stack_of_{};
   PerThread<void*> slots_{};
   std::array<Warp, limits::block_warps> warps_{};
   std::array<NamedBarrier, 16> named_barriers_;

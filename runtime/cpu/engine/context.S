@@ -9,11 +9,30 @@
 #define CONTEXT_R14 48
 #define CONTEXT_R15 56
 
-#define LOCKSTEP_VARIABLES 0
-#define LOCKSTEP_DYNAMIC 16
-#define LOCKSTEP_FREE_GROUP 32
-// Where an access's group is, after the call (module_abi.h).
-#define GROUP_OFFSET 3
+#define THREAD_STATE 64
+#define STATE_WAITING 3
+#define STATE_FINISHED 5
+
+#define RING_FILE 0
+#define RING_LINE 8
+#define RING_ACCESS 16
+#define RING_MAY_FINISH 24
+#define RING_FREE_GROUP 28
+#define RING_RUNNING 32
+#define RING_LAST 40
+#define RING_HELD_END 48
+#define RING_CURRENT 56
+#define RING_ORDER 64
+
+#define MEMBER_INDEX 8
+#define MEMBER_THREAD 20
+#define MEMBER_SIZE 24
+
+#define HELD_RETURN_ADDRESS 80
+
+#define LOCKSTEP_FREE_GROUP 16
+#define LOCKSTEP_VARIABLES 24
+#define LOCKSTEP_DYNAMIC 40
 
 #define RED_ZONE 128
 
@@ -115,18 +134,22 @@
 4:
 .endm
 
-// The same for code that has nothing in any vector register but these, which is several times
-// quicker. The image has only them.
-.macro call_keeping_xmm function
-  subq $XSAVE_HEADER, %rsp
+// The same for code that has nothing in any vector register but the first `count` xmm registers,
+// which is several times quicker. The image has only them.
+.macro call_keeping_xmm function, count
+  subq $16 * \count, %rsp
   .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-  movaps %xmm\number, FIRST_XMM + 16 * \number(%rsp)
+  .if \number < \count
+  movaps %xmm\number, 16 * \number(%rsp)
+  .endif
   .endr
   movq %rbx, %rdi
-  movq %rsp, %rsi
+  leaq -FIRST_XMM(%rsp), %rsi
   call \function
   .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-  movaps FIRST_XMM + 16 * \number(%rsp), %xmm\number
+  .if \number < \count
+  movaps 16 * \number(%rsp), %xmm\number
+  .endif
   .endr
 .endm
 
@@ -148,8 +171,8 @@
 
   .text
 
-// Saves the caller's context at rdi, and loads all but the pc of the one at rsi.
-.macro exchange_contexts
+// Saves the caller's context at rdi.
+.macro save_context
   movq (%rsp), %rax
   leaq 8(%rsp), %rcx
   movq %rax, CONTEXT_RIP(%rdi)
@@ -160,6 +183,10 @@
   movq %r13, CONTEXT_R13(%rdi)
   movq %r14, CONTEXT_R14(%rdi)
   movq %r15, CONTEXT_R15(%rdi)
+.endm
+
+// Loads all but the pc of the one at rsi.
+.macro load_context
   .cfi_undefined %rip
   movq CONTEXT_RBP(%rsi), %rbp
   movq CONTEXT_RBX(%rsi), %rbx
@@ -170,25 +197,113 @@
   movq CONTEXT_RSP(%rsi), %rsp
 .endm
 
+// Calls a function that returns a `Switch`, and makes it. The next thread seldom waits where this
+// one does, so the CPU would mispredict a return.
+.macro switch_as_told function
+  subq $8, %rsp
+  .cfi_adjust_cfa_offset 8
+  call \function
+  addq $8, %rsp
+  .cfi_adjust_cfa_offset -8
+  movq %rax, %rdi
+  movq %rdx, %rsi
+  save_context
+  load_context
+  jmp *CONTEXT_RIP(%rsi)
+.endm
+
+// Goes to `otherwise` if the running thread is its round's last, or the debugger has an order. Else
+// points r9 at its member, and rdi at its KernelThread. r8 has the ring.
+.macro find_in_ring otherwise
+  movq %fs:RING_RUNNING(%r8), %r9
+  cmpq %fs:RING_LAST(%r8), %r9
+  je \otherwise
+  movq %fs:RING_ORDER(%r8), %rax
+  cmpl $0, (%rax)
+  jne \otherwise
+  movq (%r9), %rdi
+.endm
+
+// After that, makes the next member the running thread, and points rsi at its context.
+.macro advance_in_ring
+  addq $MEMBER_SIZE, %r9
+  movq %r9, %fs:RING_RUNNING(%r8)
+  movq (%r9), %rsi
+  movq threadIdx@gottpoff(%rip), %rcx
+  movq MEMBER_INDEX(%r9), %rax
+  movl MEMBER_INDEX + 8(%r9), %edx
+  movq %rax, %fs:(%rcx)
+  movl %edx, %fs:8(%rcx)
+  movq %fs:RING_CURRENT(%r8), %rcx
+  movl MEMBER_THREAD(%r9), %eax
+  movl %eax, (%rcx)
+  movq sonde_cpu_lockstep@gottpoff(%rip), %rcx
+  movl %fs:RING_FREE_GROUP(%r8), %eax
+  movl %eax, %fs:LOCKSTEP_FREE_GROUP(%rcx)
+.endm
+
+.macro wait_in_ring
+  save_context
+  movl $STATE_WAITING, THREAD_STATE(%rdi)
+  advance_in_ring
+  load_context
+  jmp *CONTEXT_RIP(%rsi)
+.endm
+
 // void (Context* save, const Context* load)
 begin sonde_cpu_switch
-  exchange_contexts
+  save_context
+  load_context
   pushq CONTEXT_RIP(%rsi)
   ret
 end sonde_cpu_switch
 
-// The same, for threads that were not saved where this one is. The CPU would mispredict a return.
-begin sonde_cpu_jump
-  exchange_contexts
-  jmp *CONTEXT_RIP(%rsi)
-end sonde_cpu_jump
+// void (Place)
+begin sonde_cpu_syncthreads
+  movq sonde_cpu_ring@gottpoff(%rip), %r8
+  cmpq %fs:RING_LINE(%r8), %rsi
+  jne sonde_cpu_wait_at_barrier
+  cmpq %fs:RING_FILE(%r8), %rdi
+  jne sonde_cpu_wait_at_barrier
+  find_in_ring sonde_cpu_wait_at_barrier
+  wait_in_ring
+end sonde_cpu_syncthreads
 
-// The outermost frame of a fiber. rbx holds its Block.
+begin sonde_cpu_wait_at_barrier
+  movq sonde_cpu_running@gottpoff(%rip), %rdx
+  movq %fs:(%rdx), %rdx
+  testq %rdx, %rdx
+  jnz 1f
+  ret
+1:
+  switch_as_told sonde_cpu_synchronize
+end sonde_cpu_wait_at_barrier
+
+// The outermost frame of a fiber. It calls r12 with r13.
 begin sonde_cpu_fiber_entry
   .cfi_undefined %rip
-  movq %rbx, %rdi
-  call sonde_cpu_fiber_main
-  ud2
+  xorl %ebp, %ebp
+  movq %r12, %rax
+  movq %r13, %rdi
+1:
+  call *%rax
+  movq sonde_cpu_ring@gottpoff(%rip), %r8
+  cmpl $0, %fs:RING_MAY_FINISH(%r8)
+  je 3f
+  find_in_ring 3f
+  movl $STATE_FINISHED, THREAD_STATE(%rdi)
+  advance_in_ring
+2:
+  // The next thread is likely to finish too. Leaving by the same call predicts its return.
+  leaq 4f(%rip), %rax
+  jmp 1b
+3:
+  call sonde_cpu_end_thread
+  movq %rax, %rsi
+  jmp 2b
+4:
+  load_context
+  jmp *CONTEXT_RIP(%rsi)
 end sonde_cpu_fiber_entry
 
 // Reached from an armed pad, through its module's stub.
@@ -238,20 +353,33 @@ begin sonde_cpu_reenter_entry
   ret $(RED_ZONE)
 end sonde_cpu_reenter_entry
 
-// Called before each access that may be to shared memory, with its address in r11.
-.macro shared_hook name, call_keeping
+// void (const HeldRegisters*, const void* vector image)
+begin sonde_cpu_wait_at_shared_access
+  movq sonde_cpu_ring@gottpoff(%rip), %r8
+  movq HELD_RETURN_ADDRESS(%rdi), %rax
+  cmpq %fs:RING_ACCESS(%r8), %rax
+  jne sonde_cpu_hold_and_switch
+  find_in_ring sonde_cpu_hold_and_switch
+  movq %fs:RING_HELD_END(%r8), %rcx
+  movups MEMBER_INDEX(%r9), %xmm0
+  movq %rdi, (%rcx)
+  movups %xmm0, MEMBER_INDEX(%rcx)
+  addq $MEMBER_SIZE, %rcx
+  movq %rcx, %fs:RING_HELD_END(%r8)
+  wait_in_ring
+end sonde_cpu_wait_at_shared_access
+
+begin sonde_cpu_hold_and_switch
+  switch_as_told sonde_cpu_hold
+end sonde_cpu_hold_and_switch
+
+// Called before an access that may be to shared memory, with its address in r11. It keeps every
+// register but that and the flags, and builds a `HeldRegisters` (see context.h).
+.macro shared_hook name, xmm_count
 begin \name
   save %rax
-  lahf
-  seto %al
-  pushq %rax
-  .cfi_adjust_cfa_offset 8
   save %rcx
   movq sonde_cpu_lockstep@gottpoff(%rip), %rax
-  movq 24(%rsp), %rcx
-  movl GROUP_OFFSET(%rcx), %ecx
-  cmpl %fs:LOCKSTEP_FREE_GROUP(%rax), %ecx
-  je 5f
   .irp range, LOCKSTEP_VARIABLES, LOCKSTEP_DYNAMIC
   movq %r11, %rcx
   subq %fs:\range(%rax), %rcx
@@ -261,24 +389,40 @@ begin \name
 5:
   .cfi_remember_state
   restore %rcx
-  restore_flags
   restore %rax
   ret
 6:
-  restore_state 32
-  restore %rcx
-  restore_flags
-  restore %rax
-  return_unless_in_kernel
-  save_registers
-  \call_keeping sonde_cpu_park_at_shared_access
-  restore_registers
-  ret
+  restore_state 24
+  movq sonde_cpu_running@gottpoff(%rip), %rax
+  cmpq $0, %fs:(%rax)
+  je 5b
+  .irp register, %rdx, %rsi, %rdi, %r8, %r9, %r10, %rbp, %rbx
+  save \register
+  .endr
+  movq %rsp, %rbx
+  .cfi_def_cfa_register %rbx
+  .if \xmm_count
+  andq $-16, %rsp
+  call_keeping_xmm sonde_cpu_wait_at_shared_access, \xmm_count
+  .else
+  andq $-64, %rsp
+  call_keeping_vectors sonde_cpu_wait_at_shared_access
+  .endif
+  movq %rbx, %rsp
+  .cfi_def_cfa_register %rsp
+  .irp register, %rbx, %rbp, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax
+  restore \register
+  .endr
+  popq %r11
+  .cfi_adjust_cfa_offset -8
+  .cfi_register %rip, %r11
+  jmp *%r11
 end \name
 .endm
 
-shared_hook sonde_cpu_shared_hook, call_keeping_vectors
-shared_hook sonde_cpu_shared_xmm_hook, call_keeping_xmm
+shared_hook sonde_cpu_shared_hook, 0
+shared_hook sonde_cpu_shared_xmm_hook, 16
+shared_hook sonde_cpu_shared_xmm4_hook, 4
 
 // Called before each volatile access.
 begin sonde_cpu_volatile_hook

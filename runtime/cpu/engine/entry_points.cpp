@@ -46,8 +46,8 @@ bool sonde_cpu_has_xsave = has_xsave();
 [[noreturn]] void __assert_fail(const char* condition, const char* file, unsigned int line,
                                 const char* function) noexcept;
 
-[[noreturn]] void sonde_cpu_fiber_main(Block* block) {
-  block->run_fiber();
+const sonde_cpu::abi::Context* sonde_cpu_end_thread() {
+  return sonde_cpu_running->end_thread();
 }
 
 void sonde_cpu_park_at_site(const Registers* registers, const void* vectors,
@@ -72,7 +72,7 @@ void sonde_cpu_park_for_debugger(const Registers* registers, const void* vectors
 }
 
 void sonde_cpu_park_for_lockstep(const Registers* registers, const void* vectors) {
-  if (sonde_cpu_running->passes_to_scheduler(*registers, vectors))
+  if (sonde_cpu_running->passes_to_scheduler(registers->return_address, registers->rbp, vectors))
     sonde_cpu_running->yield_in_lockstep(vectors);
 }
 
@@ -84,11 +84,6 @@ void sonde_cpu_warn_of_division(const Registers* registers) {
                "integer division by zero, whose result CUDA leaves unspecified",
                {division->file.as<const char>(), division->line}},
               block->view().current);
-}
-
-void sonde_cpu_park_at_shared_access(const Registers* registers, const void* vectors) {
-  if (sonde_cpu_running->passes_to_scheduler(*registers, vectors))
-    sonde_cpu_running->hold_at_shared_access(*registers, vectors);
 }
 
 bool sonde_cpu_on_device() noexcept {

@@ -53,7 +53,7 @@ void Block::warn(Report warning, int thread) {
 
 std::optional<Extent> Block::stack_around(std::uint64_t address) const {
   for (int thread = 0; thread < size_; ++thread) {
-    const auto start = reinterpret_cast<std::uint64_t>(threads_[thread].stack);
+    const auto start = reinterpret_cast<std::uint64_t>(stack_of_[thread]);
     if (start != 0 && address - start < Stacks::size) return Extent{start, start + Stacks::size};
   }
   return std::nullopt;
@@ -68,7 +68,7 @@ const abi::Context& Block::abandon_for_signal(const siginfo_t& info) {
 }
 
 void Block::report_signal() {
-  const auto guard = reinterpret_cast<std::uint64_t>(threads_[signal_.thread].stack);
+  const auto guard = reinterpret_cast<std::uint64_t>(stack_of_[signal_.thread]);
   Fault fault = {cudaErrorIllegalAddress,
                  format("illegal access to address %#lx", signal_.address)};
   if (!signal_.has_address) fault.description = "illegal access to a misaligned or wild address";

@@ -8,10 +8,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <utility>
 #include <vector>
 
 #include "engine/block.h"
+#include "engine/handover.h"
 #include "engine/options.h"
 #include "module_abi.h"
 
@@ -19,6 +21,11 @@ __thread sonde_cpu::Lockstep sonde_cpu_lockstep;
 
 namespace sonde_cpu {
 namespace {
+
+// context.S has these offsets.
+static_assert(offsetof(module_abi::LockstepFilter, free_group) == 16 &&
+              offsetof(HeldRegisters, return_address) == 80 &&
+              offsetof(Lockstep, variables) == 24 && offsetof(Lockstep, dynamic) == 40);
 
 // After this many yields, the lanes that run are taken to be waiting for one that is held.
 constexpr int most_spins = 4 * limits::widest_warp;
@@ -48,26 +55,39 @@ void Block::watch_shared_memory(const void* module_anchor) {
   if (options().seed != 0 || !grid_->kernel().is_checkable) return;
   if (std::exchange(module_anchor_, module_anchor) != module_anchor)
     sonde_cpu_lockstep.variables = thread_local_data_around(module_anchor);
-  sonde_cpu_lockstep.dynamic = {reinterpret_cast<std::uint64_t>(sonde_cpu_dynamic_shared),
-                                limits::resident_shared_bytes};
+  const Lockstep::Range variables = sonde_cpu_lockstep.variables;
+  const Lockstep::Range dynamic = sonde_cpu_lockstep.dynamic = {
+      reinterpret_cast<std::uint64_t>(sonde_cpu_dynamic_shared), limits::resident_shared_bytes};
+  module_abi::LockstepFilter& filter = sonde_cpu_lockstep.filter;
+  filter = {variables.start, variables.start + variables.size, 0};
+  if (view_.launch.shared_bytes == 0) return;
+  filter.low = std::min(filter.low, dynamic.start);
+  filter.high = std::max(filter.high, dynamic.start + dynamic.size);
 }
 
-void Block::hold_at_shared_access(const Registers& registers, const void* vector_registers) {
-  if (size_ == 1) return;
-  leave_back_to_back();
+[[gnu::always_inline]] inline Switch Block::hold_at_shared_access(const HeldRegisters& registers,
+                                                                  const void* vector_registers) {
+  const std::uint64_t pc = registers.return_address;
   const int thread = view_.current;
-  threads_[thread].wait = Wait::access;
-  threads_[thread].registers = &registers;
-  threads_[thread].was_held = true;
-  states_[thread].state = State::waiting;
-  states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
+  abi::KernelThread& shown = states_[thread];
+  if ((recording_ != nullptr && !passes_to_scheduler(pc, registers.rbp, vector_registers)) ||
+      size_ == 1)
+    return {&shown.context, &shown.context};
+  if (back_to_back_ || is_in_ring_) {
+    if (const std::optional<Switch> next = hold_in_ring(pc)) return *next;
+    catch_up_with_books();
+  }
+  note_held(thread, pc, registers.rbp);
+  shown.state = State::waiting;
+  shown.vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
   sonde_cpu_running = nullptr;
-  warps_[warp_of(thread)].held |= lane_bit(thread);
-  settle_held(warp_of(thread));
-  hand_over();
-  threads_[thread].was_held = false;
-  const std::uint32_t group = module_abi::group_of_access(registers.return_address);
-  if (group != module_abi::write_group) sonde_cpu_lockstep.free_group = group;
+  const Warp& warp = warps_[warp_of(thread)];
+  if ((warp.held | warp.waiting) == warp.live || at_sites_ > 0) settle_held(warp_of(thread));
+  return next_switch();
+}
+
+extern "C" Switch sonde_cpu_hold(const HeldRegisters* registers, const void* vector_registers) {
+  return sonde_cpu_running->hold_at_shared_access(*registers, vector_registers);
 }
 
 Lanes Block::lanes_at_sites(int warp) const {
@@ -81,16 +101,14 @@ Lanes Block::lanes_at_sites(int warp) const {
 // Of lanes that are held or at sites.
 Lanes Block::furthest_behind(int warp, Lanes lanes) const {
   const Thread* const threads = &threads_[warp << warp_shift_];
-  const std::uint64_t first = threads[std::countr_zero(lanes)].registers->return_address;
+  const std::uint64_t first = threads[std::countr_zero(lanes)].pc;
   bool are_level = true;
-  for_each_lane(lanes, [&](int lane) {
-    are_level = are_level && threads[lane].registers->return_address == first;
-  });
+  for_each_lane(lanes, [&](int lane) { are_level = are_level && threads[lane].pc == first; });
   if (are_level) return lanes;
   return with_least_path(lanes, [&](int lane, std::vector<const char*>& path) {
-    const Registers& registers = *threads[lane].registers;
-    read_path(reinterpret_cast<const void*>(registers.rbp), threads[lane].stack, path);
-    path.push_back(reinterpret_cast<const char*>(registers.return_address));
+    read_path(reinterpret_cast<const void*>(threads[lane].frame),
+              stack_of_[(warp << warp_shift_) + lane], path);
+    path.push_back(reinterpret_cast<const char*>(threads[lane].pc));
   });
 }
 

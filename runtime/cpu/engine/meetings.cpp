@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/block.h"
+#include "engine/handover.h"
 #include "engine/options.h"
 #include "engine/text.h"
 
@@ -37,10 +38,41 @@ std::uint64_t combine(WarpOperation operation, std::uint64_t a, std::uint64_t b)
 
 }  // namespace
 
-std::uint32_t Block::block_barrier(bool vote, Place place) {
+[[gnu::always_inline]] inline void Block::count_at_barrier(Place place) {
   leave_back_to_back();
   if (at_barrier_++ == 0) barrier_place_ = place;
   if (place.line != barrier_place_.line || place.file != barrier_place_.file) barrier_place_ = {};
+}
+
+[[gnu::always_inline]] inline void Block::begin_wait(Wait kind, Place place) {
+  const int thread = view_.current;
+  threads_[thread].wait = kind;
+  threads_[thread].place = place;
+  Warp& warp = warps_[warp_of(thread)];
+  warp.waiting |= lane_bit(thread);
+  sonde_cpu_running = nullptr;
+  states_[thread].state = State::waiting;
+  const bool may_free_lanes =
+      (warp.meeting | warp.held) != 0 && ((warp.waiting | warp.held) == warp.live || at_sites_ > 0);
+  if (kind != Wait::block || at_barrier_ == live_ || may_free_lanes) settle(thread);
+}
+
+// __syncthreads, unless context.S has passed it in the ring.
+[[gnu::always_inline]] inline Switch Block::synchronize(Place place) {
+  if (back_to_back_ || is_in_ring_) {
+    if (const std::optional<Switch> next = wait_in_ring(place)) return *next;
+  }
+  count_at_barrier(place);
+  begin_wait(Wait::block, place);
+  return next_switch();
+}
+
+extern "C" Switch sonde_cpu_synchronize(Place place, Block* block) {
+  return block->synchronize(place);
+}
+
+std::uint32_t Block::block_barrier(bool vote, Place place) {
+  count_at_barrier(place);
   votes_ += vote ? 1 : 0;
   wait(Wait::block, place);
   return barrier_result_;
@@ -84,15 +116,7 @@ std::uint64_t Block::meet_warp(const WarpRequest& request, Place place) {
 
 inline std::uint64_t Block::wait(Wait kind, Place place) {
   const int thread = view_.current;
-  threads_[thread].wait = kind;
-  threads_[thread].place = place;
-  warps_[warp_of(thread)].waiting |= lane_bit(thread);
-  sonde_cpu_running = nullptr;
-  states_[thread].state = State::waiting;
-  const Warp& warp = warps_[warp_of(thread)];
-  const bool changes_nothing =
-      kind == Wait::block && at_barrier_ < live_ && (warp.meeting | warp.held) == 0;
-  if (!changes_nothing) settle(thread);
+  begin_wait(kind, place);
   hand_over();
   return threads_[thread].result;
 }
@@ -109,10 +133,11 @@ void Block::wake(int thread) {
 void Block::wake_all(Wait kind) {
   if (checker_) checker_->order_block();
   if (checker_ && kind == Wait::grid) checker_->order_grid();
+  // Every live thread waits here.
+  for (int warp = 0; warp <= warp_of(size_ - 1); ++warp) warps_[warp].waiting = 0;
   if (options().seed != 0) random_.shuffle(std::span(start_order_.data(), size_));
-  for (int position = 0; position < size_; ++position) {
-    const int thread = start_order_[position];
-    if (state(thread) == State::waiting && threads_[thread].wait == kind) wake(thread);
+  for (const int thread : std::span(start_order_.data(), size_)) {
+    if (state(thread) == State::waiting) make_ready(thread);
   }
 }
 
@@ -234,7 +259,7 @@ void Block::settle_converged(int warp) {
   });
   if (maskless == 0) return;
   complete(warp, with_least_path(maskless, [&](int lane, std::vector<const char*>& path) {
-             read_path(threads[lane].request.frame, threads[lane].stack, path);
+             read_path(threads[lane].request.frame, stack_of_[(warp << warp_shift_) + lane], path);
            }));
 }
 

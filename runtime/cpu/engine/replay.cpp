@@ -4,6 +4,7 @@
 #include "check/modules.h"
 #include "engine/block.h"
 #include "engine/debugger.h"
+#include "engine/handover.h"
 #include "replay/travel.h"
 
 namespace sonde_cpu {
@@ -16,18 +17,6 @@ using replay::Recording;
 void Block::note(Decision::Kind kind, int thread, Position position) {
   if (recording_ != nullptr && recording_->travel() == nullptr)
     recording_->note({kind, thread, linear_block_, 1, position});
-}
-
-void Block::begin_slice(int thread) {
-  end_slice();
-  interrupted_ = -1;
-  recording_->begin_slice({linear_block_, static_cast<std::uint32_t>(thread)},
-                          threads_[thread].ticks);
-}
-
-void Block::end_slice() {
-  if (sonde_cpu_recording.tick_counter != 0)
-    threads_[recording_->thread().thread].ticks = recording_->end_slice();
 }
 
 void Block::resume_out_of_turn(int thread) {
@@ -52,7 +41,7 @@ void Block::yield_for_debugger(const Registers& registers, const void* vector_re
 // A replay parks the thread at the next hook, and not at the very instruction. So but for a
 // breakpoint's, the park must leave the lockstep of the lanes as it is.
 void Block::end_slice_as(Decision::Kind kind, const Hook& hook, const void* vector_registers) {
-  const auto free_group = sonde_cpu_lockstep.free_group;
+  const auto free_group = sonde_cpu_lockstep.filter.free_group;
   if (kind == Decision::Kind::yield) {
     yield(vector_registers);
   } else {
@@ -61,13 +50,14 @@ void Block::end_slice_as(Decision::Kind kind, const Hook& hook, const void* vect
     stand_at_site(hook.pc - abi::pad.size(), hook.is_due_site && kind == Decision::Kind::park,
                   registers, vector_registers);
   }
-  if (kind != Decision::Kind::park) sonde_cpu_lockstep.free_group = free_group;
+  if (kind != Decision::Kind::park) sonde_cpu_lockstep.filter.free_group = free_group;
 }
 
-bool Block::passes_to_scheduler(const Registers& registers, const void* vector_registers) {
+bool Block::passes_to_scheduler(std::uint64_t pc, std::uint64_t frame,
+                                const void* vector_registers) {
   if (recording_ == nullptr) return true;
   if (sonde_cpu_recording.is_suspended != 0) return false;
-  pass_hook({Hook::Kind::access, registers.return_address, registers.rbp}, vector_registers);
+  if (recording_->travel() != nullptr) pass_hook({Hook::Kind::access, pc, frame}, vector_registers);
   return true;
 }
 

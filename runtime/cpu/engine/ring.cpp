@@ -1,118 +1,154 @@
-// The quick way through __syncthreads, for a block that nobody debugs, records or checks.
+// The quick way through __syncthreads and held accesses, for a block that nobody debugs or records.
 //
-// As long as every thread comes to the same barrier, or every thread finishes, the threads run in a
-// ring: each hands the CPU straight to the next, in the order that the scheduler would choose.
-// Those before the running thread have ended their round, and those after it have yet to begin
-// theirs, so nothing else is written down. Whatever breaks the pattern calls `leave_back_to_back`,
-// which works out the scheduler's books from that.
+// The threads run in rounds, and each hands the CPU straight to the next, in the order that the
+// scheduler would choose. A round's members are those that were held in the last round or, if none
+// were, all. That goes on for as long as the threads that are held in a round are at one access,
+// and all then come to one barrier or all finish. Only the list of those that are held is written
+// down. Whatever breaks the pattern calls `leave_back_to_back`, which works out the scheduler's
+// books.
+//
+// This file serves the first thread to come to each place, and a round's last. context.S serves the
+// others.
+#include <cstddef>
+#include <span>
+#include <utility>
+
 #include "device_launch_parameters.h"
 #include "engine/block.h"
 #include "engine/debugger.h"
+#include "engine/handover.h"
+
+__thread sonde_cpu::Ring sonde_cpu_ring;
 
 namespace sonde_cpu {
 
-inline void Block::pass_in_ring(int thread, int next, State state) noexcept {
-  // Each stack is on a page of its own, and the threads' pages don't fit the first-level TLB.
-  constexpr unsigned int stacks_ahead = 4;
-  const abi::Context& soon = states_[(next + stacks_ahead) % states_.size()].context;
-  __builtin_prefetch(reinterpret_cast<const void*>(soon.rsp - sizeof(void*)), 1);
-  const abi::Dim3& index = ring_.indices[next];
-  threadIdx.x = index.x;
-  threadIdx.y = index.y;
-  threadIdx.z = index.z;
-  states_[thread].state = state;
-  states_[next].state = State::running;
-  view_.current = next;
-  sonde_cpu_jump(&states_[thread].context, &states_[next].context);
-}
+// context.S has these numbers.
+static_assert(offsetof(abi::KernelThread, state) == 64 &&
+              static_cast<int>(abi::ThreadState::waiting) == 3 &&
+              static_cast<int>(abi::ThreadState::finished) == 5 && sizeof(Ring::Member) == 24 &&
+              offsetof(Ring, running) == 32 && offsetof(Ring, order) == 64);
 
-inline void Block::synchronize(Place place) noexcept {
-  const int thread = view_.current;
-  const int next = thread + 1;
-  if (place.line != ring_.place.line || place.file != ring_.place.file || next >= ring_.started ||
-      debugger::has_order())
-    return synchronize_slowly(place);
-  pass_in_ring(thread, next, State::waiting);
-}
-
-// Gives the next thread its stack. Returns false if there is no memory for one.
-inline bool Block::start_in_ring(int thread) {
-  char* stack = threads_[thread].stack = stacks_.take();
-  if (stack == nullptr) return false;
-  states_[thread].context = {.rip = reinterpret_cast<std::uint64_t>(&sonde_cpu_fiber_entry),
-                             .rsp = reinterpret_cast<std::uint64_t>(Stacks::top(stack, thread)),
-                             .rbx = reinterpret_cast<std::uint64_t>(this)};
-  ring_.started = thread + 1;
-  return true;
-}
-
+// The threads only borrow their stacks, unless the ring is left.
 void Block::enter_ring() {
+  const std::span<char* const> spare = stacks_.next_to_take(size_ - 1);
+  if (spare.empty()) return;
+  const Kernel kernel = grid_->kernel();
+  for (int thread = 1, size = size_; thread < size; ++thread) {
+    char* const stack = stack_of_[thread] = spare[spare.size() - thread];
+    prepare_fiber(states_[thread].context, Stacks::top(stack, thread), kernel.run_thread,
+                  kernel.closure);
+  }
   back_to_back_ = false;
   row_.end = 0;
-  has_bookkeeping_ = true;
-  ring_.started = 1;
-  ring_.is_finishing = false;
+  has_bookkeeping_ = is_in_ring_ = true;
+  round_ = Round::first;
+  Ring& ring = sonde_cpu_ring;
+  ring.free_group = 0;
+  ring.running = all_members_.data();
+  ring.last = &all_members_[size_ - 1];
+  ring.held_end = held_members_.data();
   const abi::Dim3 size = view_.launch.block;
-  if (size.x == ring_.shape.x && size.y == ring_.shape.y && size.z == ring_.shape.z) return;
-  ring_.shape = size;
-  for (int thread = 0; thread < size_; ++thread) ring_.indices[thread] = coordinates(thread, size);
+  if (size.x == ring_shape_.x && size.y == ring_shape_.y && size.z == ring_shape_.z) return;
+  ring_shape_ = size;
+  for (int thread = 0; thread < size_; ++thread)
+    all_members_[thread] = {&states_[thread], coordinates(thread, size), thread};
 }
 
-// For a round's first and last threads, for the first round, and outside the ring.
-__attribute__((noinline)) void Block::synchronize_slowly(Place place) noexcept {
-  const int thread = view_.current;
-  if (back_to_back_ && thread == 0 && size_ > 1 && !checker_) enter_ring();
-  if (ring_.started > 0 && thread == 0) ring_.place = place;
-  const int next = thread + 1 < size_ ? thread + 1 : 0;
-  const bool stays = ring_.started > 0 && place.line == ring_.place.line &&
-                     place.file == ring_.place.file && !debugger::has_order() &&
-                     (next != 0 || !grid_->has_failed()) &&
-                     (next < ring_.started || start_in_ring(next));
-  if (!stays) {
-    block_barrier(false, place);
+bool Block::may_stay_in_ring() {
+  if (back_to_back_ && view_.current == 0 && size_ > 1) enter_ring();
+  return is_in_ring_ && !debugger::has_order() && !grid_->has_failed();
+}
+
+std::optional<Switch> Block::wait_in_ring(Place barrier) {
+  Ring& ring = sonde_cpu_ring;
+  if (!may_stay_in_ring() || ring.may_finish != 0) return std::nullopt;
+  if (ring.barrier.file == nullptr) ring.barrier = barrier;
+  if (barrier.line != ring.barrier.line || barrier.file != ring.barrier.file) return std::nullopt;
+  return pass_in_ring(State::waiting);
+}
+
+std::optional<Switch> Block::hold_in_ring(std::uint64_t access) {
+  Ring& ring = sonde_cpu_ring;
+  if (!may_stay_in_ring() || (ring.access != 0 && ring.access != access)) return std::nullopt;
+  ring.access = access;
+  *ring.held_end++ = *ring.running;
+  return pass_in_ring(State::waiting);
+}
+
+// Null if the ring has ended.
+const abi::Context* Block::finish_in_ring() {
+  Ring& ring = sonde_cpu_ring;
+  if (!may_stay_in_ring() || ring.barrier.file != nullptr) {
+    leave_ring();
+    return nullptr;
+  }
+  ring.may_finish = ring.running != ring.last || ring.access != 0 ? 1 : 0;
+  if (ring.may_finish != 0) return pass_in_ring(State::finished).load;
+  is_in_ring_ = false;
+  back_to_back_ = true;
+  return nullptr;
+}
+
+Switch Block::pass_in_ring(State state) {
+  Ring& ring = sonde_cpu_ring;
+  abi::KernelThread& own = states_[view_.current];
+  own.state = state;
+  if (ring.running++ == ring.last) begin_round();
+  const Ring::Member& next = *ring.running;
+  threadIdx = {next.index.x, next.index.y, next.index.z};
+  view_.current = next.thread;
+  sonde_cpu_lockstep.filter.free_group = ring.free_group;
+  return {&own.context, &next.shown->context};
+}
+
+// The list of held threads is written over as it is read.
+void Block::begin_round() {
+  Ring& ring = sonde_cpu_ring;
+  if (ring.access != 0) {
+    round_ = Round::after_access;
+    ring.free_group = module_abi::group_of_access(std::exchange(ring.access, 0));
+    ring.running = held_members_.data();
+    ring.last = std::exchange(ring.held_end, held_members_.data()) - 1;
     return;
   }
-  if (next != 0) return pass_in_ring(thread, next, State::waiting);
-  for (int other = 1; other < thread; ++other) states_[other].state = State::ready;
-  ring_.place = {};
-  pass_in_ring(thread, next, State::ready);
-}
-
-// Returns only if the ring has ended.
-void Block::finish_in_ring() {
-  const int thread = view_.current;
-  if ((thread != 0 && !ring_.is_finishing) || debugger::has_order()) return leave_ring();
-  ring_.is_finishing = true;
-  if (thread + 1 < size_) return pass_in_ring(thread, thread + 1, State::finished);
-  for (int other = size_ - 1; other > 0; --other) stacks_.give_back(threads_[other].stack);
-  ring_.started = 0;
-  back_to_back_ = true;
+  if (checker_) checker_->order_block();
+  round_ = Round::after_barrier;
+  ring.barrier = {};
+  ring.free_group = 0;
+  ring.running = all_members_.data();
+  ring.last = &all_members_[size_ - 1];
 }
 
 void Block::leave_ring() {
-  const Place place = std::exchange(ring_.place, {});
-  const int started = std::exchange(ring_.started, 0);
-  const int current = view_.current;
+  const Ring ring = sonde_cpu_ring;
+  sonde_cpu_ring = {.current = ring.current, .order = ring.order};
+  is_in_ring_ = false;
+  const int started = round_ == Round::first ? view_.current + 1 : size_;
+  for (int thread = 1; thread < started; ++thread) stacks_.take();
   start_bookkeeping();
-  for (int thread = 0; thread < current; ++thread) {
+  states_[view_.current].state = State::running;
+  for (const Ring::Member& member : std::span(ring.running + 1, ring.last + 1)) {
+    if (round_ == Round::first) break;
+    threads_[member.thread].was_held = round_ == Round::after_access;
+    threads_[member.thread].free_group = ring.free_group;
+    make_ready(member.thread);
+  }
+  for (const Ring::Member& member : std::span(held_members_.data(), ring.held_end))
+    note_held(member.thread, ring.access, member.shown->context.rbp);
+  for (int thread = 0; thread < started; ++thread) {
     Warp& warp = warps_[warp_of(thread)];
-    if (ring_.is_finishing) {
-      stacks_.give_back(threads_[thread].stack);
+    if (state(thread) == State::finished) {
+      stacks_.give_back(stack_of_[thread]);
       warp.live &= ~lane_bit(thread);
       --live_;
-    } else {
+    } else if (state(thread) == State::waiting && (warp.held & lane_bit(thread)) == 0) {
       threads_[thread].wait = Wait::block;
-      threads_[thread].place = barrier_place_ = place;
+      threads_[thread].place = barrier_place_ = ring.barrier;
       warp.waiting |= lane_bit(thread);
       ++at_barrier_;
     }
   }
-  states_[current].state = State::running;
-  for (int thread = current + 1; thread < started; ++thread) make_ready(thread);
+  for (int warp = 0; warp <= warp_of(size_ - 1); ++warp) settle_held(warp);
 }
 
 }  // namespace sonde_cpu
-
-extern "C" void sonde_cpu_syncthreads(sonde_cpu::Place place) noexcept {
-  if (sonde_cpu_running != nullptr) sonde_cpu_running->synchronize(place);
-}

@@ -29,14 +29,16 @@ Stacks::~Stacks() {
   protected_total -= protected_count_;
 }
 
-char* Stacks::take() {
-  if (!spare_.empty()) {
-    char* stack = spare_.back();
-    spare_.pop_back();
-    return stack;
+std::span<char* const> Stacks::next_to_take(std::size_t count) {
+  while (spare_.size() < count) {
+    if (!add()) return {};
   }
+  return std::span(spare_).last(count);
+}
+
+bool Stacks::add() {
   auto* stack = static_cast<char*>(map_stack(size));
-  if (stack == nullptr) return nullptr;
+  if (stack == nullptr) return false;
   madvise(stack, size, MADV_NOHUGEPAGE);
   if (madvise(stack, guard_size, install_guard) != 0 && protected_total < most_protected) {
     mprotect(stack, guard_size, PROT_NONE);
@@ -44,7 +46,8 @@ char* Stacks::take() {
     ++protected_count_;
   }
   all_.push_back(stack);
-  return stack;
+  spare_.push_back(stack);
+  return true;
 }
 
 SignalStack::SignalStack() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "engine/limits.h"
@@ -20,16 +21,25 @@ class Stacks {
   ~Stacks();
 
   // Null when memory has run out.
-  char* take();
+  char* take() {
+    if (spare_.empty() && !add()) return nullptr;
+    char* const stack = spare_.back();
+    spare_.pop_back();
+    return stack;
+  }
+  // What the next `count` calls of `take` will give, the first last. Empty when memory has run out.
+  std::span<char* const> next_to_take(std::size_t count);
   void give_back(char* stack) { spare_.push_back(stack); }
   void give_back_all() { spare_.assign(all_.rbegin(), all_.rend()); }
 
   // Tops are staggered, or every thread's hot frames would share a few cache sets.
   static char* top(char* stack, int thread) {
-    return stack + size - std::size_t{64} * (thread * 5 % 56);
+    return stack + size - std::size_t{64} * (static_cast<unsigned int>(thread) * 5 % 56);
   }
 
  private:
+  bool add();
+
   std::vector<char*> all_;
   std::vector<char*> spare_;
   int protected_count_ = 0;

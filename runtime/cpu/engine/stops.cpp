@@ -1,6 +1,7 @@
 // A block under the debugger: its orders, and the threads that are parked at breakpoints.
 #include "engine/block.h"
 #include "engine/debugger.h"
+#include "engine/handover.h"
 
 namespace sonde_cpu {
 
@@ -81,7 +82,8 @@ void Block::stand_at_site(std::uint64_t pad, bool is_due, const Registers& regis
   const int thread = view_.current;
   states_[thread].site = pad;
   states_[thread].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
-  threads_[thread].registers = &registers;
+  threads_[thread].pc = registers.return_address;
+  threads_[thread].frame = registers.rbp;
   threads_[thread].reported = !is_due;
   ++at_sites_;
   park(State::at_site);

@@ -16,7 +16,6 @@ namespace {
 
 // In ticks. It keeps checkpoints few where blocks are tiny, and a replay well under a millisecond.
 constexpr std::uint64_t work_between_checkpoints = 1 << 14;
-constexpr std::uint64_t work_of_slice = 8;
 // The share of the budget that is not for writes.
 constexpr std::uint64_t share_of_other_logs = 4;
 
@@ -45,19 +44,10 @@ void Recording::begin_launch() {
   publish_checkpoint();
 }
 
-void Recording::begin_slice(abi::ThreadIndex thread, std::uint64_t ticks) {
-  if (travel_ != nullptr) travel_->before_slice(thread);
-  shown.thread = thread;
-  sonde_cpu_ticks = ticks_at_slice_start_ = ticks;
-  ++shown.slice;
-  shown.tick_counter = reinterpret_cast<std::uint64_t>(&sonde_cpu_ticks);
-  if (travel_ != nullptr) travel_->look_ahead();
-}
-
-std::uint64_t Recording::end_slice() {
-  shown.tick_counter = 0;
-  work_since_checkpoint_ += sonde_cpu_ticks - ticks_at_slice_start_ + work_of_slice;
-  return sonde_cpu_ticks;
+void Recording::begin_replayed_slice(abi::ThreadIndex thread, std::uint64_t ticks) {
+  travel_->before_slice(thread);
+  count_slice(thread, ticks);
+  travel_->look_ahead();
 }
 
 Position Recording::at_instruction(std::uint64_t pc) {

@@ -99,9 +99,15 @@ class Recording {
   [[nodiscard]] Travel* travel() const { return travel_; }
 
   // Time.
-  void begin_slice(abi::ThreadIndex thread, std::uint64_t ticks);
+  void begin_slice(abi::ThreadIndex thread, std::uint64_t ticks) {
+    travel_ != nullptr ? begin_replayed_slice(thread, ticks) : count_slice(thread, ticks);
+  }
   // Returns the thread's ticks.
-  std::uint64_t end_slice();
+  std::uint64_t end_slice() {
+    shown.tick_counter = 0;
+    work_since_checkpoint_ += sonde_cpu_ticks - ticks_at_slice_start_ + work_of_slice;
+    return sonde_cpu_ticks;
+  }
   [[nodiscard]] abi::ThreadIndex thread() const { return sonde_cpu_recording.thread; }
   [[nodiscard]] static Position at(std::uint64_t pc) {
     return {sonde_cpu_recording.slice, sonde_cpu_ticks, pc};
@@ -150,6 +156,15 @@ class Recording {
   std::uint64_t last_access = 0;  // the pc after the latest access hook
 
  private:
+  static constexpr std::uint64_t work_of_slice = 8;  // in ticks
+
+  void count_slice(abi::ThreadIndex thread, std::uint64_t ticks) {
+    shown.thread = thread;
+    sonde_cpu_ticks = ticks_at_slice_start_ = ticks;
+    ++shown.slice;
+    shown.tick_counter = reinterpret_cast<std::uint64_t>(&sonde_cpu_ticks);
+  }
+  void begin_replayed_slice(abi::ThreadIndex thread, std::uint64_t ticks);
   void keep_within_budget();
   void publish_checkpoint() const;
   void drop_before(const Checkpoint* checkpoint);

@@ -57,6 +57,21 @@ __global__ void handoff(int* out) {
   out[threadIdx.x] = value;
 }
 
+// Comparisons and reals are in registers while their threads wait for the others.
+__global__ void registers(double* out) {
+  __shared__ double s[64];
+  __shared__ int picks[64];
+  int t = threadIdx.x;
+  double* const mine = &s[t];
+  const double x = t;
+  *mine = (x + 1) * ((x + 2) * ((x + 3) * ((x + 4) * ((x + 5) * (x + 6)))));
+  picks[t] = t % 2;
+  out[t] = (x + 1) + ((x + 2) + ((x + 3) + ((x + 4) + ((x + 5) + ((x + 6) + *mine)))));
+  *mine = x / 2;
+  picks[t] = picks[t] > 0;
+  out[t] += picks[t] + *mine;
+}
+
 void run_winner() {
   int* out = managed<int>(256);
   winner<<<2, 128>>>(out);
@@ -85,10 +100,21 @@ void run_handoff() {
   for (int t = 0; t < 32; ++t) EXPECT(out[t] == 7);
 }
 
+void run_registers() {
+  double* out = managed<double>(64);
+  registers<<<1, 64>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 64; ++t) {
+    const double product = (t + 1.0) * (t + 2) * (t + 3) * (t + 4) * (t + 5) * (t + 6);
+    EXPECT(out[t] == product + 6 * t + 21 + t % 2 + t / 2.0);
+  }
+}
+
 int main(int count, char** arguments) {
   return run_cases(count, arguments,
                    {{"winner", run_winner},
                     {"scan", run_scan},
                     {"broadcast", run_broadcast},
-                    {"handoff", run_handoff}});
+                    {"handoff", run_handoff},
+                    {"registers", run_registers}});
 }
