@@ -92,7 +92,8 @@ bool is_data(std::string_view directive) {
 
 class Annotator {
  public:
-  explicit Annotator(const AssemblyPlan& plan) : plan_(plan), lockstep_(plan.lockstep_lines) {}
+  explicit Annotator(const AssemblyPlan& plan)
+      : plan_(plan), lockstep_(plan.lockstep_lines, !plan.checks) {}
 
   std::string run(std::string_view assembly) && {
     out_.reserve(2 * assembly.size());
@@ -133,6 +134,7 @@ class Annotator {
     if (line.starts_with("\t.")) return read_directive(line);
     if (line.starts_with("\t\t")) return in_inline_assembly_;  // a comment of -dA
     if (Instruction::is_one(line)) read_instruction(line);
+    if (line.starts_with(".LFB")) lockstep_.begin_function(rest_);
     if (checks_ && line.starts_with(".L")) read_label(line.substr(0, line.find(':')));
     return true;
   }
@@ -140,7 +142,6 @@ class Annotator {
   void read_label(std::string_view label) {
     if (label.starts_with(".LFB")) {
       checks_->begin_function(function_, rest_);
-      lockstep_.begin_function(rest_);
       rows_ = 0;
     } else if (parse_integer(label.substr(2))) {
       checks_->end_prologue(out_);
@@ -216,8 +217,7 @@ class Annotator {
     const bool is_local = contains(operand, "(%rsp") || (checks_ && contains(operand, "(%rbp"));
     if (plan_.lockstep && memory.is_volatile && !is_local) {
       const auto uses = instruction.memory_uses();
-      if (!uses.empty() && uses[0].access != Access::atomic)
-        out_ += "\tcall *sonde_cpu_volatile_hook@GOTPCREL(%rip)\n";
+      if (!uses.empty() && uses[0].access != Access::atomic) out_ += lockstep_.before_volatile();
     }
     if (!checks_) return;
     if (!memory.is_volatile) out_ += lockstep_.before(instruction, rest_, file_, line_);

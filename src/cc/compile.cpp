@@ -205,7 +205,14 @@ class Compilation {
     if (!plan.pads)
       command =
           command + Arguments{"--param=max-inline-insns-auto=100", "-mno-tls-direct-seg-refs"};
+    // Kernels count on nvcc's unrolling. Without it, a sum that outlives a barrier stays in memory.
+    // Lanes that are told apart by their call paths need one copy of each call.
+    if (!plan.pads && !translation.needs_call_paths &&
+        (invocation_.optimisation == "-O2" || invocation_.optimisation == "-O3"))
+      command.emplace_back("-funroll-loops");
     if (plan.lockstep || plan.checks) command.emplace_back("-dP");
+    // A hook keeps only the vector registers that its own function uses.
+    if (plan.lockstep) command.emplace_back("-fno-ipa-ra");
     // Optimised code may be compiled again below, with other flags.
     const std::string text = is_optimised()
                                  ? translation.text

@@ -14,12 +14,13 @@ namespace {
 namespace module_abi = sonde_cpu::module_abi;
 
 constexpr int most_jumps_followed = 8;
+constexpr std::int64_t argument_registers = 8;
 
 // How many xmm registers have to be kept for the instruction's sake; 32 for any wider state.
 std::int64_t vector_registers_of(const Instruction& instruction) {
   constexpr std::int64_t everything = 32;
-  // Every use of x87 starts with one of its loads.
-  std::int64_t count = starts_with_one_of(instruction.mnemonic(), {"fld", "fild"}) ? everything : 0;
+  const bool is_x87 = starts_with_one_of(instruction.mnemonic(), {"fld", "fild", "fst", "fist"});
+  std::int64_t count = is_x87 ? everything : 0;
   for (const std::string_view operand : instruction.operands()) {
     if (operand.starts_with("%xmm") && !contains(operand, "{")) {
       count = std::max(count, parse_integer(operand.substr(4)).value_or(everything) + 1);
@@ -29,6 +30,15 @@ std::int64_t vector_registers_of(const Instruction& instruction) {
     }
   }
   return count;
+}
+
+// Optimised code may hand its own arguments on to such a callee without naming their registers.
+bool may_pass_vectors(const Instruction& instruction) {
+  if ((!instruction.is_call() && !instruction.is_jump()) || instruction.operands().empty())
+    return false;
+  const std::string_view target = instruction.operands().back();
+  return !target.starts_with(".L") && !contains(target, "__tls_get_addr") &&
+         !contains(target, "sonde_cpu_syncthreads");
 }
 
 // The register of "(%rax)" or "8(%rax)". A field is in the same kind of memory as its object.
@@ -55,24 +65,32 @@ void LockstepCalls::pass(const Instruction& instruction) {
   }
 }
 
-// The quickest one that keeps the vector registers which are in use.
-std::string_view LockstepCalls::hook() const {
-  if (vectors_of_function_ > 16) return "sonde_cpu_shared_hook";
-  return std::min(vectors_in_use_, vectors_of_function_) > 4 ? "sonde_cpu_shared_xmm_hook"
-                                                             : "sonde_cpu_shared_xmm4_hook";
+// The quickest one that keeps the vector registers which are in use. The callers have none in use.
+std::string LockstepCalls::hook(std::string_view kind, std::int64_t vectors_in_use) {
+  if (vectors_of_function_ == unknown) study_function();
+  std::string_view variant = std::min(vectors_in_use, vectors_of_function_) > 4 ? "_xmm" : "_xmm4";
+  if (vectors_of_function_ > 16 || function_.empty()) variant = "";
+  return fmt::format("sonde_cpu_{}{}_hook", kind, variant);
+}
+
+std::string LockstepCalls::before_volatile() {
+  return fmt::format("\tcall *{}@GOTPCREL(%rip)\n", hook("volatile", unknown));
 }
 
 void LockstepCalls::study_function() {
   labels_.clear();
   std::int64_t count = 0;
   bool in_inline_assembly = false;
-  for (auto rest = function_; !rest.empty() && rest[0] != "\t.cfi_endproc";
+  for (auto rest = function_; !rest.empty() && !rest[0].starts_with(".LFE");
        rest = rest.subspan(1)) {
     const std::string_view line = rest[0];
     if (line == "#APP" || line == "#NO_APP") in_inline_assembly = line == "#APP";
     if (line.starts_with(".L")) labels_[line.substr(0, line.find(':'))] = rest;
     if (in_inline_assembly && contains(line, "mm")) count = 32;
-    if (Instruction::is_one(line)) count = std::max(count, vector_registers_of(Instruction(line)));
+    if (!Instruction::is_one(line)) continue;
+    const Instruction instruction(line);
+    count = std::max(count, vector_registers_of(instruction));
+    if (is_optimised_ && may_pass_vectors(instruction)) count = std::max(count, argument_registers);
   }
   vectors_of_function_ = count;
 }
@@ -118,7 +136,7 @@ std::string LockstepCalls::filtered_call(std::string_view operand, std::uint32_t
   if (!filter.empty()) filter.insert(0, "\tmovq sonde_cpu_lockstep@gottpoff(%rip), %r11\n");
   return fmt::format(
       "{}\tleaq {}, %r11\n\tcall *{}@GOTPCREL(%rip)\n\t{{disp32}} nopl {}(%rax)\n{}:\n", filter,
-      operand, hook(), group, label);
+      operand, hook("shared", vectors_in_use_), group, label);
 }
 
 void LockstepCalls::name_file(std::int64_t number, const std::string& name) {
@@ -138,7 +156,6 @@ std::string LockstepCalls::before(const Instruction& instruction,
       continue;
     const bool reads = use.access == module_abi::Access::read;
     if (!reads) ++writes_;
-    if (vectors_of_function_ == unknown) study_function();
     const std::string call = filtered_call(
         use.operand, reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
     return may_read_flags(rest) ? "\tpushfq\n" + call + "\tpopfq\n" : call;

@@ -14,11 +14,13 @@ namespace sonde::cc {
 // Line numbers by file name.
 using Lines = std::map<std::string, std::set<std::int64_t>>;
 
-// Calls the runtime before each access of unoptimised device code that may reach shared memory, so
-// that a warp's lanes can make the access together. runtime/cpu/engine/lockstep.cpp has the rules.
+// Calls the runtime before each volatile access, and each access of unoptimised device code that
+// may reach shared memory, so that a warp's lanes can make the access together.
+// runtime/cpu/engine/lockstep.cpp has the rules.
 class LockstepCalls {
  public:
-  explicit LockstepCalls(const Lines& device_lines) : device_lines_(device_lines) {}
+  LockstepCalls(const Lines& device_lines, bool is_optimised)
+      : device_lines_(device_lines), is_optimised_(is_optimised) {}
 
   // `rest` starts at the function's first label.
   void begin_function(std::span<const std::string_view> rest);
@@ -28,18 +30,21 @@ class LockstepCalls {
   // The assembly that goes before the instruction on the first of `rest`. It overwrites r11.
   std::string before(const Instruction& instruction, std::span<const std::string_view> rest,
                      std::int64_t file, std::string_view line);
+  // The call that goes before a volatile access, in optimised code too.
+  std::string before_volatile();
   // Call it for every instruction, after `before`.
   void pass(const Instruction& instruction);
 
  private:
   static constexpr std::int64_t unknown = INT64_MAX;
 
-  [[nodiscard]] std::string_view hook() const;
+  std::string hook(std::string_view kind, std::int64_t vectors_in_use);
   void study_function();
   [[nodiscard]] bool may_read_flags(std::span<const std::string_view> rest) const;
   std::string filtered_call(std::string_view operand, std::uint32_t group);
 
   const Lines& device_lines_;
+  const bool is_optimised_;
   std::map<std::int64_t, const std::set<std::int64_t>*> files_;
   std::span<const std::string_view> function_;
   // These two are filled in at the function's first call.

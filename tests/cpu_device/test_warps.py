@@ -130,8 +130,9 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
     )
 
 
-def test_the_quick_way_through_barriers_runs_threads_in_the_schedulers_order(sonde):
-    done = sonde.alone(built("orders", "-g"), "./orders")
+@pytest.mark.parametrize("flags", ["-g", "-O2"])
+def test_the_quick_way_through_barriers_runs_threads_in_the_schedulers_order(sonde, flags):
+    done = sonde.alone(built("orders", flags), "./orders")
     assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
 
 

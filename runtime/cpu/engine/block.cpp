@@ -22,9 +22,6 @@ namespace {
 
 constexpr std::uint32_t polls_per_yield = 8;
 constexpr int most_spins_past_site = 256;  // for each thread of the block
-// After this many yields with no thread finishing or waking, the block is taken to be waiting for
-// another block.
-constexpr std::uint32_t most_idle_rounds = 1 << 15;
 
 // A key, not a thread_local object: the main thread's block must outlive static destructors, which
 // may still launch kernels.
@@ -315,12 +312,16 @@ void Block::finish(int thread) {
     settle(thread);
 }
 
-void Block::yield(const void* vector_registers) {
-  leave_back_to_back();
+Switch Block::requeue(const void* vector_registers) {
   states_[view_.current].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
   sonde_cpu_running = nullptr;
   make_ready(view_.current);
-  hand_over();
+  return next_switch();
+}
+
+void Block::yield(const void* vector_registers) {
+  leave_back_to_back();
+  make(requeue(vector_registers));
 }
 
 void Block::count_idle_round() {
@@ -335,16 +336,26 @@ void Block::count_idle_round() {
 }
 
 void Block::poll() {
-  if (++polls_ % polls_per_yield == 0) yield_in_lockstep(nullptr);
+  if (++polls_ % polls_per_yield == 0) make(yield_in_lockstep(nullptr));
 }
 
-void Block::yield_in_lockstep(const void* vector_registers) {
+Switch Block::yield_in_lockstep(const void* vector_registers) {
+  if (back_to_back_ || is_in_ring_) {
+    if (const std::optional<Switch> next = hold_in_ring(Ring::yield, vector_registers))
+      return *next;
+  }
   count_idle_round();
   count_spin(warp_of(view_.current));
-  Thread& self = threads_[view_.current];
-  self.defers = true;
-  yield(vector_registers);
-  self.defers = false;
+  threads_[view_.current].defers = true;
+  return requeue(vector_registers);
+}
+
+Switch Block::yield_at_volatile_access(const Registers& registers, const void* vector_registers) {
+  if (recording_ == nullptr ||
+      passes_to_scheduler(registers.return_address, registers.rbp, vector_registers))
+    return yield_in_lockstep(vector_registers);
+  abi::Context* const own = &states_[view_.current].context;
+  return {own, own};
 }
 
 // Threads that spin never come to a standstill, and may be waiting for one that is parked.

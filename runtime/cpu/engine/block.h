@@ -79,7 +79,8 @@ class Block {
   std::uint64_t meet_warp(const WarpRequest& request, Place place);
   void poll();
   void yield(const void* vector_registers);
-  void yield_in_lockstep(const void* vector_registers);
+  Switch yield_in_lockstep(const void* vector_registers);
+  Switch yield_at_volatile_access(const Registers& registers, const void* vector_registers);
   Switch hold_at_shared_access(const HeldRegisters& registers, const void* vector_registers);
   void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
                     const void* vector_registers);
@@ -100,6 +101,10 @@ class Block {
 
  private:
   using State = abi::ThreadState;
+  // After this many yields with no thread finishing or waking, the block is taken to be waiting for
+  // another block.
+  static constexpr std::uint32_t most_idle_rounds = 1 << 15;
+
   enum class Wait : std::uint8_t { block, range, grid, warp, named, access };
 
   // What every switch touches comes first, in one cache line.
@@ -164,6 +169,7 @@ class Block {
   void finish(int thread);
   [[nodiscard]] bool are_sites_overdue() const;
   void count_idle_round();
+  Switch requeue(const void* vector_registers);
 
   // handover.h
   inline void begin_slice(int thread);
@@ -173,16 +179,15 @@ class Block {
   [[nodiscard]] inline bool may_hand_over() const;
   inline const abi::Context* enter(int thread);
   inline Switch next_switch();
-  inline void hand_over();
   inline void note_held(int thread, std::uint64_t pc, std::uint64_t frame);
 
   // ring.cpp
   void enter_ring();
   bool may_stay_in_ring();
   std::optional<Switch> wait_in_ring(Place barrier);
-  std::optional<Switch> hold_in_ring(std::uint64_t access);
+  std::optional<Switch> hold_in_ring(std::uint64_t access, const void* vector_registers);
   const abi::Context* finish_in_ring();
-  Switch pass_in_ring(State state);
+  Switch pass_in_ring(State state, const void* vector_registers = nullptr);
   void begin_round();
   void leave_ring();
 
@@ -268,7 +273,12 @@ class Block {
   bool has_bookkeeping_ = false;
   Row row_{};
   bool is_in_ring_ = false;
-  enum class Round : std::uint8_t { first, after_barrier, after_access } round_ = Round::first;
+  enum class Round : std::uint8_t {
+    first,
+    after_barrier,
+    after_access,
+    after_yield
+  } round_ = Round::first;
   abi::Dim3 ring_shape_{};
   PerThread<Ring::Member> all_members_{};  // of a block of that shape
   PerThread<Ring::Member> held_members_{};

@@ -10,6 +10,7 @@
 #define CONTEXT_R15 56
 
 #define THREAD_STATE 64
+#define THREAD_VECTORS 80
 #define STATE_WAITING 3
 #define STATE_FINISHED 5
 
@@ -23,6 +24,8 @@
 #define RING_HELD_END 48
 #define RING_CURRENT 56
 #define RING_ORDER 64
+
+#define RING_YIELD 1
 
 #define MEMBER_INDEX 8
 #define MEMBER_THREAD 20
@@ -242,12 +245,25 @@
   movl %eax, %fs:LOCKSTEP_FREE_GROUP(%rcx)
 .endm
 
-.macro wait_in_ring
+.macro wait_in_ring vectors
   save_context
+  movq \vectors, THREAD_VECTORS(%rdi)
   movl $STATE_WAITING, THREAD_STATE(%rdi)
   advance_in_ring
   load_context
   jmp *CONTEXT_RIP(%rsi)
+.endm
+
+// Lists the running thread for the next round, and goes on with this one. rsi has its vector image.
+.macro hold_in_ring otherwise
+  find_in_ring \otherwise
+  movq %fs:RING_HELD_END(%r8), %rcx
+  movups MEMBER_INDEX(%r9), %xmm0
+  movq %rdi, (%rcx)
+  movups %xmm0, MEMBER_INDEX(%rcx)
+  addq $MEMBER_SIZE, %rcx
+  movq %rcx, %fs:RING_HELD_END(%r8)
+  wait_in_ring %rsi
 .endm
 
 // void (Context* save, const Context* load)
@@ -266,7 +282,7 @@ begin sonde_cpu_syncthreads
   cmpq %fs:RING_FILE(%r8), %rdi
   jne sonde_cpu_wait_at_barrier
   find_in_ring sonde_cpu_wait_at_barrier
-  wait_in_ring
+  wait_in_ring $0
 end sonde_cpu_syncthreads
 
 begin sonde_cpu_wait_at_barrier
@@ -359,14 +375,7 @@ begin sonde_cpu_wait_at_shared_access
   movq HELD_RETURN_ADDRESS(%rdi), %rax
   cmpq %fs:RING_ACCESS(%r8), %rax
   jne sonde_cpu_hold_and_switch
-  find_in_ring sonde_cpu_hold_and_switch
-  movq %fs:RING_HELD_END(%r8), %rcx
-  movups MEMBER_INDEX(%r9), %xmm0
-  movq %rdi, (%rcx)
-  movups %xmm0, MEMBER_INDEX(%rcx)
-  addq $MEMBER_SIZE, %rcx
-  movq %rcx, %fs:RING_HELD_END(%r8)
-  wait_in_ring
+  hold_in_ring sonde_cpu_hold_and_switch
 end sonde_cpu_wait_at_shared_access
 
 begin sonde_cpu_hold_and_switch
@@ -424,14 +433,38 @@ shared_hook sonde_cpu_shared_hook, 0
 shared_hook sonde_cpu_shared_xmm_hook, 16
 shared_hook sonde_cpu_shared_xmm4_hook, 4
 
-// Called before each volatile access.
-begin sonde_cpu_volatile_hook
+// void (const Registers*, const void* vector image)
+begin sonde_cpu_wait_at_volatile_access
+  movq sonde_cpu_ring@gottpoff(%rip), %r8
+  cmpq $RING_YIELD, %fs:RING_ACCESS(%r8)
+  jne sonde_cpu_yield_and_switch
+  hold_in_ring sonde_cpu_yield_and_switch
+end sonde_cpu_wait_at_volatile_access
+
+begin sonde_cpu_yield_and_switch
+  switch_as_told sonde_cpu_yield_in_lockstep
+end sonde_cpu_yield_and_switch
+
+// Called before each volatile access. It keeps every register.
+.macro volatile_hook name, xmm_count
+begin \name
   return_unless_in_kernel
   save_registers
-  call_keeping_vectors sonde_cpu_park_for_lockstep
+  .if \xmm_count
+  call_keeping_xmm sonde_cpu_wait_at_volatile_access, \xmm_count
+  .else
+  call_keeping_vectors sonde_cpu_wait_at_volatile_access
+  .endif
   restore_registers
-  ret
-end sonde_cpu_volatile_hook
+  leaq 8(%rsp), %rsp
+  .cfi_adjust_cfa_offset -8
+  jmp *-8(%rsp)  // a return would be mispredicted
+end \name
+.endm
+
+volatile_hook sonde_cpu_volatile_hook, 0
+volatile_hook sonde_cpu_volatile_xmm_hook, 16
+volatile_hook sonde_cpu_volatile_xmm4_hook, 4
 
 // Called in place of a kernel thread's integer division by zero.
 begin sonde_cpu_division_hook

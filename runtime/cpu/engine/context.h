@@ -23,6 +23,8 @@ struct Lockstep {
 
 // What context.S needs to go from one thread of a ring to the next (ring.cpp).
 struct Ring {
+  static constexpr std::uint64_t yield = 1;
+
   struct Member {
     abi::KernelThread* shown;
     abi::Dim3 index;
@@ -31,7 +33,7 @@ struct Ring {
 
   // Where threads may go, as the first to get there has set it; 0 until then, and outside a ring.
   Place barrier;
-  std::uint64_t access;  // in this round
+  std::uint64_t access;  // in this round; or `yield`
   std::uint32_t may_finish;
 
   std::uint32_t free_group;  // of this round's members

@@ -71,9 +71,8 @@ void sonde_cpu_park_for_debugger(const Registers* registers, const void* vectors
   sonde_cpu_running->yield_for_debugger(*registers, vectors);
 }
 
-void sonde_cpu_park_for_lockstep(const Registers* registers, const void* vectors) {
-  if (sonde_cpu_running->passes_to_scheduler(registers->return_address, registers->rbp, vectors))
-    sonde_cpu_running->yield_in_lockstep(vectors);
+sonde_cpu::Switch sonde_cpu_yield_in_lockstep(const Registers* registers, const void* vectors) {
+  return sonde_cpu_running->yield_at_volatile_access(*registers, vectors);
 }
 
 void sonde_cpu_warn_of_division(const Registers* registers) {

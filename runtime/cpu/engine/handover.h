@@ -61,7 +61,7 @@ inline bool Block::may_hand_over() const {
     shown.vector_registers = 0;
   }
   view_.current = thread;
-  self.was_held = false;
+  self.was_held = self.defers = false;
   sonde_cpu_lockstep.filter.free_group = std::exchange(self.free_group, 0);
   sonde_cpu_running = this;
   return &shown.context;
@@ -79,8 +79,7 @@ inline bool Block::may_hand_over() const {
 
 // For callers with more to do. The CPU predicts their returns if the next thread waited in the same
 // place.
-inline void Block::hand_over() {
-  const Switch next = next_switch();
+inline void make(Switch next) {
   if (next.load != next.save) sonde_cpu_switch(next.save, next.load);
 }
 

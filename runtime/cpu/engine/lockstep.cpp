@@ -74,7 +74,7 @@ void Block::watch_shared_memory(const void* module_anchor) {
       size_ == 1)
     return {&shown.context, &shown.context};
   if (back_to_back_ || is_in_ring_) {
-    if (const std::optional<Switch> next = hold_in_ring(pc)) return *next;
+    if (const std::optional<Switch> next = hold_in_ring(pc, vector_registers)) return *next;
     catch_up_with_books();
   }
   note_held(thread, pc, registers.rbp);

@@ -117,7 +117,7 @@ std::uint64_t Block::meet_warp(const WarpRequest& request, Place place) {
 inline std::uint64_t Block::wait(Wait kind, Place place) {
   const int thread = view_.current;
   begin_wait(kind, place);
-  hand_over();
+  make(next_switch());
   return threads_[thread].result;
 }
 

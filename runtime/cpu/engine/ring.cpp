@@ -2,10 +2,10 @@
 //
 // The threads run in rounds, and each hands the CPU straight to the next, in the order that the
 // scheduler would choose. A round's members are those that were held in the last round or, if none
-// were, all. That goes on for as long as the threads that are held in a round are at one access,
-// and all then come to one barrier or all finish. Only the list of those that are held is written
-// down. Whatever breaks the pattern calls `leave_back_to_back`, which works out the scheduler's
-// books.
+// were, all. That goes on for as long as those that a round holds are at one shared access or all
+// yield, and the threads then all come to one barrier or all finish. Only the list of those that
+// are held is written down. Whatever breaks the pattern calls `leave_back_to_back`, which works out
+// the scheduler's books.
 //
 // This file serves the first thread to come to each place, and a round's last. context.S serves the
 // others.
@@ -24,6 +24,7 @@ namespace sonde_cpu {
 
 // context.S has these numbers.
 static_assert(offsetof(abi::KernelThread, state) == 64 &&
+              offsetof(abi::KernelThread, vector_registers) == 80 &&
               static_cast<int>(abi::ThreadState::waiting) == 3 &&
               static_cast<int>(abi::ThreadState::finished) == 5 && sizeof(Ring::Member) == 24 &&
               offsetof(Ring, running) == 32 && offsetof(Ring, order) == 64);
@@ -42,6 +43,7 @@ void Block::enter_ring() {
   row_.end = 0;
   has_bookkeeping_ = is_in_ring_ = true;
   round_ = Round::first;
+  idle_rounds_ = 0;
   Ring& ring = sonde_cpu_ring;
   ring.free_group = 0;
   ring.running = all_members_.data();
@@ -67,12 +69,14 @@ std::optional<Switch> Block::wait_in_ring(Place barrier) {
   return pass_in_ring(State::waiting);
 }
 
-std::optional<Switch> Block::hold_in_ring(std::uint64_t access) {
+std::optional<Switch> Block::hold_in_ring(std::uint64_t access, const void* vector_registers) {
   Ring& ring = sonde_cpu_ring;
-  if (!may_stay_in_ring() || (ring.access != 0 && ring.access != access)) return std::nullopt;
+  if (!may_stay_in_ring() || (ring.access != 0 && ring.access != access) ||
+      idle_rounds_ >= most_idle_rounds)
+    return std::nullopt;
   ring.access = access;
   *ring.held_end++ = *ring.running;
-  return pass_in_ring(State::waiting);
+  return pass_in_ring(State::waiting, vector_registers);
 }
 
 // Null if the ring has ended.
@@ -89,10 +93,11 @@ const abi::Context* Block::finish_in_ring() {
   return nullptr;
 }
 
-Switch Block::pass_in_ring(State state) {
+Switch Block::pass_in_ring(State state, const void* vector_registers) {
   Ring& ring = sonde_cpu_ring;
   abi::KernelThread& own = states_[view_.current];
   own.state = state;
+  own.vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
   if (ring.running++ == ring.last) begin_round();
   const Ring::Member& next = *ring.running;
   threadIdx = {next.index.x, next.index.y, next.index.z};
@@ -104,15 +109,18 @@ Switch Block::pass_in_ring(State state) {
 // The list of held threads is written over as it is read.
 void Block::begin_round() {
   Ring& ring = sonde_cpu_ring;
-  if (ring.access != 0) {
-    round_ = Round::after_access;
-    ring.free_group = module_abi::group_of_access(std::exchange(ring.access, 0));
+  if (const std::uint64_t access = std::exchange(ring.access, 0); access != 0) {
+    const bool yielded = access == Ring::yield;
+    round_ = yielded ? Round::after_yield : Round::after_access;
+    ring.free_group = yielded ? 0 : module_abi::group_of_access(access);
+    if (yielded) idle_rounds_ += static_cast<std::uint32_t>(ring.held_end - held_members_.data());
     ring.running = held_members_.data();
     ring.last = std::exchange(ring.held_end, held_members_.data()) - 1;
     return;
   }
   if (checker_) checker_->order_block();
   round_ = Round::after_barrier;
+  idle_rounds_ = 0;
   ring.barrier = {};
   ring.free_group = 0;
   ring.running = all_members_.data();
@@ -127,14 +135,22 @@ void Block::leave_ring() {
   for (int thread = 1; thread < started; ++thread) stacks_.take();
   start_bookkeeping();
   states_[view_.current].state = State::running;
+  states_[view_.current].vector_registers = 0;
   for (const Ring::Member& member : std::span(ring.running + 1, ring.last + 1)) {
     if (round_ == Round::first) break;
     threads_[member.thread].was_held = round_ == Round::after_access;
+    threads_[member.thread].defers = round_ == Round::after_yield;
     threads_[member.thread].free_group = ring.free_group;
     make_ready(member.thread);
   }
-  for (const Ring::Member& member : std::span(held_members_.data(), ring.held_end))
-    note_held(member.thread, ring.access, member.shown->context.rbp);
+  for (const Ring::Member& member : std::span(held_members_.data(), ring.held_end)) {
+    if (ring.access == Ring::yield) {
+      threads_[member.thread].defers = true;
+      make_ready(member.thread);
+    } else {
+      note_held(member.thread, ring.access, member.shown->context.rbp);
+    }
+  }
   for (int thread = 0; thread < started; ++thread) {
     Warp& warp = warps_[warp_of(thread)];
     if (state(thread) == State::finished) {

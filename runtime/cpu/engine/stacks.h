@@ -32,9 +32,10 @@ class Stacks {
   void give_back(char* stack) { spare_.push_back(stack); }
   void give_back_all() { spare_.assign(all_.rbegin(), all_.rend()); }
 
-  // Tops are staggered, or every thread's hot frames would share a few cache sets.
+  // Tops are staggered, or every thread's hot frames would share a few cache sets. The debugger
+  // reads past the end of a short image of vector registers, so there is room above.
   static char* top(char* stack, int thread) {
-    return stack + size - std::size_t{64} * (static_cast<unsigned int>(thread) * 5 % 56);
+    return stack + size - std::size_t{64} * (4 + static_cast<unsigned int>(thread) * 5 % 56);
   }
 
  private:

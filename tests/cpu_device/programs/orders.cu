@@ -4,7 +4,18 @@
 
 #include "expect.h"
 
-enum Action { barrier, store, load, load_twice, either, leave, shuffle, poll, actions };
+enum Action {
+  barrier,
+  store,
+  load,
+  load_twice,
+  load_volatile,
+  either,
+  leave,
+  shuffle,
+  poll,
+  actions
+};
 
 // The threads from `first` up to `end` take it, or all if it is a barrier or a shuffle.
 struct Step {
@@ -20,9 +31,9 @@ __global__ void follow(const Step* steps, bool keeps_books, int* log) {
   const int t = threadIdx.y * blockDim.x + threadIdx.x;
   const int next = (t + 1) % (blockDim.x * blockDim.y);
   log += blockIdx.x * log_size;
+  cells[t] = t;
   // A vote at a barrier is not part of the quick way.
   keeps_books ? (void)__syncthreads_or(0) : __syncthreads();
-  cells[t] = t;
   int value = t;
   for (const Step* step = steps; step < steps + step_count; ++step) {
     const int action = step->action;
@@ -33,6 +44,7 @@ __global__ void follow(const Step* steps, bool keeps_books, int* log) {
     if (action == store) cells[t] = value % 1000 + 1;
     if (action == load) value += cells[next];
     if (action == load_twice) value += cells[t] + cells[next];
+    if (action == load_volatile) value += static_cast<volatile int*>(cells)[next];
     if (action == either) t % 2 != 0 ? cells[next] = t : value += cells[t];
     if (action == poll) __nanosleep(0);
     log[++log[0]] = t;
