@@ -5,6 +5,7 @@ import platform
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from bench import fixtures
@@ -52,7 +53,7 @@ def main() -> int:
     complete = True
     print(HEADER, flush=True)
     for name in options.rows or names:
-        lines = [HEADER]
+        lines, started = [HEADER], time.perf_counter()
         try:
             for row in importlib.import_module(f"bench.rows.{name}").measure(options.repeats):
                 lines.append(row.markdown())
@@ -62,6 +63,7 @@ def main() -> int:
         except Unavailable as reason:
             print(f"{name} was not measured: {reason}", file=sys.stderr)
             complete = False
+        print(f"{name} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
     print("\n" + conditions(options.repeats))
     if options.write:
         write("conditions", conditions(options.repeats))

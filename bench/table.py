@@ -1,14 +1,20 @@
 """A row of a table, and the way its figures are taken."""
 
+import itertools
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 PEERS = ("debugpy", "gdb", "gdb 18", "py-spy", "pystack", "PoCL", "Oclgrind")
 HEADER = "| Measure | Sonde | Peers (over Sonde) | Target | Met |\n|---|--:|---|--:|---|"
 SUFFIXES = {"ms": " ms", "us": " µs", "ns": " ns", "s": " s", "x": "×", "MB": " MB", "%": "%"}
-CLOSE_TURNS = 5
+# A figure that is too near its target to tell gets more runs, up to these limits.
+MOST_TIMES_REPEATS = 4
+MOST_SECONDS_TO_SETTLE = 40
+# A peer that has taken this long is so far behind that two runs will do.
+MOST_SECONDS_OF_PEER = 10
 
 Figures = dict[str, float]
 Runs = Mapping[str, Callable[[], float]]
@@ -19,16 +25,23 @@ class Unavailable(Exception):
 
 
 class Median(float):
-    """`spread` is half of its 95% confidence interval, as a share of it."""
+    """It has a 95% confidence interval, or for fewer than nine runs their range."""
 
-    spread = 0.0
+    low = high = 0.0
 
     @classmethod
     def of(cls, runs: list[float]) -> "Median":
         median = cls(statistics.median(runs))
         ordered, outside = sorted(runs), runs_outside_interval(len(runs))
-        median.spread = (ordered[-1 - outside] - ordered[outside]) / 2 / median if median else 0
+        median.low, median.high = ordered[outside], ordered[-1 - outside]
         return median
+
+    @property
+    def spread(self) -> float:
+        return (self.high - self.low) / 2 / self if self else 0
+
+    def settles(self, target: float) -> bool:
+        return not self.low <= target < self.high
 
 
 def runs_outside_interval(count: int) -> int:
@@ -63,24 +76,44 @@ class Row:
         )
         target = "" if self.target is None else self.cell(float(self.target))
         met = "" if self.target is None else "yes" if own <= self.target else "no"
+        if self.target is not None and isinstance(own, Median) and not own.settles(self.target):
+            met = "too near to tell"
         return f"| {self.title} | {self.cell(own)} | {peers} | {target} | {met} |"
 
 
 def medians(repeats: int, runs: Runs) -> Figures:
     """The tools take turns, so that a busy moment hits all. The first turn warms the caches."""
-    turns = [{name: run() for name, run in runs.items()} for _ in range(repeats + 1)]
-    return {name: Median.of([turn[name] for turn in turns[1:]]) for name in runs}
+    figures: dict[str, list[float]] = {name: [] for name in runs}
+    spent = dict.fromkeys(runs, 0.0)
+    for turn in range(repeats + 1):
+        for name, run in runs.items():
+            if name in PEERS and turn > 2 and spent[name] > MOST_SECONDS_OF_PEER:
+                continue
+            started = time.perf_counter()
+            figures[name].append(run())
+            spent[name] += time.perf_counter() - started
+    return {name: Median.of(each[1:]) for name, each in figures.items()}
 
 
-def times_bare(repeats: int, runs: Runs, closely: Sequence[str] = ("Sonde",)) -> Figures:
-    """Each time is divided by the bare one of its turn, since the machine's speed wanders.
+def until_settled(repeats: int, run: Callable[[], float], target: float | None) -> Median:
+    end = time.perf_counter() + MOST_SECONDS_TO_SETTLE
+    figures = [run() for _ in range(repeats)]
+    while target is not None and not Median.of(figures).settles(target):
+        if len(figures) >= MOST_TIMES_REPEATS * repeats or time.perf_counter() > end:
+            break
+        figures.append(run())
+    return Median.of(figures)
 
-    The tools in `closely` differ from their targets by less than the noise, and get more turns.
-    """
-    ratios: dict[str, list[float]] = {name: [] for name in runs if name != "bare"}
-    for turn in range(CLOSE_TURNS * repeats + 1):
-        order = ["bare", *(closely if turn > repeats else ratios)]
-        times = {name: runs[name]() for name in (order if turn % 2 else reversed(order))}
-        for name in order[1:]:
-            ratios[name].append(times[name] / times["bare"])
-    return {name: Median.of(figures[1:]) for name, figures in ratios.items()}
+
+def ratios(
+    repeats: int, run: Callable[[], float], base: Callable[[], float], target: float | None = None
+) -> Median:
+    """Each figure is divided by that of a run next to it, since the machine's speed wanders."""
+    orders = itertools.cycle([(run, base), (base, run)])
+
+    def ratio() -> float:
+        figures = {each: each() for each in next(orders)}
+        return figures[run] / figures[base]
+
+    base()
+    return until_settled(repeats, ratio, target)

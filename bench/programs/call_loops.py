@@ -3,17 +3,26 @@
 import ctypes
 import sys
 import threading
-import time
+
+from turns import take_turns
 
 loops = ctypes.CDLL(sys.argv[1])
-started = time.perf_counter()
-if sys.argv[2] == "threads":
-    for _ in range(2000):
+
+
+def threads() -> None:
+    for _ in range(100):
         thread = threading.Thread(target=int)
         thread.start()
         thread.join()
+
+
+def exceptions() -> None:
+    assert loops.catch_many(5000) == 5000
+
+
+if sys.argv[2] == "threads":
+    take_turns(threads, on_one_core=False)
 elif sys.argv[2] == "exceptions":
-    assert loops.catch_many(100_000) == 100_000
+    take_turns(exceptions)
 else:
     loops.accumulate(1000)
-print(f"seconds={time.perf_counter() - started:.6f}")

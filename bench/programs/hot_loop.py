@@ -1,6 +1,6 @@
-"""Half of the bare run is small calls, and half is a loop of arithmetic."""
+"""Half of the bare work is small calls, and half is a loop of arithmetic."""
 
-import time
+from turns import take_turns
 
 
 def mix(total: int, value: int) -> int:
@@ -27,8 +27,4 @@ def unused() -> None:
     print("never")  # @elsewhere
 
 
-started = time.perf_counter()
-for _ in range(10):
-    calls(100_000)
-    loop(150_000)
-print(f"seconds={time.perf_counter() - started:.6f}")
+take_turns(lambda: calls(50_000) + loop(75_000))

@@ -3,8 +3,9 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from turns import take_turns
 
 
 def never_called() -> None:
@@ -21,17 +22,12 @@ def epoch() -> None:
         def __getitem__(self, index: int) -> object:
             return torch.rand(3, 64, 64).mul(index).tanh()
 
-    started = time.perf_counter()
-    for _ in torch.utils.data.DataLoader(Noise(), batch_size=32, num_workers=4):
-        pass
-    print(f"seconds={time.perf_counter() - started}")
+    loader = torch.utils.data.DataLoader(Noise(), batch_size=32, num_workers=4)
+    take_turns(lambda: sum(1 for _ in loader), on_one_core=False)
 
 
 def subprocesses(*command: str) -> None:
-    started = time.perf_counter()
-    for _ in range(200):
-        subprocess.run(command, check=True)
-    print(f"seconds={time.perf_counter() - started}")
+    take_turns(lambda: [subprocess.run(command, check=True) for _ in range(20)], on_one_core=False)
 
 
 def kilobytes(process: int) -> int:

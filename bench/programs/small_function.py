@@ -1,6 +1,6 @@
 """A function of three lines, called from a loop that fits on one."""
 
-import time
+from turns import take_turns
 
 
 def clip(value: int) -> int:
@@ -9,6 +9,4 @@ def clip(value: int) -> int:
     return value
 
 
-started = time.process_time()
-sum(clip(value) for value in range(2_000_000))
-print(f"seconds={time.process_time() - started:.6f}")
+take_turns(lambda: sum(clip(value) for value in range(100_000)))

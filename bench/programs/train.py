@@ -1,6 +1,5 @@
-import time
-
 import torch
+from turns import take_turns
 
 
 def report(loss: torch.Tensor) -> None:
@@ -10,12 +9,17 @@ def report(loss: torch.Tensor) -> None:
 model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.ReLU(), torch.nn.Linear(64, 1))
 optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
 batch = torch.randn(32, 64)
-started = time.perf_counter()
-for _ in range(5000):
-    loss = model(batch).square().mean()
-    if loss < 0:
-        report(loss)
-    loss.backward()
-    optimizer.step()
-    optimizer.zero_grad()
-print(f"seconds={time.perf_counter() - started:.6f}")
+
+
+def train() -> None:
+    for _ in range(25):
+        loss = model(batch).square().mean()
+        if loss < 0:
+            report(loss)
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+torch.set_num_threads(1)
+take_turns(train)

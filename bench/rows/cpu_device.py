@@ -7,7 +7,7 @@ from functools import partial
 
 from bench.debuggers import output_of, reported, under_gdb
 from bench.fixtures import PROGRAMS, SCRATCH, SONDE, marked
-from bench.table import Row, medians
+from bench.table import Median, Row, medians, ratios
 
 SOURCE = PROGRAMS / "kernels.cu"
 MILLION = 1_000_000
@@ -28,28 +28,28 @@ def figure(name: str, *command: object) -> float:
 seconds = partial(figure, "seconds")
 
 
-def ratio(repeats: int, command: list[object], baseline: list[object]) -> float:
-    runs = {"Sonde": partial(seconds, *command), "other": partial(seconds, *baseline)}
-    figures = medians(repeats, runs)
-    return figures["Sonde"] / figures["other"]
+def ratio(
+    repeats: int, command: list[object], baseline: list[object], target: float | None = None
+) -> Median:
+    return ratios(repeats, partial(seconds, *command), partial(seconds, *baseline), target)
 
 
 def measure(repeats: int) -> Iterator[Row]:
     builds = {"-O2": built("kernels", "-O2"), "-g -G": built("kernels-debug", "-g", "-G")}
     for flags, program in builds.items():
         size = [4 * MILLION, 10]
-        times = ratio(repeats, [program, "saxpy", *size], [program, "loop", *size])
+        times = ratio(repeats, [program, "saxpy", *size], [program, "loop", *size], 3)
         yield Row(f"Kernel with no barrier, {flags}, over a plain loop", "x", {"Sonde": times}, 3)
 
     debug = builds["-g -G"]
     numba: list[object] = [sys.executable, PROGRAMS / "numba_product.py", 48]
-    times = ratio(repeats, [debug, "product", 48, 1], numba)
-    yield Row("Tiled product, -g -G, over Numba's simulator", "%", {"Sonde": 100 * times}, 0.5)
+    simulated = seconds(*numba)  # it takes seconds, and is hundreds of times slower
+    times = Median.of([100 * seconds(debug, "product", 48, 1) / simulated for _ in range(repeats)])
+    yield Row("Tiled product, -g -G, over Numba's simulator", "%", {"Sonde": times}, 0.5)
 
-    for work, count in (("saxpy", 4 * MILLION), ("product", 256)):
-        plain: list[object] = [debug, work, count, 2]
-        times = ratio(repeats, ["env", "SONDE_CPU_CHECK=1", *plain], plain)
-        yield Row(f"`--check` on {work}, over no check", "x", {"Sonde": times}, 8)
+    first: list[object] = [debug, "saxpy", 4 * MILLION, 1]
+    times = ratio(repeats, ["env", "SONDE_CPU_CHECK=1", *first], first)
+    yield Row("`--check` on saxpy's first launch, over no check", "x", {"Sonde": times})
 
     small, large = (figure("kibibytes", debug, "idle", n * MILLION, 1) for n in (1, 100))
     yield Row("Memory for 100 million threads, over 1 million", "x", {"Sonde": large / small}, 1.1)

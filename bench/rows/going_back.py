@@ -43,10 +43,12 @@ def measure(repeats: int) -> Iterator[Row]:
     unrecorded = [*debugged, "--history", 0]
     for work, count in (("saxpy", MILLION), ("product", 128)):
         words = [program, work, count, 2]
-        times = ratio(repeats, [*debugged, *words], [*unrecorded, *words])
+        times = ratio(repeats, [*debugged, *words], [*unrecorded, *words], 1.5)
         yield Row(
             f"Keeping the way back in {work}, over a debugged launch", "x", {"Sonde": times}, 1.5
         )
+        times = ratio(repeats, [SONDE, "--batch", "-x", "bt", *words], words)
+        yield Row(f"The same in {work}, over a launch with no debugger", "x", {"Sonde": times})
 
     words = [program, "saxpy", MILLION, 1]
     grown = figure("kibibytes", *debugged, *words) - figure("kibibytes", *unrecorded, *words)

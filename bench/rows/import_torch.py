@@ -6,7 +6,7 @@ from functools import partial
 
 from bench.debuggers import launched, output_under, peak_megabytes, reported, under_gdb
 from bench.fixtures import PROGRAMS, Line, marked, python, small_library
-from bench.table import Row, Runs, Unavailable, medians, times_bare
+from bench.table import Figures, Row, Unavailable, medians, ratios
 
 SCRIPT = PROGRAMS / "import_torch.py"
 
@@ -35,14 +35,16 @@ def gdb_megabytes(program: list[str], line: Line) -> float:
 
 def measure(repeats: int) -> Iterator[Row]:
     built, native = small_library()
-    runs: Runs = {
-        tool: partial(seconds, tool, native) for tool in ("bare", "Sonde", "debugpy", "gdb")
-    }
-    yield Row("`import torch`, breakpoints waiting", "x", times_bare(repeats, runs), 1.15)
+    bare, target = partial(seconds, "bare", native), 1.15
+    times: Figures = {"Sonde": ratios(repeats, partial(seconds, "Sonde", native), bare, target)}
+    for peer in ("debugpy", "gdb"):
+        times[peer] = ratios(min(repeats, 2), partial(seconds, peer, native), bare)
+    yield Row("`import torch`, breakpoints waiting", "x", times, target)
 
     program = [python("3.13"), str(SCRIPT), str(built)]
     runs = {
         "Sonde": partial(megabytes, "Sonde", program, native),
         "gdb": partial(gdb_megabytes, program, native),
     }
-    yield Row("Memory at a native stop after that", "MB", medians(repeats, runs), 200)
+    # Sizes hardly vary.
+    yield Row("Memory at a native stop after that", "MB", medians(1, runs), 200)

@@ -6,7 +6,7 @@ from functools import partial
 
 from bench.debuggers import output_of, reported
 from bench.fixtures import PROGRAMS, SCRATCH, SONDE
-from bench.table import Figures, Row, Unavailable, medians
+from bench.table import Figures, Row, Unavailable, medians, ratios
 
 KERNELS = str(PROGRAMS / "peer_kernels.h")
 SIZES = {"saxpy": 1 << 22, "product": 256, "reduce": 1 << 20}
@@ -16,6 +16,11 @@ TARGETS: dict[str, dict[str, float]] = {
     "-O3": {"saxpy": 1.2, "product": 2, "reduce": 4},
     "-g -G": {"saxpy": 4, "product": 4, "reduce": 6},
 }
+MOST_TIMES_UNCHECKED = 8
+
+
+def seconds(*command: str) -> float:
+    return reported(output_of(command), "seconds")
 
 
 def milliseconds(repeats: int, commands: dict[str, list[str]]) -> Figures:
@@ -44,6 +49,11 @@ def measure(repeats: int) -> Iterator[Row]:
             work = [kernel, str(size), KERNELS]
             figures = milliseconds(repeats, {"Sonde": [cuda, *work], "PoCL": [opencl, *work]})
             yield Row(f"{kernel}, {flags}", "ms", figures, targets[kernel] * figures["PoCL"])
+    for kernel, size in SIZES.items():
+        plain = [cuda, kernel, str(size)]
+        checked = partial(seconds, "env", "SONDE_CPU_CHECK=1", *plain)
+        times = ratios(repeats, checked, partial(seconds, *plain), MOST_TIMES_UNCHECKED)
+        yield Row(f"{kernel}, `--check` over -g -G", "x", {"Sonde": times}, MOST_TIMES_UNCHECKED)
     for kernel, size in CHECKED_SIZES.items():
         work = [kernel, str(size), KERNELS]
         commands = {

@@ -11,20 +11,17 @@ from functools import partial
 
 from bench.debuggers import output_of, reported
 from bench.fixtures import PROGRAMS, ROOT, SONDE, installed, marked, python
-from bench.table import Row, Runs, Unavailable, medians, times_bare
+from bench.side_by_side import times_bare
+from bench.table import Row, Unavailable, medians
 
 SCRIPT = PROGRAMS / "many_processes.py"
 SIMULATOR = ROOT / "build/tests/simulated_ranks"
 SURVEY = ["all wait", "all print number", "all bt"]
 
 
-def figure(tool: str, version: str, what: str, name: str) -> float:
+def idle_kilobytes(tool: str) -> float:
     debugger = [SONDE, "--batch", "-b", str(marked(SCRIPT, "never"))] if tool == "Sonde" else []
-    return reported(output_of([*debugger, python(version), str(SCRIPT), what]), name)
-
-
-def both_ways(version: str, what: str, name: str = "seconds") -> Runs:
-    return {tool: partial(figure, tool, version, what, name) for tool in ("bare", "Sonde")}
+    return reported(output_of([*debugger, python("3.12"), str(SCRIPT), "idle"]), "kilobytes")
 
 
 def real_ranks(count: int) -> float:
@@ -68,13 +65,15 @@ def simulated_ranks(count: int) -> tuple[float, float]:
 
 
 def measure(repeats: int) -> Iterator[Row]:
-    epoch = times_bare(repeats, both_ways("3.13", "epoch"))
-    yield Row("A DataLoader epoch, four workers", "x", epoch, 1.15)
-    short = times_bare(repeats, both_ways("3.12", "subprocesses"))
-    yield Row("200 short subprocesses", "x", short, 1.2)
-    shells = times_bare(repeats, both_ways("3.12", "shells"))
-    yield Row("200 empty shells, which carry the agent", "x", shells, 1.2)
-    idle = medians(repeats, both_ways("3.12", "idle", "kilobytes"))
+    for title, version, work, target in (
+        ("A DataLoader epoch, four workers", "3.13", "epoch", 1.15),
+        ("Short subprocesses", "3.12", "subprocesses", 1.2),
+        ("Empty shells, which carry the agent", "3.12", "shells", 1.2),
+    ):
+        program = [python(version), str(SCRIPT), work]
+        times = times_bare("Sonde", program, marked(SCRIPT, "never"), pairs=repeats, target=target)
+        yield Row(title, "x", {"Sonde": times}, target)
+    idle = medians(repeats, {tool: partial(idle_kilobytes, tool) for tool in ("bare", "Sonde")})
     yield Row(
         "Added by a followed process", "MB", {"Sonde": (idle["Sonde"] - idle["bare"]) / 1024}, 10
     )

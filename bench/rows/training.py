@@ -3,22 +3,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bench.debuggers import milliseconds_until, output_under, reported, under_gdb
+from bench.debuggers import milliseconds_until, under_gdb
 from bench.fixtures import PROGRAMS, SONDE, marked, python, small_library
-from bench.table import Row, medians, times_bare
+from bench.side_by_side import times_bare
+from bench.table import Row, medians
 
 SCRIPT = PROGRAMS / "train.py"
 FUNCTION = "at::native::linear"
 
 
-def seconds(tool: str) -> float:
-    waiting = [marked(SCRIPT, "never"), small_library()[1]]
-    return reported(output_under(tool, [python("3.13"), str(SCRIPT)], *waiting), "seconds")
-
-
 def measure(repeats: int) -> Iterator[Row]:
-    figures = times_bare(repeats, {tool: partial(seconds, tool) for tool in ("bare", "Sonde")})
-    yield Row("A training loop, nothing hit", "x", figures, 1.03)
+    program, target = [python("3.13"), str(SCRIPT)], 1.03
+    waiting = [marked(SCRIPT, "never"), small_library()[1]]
+    times = times_bare("Sonde", program, *waiting, pairs=repeats, target=target)
+    yield Row("A training loop, nothing hit", "x", {"Sonde": times}, target)
 
     program = [python("3.13"), "-c", "import torch; torch.nn.Linear(2, 2)(torch.ones(2))"]
     in_sonde = [SONDE, "--batch", "-b", FUNCTION, "-x", "quit", *program]
