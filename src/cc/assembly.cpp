@@ -92,8 +92,7 @@ bool is_data(std::string_view directive) {
 
 class Annotator {
  public:
-  explicit Annotator(const AssemblyPlan& plan)
-      : plan_(plan), lockstep_(plan.lockstep_lines, !plan.checks) {}
+  explicit Annotator(const AssemblyPlan& plan) : plan_(plan), lockstep_(plan.lockstep_lines) {}
 
   std::string run(std::string_view assembly) && {
     out_.reserve(2 * assembly.size());

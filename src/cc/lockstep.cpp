@@ -14,7 +14,7 @@ namespace {
 namespace module_abi = sonde_cpu::module_abi;
 
 constexpr int most_jumps_followed = 8;
-constexpr std::int64_t argument_registers = 8;
+constexpr std::int64_t xmm_registers = 16;
 
 // How many xmm registers have to be kept for the instruction's sake; 32 for any wider state.
 std::int64_t vector_registers_of(const Instruction& instruction) {
@@ -32,7 +32,8 @@ std::int64_t vector_registers_of(const Instruction& instruction) {
   return count;
 }
 
-// Optimised code may hand its own arguments on to such a callee without naming their registers.
+// Such a callee may be handed arguments, or hand back factors (fusion.h), in registers that this
+// function never names.
 bool may_pass_vectors(const Instruction& instruction) {
   if ((!instruction.is_call() && !instruction.is_jump()) || instruction.operands().empty())
     return false;
@@ -55,11 +56,13 @@ void LockstepCalls::begin_function(std::span<const std::string_view> rest) {
   vectors_of_function_ = vectors_in_use_ = unknown;
 }
 
-// A call leaves only its result in vector registers. The stubs with local labels keep them all.
+// The runtime's own calls leave nothing in vector registers. Stubs with local labels keep them all.
 void LockstepCalls::pass(const Instruction& instruction) {
   if (files_.empty()) return;
-  if (instruction.is_call() && !instruction.callee().starts_with(".L")) {
-    vectors_in_use_ = 2;
+  if (may_pass_vectors(instruction)) {
+    vectors_in_use_ = unknown;
+  } else if (instruction.is_call() && !instruction.callee().starts_with(".L")) {
+    vectors_in_use_ = 0;
   } else {
     vectors_in_use_ = std::max(vectors_in_use_, vector_registers_of(instruction));
   }
@@ -69,7 +72,7 @@ void LockstepCalls::pass(const Instruction& instruction) {
 std::string LockstepCalls::hook(std::string_view kind, std::int64_t vectors_in_use) {
   if (vectors_of_function_ == unknown) study_function();
   std::string_view variant = std::min(vectors_in_use, vectors_of_function_) > 4 ? "_xmm" : "_xmm4";
-  if (vectors_of_function_ > 16 || function_.empty()) variant = "";
+  if (vectors_of_function_ > xmm_registers || function_.empty()) variant = "";
   return fmt::format("sonde_cpu_{}{}_hook", kind, variant);
 }
 
@@ -90,7 +93,7 @@ void LockstepCalls::study_function() {
     if (!Instruction::is_one(line)) continue;
     const Instruction instruction(line);
     count = std::max(count, vector_registers_of(instruction));
-    if (is_optimised_ && may_pass_vectors(instruction)) count = std::max(count, argument_registers);
+    if (may_pass_vectors(instruction)) count = std::max(count, xmm_registers);
   }
   vectors_of_function_ = count;
 }

@@ -19,8 +19,7 @@ using Lines = std::map<std::string, std::set<std::int64_t>>;
 // runtime/cpu/engine/lockstep.cpp has the rules.
 class LockstepCalls {
  public:
-  LockstepCalls(const Lines& device_lines, bool is_optimised)
-      : device_lines_(device_lines), is_optimised_(is_optimised) {}
+  explicit LockstepCalls(const Lines& device_lines) : device_lines_(device_lines) {}
 
   // `rest` starts at the function's first label.
   void begin_function(std::span<const std::string_view> rest);
@@ -44,7 +43,6 @@ class LockstepCalls {
   std::string filtered_call(std::string_view operand, std::uint32_t group);
 
   const Lines& device_lines_;
-  const bool is_optimised_;
   std::map<std::int64_t, const std::set<std::int64_t>*> files_;
   std::span<const std::string_view> function_;
   // These two are filled in at the function's first call.
