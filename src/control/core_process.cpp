@@ -53,8 +53,8 @@ CoreProcess open_host(SessionState& session, const CoreRequest& request) {
     if (const std::optional<Diagnosis> cause = cause_of_hang(inferior, inferior.threads()))
       stop = {StopReason::pause, {inferior.thread_ref(cause->thread)}, cause->message};
   }
-  stop.frame.index = info.unwound.empty() ? inferior.stack(stop.frame.thread).first_of_users()
-                                          : show_exception(inferior, info, 0);
+  stop.frame.index = info.exceptions.empty() ? inferior.stack(stop.frame.thread).first_of_users()
+                                             : show_exception(inferior, info, 0);
   return {std::make_shared<Process>(session, std::move(core.inferior)), std::move(info),
           core.file->warnings};
 }

@@ -15,8 +15,8 @@ namespace sonde {
 namespace {
 
 constexpr std::uint32_t stop_note_version = 1;
-constexpr std::size_t fields_of_stop = 3;
-constexpr std::size_t fields_of_frame = 4;
+constexpr std::size_t fields_of_stop = 4;
+constexpr std::size_t fields_of_frame = 5;
 
 struct Failure {
   StopReason reason;
@@ -32,11 +32,18 @@ std::string note_for(const StopInfo& info) {
   const auto* failure = std::ranges::find(failures, info.stop.reason, &Failure::reason);
   std::vector<std::string> fields = {std::to_string(info.stop.frame.thread.thread),
                                      std::string(failure != failures.end() ? failure->name : ""),
-                                     info.stop.description};
-  for (const StackFrame& frame : info.unwound) {
-    fields.insert(fields.end(), {std::to_string(frame.python.value().address), frame.shown.function,
-                                 frame.shown.file, std::to_string(frame.shown.line)});
-  }
+                                     info.stop.description, std::to_string(info.exceptions.size())};
+  for (const StopInfo::Exception& each : info.exceptions) fields.push_back(each.text);
+  const auto add = [&](const std::vector<StackFrame>& frames, int exception) {
+    for (const StackFrame& frame : frames) {
+      fields.insert(fields.end(), {std::to_string(frame.python.value().address),
+                                   frame.shown.function, frame.shown.file,
+                                   std::to_string(frame.shown.line), std::to_string(exception)});
+    }
+  };
+  add(info.unwound, -1);
+  for (std::size_t i = 0; i < info.exceptions.size(); ++i)
+    add(info.exceptions[i].frames, static_cast<int>(i));
   for (std::string& field : fields) std::erase(field, '\0');
   return fmt::format("{}", fmt::join(fields, std::string_view("\0", 1)));
 }
@@ -66,14 +73,20 @@ std::optional<StopInfo> saved_stop(const CoreFile& core, Inferior& inferior) {
   if (failure == failures.end()) return info;
   info.stop.reason = failure->reason;
   info.stop.description = fields[2];
+  const std::size_t first_frame = fields_of_stop + std::min(static_cast<std::size_t>(number(3)),
+                                                            fields.size() - fields_of_stop);
   agent::Request raise;
-  for (std::size_t at = fields_of_stop; at + fields_of_frame <= fields.size();
-       at += fields_of_frame) {
+  for (std::size_t at = first_frame; at + fields_of_frame <= fields.size(); at += fields_of_frame) {
     raise.unwound.push_back({static_cast<Address>(number(at)), std::string(fields[at + 1]),
-                             std::string(fields[at + 2]), static_cast<int>(number(at + 3))});
+                             std::string(fields[at + 2]), static_cast<int>(number(at + 3)),
+                             static_cast<int>(number(at + 4))});
   }
   info.unwound = unwound_frames(raise, inferior, -1);
-  if (!info.unwound.empty()) info.exceptions.push_back({info.stop.description});
+  for (std::size_t at = fields_of_stop; at < first_frame; ++at) {
+    info.exceptions.push_back(
+        {std::string(fields[at]),
+         unwound_frames(raise, inferior, static_cast<int>(at - fields_of_stop))});
+  }
   return info;
 }
 

@@ -1,8 +1,9 @@
 // The cores that Sonde saves. Each has a note that says what the program had stopped for.
 //
 // The note's owner is "Sonde" and its type is the format's version, 1. It holds fields with a NUL
-// between them: the thread, the reason, the description, and then the address, function, file and
-// line of each Python frame that an exception had left.
+// between them: the thread, the reason, the description and a count of exceptions; the text of each
+// of those; and then the address, function, file, line and exception of each Python frame that an
+// exception had left. The exception is -1 for the frames that the stop itself shows.
 #pragma once
 
 #include <optional>

@@ -10,10 +10,16 @@ FAILING = Program(
         "main.py": """
             import ctypes, sys
 
+            def look_up(name):
+                return {}[name]
+
             def run(how):
                 mine = [1, 2]
                 if how == "raise":
-                    raise ValueError("too large")
+                    try:
+                        look_up("key")
+                    except KeyError as error:
+                        raise ValueError("too large") from error
                 ctypes.CDLL("./libkernels.so").launch(how == "assert")
 
             run(sys.argv[1])
@@ -48,7 +54,7 @@ FAILING = Program(
 
 IN_KERNEL = ["locals", "focus thread 7", "p threadIdx.x * 100 + tile[i]", "p pair", "up", "locals"]
 LOOKS = {
-    "raise": ["locals", "p mine[1]"],
+    "raise": ["locals", "p mine[1]", "exceptions", "exceptions 1", "locals"],
     "assert": [*IN_KERNEL, "p launches + step"],
     "null": [*IN_KERNEL, "up", "p mine"],
 }
