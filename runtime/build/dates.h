@@ -6,12 +6,14 @@
 // products an old one. Nothing on disk has to be put right afterwards, so a kill does no harm.
 #pragma once
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <ctime>
 #include <string_view>
 
@@ -23,6 +25,8 @@ inline constexpr const char* view_library_name = "libsonde-build.so";
 inline constexpr const char* view_variable = "SONDE_BUILD_VIEW";
 // `sonde build --writer EXECUTABLE ARGV...` runs a tool, and dates what it writes.
 inline constexpr const char* writer_option = "--writer";
+// `sonde build --static EXECUTABLE ARGV...` gives the view to a program that can't load it.
+inline constexpr const char* static_option = "--static";
 
 // 3 January 1980. A wheel is a zip file, which can hold no date before that year.
 inline constexpr std::time_t long_ago = 315'705'600;
@@ -63,6 +67,33 @@ inline bool is_product(int folder, std::string_view path, mode_t mode) {
   const bool is_whole = read(file, magic.data(), magic.size()) == 4;
   close(file);
   return is_whole && std::string_view(magic.data(), magic.size()) == "\177ELF";
+}
+
+// Whether it is a 64-bit executable with no dynamic linker, and not that linker itself.
+inline bool is_static_program(const char* path) {
+  if (access(path, X_OK) != 0) return false;
+  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const auto read_at = [file](auto& into, std::uint64_t offset) {
+    return pread(file, &into, sizeof into, static_cast<off_t>(offset)) == sizeof into;
+  };
+  Elf64_Ehdr header{};
+  bool has_no_linker = read_at(header, 0) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                       header.e_ident[EI_CLASS] == ELFCLASS64;
+  bool is_executable = header.e_type == ET_EXEC;
+  for (unsigned i = 0; has_no_linker && i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    has_no_linker =
+        read_at(segment, header.e_phoff + i * sizeof segment) && segment.p_type != PT_INTERP;
+    Elf64_Dyn entry{};
+    for (std::uint64_t at = segment.p_offset;
+         segment.p_type == PT_DYNAMIC && read_at(entry, at) && entry.d_tag != DT_NULL;
+         at += sizeof entry) {
+      // NOLINTNEXTLINE(*union-access)
+      if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) is_executable = true;
+    }
+  }
+  if (file >= 0) close(file);
+  return has_no_linker && is_executable;
 }
 
 // Whether a folder of this name holds installed packages or history, which no build makes.

@@ -18,6 +18,7 @@
 #include <string_view>
 
 #include "runtime/build/dates.h"
+#include "runtime/build/view.h"
 
 namespace sonde::build {
 namespace {
@@ -128,6 +129,10 @@ __attribute__((constructor)) void start(int count, char** arguments) {
 }
 
 }  // namespace
+
+const char* sondes_path() {
+  return view.sonde;
+}
 
 // The labels keep these apart from the declarations in glibc's headers, which vary.
 #define SONDE_STAND_IN(name, parameters, folder, flags)                                 \

@@ -21,6 +21,7 @@
 #include "base/text.h"
 #include "build/environment.h"
 #include "build/products.h"
+#include "build/static_tools.h"
 #include "build/tools.h"
 #include "build/writers.h"
 #include "config/program.h"
@@ -246,8 +247,13 @@ int run_build(const Call& call) {
   Invocation invocation = resolve(request, current_environment());
   if (call.settings.device == "cpu") stand_in_for_cuda(invocation.environment, false);
 
-  const ProcessId child =
-      start_child({invocation.path, invocation.arguments, invocation.environment});
+  ChildOptions options{invocation.path, invocation.arguments, invocation.environment};
+  if (is_static_program(invocation.path.c_str())) {
+    options.program = real_path("/proc/self/exe");
+    options.arguments.insert(options.arguments.begin(),
+                             {options.program, "build", static_option, invocation.path});
+  }
+  const ProcessId child = start_child(options);
   pass_signals_to(child);
   const ExitStatus status = wait_for_child(child);
   if (status.code != 0) return status.code;
@@ -268,6 +274,9 @@ int run(const Words& arguments) {
   }
   if (first == writer_option && arguments.size() > 2) {
     return run_writer(arguments[1], {arguments.begin() + 2, arguments.end()});
+  }
+  if (first == static_option && arguments.size() > 2) {
+    become_static_tool(arguments[1], {arguments.begin() + 2, arguments.end()});
   }
   if (first == "--help" || first == "-h") {
     write_all(STDOUT_FILENO, help);

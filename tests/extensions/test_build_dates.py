@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import sys
 import time
 
 import pytest
@@ -61,6 +62,54 @@ def test_each_kind_of_product_is_rebuilt_in_both_directions(sonde, tmp_path, kin
     project.run("make")
     assert not project.is_debug("app") and project.others_files() == before
     assert not list(project.folder.glob("*sonde*"))
+
+
+# The least that a build tool does: it compares dates, and runs a command.
+STATIC_TOOL = """
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+int main(void) {
+  struct stat source, object;
+  struct statx again;
+  stat("a.c", &source);
+  if (stat("a.o", &object) || object.st_mtime < source.st_mtime)
+    return system("cc -O2 -c a.c") != 0;
+  statx(open(".", O_RDONLY), "a.o", 0, STATX_BASIC_STATS, &again);
+  puts(again.stx_mtime.tv_sec == object.st_mtime ? "up to date" : "statx differs");
+}
+"""
+SPAWN = "import os; os.waitpid(os.posix_spawn('./tool', ['tool'], os.environ), 0)"
+
+
+@pytest.mark.parametrize(
+    ("linking", "words"),
+    [
+        ("-static", ["./tool"]),
+        ("-static-pie", ["sh", "-c", "./tool; true"]),
+        ("-static", ["sh", "-c", "PATH=$PATH:. env tool"]),
+        ("-static", [sys.executable, "-c", SPAWN]),
+    ],
+)
+def test_a_statically_linked_tool_reuses_only_debug_objects(sonde, tmp_path, linking, words):
+    project = Project(sonde, tmp_path)
+    (project.folder / "tool.c").write_text(STATIC_TOOL)
+    project.run("gcc", linking, "tool.c", "-o", "tool")
+    project.run("./tool")
+    before = project.others_files()
+    debug_build = SONDE, "build", "--device", "none", "--", *words
+    project.run(*debug_build)
+    assert project.is_debug("a.o") and "up to date" in project.run(*debug_build).stdout
+    project.run("./tool")
+    assert not project.is_debug("a.o") and project.others_files() == before
+
+
+def test_the_dynamic_linker_is_not_taken_for_a_static_tool(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    listed = project.run(SONDE, "build", "--", "ldd", "vendor/tool").stdout
+    assert "libc.so" in listed and "libdw" not in listed
 
 
 def test_a_changed_header_is_noticed(sonde, tmp_path):

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace sonde::build {
+
+// Null outside a debug build.
+const char* sondes_path();
+
+}  // namespace sonde::build
