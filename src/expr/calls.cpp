@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "expr/destructors.h"
 #include "expr/evaluator.h"
 #include "expr/library.h"
 #include "target/arch/arch.h"
@@ -20,12 +21,6 @@ namespace {
 using Binding = Parameter::Binding;
 
 constexpr const char* word = "unsigned long";
-
-std::string linkage_name_of(Dwarf_Die die) {
-  Dwarf_Attribute attribute;
-  const char* name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
-  return name != nullptr ? name : "";
-}
 
 std::optional<std::size_t> vtable_slot_of(Dwarf_Die die) {
   Dwarf_Attribute attribute;
@@ -131,8 +126,14 @@ Address Evaluator::library_address(const std::string& symbol) {
   return *address;
 }
 
-// It is never freed, since the program may keep the address. A sanitizer doesn't see this
-// allocator.
+void Evaluator::call_on(Address function, Address argument) {
+  Call call{function};
+  call.add(argument);
+  make(call, "void");
+}
+
+// A sanitizer doesn't see this allocator. A literal's copy is never freed, since the program may
+// keep its address.
 Address Evaluator::copy_into_program(const std::string& bytes) {
   Call call{library_address("__libc_malloc")};
   call.add(bytes.size());
@@ -142,10 +143,33 @@ Address Evaluator::copy_into_program(const std::string& bytes) {
   return address;
 }
 
+Address Evaluator::new_temporary(const std::string& bytes) {
+  const Address address = copy_into_program(bytes);
+  if (!keeps_results_) leftovers_.blocks.push_back(address);
+  return address;
+}
+
+void Evaluator::clean_up(const Leftovers& leftovers) {
+  Destructors destructors(*this, host_);
+  for (std::size_t i = leftovers.objects.size(); i-- > 0;)
+    destructors.destroy(leftovers.objects[i]);
+  for (const Address block : leftovers.blocks) call_on(library_address("__libc_free"), block);
+}
+
+// The result may hold a lock or a large buffer, so the call is not made if it can't be undone.
+void Evaluator::require_destructor(const Type& result) {
+  const std::string obstacle = keeps_results_ ? "" : Destructors(*this, host_).obstacle_in(result);
+  if (obstacle.empty()) return;
+  fail(fmt::format("the result couldn't be destroyed: the destructor of {} has no code of its own",
+                   obstacle),
+       "Build this file with -O0. Or `print $kept = CALL` makes the call, and keeps its result for "
+       "good.");
+}
+
 void Evaluator::assign_text(const Object& string, const std::string& text) {
   Call call{library_address(assign_symbol(string.type))};
   call.add(string.address);
-  call.add(copy_into_program(text + '\0'));
+  call.add(new_temporary(text + '\0'));
   call.add(text.size());
   make(call, word);
 }
@@ -153,11 +177,12 @@ void Evaluator::assign_text(const Object& string, const std::string& text) {
 Value Evaluator::new_string(const Type& type, const std::string& text) {
   if (type.plain().name().starts_with("std::basic_string<"))
     fail("Sonde doesn't construct a string of libstdc++'s old ABI");
-  const Object string{&scene_, type, copy_into_program(std::string(type.size(), '\0'))};
+  const Object string{&scene_, type, new_temporary(std::string(type.size(), '\0'))};
   // An empty one is all zeros, but for libstdc++'s pointer to the string's own buffer.
   if (type.plain().name().starts_with("std::__cxx11::"))
     host_.write(string.address, bytes_of(integer(word, string.address + 2 * sizeof(Address))));
   assign_text(string, text);
+  if (!keeps_results_) leftovers_.objects.push_back(string);
   return {.object = string};
 }
 
@@ -182,7 +207,7 @@ void Evaluator::pass(Call& call, const Parameter& parameter, const Value& given)
     if (value.is_pointer() && Temporaries::holds(value.address()))
       fail("that value exists only in Sonde, so it can't be passed to the program");
     parameter.binding == Binding::value ? call.add(value)
-                                        : call.add(copy_into_program(bytes_of(value)));
+                                        : call.add(new_temporary(bytes_of(value)));
   } else if (own) {
     call.types.push_back(spell(type));
     call.arguments.push_back(spell(place(given.object.at(*own, type))));
@@ -192,6 +217,7 @@ void Evaluator::pass(Call& call, const Parameter& parameter, const Value& given)
 }
 
 std::optional<Address> Evaluator::code_of(const Function& function) {
+  if (function.code) return function.code;
   Module& module = names_.module();
   if (std::optional<Dwarf_Die> own = definition_of(function.die, module))
     return module.loaded(entry_of(&*own));
@@ -219,10 +245,12 @@ Value Evaluator::invoke(const Function& function, std::span<const Value> argumen
                      values::name_of(function.die)));
   }
   std::optional<Object> made;
-  if (result.kind() == TypeKind::record && result.size() > 0)
-    made = Object{&scene_, result, copy_into_program(std::string(result.size(), '\0'))};
-  const bool is_made_in_place = made && arch::passes_result_address_first &&
-                                return_convention_of(&die).where == ReturnConvention::Where::memory;
+  const bool is_in_memory = return_convention_of(&die).where == ReturnConvention::Where::memory;
+  if (result.kind() == TypeKind::record && result.size() > 0) {
+    if (is_in_memory) require_destructor(result);
+    made = Object{&scene_, result, new_temporary(std::string(result.size(), '\0'))};
+  }
+  const bool is_made_in_place = made && arch::passes_result_address_first && is_in_memory;
   if (is_made_in_place) call.add(made->address);
   for (std::size_t i = 0; i < arguments.size(); ++i)
     pass(call, function.parameters[i], arguments[i]);
@@ -230,6 +258,10 @@ Value Evaluator::invoke(const Function& function, std::span<const Value> argumen
     make(call, "void");
   } else if (made) {
     delegate(fmt::format("{} = {}", spell(place(*made)), make(call, spell(result)).spelling));
+  }
+  if (made && !keeps_results_) {
+    if (is_in_memory) leftovers_.objects.push_back(*made);
+    leftovers_.has_result = true;
   }
   if (is_void || made) return {.object = made.value_or(Object())};
   if (!is_scalar(result) && result.kind() != TypeKind::reference) return make(call, spell(result));
@@ -277,6 +309,19 @@ std::optional<Value> Evaluator::call_function(const std::string& name,
   std::optional<Value> result = call_best(candidates, arguments);
   if (!result) refuse_mismatch(name, candidates, arguments);
   return result;
+}
+
+// gdb can call the others, but would not destroy an object that one returns.
+std::optional<Value> Evaluator::call_pointer(const Value& pointer,
+                                             const std::vector<Value>& arguments) {
+  if (!in_cpp() || !is_known(pointer) || pointer.type().kind() != TypeKind::pointer)
+    return std::nullopt;
+  std::optional<Dwarf_Die> signature = pointer.type().target().plain().die();
+  if (!signature || dwarf_tag(&*signature) != DW_TAG_subroutine_type) return std::nullopt;
+  Function function = function_of(values::Catalog::of(names_.module()), *signature, "");
+  if (function.result.kind() != TypeKind::record) return std::nullopt;
+  function.code = mode_ == Mode::type_only ? 0 : number(pointer).address();
+  return call_best({function}, arguments);
 }
 
 std::optional<Value> Evaluator::call_method(const Value& self, const std::string& name,

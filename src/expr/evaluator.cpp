@@ -80,6 +80,9 @@ Evaluator::Evaluator(Names& names, const MachineFrame& frame, const values::Scen
       mode_(mode) {}
 
 Value Evaluator::evaluate(const Node& node) {
+  keeps_results_ = node.kind == Node::Kind::assignment &&
+                   node.operands[0].kind == Node::Kind::name &&
+                   node.operands[0].text.starts_with('$');
   try {
     Value value = settle(value_of(node));
     // A value that can't be read is an error here, not a text that says so.

@@ -49,6 +49,13 @@ enum class Mode : std::uint8_t {
   type_only,  // nothing is called or assigned, and only the result's type is right
 };
 
+// What an expression's calls have left in the program.
+struct Leftovers {
+  std::vector<Object> objects;  // to destroy, in the order of their construction
+  std::vector<Address> blocks;  // to free
+  bool has_result = false;      // among them, and not only arguments
+};
+
 class Evaluator {
  public:
   // `scene` reads `temporaries`, and results last as long as those do.
@@ -62,6 +69,10 @@ class Evaluator {
   std::string spell(const Value& value);
   // Whether it has assigned or called.
   [[nodiscard]] bool had_effects() const { return had_effects_; }
+  // The caller cleans up once it has read the value, or after an error. What an expression of the
+  // form `$name = ...` has made is kept.
+  [[nodiscard]] const Leftovers& leftovers() const { return leftovers_; }
+  void clean_up(const Leftovers& leftovers);
   // For Cython. It gives a name, or a name and its attributes, its value in place of C's lookup.
   std::function<std::optional<Value>(const Node& path)> look_up;
   // The Cython source may have the directive `cdivision`.
@@ -86,6 +97,9 @@ class Evaluator {
   Number number(const Value& value);
   std::int64_t index(const Node& node);
   [[nodiscard]] Number promote(const Number& number) const;
+
+  // Calls a `void function(void*)` of the program's.
+  void call_on(Address function, Address argument);
 
   Value temporary(const Number& number);
   Value temporary(const Type& type, const std::string& bytes);
@@ -132,6 +146,7 @@ class Evaluator {
     void add(Address address);
   };
   std::optional<Value> call_function(const std::string& name, const std::vector<Value>& arguments);
+  std::optional<Value> call_pointer(const Value& pointer, const std::vector<Value>& arguments);
   std::optional<Value> call_method(const Value& self, const std::string& name,
                                    std::vector<Value> arguments);
   std::optional<Value> user_operator(const std::string& sign, const std::vector<Value>& operands);
@@ -146,6 +161,8 @@ class Evaluator {
   Value make(const Call& call, const std::string& result);
   Address library_address(const std::string& symbol);
   Address copy_into_program(const std::string& bytes);
+  Address new_temporary(const std::string& bytes);
+  void require_destructor(const Type& result);
   Value new_string(const Type& type, const std::string& text);
   void assign_text(const Object& string, const std::string& text);
 
@@ -168,6 +185,8 @@ class Evaluator {
   Temporaries& temporaries_;
   Host& host_;
   Mode mode_;
+  Leftovers leftovers_;
+  bool keeps_results_ = false;
   bool had_effects_ = false;
   bool registers_changed_ = false;
 };

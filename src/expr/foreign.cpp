@@ -30,8 +30,7 @@ std::optional<Object> owner_of(const Object& object, const std::string& name) {
 
 // The C and C++ libraries' own are in system headers, or are only declared.
 bool is_defined_by_user(const Declaration& function) {
-  Dwarf_Die die = function.die;
-  const char* file = dwarf_decl_file(&die);
+  const char* file = declaring_file(function.die);
   return file != nullptr && !std::string_view(file).starts_with("<") &&
          !contains(file, "/usr/include/") && !contains(file, "/include/c++/") &&
          !contains(file, "/lib/sonde/") && !contains(file, "/lib/gcc/");
@@ -208,6 +207,8 @@ Value Evaluator::call(const Node& node, const std::string& cast) {
   const std::string name = is_method && !is_data ? callee.text : "operator()";
   const std::vector<Value> given = values_of(arguments);
   if (std::optional<Value> result = call_method(object, name, given)) return *result;
+  if (auto result = name == "operator()" ? call_pointer(object, given) : std::nullopt)
+    return *result;
   return call_by_gdb(
       is_method && !is_data ? fmt::format("({}).{}", spell(object), name) : spell(object), given);
 }

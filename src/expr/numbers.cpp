@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "expr/enumerations.h"
 #include "expr/tokens.h"
 #include "values/dies.h"
 
@@ -35,8 +36,7 @@ Type integer_type(int rank, bool has_sign) {
   return Type::builtin(fmt::format("{}{}", has_sign ? "" : "unsigned ", name));
 }
 
-// DWARF doesn't say whether the type is fixed. Compilers give plain `unsigned int` to one that
-// isn't.
+// Compilers give plain `unsigned int` to an enumeration whose type is not fixed.
 bool enumerators_fit_int(const Type& type) {
   Dwarf_Die die = type.plain().die().value_or(Dwarf_Die{});
   if (dwarf_hasattr(&die, DW_AT_enum_class) != 0) return false;
@@ -45,7 +45,7 @@ bool enumerators_fit_int(const Type& type) {
   values::each_child(die, [&](Dwarf_Die each) {
     fits = fits && values::number_in(each, DW_AT_const_value).value_or(0) <= INT32_MAX;
   });
-  return fits;
+  return fits && !has_fixed_type(die);
 }
 
 Number real_literal(const std::string& text) {

@@ -436,6 +436,14 @@ Value Evaluator::assign(const Node& node) {
   Value value = settle(value_of(node.operands[1]));
   if (!value.is_foreign && !value.array && is_scalar(value.type()) && value.is_place)
     value = temporary(number(value));
+  // One of gdb's variables takes the type of its new value, and may have had none.
+  if (const Node& name = node.operands[0];
+      node.text == "=" && name.kind == Node::Kind::name && name.text.starts_with('$')) {
+    if (mode_ == Mode::type_only) return value;
+    allow_effects("that would change the program");
+    registers_changed_ = true;
+    return delegate(fmt::format("{} = {}", name.text, spell(value)));
+  }
   const Value target = settle(value_of(node.operands[0]));
   if (node.text == "=") return store(target, value);
   const bool is_plain = class_of(target) == "std::basic_string" ||

@@ -191,6 +191,19 @@ void add_methods(const Type& record, const std::function<bool(Dwarf_Die)>& is_wa
 
 }  // namespace
 
+std::string linkage_name_of(Dwarf_Die die) {
+  Dwarf_Attribute attribute;
+  const char* name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+  return name != nullptr ? name : "";
+}
+
+// An older dwarf_decl_file refuses file 0, which is Clang's main one.
+const char* declaring_file(Dwarf_Die die) {
+  if (values::number_in(die, DW_AT_decl_file) != 0U) return dwarf_decl_file(&die);
+  Dwarf_Die unit;
+  return dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr ? dwarf_diename(&unit) : nullptr;
+}
+
 bool is_same(const Type& one, const Type& other) {
   return values::canonical_name(one.plain().name()) == values::canonical_name(other.plain().name());
 }

@@ -24,8 +24,13 @@ struct Function {
   std::vector<Parameter> parameters;  // a method's object comes first, as a reference
   bool is_method = false;             // and not static
   bool is_variadic = false;
-  bool is_deduced = false;  // an instance of a template whose arguments the call leaves out
+  bool is_deduced = false;      // an instance of a template whose arguments the call leaves out
+  std::optional<Address> code;  // of one that is called through a pointer
 };
+
+std::string linkage_name_of(Dwarf_Die die);
+// Null if it is unknown. It may be relative to the unit's folder.
+const char* declaring_file(Dwarf_Die die);
 
 // `written` is the name in the call.
 Function function_of(values::Catalog* catalog, Dwarf_Die die, std::string_view written);

@@ -210,9 +210,11 @@ values::Shown Inspector::look(const FrameRef& ref, const std::string& expression
                               bool may_run_code) {
   const Look inner = [&](const std::string& argument) { return look(ref, argument, may_run_code); };
   // A core runs no code, but its arrays can be saved.
-  if (const auto text =
-          call_value_function(expression, scene(), inner, may_run_code || inferior_.core))
-    return {.text = *text};
+  std::optional<std::string> text;
+  native_.keeping_results([&] {
+    text = call_value_function(expression, scene(), inner, may_run_code || inferior_.core);
+  });
+  if (text) return {.text = *text};
   const std::optional<std::string> unevaluated = argument_of_whatis(expression);
   if (frame_at(ref).python)
     return look_in_python(ref, unevaluated.value_or(expression), may_run_code);

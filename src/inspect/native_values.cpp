@@ -6,10 +6,13 @@
 
 #include <cerrno>
 #include <cmath>
+#include <exception>
+#include <utility>
 
 #include "backend/printers.h"
 #include "base/brackets.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "cpython/literals.h"
 #include "expr/cython.h"
@@ -18,6 +21,7 @@
 #include "inferior/openmp.h"
 #include "inspect/lane_copies.h"
 #include "inspect/python_evaluation.h"
+#include "inspect/read_ahead.h"
 #include "target/cython.h"
 #include "target/thread_locals.h"
 #include "values/catalog.h"
@@ -150,10 +154,15 @@ class NativeValues::InFrame final : public expr::Host {
   std::optional<Address> function_named(const std::string& symbol) override {
     const ElfFile* own = machine_.module->file();
     if (const auto address = own->any_symbol(symbol)) return machine_.module->loaded(*address);
+    // A sanitizer's or an allocator's `operator delete` replaces the standard library's.
+    std::optional<Address> standard;
     for (const ModulePtr& module : owner_.inferior_.modules().all()) {
-      if (const std::optional<Address> address = module->exported(symbol)) return address;
+      const std::optional<Address> address = module->exported(symbol);
+      if (!address) continue;
+      if (!starts_with_one_of(base_name(module->path()), {"libstdc++", "libc++"})) return address;
+      standard = standard.value_or(*address);
     }
-    return std::nullopt;
+    return standard;
   }
 
   // In a core gdb has only the libraries that Sonde gives it, which is too little for this.
@@ -180,6 +189,12 @@ class NativeValues::InFrame final : public expr::Host {
       expr::fail("the core doesn't show where this thread keeps that variable");
     return address;
   }
+
+  [[nodiscard]] expr::Leftovers leftovers() const {
+    return evaluator_ ? evaluator_->leftovers() : expr::Leftovers();
+  }
+
+  void clean_up(const expr::Leftovers& leftovers) { evaluator_.value().clean_up(leftovers); }
 
   std::optional<std::pair<Address, std::string>> number_in_fortran(const std::string& expression) {
     using expr::fortran::Category;
@@ -547,18 +562,47 @@ void NativeValues::release() {
 void NativeValues::in_frame(const FrameRef& frame, Mode mode,
                             const std::function<void(InFrame&)>& use) {
   const auto run = [&](NativeFrame* view) {
+    std::optional<InFrame> evaluation;
+    const auto note_leftovers = [&] {
+      if (evaluation && !evaluation->leftovers().blocks.empty())
+        leftovers_.emplace_back(frame, evaluation->leftovers());
+    };
     try {
-      InFrame evaluation(*this, frame, mode, view);
-      use(evaluation);
+      use(evaluation.emplace(*this, frame, mode, view));
     } catch (const Error& error) {
+      note_leftovers();
       if (error.code() != ErrorCode::memory_fault) throw;
       expr::fail(error.cause());
     }
+    note_leftovers();
   };
   // A kernel thread's threadIdx is in memory only for as long as its frame is set up.
-  if (inferior_.stack(frame.thread).frames.at(frame.index).shown.kind != FrameKind::device)
-    return run(nullptr);
-  inferior_.in_frame(frame, [&](NativeFrame& view) { run(&view); });
+  keeping_results([&] {
+    if (inferior_.stack(frame.thread).frames.at(frame.index).shown.kind != FrameKind::device)
+      return run(nullptr);
+    inferior_.in_frame(frame, [&](NativeFrame& view) { run(&view); });
+  });
+}
+
+void NativeValues::keeping_results(const std::function<void()>& use) {
+  if (std::exchange(keeps_results_, true)) return use();
+  std::exception_ptr failure;
+  bool can_run_code = true;
+  try {
+    use();
+  } catch (const Error& error) {
+    failure = std::current_exception();
+    can_run_code =
+        error.code() != ErrorCode::program_gone && error.code() != ErrorCode::tracer_lost;
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  keeps_results_ = false;
+  for (const auto& each : std::exchange(leftovers_, {})) {
+    if (can_run_code)
+      in_frame(each.first, Mode::run, [&](InFrame& here) { here.clean_up(each.second); });
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 Shown NativeValues::show(const FrameRef& frame, NativeFrame& view, const NativeValue& value) {
@@ -599,8 +643,11 @@ Shown NativeValues::show(const FrameRef& frame, NativeFrame& view, const NativeV
 Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expression,
                              bool may_run_code) {
   Shown shown;
-  in_frame(frame, may_run_code ? Mode::run : Mode::look,
-           [&](InFrame& here) { shown = here.evaluate(expression); });
+  const bool is_kept = keeps_results_;
+  in_frame(frame, may_run_code ? Mode::run : Mode::look, [&](InFrame& here) {
+    shown = here.evaluate(expression);
+    if (here.leftovers().has_result && !is_kept) read_ahead(shown);
+  });
   return shown;
 }
 

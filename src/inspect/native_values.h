@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "expr/evaluator.h"
@@ -37,6 +39,8 @@ class NativeValues {
   std::optional<std::pair<Address, std::string>> number_in_fortran(const FrameRef& frame,
                                                                    const std::string& expression);
   std::vector<values::Shown> locals(const FrameRef& frame);
+  // The objects that calls return are destroyed once `use` has ended, so it can read all of them.
+  void keeping_results(const std::function<void()>& use);
   // Before the process runs.
   void release();
 
@@ -52,6 +56,8 @@ class NativeValues {
   expr::Temporaries temporaries_;
   values::Scene scene_;
   std::optional<std::vector<ModulePtr>> users_modules_;
+  std::vector<std::pair<FrameRef, expr::Leftovers>> leftovers_;
+  bool keeps_results_ = false;
 };
 
 }  // namespace sonde

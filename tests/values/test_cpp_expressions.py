@@ -131,6 +131,109 @@ def test_names_in_a_lambda_and_within_a_line(sonde, program):
     )
 
 
+TEMPORARIES = Program(
+    {
+        "main.cpp": """
+            #include <malloc.h>
+            #include <chrono>
+            #include <cstdio>
+            #include <memory>
+            #include <string>
+            #include <vector>
+            #define CALLED __attribute__((noinline, used))
+
+            int alive = 0;
+            struct Counted {
+              int id;
+              Counted(int id) : id(id) { ++alive; }
+              Counted(const Counted& other) : Counted(other.id) {}
+              CALLED virtual ~Counted() { --alive; }
+            };
+            struct Guard {
+              int id;
+              ~Guard() { --alive; }
+            };
+            struct Bundle {
+              Counted pair[2]{1, 2};
+              std::vector<Counted> more{3, 4};
+              std::string name = "a text that is too long to lie in place";
+              std::unique_ptr<int> number{new int(5)};
+              std::shared_ptr<Counted> own = std::make_shared<Counted>(6);
+            };
+            std::shared_ptr<Counted> shared = std::make_shared<Counted>(7);
+
+            CALLED Counted counted(int id) { return id; }
+            CALLED Bundle bundle() { return {}; }
+            CALLED Guard guard() { return {++alive}; }
+            CALLED std::shared_ptr<Counted> share() { return shared; }
+            CALLED std::vector<double> ramp(int n) { return std::vector<double>(n, 1.5); }
+            CALLED std::chrono::seconds pause_for(int n) { return std::chrono::seconds(n); }
+            CALLED int length(const std::string& text) { return text.size(); }
+            CALLED long heap() { return mallinfo2().uordblks; }
+            Counted (*maker)(int) = counted;
+
+            enum Loose { loose }; enum Fixed : unsigned { fixed };
+            enum /* : */ : unsigned int
+            { nameless };
+            Loose a; Fixed b;
+            CALLED int which(int) { return 1; }
+            CALLED int which(unsigned) { return 2; }
+
+            int main() {
+              printf("%d %d %d %d %d\\n", a - 1 < 0, b - 1 < 0, nameless - 1 < 0,
+                     which(a), which(b));
+              fflush(stdout);
+              for (volatile int i = 0; i < 3; i = i + 1)
+                guard();  // @turn
+              fflush(stderr);  // @end
+              return alive - 1;
+            }
+        """
+    },
+    command("g++", *FLAGS, "gnu"),
+    command("g++", "-O2", *FLAGS, "optimised"),
+    command("clang++", "-O2", "-stdlib=libc++", *FLAGS, "llvm"),
+)
+NO_CACHE = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
+
+@pytest.mark.parametrize("program", ["./gnu", "./optimised", "./llvm"])
+def test_the_results_of_calls_are_destroyed(sonde, program):
+    run = sonde.start(TEMPORARIES, "-b", "@end", program, env=NO_CACHE).check("@end")
+    heap = run.value("heap()")
+    run.check(
+        ("print counted(4).id + maker(5).id + alive", "12"),
+        ("print share()->id + shared.use_count()", "9"),
+        ("print bundle().more[1].id", "4"),
+        ("print ramp(3)", "{1.5, 1.5, 1.5}"),
+        ("stats ramp(2000)", re.compile("min=1.5 max=1.5")),
+        ('print length("a text that is too long to lie in place")', "39"),
+        ("print pause_for(3)", re.compile("3")),
+        ("print counted(1).nothing", error("nothing")),
+        ("print guard().id", "2" if program == "./gnu" else error("destructor of Guard")),
+        ("print alive * 10 + shared.use_count()", "11"),
+        ("print heap()", heap),
+        ("print $kept = counted(8)", ok),
+        ("print $kept.id", "8"),
+        ("print ($n = 1, $n = 2.5, $n * 2)", "5"),
+        ("continue", exits(1)),
+    )
+
+
+def test_a_conditions_results_are_destroyed(sonde):
+    sonde.start(TEMPORARIES, "-b", "@turn if counted(i).id == 2", "./gnu").check(
+        "@turn", ("print i", "2"), ("continue", exits(0))
+    )
+
+
+@on_both
+def test_an_enumeration_is_promoted_as_the_compiler_does(sonde, program):
+    run = sonde.start(TEMPORARIES, "-b", "@end", program).check("@end")
+    run.wait_until(lambda: run.stdout.endswith("\n"))
+    asked = ["a - 1 < 0", "b - 1 < 0", "nameless - 1 < 0", "which(a)", "which(b)"]
+    assert [run.value(f"(int)({each})") for each in asked] == run.stdout.split()
+
+
 IN_C = Program(
     {
         "main.c": """

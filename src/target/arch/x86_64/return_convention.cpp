@@ -103,9 +103,12 @@ Where classify(Dwarf_Die type, Dwarf_Word offset, std::array<bool, 2>& in_vector
   if (offset + size > 16) return Where::memory;
   const int tag = dwarf_tag(&type);
   if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type) {
+    // Clang says how a class travels, and GCC which members are `= default`.
+    const Dwarf_Word passing = number(&type, DW_AT_calling_convention);
+    if (passing == DW_CC_pass_by_reference) return Where::memory;
     Dwarf_Die member;
     for (int end = dwarf_child(&type, &member); end == 0; end = dwarf_siblingof(&member, &member)) {
-      if (makes_nontrivial(&type, &member)) return Where::memory;
+      if (passing != DW_CC_pass_by_value && makes_nontrivial(&type, &member)) return Where::memory;
       const bool is_data =
           dwarf_tag(&member) == DW_TAG_inheritance ||
           (dwarf_tag(&member) == DW_TAG_member && dwarf_hasattr(&member, DW_AT_declaration) == 0);
