@@ -12,6 +12,7 @@
 #include "base/long_work.h"
 #include "base/sort.h"
 #include "base/source_paths.h"
+#include "target/arch/jumps.h"
 #include "target/arch/return_convention.h"
 #include "target/names.h"
 #include "target/unit.h"
@@ -106,6 +107,47 @@ void drop_loop_setup(std::vector<Candidate>& candidates) {
   if (head == after.end() || head->line > first.line) return;
   std::erase_if(candidates,
                 [&](const Candidate& each) { return each.row.address < head->address; });
+}
+
+std::string code_in(Elf* elf, AddressRange range) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || (header.sh_flags & SHF_EXECINSTR) == 0 ||
+        range.start < header.sh_addr || range.end > header.sh_addr + header.sh_size)
+      continue;
+    const Elf_Data* data = elf_getdata(section, nullptr);
+    if (data == nullptr || data->d_buf == nullptr) break;
+    return {static_cast<const char*>(data->d_buf) + (range.start - header.sh_addr),
+            range.end - range.start};
+  }
+  return "";
+}
+
+// Unoptimised, a body of one line may have no statement apart from that code. But only such a loop
+// ends in a backward jump on a comparison, which leads to the body.
+void move_into_loop(std::vector<Candidate>& candidates, Elf* elf) {
+  Unit* unit = candidates.front().unit;
+  const LineRow first = candidates.front().row;
+  if (!is_fortran_source(*first.file) || unit->optimised() || !unit->uses_openmp()) return;
+  std::optional<Dwarf_Die> function = unit->function_at(first.address);
+  Dwarf_Addr end = 0;
+  if (!function || dwarf_highpc(&*function, &end) != 0) return;
+  const auto is_on_line = [&](Address address) {
+    const LineRow* row = unit->row_at(address);
+    return row != nullptr && row->line == first.line && row->file == first.file;
+  };
+  for (const arch::Jump jump :
+       arch::jumps_on_comparison(code_in(elf, {first.address, end}), first.address)) {
+    if (jump.to >= jump.from || jump.to <= first.address || !is_on_line(jump.from)) continue;
+    std::erase_if(candidates, [&](const Candidate& each) {
+      return each.unit == unit && each.row.address >= first.address && each.row.address < jump.to;
+    });
+    if (is_on_line(jump.to) || candidates.empty()) {
+      candidates.insert(candidates.begin(), {unit, first});
+      candidates.front().row.address = jump.to;
+    }
+    return;
+  }
 }
 
 void sort_unique(std::vector<Address>& addresses) {
@@ -300,6 +342,7 @@ std::vector<LineMatch> DebugInfo::find_line(std::string_view name, const PathFil
     LineMatch& match = matches.emplace_back(LineMatch{.file = file});
     if (candidates.empty()) continue;
     drop_loop_setup(candidates);
+    move_into_loop(candidates, elf_);
     match.line = candidates.front().row.line;
     for (const Address address : first_in_each_scope(candidates)) {
       match.addresses.push_back(in_prologue(address) ? after_prologue(address) : address);

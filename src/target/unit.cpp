@@ -69,6 +69,10 @@ Unit::Unit(Dwarf_Die unit, Dwarf_Die tree, Address code_start)
       main_source_(source_in_workspace(absolute_path(source_name_of(&tree_), folder_))),
       optimised_(built_optimised(text_attribute(&tree_, DW_AT_producer))) {}
 
+bool Unit::uses_openmp() {
+  return text_attribute(&tree_, DW_AT_producer).find(" -fopenmp") != std::string::npos;
+}
+
 const std::string* Unit::intern(const char* path) {
   const auto [entry, added] = paths_.try_emplace(path);
   if (added && path != nullptr) entry->second = source_in_workspace(absolute_path(path, folder_));

@@ -38,6 +38,9 @@ class Unit {
   [[nodiscard]] const std::string& main_source() const { return main_source_; }
   [[nodiscard]] bool optimised() const { return optimised_; }
 
+  // Only GCC says.
+  [[nodiscard]] bool uses_openmp();
+
   // Sorted by address.
   std::span<const LineRow> rows();
   std::span<const LineRow> rows_in(AddressRange range);

@@ -99,3 +99,53 @@ def test_a_watch_on_a_shared_variable_ends_with_its_function(sonde):
         ("continue", exits(0)),
     )
     assert any("has returned" in each["message"] for each in debugger.named("notice"))
+
+
+LOOPS = Program(
+    {
+        "loops.f90": """
+            program loops
+              real(8) :: a(6, 6)
+              integer :: i, j, n
+              n = size(a, 1) + command_argument_count()
+              a = 0
+              !$omp parallel do num_threads(2)
+              do i = 1, n
+                a(i, 1) = i  ! @static
+              end do
+              !$omp parallel num_threads(2)
+              !$omp do schedule(dynamic)
+              do i = 1, n
+                a(i, 2) = i  ! @dynamic
+              end do
+              !$omp do collapse(2)
+              do j = 1, n
+                do i = 1, n
+                  a(i, j) = i  ! @collapsed
+                end do
+              end do
+              !$omp do
+              do i = n, 1, -1
+                if (i > 2) a(:, i) = 0  ! @backwards
+              end do
+              !$omp do schedule(dynamic)
+              do i = 1, n
+                a(i, 3) = 0
+                a(i, 4) = i  ! @last
+              end do
+              !$omp end parallel
+            end program
+        """
+    },
+    command("gfortran", "-g", "-fopenmp", "loops.f90", "-o", "loops"),
+)
+
+
+def test_a_condition_on_a_fortran_loops_variable_is_met_once(sonde):
+    places = ["@static", "@dynamic", "@collapsed", "@backwards", "@last"]
+    options = []
+    for place in places:
+        options += ["-b", place + " if i == 3" + " .and. j == 2" * (place == "@collapsed")]
+    debugger = sonde.start(LOOPS, *options, "./loops").check(places[0])
+    for following in [*places[1:], exits(0)]:
+        debugger.check(("print i", "3"), ("continue", following))

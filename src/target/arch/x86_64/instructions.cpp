@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "target/arch/arch.h"
+#include "target/arch/jumps.h"
 
 namespace sonde::arch {
 namespace {
@@ -84,6 +85,15 @@ std::vector<DecodedInstruction> decode(const std::string& bytes, Address address
   cs_free(decoded, count);
   cs_close(&engine);
   return instructions;
+}
+
+std::vector<Jump> jumps_on_comparison(const std::string& code, Address address) {
+  std::vector<Jump> jumps;
+  for (const DecodedInstruction& each : decode(code, address, 0)) {
+    if (starts_with_one_of(each.text, {"jl ", "jg "}))
+      jumps.push_back({each.address, parse_hex(each.text.substr(3)).value_or(0)});
+  }
+  return jumps;
 }
 
 }  // namespace sonde::arch
