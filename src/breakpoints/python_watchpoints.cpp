@@ -99,6 +99,23 @@ std::string plain_number(const std::string& text) {
 
 }  // namespace
 
+void Watchpoints::follow_array(Watch& watch, const FrameRef& frame, const std::string& element) {
+  const std::string array = element.substr(0, element.rfind('['));
+  try {
+    const Value slot = inspector_.evaluate(frame, fmt::format("$array_lifetime({})", array), true);
+    watch.owner_slot = static_cast<Address>(parse_integer(slot.text).value_or(0));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::evaluation) throw;
+  }
+  if (watch.owner_slot != 0) {
+    watch.owner = inferior_.memory.read<Address>(watch.owner_slot);
+  } else {
+    notifier_.notice(fmt::format(
+        "Sonde can't ask Python here when {} is freed, so the watchpoint stays on its memory.",
+        array));
+  }
+}
+
 void Watchpoints::add_in_python(BreakpointId id, const BreakpointRequest& request,
                                 const FrameRef& frame) {
   const Frame shown = inferior_.stack(frame.thread).frames.at(frame.index).shown;
@@ -110,13 +127,14 @@ void Watchpoints::add_in_python(BreakpointId id, const BreakpointRequest& reques
   if (number && inferior_.gpu_memory != nullptr && !counted) number.reset();
   if (number) {
     comparison_holds(request.condition, expression, 0);
-    const int planted = require_register(
+    Watch watch{.bytes = {number->address, number->address + number->size},
+                .type = number->type,
+                .is_pythons = true,
+                .is_reference_count = counted.has_value()};
+    if (!counted) follow_array(watch, frame, expression);
+    watch.number = require_register(
         inferior_.backend->watch_number(number->address, number->type, request.access), expression);
-    watches_[id] = {.number = planted,
-                    .bytes = {number->address, number->address + number->size},
-                    .type = number->type,
-                    .is_pythons = true,
-                    .is_reference_count = counted.has_value()};
+    watches_[id] = watch;
   } else if (request.access == WatchAccess::write) {
     inspector_.evaluate(frame, fmt::format("$watch({} {})", id, expression), true);
   } else {
@@ -130,8 +148,15 @@ void Watchpoints::add_in_python(BreakpointId id, const BreakpointRequest& reques
 
 std::optional<StopInfo> Watchpoints::examine_in_python(BreakpointId id, const Watch& watch,
                                                        const Halt& halt) {
-  if (is_in_agent(inferior_, halt.thread)) return std::nullopt;
   const std::string expression = table_.get(id).request.location.name;
+  if (watch.owner_slot != 0 &&
+      inferior_.memory.try_read<Address>(watch.owner_slot) != watch.owner) {
+    notifier_.notice(fmt::format("Watchpoint {} is deleted: the array that had {} has been freed.",
+                                 id, expression));
+    table_.retire(id);
+    return std::nullopt;
+  }
+  if (is_in_agent(inferior_, halt.thread)) return std::nullopt;
   const std::string value = plain_number(halt.new_value);
   std::string description = halt.old_value.empty()
                                 ? fmt::format("{} is {}", expression, value)

@@ -56,10 +56,14 @@ class Watchpoints {
     std::string type;         // in C
     bool is_pythons = false;  // an array's element or a reference count
     bool is_reference_count = false;
+    // For an element: a weak reference's pointer to the array, and its value while that lives.
+    Address owner_slot = 0;
+    Address owner = 0;
   };
 
   // python_watchpoints.cpp
   void add_in_python(BreakpointId id, const BreakpointRequest& request, const FrameRef& frame);
+  void follow_array(Watch& watch, const FrameRef& frame, const std::string& element);
   std::optional<StopInfo> examine_in_python(BreakpointId id, const Watch& watch, const Halt& halt);
 
   static int require_register(const std::optional<int>& number, const std::string& expression);

@@ -74,6 +74,62 @@ def test_a_condition_holds_in_any_frame(sonde):
     )
 
 
+SHORT_LIVED = Program(
+    {
+        "main.py": """
+            class Noisy(object):
+                def __del__(self):
+                    freed.append(1)
+
+            def work():
+                held, first, second = Noisy(), 1, 2
+                return first + second  # @work
+
+            freed = []
+            items = [0, 0, Noisy()]
+            work()
+            items[0] = 1
+            del items  # @changed
+            count = len(freed)
+            print(count)  # @end
+        """,
+        "arrays.py": """
+            import numpy
+
+            whole = numpy.zeros(4)
+            part = whole[1:]
+            del part  # @made
+            whole[1] = 3
+            del whole
+            for _ in range(3):
+                numpy.ones(4)
+        """,
+    }
+)
+
+
+@pytest.mark.parametrize("python", ["py27", "debian", "py314"], indirect=True)
+def test_watches_keep_no_list_or_frame_alive(sonde, python):
+    debugger = sonde.start(SHORT_LIVED, "-b", "@work", "-b", "@end", "main.py").check(
+        "@work",
+        *[(f"watch {each}", ok) for each in ("first", "second", "items[0]", "items[1]")],
+        ("continue", changed("@changed", "from 0 to 1")),
+        ("continue", "@end"),
+        ("count", "2"),
+    )
+    assert "items[1] has been freed" in notices(debugger)
+
+
+def test_an_elements_watch_ends_with_the_array_that_owns_it(sonde):
+    debugger = sonde.start(SHORT_LIVED, "-b", "@made", "arrays.py").check(
+        "@made",
+        ("watch part[0]", ok),
+        ("continue", stop(reason="watch", description="from 0 to 3")),
+        ("continue", exits(0)),
+    )
+    assert "the array that had part[0] has been freed" in notices(debugger)
+
+
 THIEF = Program(
     {
         "thief.c": """

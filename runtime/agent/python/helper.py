@@ -35,7 +35,7 @@ LONGEST_TEXT = 100000
 COMMANDS = {"jump": "editing", "reload": "editing", "origin": "pytorch", "arrays": "arrays"}
 COMMANDS["raised_in_cython"] = "exceptions"
 COMMANDS["autograd_state"] = "pytorch"
-COMMANDS["watch"] = "watching"
+COMMANDS["watch"] = COMMANDS["array_lifetime"] = "watching"
 
 parts = {}  # type: dict[str, dict[str, Any]]
 # What each file has held when breakpoints were bound in it.

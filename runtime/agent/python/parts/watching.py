@@ -38,13 +38,42 @@ def text_of(value):
     return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "..."
 
 
+class Keeper(object):
+    """Stands in for a weak reference to a list, a frame or another object that can have none.
+
+    All watches share one, which lets go at the first look after the program has."""
+
+    def __init__(self, kept):
+        # type: (object) -> None
+        self.kept = kept
+
+    def __call__(self):
+        # type: () -> Any
+        # One reference is the attribute, and one is the argument.
+        if sys.getrefcount(self.kept) <= 2:
+            self.kept = None
+        return self.kept
+
+
+weak_reference = __import__("_weakref").ref
+keepers = {}  # type: dict[int, Reader]
+
+
+def reference_to(target):
+    # type: (object) -> Reader
+    try:
+        return weak_reference(target)  # type: ignore[no-any-return]
+    except TypeError:
+        keeper = keepers.get(id(target), lambda: None)()  # type: Keeper | None
+    if keeper is None or keeper.kept is not target:
+        keeper = Keeper(target)
+        keepers[id(target)] = weak_reference(keeper)
+    return keeper
+
+
 def holder_of(owner):
     # type: (object) -> Reader
-    """Where Python allows it, the watch doesn't keep the object alive."""
-    try:
-        reference = __import__("_weakref").ref(owner)
-    except TypeError:
-        return lambda: owner
+    reference = reference_to(owner)
 
     def held():
         # type: () -> object
@@ -63,14 +92,14 @@ def reader_in_frame(frame, source):
     if not (own.co_flags & IS_FUNCTION and set(variables) & set(code.co_names)):
         names = frame.f_globals
         return lambda: eval(code, names)
-    kept = [frame]
+    reference = reference_to(frame)
 
     def read():
         # type: () -> object
-        # One reference is the list's, and one is the argument.
-        if sys.getrefcount(kept[0]) <= 2:
+        found = reference()
+        if found is None:
             raise Gone("the frame that had {} has returned")
-        return run(kept[0], source)
+        return run(found, source)
 
     return read
 
@@ -177,9 +206,41 @@ def watch(frame, argument):
             raise error
     except (AttributeError, KeyError):
         pass
+    except Gone:
+        raise ValueError("nothing holds the object that has " + source)  # noqa: B904
     watches[int(number)] = added = Watch(source, read)
     last_lines[this_thread()] = frame.f_code.co_filename, frame.f_lineno
     return added.text
+
+
+array_references = []  # type: list[Reader]
+
+
+def owners_of(array):
+    # type: (Any) -> list[object]
+    """An array and the objects that its elements belong to, the longest-lived last."""
+    kinds = [each.__module__ + "." + each.__name__ for each in type(array).__mro__]
+    if "numpy.ndarray" in kinds:
+        return [array] + ([] if array.base is None else owners_of(array.base))
+    if "torch.Tensor" in kinds:
+        owners = [array] + ([] if array._base is None else [array._base])
+        # Older releases make a new object at each call.
+        storage = getattr(array, "untyped_storage", object)
+        return owners + ([storage()] if storage() is storage() else [])
+    return [array] + (owners_of(array.obj) if isinstance(array, memoryview) else [])
+
+
+def array_lifetime(frame, source):
+    # type: (FrameType, str) -> str
+    """The address of a word that changes when the array's memory is freed, or else 0."""
+    for owner in reversed(owners_of(run(frame, source.encode("utf-8")))):
+        try:
+            array_references.append(weak_reference(owner))
+        except TypeError:
+            continue
+        # A weak reference begins with its target.
+        return str(id(array_references[-1]) + object.__basicsize__)
+    return "0"
 
 
 def follow(wanted):
