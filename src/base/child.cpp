@@ -236,6 +236,11 @@ void set_tracing_ancestor(ProcessId process) {
   chosen_ancestor = process;
 }
 
+bool is_crash_signal(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+         signal == SIGABRT || signal == SIGSYS;
+}
+
 std::string signal_name(int signal) {
   // sigabbrev_np would need glibc 2.32.
   static constexpr std::array names = {

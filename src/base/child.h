@@ -52,6 +52,9 @@ bool was_started_here(ProcessId child);
 ProcessId tracing_ancestor();
 void set_tracing_ancestor(ProcessId process);
 
+// SIGSEGV, SIGABRT and the others by which a program crashes.
+bool is_crash_signal(int signal);
+
 // "SIGSEGV", and the reverse, which also takes "segv" and "11".
 std::string signal_name(int signal);
 std::optional<int> signal_number(const std::string& name);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/child.h"
 #include "base/text.h"
+#include "target/procfs.h"
 
 namespace sonde {
 namespace {
@@ -110,6 +112,11 @@ bool SystemEvents::explains(const Halt& halt) const {
 std::optional<StopInfo> SystemEvents::examine(const Halt& halt) {
   const bool is_signal = halt.kind == Halt::Kind::signal;
   if (!is_signal && is_in_agent(inferior_, halt.thread)) return std::nullopt;
+  // Once it has reported a crash, the agent removes its handler and raises the signal again.
+  if (is_signal && is_crash_signal(halt.number) && inferior_.agent &&
+      !procfs::catches(inferior_.id, halt.number) &&
+      !procfs::has_signal(inferior_.id, "SigIgn:", halt.number))
+    return std::nullopt;
   StopInfo info{.stop = {StopReason::breakpoint,
                          {inferior_.thread_ref(halt.thread)},
                          is_signal ? signal_name(halt.number) + " has arrived"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/status.h"
 #include "control/plans/catch_launch_plan.h"
@@ -115,7 +116,11 @@ std::optional<StopInfo> find_reason(ProgramImage& image, AgentRequests& requests
     case Halt::Kind::system_call:
       return image.system_events.examine(halt);
     case Halt::Kind::signal: {
-      if (image.system_events.explains(halt)) return image.system_events.examine(halt);
+      if (image.system_events.explains(halt)) {
+        std::optional<StopInfo> info = image.system_events.examine(halt);
+        // With no agent, nothing else would report a crash.
+        if (info || image.inferior.agent || !is_crash_signal(halt.number)) return info;
+      }
       const auto [code, address] = image.inferior.backend->signal_details(halt.thread);
       return examine_crash(image.inferior, halt.thread, {halt.number, code, address});
     }

@@ -25,11 +25,59 @@ def test_handle_stops_for_one_signal_and_withholds_another(sonde):
         ("handle SIGUSR1 stop", ok),
         ("handle SIGUSR2 nopass", ok),
         ("handle SIGSEGV nostop noprint pass", ok),
-        ("handle SIGSEGV nopass", error("handler always runs first")),
+        ("handle SIGSEGV nopass", error("can't be withheld")),
         ("handle SIGUSR1 maybe", error("maybe")),
         ("continue", stop("@first", description="SIGUSR1 has arrived")),
         ("continue", "@end"),
         ("got", "['one']"),
+    )
+
+
+SPECIAL = Program(
+    {
+        "main.py": """
+            import ctypes, os, signal
+
+            got = []
+            numbers = [getattr(signal, "SIG" + name) for name in "INT CHLD WINCH TSTP SEGV".split()]
+            for number in numbers:
+                signal.signal(number, lambda number, _: got.append(signal.Signals(number).name))
+            for number in numbers:
+                os.kill(os.getpid(), number)  # @kill
+            signal.signal(signal.SIGTSTP, signal.SIG_DFL)  # @sent
+            signal.signal(signal.SIGSEGV, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGTSTP)
+            ctypes.string_at(8)
+        """
+    }
+)
+NAMES = ["SIGINT", "SIGCHLD", "SIGWINCH", "SIGTSTP", "SIGSEGV"]
+
+
+def test_handle_stops_for_the_signals_that_sonde_also_follows(sonde):
+    sonde.start(SPECIAL, "main.py").check(
+        stop(reason="entry"),
+        ("break @sent", ok),
+        ("handle " + " ".join(NAMES) + " stop", ok),
+        *[("continue", stop("@kill", description=f"{name} has arrived")) for name in NAMES],
+        ("continue", "@sent"),
+        ("sorted(got)", str(sorted(NAMES))),
+        ("handle SIGTSTP noprint nopass", ok),
+        ("continue", stop(description="SIGSEGV has arrived")),
+        ("continue", stop(reason="signal")),
+        ("continue", exits(139)),
+    )
+
+
+def test_handle_withholds_them_until_it_is_told_otherwise(sonde):
+    sonde.start(SPECIAL, "main.py").check(
+        stop(reason="entry"),
+        ("break @sent", ok),
+        ("handle SIGINT SIGCHLD SIGWINCH SIGTSTP nopass", ok),
+        ("handle SIGWINCH pass", ok),
+        ("handle SIGKILL stop", error("No debugger sees it")),
+        ("continue", "@sent"),
+        ("sorted(got)", "['SIGSEGV', 'SIGWINCH']"),
     )
 
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "target/arch/arch.h"
@@ -85,7 +86,8 @@ std::vector<Answer> FrameView::run(const std::vector<std::string>& commands, boo
   }
   for (const Loan& loan : lent) batch.push_back(set(loan.name, loan.own));
   // If Sonde is killed, cuda-gdb needs a call to let go of the GPU.
-  batch.push_back(calls ? backend_.crash_handling() : "-gdb-set may-call-functions on");
+  if (!calls) batch.emplace_back("-gdb-set may-call-functions on");
+  if (calls) std::ranges::move(backend_.crash_handling(), std::back_inserter(batch));
 
   const auto has_call = [](const std::string& command) { return contains(command, "("); };
   const bool may_call = calls && std::ranges::any_of(commands, has_call);

@@ -142,14 +142,19 @@ int GdbBackend::version() {
   return major;
 }
 
-std::string GdbBackend::crash_handling() const {
-  return console_command(fmt::format("handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS {} pass",
-                                     stop_on_crashes_ ? "stop" : "nostop noprint"));
+std::vector<std::string> GdbBackend::crash_handling() const {
+  std::vector<std::string> commands = {
+      console_command(fmt::format("handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS {} pass",
+                                  stop_on_crashes_ ? "stop" : "nostop noprint"))};
+  for (const int signal : catches_.stopping_signals) {
+    if (is_crash_signal(signal)) commands.push_back(signal_handling(signal, true));
+  }
+  return commands;
 }
 
 void GdbBackend::stop_on_crashes() {
   stop_on_crashes_ = true;
-  client_.send(crash_handling());
+  for (const std::string& command : crash_handling()) client_.send(command);
 }
 
 void GdbBackend::halt_again() {
@@ -222,7 +227,7 @@ void GdbBackend::attach(ProcessId process, bool stop_on_crashes) {
   version();  // Under gdb 8, a step changes the program's registers.
   process_ = process;
   stop_on_crashes_ = stop_on_crashes;
-  client_.send(crash_handling());
+  for (const std::string& command : crash_handling()) client_.send(command);
   // With the file and no symbols, gdb finds the libraries without reading the interpreter's DWARF.
   client_.run(fmt::format("-file-exec-file /proc/{}/exe", process));
   prepare_transparency();
@@ -385,7 +390,10 @@ std::optional<Halt> GdbBackend::take_halt() {
   Halt halt = halt_from(stop);
   if (halt.kind == Halt::Kind::ended || !interrupted_calls_) return halt;
   finish_interrupted_calls(halt);
-  if (take_job_signal(halt)) halt.kind = Halt::Kind::interrupted;
+  const bool is_signal = halt.kind == Halt::Kind::signal;
+  const bool is_withheld = is_signal && catches_.withheld_signals.contains(halt.number);
+  const bool is_wanted = is_signal && catches_.stopping_signals.contains(halt.number);
+  if ((is_withheld || take_job_signal(halt)) && !is_wanted) halt.kind = Halt::Kind::interrupted;
   return halt;
 }
 

@@ -64,7 +64,9 @@ class GdbBackend final : public Backend {
   // Resumes the process with one of gdb's own stepping commands.
   void resume_by(std::string command) { run(std::move(command), false); }
   // The command that makes gdb treat fatal signals as `attach` chose.
-  [[nodiscard]] std::string crash_handling() const;
+  [[nodiscard]] std::vector<std::string> crash_handling() const;
+  // What Sonde needs of a signal, with what the user has asked for.
+  [[nodiscard]] std::string signal_handling(int signal, bool sonde_needs_halt) const;
   // "--thread N", for a command.
   std::string thread_option(ThreadId thread);
   // A name for a variable object, which `release_values` deletes.

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "backend/gdb/gdb_backend.h"
+#include "base/child.h"
 #include "target/system_calls.h"
 
 namespace sonde::gdb {
@@ -22,6 +23,16 @@ std::optional<int> GdbBackend::watch_number(Address address, const std::string& 
   return std::nullopt;
 }
 
+// A halt would abandon a call that gdb is making.
+std::string GdbBackend::signal_handling(int signal, bool sonde_needs_halt) const {
+  const bool halts = sonde_needs_halt || (!calling_ && catches_.stopping_signals.contains(signal));
+  // gdb calls SIGPOLL by its other name.
+  return console_command(
+      fmt::format("handle {} {} {}", signal == SIGIO ? "SIGIO" : signal_name(signal),
+                  halts ? "stop" : "nostop noprint",
+                  catches_.withheld_signals.contains(signal) ? "nopass" : "pass"));
+}
+
 void GdbBackend::set_system_catches(const SystemCatches& wanted) {
   if (wanted == catches_) return;
   std::set<int> signals;
@@ -29,14 +40,13 @@ void GdbBackend::set_system_catches(const SystemCatches& wanted) {
     signals.insert(each.stopping_signals.begin(), each.stopping_signals.end());
     signals.insert(each.withheld_signals.begin(), each.withheld_signals.end());
   }
-  for (const int signal : signals) {
-    // gdb calls SIGPOLL by its other name.
-    client_.run(console_command(
-        fmt::format("handle {} {} {}", signal == SIGIO ? "SIGIO" : signal_name(signal),
-                    wanted.stopping_signals.contains(signal) ? "stop" : "nostop noprint",
-                    wanted.withheld_signals.contains(signal) ? "nopass" : "pass")));
-  }
   catches_ = wanted;
+  for (const int signal : signals) {
+    const bool is_job_control = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+    client_.run(
+        signal_handling(signal, is_job_control || (stop_on_crashes_ && is_crash_signal(signal))));
+  }
+  visible_events_.clear();
   std::erase_if(system_call_catchpoints_, [&](const auto& each) {
     if (wanted.system_calls.contains(each.first)) return false;
     remove_watchpoint(each.second);

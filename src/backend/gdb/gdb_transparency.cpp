@@ -57,8 +57,7 @@ void GdbBackend::choose_visible_events(bool calling) {
   for (const int signal : {SIGCHLD, SIGWINCH, SIGCONT}) {
     const bool is_caught = ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
     const bool halts = !calling && (signal == SIGCONT || !is_caught);
-    commands += "\n" + console_command(fmt::format("handle {} {}", signal_name(signal),
-                                                   halts ? "stop" : "nostop noprint"));
+    commands += "\n" + signal_handling(signal, halts);
   }
   if (std::exchange(visible_events_, commands) != commands) client_.send(commands);
 }

@@ -20,29 +20,22 @@ struct Handling {
 // Empty if the user can choose.
 std::string_view why_fixed(int signal) {
   switch (signal) {
-    case SIGSEGV:
-    case SIGBUS:
-    case SIGILL:
-    case SIGFPE:
-    case SIGABRT:
-    case SIGSYS:
     case SIGTRAP:
-      return "The program's handler always runs first, and Sonde stops only if the signal is "
-             "fatal.";
-    case SIGINT:
-      return "Ctrl-C pauses the program, and `signal SIGINT` sends it one.";
+      return "Sonde's breakpoints use it, and a trap of the program's own always stops.";
     case SIGKILL:
+      return "No debugger sees it.";
     case SIGSTOP:
     case SIGCONT:
-    case SIGTSTP:
-    case SIGTTIN:
-    case SIGTTOU:
-    case SIGCHLD:
-    case SIGWINCH:
-      return "It always goes to the program. To stop for it, put a breakpoint in its handler.";
+      return "Sonde halts the program with it. One from elsewhere always goes to the program.";
     default:
       return {};
   }
+}
+
+// What these do by themselves, whatever the user has chosen.
+std::string_view note_on(int signal) {
+  if (signal == SIGINT) return ". Ctrl-C pauses the program, and sends none.";
+  return is_crash_signal(signal) ? ". A crash always stops." : "";
 }
 
 // As in gdb, `stop` implies `print`, and `noprint` implies `nostop`.
@@ -82,6 +75,11 @@ void handle_one(CommandContext& context, int signal, const std::vector<std::stri
     context.view().message(fmt::format("{}: {}", name, why_fixed(signal)));
     return;
   }
+  if (is_crash_signal(signal) && !handling.passes) {
+    throw Error(ErrorCode::unsupported,
+                fmt::format("{} can't be withheld: the program would only raise it again", name),
+                fmt::format("`handle {} stop` stops before the program's handler runs.", name));
+  }
   if (!actions.empty()) {
     Location location = signal_location(name);
     for (const BreakpointId id : earlier) context.session().remove_breakpoint(id);
@@ -93,9 +91,9 @@ void handle_one(CommandContext& context, int signal, const std::vector<std::stri
     location.kind = Location::Kind::withheld_signal;
     if (!handling.passes) context.session().add_breakpoint({location}, std::nullopt);
   }
-  context.view().message(fmt::format("{}: {}stop, {}print, {}pass", name,
+  context.view().message(fmt::format("{}: {}stop, {}print, {}pass{}", name,
                                      handling.stops ? "" : "no", handling.prints ? "" : "no",
-                                     handling.passes ? "" : "no"));
+                                     handling.passes ? "" : "no", note_on(signal)));
 }
 
 }  // namespace
@@ -121,7 +119,8 @@ Outcome handle_signals(CommandContext& context, std::string_view text) {
       signals.push_back(*signal);
     } else if (word == "all") {
       for (int each = 1; each < SIGSYS; ++each) {
-        if (why_fixed(each).empty() && each != SIGSTKFLT) signals.push_back(each);
+        if (why_fixed(each).empty() && note_on(each).empty() && each != SIGSTKFLT)
+          signals.push_back(each);
       }
     } else {
       throw misuse(
