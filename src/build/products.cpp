@@ -98,6 +98,16 @@ std::vector<std::string> products_since(const std::string& folder, timespec star
   return made;
 }
 
+std::vector<std::string> folders_with(std::string_view name, const std::set<std::string>& folders) {
+  std::vector<std::string> found;
+  for (const std::string& folder : folders) {
+    walk(folder, -1, [&](const std::string& path, const struct stat& /*status*/) {
+      if (base_name(path) == name) found.emplace_back(folder_of(path));
+    });
+  }
+  return found;
+}
+
 // A record has its version, the settings, and then a date, a size and a path for each product, all
 // ended by NUL.
 std::vector<std::string> repair_recorded_dates(const std::set<std::string>& folders) {

@@ -20,6 +20,8 @@ void date_as_debug(const std::string& path, long tag);
 
 // The products under `folder` that were written since `start`.
 std::vector<std::string> products_since(const std::string& folder, timespec start);
+// The folders under these that have a file of that name.
+std::vector<std::string> folders_with(std::string_view name, const std::set<std::string>& folders);
 // The libraries under `folder` that have one of these names and were written since `start`.
 std::vector<std::string> copies_in(const std::string& folder, const std::vector<std::string>& names,
                                    std::int64_t start_seconds);

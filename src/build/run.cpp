@@ -20,6 +20,7 @@
 #include "base/sanitized_builds.h"
 #include "base/text.h"
 #include "build/environment.h"
+#include "build/ninja.h"
 #include "build/products.h"
 #include "build/static_tools.h"
 #include "build/tools.h"
@@ -51,6 +52,7 @@ Examples:
 struct Call {
   Settings settings{"auto"};
   Words command;
+  bool is_quiet = false;
 };
 
 void say(const std::string& text) {
@@ -172,7 +174,8 @@ void report(const Call& call, const Words& made, const std::string& log, const s
   }
   Words shown;
   for (const std::string& path : made) {
-    if (path.ends_with(".o") || contains(path, "/CMakeFiles/")) continue;
+    if (path.ends_with(".o") || contains(path, "/CMakeFiles/") || contains(path, "/meson-private/"))
+      continue;
     shown.push_back(path);
   }
   if (!libraries.empty()) {
@@ -253,16 +256,29 @@ int run_build(const Call& call) {
     options.arguments.insert(options.arguments.begin(),
                              {options.program, "build", static_option, invocation.path});
   }
+  for (const std::string& folder : folders_with(ninja_log_name, folders))
+    open_ninja_folder(folder, call.settings);
   const ProcessId child = start_child(options);
   pass_signals_to(child);
   const ExitStatus status = wait_for_child(child);
-  if (status.code != 0) return status.code;
+  for (const std::string& folder : folders_with(ninja_log_name, folders))
+    close_ninja_folder(folder, call.settings);
+  if (status.code != 0 || call.is_quiet) return status.code;
   Words made;
   for (const std::string& folder : folders) {
     std::ranges::move(products_since(folder, start), std::back_inserter(made));
   }
   report(call, made, read_file(log_path).value_or(""), invocation.path, start.tv_sec);
   return 0;
+}
+
+// For a package that rebuilds itself when a debugged program imports it. The working folder stays a
+// debug build, or a normal one.
+int build_again(const Words& command) {
+  if (const std::optional<Settings> settings = settings_of_ninja_folder(real_path(".")))
+    return run_build({*settings, command, true});
+  const std::string path = find_program(command.front()).value_or(command.front());
+  return wait_for_child(start_child({.program = path, .arguments = command})).code;
 }
 
 }  // namespace
@@ -277,6 +293,9 @@ int run(const Words& arguments) {
   }
   if (first == static_option && arguments.size() > 2) {
     become_static_tool(arguments[1], {arguments.begin() + 2, arguments.end()});
+  }
+  if (first == "--again" && arguments.size() > 1) {
+    return build_again({arguments.begin() + 1, arguments.end()});
   }
   if (first == "--help" || first == "-h") {
     write_all(STDOUT_FILENO, help);

@@ -112,6 +112,51 @@ def test_the_dynamic_linker_is_not_taken_for_a_static_tool(sonde, tmp_path):
     assert "libc.so" in listed and "libdw" not in listed
 
 
+# Ninja goes by its log for a rule with `restat`, as CMake's and Meson's for Fortran are.
+NINJA_FILE = "rule cc\n  command = cc -O2 -c $in\n  restat = 1\nbuild a.o: cc a.c\n"
+# What Sonde needs of the module that meson-python installs for an editable package.
+LOADER = """
+import os, subprocess, sys
+
+class Finder:
+    def __init__(self):
+        self._build_path, self._build_cmd = os.getcwd(), ["ninja"]
+
+    def find_spec(self, name, path=None, target=None):
+        if name == "package":
+            subprocess.run(self._build_cmd, cwd=self._build_path, check=True)
+
+sys.meta_path.insert(0, Finder())
+"""
+
+
+def test_ninjas_log_keeps_the_builds_apart_too(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    (project.folder / "build.ninja").write_text(NINJA_FILE)
+    debug_build = SONDE, "build", "--device", "none", "--", "ninja"
+    project.run("ninja")
+    project.run(*debug_build)
+    assert project.is_debug("a.o") and "no work" in project.run(*debug_build).stdout
+    project.run("ninja")
+    assert not project.is_debug("a.o") and "no work" in project.run("ninja").stdout
+
+
+def test_a_rebuild_at_import_keeps_the_kind_of_build(sonde, tmp_path):
+    project = Project(sonde, tmp_path)
+    (project.folder / "build.ninja").write_text(NINJA_FILE)
+    (project.folder / "_package_editable_loader.py").write_text(LOADER)
+    (project.folder / "package.py").touch()
+    (project.folder / "main.py").write_text("import _package_editable_loader, package\n")
+    debugged = SONDE, "run", "--batch", "--", sys.executable, "main.py"
+    project.run(SONDE, "build", "--device", "none", "--", "ninja")
+    assert "no work" in project.run(*debugged).stdout
+    (project.folder / "a.c").write_text("int edited;\n")
+    project.run(*debugged)
+    assert project.is_debug("a.o") and b"edited" in (project.folder / "a.o").read_bytes()
+    project.run("ninja")
+    assert "no work" in project.run(*debugged).stdout and not project.is_debug("a.o")
+
+
 def test_a_changed_header_is_noticed(sonde, tmp_path):
     project = Project(sonde, tmp_path)
     project.debug_build()

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <list>
+#include <string>
 
 #include "runtime/agent/link.h"
 #include "runtime/agent/python/api.h"
@@ -18,6 +19,7 @@
 #include "runtime/agent/python/python.h"
 #include "runtime/agent/python/set_trace.h"
 #include "runtime/agent/python/watch.h"
+#include "runtime/agent/settings.h"
 #include "runtime/agent/support.h"
 
 namespace sonde::agent::python {
@@ -88,6 +90,11 @@ void report_failed_import(Object* arguments) {
 void notice_import(Object* arguments) {
   const std::string_view name = utf8_of(api.PyTuple_GetItem(arguments, 0));
   if (name.starts_with("_pydevd_bundle")) has_pydevd = true;
+  if (name.ends_with("_editable_loader")) {
+    const Unobserved unobserved;
+    call_helper("call_part", api.Py_BuildValue("(sssi)", "editable_builds", "expect_loader",
+                                               std::string(name).c_str(), settings().sonde));
+  }
   if (name != "torch.utils.cpp_extension") return;
   const Unobserved unobserved;
   call_helper("call_part", api.Py_BuildValue("(ss)", "torch_builds", "expect_import"));
