@@ -138,6 +138,12 @@ void move_into_loop(std::vector<Candidate>& candidates, Elf* elf) {
   };
   for (const arch::Jump jump :
        arch::jumps_on_comparison(code_in(elf, {first.address, end}), first.address)) {
+    // That jump is filed under the last line too, and precedes it if the body ends in a loop.
+    if (jump.only_counts && jump.to < first.address && candidates.back().row.address > jump.from) {
+      std::erase_if(candidates,
+                    [&](const Candidate& each) { return each.row.address <= jump.from; });
+      return;
+    }
     if (jump.to >= jump.from || jump.to <= first.address || !is_on_line(jump.from)) continue;
     std::erase_if(candidates, [&](const Candidate& each) {
       return each.unit == unit && each.row.address >= first.address && each.row.address < jump.to;

@@ -133,19 +133,31 @@ LOOPS = Program(
                 a(i, 3) = 0
                 a(i, 4) = i  ! @last
               end do
+              !$omp do schedule(dynamic)
+              do j = 1, n
+                do i = j, n
+                  a(i, j) = 0
+                  a(j, i) = i  ! @nested
+                end do
+              end do
               !$omp end parallel
             end program
         """
     },
     command("gfortran", "-g", "-fopenmp", "loops.f90", "-o", "loops"),
+    command("gfortran", "-g", "-fopenmp", "-fcheck=bounds,do", "loops.f90", "-o", "checked"),
 )
 
 
-def test_a_condition_on_a_fortran_loops_variable_is_met_once(sonde):
-    places = ["@static", "@dynamic", "@collapsed", "@backwards", "@last"]
+@pytest.mark.parametrize("program", ["./loops", "./checked"])
+def test_a_condition_on_a_fortran_loops_variable_is_met_once(sonde, program):
+    places = ["@static", "@dynamic", "@collapsed", "@backwards", "@last", "@nested"]
     options = []
     for place in places:
-        options += ["-b", place + " if i == 3" + " .and. j == 2" * (place == "@collapsed")]
-    debugger = sonde.start(LOOPS, *options, "./loops").check(places[0])
+        options += [
+            "-b",
+            place + " if i == 3" + " .and. j == 2" * (place in ("@collapsed", "@nested")),
+        ]
+    debugger = sonde.start(LOOPS, *options, program).check(places[0])
     for following in [*places[1:], exits(0)]:
         debugger.check(("print i", "3"), ("continue", following))

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "target/arch/arch.h"
@@ -89,9 +90,15 @@ std::vector<DecodedInstruction> decode(const std::string& bytes, Address address
 
 std::vector<Jump> jumps_on_comparison(const std::string& code, Address address) {
   std::vector<Jump> jumps;
+  bool only_counts = true;
+  bool is_first = true;
   for (const DecodedInstruction& each : decode(code, address, 0)) {
     if (starts_with_one_of(each.text, {"jl ", "jg "}))
-      jumps.push_back({each.address, parse_hex(each.text.substr(3)).value_or(0)});
+      jumps.push_back({each.address, parse_hex(each.text.substr(3)).value_or(0), only_counts});
+    if (each.text == "nop") continue;
+    only_counts = only_counts && (std::exchange(is_first, false)
+                                      ? starts_with_one_of(each.text, {"add ", "sub "})
+                                      : starts_with_one_of(each.text, {"mov e", "mov r", "cmp "}));
   }
   return jumps;
 }
