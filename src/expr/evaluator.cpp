@@ -87,6 +87,8 @@ Value Evaluator::evaluate(const Node& node) {
     Value value = settle(value_of(node));
     // A value that can't be read is an error here, not a text that says so.
     if (value.is_in_memory() && is_scalar(value.type())) number(value);
+    if (value.is_in_memory() && value.type().kind() == TypeKind::record && mode_ != Mode::type_only)
+      (void)scene_.memory.read<char>(value.object.address);
     return value;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::memory_fault && error.code() != ErrorCode::unsupported) throw;

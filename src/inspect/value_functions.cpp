@@ -18,6 +18,8 @@ namespace {
 values::Array array_in(const Look& look, std::string_view expression) {
   const values::Shown shown = look(std::string(expression));
   if (shown.array) return *shown.array;
+  if (starts_with_one_of(shown.text, {"<optimized out", "<not "}))
+    throw Error(ErrorCode::evaluation, fmt::format("{} is {}", expression, shown.text));
   throw Error(
       ErrorCode::evaluation, fmt::format("{} is not a tensor or an array of numbers", expression),
       shown.address ? fmt::format("Give a pointer its shape: {}@(ROWS, COLUMNS)", expression) : "");

@@ -95,6 +95,7 @@ def test_guards_calls_and_assignments(sonde, program):
         ("print points[1].sum() + owner->sum() * 0 + mine", "12"),
         ("print (p + points.at(1)).y", "5"),
         ("print stack.size() + stack[0] + stack.back()", "107"),
+        ("print *(Point*)0", error("0x0")),
         ("print p.z", error("no member named z")),
         ("print 1 / (i - 2)", error("Division by zero")),
         ("print 1 << 32", error("undefined")),

@@ -418,7 +418,8 @@ Datum Scope::locate_variable(Dwarf_Die variable, const std::string& name) const 
   const bool is_known =
       location && (location->address || std::ranges::count(location->is_known, true) > 0);
   if (!is_known || location->address == 0U) {
-    datum.lack = is_known ? "not present" : optimised_out;
+    const bool is_argument = dwarf_tag(&variable) == DW_TAG_formal_parameter;
+    datum.lack = !is_known ? optimised_out : is_argument ? "not present" : "not set up yet";
     return datum;
   }
   return object_at(
