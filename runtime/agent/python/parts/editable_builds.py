@@ -1,8 +1,5 @@
 """Keeps a debug build when meson-python rebuilds an editable package at its import."""
 
-# The parts' types are in comments.
-# ruff: noqa: F401
-
 import os
 import sys
 
