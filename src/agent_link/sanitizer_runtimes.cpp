@@ -35,6 +35,15 @@ bool lies_within(const std::string& path, const std::string& folder) {
   return path == folder || path.starts_with(folder + "/");
 }
 
+// pip and uv record where an editable package is.
+bool is_editable_in(const std::string& prefix, const std::string& project) {
+  const std::string pattern = prefix + "/lib/python*/*-packages/*.dist-info/direct_url.json";
+  return std::ranges::any_of(paths_matching(pattern), [&](const std::string& path) {
+    const std::string record = read_file(path).value_or("");
+    return contains(record, "\"editable\"") && contains(record, "\"file://" + project + "\"");
+  });
+}
+
 bool may_load(const Program& program, const SanitizedBuild& build) {
   const std::string folder = real_path(program.folder.empty() ? current_folder() : program.folder);
   const auto is_in_project = [&](const std::string& word) {
@@ -48,7 +57,8 @@ bool may_load(const Program& program, const SanitizedBuild& build) {
   if (is_wide ? folder == build.project : lies_within(folder, build.project)) return true;
   if (!is_wide && std::ranges::any_of(program.arguments, is_in_project)) return true;
   const std::string prefix = real_path(std::string(folder_of(folder_of(program.path))));
-  return contains(build.library, "-packages/") && lies_within(build.library, prefix + "/lib");
+  return contains(build.library, "-packages/") ? lies_within(build.library, prefix + "/lib")
+                                               : is_editable_in(prefix, build.project);
 }
 
 // The entry "NAME=...", which is added if there is none.

@@ -1,7 +1,9 @@
 """Reports of the real sanitizers, from `sonde build --sanitize` to the stop."""
 
+import json
 import os
 import subprocess
+import sys
 
 import pytest
 from harness import SONDE, Program, executable, exits, library, stop
@@ -160,6 +162,18 @@ def test_a_sanitized_executable_ends_well_under_a_breakpoint(sonde):
         files, executable("plain.c", flags="-g -fsanitize=address", link="-fsanitize=address")
     )
     sonde.start(plain, "-b", "@end", "./plain").check("@end", ("continue", exits(0)))
+
+
+def test_an_editable_package_is_checked_from_any_folder(sonde, tmp_path):
+    project = built(sonde, tmp_path, "address")["cwd"]
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    (packages,) = tmp_path.glob("env/lib/python*/site-packages")
+    words = "--python", tmp_path / "env/bin/python", "-c", "import os; print(os.environ)"
+    assert "ASAN_OPTIONS" not in sonde.batch(BLOCKS, *words).stdout
+    (packages / "blocks-1.dist-info").mkdir()
+    record = {"dir_info": {"editable": True}, "url": project.resolve().as_uri()}
+    (packages / "blocks-1.dist-info/direct_url.json").write_text(json.dumps(record))
+    assert "ASAN_OPTIONS" in sonde.batch(BLOCKS, *words).stdout
 
 
 def test_wrong_sanitizers_are_refused():
