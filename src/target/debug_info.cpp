@@ -56,6 +56,23 @@ Scope describe(Dwarf_Die* die, const CythonMap* cython) {
   return scope;
 }
 
+// GCC keeps the rows of an inlined call that has come to no code, and so has no scope. Those lie at
+// the address of the caller's own row.
+const LineRow& row_of_scope(Unit& unit, const LineRow& named, Dwarf_Die scope) {
+  const auto rows = unit.rows_in({named.address, named.address + 1});
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  if (rows.size() < 2 || !named.statement || unit.cython() != nullptr ||
+      dwarf_formudata(dwarf_attr_integrate(&scope, DW_AT_decl_file, &attribute), &number) != 0)
+    return named;
+  const std::string file = unit.place_of(number, 0).first;
+  const LineRow* own = &named;
+  for (const LineRow& row : rows) {
+    if (row.statement && *row.file == file) own = &row;
+  }
+  return *own;
+}
+
 struct Candidate {
   Unit* unit;
   LineRow row;
@@ -229,9 +246,10 @@ std::vector<Scope> DebugInfo::scopes_at(Address address) {
   if (unit == nullptr) return {};
   std::vector<Scope> scopes;
   const LineRow* row = unit->row_at(address);
+  std::vector<Dwarf_Die> dies = unit->scopes_at(address);
+  if (row != nullptr && !dies.empty()) row = &row_of_scope(*unit, *row, dies.back());
   std::string file = row != nullptr && row->line > 0 ? *row->file : "";
   int line = row != nullptr ? row->line : 0;
-  std::vector<Dwarf_Die> dies = unit->scopes_at(address);
   if (dies.empty() && line > 0) return {Scope{.file = file, .line = line}};
   for (auto die = dies.rbegin(); die != dies.rend(); ++die) {
     Scope& scope = scopes.emplace_back(describe(&*die, unit->cython()));
