@@ -62,7 +62,7 @@ keepers = {}  # type: dict[int, Reader]
 def reference_to(target):
     # type: (object) -> Reader
     try:
-        return weak_reference(target)  # type: ignore[no-any-return]
+        return weak_reference(target)
     except TypeError:
         keeper = keepers.get(id(target), lambda: None)()  # type: Keeper | None
     if keeper is None or keeper.kept is not target:
