@@ -648,6 +648,16 @@ Shown NativeValues::evaluate(const FrameRef& frame, const std::string& expressio
     shown = here.evaluate(expression);
     if (here.leftovers().has_result && !is_kept) read_ahead(shown);
   });
+  if (!shown.object || !shown.children ||
+      inferior_.stack(frame.thread).frames.at(frame.index).shown.kind != FrameKind::device) {
+    return shown;
+  }
+  // Members are read later, and those of threadIdx need the frame to be set up again.
+  shown.children = [this, frame, read = shown.children](std::size_t start, std::size_t count) {
+    std::vector<Shown> children;
+    inferior_.in_frame(frame, [&](NativeFrame& /*view*/) { children = read(start, count); });
+    return children;
+  };
   return shown;
 }
 

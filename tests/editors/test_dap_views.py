@@ -47,19 +47,38 @@ def test_every_change_of_a_value_refreshes_the_views_and_a_watch_does_not(editor
 def test_the_call_stack_follows_up_and_down(editor):
     vs = editor(LAYERS).launch("@count")
 
-    def selected():
-        vs.stopped("breakpoint")
-        shown = (each for each in vs.stack() if "presentationHint" not in each["source"])
+    def selected(reason):
+        vs.stopped(reason)
+        shown = (each for each in vs.stack() if "presentationHint" not in each)
         return next(shown)
 
     vs.console("up")
-    frame = selected()
+    # For the reasons "breakpoint" and "step", VS Code would select the innermost frame again.
+    frame = selected("frame change")
     assert frame["name"] == "main"
     ask = {"frameId": frame["id"], "context": "repl"}
     assert vs.request("evaluate", expression="i", **ask)["result"] == "4"
     assert vs.request("evaluate", expression="p i", **ask)["result"] == "i = 4"
     vs.request("evaluate", expression="down", **ask)
-    assert selected()["name"] == "forward"
+    assert selected("breakpoint")["name"] == "forward"
+
+
+def test_a_distant_frame_is_among_those_that_an_editor_fetches_first(editor):
+    source = """
+        def descend(depth):
+            if depth:
+                descend(depth - 1)
+            return depth  # @deepest
+
+        descend(30)
+    """
+    vs = editor(Program({"main.py": source})).launch("@deepest")
+    vs.console("frame 25")
+    vs.stopped("frame change")
+    assert vs.value("depth") == "25"
+    vs.console("frame 0")
+    vs.stopped("breakpoint")
+    assert len(vs.stack()) == 32
 
 
 def test_the_focus_is_that_of_the_frame_that_is_asked_about(editor):
@@ -71,6 +90,15 @@ def test_the_focus_is_that_of_the_frame_that_is_asked_about(editor):
     lanes = vs.request("sonde/lanes", frameId=frame, expression="threadIdx.x")["lanes"]
     assert [lane["value"] for lane in lanes] == [str(number) for number in range(96, 128)]
     assert "kernel's" in vs.refusal("sonde/lanes", frameId=vs.frame_id(1), expression="n")
+
+
+def test_the_members_of_threadidx_are_the_selected_threads(editor):
+    vs = editor(LAYERS).launch("@store")
+    for number in ("5", "70"):
+        vs.console(f"focus thread {number}")
+        vs.stopped("breakpoint")
+        for row in (vs.children(vs.scopes()["Kernel"])["threadIdx"], vs.evaluate("threadIdx")):
+            assert vs.children(row)["x"]["value"] == number
 
 
 def test_looking_across_a_block_starts_no_thread(editor):

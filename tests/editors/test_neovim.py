@@ -46,9 +46,9 @@ def test_a_move_of_the_focus_first_releases_the_thread_that_was_shown(editor):
 
 def test_after_up_the_first_frame_is_the_selected_one(editor):
     vs = editor(LAYERS).initialize(clientID="neovim").launch("@count")
-    for line, mark in (("up", "@call"), ("down", "@count")):
+    for line, reason, mark in (("up", "frame change", "@call"), ("down", "breakpoint", "@count")):
         vs.console(line)
-        vs.stopped("breakpoint", mark)
+        vs.stopped(reason, mark)
 
 
 IN_A_HEADER = Program(

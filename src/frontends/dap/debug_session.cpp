@@ -185,6 +185,10 @@ void DebugSession::refocus(const FrameRef& frame, const char* reason) {
         {"allThreadsContinued", false}});
   references_.open(frame);
   stops_.set_focus(frame);
+  // At a breakpoint or a step, VS Code selects the innermost frame even if that is played down.
+  const bool is_innermost = frame.index <= first_shown(session_->stack(thread));
+  if (!is_innermost && (stop.reason == StopReason::breakpoint || stop.reason == StopReason::step))
+    reason = "frame change";
   announce(stop, reason);
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -12,6 +13,8 @@ namespace sonde::dap {
 namespace {
 
 constexpr std::size_t most_warps = 32;
+// VS Code selects a frame among these only.
+constexpr std::ptrdiff_t frames_fetched_at_a_stop = 20;
 
 void add_threads(const Call& call, const ProcessInfo& process, bool name_process, Json& list) {
   Session& session = call.session();
@@ -71,7 +74,8 @@ Json describe(Sources& sources, const Client& client, const Frame& frame, int id
   }
   if (!frame.caveat.empty()) name += fmt::format(" ({})", frame.caveat);
   described["name"] = name;
-  if (frame.hidden() || frame.file.empty()) described["presentationHint"] = "subtle";
+  // VS Code keeps one hint for each file, so a callee in its caller's file needs one of its own.
+  if (frame.hidden() || frame.file.empty() || above_top) described["presentationHint"] = "subtle";
   if (frame.kind != FrameKind::python) {
     described["instructionPointerReference"] = memory_reference(frame.pc);
     if (!frame.library.empty()) described["moduleId"] = frame.library;
@@ -86,9 +90,11 @@ Json stack_trace(const Call& call) {
   const std::size_t start = call.arguments.size("startFrame");
   const std::size_t levels = call.arguments.size("levels");
   const std::size_t top = references.top_of(stack);
-  // After `up` in the console, leaving the callees out is the only way to move such a client.
+  // After `up` in the console, leaving the callees out is the only way to move some clients.
+  const auto callees = std::ranges::count(
+      std::span(stack.frames).first(std::min(top, stack.frames.size())), false, &Frame::hidden);
   const bool hides_callees =
-      call.client.selects_any_source && !all &&
+      (call.client.selects_any_source || callees >= frames_fetched_at_a_stop) && !all &&
       top != call.debug_session.stops().of(stack.thread.process)->frame.index;
   Json page = Json::array();
   std::size_t total = 0;
