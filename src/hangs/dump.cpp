@@ -116,9 +116,13 @@ Dump dump_process(ProcessId process, const DumpOptions& options) {
        {Freeze::Sleepers::leave, Freeze::Sleepers::leave, Freeze::Sleepers::stop}) {
     const Freeze freeze(process, std::nullopt, sleepers);
     if (freeze.refusal() != 0 && !freeze.holds_any() && !procfs::has_ended(process)) {
-      warning = fmt::format(
-          "It could not be paused, so native stacks may end early. Sonde {}",
-          explain_refusal(trace_facts(process), std::strerror(freeze.refusal())).what());
+      std::string advice = options.advice_if_not_paused;
+      if (advice.empty()) {
+        advice = fmt::format(
+            "Sonde {}",
+            explain_refusal(trace_facts(process), std::strerror(freeze.refusal())).what());
+      }
+      warning = "It could not be paused, so native stacks may end early. " + advice;
     }
     memory.keep_pages(true);
     inferior.forget_stop();

@@ -49,6 +49,8 @@ struct DumpOptions {
   // that have waited for long.
   std::optional<std::vector<ThreadId>> spinning;
   std::vector<ThreadId> stuck;
+  // For a caller that is itself the reason: it replaces the explanation of ptrace's refusal.
+  std::string advice_if_not_paused;
 };
 
 Dump dump_process(ProcessId process, const DumpOptions& options = {});

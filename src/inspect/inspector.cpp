@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "backend/printers.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -16,6 +19,13 @@
 
 namespace sonde {
 namespace {
+
+bool is_plain_name(std::string_view text) {
+  const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0 || byte == '_'; };
+  return !text.empty() && is_letter(text.front()) &&
+         std::ranges::all_of(
+             text, [&](unsigned char byte) { return is_letter(byte) || std::isdigit(byte) != 0; });
+}
 
 // Cython gives a traceback an empty Python frame for each of its functions.
 void refuse_ended_cython(const StackFrame& frame) {
@@ -192,6 +202,9 @@ values::Shown Inspector::look_in_python(const FrameRef& ref, const std::string& 
   if (!may_run_code) {
     if (auto part = values::look_up_slice(scene(), frame, trim(source))) return *part;
     if (auto state = ask_for_autograd_state(ref, trim(source))) return *state;
+    const std::string_view name = trim(source).substr(0, trim(source).find_first_of(".["));
+    if (is_plain_name(name) && !inferior_.python()->look_up(frame, name))
+      throw WouldRunCode(fmt::format("this frame has no local or global variable `{}`", name));
     throw WouldRunCode("that would run code in the program");
   }
   if (auto result = evaluate_in_python(inferior_, runner_, scene(), ref.thread, frame.depth, source,

@@ -40,6 +40,16 @@ def test_check_finds_a_write_past_the_end(sonde):
     play(sonde, "check", program.build(), store=program.expand("@store"))
 
 
+def test_a_failing_test_stops_at_its_assertion(sonde):
+    source = """
+        def test_it():
+            got = 2 + 2
+            assert got == 5  # @failure
+    """
+    program = Program({"test_it.py": source})
+    play(sonde, "failingTest", program.build(), failure=program.expand("@failure"))
+
+
 def test_a_core(sonde):
     path = sonde.scratch / "core"
     assert sonde.batch(CRASHES, "--save-core", path, "main.py").status == 139

@@ -99,5 +99,7 @@ class Console {
 
 // "LOCATION [if CONDITION]". A bare line number is in `current_file`. Throws ErrorCode::usage.
 BreakpointRequest parse_breakpoint(std::string_view text, std::string_view current_file = {});
+// What follows the command `catch`. Throws ErrorCode::usage.
+BreakpointRequest parse_catch(std::string_view text);
 
 }  // namespace sonde::commands

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "base/child.h"
 #include "base/error.h"
@@ -55,16 +57,26 @@ Answer open_core_file(Debugger& debugger, const Json& arguments) {
 
 Answer change_breakpoints(Debugger& debugger, const Json& arguments) {
   Session& session = debugger.session();
-  std::vector<BreakpointRequest> requests;
-  for (const std::string& text : arguments.value("add", Texts()))
-    requests.push_back(commands::parse_breakpoint(text));
-  for (const BreakpointId id : arguments.value("remove", std::vector<BreakpointId>()))
-    session.remove_breakpoint(id);
-  for (BreakpointRequest& request : requests) {
-    request.hit_condition = arguments.value("hit_count", "");
-    request.log_message = arguments.value("log_message", "");
-    session.add_breakpoint(request, std::nullopt);
+  // A call that is refused changes nothing.
+  const auto removed = arguments.value("remove", std::set<BreakpointId>());
+  const std::vector<Breakpoint> before = session.breakpoints();
+  for (const BreakpointId id : removed) {
+    if (std::ranges::count(before, id, &Breakpoint::id) > 0) continue;
+    throw Error(ErrorCode::usage, fmt::format("there is no breakpoint {}", id),
+                "With no argument, `set_breakpoints` lists them.");
   }
+  std::vector<BreakpointId> added;
+  try {
+    for (BreakpointRequest& request : parse_breakpoints(arguments.value("add", Texts()))) {
+      request.hit_condition = arguments.value("hit_count", "");
+      request.log_message = arguments.value("log_message", "");
+      added.push_back(session.add_breakpoint(request, std::nullopt).id);
+    }
+  } catch (const Error&) {
+    for (const BreakpointId id : added) session.remove_breakpoint(id);
+    throw;
+  }
+  for (const BreakpointId id : removed) session.remove_breakpoint(id);
   Answer answer;
   const auto keep = [&](std::string_view event) { answer.fields = Json::parse(event); };
   commands::make_json_view(keep)->breakpoints(session.breakpoints());
@@ -182,7 +194,8 @@ std::vector<Tool> control_tools() {
        "Add and remove breakpoints, and list them all with where each is bound. They belong to the "
        "current program, or with none, to the next.",
        {{"add", texts,
-         R"(Each is FILE:LINE, a function or a kernel, and may end with a condition in the language of that code: "ops.cu:8 if i == 7".)"},
+         R"(Each is FILE:LINE, a function or a kernel, and may end with a condition in the language of that code: "ops.cu:8 if i == 7". )"
+         R"(Or it is an event: "catch raise TYPE", "catch unhandled" (an exception leaves your code, as in a failing test), "catch throw" (C++), "catch nan" or "catch launch".)"},
         {"remove", counts, "Ids of breakpoints."},
         {"hit_count", text, R"(For those added: stop only at such hits, as "5", ">=5" or "%5".)"},
         {"log_message", text,

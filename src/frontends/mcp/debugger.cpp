@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "frontends/commands/json_view.h"
 #include "frontends/commands/launch.h"
 
@@ -20,6 +21,18 @@ constexpr auto time_for_awaited_stop = 2s;
 constexpr auto time_to_pause = 30s;
 
 }  // namespace
+
+std::vector<BreakpointRequest> parse_breakpoints(const std::vector<std::string>& texts) {
+  constexpr std::string_view prefix = "catch ";
+  std::vector<BreakpointRequest> requests;
+  requests.reserve(texts.size());
+  for (const std::string_view text : texts) {
+    requests.push_back(text.starts_with(prefix)
+                           ? commands::parse_catch(trim(text.substr(prefix.size())))
+                           : commands::parse_breakpoint(text));
+  }
+  return requests;
+}
 
 Debugger::Debugger(EventLoop& loop, Transport& transport)
     : loop_(loop),
@@ -56,10 +69,8 @@ Answer Debugger::start(const LaunchEntry& entry, const std::string& input, TimeL
     throw Error(ErrorCode::wrong_state, "a program is being debugged already", "Call `end` first.");
   }
   Request request = entry.request;
-  std::vector<BreakpointRequest> breakpoints;
-  breakpoints.reserve(request.breakpoints.size());
-  for (const std::string& text : request.breakpoints)
-    breakpoints.push_back(commands::parse_breakpoint(text));
+  const std::vector<BreakpointRequest> breakpoints = parse_breakpoints(request.breakpoints);
+  const std::vector<Breakpoint> earlier = session().breakpoints();
   // On a pipe, what the program printed before a stop would not show yet.
   request.environment.insert(request.environment.begin(), {"PYTHONUNBUFFERED", "1"});
   const bool launches = !entry.core && entry.attach_to == 0;
@@ -76,7 +87,9 @@ Answer Debugger::start(const LaunchEntry& entry, const std::string& input, TimeL
     }
     program_ = launches ? session().launch(program) : session().attach(entry.attach_to);
   } catch (const Error&) {
+    // The next try still has what `set_breakpoints` gave.
     use_session(nullptr);
+    for (const Breakpoint& each : earlier) session().add_breakpoint(each.request, std::nullopt);
     throw;
   }
   state_ = State::active;
@@ -186,6 +199,12 @@ void Debugger::describe_frame(Answer& answer) {
       answer.fields[fmt::format("{}_error", name)] = error.what();
     }
   };
+  add("frame", [this] {
+    Json focus = query("frame", "focus");
+    if (const auto number = parse_integer(focus.value("number", "")))
+      focus["frame"]["number"] = *number;
+    return focus["frame"];
+  });
   add("source", [this] { return query("list", "source"); });
   add("locals", [this] { return query("locals", "variables")["variables"]; });
 }

@@ -22,6 +22,9 @@ struct TimeLimit {
   bool pauses = true;  // a program that has not stopped by then is paused, not left running
 };
 
+// "LOCATION [if CONDITION]", or "catch EVENT".
+std::vector<BreakpointRequest> parse_breakpoints(const std::vector<std::string>& texts);
+
 class Debugger : private Listener {
  public:
   Debugger(EventLoop& loop, Transport& transport);
@@ -40,7 +43,7 @@ class Debugger : private Listener {
 
   // Runs a command that only looks, and returns its event of that name.
   Json query(const std::string& line, const char* event);
-  // Adds the selected frame's source and variables.
+  // Adds the selected frame, with its source and variables.
   void describe_frame(Answer& answer);
   // Adds the program's output, and the events that nothing has asked for.
   void add_news(Answer& answer);

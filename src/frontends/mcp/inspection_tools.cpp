@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "frontends/commands/dump_json.h"
@@ -27,7 +29,11 @@ class ChosenFrame {
   }
   ChosenFrame(const ChosenFrame&) = delete;
   ChosenFrame& operator=(const ChosenFrame&) = delete;
-  ~ChosenFrame() { stops_.set_focus(before_); }
+  ~ChosenFrame() {
+    // An evaluation may have ended its process.
+    const bool is_stopped = before_ && stops_.of(before_->thread.process) != nullptr;
+    stops_.set_focus(is_stopped ? before_ : std::nullopt);
+  }
 
   [[nodiscard]] FrameRef get() const { return stops_.focus().value_or(FrameRef()); }
 
@@ -115,7 +121,17 @@ Answer evaluate_expression(Debugger& debugger, const Json& arguments) {
   const ChosenFrame frame(debugger, arguments);
   debugger.transport().set_time_limit(time_limit_in(arguments).length);
   Session& session = debugger.session();
-  return describe_value(session, session.evaluate(frame.get(), arguments["expression"], true), 0);
+  try {
+    return describe_value(session, session.evaluate(frame.get(), arguments["expression"], true), 0);
+  } catch (const Error& error) {
+    // The end is reported a moment later. Until then, the next call would be shown the old stop.
+    const ProcessId process = frame.get().thread.process;
+    if (error.code() == ErrorCode::program_gone) {
+      debugger.run_until([&] { return debugger.stops().of(process) == nullptr; },
+                         time_limit_in(arguments).length);
+    }
+    throw;
+  }
 }
 
 Answer focus_kernel_thread(Debugger& debugger, const Json& arguments) {
@@ -138,7 +154,20 @@ Answer plot_array(Debugger& debugger, const Json& arguments) {
   const std::string call =
       fmt::format("$picture({}\n{})", fmt::join(arguments.value("index", std::vector<int>()), " "),
                   arguments["expression"].get<std::string>());
-  Answer answer{Json::parse(debugger.session().evaluate(frame.get(), call, false).text)};
+  Answer answer;
+  try {
+    answer.fields = Json::parse(debugger.session().evaluate(frame.get(), call, false).text);
+  } catch (const WouldRunCode& refusal) {
+    throw Error(refusal.code(), refusal.cause(),
+                R"(Use `evaluate` to store the array in a global: globals()["y"] = x * 2)");
+  }
+  const std::size_t axes = answer.fields["shape"].size();
+  if (arguments.value("index", Json::array()).size() + 2 > std::max<std::size_t>(axes, 2)) {
+    throw Error(
+        ErrorCode::usage,
+        fmt::format("\"index\" is too long for the shape {}", answer.fields["shape"].dump()),
+        "It has one number for each axis before the last two.");
+  }
   answer.png = heat_map_png(answer.fields);
   answer.fields.erase("map");
   return answer;
@@ -148,12 +177,21 @@ Answer dump_stacks(Debugger& debugger, const Json& arguments) {
   const ProcessId root = arguments.value("pid", debugger.program());
   if (root == 0) throw Error(ErrorCode::usage, "`dump` needs \"pid\" while no program is running");
   const DumpOptions options{.locals = arguments.value("locals", false)};
-  std::vector<Dump> dumps = {dump_process(root, options)};
+  const std::vector<ProcessInfo> debugged =
+      debugger.program() != 0 ? debugger.session().processes() : std::vector<ProcessInfo>();
+  const auto dump_of = [&](ProcessId process) {
+    if (std::ranges::count(debugged, process, &ProcessInfo::id) == 0)
+      return dump_process(process, options);
+    DumpOptions own = options;
+    own.advice_if_not_paused = "It is being debugged; at a stop, `stack` gives whole stacks.";
+    return dump_process(process, own);
+  };
+  std::vector<Dump> dumps = {dump_of(root)};
   Answer answer;
   for (const Descendant& each :
        arguments.value("descendants", false) ? descendants_of({root}) : std::vector<Descendant>()) {
     try {
-      if (each.id != getpid()) dumps.push_back(dump_process(each.id, options));
+      if (each.id != getpid()) dumps.push_back(dump_of(each.id));
     } catch (const Error& error) {
       answer.cuts.push_back(fmt::format("process {}: {}", each.id, error.cause()));
     }
@@ -183,8 +221,7 @@ std::vector<Tool> inspection_tools() {
        true},
       {"variables",
        "A frame's source and local variables; or one variable, with its members or elements. It "
-       "runs "
-       "none of the program's code and changes nothing.",
+       "runs none of the program's code and changes nothing.",
        {{"expression", text, "Such as `self.weight.shape` or `p->next`. Default: all the locals."},
         {"across", text, "In a kernel: give the expression in each thread of the warp or block.",
          false, "warp block"},
@@ -196,8 +233,7 @@ std::vector<Tool> inspection_tools() {
        true},
       {"evaluate",
        "Evaluate an expression in a frame's own language. It may call functions and assign; in "
-       "Python "
-       "it may be a statement.",
+       "Python it may be a statement.",
        {{"expression", text, "Such as `loss.item()`, `x[i] * a` or `n = 4`.", true},
         frame,
         thread,
@@ -207,15 +243,13 @@ std::vector<Tool> inspection_tools() {
       {"focus",
        "At a stop in a kernel, select another of its threads, and give that thread's source and "
        "variables. On the CPU device, a thread that has not started is first run up to the same "
-       "line. "
-       "With no argument, list the running kernels and where their threads are.",
+       "line. With no argument, list the running kernels and where their threads are.",
        {{"block", counts, "blockIdx, as [x], [x, y] or [x, y, z]. Default: the current one."},
         {"thread", counts, "threadIdx, in the same way."}},
        focus_kernel_thread},
       {"plot",
        "A tensor or an array as a heat map image, with its statistics and histogram. Dark blue is "
-       "the "
-       "least value and yellow the greatest; red is NaN and pink is infinity.",
+       "the least value and yellow the greatest; red is NaN and pink is infinity.",
        {{"expression", text, "Such as `weights`, `x[0, 2:8]` or `pointer@(rows, columns)`.", true},
         {"index", counts, "For each axis before the last two, the index to show. Default: 0."},
         frame,
@@ -225,8 +259,7 @@ std::vector<Tool> inspection_tools() {
        true},
       {"dump",
        "Every thread's stack in a running process, and a diagnosis of what it is stuck on. It "
-       "needs no "
-       "`attach`, runs no code in the process, and lets it run on.",
+       "needs no `attach`, runs no code in the process, and lets it run on.",
        {{"pid", count, "The id of the process. Default: the program being debugged."},
         {"descendants", flag, "Dump its descendants too, and name the ranks that differ."},
         {"locals", flag, "Give the variables of Python frames."}},

@@ -30,6 +30,8 @@ async function tutorial({ call, sonde, patience: timeout }) {
   const crash = await call("launch", { command: ["main.py", "crash"], timeout });
   assert.match(crash.stop.description, /SIGSEGV/);
   assert.deepEqual([place(crash), local(crash, "found")], ["ops.cpp:26", "0x0"]);
+  assert.deepEqual([crash.frame.number, crash.frame.line], [0, 26]);
+  assert.equal((await call("variables", { frame: 1 })).frame.function, "crash");
   assert.equal(crash.output, "rate is 3\n");
   assert.equal((await call("variables", { expression: "name", frame: 1 })).value, "b'momentun'");
   assert.equal((await call("evaluate", { expression: "found" })).value, "0x0");
@@ -48,6 +50,15 @@ async function check({ call, store, patience: timeout }) {
   assert.deepEqual(fault.stop.kernel.thread, [4, 0, 0]);
 }
 
+async function failingTest({ call, failure, patience: timeout }) {
+  const command = ["-m", "pytest", "-p", "no:cacheprovider", "test_it.py"];
+  for (const way of [{ command, breakpoints: ["catch unhandled AssertionError"] }, { command: [...command, "--pdb"] }]) {
+    const failed = await call("launch", { ...way, timeout });
+    assert.deepEqual([place(failed), failed.frame.function, local(failed, "got")], [failure, "test_it", "4"]);
+    await call("end");
+  }
+}
+
 async function core({ call, refusal, path, store }) {
   const crash = await call("open_core", { path });
   assert.deepEqual([place(crash), local(crash, "half")], [store, "21"]);
@@ -55,7 +66,7 @@ async function core({ call, refusal, path, store }) {
   assert.equal((await call("variables", { expression: "sizes", frame: 1 })).value, "[42]");
 }
 
-async function bounds({ call, result, deepest, patience: timeout }) {
+async function bounds({ call, result, refusal, deepest, patience: timeout }) {
   const stopped = await call("launch", { command: ["main.py"], stdin: "typed\n", breakpoints: [deepest], timeout });
   assert.match(stopped.output, /"jsonrpc".*\ntyped\n$/);
   assert.match(stopped.cut.join("\n"), /output: the last 4000 of \d{7} bytes/);
@@ -71,6 +82,13 @@ async function bounds({ call, result, deepest, patience: timeout }) {
   assert.deepEqual([content[1].mimeType, png.readUInt32BE(16), png.readUInt32BE(20)], ["image/png", 510, 340]);
   const pixels = zlib.inflateSync(png.subarray(41, 41 + png.readUInt32BE(33)));
   assert.deepEqual([[...pixels.subarray(1, 4)], [...pixels.subarray(-3)]], [[40, 20, 90], [255, 40, 40]]);
+  assert.match(await refusal("plot", { expression: "grid", index: [1] }), /too long for the shape \[2,3\]/);
+  await call("evaluate", { expression: 'globals()["copy"] = memoryview(grid)' });
+  assert.deepEqual((await call("plot", { expression: "copy" })).shape, [2, 3]);
+
+  assert.match(await refusal("evaluate", { expression: "os._exit(3)", timeout }), /ended/);
+  assert.match(await refusal("stack"), /the program has ended/);
+  assert.equal((await call("run")).exit.code, 3);
 }
 
 async function mistakes({ client, call, result, refusal, spin, patience: timeout }) {
@@ -95,7 +113,17 @@ async function mistakes({ client, call, result, refusal, spin, patience: timeout
     assert.match(await refusal(name, given), cause);
   }
 
-  await call("launch", { command: ["main.py"], breakpoints: [spin], timeout });
+  // A call that is refused leaves the breakpoints as they were.
+  await call("set_breakpoints", { add: [spin] });
+  assert.match(await refusal("set_breakpoints", { remove: [1, 9] }), /no breakpoint 9/);
+  assert.match(await refusal("set_breakpoints", { remove: [1], add: ["a.py:1", "a.py:2 if (("] }), /bracket/);
+  assert.match(await refusal("attach", { pid: 99999999, breakpoints: ["a.py:1"] }), /99999999/);
+  assert.deepEqual((await call("set_breakpoints")).breakpoints.map(({ location }) => location), [spin]);
+
+  await call("launch", { command: ["main.py"], timeout });
+  assert.match(await refusal("variables", { expression: "tim.x" }), /no local or global variable `tim`/);
+  assert.match(await refusal("plot", { expression: "list()" }), /Use `evaluate`/);
+  assert.doesNotMatch(JSON.stringify(await call("dump")), /Detach/);
   assert.match(await refusal("launch", { command: ["main.py"] }), /Call `end` first/);
   assert.match(await refusal("variables", { expression: "time.sleep(0)" }), /Use `evaluate`/);
   assert.match(await refusal("variables", { frame: 9 }), /no frame 9/);
@@ -109,4 +137,4 @@ async function mistakes({ client, call, result, refusal, spin, patience: timeout
   assert.equal((await call("command", { line: "processes" })).events[0].processes.length, 1);
 }
 
-require("./mcp_client.cjs").run({ tutorial, check, core, bounds, mistakes });
+require("./mcp_client.cjs").run({ tutorial, check, failingTest, core, bounds, mistakes });

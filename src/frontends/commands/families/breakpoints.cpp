@@ -383,6 +383,10 @@ BreakpointRequest parse_breakpoint(std::string_view text, std::string_view curre
   return {parse_location(unquoted(cut.first), current_file), std::string(cut.rest)};
 }
 
+BreakpointRequest parse_catch(std::string_view text) {
+  return catch_from(text);
+}
+
 std::vector<Breakpoint> chosen_breakpoints(CommandContext& context, std::string_view text) {
   return chosen(context, text);
 }
