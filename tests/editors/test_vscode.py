@@ -69,10 +69,10 @@ def running(process):
                 os.killpg(process.pid, signal.SIGTERM)
 
 
-def drive_vs_code(sonde, script, extensions, **setting):
+def drive_vs_code(sonde, script, extensions, user_settings=SETTINGS, **setting):
     home = sonde.scratch / "home"
     (home / "data/User").mkdir(parents=True)
-    (home / "data/User/settings.json").write_text(json.dumps(SETTINGS))
+    (home / "data/User/settings.json").write_text(json.dumps(user_settings))
     server = [installed("editors", "code-server"), "--user-data-dir", home / "data"]
     server += ["--extensions-dir", home / "extensions"]
     password = {"PASSWORD": secrets.token_hex()}
@@ -180,7 +180,9 @@ CHANGING = Program(
             __global__ void fill(int* out) {
               int i = blockIdx.x * blockDim.x + threadIdx.x;
               __syncthreads();
-              out[i] = i;  // @store
+              int odd = 2 * i;
+              odd += 1;      // @add
+              out[i] = odd;  // @store
             }
 
             extern "C" void run() {
@@ -199,8 +201,15 @@ def test_views_follow_edits_restarts_and_the_focus(sonde, vsix):
     flags = ["-shared", "-Xcompiler", "-fPIC", "-g", "-G", "-o", folder / "libfill.so"]
     built = sonde.alone(None, SONDE, "cc", *flags, folder / "fill.cu")
     assert built.returncode == 0, built.stderr
-    places = {mark: CHANGING.expand(f"@{mark}") for mark in ("loop", "store", "test")}
+    places = {mark: CHANGING.expand(f"@{mark}") for mark in ("loop", "add", "store", "test")}
     drive_vs_code(sonde, "changing_views.cjs", [vsix], folder=folder, places=places)
+
+
+@pytest.mark.slow
+def test_the_editor_starts_the_server_for_its_assistant(sonde, vsix):
+    folder = Program({"main.py": ""}).copy_to(sonde.scratch / "workspace")
+    with_assistant = {**SETTINGS, "chat.disableAIFeatures": False}
+    drive_vs_code(sonde, "assistant.cjs", [vsix], with_assistant, folder=folder)
 
 
 def test_what_the_extension_reads_from_sources(sonde, vsix):

@@ -28,7 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     selection,
     plots,
     lanes,
-    new InlineValues(selection),
+    new InlineValues(),
     ...registerMcpServer(adapters),
     kernels,
     picker,

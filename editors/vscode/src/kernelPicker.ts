@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 
 import { Coordinates, Kernels, Launch, Place, stateOf, threadsOf, tuple } from "./kernels";
+import { chooseFrom } from "./quickPick";
 
 interface PlaceItem extends vscode.QuickPickItem {
   place: Place;
@@ -76,12 +77,7 @@ export class KernelPicker implements vscode.Disposable {
       const label = `block ${tuple(place.block)} thread ${tuple(place.thread)}`;
       list.items = typed ? [{ label, place, alwaysShow: true }] : ranges;
     });
-    const chosen = await new Promise<PlaceItem | undefined>((resolve) => {
-      list.onDidAccept(() => resolve(list.selectedItems[0]));
-      list.onDidHide(() => resolve(undefined));
-      list.show();
-    });
-    list.dispose();
+    const chosen = await chooseFrom(list);
     if (chosen) await this.kernels.focus(chosen.place);
   }
 

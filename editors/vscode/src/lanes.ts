@@ -85,7 +85,7 @@ export class LanesView implements vscode.TreeDataProvider<Row>, vscode.Disposabl
     const row: Row = { id: expression, label: expression, contextValue: "expression" };
     const { focus } = this.kernels.state;
     const frame = selectedFrame();
-    if (!focus || !frame) return { ...row, description: "not stopped in a kernel" };
+    if (!focus || !frame) return { ...row, description: "no frame of a kernel is selected" };
     let lanes: Lane[];
     try {
       const question = { expression, frameId: frame.frameId, wholeBlock: this.wholeBlock };

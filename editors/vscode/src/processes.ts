@@ -2,6 +2,8 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
 
+import { chooseFrom } from "./quickPick";
+
 interface ProcessItem extends vscode.QuickPickItem {
   id: number;
   parent: number;
@@ -56,10 +58,12 @@ export async function pickProcess(): Promise<string | undefined> {
     .readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((name) => describe(Number(name)) ?? []);
-  const chosen = await vscode.window.showQuickPick(asTree(all), {
-    placeHolder: "The process to attach to, with the Python processes below it",
-    matchOnDescription: true,
-    matchOnDetail: true,
-  });
+  const list = vscode.window.createQuickPick<ProcessItem>();
+  list.placeholder = "The process to attach to, with the Python processes below it";
+  list.matchOnDescription = list.matchOnDetail = true;
+  // Otherwise typing sorts workers above their parent. The published types lack this property.
+  Object.assign(list, { sortByLabel: false });
+  list.items = asTree(all);
+  const chosen = await chooseFrom(list);
   return chosen && String(chosen.id);
 }

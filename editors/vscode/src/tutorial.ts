@@ -57,9 +57,8 @@ async function startLesson(binary: string, job: string): Promise<void> {
     viewColumn: vscode.ViewColumn.Two,
   });
   if (job === "blur") breakAtTheBlur(editor.document);
-  // On a small screen the panel would hide the walkthrough's steps. Only the hang's refer to it.
-  const withoutPanel = { console: "internalConsole", internalConsoleOptions: "neverOpen" };
-  if (job !== "hang") await vscode.commands.executeCommand("workbench.action.closePanel");
+  // On a small screen the panel would hide the walkthrough's steps.
+  await vscode.commands.executeCommand("workbench.action.closePanel");
   await vscode.debug.startDebugging(vscode.workspace.workspaceFolders?.[0], {
     type: "sonde",
     name: `Tutorial: ${job}`,
@@ -67,6 +66,7 @@ async function startLesson(binary: string, job: string): Promise<void> {
     program,
     args: [job],
     cwd: folder,
-    ...(job === "hang" ? {} : withoutPanel),
+    console: "internalConsole",
+    internalConsoleOptions: "neverOpen",
   });
 }

@@ -59,18 +59,28 @@ require("./workbench.cjs").run(async (vs, { places }) => {
 
   await vs.command("Debug: Continue");
   await vs.stoppedAt(places.store);
+  const inline = ".editor-instance .view-line";
+  await vs.see(inline, /i\s=\s0,\sblockIdx.x\s=\s0,\sblockDim.x\s=\s128,\sthreadIdx.x\s=\s0/);
+  await page.getByRole("button", { name: "Step Back" }).click();
+  await vs.stoppedAt(places.add);
+  await vs.see(inline, /odd\s=\s0/);
+  await page.keyboard.press("F10");
+  await vs.stoppedAt(places.store);
+  await vs.see(inline, /odd\s=\s1/);
   await vs.menu(variable, /^\s*i =/, "Show Across Lanes");
   const lane = ".tree-explorer-viewlet-tree-view .monaco-list-row";
   await vs.see(lane, /\(1,0,0\)\s*1/);
 
   // Another warp's frame takes the status bar, the lanes and the inline values along.
   await vs.expand("Kernels", false);
-  await page.locator(".debug-call-stack .thread", { hasText: "warp 3" }).click();
-  await page.keyboard.press("ArrowDown");
+  await (await vs.scrollTo(".debug-call-stack", "warp 3")).click({ position: { x: 60, y: 10 } });
+  await page.keyboard.press("ArrowRight");
+  await vs.see('.debug-call-stack [aria-expanded="true"]:has(.thread)', "warp 3");
+  await vs.pressUntil("ArrowDown", ".debug-call-stack .monaco-list-row.focused .stack-frame");
   await page.keyboard.press("Enter");
   await vs.see(".statusbar-item", "thread (96,0,0)");
   await vs.see(lane, /\(97,0,0\)\s*97/);
-  await vs.see(".editor-instance .view-line", /i\s=\s96/);
+  await vs.see(inline, /i\s=\s96/);
   await vs.screenshot("lanes");
 
   await page.locator(".statusbar-item", { hasText: "fill on cpu" }).click();
@@ -82,13 +92,19 @@ require("./workbench.cjs").run(async (vs, { places }) => {
   await vs.type("focus thread 5");
   await vs.see(variable, /i =\s*133/);
   await vs.enter(".repl-input-wrapper .monaco-editor.focused", "up");
-  await vs.see(".debug-call-stack .focused .stack-frame, .debug-call-stack .selected .stack-frame", "run");
+  await vs.see(".debug-call-stack .selected .stack-frame", "run");
+  await page.locator(variable, { hasText: "odd =" }).waitFor({ state: "hidden" });
+  await vs.enter(".repl-input-wrapper .monaco-editor.focused", "down");
+  await vs.see(variable, /i =\s*133/);
   assert.equal(await page.locator(".tab.dirty").count(), 0);
   await vs.command("Debug: Stop");
   await vs.ended();
 
+  const link = page.locator(".codelens-decoration a", { hasText: "Debug with Sonde" }).nth(2);
+  await vs.open("test_it.py");
+  await link.waitFor(); // The links move the lines down.
   await vs.clickGutter(places.test);
-  await page.locator(".codelens-decoration a", { hasText: "Debug with Sonde" }).nth(2).click();
+  await link.click();
   await vs.stoppedAt(places.test);
   await vs.command("Debug: Continue");
   await vs.see(".xterm-rows", "1 passed");

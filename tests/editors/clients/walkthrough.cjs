@@ -14,6 +14,12 @@ require("./workbench.cjs").run(async (vs) => {
       await vs.stoppedAt(place);
     }
   };
+  // A trial click fails if something covers the text, but it also scrolls, so the place is compared.
+  const isInView = async (text) => {
+    const before = await steps.getByText(text).boundingBox();
+    await steps.getByText(text).click({ trial: true });
+    assert.deepEqual(await steps.getByText(text).boundingBox(), before);
+  };
   await vs.command("Welcome: Open Walkthrough");
   await vs.choose("Learn Sonde");
   await vs.see(".getting-started-step", "You need g++");
@@ -31,11 +37,7 @@ require("./workbench.cjs").run(async (vs) => {
   await vs.choose("block 1 thread 3", "block (1,0,0) thread (3,0,0)");
   await vs.see(".editor-instance .view-line", /right\s=\s0/);
   await vs.screenshot("walkthrough-blur");
-  // A trial click fails if something covers the text, but it also scrolls, so the place is compared.
-  const last = steps.getByText("which value is wrong");
-  const before = await last.boundingBox();
-  await last.click({ trial: true });
-  assert.deepEqual(await last.boundingBox(), before);
+  await isInView("which value is wrong");
   await page.locator(".debug-variables .monaco-list-row", { hasText: "n =" }).last().click();
   await page.keyboard.press("End");
   await vs.see(".debug-variables .monaco-list-row", /right =\s*0/);
@@ -48,13 +50,18 @@ require("./workbench.cjs").run(async (vs) => {
   await page.locator(".debug-call-stack .stack-frame", { hasText: "crash" }).click();
   await vs.see(".debug-variables .monaco-list-row", "b'momentun'");
   await vs.screenshot("walkthrough-crash");
+  await isInView("did it ask for");
 
   // A lesson that is still running gives way to the next.
   await start("A hang", "Debug the Hang");
-  await vs.see(".xterm-rows", "Depositing 7");
-  await page.keyboard.press("F6");
-  await vs.see(".debug-call-stack", /Paused/i);
+  await vs.see(".pane-header, .debug-call-stack", /Running/i);
   await vs.screenshot("walkthrough-hang");
+  await isInView("says who holds it");
+  await vs.command("Debug Console: Focus on Debug Console View");
+  await vs.see(".repl", "Depositing 7");
+  await page.keyboard.press("F6");
+  await vs.stoppedAt("ops.cpp:33");
+  await vs.see(".repl", "has ended");
   await page.keyboard.press("Shift+F5");
   await vs.ended();
 

@@ -19,14 +19,13 @@ class Workbench {
     await rows.first().click(limit);
   }
 
-  /** The palette closes when a view takes the focus, as one does some time after a session ends. */
-  async command(title) {
+  /** Repeats `attempt`, which opens the palette and is given a short time limit, until it works. */
+  async retry(attempt) {
     const deadline = Date.now() + this.setting.patience * 1000;
     const palette = this.page.locator(".quick-input-widget");
     for (;;) {
-      await this.page.keyboard.press("F1");
       try {
-        return await this.choose(`>${title}`, title, { timeout: 15_000 });
+        return await attempt({ timeout: 15_000 });
       } catch (error) {
         if (Date.now() > deadline) throw error;
         if (await palette.isVisible()) await this.page.keyboard.press("Escape");
@@ -34,9 +33,20 @@ class Workbench {
     }
   }
 
+  /** The palette closes when a view takes the focus, as one does some time after a session ends. */
+  pick(key, typed, row) {
+    return this.retry(async (limit) => {
+      await this.page.keyboard.press(key);
+      await this.choose(typed, row, limit);
+    });
+  }
+
+  command(title) {
+    return this.pick("F1", `>${title}`, title);
+  }
+
   async open(file) {
-    await this.page.keyboard.press("Control+P");
-    await this.choose(file, path.basename(file));
+    await this.pick("Control+P", file, path.basename(file));
     await this.see(".tab.active", path.basename(file));
   }
 
@@ -71,6 +81,27 @@ class Workbench {
     const header = this.page.locator(".pane-header", { hasText: new RegExp(`^${view}`, "i") });
     if ((await header.getAttribute("aria-expanded")) !== String(wanted)) {
       await header.locator(".twisty-container").click();
+    }
+  }
+
+  /** A list has only the rows that are in view, so this scrolls down until it has that one. */
+  async scrollTo(list, text) {
+    const row = this.page.locator(`${list} .monaco-list-row`, { hasText: text }).first();
+    const deadline = Date.now() + this.setting.patience * 1000;
+    await this.page.locator(list).hover();
+    while (!(await row.isVisible())) {
+      assert(Date.now() < deadline, `${list} has no row with ${text}`);
+      await this.page.mouse.wheel(0, 40);
+      await this.page.evaluate(() => new Promise((next) => globalThis.requestAnimationFrame(next)));
+    }
+    return row;
+  }
+
+  async pressUntil(key, selector) {
+    const deadline = Date.now() + this.setting.patience * 1000;
+    while (!(await this.page.locator(selector).isVisible())) {
+      assert(Date.now() < deadline, `${key} does not lead to ${selector}`);
+      await this.page.keyboard.press(key);
     }
   }
 
