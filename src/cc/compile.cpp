@@ -74,9 +74,14 @@ class Compilation {
   }
 
   void finish(const std::string& text, std::set<std::string> user_files) {
-    generate(translate(text, {invocation_.debug_information, invocation_.is_checkable(),
-                              invocation_.relocatable, fuses() && is_optimised()}),
-             std::move(user_files));
+    TranslationPlan plan = {invocation_.debug_information, invocation_.is_checkable(),
+                            invocation_.relocatable, fuses() && is_optimised()};
+    try {
+      generate(translate(text, plan), user_files, true);
+    } catch (const NestedLaunchRefused&) {
+      plan.probes_templates = false;
+      generate(translate(text, plan), std::move(user_files), false);
+    }
   }
 
  private:
@@ -166,7 +171,8 @@ class Compilation {
     return read_file(path).value_or("");
   }
 
-  void generate(const Translation& translation, std::set<std::string> user_files) {
+  void generate(const Translation& translation, std::set<std::string> user_files,
+                bool can_rewrite) {
     const AssemblyPlan plan = {.pads = invocation_.debug_information,
                                .checks = invocation_.is_checkable(),
                                .lockstep = translation.needs_lockstep,
@@ -220,7 +226,7 @@ class Compilation {
     command.push_back(tools_.write_temporary(".ii", text));
 
     const std::string plain = tools_.temporary_path(".s");
-    tools_.compile(command + Arguments{"-S", "-o", plain});
+    tools_.compile(command + Arguments{"-S", "-o", plain}, can_rewrite);
     std::string assembly = read_file(plain).value_or("");
     if (is_optimised() && converts_to_unsigned(assembly)) {
       tools_.compile(command + unsigned_conversion_flags() + Arguments{"-w", "-S", "-o", plain});

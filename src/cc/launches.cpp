@@ -95,7 +95,7 @@ std::string quoted_name(const Tokens& tokens, std::size_t first, std::size_t end
   return quoted + '"';
 }
 
-void rewrite_launch(const Tokens& tokens, std::size_t open, Edits& edits) {
+void rewrite_launch(const Tokens& tokens, std::size_t open, bool probes_templates, Edits& edits) {
   const std::size_t first = start_of_kernel(tokens, open - 1);
   if (first == Tokens::none) throw SourceError(tokens, open, "expected a kernel before '<<<'");
   const std::size_t close = end_of_config(tokens, open + 3);
@@ -107,14 +107,22 @@ void rewrite_launch(const Tokens& tokens, std::size_t open, Edits& edits) {
   std::size_t last = open - 1;
   for (std::size_t start = first; tokens.partner(start) == last; ++start) --last;
   const char capture = tokens.is(last, ">") ? '=' : '&';
-  edits.insert_before(
-      first,
-      fmt::format(" ::sonde_cpu::launcher({0}, "
-                  "[{2}](::sonde_cpu::Glue, auto&... __given) __attribute__((always_inline)) -> "
-                  "decltype({1}(__given...)) {{ {1}(__given...); }}, "
-                  "[{2}](auto __glue) -> decltype(__glue.address({1})) {{ return __glue.address(",
-                  quoted_name(tokens, first, open), tokens.spell(first, open), capture));
-  edits.replace(open, "); }, ::sonde_cpu::Config(");
+  if (capture == '=' && !probes_templates) {
+    edits.insert_before(
+        first, fmt::format(" ::sonde_cpu::launcher({}, [=](::sonde_cpu::Glue, auto&... __given) "
+                           "__attribute__((always_inline)) -> void {{ ",
+                           quoted_name(tokens, first, open)));
+    edits.replace(open, "(__given...); }, nullptr, ::sonde_cpu::Config(");
+  } else {
+    edits.insert_before(
+        first,
+        fmt::format(" ::sonde_cpu::launcher({0}, "
+                    "[{2}](::sonde_cpu::Glue, auto&... __given) __attribute__((always_inline)) -> "
+                    "decltype({1}(__given...)) {{ {1}(__given...); }}, "
+                    "[{2}](auto __glue) -> decltype(__glue.address({1})) {{ return __glue.address(",
+                    quoted_name(tokens, first, open), tokens.spell(first, open), capture));
+    edits.replace(open, "); }, ::sonde_cpu::Config(");
+  }
   edits.erase(open + 1, open + 3);
   edits.replace(close, "))");
   edits.erase(close + 1, close + 3);
@@ -191,11 +199,11 @@ void remember_second_argument(const Tokens& tokens, std::size_t open, Edits& edi
 }  // namespace
 
 void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& kernel_names,
-                      Edits& edits) {
+                      bool probes_templates, Edits& edits) {
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const std::string_view text = tokens[at].text;
     if (text == "<" && is_three(tokens, at, "<") && !tokens.is(at - 1, "operator")) {
-      rewrite_launch(tokens, at, edits);
+      rewrite_launch(tokens, at, probes_templates, edits);
       at += 2;
     } else if (text == "*" && !kernel_names.empty()) {
       // The device's own headers have variables with such names as `kernel`.

@@ -75,7 +75,7 @@ void Toolchain::run(const Arguments& command) const {
     finish(start_child({.program = locate(command.front()), .arguments = command}));
 }
 
-void Toolchain::compile(Arguments command) const {
+void Toolchain::compile(Arguments command, bool can_rewrite) const {
   if (!announce(command)) return;
   if (isatty(STDERR_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr)
     command.insert(command.begin() + 1, "-fdiagnostics-color");
@@ -89,9 +89,13 @@ void Toolchain::compile(Arguments command) const {
     if (count < 0 && errno != EINTR) break;
     if (count > 0) diagnostics.append(buffer.data(), count);
   }
+  if (can_rewrite && contains(diagnostics, "automatic storage from containing function")) {
+    wait_for_child(child);
+    throw NestedLaunchRefused{};
+  }
   if (is_only_stricter_than_nvcc(diagnostics) && std::ranges::count(command, "-fpermissive") == 0) {
     wait_for_child(child);
-    return compile(command + Arguments{"-fpermissive", "-w"});
+    return compile(command + Arguments{"-fpermissive", "-w"}, can_rewrite);
   }
   // What g++ says of a refused name, and of all that follows from it, would only bury the cause.
   const std::string refusals = explain_refusals(diagnostics);

@@ -12,6 +12,10 @@ struct ToolFailure {
   int status;
 };
 
+// g++ 13 and 14 refuse an outer function's constant in the return type of a nested lambda, which is
+// what a launch inside a lambda becomes.
+struct NestedLaunchRefused {};
+
 // Runs the host's tools for one invocation, and owns their temporary files.
 class Toolchain {
  public:
@@ -24,8 +28,9 @@ class Toolchain {
 
   // Throws `ToolFailure`.
   void run(const Arguments& command) const;
-  // The same for a compiler, whose errors it explains.
-  void compile(Arguments command) const;
+  // The same for a compiler, whose errors it explains. With `can_rewrite`, it may instead throw
+  // `NestedLaunchRefused` and print nothing.
+  void compile(Arguments command, bool can_rewrite = false) const;
 
   std::string temporary_path(std::string_view suffix);
   std::string write_temporary(std::string_view suffix, std::string_view text);

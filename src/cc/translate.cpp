@@ -43,7 +43,7 @@ class Translator {
     for (const std::size_t at : inlining_switches)
       edits_.replace(at, result_.needs_call_paths ? "false" : "true");
     if (!plan_.relocatable) keep_device_names_to_file(tokens_, outline_, edits_);
-    rewrite_launches(tokens_, kernel_names_, edits_);
+    rewrite_launches(tokens_, kernel_names_, plan_.probes_templates, edits_);
     rewrite_asm_statements();
     result_.text = edits_.apply();
     return std::move(result_);

@@ -24,7 +24,8 @@ struct TranslationPlan {
   bool keeps_kernel_frames = false;
   bool checks = false;
   bool relocatable = false;
-  bool fuses = false;  // GCC may use fused multiply-adds in device functions
+  bool fuses = false;            // GCC may use fused multiply-adds in device functions
+  bool probes_templates = true;  // see `rewrite_launches`
 };
 
 // Marks a block of a __host__ __device__ function that only the host runs.
