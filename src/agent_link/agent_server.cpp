@@ -1,7 +1,7 @@
 #include "agent_link/agent_server.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <sys/socket.h>

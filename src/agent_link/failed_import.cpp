@@ -1,6 +1,7 @@
 #include "agent_link/failed_import.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "agent_link/sanitizer_runtimes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

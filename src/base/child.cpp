@@ -1,7 +1,7 @@
 #include "base/child.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/personality.h>

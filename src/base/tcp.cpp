@@ -1,7 +1,7 @@
 #include "base/tcp.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include <asio/connect.hpp>

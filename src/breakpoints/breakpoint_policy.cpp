@@ -1,6 +1,6 @@
 #include "breakpoints/breakpoint_policy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "breakpoints/native_locations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

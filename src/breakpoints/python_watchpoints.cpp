@@ -1,6 +1,6 @@
 // Watchpoints that are set in a Python frame. An array's element and a reference count stay in one
 // place, so the processor watches them. The agent compares any other value at each line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

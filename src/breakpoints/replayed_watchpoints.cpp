@@ -1,6 +1,6 @@
 // Watchpoints in the replay of a launch. There the CPU device compares the bytes, and the
 // processor's debug registers would only slow it down.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "breakpoints/watchpoints.h"

@@ -1,6 +1,6 @@
 #include "breakpoints/system_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

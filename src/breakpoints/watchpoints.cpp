@@ -1,6 +1,6 @@
 #include "breakpoints/watchpoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

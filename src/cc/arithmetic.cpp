@@ -1,6 +1,6 @@
 #include "cc/arithmetic.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <vector>

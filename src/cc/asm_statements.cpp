@@ -1,6 +1,6 @@
 #include "cc/asm_statements.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

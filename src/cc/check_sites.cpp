@@ -1,6 +1,6 @@
 #include "cc/check_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cc/division.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "cc/dynamic_shared.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cc/launches.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "cc/outline.h"

@@ -1,6 +1,6 @@
 #include "cc/module.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

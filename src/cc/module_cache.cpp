@@ -1,6 +1,7 @@
 #include "cc/module_cache.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "cc/ptx_syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

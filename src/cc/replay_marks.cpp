@@ -1,6 +1,6 @@
 #include "cc/replay_marks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

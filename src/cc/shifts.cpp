@@ -1,6 +1,6 @@
 #include "cc/shifts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 

@@ -1,7 +1,7 @@
 #include "config/redirections.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 #include "control/agent_requests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "control/gdb_connector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/files.h"

@@ -1,7 +1,7 @@
 // Takes each agent's request to its process, and decides which new processes are followed.
 #include <poll.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "base/error.h"

@@ -1,6 +1,6 @@
 #include "control/runtime_errors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

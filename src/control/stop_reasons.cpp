@@ -1,6 +1,6 @@
 #include "control/stop_reasons.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

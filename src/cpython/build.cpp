@@ -1,6 +1,6 @@
 #include "cpython/build.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "cpython/layouts.h"

@@ -1,6 +1,7 @@
 #include "cpython/numpy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cpython/torch_modules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cpython/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // One writer for each built-in type that can be shown from memory. A new one is a row of `writers`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Tensors, accessors, Eigen's matrices, and slices of anything that holds numbers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 // arguments, and gdb then calls an address.
 #include <dwarf.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The standard library's containers, and c10::ArrayRef.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

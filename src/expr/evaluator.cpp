@@ -2,7 +2,7 @@
 #include "expr/evaluator.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 // What goes through gdb by its text. Its operands are evaluated here first, so gdb does no
 // arithmetic and nothing is evaluated twice.
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdlib>

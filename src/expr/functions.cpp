@@ -1,5 +1,5 @@
 // The standard functions and macros that conditions use.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cfloat>
 #include <climits>

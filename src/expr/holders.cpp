@@ -1,5 +1,5 @@
 // Smart pointers, iterators, std::optional and the like.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // The built-in operators, assignments and casts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "expr/overloads.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

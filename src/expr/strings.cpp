@@ -1,5 +1,5 @@
 // std::string and std::string_view.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "expr/library.h"

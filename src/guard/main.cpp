@@ -1,7 +1,7 @@
 // `ptrace-guard JOURNAL TRIPWIRE LIFELINE GDB_LINK`, each a descriptor. guard.h says what it is
 // for.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "hangs/hang_watch.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

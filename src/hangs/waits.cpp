@@ -1,6 +1,6 @@
 #include "hangs/waits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 

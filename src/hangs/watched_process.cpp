@@ -1,6 +1,6 @@
 #include "hangs/watched_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "inspect/element_place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "inspect/gdb_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "inspect/native_values.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/uio.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "inspect/pointed_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "inspect/value_functions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "join/peer_registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "join/protocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hangs/hang_watch.h"
 

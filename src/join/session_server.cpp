@@ -1,6 +1,6 @@
 #include "join/session_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

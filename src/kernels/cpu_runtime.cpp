@@ -1,6 +1,6 @@
 #include "kernels/cpu_runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

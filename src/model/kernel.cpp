@@ -1,6 +1,6 @@
 #include "model/kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -1,6 +1,7 @@
 #include "model/process_set.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace sonde {
 

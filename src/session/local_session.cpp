@@ -1,6 +1,6 @@
 // The session on the processes of this machine, or on a core. It checks each request and takes it
 // to the part that knows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,7 @@
 #include "session/tensor_names.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "stack/crash.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

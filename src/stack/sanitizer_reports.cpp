@@ -1,6 +1,6 @@
 #include "stack/sanitizer_reports.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

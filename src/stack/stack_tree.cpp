@@ -1,6 +1,7 @@
 #include "stack/stack_tree.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

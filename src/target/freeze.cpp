@@ -1,6 +1,6 @@
 #include "target/freeze.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 #include <sys/wait.h>

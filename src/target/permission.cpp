@@ -1,7 +1,7 @@
 #include "target/permission.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <pwd.h>
 #include <sys/ptrace.h>

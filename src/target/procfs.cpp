@@ -1,7 +1,7 @@
 #include "target/procfs.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "target/python_processes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <set>

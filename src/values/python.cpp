@@ -1,6 +1,7 @@
 #include "values/python.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

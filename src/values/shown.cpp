@@ -1,6 +1,6 @@
 #include "values/shown.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

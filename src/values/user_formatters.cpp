@@ -1,6 +1,6 @@
 #include "values/user_formatters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

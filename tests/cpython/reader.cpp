@@ -1,7 +1,7 @@
 // Shows the tests what src/cpython reads from a live process, as JSON.
 //   cpython_reader PID look [PATH...]   every thread, with the locals of its frames
 //   cpython_reader PID corrupt ROUNDS   the same reads, through memory that lies
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <random>

@@ -1,6 +1,6 @@
 #include "backend/core/snapshot_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

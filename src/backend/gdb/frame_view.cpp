@@ -1,6 +1,6 @@
 #include "backend/gdb/frame_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

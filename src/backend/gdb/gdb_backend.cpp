@@ -1,6 +1,6 @@
 #include "backend/gdb/gdb_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 // Halts that belong to no line of code: signals, system calls and plain memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

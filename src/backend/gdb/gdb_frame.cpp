@@ -1,6 +1,6 @@
 #include "backend/gdb/gdb_frame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

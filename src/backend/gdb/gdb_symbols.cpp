@@ -1,6 +1,6 @@
 // Has gdb read a module's symbols, from the file that is mapped.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // What keeps a traced process from noticing gdb: its system calls, its job control, and gdb's
 // death.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

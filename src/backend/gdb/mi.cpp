@@ -1,6 +1,6 @@
 #include "backend/gdb/mi.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

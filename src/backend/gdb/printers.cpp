@@ -1,6 +1,6 @@
 #include "backend/printers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backend/gdb/gdb_backend.h"
 #include "base/base64.h"

@@ -1,6 +1,6 @@
 #include "control/plans/call_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "device/cpu/write_origin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "device/cuda/cuda_gdb.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

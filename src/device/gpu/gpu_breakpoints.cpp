@@ -1,6 +1,6 @@
 #include "device/gpu/gpu_breakpoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "device/gpu/gpu_values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "device/gpu/kernel_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "device/gpu/launch_record.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -1,6 +1,6 @@
 #include "device/gpu/live_gpu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

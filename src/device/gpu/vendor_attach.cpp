@@ -1,6 +1,6 @@
 #include "device/gpu/vendor_attach.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "device/gpu/vendor_gdb.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "device/gpu/warp_hits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

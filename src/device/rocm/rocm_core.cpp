@@ -1,7 +1,7 @@
 #include "device/rocm/rocm_core.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "device/rocm/rocm_gdb.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

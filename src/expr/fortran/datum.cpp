@@ -1,6 +1,7 @@
 #include "expr/fortran/datum.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

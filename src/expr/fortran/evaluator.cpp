@@ -1,6 +1,6 @@
 #include "expr/fortran/evaluator.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

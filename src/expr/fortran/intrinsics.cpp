@@ -1,5 +1,5 @@
 // The intrinsic functions that help in finding a fault.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfloat>

@@ -1,6 +1,6 @@
 #include "expr/fortran/syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cctype>

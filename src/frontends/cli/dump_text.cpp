@@ -1,6 +1,7 @@
 #include "frontends/cli/dump_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,5 +1,5 @@
 // The prompt on a terminal. libedit asks for each key, and the event loop runs while it waits.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <histedit.h>
 #include <sys/ioctl.h>
 #include <unistd.h>

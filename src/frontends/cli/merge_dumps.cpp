@@ -1,6 +1,6 @@
 #include "frontends/cli/merge_dumps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <map>

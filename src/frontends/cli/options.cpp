@@ -1,6 +1,6 @@
 #include "frontends/cli/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <getopt.h>
 
 #include <array>

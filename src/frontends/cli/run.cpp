@@ -1,6 +1,6 @@
 #include "frontends/cli/run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

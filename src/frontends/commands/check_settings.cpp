@@ -1,6 +1,7 @@
 #include "frontends/commands/check_settings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

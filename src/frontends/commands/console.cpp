@@ -1,6 +1,6 @@
 #include "frontends/commands/console.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "base/text.h"

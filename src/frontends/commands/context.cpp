@@ -1,6 +1,6 @@
 #include "frontends/commands/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

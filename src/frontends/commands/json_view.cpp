@@ -1,6 +1,6 @@
 #include "frontends/commands/json_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 #include "frontends/commands/saved_breakpoints.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 

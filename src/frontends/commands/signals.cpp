@@ -1,6 +1,6 @@
 #include "frontends/commands/signals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

@@ -1,6 +1,6 @@
 #include "frontends/commands/words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "frontends/dap/lifecycle.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "frontends/dap/listener.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>

@@ -1,6 +1,6 @@
 #include "frontends/mcp/answer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "frontends/mcp/tool.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>

@@ -1,6 +1,6 @@
 #include "values/arrays/array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The numbers that arrays are made of.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "values/arrays/picture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Smart pointers, and the types that hold a value or a few in place.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

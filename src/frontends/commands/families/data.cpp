@@ -1,5 +1,5 @@
 // Tensors, arrays, and a value across a kernel's threads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Raw memory and types. Sonde works out the address, and gdb does the rest.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,5 +1,5 @@
 // Choosing among processes, and one command for many of them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 // Commands that run other commands, a shell, or Python as its own prompt does.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "frontends/commands/text/places.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "frontends/commands/text_view.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Sonde's own requests, for an editor's view of kernels. docs/editors.md describes them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 // Sonde's own requests, for an editor's view of an array. docs/editors.md describes them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "frontends/dap/requests/handlers.h"

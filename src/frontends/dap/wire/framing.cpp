@@ -1,6 +1,6 @@
 #include "frontends/dap/wire/framing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

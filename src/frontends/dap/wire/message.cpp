@@ -1,6 +1,6 @@
 #include "frontends/dap/wire/message.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <climits>

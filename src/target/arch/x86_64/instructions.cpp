@@ -1,5 +1,6 @@
 #include <capstone/capstone.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/syscall.h>
 
 #include <span>

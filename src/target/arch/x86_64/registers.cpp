@@ -1,5 +1,5 @@
 #include <cpuid.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/user.h>
 #include <ucontext.h>
 
