@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "expr/fortran/evaluator.h"
+#include "values/arrays/axis_text.h"
 
 namespace sonde::expr::fortran {
 namespace {
@@ -71,20 +72,8 @@ class TextWriter {
   void write_elements(const Datum& datum, std::int64_t edge, int depth) {
     if (datum.axes.empty()) return write_scalar(datum, depth);
     const std::int64_t length = datum.count() == 0 ? 0 : datum.axes.front().extent;
-    text += '[';
-    for (std::int64_t i = 0; i < length; ++i) {
-      if (i > 0) text += ", ";
-      if (text.size() > longest_text) {
-        text += "...";
-        break;
-      }
-      if (i == edge && length > 2 * edge) {
-        text += "..., ";
-        i = length - edge;
-      }
-      write_elements(row_in(datum, i), edge, depth);
-    }
-    text += ']';
+    values::write_axis(text, length, edge, longest_text,
+                       [&](std::int64_t i) { write_elements(row_in(datum, i), edge, depth); });
   }
 
   void write_scalar(const Datum& datum, int depth) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "values/arrays/axis_text.h"
 #include "values/arrays/gpu_memory.h"
 #include "values/object.h"
 
@@ -31,21 +32,8 @@ void write_elements(std::string& text, const Memory& memory, const Array& array,
     text += number_text(array.element, std::move(bytes));
     return;
   }
-  const std::int64_t length = array.shape.front();
-  text += '[';
-  for (std::int64_t i = 0; i < length; ++i) {
-    if (i > 0) text += ", ";
-    if (text.size() > longest_text) {
-      text += "...";
-      break;
-    }
-    if (i == edge && length > 2 * edge) {
-      text += "..., ";
-      i = length - edge;
-    }
-    write_elements(text, memory, row_of(array, i), edge);
-  }
-  text += ']';
+  write_axis(text, array.shape.front(), edge, longest_text,
+             [&](std::int64_t i) { write_elements(text, memory, row_of(array, i), edge); });
 }
 
 }  // namespace
