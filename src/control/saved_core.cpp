@@ -15,7 +15,7 @@ namespace sonde {
 namespace {
 
 constexpr std::uint32_t stop_note_version = 1;
-constexpr std::size_t fields_of_stop = 4;
+constexpr std::size_t fields_of_stop = 5;
 constexpr std::size_t fields_of_frame = 5;
 
 struct Failure {
@@ -28,11 +28,18 @@ constexpr std::array failures = {Failure{StopReason::exception, "exception"},
                                  Failure{StopReason::fault, "fault"},
                                  Failure{StopReason::runtime_error, "runtime error"}};
 
+std::string name_in_note(const KernelThread& thread) {
+  return fmt::format("{} {} {}", thread.launch.id, fmt::join(thread.block, ","),
+                     fmt::join(thread.thread, ","));
+}
+
 std::string note_for(const StopInfo& info) {
+  const std::optional<KernelThread>& kernel = info.stop.frame.thread.kernel;
   const auto* failure = std::ranges::find(failures, info.stop.reason, &Failure::reason);
   std::vector<std::string> fields = {std::to_string(info.stop.frame.thread.thread),
                                      std::string(failure != failures.end() ? failure->name : ""),
-                                     info.stop.description, std::to_string(info.exceptions.size())};
+                                     info.stop.description, std::to_string(info.exceptions.size()),
+                                     kernel ? name_in_note(*kernel) : ""};
   for (const StopInfo::Exception& each : info.exceptions) fields.push_back(each.text);
   const auto add = [&](const std::vector<StackFrame>& frames, int exception) {
     for (const StackFrame& frame : frames) {
@@ -69,6 +76,11 @@ std::optional<StopInfo> saved_stop(const CoreFile& core, Inferior& inferior) {
   if (fields.size() < fields_of_stop || !core.threads.contains(static_cast<ThreadId>(number(0))))
     return std::nullopt;
   StopInfo info{.stop = {.frame = {inferior.thread_ref(static_cast<ThreadId>(number(0)))}}};
+  if (!fields[4].empty() && inferior.cpu_runtime() != nullptr) {
+    for (const CpuRuntime::KernelThreadState& each : inferior.cpu_runtime()->resident_threads()) {
+      if (name_in_note(each.thread) == fields[4]) info.stop.frame.thread.kernel = each.thread;
+    }
+  }
   const auto* failure = std::ranges::find(failures, fields[1], &Failure::name);
   if (failure == failures.end()) return info;
   info.stop.reason = failure->reason;

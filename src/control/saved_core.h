@@ -1,9 +1,10 @@
 // The cores that Sonde saves. Each has a note that says what the program had stopped for.
 //
 // The note's owner is "Sonde" and its type is the format's version, 1. It holds fields with a NUL
-// between them: the thread, the reason, the description and a count of exceptions; the text of each
-// of those; and then the address, function, file, line and exception of each Python frame that an
-// exception had left. The exception is -1 for the frames that the stop itself shows.
+// between them: the thread, the reason, the description, a count of exceptions, and any kernel
+// thread as "LAUNCH X,Y,Z X,Y,Z"; the text of each exception; and then the address, function, file,
+// line and exception of each Python frame that an exception had left. The exception is -1 for the
+// frames that the stop itself shows.
 #pragma once
 
 #include <optional>

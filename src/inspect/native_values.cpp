@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cmath>
 #include <exception>
+#include <map>
 #include <utility>
 
 #include "backend/printers.h"
@@ -130,6 +131,8 @@ class NativeValues::InFrame final : public expr::Host {
   }
 
   Answer ask(const std::string& expression, bool may_run_code) override {
+    if (const std::optional<Address> copy = coordinates_in_core(expression))
+      return {"dim3", "", copy, expression};
     NativeValue value;
     with_view([&](NativeFrame& view) { value = view.evaluate(expression, may_run_code); });
     return {value.type, value.text, value.location,
@@ -172,16 +175,9 @@ class NativeValues::InFrame final : public expr::Host {
     const ThreadRef thread = inferior.with_kernel(ref_.thread);
     const std::string symbol = expr::linker_name_of(variable);
     const std::optional<std::uint64_t> offset = expr::thread_local_offset(variable);
-    ThreadId host = inferior.launcher_of(thread);
-    if (is_in_kernel_ && thread.kernel) {
-      const CpuRuntime::KernelThreadState state = inferior.locate(*thread.kernel);
-      host = state.host;
-      // The host's own is that of the kernel thread that it is running.
-      if (symbol == "threadIdx") {
-        const Coordinates& index = state.thread.thread;
-        return owner_.temporaries_.add({reinterpret_cast<const char*>(&index), sizeof index});
-      }
-    }
+    if (const std::optional<Address> copy = coordinates_in_core(symbol)) return copy;
+    const ThreadId host = is_in_kernel_ && thread.kernel ? inferior.locate(*thread.kernel).host
+                                                         : inferior.launcher_of(thread);
     const std::optional<Address> address =
         thread_local_address(*machine_.module, machine_.module == inferior.modules().executable(),
                              inferior.registers(host).thread_pointer, symbol, offset);
@@ -373,6 +369,21 @@ class NativeValues::InFrame final : public expr::Host {
       variables.back().name = name;
     }
     return variables;
+  }
+
+  // A copy of threadIdx or one of its kind. The host thread's own is that of the kernel thread that
+  // it is running, and the debug information has only those that the file uses.
+  std::optional<Address> coordinates_in_core(std::string_view name) {
+    if (!owner_.inferior_.core || !is_in_kernel_) return std::nullopt;
+    const KernelThread own = owner_.inferior_.with_kernel(ref_.thread).kernel.value();
+    const std::map<std::string_view, Coordinates> all = {{"threadIdx", own.thread},
+                                                         {"blockIdx", own.block},
+                                                         {"blockDim", own.launch.block},
+                                                         {"gridDim", own.launch.grid}};
+    const auto found = all.find(name);
+    if (found == all.end()) return std::nullopt;
+    return owner_.temporaries_.add(
+        {reinterpret_cast<const char*>(&found->second), sizeof(Coordinates)});
   }
 
   bool can_gdb_reach() {

@@ -3,7 +3,8 @@
 import shutil
 
 import pytest
-from harness import SONDE, Program, library
+from harness import SONDE, Program, error, library, ok
+from troubled import subcommand
 
 FAILING = Program(
     {
@@ -34,7 +35,7 @@ FAILING = Program(
               __shared__ int tile[8];
               const int i = threadIdx.x;
               const Pair pair{i, 2.5f};
-              tile[i] = i * 10;
+              tile[i] = i * 10;  // @fill
               __syncthreads();
               assert(i != 5);
               out[i] = tile[7 - i] + pair.whole;
@@ -52,7 +53,15 @@ FAILING = Program(
     library("kernels.cu"),
 )
 
-IN_KERNEL = ["locals", "focus thread 7", "p threadIdx.x * 100 + tile[i]", "p pair", "up", "locals"]
+IN_KERNEL = [
+    "locals",
+    "focus thread 7",
+    "p threadIdx.x * 100 + tile[i]",
+    "p pair",
+    "p blockDim",
+    "up",
+    "locals",
+]
 LOOKS = {
     "raise": ["locals", "p mine[1]", "exceptions", "exceptions 1", "locals"],
     "assert": [*IN_KERNEL, "p launches + step"],
@@ -83,3 +92,16 @@ def test_the_core_and_the_live_stop_agree(sonde, tmp_path, how):
     for name in ("libsonde-agent.so", "libsonde_cpu.so"):
         shutil.copy(FAILING.folder / "libkernels.so", tmp_path / "lib/sonde" / name)
     assert opened() == expected
+
+
+def test_a_core_saved_at_a_kernels_breakpoint(sonde, tmp_path):
+    sonde.start(FAILING, "-b", "@fill if i == 2", "main.py", "assert").check(
+        "@fill", (f"gcore {tmp_path}/core", ok)
+    )
+    subcommand(sonde, "core", str(tmp_path / "core"), program=FAILING).check(
+        "@fill",
+        ("print i * 100 + threadIdx.x * 10 + blockDim.x + blockIdx.x", "228"),
+        ("up", ok),
+        ("print blockIdx", error("thread-local")),
+        ("print launches", "9"),
+    )

@@ -46,6 +46,8 @@ class UnreachableFrame final : public NativeFrame {
 gdb::Client& CoreBackend::client() {
   if (!gdb_) {
     auto started = std::make_unique<gdb::GdbBackend>(gdb::Client::find_gdb());
+    // With libthread_db and no executable, a thread-local variable would crash gdb.
+    started->client().run("-gdb-set libthread-db-search-path /dev/null");
     started->client().run(gdb::console_command("core-file " + path_)).checked();
     started->client().run("-gdb-set backtrace past-main on");
     gdb_ = std::move(started);
