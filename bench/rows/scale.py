@@ -36,7 +36,7 @@ def threads(count: int) -> float:
 
 def frames(count: int) -> float:
     places: list[object] = [marked(SCRIPT, "arrived")]
-    return batch(places, ["next", "bt"], program("frames", count), f"#{count + 1} ")
+    return batch(places, ["next", "bt"], program("frames", count), f"#{count + 2} ")
 
 
 def breakpoints(count: int) -> float:
