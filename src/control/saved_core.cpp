@@ -76,10 +76,8 @@ std::optional<StopInfo> saved_stop(const CoreFile& core, Inferior& inferior) {
   if (fields.size() < fields_of_stop || !core.threads.contains(static_cast<ThreadId>(number(0))))
     return std::nullopt;
   StopInfo info{.stop = {.frame = {inferior.thread_ref(static_cast<ThreadId>(number(0)))}}};
-  if (!fields[4].empty() && inferior.cpu_runtime() != nullptr) {
-    for (const CpuRuntime::KernelThreadState& each : inferior.cpu_runtime()->resident_threads()) {
-      if (name_in_note(each.thread) == fields[4]) info.stop.frame.thread.kernel = each.thread;
-    }
+  for (const KernelThread& each : inferior.kernel_threads_on_host()) {
+    if (name_in_note(each) == fields[4]) info.stop.frame.thread.kernel = each;
   }
   const auto* failure = std::ranges::find(failures, fields[1], &Failure::name);
   if (failure == failures.end()) return info;

@@ -131,6 +131,14 @@ ThreadRef Inferior::thread_ref(ThreadId thread) {
   return {id, thread, cpu_runtime() != nullptr ? cpu_runtime()->running_on(thread) : std::nullopt};
 }
 
+std::vector<KernelThread> Inferior::kernel_threads_on_host() {
+  std::vector<KernelThread> all;
+  if (cpu_runtime() == nullptr) return all;
+  for (const CpuRuntime::KernelThreadState& each : cpu_runtime()->resident_threads())
+    all.push_back(each.thread);
+  return all;
+}
+
 ThreadRef Inferior::with_kernel(const ThreadRef& thread) {
   return thread.kernel ? thread : thread_ref(thread.thread);
 }

@@ -91,6 +91,8 @@ class Inferior {
   // The host thread whose Python frames and own frames the stack has.
   ThreadId launcher_of(const ThreadRef& thread);
   CpuRuntime::KernelThreadState locate(const KernelThread& thread);
+  // Those whose stacks are in this process's memory.
+  std::vector<KernelThread> kernel_threads_on_host();
   // An address below which the thread's stack is free, and which has room for Python.
   Address spare_stack(ThreadId thread);
 

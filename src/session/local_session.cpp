@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/long_work.h"
 #include "base/status.h"
 #include "breakpoints/exceptions.h"
@@ -306,8 +307,9 @@ class LocalSession final : public Session {
     const std::string_view name = split(trim(command), ' ').front();
     if (name == "gcore" || name == "generate-core-file") {
       const std::string_view given = trim(trim(command).substr(name.size()));
-      const std::string path =
-          given.empty() ? fmt::format("core.{}", frame.thread.process) : std::string(given);
+      const std::string path = absolute_path(
+          given.empty() ? fmt::format("core.{}", frame.thread.process) : std::string(given),
+          current_folder());
       Inferior& inferior = stopped(frame.thread.process).inferior;
       save_core(inferior, *tree_->get(frame.thread.process)->stop(), path);
       return fmt::format("Saved corefile {}\n", path);
