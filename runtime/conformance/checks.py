@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import signal
 import struct
-from collections.abc import Callable
+from typing import Callable  # noqa: UP035 (it runs on Python 3.8)
 
 from .bench import Bench
 from .process import Failure, require, require_in

@@ -6,11 +6,11 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict  # noqa: UP035
 
 from .process import Failure, Process, require, require_in
 
-Event = dict[str, Any]
+Event = Dict[str, Any]  # noqa: UP006 (it runs on Python 3.8)
 BLOCK_SIZE = 64
 
 

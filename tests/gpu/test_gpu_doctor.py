@@ -4,7 +4,9 @@ import pytest
 from devices import stand_in_environment
 
 
-def test_doctor_passes_on_the_cpu_device_and_writes_one_report(sonde, tmp_path):
+# The oldest Python that the checks take.
+@pytest.mark.parametrize("python", ["py38"], indirect=True)
+def test_doctor_passes_on_the_cpu_device_and_writes_one_report(sonde, python, tmp_path):
     done = sonde.plain(None, "doctor", "--gpu", "--device", "cpu", "--python", sonde.python)
     assert done.returncode == 0, done.stdout + done.stderr
     lines = done.stdout.splitlines()

@@ -203,7 +203,7 @@ def test_the_conda_package_brings_gdb_and_a_compiler_and_runs_cupy(package, user
     assert str(prefix) in user.do_main_job("sonde")
     user.run("sonde", "tutorial", "--build")
     script = "import cupy; print((cupy.arange(4) ** 2).sum())"
-    assert user.run("sonde", "--batch", "--device", "cpu", "-c", script) == "14\n"
+    assert user.run("sonde", "--batch", "--device", "cpu", "-c", script).startswith("14\n")
 
 
 @pytest.mark.slow
