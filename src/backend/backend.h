@@ -85,6 +85,8 @@ class Backend {
                                              const Modules& modules) = 0;
   // Makes a module's names known to expressions.
   virtual void load_symbols(Module& /*module*/, bool /*is_executable*/) {}
+  // If not, Sonde finds thread-local variables by itself.
+  virtual bool finds_thread_locals() { return false; }
   // Frees what `NativeValue::object` refers to.
   virtual void release_values() {}
   // One of gdb's own commands that needs no frame, for what it prints.

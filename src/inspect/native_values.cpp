@@ -168,10 +168,9 @@ class NativeValues::InFrame final : public expr::Host {
     return standard;
   }
 
-  // In a core gdb has only the libraries that Sonde gives it, which is too little for this.
   std::optional<Address> locate_thread_local(Dwarf_Die variable) override {
     Inferior& inferior = owner_.inferior_;
-    if (!inferior.core) return std::nullopt;
+    if (inferior.backend->finds_thread_locals()) return std::nullopt;
     const ThreadRef thread = inferior.with_kernel(ref_.thread);
     const std::string symbol = expr::linker_name_of(variable);
     const std::optional<std::uint64_t> offset = expr::thread_local_offset(variable);
@@ -181,7 +180,7 @@ class NativeValues::InFrame final : public expr::Host {
     const std::optional<Address> address =
         thread_local_address(*machine_.module, machine_.module == inferior.modules().executable(),
                              inferior.registers(host).thread_pointer, symbol, offset);
-    if (!address && offset)
+    if (!address && offset && inferior.core)
       expr::fail("the core doesn't show where this thread keeps that variable");
     return address;
   }
@@ -327,8 +326,9 @@ class NativeValues::InFrame final : public expr::Host {
       const std::optional<expr::Declaration> declared = names_.value().find(name);
       return declared && expr::thread_local_offset(declared->die);
     };
-    if (owner_.inferior_.core &&
-        (std::ranges::any_of(names_->locals(), is_thread_local) || !can_gdb_reach()))
+    if ((!owner_.inferior_.backend->finds_thread_locals() &&
+         std::ranges::any_of(names_->locals(), is_thread_local)) ||
+        !can_gdb_reach())
       return locals_one_by_one();
     if (view_ != nullptr || !is_slow_to_index(*machine_.module)) return std::nullopt;
     std::vector<Shown> variables;

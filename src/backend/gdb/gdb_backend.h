@@ -81,6 +81,8 @@ class GdbBackend final : public Backend {
   std::unique_ptr<NativeFrame> frame(FramePlace place, Memory& memory,
                                      const Modules& modules) override;
   void load_symbols(Module& module, bool is_executable) override;
+  // gdb 9 fails for a library that was loaded late, and under glibc 2.34 or later.
+  bool finds_thread_locals() override { return version() >= 12; }
   void release_values() override;
   std::string run_command(const std::string& command) override;
 
