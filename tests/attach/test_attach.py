@@ -52,6 +52,7 @@ def test_an_exec_is_followed(running, python, marks):
         run.send("continue &")
         program.tell(0)
         assert program.line() == "ready"
+        program.await_sleep()
         run.send("break @answer")
         program.tell(4)
         assert place("@answer") in places(run.wait_for("stop")["frames"])

@@ -52,8 +52,8 @@ TROUBLED = Program(
                 answer("1")
 
             def count():
-                ready()
                 total = 0
+                ready()
                 while True:
                     total += 1  # @count
 

@@ -5,6 +5,7 @@ import os
 import signal
 
 import pytest
+from awkward import named
 from harness import Program, error, exits, library, ok
 
 PROGRAM = Program(
@@ -119,7 +120,7 @@ def test_a_malformed_condition_is_reported_once(sonde, mark):
 @pytest.mark.parametrize("then", ["bt", "print text", "next", "continue", "quit"])
 def test_gdb_dies(sonde, then):
     run = sonde.start(PROGRAM, "-b", "@work", "main.py").check("@work")
-    (gdb,) = [pid for pid, words in sonde.processes().items() if words[0].endswith(b"gdb")]
+    (gdb,) = named(sonde, "gdb")
     os.kill(gdb, signal.SIGKILL)
     run.type(then + "\n")
     run.wait_until(lambda: run.status is not None)

@@ -115,7 +115,8 @@ def test_a_fault_says_where_the_warp_has_run_on_to(sonde, gpu):
 
 
 def test_a_fault_with_two_possible_launches_says_so(sonde, gpu):
-    run = start(sonde, gpu(), "-b", "@report", "main.py", "overrun", "train").check("@store")
+    env = gpu(STAND_IN_SCENE="kernels-start-at-a-wait")
+    run = start(sonde, env, "-b", "@report", "main.py", "overrun", "train").check("@store")
     caveat = run.stops[0]["frames"][0]["caveat"]
     assert "not certain" in caveat and "--serialize" in caveat
 

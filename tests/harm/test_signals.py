@@ -39,6 +39,8 @@ SENDERS = {
 def test_each_signal_comes_once_and_the_checkpoint_is_written(sonde, way, sender):
     with Job(sonde, JOB, *WAYS[way], "main.py", "SIGTERM") as job:
         for name in ("SIGUSR1", "SIGINT", "SIGHUP", "SIGRTMIN", "SIGTERM"):
+            # Python holds back a handler whose signal comes just before a read, until that ends.
+            job.await_state("S")
             SENDERS[sender](sonde, job, signal.Signals[name])
             assert job.process.stdout.readline() == f"got {name}\n"
         assert (job.process.wait(), job.process.stdout.read()) == (3, "checkpoint\n")

@@ -52,6 +52,8 @@ def test_after_a_detach_control_c_is_the_programs(sonde):
     terminal = sonde.terminal(JOB, "-b", "@ready", "-x", "detach", "main.py", "SIGINT")
     terminal.wait_for("Detached")
     eventually(lambda: all(state_of(pid) == "S" for pid in named(sonde, "sonde")))
+    (program,) = named(sonde, "python3")
+    eventually(lambda: state_of(program) == "S")
     terminal.type(CONTROL_C)
     assert terminal.finish() == 3 and terminal.everything.count("got SIGINT") == 1
 

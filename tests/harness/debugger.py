@@ -133,7 +133,10 @@ class Debugger:
                 raise AssertionError(f"Sonde did not answer\n{self!r}")
             if ready == [self._ended]:
                 self.status = self.process.wait()
-            for fd in self._open.intersection(ready):
+            if self._fifo in ready:
+                self._read(self._fifo)
+            # Output comes last, so that all which was written before an event has been read.
+            for fd in select.select(self._open - {self._fifo}, [], [], 0)[0]:
                 self._read(fd)
 
     def forget(self):

@@ -40,6 +40,7 @@ def python_build_settings(python):
 
 def device_compiler_stamp():
     support = sorted((SONDE.parent.parent / "lib/sonde").rglob("*"))
+    support = [path for path in support if "__pycache__" not in path.parts]
     return digest([path.stat().st_mtime_ns for path in [SONDE, *support] if path.is_file()])
 
 
@@ -98,8 +99,9 @@ class Command:
 
     def build(self, folder, python):
         path = f"{SONDE.parent}:{os.environ['PATH']}"
-        environment = {**os.environ, "PATH": path, "PYTHON": python}
-        run_once(folder, self.words, (python, device_compiler_stamp()), environment)
+        # Once for each interpreter: a second run would replace files that another test is using.
+        words = ["env", f"PYTHON={python}", *self.words]
+        run_once(folder, words, device_compiler_stamp(), {**os.environ, "PATH": path})
 
 
 def library(*sources, output=None, flags="-g -O0", link=""):

@@ -1,11 +1,11 @@
 """Takes the lesson as a learner does, typing what the page says."""
 
+import contextlib
 import re
-import time
 from pathlib import Path
 
 from harness import ROOT, Program
-from harness.debugger import PATIENCE
+from troubled import eventually
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 NOTHING = Program({"empty": ""})
@@ -27,7 +27,7 @@ def take(terminal, section):
         if section == "A hang" and command == "continue":
             terminal.type("continue\n")
             terminal.wait_for("Depositing 7")
-            wait_until_it_hangs(terminal)
+            eventually(lambda: hangs(terminal.launcher))
             terminal.type("\x03")
             terminal.until_prompt()
         else:
@@ -36,16 +36,15 @@ def take(terminal, section):
     return answers
 
 
-def wait_until_it_hangs(terminal):
-    """Until the program has two threads, and both sleep in futex."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
-        for pid, words in terminal.launcher.processes().items():
-            if words[-1:] == [b"hang"] and b"python" in words[0].rsplit(b"/")[-1]:
+def hangs(sonde):
+    """Whether the program has two threads, and both sleep in futex."""
+    for pid, words in sonde.processes().items():
+        if words[-1:] == [b"hang"] and b"python" in words[0].rsplit(b"/")[-1]:
+            # An earlier thread may be ending just now.
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
                 calls = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/syscall")]
-                if [call.split()[0] for call in calls] == ["202"] * 2:
-                    return
-    raise AssertionError("the program does not hang")
+                return [call.split()[0] for call in calls] == ["202"] * 2
+    return False
 
 
 def test_the_lesson_finds_its_bugs(sonde, tmp_path):

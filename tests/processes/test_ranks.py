@@ -10,6 +10,7 @@ import pytest
 from harness import ROOT, Program, error, exits, ok, stop
 from harness.pythons import installed
 from jobs import JOB, answers, mpirun, sim
+from troubled import eventually
 
 EXAMPLE = Program(ROOT / "examples/data_parallel")
 
@@ -91,8 +92,8 @@ def test_the_others_stay_usable_when_a_rank_dies(sonde):
     )
     run = sonde.start(program, "-b", "@print", "sh", "-c", script)
     run.check("@print")
-    while len(run.send("processes")[-1]["processes"]) < 3:
-        pass
+    # The shell's child is listed from its fork, but is a rank only once it has started Python.
+    eventually(lambda: sum("rank" in each for each in run.send("processes")[-1]["processes"]) == 2)
     run.check(("all wait", ok), ("rank 0", ok))
     os.kill(run.stops[-1]["pid"], signal.SIGKILL)
     run.check(stop("@print", rank=1), ("all print rank", answers(r1="'1'")), ("continue", exits(0)))

@@ -201,7 +201,7 @@ def test_every_command_of_gdb_and_pdb_works_or_names_sondes_way(sonde):
     run = ready(sonde)
     vague = re.compile("Did you mean|`help` lists the commands|Choose from")
     assert [name for name in names if vague.search(text_of(run.send(f"help {name}")))] == []
-    topics = set(re.findall(r"^info ([\w-]+)", gdb_says("help info"), re.M))
+    topics = sorted(set(re.findall(r"^info ([\w-]+)", gdb_says("help info"), re.M)))
     assert [t for t in topics if vague.search(text_of(run.send(f"info {t} leaf_sum")))] == []
     run.check(
         ("set pagination off", ok),
