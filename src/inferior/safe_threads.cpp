@@ -23,6 +23,22 @@ bool waits_for_libc_lock(const ThreadRegisters& registers, const MachineFrame& i
              "__lll_lock_wait_private";
 }
 
+// A block that waits for its turn wakes often. It holds none of libc's locks then, any more than
+// while it sleeps.
+bool is_in_cpu_devices_wait(Inferior& inferior, ThreadId thread) {
+  constexpr std::size_t deepest_wait = 8;
+  std::string_view called;
+  for (const MachineFrame& frame : inferior.machine_frames(thread, deepest_wait)) {
+    const std::string_view owner = frame.module ? UserCode::glue_of(*frame.module) : "";
+    if (owner != "libc") {
+      return owner == "the CPU device" &&
+             (contains(called, "pthread_cond_") || contains(called, "clock_gettime"));
+    }
+    called = symbol_of(frame);
+  }
+  return false;
+}
+
 // ThreadSanitizer reports with the locks held that every allocation takes, and AddressSanitizer may
 // report from inside the interpreter's own call of free or memcpy.
 bool holds_sanitizers_locks(Inferior& inferior, ThreadId thread) {
@@ -70,7 +86,8 @@ bool can_run_python(Inferior& inferior, ThreadId thread) {
   if (inferior.agent && registers.general.pc() == inferior.agent->marker_trap + arch::pc_past_trap)
     return !holds_sanitizers_locks(inferior, thread);
   const MachineFrame innermost = inferior.machine_frames(thread, 1).front();
-  if (!registers.is_blocked()) return !is_runtime(innermost);
+  if (!registers.is_blocked())
+    return !is_runtime(innermost) || is_in_cpu_devices_wait(inferior, thread);
   if (registers.system_call != SYS_futex) return true;
   return !waits_for_libc_lock(registers, innermost) &&
          !inferior.python()->is_gil_futex(registers.system_call_argument(0));

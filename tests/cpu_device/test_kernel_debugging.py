@@ -1,7 +1,7 @@
 """Breakpoints, conditions, steps and focus inside kernels."""
 
 import pytest
-from harness import Program, error, executable, exits, ok, stop
+from harness import Program, error, executable, exits, library, ok, stop
 
 SOURCE = """
     struct Point { short tag; double weight; };
@@ -224,3 +224,31 @@ def test_a_stepped_thread_keeps_its_stack_while_others_start(sonde):
         ("print i", "0"),
         ("next", at("@barrier", 0, 0)),
     )
+
+
+FROM_PYTHON = Program(
+    {
+        "main.py": """
+            import ctypes
+            numbers = [1, 2]
+            ctypes.PyDLL("./libfill.so").run()
+        """,
+        "fill.cu": """
+            __global__ void fill(int* out) {
+              out[blockIdx.x] = 1;  // @store
+            }
+            extern "C" void run() {
+              int out[20];
+              fill<<<20, 1>>>(out);
+            }
+        """,
+    },
+    library("fill.cu"),
+)
+
+
+def test_python_runs_whichever_block_has_the_focus(sonde):
+    """The launching thread waits for its turn meanwhile, and is often halted just as it wakes."""
+    run = sonde.start(FROM_PYTHON, "-b", "@store", "main.py").check("@store")
+    for block in range(1, 20):
+        run.check((f"focus block {block}", "@store"), ("py sum(numbers)", "3"))
