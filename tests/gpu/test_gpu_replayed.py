@@ -278,10 +278,12 @@ def test_coordinates_work_where_rocgdb_does_not_know_them(start):
 
 
 def test_a_condition_that_the_kernel_lacks_a_name_for_is_reported(start):
-    run = start("-b", "@load if nothing == 1", "main.py", "twice")
-    run.until_prompt()
+    words = ["-b", "@load if nothing == 1", "-b", "@second", "main.py", "twice"]
+    run = start("--serialize", *words).check("@second")
+    assert any("`nothing == 1`" in each["message"] for each in run.named("notice"))
+    run.send("continue")
     assert 'No symbol "nothing"' in run.errors[0]
-    assert run.stops[0]["kernel"]["name"] == "scale"
+    assert run.stops[1]["kernel"]["name"] == "scale"
 
 
 def test_waves_from_before_the_attach_are_shown_without_their_position(sonde):

@@ -93,9 +93,9 @@ bool GdbBackend::take_job_signal(const Halt& halt) {
   if (signal == SIGSTOP) {
     const Answer answer = client_.run(fmt::format(
         "-data-evaluate-expression {} --frame 0 $_siginfo._sifields._kill.si_pid", thread));
-    // A sender outside the process's namespace is 0.
+    // A sender outside the process's namespace is 0. The tracer may be a child of gdb's launcher.
     const std::int64_t sender = parse_integer(answer.fields["value"].text).value_or(0);
-    if (sender == 0 || sender == getpid() || sender == client_.process()) return true;
+    if (sender == 0 || sender == getpid() || sender == procfs::tracer(process_)) return true;
   } else {
     if (procfs::catches(process_, signal) || procfs::has_signal(process_, "SigIgn:", signal))
       return true;

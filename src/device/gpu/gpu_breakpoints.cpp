@@ -98,14 +98,15 @@ void GpuBreakpoints::plant(gdb::Client& client) {
     const gdb::Answer answer = client.run(command);
     planted_[id] = {answer.fields["bkpt"]["number"].number(), command};
     if (!answer.error.empty()) table_.set_problem(id, answer.error);
-    is_any_refused = take_news(answer.fields["bkpt"]) || is_any_refused;
+    is_any_refused = !take_news(answer.fields["bkpt"]).empty() || is_any_refused;
   }
   if (is_any_refused) plant(client);
 }
 
-bool GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
+std::string GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
   const std::optional<BreakpointId> id = with_number(breakpoint["number"].number());
-  if (!id) return false;
+  if (!id) return {};
+  const std::string condition = condition_for_gdb(*id);
   bool is_refused = false;
   const std::vector<Address> before = std::exchange(planted_[*id].sites, {});
   std::vector<Address>& now = planted_[*id].sites;
@@ -113,8 +114,7 @@ bool GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
        breakpoint.has("locations") ? breakpoint["locations"].items : std::vector{breakpoint}) {
     const Address address = parse_hex(place["addr"].text).value_or(0);
     if (address < lowest_loaded || inferior_.modules().at(address)) continue;
-    if (place["enabled"].text == "N" && !condition_for_gdb(*id).empty())
-      is_refused = refused_.emplace(*id, condition_for_gdb(*id)).second;
+    is_refused = is_refused || (place["enabled"].text == "N" && !condition.empty());
     if (place["enabled"].text != "y") continue;
     now.push_back(address);
     table_.add_site(*id, {FrameKind::device, inferior_.id, function_name(place["func"].text),
@@ -124,7 +124,8 @@ bool GpuBreakpoints::take_news(const gdb::MiValue& breakpoint) {
     return each == id && site.process == inferior_.id &&
            std::ranges::count(before, site.address) > std::ranges::count(now, site.address);
   });
-  return is_refused;
+  if (!is_refused) return {};
+  return refused_.emplace(*id, condition).first->second;
 }
 
 std::optional<BreakpointId> GpuBreakpoints::with_number(int number) const {

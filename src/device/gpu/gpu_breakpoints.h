@@ -22,8 +22,8 @@ class GpuBreakpoints {
   // Whether `plant` has work to do.
   [[nodiscard]] bool is_behind();
   void plant(gdb::Client& client);
-  // Takes what gdb now says of one of its breakpoints. True if it has refused the condition.
-  bool take_news(const gdb::MiValue& breakpoint);
+  // Takes what gdb now says of one of its breakpoints. Returns the condition if gdb refuses it.
+  std::string take_news(const gdb::MiValue& breakpoint);
 
   [[nodiscard]] bool empty() const { return planted_.empty(); }
   [[nodiscard]] std::vector<BreakpointId> at(Address pc) const;

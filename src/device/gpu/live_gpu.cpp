@@ -56,10 +56,12 @@ void LiveGpu::take_line(std::string_view line) {
     unread_stop_ = gdb::parse_mi(line).fields;
   } else if (line.starts_with("=breakpoint-modified")) {
     // The halt that plants it again may come too late for this launch.
-    if (breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]) && backend_.is_running()) {
-      notifier_.notice(
-          "gdb can't parse a breakpoint's condition in the kernel that has just been loaded, whose "
-          "first launch may pass it.");
+    const std::string refused = breakpoints_.take_news(gdb::parse_mi(line).fields["bkpt"]);
+    if (!refused.empty() && backend_.is_running()) {
+      notifier_.notice(fmt::format(
+          "gdb can't parse the condition `{}` in the kernel that has just been loaded, so launches "
+          "that are under way may pass its breakpoint. Check the names in it.",
+          refused));
       backend_.interrupt();
     }
   } else if (line.starts_with('~') || line.starts_with('&')) {
