@@ -82,7 +82,7 @@ std::optional<agent::TracingConfig> PythonLink::config_for(const agent::Request&
   // safepoints stay until the agent says that the new breakpoints are in force.
   breakpoints_behind_ = breakpoints_behind_ && !is_in_force && !safepoints_.empty();
   gained_breakpoints_ = step_behind_ = false;
-  table_.note_undelivered(false);
+  table_.note_undelivered(inferior_.id, false);
   if (!is_in_force) return config_;
   sync_deadline_.reset();
   return std::nullopt;
@@ -116,7 +116,7 @@ void PythonLink::deliver_breakpoints(ThreadId preferred) {
   const std::optional<ThreadId> runner = runner_.python_runner_for(preferred);
   const std::optional<ThreadId> holder = gil_holder(inferior_);
   if (runner && (!holder || holder == runner)) fetch_on(*runner, agent::Job::Kind::fetch_config);
-  table_.note_undelivered(gained_breakpoints_);
+  table_.note_undelivered(inferior_.id, gained_breakpoints_);
 }
 
 // Where the thread returns to the interpreter.

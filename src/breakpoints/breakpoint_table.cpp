@@ -113,6 +113,11 @@ void BreakpointTable::retire(BreakpointId id) {
   on_retire(id);
 }
 
+void BreakpointTable::note_undelivered(ProcessId process, bool is_undelivered) {
+  undelivered_.erase(process);
+  if (is_undelivered) undelivered_.insert(process);
+}
+
 std::string BreakpointTable::why_pending(const Entry& entry) const {
   const Location& location = entry.breakpoint.request.location;
   if (!entry.breakpoint.sites.empty() || location.kind == Location::Kind::kernel_launch) return {};
@@ -124,7 +129,7 @@ std::string BreakpointTable::why_pending(const Entry& entry) const {
   }
   if (location.kind == Location::Kind::address) return "No loaded code is at that address.";
   if (may_be_python(location) && !python_problem_.empty()) return python_problem_;
-  if (may_be_python(location) && is_undelivered_)
+  if (may_be_python(location) && !undelivered_.empty())
     return "Python can't run where the program has stopped, so it binds when the program goes on.";
   const bool by_line = location.kind == Location::Kind::line;
   const std::string why =
@@ -198,6 +203,7 @@ void BreakpointTable::remove_sites(const std::function<bool(BreakpointId, const 
 }
 
 void BreakpointTable::remove_sites_in(ProcessId process) {
+  undelivered_.erase(process);
   remove_sites([&](BreakpointId, const Site& site) { return site.process == process; });
 }
 
@@ -216,6 +222,7 @@ void BreakpointTable::forget_run() {
     each = {.breakpoint = unbound_breakpoint(id, each.breakpoint.request)};
   }
   stripped_.clear();
+  undelivered_.clear();
   python_problem_.clear();
 }
 

@@ -56,8 +56,8 @@ class BreakpointTable {
   // For saying why a breakpoint is pending.
   void note_library_without_debug_info(const std::string& path) { stripped_.insert(path); }
   void note_unsupported_python(const std::string& problem) { python_problem_ = problem; }
-  // Whether an interpreter has yet to hear of a new breakpoint.
-  void note_undelivered(bool is_undelivered) { is_undelivered_ = is_undelivered; }
+  // Whether that process's interpreter has yet to hear of a new breakpoint.
+  void note_undelivered(ProcessId process, bool is_undelivered);
 
  private:
   struct Entry {
@@ -73,7 +73,7 @@ class BreakpointTable {
   BreakpointId last_id_ = 0;
   std::set<std::string> stripped_;
   std::string python_problem_;
-  bool is_undelivered_ = false;
+  std::set<ProcessId> undelivered_;
 };
 
 bool may_be_python(const Location& location);

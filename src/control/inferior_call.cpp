@@ -12,9 +12,10 @@ class InferiorCall::Scope {
   Scope(InferiorCall& owner, CallPlan::Goal goal)
       : owner_(owner),
         backend_(*owner.image_.inferior.backend),
-        plan_(std::make_shared<CallPlan>(owner.image_, std::move(goal))),
         state_before_(std::exchange(owner.state_, ProcessState::calling)),
         tick_before_(std::exchange(backend_.while_waiting.on_tick, [this] { tick(); })) {
+    goal.is_at_stop = state_before_ == ProcessState::stopped;
+    plan_ = std::make_shared<CallPlan>(owner.image_, std::move(goal));
     owner.image_.plans.push(plan_);
   }
   Scope(const Scope&) = delete;
@@ -66,7 +67,7 @@ std::optional<agent::Evaluation> InferiorCall::run_from(ThreadId thread, Address
                                                         Address trap, Address sp,
                                                         const std::optional<agent::Job>& job) {
   Inferior& inferior = image_.inferior;
-  Scope scope(*this, {thread, trap, job, {}, state_ == ProcessState::stopped});
+  Scope scope(*this, {thread, trap, job});
   const ThreadRegisters before = inferior.registers(thread);
   // With a system call's number left in place, the kernel would restart it at the new pc.
   inferior.backend->jump(thread, start, arch::store_return_path(inferior.memory, before, sp), -1);
@@ -89,10 +90,7 @@ void InferiorCall::run_code(ThreadId thread, Address start, Address trap, Addres
 void InferiorCall::run_until(const std::function<bool(const agent::Request&)>& is_awaited,
                              std::optional<ThreadId> only) {
   const Address marker = image_.inferior.agent.value_or(agent::Landmarks{}).marker_trap;
-  Scope scope(*this, {.thread = only,
-                      .trap = marker,
-                      .is_awaited = is_awaited,
-                      .is_at_stop = state_ == ProcessState::stopped});
+  Scope scope(*this, {.thread = only, .trap = marker, .is_awaited = is_awaited});
   run_to_end(scope.plan());
 }
 

@@ -61,9 +61,8 @@ void save_core(Inferior& inferior, const StopInfo& stop, const std::string& path
   // Not through a frame: the core must have the threads' own registers.
   inferior.backend->run_command("generate-core-file " + path);
   CoreAdditions additions{.note_type = stop_note_version, .note = note_for(stop)};
-  // An upgrade replaces Sonde's own libraries.
   for (const ModulePtr& module : inferior.modules().all()) {
-    if (base_name(module->path()).starts_with("libsonde")) additions.modules.push_back(module);
+    if (is_kept_in_saved_cores(module->path())) additions.modules.push_back(module);
   }
   complete_core(path, inferior.memory, additions);
 }

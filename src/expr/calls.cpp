@@ -77,17 +77,6 @@ Type carrier_of(const Type& type) {
   return Type::builtin(fmt::format("{} {}", is_signed(type) ? "signed" : "unsigned", name));
 }
 
-// Of `std::string::assign(const char*, size_t)`, which each standard library exports.
-std::string assign_symbol(const Type& string) {
-  const std::string name = string.plain().name();
-  if (values::short_type_name(name) != "std::string") return "";
-  if (name.starts_with("std::__cxx11::"))
-    return "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6assignEPKcm";
-  if (name.starts_with("std::__1::"))
-    return "_ZNSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE6assignEPKcm";
-  return name.starts_with("std::basic_string<") ? "_ZNSs6assignEPKcm" : "";
-}
-
 bool is_known(const Value& value) {
   return !value.is_foreign && !value.array && value.object.scene != nullptr;
 }
@@ -168,7 +157,7 @@ void Evaluator::require_destructor(const Type& result) {
 }
 
 void Evaluator::assign_text(const Object& string, const std::string& text) {
-  Call call{library_address(assign_symbol(string.type))};
+  Call call{library_address(string_symbol(string.type, "6assignEPKcm"))};
   call.add(string.address);
   call.add(new_temporary(text + '\0'));
   call.add(text.size());

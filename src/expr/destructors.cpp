@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "expr/library.h"
 #include "target/debug_info.h"
 #include "target/names.h"
 #include "values/catalog.h"
@@ -34,17 +35,6 @@ bool has_written_destructor(const Type& type) {
   // An allocator's is empty.
   return found && !is_one_of(type.template_name(),
                              "std::allocator std::__new_allocator __gnu_cxx::new_allocator");
-}
-
-// Of the std::string that each standard library exports.
-std::string string_destructor(const Type& type) {
-  const std::string name = type.plain().name();
-  if (values::short_type_name(name) != "std::string") return "";
-  if (name.starts_with("std::__cxx11::"))
-    return "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEED1Ev";
-  if (name.starts_with("std::__1::"))
-    return "_ZNSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEED1Ev";
-  return "_ZNSsD1Ev";
 }
 
 // Whether a `delete` of it might need a derived class's destructor, or an `operator delete` of its
@@ -76,7 +66,7 @@ bool is_method_of(const Type& type, Module& module, Address entry) {
 // Each compiler links a destructor's copies to its class in another way, but their symbols agree.
 // D1 is for a whole object, and D2, which serves for both if no base is virtual, for a base.
 std::optional<Address> Destructors::find_code(const Type& type) {
-  if (const std::string symbol = string_destructor(type); !symbol.empty())
+  if (const std::string symbol = string_symbol(type, "D1Ev"); !symbol.empty())
     return host_.function_named(symbol);
   const std::string_view own = values::name_of(die_of(type));
   if (own.empty()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "expr/evaluator.h"
 #include "values/formatter.h"
@@ -35,6 +36,9 @@ std::optional<Value> holder_operand(Evaluator& evaluator, const Value& self);
 
 // strings.cpp
 bool is_string(const Value& value);
+// The symbol of a std::string's member, from the end of its mangled name. The standard library
+// exports these, even where the program's own calls are inlined. Empty for any other type.
+std::string string_symbol(const Type& type, std::string_view member);
 // Of a std::string, a string view or a C string.
 std::optional<std::string> text_in(Evaluator& evaluator, const Value& value);
 std::optional<Value> string_method(Evaluator& evaluator, const Value& self, const MethodCall& call);

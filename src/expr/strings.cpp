@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "expr/library.h"
+#include "values/type_names.h"
 
 namespace sonde::expr {
 namespace {
@@ -65,6 +66,20 @@ Value substring(Evaluator& evaluator, const Value& self, std::span<const Node> b
 }
 
 }  // namespace
+
+std::string string_symbol(const Type& type, std::string_view member) {
+  const std::string name = type.plain().name();
+  if (values::short_type_name(name) != "std::string") return "";
+  std::string symbol;
+  if (name.starts_with("std::__cxx11::")) {
+    symbol = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE";
+  } else if (name.starts_with("std::__1::")) {
+    symbol = "_ZNSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE";
+  } else if (name.starts_with("std::basic_string<")) {
+    symbol = "_ZNSs";
+  }
+  return symbol.empty() ? symbol : symbol.append(member);
+}
 
 bool is_string(const Value& value) {
   return value.role == Value::Role::text ||

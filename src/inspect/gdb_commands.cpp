@@ -48,8 +48,8 @@ void check_gdb_command(std::string_view command) {
   const std::string_view word = command.substr(0, command.find_first_of(" \t/"));
   if (std::ranges::count(allowed, word) > 0) return;
   throw Error(ErrorCode::usage, fmt::format("gdb's `{}` is not available inside Sonde", word),
-              "Run, break and select with Sonde's own commands. gdb's commands that look or set, "
-              "such as info, ptype, x and set, are passed on.");
+              "Run, break, select and `gcore` with Sonde's own commands. gdb's commands that look "
+              "or set, such as info, ptype, x and set, are passed on.");
 }
 
 }  // namespace sonde

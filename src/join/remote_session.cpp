@@ -221,6 +221,9 @@ class RemoteSession final : public Session {
   void write_memory(ProcessId process, Address address, std::string_view bytes) override {
     call<&Session::write_memory>(process, address, bytes);
   }
+  void save_core(ProcessId process, const std::string& path) override {
+    call<&Session::save_core, true>(process, path);
+  }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
     return call<&Session::gdb_command, true>(frame, command);
   }

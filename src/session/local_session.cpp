@@ -303,17 +303,11 @@ class LocalSession final : public Session {
     inferior.change_memory({address, address + bytes.size()},
                            [&] { inferior.memory.write_bytes(address, bytes); });
   }
+  void save_core(ProcessId process, const std::string& path) override {
+    Inferior& inferior = stopped(process).inferior;
+    sonde::save_core(inferior, *tree_->get(process)->stop(), absolute_path(path, current_folder()));
+  }
   std::string gdb_command(const FrameRef& frame, const std::string& command) override {
-    const std::string_view name = split(trim(command), ' ').front();
-    if (name == "gcore" || name == "generate-core-file") {
-      const std::string_view given = trim(trim(command).substr(name.size()));
-      const std::string path = absolute_path(
-          given.empty() ? fmt::format("core.{}", frame.thread.process) : std::string(given),
-          current_folder());
-      Inferior& inferior = stopped(frame.thread.process).inferior;
-      save_core(inferior, *tree_->get(frame.thread.process)->stop(), path);
-      return fmt::format("Saved corefile {}\n", path);
-    }
     const auto [values, place] = reader_of(frame);
     return values.gdb_command(place, command);
   }

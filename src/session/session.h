@@ -131,6 +131,8 @@ class Session {
   [[nodiscard]] virtual std::string read_memory(ProcessId process, Address address,
                                                 std::size_t size) = 0;
   virtual void write_memory(ProcessId process, Address address, std::string_view bytes) = 0;
+  // Of a stopped process. `sonde core` opens it at this stop.
+  virtual void save_core(ProcessId process, const std::string& path) = 0;
   // One of gdb's own commands, for what it prints. Those that would run the program are refused.
   virtual std::string gdb_command(const FrameRef& frame, const std::string& command) = 0;
 };

@@ -142,6 +142,10 @@ void CoreFile::take_files(std::string_view data) {
   }
 }
 
+bool is_kept_in_saved_cores(std::string_view library) {
+  return base_name(library).starts_with("libsonde");
+}
+
 void CoreFile::add_module(const Segment& first) {
   const std::string path = first.path;
   const std::string here = read_at(open_to_read(local_path(path)), 0, page_size);
@@ -160,8 +164,7 @@ void CoreFile::add_module(const Segment& first) {
   for (Segment& each : mapped_) {
     if (each.path == path) each.stored = is_same ? each.end - each.start : 0;
   }
-  // A core that Sonde has saved holds Sonde's own libraries.
-  const bool is_in_core = !sondes_notes.empty() && base_name(path).starts_with("libsonde");
+  const bool is_in_core = !sondes_notes.empty() && is_kept_in_saved_cores(path);
   if (!is_same && !is_in_core) {
     warnings.push_back(fmt::format(
         "{} {}, so its frames have no names. Give --sysroot a folder with the one {}.",

@@ -70,4 +70,7 @@ class CoreFile final : public Memory {
   std::vector<ModulePtr> modules_;
 };
 
+// Sonde's own libraries are, since an upgrade replaces them.
+bool is_kept_in_saved_cores(std::string_view library);
+
 }  // namespace sonde

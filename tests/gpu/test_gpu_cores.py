@@ -23,7 +23,7 @@ def core(tmp_path):
 @pytest.fixture
 def host_core(sonde, tmp_path):
     path = tmp_path / "host.core"
-    sonde.batch(SCALE, "--device", "none", "main.py", "crash", commands=[f"gdb gcore {path}"])
+    sonde.batch(SCALE, "--device", "none", "main.py", "crash", commands=[f"gcore {path}"])
     return path
 
 

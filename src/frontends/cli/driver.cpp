@@ -221,7 +221,7 @@ void Driver::save_core(const FrameRef& frame) {
     const std::string path = cores_saved_++ == 0
                                  ? options_.save_core
                                  : fmt::format("{}.{}", options_.save_core, cores_saved_);
-    session_->gdb_command(frame, "generate-core-file " + path);
+    session_->save_core(frame.thread.process, path);
     view_.notice(fmt::format("Saved a core. To open it: sonde core {}", path));
   } catch (const Error& error) {
     view_.error(fmt::format("cannot save a core: {}", error.what()));

@@ -70,7 +70,7 @@ Outcome write_core(CommandContext& context, std::string_view text) {
   const FrameRef frame = context.focus();
   const std::string path =
       path_from(text.empty() ? fmt::format("core.{}", frame.thread.process) : std::string(text));
-  context.session().gdb_command(frame, "generate-core-file " + path);
+  context.session().save_core(frame.thread.process, path);
   context.view().message(fmt::format("Saved a core. To open it: sonde core {}", path));
   return {};
 }
