@@ -76,6 +76,7 @@ class SignalRelay {
       const auto number = static_cast<int>(info.ssi_signo);
       if (static_cast<ProcessId>(info.ssi_pid) == getpid() || job_.program == 0) continue;
       Sighting& sighting = sightings_[number] = {Clock::now()};
+      unpaired_.erase(number);
       std::erase_if(waiting_, [&](const Waiting& each) {
         if (each.signal.number == number) sighting.is_reported.at(each.reporter) = true;
         return each.signal.number == number;
@@ -114,12 +115,17 @@ class SignalRelay {
       const bool is_first = !std::exchange(seen->second.is_reported.at(reporter), true);
       if (age < (is_first ? Clock::duration(time_to_report) : time_to_witness)) return;
     }
-    // `pkill sonde` reaches both.
-    const auto is_twin = [&](const Waiting& each) {
-      return each.signal.number == number && each.reporter != reporter;
-    };
-    if (std::ranges::none_of(waiting_, is_twin))
-      waiting_.push_back({signal, reporter, Clock::now()});
+    // `pkill sonde` reaches both, and the second report may come after the first has been passed
+    // on.
+    const Waiting report{signal, reporter, Clock::now()};
+    const auto twin = unpaired_.find(number);
+    if (twin != unpaired_.end() && twin->second.reporter != reporter &&
+        report.time < twin->second.time + time_to_report) {
+      unpaired_.erase(twin);
+      return;
+    }
+    unpaired_.insert_or_assign(number, report);
+    waiting_.push_back(report);
   }
 
   void forward_unwitnessed() {
@@ -184,6 +190,7 @@ class SignalRelay {
   Descriptor own_signals_ = open_own_signals();
   std::map<int, Sighting> sightings_;
   std::vector<Waiting> waiting_;
+  std::map<int, Waiting> unpaired_;
   StopFollower stops_;
   Clock::time_point looked_at_;
   int ticks_stopped_ = 0;
