@@ -255,8 +255,14 @@ bool ProcessTree::is_worth_staying() {
   if (std::ranges::any_of(processes, &Process::is_stopped)) return true;
   const auto is_enabled = [](const Breakpoint& each) { return each.request.enabled; };
   if (exit_->signal != 0 || std::ranges::none_of(session_.table.listed(), is_enabled)) return false;
-  return !processes.empty() || (Clock::now() < ended_at_ + time_to_speak_up &&
-                                !processes_started_with(session_.server.name()).empty());
+  if (!processes.empty()) return true;
+  if (Clock::now() >= ended_at_ + time_to_speak_up) return false;
+  // A vfork returns in the middle of the child's exec, before that has an environment.
+  const auto may_be_in_exec = [](ProcessId id) {
+    return procfs::environment(id).empty() && !procfs::has_ended(id);
+  };
+  return std::ranges::any_of(whole_job(), may_be_in_exec) ||
+         !processes_started_with(session_.server.name()).empty();
 }
 
 void ProcessTree::finish_or_stay() {
