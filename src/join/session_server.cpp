@@ -101,10 +101,12 @@ class SessionServer : private Listener {
   }
 
   void take_messages() {
-    supervisor::wait_while_suspended();
-    while (const std::optional<std::string> message = link_.receive())
+    while (const std::optional<std::string> message = link_.receive()) {
+      supervisor::wait_while_suspended();
       handle_message(Reader(*message));
+    }
     if (!link_.is_over()) return;
+    supervisor::wait_while_suspended();
     input_.reset();
     list_timer_.reset();
     hang_watch_.reset();
