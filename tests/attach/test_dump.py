@@ -52,7 +52,9 @@ def test_assembly_with_no_unwind_information(running):
 
 
 def test_a_process_that_is_not_python(sonde):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as cat:
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as cat:
+        cat.stdin.write(b"\n")
+        cat.stdout.readline()
         assert "No Python" in dump(sonde, cat.pid)["warnings"][0]
 
 
