@@ -146,7 +146,7 @@ class Editor(Connection):
     def launch(self, *marks, **attributes):
         """Starts the program with breakpoints on marked lines, and waits for the first."""
         self.configure(**attributes)
-        for path in dict.fromkeys(map(self.program.path, marks)):
+        for path in dict.fromkeys(self.program.path(mark) for mark in marks):
             self.break_at(*(mark for mark in marks if self.program.path(mark) == path))
         self.go()
         if marks:
