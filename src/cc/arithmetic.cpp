@@ -33,12 +33,6 @@ std::string conversion_stub(std::string_view label, std::string_view mnemonic,
 
 }  // namespace
 
-std::string whole_register(std::string_view name) {
-  if (name.starts_with("%e")) return fmt::format("%r{}", name.substr(2));
-  const bool is_numbered = name.find_first_of("0123456789") != std::string_view::npos;
-  return std::string(is_numbered && name.ends_with('d') ? name.substr(0, name.size() - 1) : name);
-}
-
 std::string saturate_conversions(std::string_view assembly) {
   constexpr std::string_view handler = "__ubsan_handle_float_cast_overflow";
   if (!contains(assembly, handler)) return std::string(assembly);

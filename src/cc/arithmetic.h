@@ -18,7 +18,4 @@ inline constexpr const char* conversion_flag = "-fsanitize=float-cast-overflow";
 bool converts_to_unsigned(std::string_view assembly);
 Arguments unsigned_conversion_flags();
 
-// "%rax" for "%eax", and "%r8" for "%r8d".
-std::string whole_register(std::string_view name);
-
 }  // namespace sonde::cc

@@ -12,19 +12,21 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cc/frames.h"
 #include "cc/instruction.h"
 #include "cc/products.h"
 
 namespace sonde::cc {
 namespace {
 
-using Lines = std::span<const std::string_view>;
+using AssemblyLines = std::span<const std::string_view>;
 using Factors = std::array<std::string, 2>;
 
 // The spare registers: xmm8, a pair for each product from xmm9 on, and xmm15.
 constexpr int first_spare_register = 8;
 constexpr int last_spare_register = 15;
 constexpr std::int64_t cell_size = 16;
+constexpr std::size_t deepest_call = 64;
 // Replaces GCC's description of an instruction, so that what follows gets no check of its own.
 constexpr std::string_view no_rtl = "#()\n";
 
@@ -33,201 +35,295 @@ Factors registers_of(int pair) {
   return {fmt::format("%xmm{}", first), fmt::format("%xmm{}", first + 1)};
 }
 
-std::string copy_factors(const Factors& from, const Factors& to) {
-  if (from == to) return "";
-  return fmt::format("{}\tmovq {}, {}\n\tmovq {}, {}\n", no_rtl, from[0], to[0], from[1], to[1]);
+Factors factors_in(std::int64_t cell) {
+  return {fmt::format("{}(%rbp)", cell), fmt::format("{}(%rbp)", cell + 8)};
 }
 
-// A frame of the form that GCC gives unoptimised code, which can grow at its low end.
-struct Frame {
-  std::size_t allocation;          // the line that moves rsp
-  std::int64_t saved;              // bytes of registers that are pushed after rbp
-  std::int64_t size;               // below them
-  std::vector<std::size_t> exits;  // the first line of each run of pops that ends the function
+std::string copy_cell(std::int64_t from, std::string_view from_base, std::int64_t to,
+                      std::string_view to_base) {
+  return fmt::format("\tmovups {}({}), %xmm8\n\tmovups %xmm8, {}({})\n", from, from_base, to,
+                     to_base);
+}
+
+// NaNs, whose product equals no addend.
+std::string empty_cell(std::int64_t cell) {
+  return fmt::format("\tpcmpeqd %xmm8, %xmm8\n\tmovups %xmm8, {}(%rbp)\n", cell);
+}
+
+struct Function {
+  std::string_view name;  // empty for what comes before the first
+  AssemblyLines lines;
+  bool is_read = false;
+  std::optional<bool> makes_products{};
+  std::optional<ProductUses> uses{};
+  std::optional<GrowableFrame> frame{};
+  std::set<int> open_ports{};  // those that some caller uses
+  std::map<std::size_t, std::string> changes{};  // these three are by line
+  std::map<std::size_t, std::string> before{};
+  std::map<std::size_t, std::string> after{};
+
+  // Tells a caller that knows its ports from any other.
+  [[nodiscard]] std::uint32_t signature() const {
+    const std::size_t ports = uses ? uses->summary.ports : 0;
+    return (std::hash<std::string_view>()(name) + ports) % INT32_MAX;
+  }
 };
 
-std::optional<Frame> frame_of(Lines lines) {
-  std::vector<std::size_t> code;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    if (is_instruction(lines[at])) code.push_back(at);
-  }
-  const auto is = [&](std::size_t at, std::string_view start) {
-    return at < code.size() && lines[code[at]].starts_with(start);
-  };
-  if (!is(0, "\tpushq\t%rbp") || !is(1, "\tmovq\t%rsp, %rbp")) return std::nullopt;
-  std::size_t pushes = 0;
-  while (is(2 + pushes, "\tpushq")) ++pushes;
-  if (!is(2 + pushes, "\tsubq\t$") && !is(2 + pushes, "\taddq\t$-")) return std::nullopt;
-  const Instruction allocation(lines[code[2 + pushes]]);
-  const std::optional<std::int64_t> size = parse_integer(allocation.operands()[0].substr(1));
-  if (!size || allocation.operands()[1] != "%rsp") return std::nullopt;
-
-  Frame frame = {
-      code[2 + pushes], static_cast<std::int64_t>(8 * pushes), std::max(*size, -*size), {}};
-  bool has_slots = false;
-  for (std::size_t at = 3 + pushes; at < code.size(); ++at) {
-    const Instruction instruction(lines[code[at]]);
-    const std::string_view memory = instruction.memory_operand();
-    if (memory.ends_with("(%rbp)")) {
-      const std::int64_t depth = -parse_integer(memory.substr(0, memory.find('('))).value_or(0);
-      if (depth > frame.saved + frame.size) return std::nullopt;
-      has_slots = has_slots || depth > frame.saved;
-    }
-    // A large frame is made in steps, each with a probe.
-    if (at == 3 + pushes && contains(lines[code[at]], "(%rsp)")) return std::nullopt;
-    if (!is(at, "\tpopq\t%rbp")) continue;
-    for (std::size_t back = 1; back <= pushes; ++back) {
-      if (!is(at - back, "\tpopq")) return std::nullopt;
-    }
-    frame.exits.push_back(code[at - pushes]);
-  }
-  return has_slots ? std::optional(frame) : std::nullopt;
-}
-
-// A multiplication saves its factors and still makes its product, for the debugger to show. They
-// wait in spare registers or, if those will be overwritten, in a new cell of the frame.
-class FunctionFuser {
+// The file's functions, each read when it is first needed.
+class CallGraph {
  public:
-  FunctionFuser(Lines lines, int& labels) : lines_(lines), labels_(labels) {}
+  explicit CallGraph(AssemblyLines lines) : functions_{{{}, lines.first(0)}} {
+    std::map<std::string_view, std::string_view> aliases;
+    for (std::size_t at = 0; at < lines.size(); ++at) {
+      const std::string_view line = lines[at];
+      const std::size_t comma = line.starts_with("\t.") ? line.find(',') : 0;
+      if (line.starts_with("\t.set\t")) aliases[line.substr(6, comma - 6)] = line.substr(comma + 1);
+      if (line.starts_with("\t.type\t") && line.ends_with("@function")) {
+        functions_.push_back({trim(line.substr(6, comma - 6)), lines.subspan(at, 0)});
+        by_name_[functions_.back().name] = functions_.size() - 1;
+      }
+      AssemblyLines& last = functions_.back().lines;
+      last = AssemblyLines(last.data(), last.size() + 1);
+    }
+    for (const auto& [alias, name] : aliases) {
+      if (by_name_.contains(name)) by_name_[alias] = by_name_[name];
+    }
+    for (Function& function : functions_) {
+      if (makes_products(function)) read(function);
+    }
+  }
 
-  void run(const ProductUses& uses, std::string& out) && {
-    for (const auto* list : {&uses.sums, &uses.results}) {
-      for (const ProductUse& use : *list) make_room(use.product);
-    }
-    for (const ProductUse& use : uses.sums) {
-      if (const auto factors = factors_of(use.product)) fuse(use, *factors);
-    }
-    for (const ProductUse& use : uses.results) {
-      if (const auto factors = factors_of(use.product))
-        after_[use.line] += copy_factors(*factors, registers_of(0));
-    }
-    if (!cells_.empty()) grow_frame();
-    for (std::size_t at = 0; at < lines_.size(); ++at) {
-      const auto changed = changes_.find(at);
-      out.append(changed != changes_.end() ? changed->second : lines_[at]) += '\n';
-      if (const auto added = after_.find(at); added != after_.end()) out += added->second;
-    }
+  [[nodiscard]] const std::vector<Function>& functions() const { return functions_; }
+  [[nodiscard]] const std::vector<Function*>& callees_first() const { return order_; }
+
+  Function* find(std::string_view name) {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? &functions_[found->second] : nullptr;
   }
 
  private:
-  void make_room(const Product& product) {
-    if (!product.is_far || cells_.contains(product.line)) return;
-    if (!std::exchange(has_read_frame_, true)) frame_ = frame_of(lines_);
-    if (!frame_) return;
-    frame_->size += cell_size;
-    const std::int64_t offset = -frame_->saved - frame_->size;
-    const Factors cell = {fmt::format("{}(%rbp)", offset), fmt::format("{}(%rbp)", offset + 8)};
-    cells_.emplace(product.line, cell);
-    after_[product.line] += copy_factors(registers_of(product.pair), cell);
+  bool makes_products(Function& function) {
+    if (function.makes_products || depth_ == deepest_call)
+      return function.makes_products.value_or(false);
+    function.makes_products = false;
+    ++depth_;
+    const bool makes = std::ranges::any_of(function.lines, [&](std::string_view line) {
+      if (starts_with_one_of(line, {"\tmuls", "\tvmuls"})) return true;
+      Function* callee = line.starts_with("\tcall") ? find(Instruction(line).callee()) : nullptr;
+      if (callee == nullptr || !makes_products(*callee)) return false;
+      read(*callee);
+      return callee->uses && !callee->uses->results.empty();
+    });
+    --depth_;
+    function.makes_products = makes;
+    return makes;
   }
 
-  void grow_frame() {
-    if (!frame_) return;
-    changes_[frame_->allocation] = fmt::format("\tsubq\t${}, %rsp", frame_->size);
-    for (const std::size_t exit : frame_->exits)
-      changes_[exit] = fmt::format("\tleaq {}(%rbp), %rsp\n{}", -frame_->saved, lines_[exit]);
+  // A function has no summary while it is being read, which ends a recursion.
+  void read(Function& function) {
+    if (depth_ == deepest_call || std::exchange(function.is_read, true)) return;
+    ++depth_;
+    function.frame = growable_frame_of(function.lines);
+    function.uses = find_product_uses(function.lines, [&](std::string_view name) -> const Summary* {
+      Function* callee = find(name);
+      if (callee != nullptr) read(*callee);
+      return callee != nullptr && callee->uses && callee->frame ? &callee->uses->summary : nullptr;
+    });
+    order_.push_back(&function);
+    --depth_;
   }
 
-  // Where the factors are, once the multiplication has been made to save them.
-  std::optional<Factors> factors_of(const Product& product) {
-    const auto cell = cells_.find(product.line);
-    if (product.is_far && cell == cells_.end()) return std::nullopt;
-    const Factors pair = registers_of(product.pair);
-    const Instruction source(lines_[product.line]);
-    // Each memory operand is still read once.
-    if (!source.is_call()) {
-      changes_[product.line] = fmt::format(
-          "\tmovs{} {}, {}\n\tmovaps {}, {}\n{}", product.width, source.operands().at(0), pair[0],
-          source.operands().at(1), pair[1], with_source(product.line, pair[0]));
+  std::vector<Function> functions_;
+  std::map<std::string_view, std::size_t> by_name_;
+  std::vector<Function*> order_;
+  std::size_t depth_ = 0;
+};
+
+// A multiplication saves its factors and still makes its product, for the debugger to show. They
+// wait in spare registers or, if those will be overwritten, in a new cell of the frame.
+//
+// A call that passes products has a cell for each of the callee's ports, in the caller's frame. The
+// instruction after the call only holds a constant: the callee's signature, and where the cells are.
+class FunctionFuser {
+ public:
+  FunctionFuser(Function& function, const ProductUses& uses, CallGraph& graph, int& labels)
+      : function_(function), uses_(uses), frame_(function.frame), graph_(graph), labels_(labels) {}
+
+  // All of the function's callers must have been done.
+  void run() && {
+    for (const Sum& sum : uses_.sums) fuse(sum);
+    for (const Passing& argument : uses_.arguments) {
+      const std::optional<std::int64_t> cell = cell_of(argument.product);
+      if (!cell) continue;
+      const std::int64_t port = open_port(argument.line, argument.port);
+      function_.before[argument.line] += copy_cell(*cell, "%rbp", port, "%rbp");
     }
-    return product.is_far ? cell->second : pair;
+    std::string at_exit;
+    for (const Passing& result : uses_.results) {
+      if (!function_.open_ports.contains(result.port)) continue;
+      if (const std::optional<std::int64_t> cell = cell_of(result.product))
+        at_exit += copy_cell(*cell, "%rbp", result.port * cell_size, "%r11");
+    }
+    if (frame_ && !cells_.empty()) grow_frame(*frame_, at_exit);
+  }
+
+ private:
+  std::int64_t new_cells(int count) {
+    if (!frame_) return 0;
+    frame_->size += count * cell_size;
+    return -frame_->saved - frame_->size;
+  }
+
+  // Returns the port's cell.
+  std::int64_t open_port(std::size_t call, int port) {
+    Function& callee = *graph_.find(Instruction(function_.lines[call]).callee());
+    callee.open_ports.insert(port);
+    if (!ports_.contains(call) && callee.uses) {
+      const Summary& summary = callee.uses->summary;
+      const std::int64_t first = ports_[call] = new_cells(summary.ports);
+      function_.before[call] += no_rtl;
+      for (const auto& each : summary.summed)
+        function_.before[call] += empty_cell(first + each.second * cell_size);
+      function_.after[call] +=
+          fmt::format("{}\tmovabsq ${:#x}, %r11\n", no_rtl,
+                      static_cast<std::uint64_t>(first) << 32 | callee.signature());
+    }
+    return ports_[call] + port * cell_size;
+  }
+
+  // Nothing if the frame can't grow, or if no caller passes a product as this argument.
+  std::optional<std::int64_t> cell_of(int index) {
+    const Product& product = uses_.products[index];
+    if (cells_.contains(index)) return cells_[index];
+    const bool is_argument = product.origin == Product::Origin::argument;
+    if (!frame_ || (is_argument && !function_.open_ports.contains(product.number)))
+      return std::nullopt;
+    if (product.origin == Product::Origin::result)
+      return cells_[index] = open_port(product.line, product.number);
+    const std::int64_t cell = cells_[index] = new_cells(1);
+    if (is_argument) {
+      emptied_ += empty_cell(cell);
+      received_ += copy_cell(product.number * cell_size, "%r11", cell, "%rbp");
+    } else {
+      const Factors from = save_factors(product);
+      const Factors to = factors_in(cell);
+      function_.after[product.line] +=
+          fmt::format("{}\tmovq {}, {}\n\tmovq {}, {}\n", no_rtl, from[0], to[0], from[1], to[1]);
+    }
+    return cell;
+  }
+
+  // Runs `code` with r11 at the ports' cells, if the caller has any. A breakpoint may be on the
+  // first byte after the call, so that one is not read.
+  std::string with_own_ports(const std::string& code) {
+    if (code.empty()) return "";
+    return fmt::format(
+        "{0}\tmovq 8(%rbp), %r11\n\tcmpl ${1}, 2(%r11)\n\tjne .Lsonde_ports_{2}\n"
+        "\tmovslq 6(%r11), %r11\n\taddq 0(%rbp), %r11\n{3}.Lsonde_ports_{2}:\n",
+        no_rtl, function_.signature(), ++labels_, code);
+  }
+
+  void grow_frame(const GrowableFrame& frame, const std::string& at_exit) {
+    function_.changes[frame.allocation] = fmt::format("\tsubq\t${}, %rsp", frame.size);
+    function_.after[frame.allocation] += std::string(no_rtl) + emptied_ + with_own_ports(received_);
+    for (const GrowableFrame::Exit& exit : frame.exits) {
+      function_.before[exit.start] += with_own_ports(at_exit);
+      if (exit.first_pop)
+        function_.before[*exit.first_pop] += fmt::format("\tleaq {}(%rbp), %rsp\n", -frame.saved);
+    }
+  }
+
+  // Each memory operand is still read once.
+  Factors save_factors(const Product& product) {
+    Factors pair = registers_of(product.number);
+    const Instruction source(function_.lines[product.line]);
+    function_.changes[product.line] = fmt::format(
+        "\tmovs{} {}, {}\n\tmovaps {}, {}\n{}", product.width, source.operands().at(0), pair[0],
+        source.operands().at(1), pair[1], with_source(product.line, pair[0]));
+    return pair;
   }
 
   // The instruction computes `left + right` or `left - right`. Nothing here changes the flags.
-  void fuse(const ProductUse& use, const Factors& factors) {
-    const Instruction sum(lines_[use.line]);
+  void fuse(const Sum& sum) {
+    const Instruction instruction(function_.lines[sum.line]);
+    const int label = ++labels_;
+    std::string attempts;
+    for (const Addend& addend : sum.addends) {
+      const Held& held = addend.held;
+      const std::optional<std::int64_t> cell = held.is_far ? cell_of(held.product) : std::nullopt;
+      if (held.is_far && !cell) continue;
+      attempts += attempt(instruction, addend,
+                          cell ? factors_in(*cell) : save_factors(uses_.products[held.product]), label);
+      if (!held.may_differ) break;
+    }
+    if (attempts.empty()) return;
+    function_.changes[sum.line] = fmt::format(
+        "\tmovs{1} {2}, %xmm15\n{3}\tmovq %rcx, %r11\n{4}{5}\n.Lsonde_added_{0}:\n"
+        "\tmovq %r11, %rcx",
+        label, instruction.mnemonic().back(), instruction.operands()[0], no_rtl, attempts,
+        with_source(sum.line, "%xmm15"));
+  }
+
+  // Fuses one addend and jumps to the end, if a kernel is running and the factors are the addend's.
+  std::string attempt(const Instruction& sum, const Addend& addend, const Factors& factors, int end) {
     const char width = sum.mnemonic().back();
     const std::string_view left = sum.operands().at(1);
-    const std::string_view right = "%xmm15";
     const int label = ++labels_;
     std::string text = fmt::format(
-        "\tmovs{1} {2}, %xmm15\n{3}\tmovq %rcx, %r11\n\tmovq sonde_cpu_running@gottpoff(%rip), "
-        "%rcx\n\tmovq %fs:(%rcx), %rcx\n\tjrcxz .Lsonde_unfused_{0}\n",
-        label, width, sum.operands()[0], no_rtl);
-    if (use.product.may_differ) {
+        "\tmovq sonde_cpu_running@gottpoff(%rip), %rcx\n\tmovq %fs:(%rcx), %rcx\n"
+        "\tjrcxz .Lsonde_unfused_{}\n",
+        label);
+    if (addend.held.may_differ) {
       text += fmt::format(
           "\tmovq {2}, %xmm8\n\tmuls{1} {3}, %xmm8\n\tcmpeqs{1} {4}, %xmm8\n\tmovd %xmm8, %ecx\n"
           "\tjrcxz .Lsonde_unfused_{0}\n",
-          label, width, factors[0], factors[1], use.is_left ? left : right);
+          label, width, factors[0], factors[1], addend.is_left ? left : "%xmm15");
     }
-    if (!use.is_left) text += fmt::format("\tmovaps {}, %xmm15\n", left);
-    const char* const subtraction = use.is_left ? "vfmsub" : "vfnmadd";
-    changes_[use.line] =
-        text + fmt::format(
-                   "\tmovq {2}, %xmm8\n\t{4}231s{1} {3}, %xmm8, %xmm15\n\tmovaps %xmm15, {5}\n"
-                   "\tjmp .Lsonde_added_{0}\n.Lsonde_unfused_{0}:\n{6}\n.Lsonde_added_{0}:\n"
-                   "\tmovq %r11, %rcx",
-                   label, width, factors[0], factors[1],
-                   sum.mnemonic().starts_with("add") ? "vfmadd" : subtraction,
-                   sum.operands().back(), with_source(use.line, right));
+    if (!addend.is_left) text += fmt::format("\tmovaps {}, %xmm15\n", left);
+    const char* const subtraction = addend.is_left ? "vfmsub" : "vfnmadd";
+    return text + fmt::format(
+                      "\tmovq {2}, %xmm8\n\t{4}231s{1} {3}, %xmm8, %xmm15\n\tmovaps %xmm15, {5}\n"
+                      "\tjmp .Lsonde_added_{6}\n.Lsonde_unfused_{0}:\n",
+                      label, width, factors[0], factors[1],
+                      sum.mnemonic().starts_with("add") ? "vfmadd" : subtraction,
+                      sum.operands().back(), end);
   }
 
   // The instruction with another first operand.
   [[nodiscard]] std::string with_source(std::size_t line, std::string_view other) const {
-    const std::string_view text = lines_[line];
+    const std::string_view text = function_.lines[line];
     const std::string_view first = Instruction(text).operands().at(0);
     return std::string(text).replace(first.data() - text.data(), first.size(), other);
   }
 
-  Lines lines_;
+  Function& function_;
+  const ProductUses& uses_;
+  std::optional<GrowableFrame> frame_;
+  CallGraph& graph_;
   int& labels_;
-  std::optional<Frame> frame_;
-  bool has_read_frame_ = false;
-  std::map<std::size_t, Factors> cells_;  // these three are by line
-  std::map<std::size_t, std::string> changes_;
-  std::map<std::size_t, std::string> after_;
+  std::map<int, std::int64_t> cells_;          // by product
+  std::map<std::size_t, std::int64_t> ports_;  // the first cell, by the call's line
+  std::string emptied_;                        // these two run at the function's entry
+  std::string received_;
 };
-
-struct Function {
-  std::string_view name;  // empty for what comes before the first
-  Lines lines;
-  bool multiplies = false;
-};
-
-std::vector<Function> functions_of(Lines lines) {
-  std::vector<Function> functions = {{{}, lines.first(0)}};
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    const std::string_view line = lines[at];
-    if (line.starts_with("\t.type\t") && line.ends_with("@function"))
-      functions.push_back({trim(line.substr(6, line.find(',') - 6)), lines.subspan(at, 0)});
-    Function& last = functions.back();
-    last.lines = Lines(last.lines.data(), last.lines.size() + 1);
-    last.multiplies = last.multiplies || starts_with_one_of(line, {"\tmuls", "\tvmuls"});
-  }
-  return functions;
-}
 
 }  // namespace
 
 std::string fuse_multiply_adds(std::string_view assembly) {
   const std::vector<std::string_view> lines = split(assembly, '\n');
-  const std::vector<Function> functions = functions_of(lines);
-  std::set<std::string_view> returning;
-  for (const Function& function : functions) {
-    if (function.multiplies && !find_product_uses(function.lines, {}).results.empty())
-      returning.insert(function.name);
-  }
-  const auto calls_returning = [&](std::string_view line) {
-    return line.starts_with("\tcall") && returning.contains(Instruction(line).callee());
-  };
+  CallGraph graph(lines);
+  int labels = 0;
+  std::for_each(graph.callees_first().rbegin(), graph.callees_first().rend(), [&](Function* one) {
+    if (one->uses) FunctionFuser(*one, *one->uses, graph, labels).run();
+  });
   std::string out;
   out.reserve(assembly.size());
-  int labels = 0;
-  for (const Function& function : functions) {
-    const bool has_products =
-        function.multiplies || std::ranges::any_of(function.lines, calls_returning);
-    FunctionFuser(function.lines, labels)
-        .run(has_products ? find_product_uses(function.lines, returning) : ProductUses(), out);
+  for (const Function& function : graph.functions()) {
+    for (std::size_t at = 0; at < function.lines.size(); ++at) {
+      if (function.before.contains(at)) out += function.before.at(at);
+      out.append(function.changes.contains(at) ? function.changes.at(at) : function.lines[at]) += '\n';
+      if (function.after.contains(at)) out += function.after.at(at);
+    }
   }
   return out;
 }

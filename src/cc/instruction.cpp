@@ -35,7 +35,7 @@ std::string_view register_family(std::string_view name) {
 }
 
 // The registers that hold a value, or something computed from it.
-class Holders {
+class Carriers {
  public:
   [[nodiscard]] bool empty() const { return registers_.empty(); }
 
@@ -143,9 +143,15 @@ std::vector<Instruction::MemoryUse> Instruction::memory_uses() const {
   return {{only_reads ? Access::read : Access::update, 0, operand}};
 }
 
+std::string whole_register(std::string_view name) {
+  if (name.starts_with("%e")) return "%r" + std::string(name.substr(2));
+  const bool is_numbered = name.find_first_of("0123456789") != std::string_view::npos;
+  return std::string(is_numbered && name.ends_with('d') ? name.substr(0, name.size() - 1) : name);
+}
+
 unsigned int use_of_loaded_value(std::span<const std::string_view> lines) {
   namespace abi = sonde_cpu::module_abi;
-  Holders holders;
+  Carriers carriers;
   bool in_flags = false;
   int count = 0;
   for (const std::string_view line : lines) {
@@ -159,22 +165,22 @@ unsigned int use_of_loaded_value(std::span<const std::string_view> lines) {
     const auto& operands = instruction.operands();
     if (operands.empty() || name.starts_with("nop")) continue;
     const std::string_view memory = instruction.memory_operand();
-    if (!name.starts_with("lea") && holders.are_in(memory)) return abi::decides;
+    if (!name.starts_with("lea") && carriers.are_in(memory)) return abi::decides;
 
     const std::string_view target = operands.back();
     const bool clears = contains(name, "xor") && operands.front() == target;
-    const auto holds = [&](std::string_view operand) { return holders.are_in(operand); };
+    const auto holds = [&](std::string_view operand) { return carriers.are_in(operand); };
     const bool takes_it = is_first || (name.starts_with("set") && in_flags) ||
                           (!clears && (std::any_of(operands.begin(), operands.end() - 1, holds) ||
                                        (!instruction.replaces_target() && holds(target))));
     if (instruction.only_compares()) {
       in_flags = takes_it;
     } else if (target.starts_with('%') && !is_memory_operand(target)) {
-      holders.set(target, takes_it);
+      carriers.set(target, takes_it);
     } else if (takes_it && !memory.ends_with("(%rbp)") && !contains(memory, "(%rsp")) {
       return abi::feeds_store;
     }
-    if (holders.empty() && !in_flags) break;
+    if (carriers.empty() && !in_flags) break;
   }
   return 0;
 }

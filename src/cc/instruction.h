@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,8 +22,9 @@ class Instruction {
 
   explicit Instruction(std::string_view line);
 
+  // GCC indents directives and some comments as it does instructions.
   [[nodiscard]] static bool is_one(std::string_view line) {
-    return line.size() > 1 && line[0] == '\t' && line[1] != '.' && line[1] != '\t';
+    return line.size() > 1 && line[0] == '\t' && line[1] != '.' && line[1] != '\t' && line[1] != '#';
   }
 
   [[nodiscard]] std::string_view mnemonic() const { return mnemonic_; }
@@ -44,6 +46,9 @@ class Instruction {
   std::string_view mnemonic_;
   std::vector<std::string_view> operands_;
 };
+
+// "%rax" for "%eax", and "%r8" for "%r8d".
+std::string whole_register(std::string_view name);
 
 // The traits `decides` and `feeds_store` of the load on the first of `lines`. It follows the value
 // through registers, which at -O0 is to the end of its statement.

@@ -67,16 +67,26 @@ bool is_small_literal(const Tokens& tokens, std::size_t count) {
   return value < 32 || contains(text, "\"");
 }
 
-// The first token of the operand that ends before `end`, or `none` if evaluating it may have an
-// effect.
-std::size_t start_of_plain_operand(const Tokens& tokens, std::size_t end) {
+// The `<` that a `>` closes, or `none`.
+std::size_t start_of_template_arguments(const Tokens& tokens, std::size_t close) {
+  int depth = 0;
+  for (std::size_t at = close; at < tokens.size() && !tokens.is(at, ";") && !tokens.opens(at); --at) {
+    if (tokens.is(at, ">") && !tokens.is(at - 1, "-")) ++depth;
+    if (tokens.is(at, "<") && --depth == 0) return at;
+    if (tokens.partner(at) != Tokens::none) at = tokens.partner(at);
+  }
+  return Tokens::none;
+}
+
+// The first token of what is assigned to by the operator at `end`, or `none`.
+std::size_t start_of_target(const Tokens& tokens, std::size_t end) {
   const auto is_keyword = [&](std::size_t at) {
     const std::string_view word = tokens[at].text;
     return word == "if" || word == "for" || word == "while" || word == "else" || word == "do" ||
            word == "return" || word == "constexpr" || word == "switch";
   };
   std::size_t first = end;
-  for (;;) {
+  while (first > 0) {
     const std::size_t last = first - 1;
     if (tokens.is(last, ")") || tokens.is(last, "]")) {
       if (tokens.partner(last) == Tokens::none) return Tokens::none;
@@ -87,21 +97,27 @@ std::size_t start_of_plain_operand(const Tokens& tokens, std::size_t end) {
     } else if ((tokens.is(last, ">") && tokens.is(last - 1, "-")) ||
                tokens.is_scope_operator(last - 1)) {
       first -= 2;
-    } else if (tokens.is(last, ".") || tokens.is(last, "*") ||
+    } else if (tokens.is(last, ">")) {
+      first = start_of_template_arguments(tokens, last);
+      if (first == Tokens::none) return first;
+    } else if (contains(".*+-", tokens[last].text) ||
                (tokens.is_word(last) && !is_keyword(last))) {
       first = last;
     } else {
       break;
     }
   }
-  if (first == end || contains(">+-", tokens[first - 1].text)) return Tokens::none;
+  return first != end ? first : Tokens::none;
+}
+
+bool may_have_effect(const Tokens& tokens, std::size_t first, std::size_t end) {
   for (std::size_t at = first; at < end; ++at) {
     const std::string_view text = tokens[at].text;
-    const bool calls = text == "(" && at != first && tokens.is_word(at - 1);
-    if (calls || text == "=" || (contains("+-", text) && is_joined_to(tokens, at, text)))
-      return Tokens::none;
+    const bool calls =
+        text == "(" && at != first && (tokens.is_word(at - 1) || contains(">)]", tokens[at - 1].text));
+    if (calls || text == "=" || (contains("+-", text) && is_joined_to(tokens, at, text))) return true;
   }
-  return first;
+  return false;
 }
 
 }  // namespace
@@ -161,10 +177,15 @@ void ShiftRewriter::rewrite(std::size_t at) {
     return edits_.insert_after(at + 1,
                                fmt::format(" ::sonde_cpu::Shift() {0}{0} ", tokens_[at].text));
   if (is_field(at - 1)) {
-    const std::size_t first = start_of_plain_operand(tokens_, at);
+    const std::size_t first = start_of_target(tokens_, at);
     if (first == Tokens::none) return;
-    edits_.insert_before(at,
-                         fmt::format("= ::sonde_cpu::shifted_copy({}) ", edits_.spell(first, at)));
+    const std::string target = edits_.spell(first, at);
+    if (may_have_effect(tokens_, first, at)) {
+      edits_.insert_before(first, "::sonde_cpu::shifted_once([&](int __count) { return __count < 0 ? +(");
+      edits_.insert_before(at, fmt::format(" &= 0) : +({0} {1}{1}= __count); }}) ", target, tokens_[at].text));
+      return;
+    }
+    edits_.insert_before(at, fmt::format("= ::sonde_cpu::shifted_copy({}) ", target));
   }
   edits_.insert_after(at + 2, " ::sonde_cpu::Shift() = ");
 }

@@ -72,7 +72,8 @@ def direction(instruction, operand):
 def is_in_frame_or_fixed(operand):
     place = operand.mem
     is_plain_frame = place.base == x86.X86_REG_RBP and place.index == 0
-    return is_plain_frame or place.base in (x86.X86_REG_RSP, x86.X86_REG_RIP) or place.segment != 0
+    fixed = (x86.X86_REG_RSP, x86.X86_REG_RIP, x86.X86_REG_R11)
+    return is_plain_frame or place.base in fixed or place.segment != 0
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -106,6 +106,11 @@ __global__ void shift_kernel(int width, long long wide) {
 
 #define SHIFT_RIGHT(value, count) ((value) >>= (count))
 
+template <class T>
+__device__ T& counted(T& value, unsigned& count) {
+  return ++count, value;
+}
+
 __global__ void member_shift_kernel(unsigned one, int width) {
   assert(one << 32 == 0 && one << 0x21 == 0 && -(int)one >> 40u == -1 && one >> 32 == 0);
   assert((uint64_t)one << 32 == 0x100000000 && (uint64_t)one << 64 == 0);
@@ -127,6 +132,13 @@ __global__ void member_shift_kernel(unsigned one, int width) {
   Packed packed = {0, 1, {1, 1}};
   packed.whole <<= width, packed.parts[one] <<= width;
   assert(packed.whole == 0 && packed.parts[0] == 1 && packed.parts[1] == 0);
+
+  Packed row[] = {{0, -1, {1, 1}}, {0, 1, {1, 1}}}, *each = row;
+  each++->whole <<= width;
+  counted<Packed>(*each, one).parts[next++ - boxes] >>= width;
+  counted(wide, one).sign <<= 3;
+  assert(each == row + 1 && one == 3 && next == boxes + 2 && row[0].whole == 0 && wide.sign == -8);
+  assert(row[1].parts[1] == 0 && (counted(wide, one).sign >>= width) == -1);
 }
 
 void shifts() {
@@ -251,6 +263,83 @@ void expect_distant_fusion(T e) {
   for (int i = 0; i < 8; ++i) EXPECT(out[i] == FUSES * e * e);
 }
 
+template <class T>
+struct Triple {
+  T x, y, z;
+
+  __device__ Triple(T first, T second, T third) : x(first), y(second), z(third) {}
+  __device__ Triple operator*(T scale) const { return Triple(x * scale, y * scale, z * scale); }
+  __device__ Triple operator-(Triple other) const {
+    return {x - other.x, y - other.y, z - other.z};
+  }
+  __device__ void operator+=(const Triple& other) { x += other.x, y += other.y, z += other.z; }
+  __device__ T& middle() { return y; }
+};
+template <class T>
+__device__ Triple<T> operator*(T scale, Triple<T> triple) {
+  return triple * scale;
+}
+__device__ float4 operator*(float4 a, float4 b) {
+  return {a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w};
+}
+__device__ float4 operator+(float4 a, float4 b) {
+  return make_float4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);
+}
+template <class T>
+__device__ T plus(T a, T b) {
+  return a + b;
+}
+template <class T>
+__device__ T plus_again(T a, T b) {
+  return plus(b, same(a));
+}
+
+// Each sum has factors of its own: a product that the compiler merged would have other uses.
+template <class T>
+__global__ void passed_kernel(T* out, const Triple<T>* in, T c, int turns) {
+  out[0] = plus(in[0].x * in[0].y, c);
+  out[1] = plus_again(in[1].x * in[1].y, c);
+  Triple<T> sum(c, c, c);
+  sum += in[2] * in[3].x;
+  out[2] = sum.x, out[3] = sum.y, out[4] = sum.z;
+  const Triple<T> rest = in[3].y * in[4] - Triple<T>(-c, -c, -c);
+  out[5] = rest.x, out[6] = rest.y, out[7] = rest.z;
+  out[8] = (in[5] * in[3].z).middle() + c;
+  const T before = in[6].x * in[6].y;
+  for (int i = 0; i < 2; ++i) out[9 + i] = before + (i == 0 ? c : 2 * c + 1);
+
+  // nvcc rounds a product that is stored, or that a loop of unknown length uses.
+  out[11] = plus(out[12] = in[7].x * in[7].y, c);
+  const T outside = in[8].x * in[8].y;
+#pragma unroll 1
+  for (int i = 0; i < turns; ++i) out[13 + i] = outside + out[15 + i];
+}
+
+__global__ void quad_kernel(float4* values) {
+  values[0] = values[0] * values[1] + values[2];
+}
+
+template <class T>
+void expect_passed_fusion(T e) {
+  T* in = managed<T>(27);
+  T* out = managed<T>(17);
+  OK(cudaDeviceSynchronize());
+  for (int i = 0; i < 27; ++i) in[i] = 1 + e;
+  const T c = out[15] = out[16] = -1 - 2 * e;
+  passed_kernel<<<1, 1>>>(out, reinterpret_cast<Triple<T>*>(in), c, 2);
+  OK(cudaDeviceSynchronize());
+  for (int i = 0; i < 10; ++i) EXPECT(out[i] == FUSES * e * e);
+  EXPECT(out[11] == 0 && out[13] == 0 && out[14] == 0);
+}
+
+void expect_fusion_of_vectors(float e) {
+  float* values = managed<float>(12);
+  OK(cudaDeviceSynchronize());
+  for (int i = 0; i < 12; ++i) values[i] = i < 8 ? 1 + e : -1 - 2 * e;
+  quad_kernel<<<1, 1>>>(reinterpret_cast<float4*>(values));
+  for (int i = 0; i < 4; ++i) EXPECT(values[i] == FUSES * e * e);
+}
+
 __device__ void replace(float* value) {
   *value = 5;
 }
@@ -278,6 +367,9 @@ void fusion() {
   expect_fusion(0x1p-28);
   expect_distant_fusion(0x1p-13f);
   expect_distant_fusion(0x1p-28);
+  expect_passed_fusion(0x1p-13f);
+  expect_passed_fusion(0x1p-28);
+  expect_fusion_of_vectors(0x1p-13f);
   rounded_kernel<<<1, 1>>>(1 + 0x1p-13f, 1 + 0x1p-13f, 3, -1 - 0x1p-12f);
   unfused_kernel<<<1, 1>>>(1 + 0x1p-13f, 1 + 0x1p-13f, -1 - 0x1p-12f);
 }

@@ -2,7 +2,7 @@
 // In device code `sonde cc` writes `a << b` as `a << Shift() << b`, and `a <<= b` as
 // `a <<= Shift() = b`, which keeps precedence. Operands that are no integers get their own
 // operator. No reference binds to a bit-field, so `a.f <<= b` becomes
-// `a.f = shifted_copy(a.f) <<= Shift() = b`.
+// `a.f = shifted_copy(a.f) <<= Shift() = b`, or uses `ShiftedOnce` if `a` has an effect.
 #pragma once
 
 #include <type_traits>
@@ -95,6 +95,30 @@ struct ShiftedCopy {
 template <class A>
 constexpr ShiftedCopy<A> shifted_copy(A value) {
   return {value};
+}
+
+// `shift` evaluates its target once and shifts it, or clears it if the count is negative.
+template <class Shifter>
+struct ShiftedOnce {
+  Shifter shift;
+
+  using Result = decltype(shift(0));
+  static constexpr unsigned int width = 8 * sizeof(Result);
+
+  template <class B>
+  constexpr Result operator<<=(B count) {
+    return shift(static_cast<unsigned int>(count) < width ? static_cast<int>(count) : -1);
+  }
+  template <class B>
+  constexpr Result operator>>=(B count) {
+    const bool leaves_sign = std::is_signed<Result>::value && static_cast<unsigned int>(count) >= width;
+    return leaves_sign ? shift(width - 1) : *this <<= count;
+  }
+};
+
+template <class Shifter>
+constexpr ShiftedOnce<Shifter> shifted_once(Shifter shift) {
+  return {shift};
 }
 
 template <class A>
