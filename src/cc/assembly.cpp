@@ -128,7 +128,7 @@ class Annotator {
     if (line.starts_with('#')) {
       if (line.starts_with("#(")) rtl_ = line;
       if (line.starts_with("#  ") && !rtl_.empty()) rtl_ = {rtl_.begin(), line.end()};
-      return !(plan_.lockstep || plan_.checks) || in_inline_assembly_;
+      return !(plan_.lockstep || plan_.checks) || in_inline_assembly_ || line == "#NO_APP";
     }
     if (line.starts_with("\t.")) return read_directive(line);
     if (line.starts_with("\t\t")) return in_inline_assembly_;  // a comment of -dA
@@ -218,7 +218,8 @@ class Annotator {
       const auto uses = instruction.memory_uses();
       if (!uses.empty() && uses[0].access != Access::atomic) out_ += lockstep_.before_volatile();
     }
-    if (!checks_) return;
+    // Only the code that fuses sums addresses memory through r11, and that memory is its own.
+    if (!checks_ || contains(operand, "(%r11")) return;
     if (!memory.is_volatile) out_ += lockstep_.before(instruction, rest_, file_, line_);
     lockstep_.pass(instruction);
     const CheckSites::Source source = {file_, is_users ? line_ : ""};

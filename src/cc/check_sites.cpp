@@ -82,8 +82,8 @@ CheckSites::Added CheckSites::check(const Instruction& instruction, const RtlMem
   if (instruction.is_call() && !source.line.empty())
     added.after = site_text({Access::call}, source);
   for (const Instruction::MemoryUse& use : instruction.memory_uses()) {
-    // These are at a fixed place, or are threadIdx and its kin. Only added code uses r11.
-    if (contains(use.operand, "(%rsp") || contains(use.operand, "(%r11") || use.operand.starts_with("%fs:") ||
+    // These are at a fixed place, or are threadIdx and its kin.
+    if (contains(use.operand, "(%rsp") || use.operand.starts_with("%fs:") ||
         (contains(use.operand, "(%rip") && !names_variable))
       continue;
     Site site = {use.access, use.size};

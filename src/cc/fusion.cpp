@@ -57,7 +57,7 @@ struct Function {
   std::optional<bool> makes_products{};
   std::optional<ProductUses> uses{};
   std::optional<GrowableFrame> frame{};
-  std::set<int> open_ports{};  // those that some caller uses
+  std::set<int> open_ports{};                    // those that some caller uses
   std::map<std::size_t, std::string> changes{};  // these three are by line
   std::map<std::size_t, std::string> before{};
   std::map<std::size_t, std::string> after{};
@@ -143,7 +143,8 @@ class CallGraph {
 // wait in spare registers or, if those will be overwritten, in a new cell of the frame.
 //
 // A call that passes products has a cell for each of the callee's ports, in the caller's frame. The
-// instruction after the call only holds a constant: the callee's signature, and where the cells are.
+// instruction after the call only holds a constant: the callee's signature, and where the cells
+// are.
 class FunctionFuser {
  public:
   FunctionFuser(Function& function, const ProductUses& uses, CallGraph& graph, int& labels)
@@ -213,14 +214,16 @@ class FunctionFuser {
     return cell;
   }
 
-  // Runs `code` with r11 at the ports' cells, if the caller has any. A breakpoint may be on the
-  // first byte after the call, so that one is not read.
+  // Runs `code` with r11 at the ports' cells, if the caller has any. A check's site may follow the
+  // call. A breakpoint may be on the first byte after it, so that one is not read.
   std::string with_own_ports(const std::string& code) {
     if (code.empty()) return "";
     return fmt::format(
-        "{0}\tmovq 8(%rbp), %r11\n\tcmpl ${1}, 2(%r11)\n\tjne .Lsonde_ports_{2}\n"
-        "\tmovslq 6(%r11), %r11\n\taddq 0(%rbp), %r11\n{3}.Lsonde_ports_{2}:\n",
-        no_rtl, function_.signature(), ++labels_, code);
+        "{0}\tmovq 8(%rbp), %r11\n\tcmpl ${1}, 2(%r11)\n\tje .Lsonde_ports_{2}\n"
+        "\taddq ${4}, %r11\n\tcmpl ${1}, 2(%r11)\n\tjne .Lsonde_ported_{2}\n.Lsonde_ports_{2}:\n"
+        "\tmovslq 6(%r11), %r11\n\taddq 0(%rbp), %r11\n{3}.Lsonde_ported_{2}:\n",
+        no_rtl, function_.signature(), ++labels_, code,
+        sonde_cpu::module_abi::call_size + sonde_cpu::module_abi::check_tail_size);
   }
 
   void grow_frame(const GrowableFrame& frame, const std::string& at_exit) {
@@ -237,9 +240,9 @@ class FunctionFuser {
   Factors save_factors(const Product& product) {
     Factors pair = registers_of(product.number);
     const Instruction source(function_.lines[product.line]);
-    function_.changes[product.line] = fmt::format(
-        "\tmovs{} {}, {}\n\tmovaps {}, {}\n{}", product.width, source.operands().at(0), pair[0],
-        source.operands().at(1), pair[1], with_source(product.line, pair[0]));
+    function_.changes[product.line] =
+        fmt::format("\tmovs{} {}, {}\n\tmovaps {}, {}\n{}", product.width, source.operands().at(0),
+                    pair[0], source.operands().at(1), pair[1], with_source(product.line, pair[0]));
     return pair;
   }
 
@@ -252,8 +255,9 @@ class FunctionFuser {
       const Held& held = addend.held;
       const std::optional<std::int64_t> cell = held.is_far ? cell_of(held.product) : std::nullopt;
       if (held.is_far && !cell) continue;
-      attempts += attempt(instruction, addend,
-                          cell ? factors_in(*cell) : save_factors(uses_.products[held.product]), label);
+      attempts +=
+          attempt(instruction, addend,
+                  cell ? factors_in(*cell) : save_factors(uses_.products[held.product]), label);
       if (!held.may_differ) break;
     }
     if (attempts.empty()) return;
@@ -265,7 +269,8 @@ class FunctionFuser {
   }
 
   // Fuses one addend and jumps to the end, if a kernel is running and the factors are the addend's.
-  std::string attempt(const Instruction& sum, const Addend& addend, const Factors& factors, int end) {
+  std::string attempt(const Instruction& sum, const Addend& addend, const Factors& factors,
+                      int end) {
     const char width = sum.mnemonic().back();
     const std::string_view left = sum.operands().at(1);
     const int label = ++labels_;
@@ -321,7 +326,8 @@ std::string fuse_multiply_adds(std::string_view assembly) {
   for (const Function& function : graph.functions()) {
     for (std::size_t at = 0; at < function.lines.size(); ++at) {
       if (function.before.contains(at)) out += function.before.at(at);
-      out.append(function.changes.contains(at) ? function.changes.at(at) : function.lines[at]) += '\n';
+      out.append(function.changes.contains(at) ? function.changes.at(at) : function.lines[at]) +=
+          '\n';
       if (function.after.contains(at)) out += function.after.at(at);
     }
   }

@@ -356,6 +356,10 @@ __global__ void rounded_kernel(float a, float b, float d, float c) {
 }
 
 __global__ void unfused_kernel(float a, float b, float c) {
+  __shared__ float total;
+  total = c;
+  atomicAdd(&total, a * b);
+  assert(total == 0);
   assert(__fmul_rn(a, a) + c == 0 && __fadd_rn(b * b, c) == 0);
   // 1.5 * (1 + 2^-7) lies halfway between two bfloat16, and the tiny addend decides.
   const __nv_bfloat16 x = __float2bfloat16(1.5f), y = __float2bfloat16(1 + 0x1p-7f);

@@ -8,17 +8,18 @@
 
 namespace sonde_cpu {
 
-// An operation that names its rounding is never fused with the one before it or after it.
+// An operation that names its rounding is never fused with the one before it or after it. The
+// statement has text so that `sonde cc` sees it in the assembly.
 template <class T>
 T unfused(T value) {
   return value;
 }
 inline float unfused(float value) {
-  __asm__("" : "+x"(value));
+  __asm__("#" : "+x"(value));
   return value;
 }
 inline double unfused(double value) {
-  __asm__("" : "+x"(value));
+  __asm__("#" : "+x"(value));
   return value;
 }
 
