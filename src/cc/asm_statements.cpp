@@ -66,6 +66,22 @@ std::string declare_registers(const std::vector<ptx::Statement>& statements,
   return code;
 }
 
+// A variable's name stands for its address.
+std::string declare_variables(const std::vector<ptx::Statement>& statements,
+                              const std::set<std::string>& variables, ptx::Registers& registers) {
+  std::string code;
+  for (const ptx::Statement& statement : statements) {
+    for (const ptx::Operand& operand : statement.operands) {
+      const std::string name = operand.parts.empty() ? "" : operand.parts[0][0];
+      if (!variables.contains(name) || registers.declared().contains(name)) continue;
+      registers.declare(name, false);
+      code += fmt::format("::sonde_cpu::ptx::Bits {} = ::sonde_cpu::ptx::bits_of(&::{}); ",
+                          ptx::Registers::variable(name), name);
+    }
+  }
+  return code;
+}
+
 std::string bind_operands(const Tokens& tokens, const AsmStatement& statement, Edits& edits) {
   std::string code;
   std::size_t number = 0;
@@ -88,8 +104,8 @@ std::string bind_operands(const Tokens& tokens, const AsmStatement& statement, E
   return code;
 }
 
-std::string as_cpp(const Tokens& tokens, const AsmStatement& statement, ptx::Declared& outer,
-                   Edits& edits) {
+std::string as_cpp(const Tokens& tokens, const AsmStatement& statement,
+                   const std::set<std::string>& variables, ptx::Declared& outer, Edits& edits) {
   const std::vector<ptx::Statement> body = ptx::parse(statement.text);
   const std::size_t outputs = statement.operands[0].size();
   ptx::Registers registers(outputs, outputs + statement.operands[1].size(), outer);
@@ -102,6 +118,7 @@ std::string as_cpp(const Tokens& tokens, const AsmStatement& statement, ptx::Dec
     return declarations;
   }
 
+  declarations += declare_variables(body, variables, registers);
   std::string labels;
   std::string code;
   for (const ptx::Statement& one : body) {
@@ -128,7 +145,8 @@ std::string as_refusal(std::size_t number, std::string what) {
 
 }  // namespace
 
-void rewrite_asm_statement(const Tokens& tokens, std::size_t at, ptx::Declared& outer,
+void rewrite_asm_statement(const Tokens& tokens, std::size_t at,
+                           const std::set<std::string>& variables, ptx::Declared& outer,
                            Edits& edits) {
   std::size_t open = at + 1;
   while (tokens.is_word(open)) ++open;
@@ -138,7 +156,7 @@ void rewrite_asm_statement(const Tokens& tokens, std::size_t at, ptx::Declared& 
     const AsmStatement statement = read_asm_statement(tokens, open);
     // With no instruction it is a barrier to the compiler, which has other constraints here.
     code = ptx::parse(statement.text).empty() ? R"(__asm__ __volatile__("" ::: "memory"))"
-                                              : as_cpp(tokens, statement, outer, edits);
+                                              : as_cpp(tokens, statement, variables, outer, edits);
   } catch (const ptx::Unsupported& unsupported) {
     code = as_refusal(at, unsupported.what());
   }

@@ -18,7 +18,15 @@ inline const std::initializer_list<std::string_view> gpu_flags_with_value = {
     "--diag-warn", "-split-compile", "--split-compile", "-dopt", "--dopt", "--compress-mode", "-m",
     "--machine", "-mllvm", "-Xclang", "-Xarch_device", "-Xoffload-linker", "--rocm-path",
     "--hip-path", "--cuda-path", "--rocm-device-lib-path", "--hip-device-lib-path",
-    "--gpu-max-threads-per-block", "-parallel-jobs"};
+    "--gpu-max-threads-per-block", "-parallel-jobs",
+    "-compress-mode", "-arbin", "--archiver-binary", "--archive-options", "-ldir",
+    "--libdevice-directory", "-target-dir", "--target-directory", "-opt-info", "--optimization-info",
+    "-Ofc", "--Ofast-compile", "-static-global-template-stub", "--static-global-template-stub",
+    "-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility",
+    "-split-compile-extended", "--split-compile-extended", "-fdevice-time-trace",
+    "--fdevice-time-trace", "-time", "--time", "--entries", "-jtd", "--jump-table-density",
+    "-brief-diag", "--brief-diagnostics", "-device-stack-protector", "--device-stack-protector",
+    "-hls", "--host-linker-script", "--frandom-seed"};
 
 // With no value.
 inline const std::initializer_list<std::string_view> gpu_switches = {
@@ -28,7 +36,16 @@ inline const std::initializer_list<std::string_view> gpu_switches = {
     "-allow-unsupported-compiler", "--allow-unsupported-compiler", "-Wno-deprecated-gpu-targets",
     "--Wno-deprecated-gpu-targets", "-Wreorder", "--Wreorder", "-Wext-lambda-captures-this",
     "--hip-link", "--offload-compress", "-munsafe-fp-atomics", "-mno-unsafe-fp-atomics", "-mcumode",
-    "-nogpulib", "-nogpuinc"};
+    "-nogpulib", "-nogpuinc",
+    "-extra-device-vectorization", "-lto", "--lto", "-gen-opt-lto", "--gen-opt-lto", "-objtemp",
+    "--objdir-as-tempdir", "-save-temps", "--save-temps", "-use-local-env", "--use-local-env",
+    "-noprof", "--dont-use-profile", "-nohdinitlist", "--no-host-device-initializer-list",
+    "-nohdmoveforward", "--no-host-device-move-forward", "-nodlink", "--no-device-link", "-ewp",
+    "--extensible-whole-program", "-no-compress", "--no-compress", "-keep-device-functions",
+    "--keep-device-functions", "-Wdefault-stream-launch", "--Wdefault-stream-launch",
+    "-Wmissing-launch-bounds", "--Wmissing-launch-bounds", "--Wext-lambda-captures-this",
+    "-no-err-no", "--no-display-error-number", "-reloc-ptx", "--relocatable-ptx", "-jobserver",
+    "--jobserver"};
 
 // Whatever follows.
 inline const std::initializer_list<std::string_view> gpu_flag_prefixes = {

@@ -24,7 +24,8 @@ class Instruction {
 
   // GCC indents directives and some comments as it does instructions.
   [[nodiscard]] static bool is_one(std::string_view line) {
-    return line.size() > 1 && line[0] == '\t' && line[1] != '.' && line[1] != '\t' && line[1] != '#';
+    return line.size() > 1 && line[0] == '\t' && line[1] != '.' && line[1] != '\t' &&
+           line[1] != '#';
   }
 
   [[nodiscard]] std::string_view mnemonic() const { return mnemonic_; }

@@ -202,6 +202,12 @@ class Parser {
       result_.run_afterwards = true;
     } else if (is({"--disable-warnings"})) {
       result_.flags.emplace_back("-w");
+    } else if (is({"--Wno-deprecated-declarations"})) {
+      result_.flags.push_back(word_.substr(1));
+    } else if (takes({"-ftemplate-depth", "--ftemplate-depth"})) {
+      result_.flags.push_back("-ftemplate-depth=" + value_);
+    } else if (takes({"-ftemplate-backtrace-limit", "--ftemplate-backtrace-limit"})) {
+      result_.flags.push_back("-ftemplate-backtrace-limit=" + value_);
     } else if (word_.size() > 2 && word_.starts_with("-o")) {
       result_.output = word_.substr(2);
     } else {

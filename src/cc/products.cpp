@@ -67,7 +67,8 @@ class ProductFinder {
       if (text.starts_with(".L")) labels.insert(text.substr(0, text.find(':')));
       if (!Instruction::is_one(text)) continue;
       const std::string_view test = std::exchange(previous, text);
-      if (!text.starts_with("\tj") || !labels.contains(Instruction(text).operands().at(0))) continue;
+      if (!text.starts_with("\tj") || !labels.contains(Instruction(text).operands().at(0)))
+        continue;
       const std::int64_t bound =
           test.starts_with("\tcmp") ? immediate(Instruction(test).operands().at(0)).value_or(0) : 0;
       is_unrolled_[Instruction(text).operands()[0]] = bound > 0 && bound < most_unrolled_turns;
@@ -147,7 +148,8 @@ class ProductFinder {
     } else if (source && source->is_register() && (name == "andq" || name == "orq")) {
       if (name == "andq") holders_.set(*target, {});
       for (std::int64_t at = name == "orq" ? 0 : word_size; at <= word_size; at += word_size) {
-        if (const Held held = take(*source + at); held.is_product()) holders_.set(*target + at, held);
+        if (const Held held = take(*source + at); held.is_product())
+          holders_.set(*target + at, held);
       }
     } else {
       return false;
@@ -180,7 +182,8 @@ class ProductFinder {
   Held take(const std::optional<Location>& location) {
     if (!location || (is_volatile_ && !location->is_register())) return {};
     if (Held* held = holders_.find(*location)) return std::exchange(held->is_unread, false), *held;
-    return location->is_pointee() || location->is_stack_argument() ? argument_at(*location) : Held();
+    return location->is_pointee() || location->is_stack_argument() ? argument_at(*location)
+                                                                   : Held();
   }
 
   void note_other_use(const Held& held) {
@@ -188,7 +191,8 @@ class ProductFinder {
   }
 
   void put(const std::optional<Location>& target, Held held) {
-    if (!target || (is_volatile_ && !target->is_register())) note_other_use(std::exchange(held, {}));
+    if (!target || (is_volatile_ && !target->is_register()))
+      note_other_use(std::exchange(held, {}));
     if (!target) return;
     if (target->is_pointee() && held.is_product()) stored_.insert(held.product);
     held.may_differ = held.may_differ || !target->base.starts_with("%xmm");
@@ -199,7 +203,8 @@ class ProductFinder {
   void move(const std::optional<Location>& source, const std::optional<Location>& target,
             int words) {
     std::array<Held, 4> moved{};
-    for (int word = 0; source && word < words; ++word) moved[word] = take(*source + word * word_size);
+    for (int word = 0; source && word < words; ++word)
+      moved[word] = take(*source + word * word_size);
     if (target && target->is_register()) holders_.clear_register(target->base);
     for (int word = 0; word < words; ++word)
       put(target ? std::optional(*target + word * word_size) : std::nullopt, moved[word]);
@@ -267,9 +272,11 @@ class ProductFinder {
     if (sum.addends[0].held.product == sum.addends[1].held.product) return;
     const auto product_of = [&](const Addend& one) { return uses_.products[one.held.product]; };
     std::erase_if(sum.addends, [&](const Addend& one) {
-      return !one.held.is_product() || (product_of(one).width != width && product_of(one).width != 0);
+      return !one.held.is_product() ||
+             (product_of(one).width != width && product_of(one).width != 0);
     });
-    std::ranges::stable_sort(sum.addends, {}, [&](const Addend& one) { return product_of(one).line; });
+    std::ranges::stable_sort(sum.addends, {},
+                             [&](const Addend& one) { return product_of(one).line; });
     uses_.sums.push_back(std::move(sum));
   }
 
@@ -319,7 +326,7 @@ class ProductFinder {
   std::size_t line_ = 0;
   Holders holders_;
   std::optional<Holders> at_return_;
-  std::map<std::string_view, Holders> jumps_;    // what is held at the jumps to each label
+  std::map<std::string_view, Holders> jumps_;     // what is held at the jumps to each label
   std::map<std::string_view, bool> is_unrolled_;  // by the label of a backward jump
   std::map<Location, Held> arguments_;
   std::map<std::pair<std::size_t, int>, Held> results_;  // by the call's line and the port

@@ -47,10 +47,11 @@ struct Passing {
   int product;
 };
 
-// What a function does with its arguments, for its callers. Locations are as the function sees them.
+// What a function does with its arguments, for its callers. Locations are as the function sees
+// them.
 struct Summary {
   struct Output {
-    Held held;            // a pointer, or a product of this function
+    Held held;  // a pointer, or a product of this function
     Product product{};
   };
 

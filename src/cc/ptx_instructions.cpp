@@ -7,17 +7,11 @@
 #include <map>
 
 #include "base/text.h"
+#include "cc/ptx_reader.h"
 
 namespace sonde::cc::ptx {
 namespace {
 
-bool is_listed(std::string_view word, std::string_view list) {
-  return contains(fmt::format(" {} ", list), fmt::format(" {} ", word));
-}
-
-constexpr std::string_view ptx_types =
-    "pred b1 b8 b16 b32 b64 u4 u8 u16 u32 u64 s4 s8 s16 s32 s64 f16 f16x2 bf16 bf16x2 tf32 f32 f64 "
-    "e4m3 e4m3x2 e5m2 e5m2x2";
 constexpr std::string_view comparisons =
     "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan ftz and or xor";
 // These say what is the default, or allow a less exact result than the one that is given.
@@ -46,23 +40,9 @@ constexpr std::array computations = {
     Computation{"set setp", 2, comparisons},
 };
 
-int width_of(std::string_view type) {
-  const std::string_view digits =
-      type.substr(std::min(type.find_first_of("12348", 0), type.size()));
-  if (type.starts_with('e')) return type.ends_with("x2") ? 16 : 8;
-  if (type.ends_with("x2")) return 32;
-  return static_cast<int>(parse_integer(type.ends_with("64") ? "64" : digits).value_or(1));
-}
-
-class Lowering {
+class Lowering : InstructionReader {
  public:
-  Lowering(const Statement& instruction, const Registers& registers)
-      : instruction_(instruction), registers_(registers), opcode_(instruction.words.front()) {
-    for (std::size_t at = 1; at < instruction.words.size(); ++at) {
-      const std::string& word = instruction.words[at];
-      (is_listed(word, ptx_types) ? types_ : unread_).push_back(word);
-    }
-  }
+  using InstructionReader::InstructionReader;
 
   std::string run() && {
     using Family = std::string (Lowering::*)();
@@ -84,89 +64,12 @@ class Lowering {
         {"membar", &Lowering::fence},
         {"fence", &Lowering::fence},
         {"cp", &Lowering::copy},
-        {"mbarrier", &Lowering::memory_barrier},
-        {"ldmatrix", &Lowering::load_matrix},
-        {"mma", &Lowering::multiply}};
+        {"mbarrier", &Lowering::memory_barrier}};
     const auto family = families.find(opcode_);
-    std::string code = family != families.end() ? (this->*family->second)() : other();
-    require(unread_.empty());
-    return code;
+    return finished(family != families.end() ? (this->*family->second)() : other());
   }
 
  private:
-  void require(bool condition) const {
-    if (!condition) throw Unsupported(instruction_.name);
-  }
-
-  // Takes the words of the instruction's name that are in the list, and returns the first.
-  std::string take(std::string_view list) {
-    const auto wanted = [&](const std::string& word) { return is_listed(word, list); };
-    const auto found = std::ranges::find_if(unread_, wanted);
-    std::string word = found != unread_.end() ? *found : "";
-    std::erase_if(unread_, wanted);
-    return word;
-  }
-  bool has(std::string_view list) { return !take(list).empty(); }
-
-  // Returns whether one of them adds an operand, the cache's policy.
-  bool take_cache_hints() {
-    const bool has_policy = has("L2::cache_hint");
-    take("nc ca cg cs lu cv wb wt");
-    std::erase_if(unread_, [](const std::string& word) {
-      return starts_with_one_of(word, {"L1::", "L2::"});
-    });
-    return has_policy;
-  }
-
-  [[nodiscard]] const std::string& type(std::size_t index = 0) const {
-    require(index < types_.size());
-    return types_[index];
-  }
-
-  [[nodiscard]] std::size_t count() const { return instruction_.operands.size(); }
-  [[nodiscard]] const Operand& operand(std::size_t index) const {
-    require(index < count());
-    return instruction_.operands[index];
-  }
-
-  [[nodiscard]] std::string source(std::size_t index) const {
-    require(operand(index).parts.size() == 1 && operand(index).kind != Operand::Kind::address);
-    return registers_.read(operand(index).parts[0], types_.empty() ? "" : types_.back());
-  }
-
-  [[nodiscard]] std::string result(std::string_view value) const {
-    require(operand(0).parts.size() == 1 && operand(0).kind != Operand::Kind::address);
-    return registers_.write(operand(0).parts[0], value);
-  }
-
-  // For a destination `d` or `d|p`.
-  [[nodiscard]] std::string results(std::string_view value, std::string_view first,
-                                    std::string_view second) const {
-    std::string code = fmt::format("const Bits both = {};", value);
-    code += registers_.write(operand(0).parts[0], first);
-    if (operand(0).kind == Operand::Kind::pair)
-      code += registers_.write(operand(0).parts[1], second);
-    return code;
-  }
-
-  // Gives each register of the destination its element of the array `parts`.
-  [[nodiscard]] std::string results_from_parts(std::size_t expected) const {
-    require(operand(0).parts.size() == expected);
-    std::string code;
-    for (std::size_t at = 0; at < expected; ++at)
-      code += registers_.write(operand(0).parts[at], fmt::format("Bits(parts[{}])", at));
-    return code;
-  }
-
-  bool is_shared() { return has("shared shared::cta"); }
-
-  [[nodiscard]] std::string address(std::size_t index, bool in_shared,
-                                    std::string_view size) const {
-    require(operand(index).kind == Operand::Kind::address);
-    return fmt::format("::sonde_cpu_ptx_address({}, {}, {})",
-                       registers_.read(operand(index).parts[0]), in_shared, size);
-  }
-
   std::string form(std::string_view opcode, std::string_view allowed) {
     std::string modifiers = "0";
     for (const std::string& word : unread_) {
@@ -183,8 +86,10 @@ class Lowering {
     if (opcode_ == "trap" || opcode_ == "brkpt") return fmt::format("::__{}();", opcode_);
     if (opcode_ == "nanosleep") return "::sonde_cpu_poll();";
     if (opcode_ == "activemask") return result("::__activemask()");
-    if (opcode_ == "movmatrix" && (take("sync aligned"), has("trans") && has("m8n8")))
-      return result(fmt::format("::sonde_cpu_ptx_transpose({})", source(1)));
+    if (opcode_ == "exit") return "::sonde_cpu_exit_thread();";
+    if (opcode_ == "call") return call();
+    // These let launches overlap, and here none do.
+    if (opcode_ == "griddepcontrol" && has("wait launch_dependents")) return "";
     if (opcode_ == "cvt" && has("pack")) return pack();
     // Hints to caches and profilers.
     if (is_listed(opcode_, "prefetch prefetchu applypriority discard pmevent createpolicy")) {
@@ -192,6 +97,20 @@ class Lowering {
       return opcode_ == "createpolicy" ? result("0") : "";
     }
     return compute();
+  }
+
+  // `call (result), function, (arguments)`, where either list may be left out.
+  std::string call() {
+    take("uni");
+    const std::size_t name = operand(0).kind == Operand::Kind::vector ? 1 : 0;
+    require(operand(name).kind == Operand::Kind::plain);
+    const Expression& function = operand(name).parts[0];
+    require(count() <= name + 2 && function.size() == 1 &&
+            std::ranges::all_of(function[0], is_in_word));
+    std::string code = "call(&::" + function[0];
+    for (std::size_t at = 0; count() == name + 2 && at < operand(name + 1).parts.size(); ++at)
+      code += ", " + registers_.read(operand(name + 1).parts[at]);
+    return name == 1 ? result(fmt::format("bits_of({}))", code)) : code + ");";
   }
 
   // Saturates two integers, and puts them below what is kept of a third.
@@ -424,86 +343,20 @@ class Lowering {
     return result(fmt::format("{}->arrive(unsigned({}), {})", object,
                               count() == 3 ? source(2) : "1", action == "arrive_drop"));
   }
-
-  std::string load_matrix() {
-    take("sync aligned");
-    const std::string matrices = take("x1 x2 x4");
-    require(has("m8n8") && !matrices.empty() && type() == "b16" &&
-            operand(1).kind == Operand::Kind::address);
-    return fmt::format("unsigned parts[{0}]; load_matrices(parts, {0}, {1}, {2}, {3});",
-                       matrices[1], registers_.read(operand(1).parts[0]), is_shared(),
-                       has("trans")) +
-           results_from_parts(matrices[1] - '0');
-  }
-
-  std::string multiply() {
-    take("sync aligned");
-    const std::string shape = take(
-        "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 "
-        "m16n8k256");
-    require(!shape.empty() && types_.size() == 4 && count() == 4);
-    if (shape == "m8n8k4" && type() != "f64") return multiply_in_eights();
-    require(contains(instruction_.name, ".row.col."));
-    take("row col popc rn");
-    const std::size_t m = shape[1] == '8' ? 8 : 16;
-    const auto k =
-        static_cast<std::size_t>(parse_integer(shape.substr(shape.find('k') + 1)).value_or(0));
-    const int word = type() == "f64" ? 64 : 32;
-    const auto registers = [&](std::size_t index, std::size_t elements) {
-      return elements * width_of(type(index)) / 32 / word;
-    };
-    std::string code =
-        fmt::format("using Word = Integer<{}, false>; Word parts[{}];", word, registers(0, m * 8));
-    for (const auto& [index, elements] : {std::pair(1, m * k), {2, k * 8}, {3, m * 8}}) {
-      require(operand(index).parts.size() == registers(index, elements));
-      code += fmt::format("const Word given{}[] = {{", index);
-      for (const Expression& part : operand(index).parts)
-        code += fmt::format("Word({}),", registers_.read(part, type(index)));
-      code += "};";
-    }
-    const std::string mode = take("satfinite xor and");
-    code += fmt::format(
-        "::sonde_cpu_ptx_multiply({{{}, 8, {}, t_{}, t_{}, t_{}, t_{}, m_{}}}, parts, given1, "
-        "given2,"
-        " given3);",
-        m, k, type(0), type(1), type(2), type(3), mode.empty() ? "rn" : mode);
-    return code + results_from_parts(registers(0, m * 8));
-  }
-
-  // Volta's shape for halves, which has four products in each warp.
-  std::string multiply_in_eights() {
-    const std::string_view name = instruction_.name;
-    const bool is_a_by_rows = contains(name, ".row.row") || contains(name, ".row.col");
-    const bool is_b_by_rows = contains(name, ".row.row") || contains(name, ".col.row");
-    const auto words = [&](std::size_t index) -> std::size_t {
-      return type(index) == "f32" ? 8 : 4;
-    };
-    require(has("row col") && type(1) == "f16" && type(2) == "f16");
-    std::string code = "unsigned parts[8];";
-    for (std::size_t index = 1; index <= 3; ++index) {
-      require(operand(index).parts.size() == (index == 3 ? words(3) : 2));
-      code += fmt::format("const unsigned given{}[] = {{", index);
-      for (const Expression& part : operand(index).parts)
-        code += fmt::format("unsigned({}),", registers_.read(part, type(index)));
-      code += "};";
-    }
-    return code +
-           fmt::format("multiply_in_eights(parts, t_{}, given1, {}, given2, {}, given3, t_{});",
-                       type(0), is_a_by_rows, is_b_by_rows, type(3)) +
-           results_from_parts(words(0));
-  }
-
-  const Statement& instruction_;
-  const Registers& registers_;
-  const std::string& opcode_;
-  std::vector<std::string> types_;
-  std::vector<std::string> unread_;  // the other words of its name, until each is understood
 };
+
+std::string lower_unguarded(const Statement& instruction, const Registers& registers) {
+  const std::string& opcode = instruction.words.front();
+  if (is_listed(opcode, "ldmatrix movmatrix mma wmma")) return lower_matrix(instruction, registers);
+  if (is_listed(opcode, "tex tld4 suld sust")) return lower_texture(instruction, registers);
+  if (opcode.starts_with('v') && opcode != "vote") return lower_video(instruction, registers);
+  return Lowering(instruction, registers).run();
+}
 
 }  // namespace
 
 std::string lower(const Statement& instruction, const Registers& registers) {
-  const std::string code = fmt::format("{{ {} }}", Lowering(instruction, registers).run());
+  const std::string code = fmt::format("{{ {} }}", lower_unguarded(instruction, registers));
   return instruction.guard.empty()
              ? code
              : fmt::format("if ({}) {}", registers.read(instruction.guard), code);

@@ -123,7 +123,7 @@ class PtxParser {
     try {
       while (!is_at_end() && peek() != "}") {
         if (!instruction.operands.empty()) expect(",");
-        instruction.operands.push_back(read_operand());
+        instruction.operands.push_back(read_operand(instruction.words[0] == "call"));
       }
     } catch (const Unsupported&) {
       throw Unsupported(instruction.name);
@@ -131,9 +131,15 @@ class PtxParser {
     return instruction;
   }
 
-  Operand read_operand() {
+  Operand read_operand(bool is_in_call) {
     Operand operand;
-    if (accept("{")) {
+    if (is_in_call && accept("(")) {
+      operand.kind = Operand::Kind::vector;
+      while (!accept(")")) {
+        if (!operand.parts.empty()) expect(",");
+        operand.parts.push_back({take()});
+      }
+    } else if (accept("{")) {
       operand.kind = Operand::Kind::vector;
       do {
         operand.parts.push_back(read_expression(false));
@@ -141,6 +147,12 @@ class PtxParser {
       expect("}");
     } else if (accept("[")) {
       operand = {Operand::Kind::address, {read_expression(false)}};
+      if (accept(",")) {
+        if (peek() == "[") expect("{");
+        const Operand coordinates = read_operand(false);
+        operand.parts.insert(operand.parts.end(), coordinates.parts.begin(),
+                             coordinates.parts.end());
+      }
       expect("]");
     } else {
       operand.parts.push_back(read_expression(true));

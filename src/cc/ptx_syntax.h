@@ -18,7 +18,7 @@ struct Unsupported : std::runtime_error {
 using Expression = std::vector<std::string>;
 
 struct Operand {
-  enum class Kind : std::uint8_t { plain, vector, address, pair };  // a, {a, b}, [a], a|b
+  enum class Kind : std::uint8_t { plain, vector, address, pair };  // a, {a, b}, [a, ...], a|b
 
   Kind kind = Kind::plain;
   std::vector<Expression> parts;

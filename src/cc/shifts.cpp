@@ -70,7 +70,8 @@ bool is_small_literal(const Tokens& tokens, std::size_t count) {
 // The `<` that a `>` closes, or `none`.
 std::size_t start_of_template_arguments(const Tokens& tokens, std::size_t close) {
   int depth = 0;
-  for (std::size_t at = close; at < tokens.size() && !tokens.is(at, ";") && !tokens.opens(at); --at) {
+  for (std::size_t at = close; at < tokens.size() && !tokens.is(at, ";") && !tokens.opens(at);
+       --at) {
     if (tokens.is(at, ">") && !tokens.is(at - 1, "-")) ++depth;
     if (tokens.is(at, "<") && --depth == 0) return at;
     if (tokens.partner(at) != Tokens::none) at = tokens.partner(at);
@@ -100,8 +101,7 @@ std::size_t start_of_target(const Tokens& tokens, std::size_t end) {
     } else if (tokens.is(last, ">")) {
       first = start_of_template_arguments(tokens, last);
       if (first == Tokens::none) return first;
-    } else if (contains(".*+-", tokens[last].text) ||
-               (tokens.is_word(last) && !is_keyword(last))) {
+    } else if (contains(".*+-", tokens[last].text) || (tokens.is_word(last) && !is_keyword(last))) {
       first = last;
     } else {
       break;
@@ -113,9 +113,10 @@ std::size_t start_of_target(const Tokens& tokens, std::size_t end) {
 bool may_have_effect(const Tokens& tokens, std::size_t first, std::size_t end) {
   for (std::size_t at = first; at < end; ++at) {
     const std::string_view text = tokens[at].text;
-    const bool calls =
-        text == "(" && at != first && (tokens.is_word(at - 1) || contains(">)]", tokens[at - 1].text));
-    if (calls || text == "=" || (contains("+-", text) && is_joined_to(tokens, at, text))) return true;
+    const bool calls = text == "(" && at != first &&
+                       (tokens.is_word(at - 1) || contains(">)]", tokens[at - 1].text));
+    if (calls || text == "=" || (contains("+-", text) && is_joined_to(tokens, at, text)))
+      return true;
   }
   return false;
 }
@@ -181,8 +182,10 @@ void ShiftRewriter::rewrite(std::size_t at) {
     if (first == Tokens::none) return;
     const std::string target = edits_.spell(first, at);
     if (may_have_effect(tokens_, first, at)) {
-      edits_.insert_before(first, "::sonde_cpu::shifted_once([&](int __count) { return __count < 0 ? +(");
-      edits_.insert_before(at, fmt::format(" &= 0) : +({0} {1}{1}= __count); }}) ", target, tokens_[at].text));
+      edits_.insert_before(first,
+                           "::sonde_cpu::shifted_once([&](int __count) { return __count < 0 ? +(");
+      edits_.insert_before(
+          at, fmt::format(" &= 0) : +({0} {1}{1}= __count); }}) ", target, tokens_[at].text));
       return;
     }
     edits_.insert_before(at, fmt::format("= ::sonde_cpu::shifted_copy({}) ", target));

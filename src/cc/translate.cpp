@@ -211,6 +211,8 @@ class Translator {
     if (name == Tokens::none || !contains("[=,;{", tokens_[name + 1].text) ||
         tokens_.is(name, "operator"))
       return;
+    if (scope_of(at).empty() || scope_of(at).starts_with("extern"))
+      global_variables_.emplace(tokens_[name].text);
     list_variables(name, statement_around(at).second,
                    tokens_.is(at, "__constant__") ? &result_.memory.constant : nullptr);
   }
@@ -304,7 +306,8 @@ class Translator {
   void rewrite_asm_statements() {
     std::map<const Declaration*, ptx::Declared> registers;
     for (const std::size_t at : asm_statements_)
-      rewrite_asm_statement(tokens_, at, registers[declaration_at(outline_, at)], edits_);
+      rewrite_asm_statement(tokens_, at, global_variables_, registers[declaration_at(outline_, at)],
+                            edits_);
   }
 
   Tokens tokens_;
@@ -315,6 +318,7 @@ class Translator {
   std::set<std::string_view> kernel_names_;
   std::set<std::pair<std::string, std::string_view>> dynamic_arrays_;
   std::vector<std::size_t> asm_statements_;
+  std::set<std::string> global_variables_;  // the device's, in no namespace, which PTX can name
   bool has_shared_memory_ = false;
   std::size_t kernel_end_ = 0;
   std::size_t device_lambda_end_ = 0;

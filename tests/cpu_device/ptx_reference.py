@@ -349,6 +349,68 @@ def add_singles():
         add(f"cvt.rn.f16x2.{to}x2", f"f16x2 {to}x2", lambda a: a)
 
 
+def parts(value, kind):
+    """A register's bytes or half-words, the lowest first."""
+    return [decode(value >> at, kind) for at in range(0, 32, width(kind))]
+
+
+def joined(values):
+    size = 32 // len(values)
+    return sum(value % 2**size << size * at for at, value in enumerate(values))
+
+
+def add_video():
+    operations = {
+        "add": operator.add,
+        "sub": operator.sub,
+        "absdiff": lambda a, b: abs(a - b),
+        "min": min,
+        "max": max,
+    }
+    three = "u32 u32 u32 u32"
+    for name, f in operations.items():
+        add(f"v{name}.s32.u32.s32.sat", "s32 u32 s32", lambda a, b, f=f: clamp(f(a, b), "s32"))
+        add(
+            f"v{name}.u32.s32.u32.sat %0.h1, %1.b2, %2.h0, %3;",
+            three,
+            lambda a, b, c, f=f: joined([c, clamp(f(parts(a, "s8")[2], b % 2**16), "u16")]),
+        )
+    operations["avrg"] = lambda a, b: int(math.copysign((abs(a + b) + 1) // 2, a + b))
+    for name, f in operations.items():
+        add(
+            f"v{name}4.s32.s32.u32.sat",
+            three,
+            lambda a, b, c, f=f: joined(
+                [clamp(x, "s8") for x in map(f, parts(a, "s8"), parts(b, "u8"))]
+            ),
+        )
+        add(
+            f"v{name}2.s32.u32.s32.add",
+            three,
+            lambda a, b, c, f=f: c + sum(map(f, parts(a, "u16"), parts(b, "s16"))),
+        )
+    add(
+        "vadd4.u32.u32.u32 %0.b20, %1.b0527, %2.b1111, %3;",
+        three,
+        lambda a, b, c: joined([(b >> 24) + (a >> 8), c >> 8, (b >> 8) + (a >> 8), c >> 24]),
+    )
+    add(
+        "vset4.u32.s32.lt",
+        three,
+        lambda a, b, c: joined(list(map(operator.lt, parts(a, "u8"), parts(b, "s8")))),
+    )
+    add("vset.s32.u32.ge.add", "u32 s32 u32 u32", lambda a, b, c: c + (a >= b))
+    add("vmin.s32.s32.s32.max", "s32 s32 s32 s32", lambda a, b, c: max(min(a, b), c))
+    add("vshl.u32.u32.u32.clamp.add", three, lambda a, b, c: (a << min(b, 32)) + c)
+    add("vshr.s32.s32.u32.wrap", "s32 s32 u32", lambda a, b: a >> b % 32)
+    add(
+        "vmad.s32.s32.u32.sat.shr7 %0, %1.h1, -%2.b0, %3;",
+        "s32 s32 u32 s32",
+        lambda a, b, c: (c - (a >> 16) * (b % 256)) >> 7,
+    )
+    add("vmad.u32.u32.u32.po.sat", three, lambda a, b, c: clamp(a * b + c + 1, "u32"))
+
+
 for each in ("u16", "s32", "u32", "s64", "u64"):
     add_integers(each)
 for each in (32, 64):
@@ -357,3 +419,4 @@ for each in ("f16", "bf16", "f32", "f64"):
     add_reals(each)
 add_words()
 add_singles()
+add_video()

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "api/graph_memory.h"
+#include "api/pools.h"
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/arena.h"
@@ -26,7 +28,6 @@ constexpr std::size_t slack = 4096;
 struct Registry {
   std::map<std::uintptr_t, Allocation> by_start;
   std::size_t device_bytes = 0;
-  std::uint64_t release_threshold = 0;
 };
 
 std::uintptr_t number(const void* address) {
@@ -39,11 +40,6 @@ std::size_t round_up(std::size_t size, std::size_t step) {
 
 bool is_on_device(MemoryKind kind) {
   return kind == MemoryKind::device || kind == MemoryKind::managed;
-}
-
-cudaMemPool_t default_pool() {
-  static char handle;
-  return reinterpret_cast<cudaMemPool_t>(&handle);
 }
 
 cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned int flags) {
@@ -85,7 +81,9 @@ cudaError_t release(void* pointer, Accepts accepts, cudaError_t otherwise = cuda
 }
 
 cudaError_t free_on_device(void* pointer) {
-  const cudaError_t error = pointer == nullptr ? cudaSuccess : release(pointer, is_on_device);
+  if (pointer == nullptr || end_graph_allocation(pointer)) return cudaSuccess;
+  leave_pool(pointer);
+  const cudaError_t error = release(pointer, is_on_device);
   if (error != cudaSuccess) report_bad_free(pointer);
   return error;
 }
@@ -130,6 +128,14 @@ bool is_usable(const void* start, std::size_t size) {
   return size <= allocation->start + allocation->size - number(start);
 }
 
+cudaError_t allocate_on_device(void** pointer, std::size_t size) {
+  return on_device([&] { return allocate(pointer, size, MemoryKind::device, 0); });
+}
+
+void release_on_device(void* pointer) {
+  release(pointer, is_on_device);
+}
+
 std::size_t total_memory() {
   static const auto total =
       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
@@ -163,7 +169,7 @@ void sonde_cpu_expose(const volatile void* address) noexcept {
 
 cudaError_t cudaMalloc(void** pointer, size_t size) {
   if (const cudaError_t error = forbid_during_capture()) return noted(error);
-  return on_device([&] { return allocate(pointer, size, MemoryKind::device, 0); });
+  return allocate_on_device(pointer, size);
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned int flags) {
@@ -196,17 +202,6 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* pointer, cudaExtent extent) {
   });
 }
 
-cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t stream) {
-  if (is_capturing(stream)) return capture_allocation(pointer, size, stream);
-  return in_stream(stream, [&] { return cudaMalloc(pointer, size); });
-}
-
-cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t pool,
-                                    cudaStream_t stream) {
-  return pool == default_pool() ? cudaMallocAsync(pointer, size, stream)
-                                : noted(cudaErrorInvalidValue);
-}
-
 cudaError_t cudaFree(void* pointer) {
   if (const cudaError_t error = forbid_during_capture()) return noted(error);
   if (pointer != nullptr) order::host_waits_for_all();
@@ -223,7 +218,7 @@ cudaError_t cudaFreeHost(void* pointer) {
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-  if (is_capturing(stream)) return capture_free(pointer, stream);
+  if (is_capturing(stream)) return noted(capture_free(pointer, stream));
   return in_stream(stream, [&] {
     if (const std::optional<Allocation> known = allocation_at(pointer))
       StreamWork(stream, "cudaFreeAsync").uses({known->start, known->start + known->size}, true);
@@ -302,30 +297,4 @@ cudaError_t cudaMemAdvise(const void* pointer, size_t size, cudaMemoryAdvise /*a
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t size,
                                      unsigned int /*flags*/) {
   return in_stream(stream, [&] { return check_hint(pointer, size, 0); });
-}
-
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
-  return noted(device == 0 ? give(pool, default_pool()) : cudaErrorInvalidDevice);
-}
-
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) {
-  return cudaDeviceGetDefaultMemPool(pool, device);
-}
-
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr /*attribute*/,
-                                    void* value) {
-  if (pool != default_pool() || value == nullptr) return noted(cudaErrorInvalidValue);
-  Locked<Registry>()->release_threshold = *static_cast<std::uint64_t*>(value);
-  return cudaSuccess;
-}
-
-cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr /*attribute*/,
-                                    void* value) {
-  if (pool != default_pool()) return noted(cudaErrorInvalidValue);
-  return noted(give(static_cast<std::uint64_t*>(value), Locked<Registry>()->release_threshold));
-}
-
-// The pool keeps nothing back, so it is always trimmed.
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t /*keep*/) {
-  return noted(require(pool == default_pool()));
 }

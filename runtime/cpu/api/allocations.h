@@ -24,6 +24,10 @@ std::optional<Allocation> allocation_at(const void* address);
 // Memory that the runtime does not know is the host's, which kernels may use too.
 bool is_usable(const void* start, std::size_t size);
 
+// These two are allowed during a capture, and wait for nothing.
+cudaError_t allocate_on_device(void** pointer, std::size_t size);
+void release_on_device(void* pointer);
+
 std::size_t total_memory();
 void free_all_allocations();
 

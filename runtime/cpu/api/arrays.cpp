@@ -1,5 +1,6 @@
 #include "api/arrays.h"
 
+#include <bit>
 #include <cstdint>
 #include <map>
 
@@ -14,6 +15,7 @@ constexpr size_t longest_side = 131072;
 // A handle is a number that is never used twice.
 struct Arrays {
   std::map<cudaArray_const_t, cudaArray> by_handle;
+  std::map<cudaMipmappedArray_const_t, std::vector<cudaArray_t>> mipmaps;
   std::uintptr_t last = 0x100;
 };
 
@@ -46,6 +48,11 @@ std::optional<cudaArray> find_array(cudaArray_const_t handle) {
   const Locked<Arrays> arrays;
   const auto found = arrays->by_handle.find(handle);
   return found != arrays->by_handle.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::vector<cudaArray_t> levels_of(cudaMipmappedArray_const_t handle) {
+  const Locked<Arrays> arrays;
+  return arrays->mipmaps.contains(handle) ? arrays->mipmaps[handle] : std::vector<cudaArray_t>();
 }
 
 std::optional<cudaMemcpy3DParms> without_arrays(cudaMemcpy3DParms copy) {
@@ -82,11 +89,14 @@ cudaError_t cudaMalloc3DArray(cudaArray_t* handle, const cudaChannelFormatDesc* 
                               cudaExtent extent, unsigned int flags) {
   return on_device([&] {
     constexpr unsigned int known =
-        cudaArrayLayered | cudaArraySurfaceLoadStore | cudaArrayTextureGather;
+        cudaArrayLayered | cudaArraySurfaceLoadStore | cudaArrayCubemap | cudaArrayTextureGather;
     const bool is_layered = (flags & cudaArrayLayered) != 0;
     if (handle == nullptr || format == nullptr || (flags & ~known) != 0 || extent.width == 0 ||
         std::max({extent.width, extent.height, extent.depth}) > longest_side ||
         (is_layered ? extent.depth == 0 : extent.depth != 0 && extent.height == 0))
+      return cudaErrorInvalidValue;
+    const bool has_faces = is_layered ? extent.depth % cube_faces == 0 : extent.depth == cube_faces;
+    if ((flags & cudaArrayCubemap) != 0 && (!has_faces || extent.width != extent.height))
       return cudaErrorInvalidValue;
     if (!is_texel_format(*format)) return cudaErrorInvalidChannelDescriptor;
     cudaArray array = {nullptr, *format, extent, 0, flags};
@@ -110,6 +120,43 @@ cudaError_t cudaFreeArray(cudaArray_t handle) {
   if (handle == nullptr) return cudaSuccess;
   const auto entry = Locked<Arrays>()->by_handle.extract(handle);
   return entry ? cudaFree(entry.mapped().data) : noted(cudaErrorInvalidResourceHandle);
+}
+
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipmap,
+                                     const cudaChannelFormatDesc* format, cudaExtent extent,
+                                     unsigned int levels, unsigned int flags) {
+  if (mipmap == nullptr) return noted(cudaErrorInvalidValue);
+  const bool is_3d = (flags & (cudaArrayLayered | cudaArrayCubemap)) == 0;
+  const size_t longest =
+      std::max({extent.width, extent.height, is_3d ? extent.depth : 0, size_t{1}});
+  const auto halved = [](size_t side) { return side > 1 ? side / 2 : side; };
+  std::vector<cudaArray_t> made(std::clamp<size_t>(levels, 1, std::bit_width(longest)));
+  for (cudaArray_t& level : made) {
+    if (const cudaError_t error = cudaMalloc3DArray(&level, format, extent, flags)) {
+      for (cudaArray_t earlier : made) cudaFreeArray(earlier);
+      return error;
+    }
+    extent = {halved(extent.width), halved(extent.height),
+              is_3d ? halved(extent.depth) : extent.depth};
+  }
+  const Locked<Arrays> arrays;
+  *mipmap = reinterpret_cast<cudaMipmappedArray_t>(++arrays->last);
+  arrays->mipmaps[*mipmap] = made;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_const_t mipmap,
+                                       unsigned int level) {
+  const std::vector<cudaArray_t> levels = levels_of(mipmap);
+  if (levels.empty()) return noted(cudaErrorInvalidResourceHandle);
+  return noted(level < levels.size() ? give(array, levels[level]) : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
+  const auto entry = Locked<Arrays>()->mipmaps.extract(mipmap);
+  if (!entry) return noted(require(mipmap == nullptr, cudaErrorInvalidResourceHandle));
+  for (cudaArray_t level : entry.mapped()) cudaFreeArray(level);
+  return cudaSuccess;
 }
 
 cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* format, cudaExtent* extent, unsigned int* flags,
@@ -167,4 +214,26 @@ cudaError_t cudaMemcpyFromArray(void* to, cudaArray_const_t from, size_t x, size
                                 cudaMemcpyKind kind) {
   return with_rectangle(from, x, y, 0, 1,
                         [&](char* start, size_t) { return cudaMemcpy(to, start, size, kind); });
+}
+
+cudaError_t cudaMemcpyToArrayAsync(cudaArray_t to, size_t x, size_t y, const void* from,
+                                   size_t size, cudaMemcpyKind kind, cudaStream_t stream) {
+  return with_rectangle(to, x, y, 0, 1, [&](char* start, size_t) {
+    return cudaMemcpyAsync(start, from, size, kind, stream);
+  });
+}
+
+cudaError_t cudaMemcpyFromArrayAsync(void* to, cudaArray_const_t from, size_t x, size_t y,
+                                     size_t size, cudaMemcpyKind kind, cudaStream_t stream) {
+  return with_rectangle(from, x, y, 0, 1, [&](char* start, size_t) {
+    return cudaMemcpyAsync(to, start, size, kind, stream);
+  });
+}
+
+cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y,
+                                     cudaArray_const_t from, size_t from_x, size_t from_y,
+                                     size_t width, size_t height, cudaMemcpyKind kind) {
+  return with_rectangle(from, from_x, from_y, width, height, [&](char* start, size_t pitch) {
+    return cudaMemcpy2DToArray(to, to_x, to_y, start, pitch, width, height, kind);
+  });
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "cuda_runtime_api.h"
 
@@ -25,8 +26,12 @@ struct cudaArray {
 
 namespace sonde_cpu {
 
+inline constexpr size_t cube_faces = 6;
+
 bool is_texel_format(const cudaChannelFormatDesc& format);
 std::optional<cudaArray> find_array(cudaArray_const_t handle);
+// Empty if there is no such mipmap.
+std::vector<cudaArray_t> levels_of(cudaMipmappedArray_const_t handle);
 // The same copy between pitched pointers. Nothing if it leaves an array.
 std::optional<cudaMemcpy3DParms> without_arrays(cudaMemcpy3DParms copy);
 

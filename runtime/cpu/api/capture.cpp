@@ -21,16 +21,22 @@ struct Capture {
   cudaStream_t origin;
   cudaStreamCaptureMode mode;
   std::thread::id thread;
-  GraphNodes nodes{};
-  std::set<void*> allocations{};
+  cudaGraph_t graph;
+  bool owns_graph;
   bool has_failed = false;
 };
 
 // A point in a capture: what comes next depends on `nodes`.
 struct Position {
   std::shared_ptr<Capture> capture;
-  std::set<std::size_t> nodes{};
+  std::vector<cudaGraphNode_t> nodes{};
   bool blocks_default_stream = false;
+
+  void add(std::span<const cudaGraphNode_t> more) {
+    for (cudaGraphNode_t node : more) {
+      if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+    }
+  }
 };
 
 struct Captures {
@@ -42,13 +48,14 @@ struct Captures {
 std::atomic<int> active = 0;
 thread_local cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
 
-using Bytes = std::shared_ptr<void>;
-// The copies that `sonde_cpu_keep` has made for the launch that is being captured.
-thread_local std::vector<Bytes> kept;
+// For the launch that is being captured: the copies that `sonde_cpu_keep` has made, and those of
+// them that are the kernel's parameters.
+thread_local std::vector<Owned> kept;
+thread_local std::shared_ptr<std::vector<void*>> kept_parameters;
 
-Bytes copy_of(const void* bytes, size_t size) {
+Owned copy_of(const void* bytes, size_t size) {
   constexpr size_t alignment = 256;
-  Bytes copy(std::aligned_alloc(alignment, (size / alignment + 1) * alignment), std::free);
+  Owned copy(std::aligned_alloc(alignment, (size / alignment + 1) * alignment), std::free);
   std::memcpy(copy.get(), bytes, size);
   return copy;
 }
@@ -63,35 +70,71 @@ bool is_blocking(cudaStream_t stream) {
   return flags != cudaStreamNonBlocking;
 }
 
-// Whether every node is one of `last`, or comes before one.
-bool is_joined(const GraphNodes& nodes, std::set<std::size_t> last) {
-  for (std::size_t node = nodes.size(); node-- > 0;) {
-    if (!last.contains(node)) return false;
-    last.insert(nodes[node].after.begin(), nodes[node].after.end());
-  }
-  return true;
+// Whether each of `ends` is one of `last`, or comes before one.
+bool is_joined(cudaGraph_t graph, const Position& ends, const Position& last) {
+  std::set<std::size_t> earlier;
+  with_graph(graph, [&](const Graph& found) {
+    std::vector<std::size_t> open;
+    for (cudaGraphNode_t node : last.nodes) open.push_back(index_of(node));
+    while (!open.empty()) {
+      const std::size_t node = open.back();
+      open.pop_back();
+      if (earlier.insert(node).second)
+        open.insert(open.end(), found.nodes[node].after.begin(), found.nodes[node].after.end());
+    }
+    return cudaSuccess;
+  });
+  return std::ranges::all_of(
+      ends.nodes, [&](cudaGraphNode_t node) { return earlier.contains(index_of(node)); });
 }
 
-cudaError_t end_capture(cudaStream_t stream, GraphNodes& nodes) {
+cudaError_t validate_nodes(cudaGraph_t graph, const cudaGraphNode_t* nodes, size_t count) {
+  if (nodes == nullptr && count > 0) return cudaErrorInvalidValue;
+  const auto is_in_graph = [&](cudaGraphNode_t node) {
+    cudaGraphNodeType type{};
+    return graph_of(node) == graph && cudaGraphNodeGetType(node, &type) == cudaSuccess;
+  };
+  return require(std::ranges::all_of(std::span(nodes, count), is_in_graph));
+}
+
+// With no `graph`, it captures into a new one.
+cudaError_t begin_capture(cudaStream_t stream, cudaGraph_t graph,
+                          std::span<const cudaGraphNode_t> after, cudaStreamCaptureMode mode) {
+  return with_stream(stream, [&] {
+    if (is_default(stream)) return cudaErrorStreamCaptureUnsupported;
+    if (mode > cudaStreamCaptureModeRelaxed) return cudaErrorInvalidValue;
+    const bool blocks = is_blocking(stream);
+    const Locked<Captures> captures;
+    if (captures->streams.contains(stream)) return cudaErrorIllegalState;
+    Capture begun = {++captures->last_id,        stream, mode,
+                     std::this_thread::get_id(), graph,  graph == nullptr};
+    if (begun.owns_graph) cudaGraphCreate(&begun.graph, 0);
+    (captures->streams[stream] = {std::make_shared<Capture>(begun), {}, blocks}).add(after);
+    ++active;
+    return cudaSuccess;
+  });
+}
+
+// Sets `ended` unless the capture goes on.
+cudaError_t end_capture(cudaStream_t stream, std::shared_ptr<Capture>& ended) {
   const Locked<Captures> captures;
   const auto found = captures->streams.find(stream);
   if (found == captures->streams.end()) return cudaErrorIllegalState;
   const Position end = found->second;
-  Capture& capture = *end.capture;
+  const Capture& capture = *end.capture;
   if (capture.origin != stream) return cudaErrorStreamCaptureUnmatched;
   if (capture.mode != cudaStreamCaptureModeRelaxed && capture.thread != std::this_thread::get_id())
     return cudaErrorStreamCaptureWrongThread;
   const auto is_its = [&](const auto& entry) { return entry.second.capture == end.capture; };
+  const bool has_loose_end = std::ranges::any_of(captures->streams, [&](const auto& entry) {
+    return is_its(entry) && !is_joined(capture.graph, entry.second, end);
+  });
   std::erase_if(captures->streams, is_its);
   std::erase_if(captures->events, is_its);
   --active;
-  nodes = std::move(capture.nodes);
+  ended = end.capture;
   if (capture.has_failed) return cudaErrorStreamCaptureInvalidated;
-  return require(is_joined(nodes, end.nodes), cudaErrorStreamCaptureUnjoined);
-}
-
-cudaError_t nothing(cudaStream_t /*stream*/) {
-  return cudaSuccess;
+  return require(!has_loose_end, cudaErrorStreamCaptureUnjoined);
 }
 
 }  // namespace
@@ -100,16 +143,17 @@ bool is_capturing(cudaStream_t stream) {
   return active > 0 && Locked<Captures>()->streams.contains(stream);
 }
 
-cudaError_t capture(cudaStream_t stream, cudaGraphNodeType type, Work work) {
+cudaError_t capture(cudaStream_t stream, GraphNode& node) {
   return on_device([&] {
     const Locked<Captures> captures;
     const auto found = captures->streams.find(stream);
     if (found == captures->streams.end()) return cudaErrorIllegalState;
     auto& [capture, last, blocks] = found->second;
     if (capture->has_failed) return cudaErrorStreamCaptureInvalidated;
-    capture->nodes.push_back({type, std::move(work), {last.begin(), last.end()}});
-    last = {capture->nodes.size() - 1};
-    return cudaSuccess;
+    cudaGraphNode_t added = nullptr;
+    const cudaError_t error = add_node(&added, capture->graph, last.data(), last.size(), node);
+    if (error == cudaSuccess) last = {added};
+    return error;
   });
 }
 
@@ -118,11 +162,13 @@ cudaError_t capture_one(const Work& call, GraphNode& node) {
   if (const cudaError_t error = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking))
     return error;
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed);
-  const cudaError_t error = call(stream);
-  GraphNodes nodes;
-  end_capture(stream, nodes);
+  cudaError_t error = call(stream);
+  cudaGraph_t graph = nullptr;
+  cudaStreamEndCapture(stream, &graph);
   cudaStreamDestroy(stream);
-  if (error == cudaSuccess) node = std::move(nodes.at(0));
+  if (error == cudaSuccess)
+    error = with_node(node_handle(graph, 0), [&](GraphNode& only) { return give(&node, only); });
+  cudaGraphDestroy(graph);
   return error;
 }
 
@@ -183,28 +229,8 @@ std::optional<cudaError_t> capture_wait(cudaStream_t stream, cudaEvent_t event) 
     return is_default(stream) ? cudaErrorStreamCaptureImplicit : cudaErrorStreamCaptureMerge;
   }
   captures->streams.try_emplace(stream, Position{from.capture, {}, blocks})
-      .first->second.nodes.insert(from.nodes.begin(), from.nodes.end());
+      .first->second.add(from.nodes);
   return cudaSuccess;
-}
-
-cudaError_t capture_allocation(void** pointer, size_t size, cudaStream_t stream) {
-  const cudaStreamCaptureMode mode = std::exchange(thread_mode, cudaStreamCaptureModeRelaxed);
-  const cudaError_t error = cudaMalloc(pointer, size);
-  thread_mode = mode;
-  if (error != cudaSuccess) return error;
-  Locked<Captures>()->streams.at(stream).capture->allocations.insert(*pointer);
-  return capture(stream, cudaGraphNodeTypeMemAlloc, nothing);
-}
-
-cudaError_t capture_free(void* pointer, cudaStream_t stream) {
-  if (Locked<Captures>()->streams.at(stream).capture->allocations.erase(pointer) == 0)
-    return noted(require(pointer == nullptr));
-  const Bytes memory(pointer, [](void* start) {
-    const cudaStreamCaptureMode mode = std::exchange(thread_mode, cudaStreamCaptureModeRelaxed);
-    cudaFree(start);
-    thread_mode = mode;
-  });
-  return capture(stream, cudaGraphNodeTypeMemFree, [memory](cudaStream_t) { return cudaSuccess; });
 }
 
 }  // namespace sonde_cpu
@@ -220,48 +246,100 @@ void* sonde_cpu_keep(cudaStream_t stream, const void* bytes, size_t size) {
   return kept.emplace_back(copy_of(bytes, size)).get();
 }
 
+void sonde_cpu_keep_parameters(cudaStream_t stream, const void* const* values,
+                               const size_t* sizes) {
+  kept_parameters = std::make_shared<std::vector<void*>>();
+  for (; *values != nullptr; ++values, ++sizes)
+    kept_parameters->push_back(sonde_cpu_keep(stream, *values, *sizes));
+}
+
 cudaError_t sonde_cpu_capture_launch(const Kernel* kernel, const Config* config, size_t size) {
   Kernel copy = *kernel;
   copy.closure = sonde_cpu_keep(config->stream, kernel->closure, size);
-  return capture(config->stream, cudaGraphNodeTypeKernel,
-                 [copy, shape = *config, bytes = std::exchange(kept, {})](cudaStream_t stream) {
-                   Config in_stream = shape;
-                   in_stream.stream = stream;
-                   return sonde_cpu_launch(&copy, &in_stream);
-                 });
+  GraphNode node(cudaGraphNodeTypeKernel, [copy, shape = *config](cudaStream_t stream) {
+    Config in_stream = shape;
+    in_stream.stream = stream;
+    return sonde_cpu_launch(&copy, &in_stream);
+  });
+  node.name = kernel->name;
+  node.owned = std::exchange(kept, {});
+  if (const auto parameters = std::exchange(kept_parameters, nullptr)) {
+    node.parameters.kernel = {const_cast<void*>(kernel->address),
+                              config->grid,
+                              config->block,
+                              static_cast<unsigned int>(config->shared_bytes),
+                              parameters->data(),
+                              nullptr};
+    node.owned.push_back(parameters);
+  }
+  if (config->cooperative) node.attributes[cudaLaunchAttributeCooperative].cooperative = 1;
+  return capture(config->stream, node);
+}
+
+cudaError_t sonde_cpu_capture_work(cudaStream_t stream, const char* name, void* data,
+                                   cudaError_t (*work)(void*, cudaStream_t),
+                                   void (*release)(void*)) {
+  GraphNode node(cudaGraphNodeTypeKernel, [=](cudaStream_t later) { return work(data, later); });
+  node.name = name;
+  node.owned.emplace_back(data, release);
+  return capture(stream, node);
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return with_stream(stream, [&] {
-    if (is_default(stream)) return cudaErrorStreamCaptureUnsupported;
-    if (mode > cudaStreamCaptureModeRelaxed) return cudaErrorInvalidValue;
-    const bool blocks = is_blocking(stream);
-    const Locked<Captures> captures;
-    if (captures->streams.contains(stream)) return cudaErrorIllegalState;
-    const Capture begun = {++captures->last_id, stream, mode, std::this_thread::get_id()};
-    captures->streams[stream] = {std::make_shared<Capture>(begun), {}, blocks};
-    ++active;
-    return cudaSuccess;
-  });
+  return begin_capture(stream, nullptr, {}, mode);
+}
+
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
+                                          const cudaGraphNode_t* after,
+                                          const cudaGraphEdgeData* /*edges*/, size_t count,
+                                          cudaStreamCaptureMode mode) {
+  size_t nodes = 0;
+  if (cudaGraphGetNodes(graph, nullptr, &nodes) != cudaSuccess ||
+      validate_nodes(graph, after, count) != cudaSuccess)
+    return noted(cudaErrorInvalidValue);
+  return begin_capture(stream, graph, {after, count}, mode);
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  GraphNodes nodes;
-  const cudaError_t error = end_capture(stream, nodes);
-  give(graph, error == cudaSuccess && graph != nullptr ? add_graph(std::move(nodes)) : nullptr);
+  std::shared_ptr<Capture> ended;
+  const cudaError_t error = end_capture(stream, ended);
+  const bool is_given = give(graph, error == cudaSuccess ? ended->graph : nullptr) == cudaSuccess;
+  if (ended && ended->owns_graph && (error != cudaSuccess || !is_given))
+    cudaGraphDestroy(ended->graph);
   return noted(error);
 }
 
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
-                                     unsigned long long* id) {
+                                     unsigned long long* id, cudaGraph_t* graph,
+                                     const cudaGraphNode_t** after, size_t* count) {
   return with_stream(stream, [&] {
     const Locked<Captures> captures;
     const auto found = captures->streams.find(stream);
     if (found == captures->streams.end()) return give(status, cudaStreamCaptureStatusNone);
     const Capture& capture = *found->second.capture;
     give(id, capture.id);
+    give(graph, capture.graph);
+    give(after, found->second.nodes.data());
+    give(count, found->second.nodes.size());
     return give(status, capture.has_failed ? cudaStreamCaptureStatusInvalidated
                                            : cudaStreamCaptureStatusActive);
+  });
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* after,
+                                                size_t count, unsigned int flags) {
+  return with_stream(stream, [&] {
+    const Locked<Captures> captures;
+    const auto found = captures->streams.find(stream);
+    if (found == captures->streams.end()) return cudaErrorIllegalState;
+    Position& position = found->second;
+    if (const cudaError_t error = validate_nodes(position.capture->graph, after, count))
+      return error;
+    // `after` may be what cudaStreamGetCaptureInfo gave.
+    const std::vector given(after, after + count);
+    if (flags == cudaStreamSetCaptureDependencies) position.nodes.clear();
+    position.add(given);
+    return cudaSuccess;
   });
 }
 

@@ -1,26 +1,14 @@
 // Stream capture. A call that finds its stream capturing leaves a node that repeats the call.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
-#include <vector>
 
-#include "cuda_runtime_api.h"
+#include "api/graphs.h"
 
 namespace sonde_cpu {
 
-using Work = std::function<cudaError_t(cudaStream_t)>;
-
-struct GraphNode {
-  cudaGraphNodeType type;
-  Work work;
-  std::vector<std::size_t> after{};  // the nodes that it depends on
-};
-using GraphNodes = std::vector<GraphNode>;
-
 bool is_capturing(cudaStream_t stream);
-cudaError_t capture(cudaStream_t stream, cudaGraphNodeType type, Work work);
+cudaError_t capture(cudaStream_t stream, GraphNode& node);
 // The one node that a call leaves in a stream.
 cudaError_t capture_one(const Work& call, GraphNode& node);
 
@@ -32,12 +20,5 @@ cudaError_t forbid_during_capture(bool always = false);
 // Each gives nothing if the call is no part of a capture.
 std::optional<cudaError_t> capture_record(cudaEvent_t event, cudaStream_t stream);
 std::optional<cudaError_t> capture_wait(cudaStream_t stream, cudaEvent_t event);
-
-// A graph's memory is allocated when it is captured, and freed with the last copy of the graph.
-cudaError_t capture_allocation(void** pointer, size_t size, cudaStream_t stream);
-cudaError_t capture_free(void* pointer, cudaStream_t stream);
-
-// In graphs.cpp.
-cudaGraph_t add_graph(GraphNodes nodes);
 
 }  // namespace sonde_cpu

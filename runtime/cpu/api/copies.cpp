@@ -22,6 +22,9 @@ struct Rows {
   size_t slice_pitch;
 
   [[nodiscard]] char* row(size_t y, size_t z) const { return start + z * slice_pitch + y * pitch; }
+  [[nodiscard]] cudaPitchedPtr pitched(cudaExtent extent) const {
+    return {start, pitch, extent.width, slice_pitch != 0 ? slice_pitch / pitch : extent.height};
+  }
 };
 
 Rows rows(const void* start, size_t pitch) {
@@ -99,8 +102,11 @@ cudaError_t waited(cudaError_t error, const void* to, const void* from) {
 cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpyKind kind,
                  cudaStream_t stream) {
   if (is_capturing(stream)) {
-    return capture(stream, cudaGraphNodeTypeMemcpy,
+    GraphNode node(cudaGraphNodeTypeMemcpy,
                    [=](cudaStream_t later) { return copy(to, from, extent, kind, later); });
+    node.parameters.memcpy.copyParams = {
+        nullptr, {}, from.pitched(extent), nullptr, {}, to.pitched(extent), extent, kind};
+    return capture(stream, node);
   }
   return in_stream(stream, [&] {
     if (static_cast<unsigned int>(kind) > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
@@ -125,8 +131,11 @@ cudaError_t copy(const Rows& to, const Rows& from, cudaExtent extent, cudaMemcpy
 
 cudaError_t fill(const Rows& to, int value, cudaExtent extent, cudaStream_t stream) {
   if (is_capturing(stream)) {
-    return capture(stream, cudaGraphNodeTypeMemset,
+    GraphNode node(cudaGraphNodeTypeMemset,
                    [=](cudaStream_t later) { return fill(to, value, extent, later); });
+    node.parameters.memset = {to.start, to.pitch,     static_cast<unsigned char>(value),
+                              1,        extent.width, extent.height * extent.depth};
+    return capture(stream, node);
   }
   return in_stream(stream, [&] {
     if (is_empty(extent)) return cudaSuccess;

@@ -1,13 +1,18 @@
 #include "api/device.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <string_view>
 
 #include "api/allocations.h"
+#include "api/graph_memory.h"
+#include "api/pools.h"
 #include "api/status.h"
 #include "api/streams.h"
 #include "check/order.h"
+#include "cuda.h"
 #include "engine/limits.h"
 #include "engine/locked.h"
 #include "sonde_cpu/entry_points.h"
@@ -69,6 +74,16 @@ cudaDeviceProp properties() {
   device.maxTexture1DLayered[0] = device.maxTexture2DLayered[0] = device.maxTexture2DLayered[1] =
       32768;
   device.maxTexture1DLayered[1] = device.maxTexture2DLayered[2] = 2048;
+  device.maxTexture1DMipmap = device.maxTextureCubemap = device.maxTextureCubemapLayered[0] =
+      device.maxSurface1D = 32768;
+  device.maxTextureCubemapLayered[1] = 2046;
+  std::fill_n(device.maxTexture2DMipmap, 2, 32768);
+  std::fill_n(device.maxTexture2DGather, 2, 32768);
+  std::ranges::copy(std::array{131072, 65000, 2097120}, device.maxTexture2DLinear);
+  std::ranges::copy(device.maxTexture2D, device.maxSurface2D);
+  std::ranges::copy(device.maxTexture3D, device.maxSurface3D);
+  std::ranges::copy(device.maxTexture1DLayered, device.maxSurface1DLayered);
+  std::ranges::copy(device.maxTexture2DLayered, device.maxSurface2DLayered);
   device.streamPrioritiesSupported = device.cooperativeLaunch = 1;
   return device;
 }
@@ -137,6 +152,17 @@ cudaError_t cudaDeviceGetPCIBusId(char* text, int size, int device) {
   });
 }
 
+cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* text) {
+  const bool is_ours =
+      text != nullptr && std::string_view(text).find_first_not_of("0:.") == std::string_view::npos;
+  return noted(is_ours ? give(device, 0) : cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaSetValidDevices(int* devices, int count) {
+  return noted(require(count == 0 || (count == 1 && devices != nullptr && *devices == 0),
+                       cudaErrorInvalidDevice));
+}
+
 cudaError_t cudaSetDeviceFlags(unsigned int flags) {
   constexpr unsigned int known =
       cudaDeviceScheduleMask | cudaDeviceMapHost | cudaDeviceLmemResizeToMax;
@@ -183,6 +209,10 @@ cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
 cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
   return for_device(device | peer, [&] { return give(can, 0); });
 }
+cudaError_t cudaDeviceGetP2PAttribute(int* /*value*/, cudaDeviceP2PAttr /*attribute*/,
+                                      int /*device*/, int /*peer*/) {
+  return noted(cudaErrorInvalidDevice);
+}
 cudaError_t cudaDeviceEnablePeerAccess(int /*peer*/, unsigned int /*flags*/) {
   return noted(cudaErrorInvalidDevice);
 }
@@ -204,6 +234,8 @@ cudaError_t cudaDeviceSynchronize() {
 cudaError_t cudaDeviceReset() {
   order::host_waits_for_all();
   free_all_allocations();
+  destroy_all_pools();
+  forget_graph_allocations();
   destroy_all_streams_and_events();
   *Locked<Settings>() = {};
   set_sticky_error(cudaSuccess);
@@ -221,6 +253,20 @@ cudaError_t cudaDriverGetVersion(int* version) {
 }
 cudaError_t cudaRuntimeGetVersion(int* version) {
   return cudaDriverGetVersion(version);
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned int version, unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult* status) {
+  if (cuGetProcAddress(name, function, static_cast<int>(version), flags, nullptr) != CUDA_SUCCESS)
+    return noted(cudaErrorInvalidValue);
+  give(status,
+       *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound);
+  return cudaSuccess;
+}
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
 }
 
 // As on hardware when no profiler is attached.

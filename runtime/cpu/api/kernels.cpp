@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -189,11 +190,20 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* ke
                                 void** arguments) {
   if (launch == nullptr) return noted(cudaErrorInvalidValue);
   Config config(launch->gridDim, launch->blockDim, launch->dynamicSmemBytes, launch->stream);
-  config.cooperative =
-      std::any_of(launch->attrs, launch->attrs + launch->numAttrs, [](const auto& attribute) {
-        return attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0;
-      });
+  for (const auto& [id, value] : std::span(launch->attrs, launch->numAttrs)) {
+    if (id == cudaLaunchAttributeCooperative) config.cooperative = value.cooperative != 0;
+    const auto& cluster = value.clusterDim;
+    if (id != cudaLaunchAttributeClusterDimension || cluster.x * cluster.y * cluster.z <= 1)
+      continue;
+    std::fputs("sonde: cudaLaunchKernelEx can't launch clusters on the CPU device.\n", stderr);
+    return noted(cudaErrorInvalidClusterSize);
+  }
   return launch_by_address(kernel, config, arguments);
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* kernel) {
+  const char* found = known(kernel).name;
+  return noted(found != nullptr ? give(name, found) : cudaErrorInvalidDeviceFunction);
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {

@@ -141,11 +141,21 @@ cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID attribu
   });
 }
 
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
+  return with_stream(stream, [&] { return give(device, 0); });
+}
+
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
   return with_stream(stream, [&] { return give(id, reinterpret_cast<std::uintptr_t>(stream)); });
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int /*flags*/) {
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
+  if (flags == cudaEventWaitExternal && is_capturing(stream)) {
+    GraphNode node(cudaGraphNodeTypeWaitEvent,
+                   [=](cudaStream_t later) { return cudaStreamWaitEvent(later, event); });
+    node.parameters.eventWait.event = event;
+    return capture(stream, node);
+  }
   if (const auto captured = capture_wait(stream, event)) return noted(*captured);
   return in_stream(stream, [&] {
     order::stream_waits(stream, event);
@@ -166,8 +176,10 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
   if (is_capturing(stream)) {
-    return capture(stream, cudaGraphNodeTypeHost,
+    GraphNode node(cudaGraphNodeTypeHost,
                    [=](cudaStream_t later) { return cudaLaunchHostFunc(later, function, data); });
+    node.parameters.host = {function, data};
+    return capture(stream, node);
   }
   return in_stream(stream, [&] {
     const order::Callback in_order(stream);
@@ -213,9 +225,13 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
-                                     unsigned int /*flags*/) {
-  return cudaEventRecord(event, stream);
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags) {
+  if (flags != cudaEventRecordExternal || !is_capturing(stream))
+    return cudaEventRecord(event, stream);
+  GraphNode node(cudaGraphNodeTypeEventRecord,
+                 [=](cudaStream_t later) { return cudaEventRecord(event, later); });
+  node.parameters.eventRecord.event = event;
+  return capture(stream, node);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

@@ -219,6 +219,12 @@ const abi::Context* Block::end_thread() {
   return enter(next);  // the finished thread has left a stack spare
 }
 
+void Block::exit_thread() {
+  leave_back_to_back();
+  park(State::finished);
+  __builtin_unreachable();
+}
+
 // Nothing if the launch has failed meanwhile.
 std::optional<Grid::Turn> Block::take_turn() {
   needs_turn_ = false;

@@ -71,6 +71,8 @@ class Block {
   }
   // Gives the context that runs after the thread has finished.
   const abi::Context* end_thread();
+  // Ends the running thread from any depth of calls.
+  [[noreturn]] void exit_thread();
   Switch synchronize(Place place);
   std::uint32_t block_barrier(bool vote, Place place);
   void range_barrier(int first, int count, Place place);

@@ -113,6 +113,12 @@ void sonde_cpu_excuse() noexcept {
     block->checker()->excuse(block->view().current);
 }
 
+void sonde_cpu_exit_thread() noexcept {
+  if (sonde_cpu_running == nullptr) __builtin_trap();
+  sonde_cpu_excuse();
+  sonde_cpu_running->exit_thread();
+}
+
 unsigned long long sonde_cpu_warp(WarpOperation operation, Lanes mask, unsigned long long value,
                                   int source, Place place) noexcept {
   return meet_warp({operation, mask, value, source, nullptr}, place);

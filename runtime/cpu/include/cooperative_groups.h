@@ -21,6 +21,10 @@ class thread_group {
   void sync(SONDE_CPU_HERE) const {
     is_grid_ ? sonde_cpu_grid_barrier(sonde_cpu_place) : members_.sync(sonde_cpu_place);
   }
+  // The threads meet at the wait, which is all that a program can count on.
+  struct arrival_token {};
+  arrival_token barrier_arrive() const { return {}; }
+  void barrier_wait(arrival_token&&, SONDE_CPU_HERE) const { sync(sonde_cpu_place); }
   const sonde_cpu::Group& members() const { return members_; }
 
  protected:
@@ -44,6 +48,7 @@ class grid_group : public thread_group {
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
+  static dim3 grid_dim() { return gridDim; }
   static dim3 dim_threads() {
     return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
   }
@@ -264,6 +269,52 @@ template <class T, class Combine = plus<T>>
 T exclusive_scan(const coalesced_group& group, T value, Combine combine = {}, SONDE_CPU_HERE) {
   const T before = group.members().scan(value, combine, sonde_cpu_place).exclusive;
   return group.thread_rank() == 0 ? T() : before;
+}
+
+namespace detail {
+
+// Returns what the atomic held before.
+template <class Atomic, class T, class Combine>
+T update(Atomic& atomic, T value, Combine combine) {
+  T old = T();
+  while (!atomic.compare_exchange_weak(old, combine(old, value))) {
+  }
+  return old;
+}
+
+}  // namespace detail
+
+template <class Atomic, class T, class Combine>
+void reduce_update_async(const coalesced_group& group, Atomic&& atomic, T value, Combine combine) {
+  value = reduce(group, value, combine);
+  if (group.thread_rank() == 0) detail::update(atomic, value, combine);
+}
+template <class Atomic, class T, class Combine>
+auto reduce_store_async(const coalesced_group& group, Atomic&& atomic, T value, Combine combine)
+    -> decltype(atomic.store(value)) {
+  value = reduce(group, value, combine);
+  if (group.thread_rank() == 0) atomic.store(value);
+}
+template <class To, class T, class Combine>
+void reduce_store_async(const coalesced_group& group, To* to, T value, Combine combine) {
+  value = reduce(group, value, combine);
+  if (group.thread_rank() == 0) *to = value;
+}
+
+// These scans begin at the atomic's value, and add their total to it.
+template <class Atomic, class T, class Combine = plus<T>>
+T exclusive_scan_update(const coalesced_group& group, Atomic&& atomic, T value,
+                        Combine combine = {}) {
+  const T before = exclusive_scan(group, value, combine);
+  const T total = reduce(group, value, combine);
+  const T old =
+      group.shfl(group.thread_rank() == 0 ? detail::update(atomic, total, combine) : T(), 0);
+  return group.thread_rank() == 0 ? old : combine(old, before);
+}
+template <class Atomic, class T, class Combine = plus<T>>
+T inclusive_scan_update(const coalesced_group& group, Atomic&& atomic, T value,
+                        Combine combine = {}) {
+  return combine(exclusive_scan_update(group, atomic, value, combine), value);
 }
 
 // Each thread copies its share at once; `wait` is what makes the whole visible.

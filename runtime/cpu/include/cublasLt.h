@@ -118,3 +118,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
 #ifdef __cplusplus
 }
 #endif
+
+#define cublasLtGetStatusName cublasGetStatusName
+#define cublasLtGetStatusString cublasGetStatusString
+#define cublasLtGetCudartVersion cublasGetCudartVersion

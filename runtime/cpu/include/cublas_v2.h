@@ -1,4 +1,4 @@
-// cuBLAS's real matrix products and a few vector functions, over the host's BLAS. C accepts this
+// cuBLAS's matrix products and everyday vector functions, over the host's BLAS. C accepts this
 // header too.
 #pragma once
 
@@ -50,11 +50,24 @@ typedef enum {
   CUBLAS_GEMM_DFALT = -1,
   CUBLAS_GEMM_DEFAULT = -1,
   CUBLAS_GEMM_ALGO0 = 0,
-  CUBLAS_GEMM_ALGO23 = 23,
+  // clang-format off
+  CUBLAS_GEMM_ALGO1, CUBLAS_GEMM_ALGO2, CUBLAS_GEMM_ALGO3, CUBLAS_GEMM_ALGO4,
+  CUBLAS_GEMM_ALGO5, CUBLAS_GEMM_ALGO6, CUBLAS_GEMM_ALGO7, CUBLAS_GEMM_ALGO8,
+  CUBLAS_GEMM_ALGO9, CUBLAS_GEMM_ALGO10, CUBLAS_GEMM_ALGO11, CUBLAS_GEMM_ALGO12,
+  CUBLAS_GEMM_ALGO13, CUBLAS_GEMM_ALGO14, CUBLAS_GEMM_ALGO15, CUBLAS_GEMM_ALGO16,
+  CUBLAS_GEMM_ALGO17, CUBLAS_GEMM_ALGO18, CUBLAS_GEMM_ALGO19, CUBLAS_GEMM_ALGO20,
+  CUBLAS_GEMM_ALGO21, CUBLAS_GEMM_ALGO22, CUBLAS_GEMM_ALGO23,
+  // clang-format on
   CUBLAS_GEMM_DFALT_TENSOR_OP = 99,
   CUBLAS_GEMM_DEFAULT_TENSOR_OP = 99,
   CUBLAS_GEMM_ALGO0_TENSOR_OP = 100,
-  CUBLAS_GEMM_ALGO15_TENSOR_OP = 115
+  // clang-format off
+  CUBLAS_GEMM_ALGO1_TENSOR_OP, CUBLAS_GEMM_ALGO2_TENSOR_OP, CUBLAS_GEMM_ALGO3_TENSOR_OP,
+  CUBLAS_GEMM_ALGO4_TENSOR_OP, CUBLAS_GEMM_ALGO5_TENSOR_OP, CUBLAS_GEMM_ALGO6_TENSOR_OP,
+  CUBLAS_GEMM_ALGO7_TENSOR_OP, CUBLAS_GEMM_ALGO8_TENSOR_OP, CUBLAS_GEMM_ALGO9_TENSOR_OP,
+  CUBLAS_GEMM_ALGO10_TENSOR_OP, CUBLAS_GEMM_ALGO11_TENSOR_OP, CUBLAS_GEMM_ALGO12_TENSOR_OP,
+  CUBLAS_GEMM_ALGO13_TENSOR_OP, CUBLAS_GEMM_ALGO14_TENSOR_OP, CUBLAS_GEMM_ALGO15_TENSOR_OP,
+  // clang-format on
 } cublasGemmAlgo_t;
 typedef enum {
   CUBLAS_DEFAULT_MATH,
@@ -93,11 +106,15 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode);
 cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* mode);
 cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode);
 cublasStatus_t cublasGetPointerMode(cublasHandle_t handle, cublasPointerMode_t* mode);
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode);
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode);
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t size);
 const char* cublasGetStatusName(cublasStatus_t status);
 const char* cublasGetStatusString(cublasStatus_t status);
 cublasStatus_t cublasSetMatrix(int rows, int columns, int element_size, const void* from,
                                int from_stride, void* to, int to_stride);
+cublasStatus_t cublasSetMatrixAsync(int rows, int columns, int element_size, const void* from,
+                                    int from_stride, void* to, int to_stride, cudaStream_t stream);
 
 cublasStatus_t cublasGemmStridedBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, const void* a,
                                           cudaDataType a_type, int lda, long long a_step,
@@ -139,6 +156,17 @@ cublasStatus_t cublasGemmEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, const void*
   cublasStatus_t cublas##letter##ger(cublasHandle_t handle, int m, int n, const T* alpha,          \
                                      const T* x, int x_step, const T* y, int y_step, T* a,         \
                                      int lda);                                                     \
+  cublasStatus_t cublas##letter##swap(cublasHandle_t handle, int n, T* x, int x_step, T* y,        \
+                                      int y_step);                                                 \
+  cublasStatus_t cublas##letter##dgmm(cublasHandle_t handle, cublasSideMode_t side, int m, int n,  \
+                                      const T* a, int lda, const T* x, int step, T* c, int ldc);   \
+  cublasStatus_t cublas##letter##syrk(cublasHandle_t handle, cublasFillMode_t fill,                \
+                                      cublasOperation_t op, int n, int k, const T* alpha,          \
+                                      const T* a, int lda, const T* beta, T* c, int ldc);          \
+  cublasStatus_t cublas##letter##trsm(cublasHandle_t handle, cublasSideMode_t side,                \
+                                      cublasFillMode_t fill, cublasOperation_t op,                 \
+                                      cublasDiagType_t diagonal, int m, int n, const T* alpha,     \
+                                      const T* a, int lda, T* b, int ldb);                         \
   cublasStatus_t cublas##letter##asum(cublasHandle_t handle, int n, const T* x, int step,          \
                                       T* result);                                                  \
   cublasStatus_t cublas##letter##nrm2(cublasHandle_t handle, int n, const T* x, int step,          \
@@ -154,12 +182,28 @@ cublasStatus_t cublasIdamin(cublasHandle_t handle, int n, const double* x, int s
 }
 #endif
 
+// The names of the symbols in NVIDIA's library, which some programs use.
+#define cublasCreate_v2 cublasCreate
+#define cublasDestroy_v2 cublasDestroy
+#define cublasSetStream_v2 cublasSetStream
+#define cublasGetStream_v2 cublasGetStream
+#define cublasSgemm_v2 cublasSgemm
+#define cublasDgemm_v2 cublasDgemm
+#define cublasSgemv_v2 cublasSgemv
+
 static inline size_t cublasGetCudartVersion(void) {
   return CUDART_VERSION;
 }
 
 #define cublasGetMatrix cublasSetMatrix
+#define cublasGetMatrixAsync cublasSetMatrixAsync
 #define cublasGetVector cublasSetVector
+#define cublasGetVectorAsync cublasSetVectorAsync
+static inline cublasStatus_t cublasSetVectorAsync(int n, int element_size, const void* from,
+                                                  int from_step, void* to, int to_step,
+                                                  cudaStream_t stream) {
+  return cublasSetMatrixAsync(1, n, element_size, from, from_step, to, to_step, stream);
+}
 static inline cublasStatus_t cublasSetVector(int n, int element_size, const void* from,
                                              int from_step, void* to, int to_step) {
   return cublasSetMatrix(1, n, element_size, from, from_step, to, to_step);
@@ -188,6 +232,8 @@ static inline cublasStatus_t cublasSetVector(int n, int element_size, const void
   }
 // NOLINTEND(bugprone-macro-parentheses)
 SONDE_CPU_CUBLAS_REALS(SONDE_CPU_GEMMS)
+SONDE_CPU_GEMMS(C, cuComplex, CUDA_C_32F, CUBLAS_COMPUTE_32F)
+SONDE_CPU_GEMMS(Z, cuDoubleComplex, CUDA_C_64F, CUBLAS_COMPUTE_64F)
 
 static inline cublasStatus_t cublasSgemmEx(SONDE_CPU_GEMM_SHAPE, const float* alpha, const void* a,
                                            cudaDataType a_type, int lda, const void* b,

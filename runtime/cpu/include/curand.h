@@ -1,4 +1,5 @@
-// cuRAND's host API, for filling device memory. Each kind of generator is XORWOW here.
+// cuRAND's host API, for filling device memory. XORWOW, Philox and MRG32k3a give cuRAND's
+// numbers in its default order. The Mersenne twisters are XORWOW here.
 #pragma once
 
 #include "cuda_runtime.h"
@@ -30,6 +31,16 @@ typedef enum curandRngType {
   CURAND_RNG_PSEUDO_PHILOX4_32_10 = 161
 } curandRngType_t;
 
+typedef enum curandOrdering {
+  CURAND_ORDERING_PSEUDO_BEST = 100,
+  CURAND_ORDERING_PSEUDO_DEFAULT,
+  CURAND_ORDERING_PSEUDO_SEEDED,
+  CURAND_ORDERING_PSEUDO_LEGACY,
+  CURAND_ORDERING_PSEUDO_DYNAMIC
+} curandOrdering_t;
+
+#define CURAND_VERSION 10305
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -41,6 +52,15 @@ curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream)
 curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator,
                                                   unsigned long long seed);
 curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset);
+curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t order);
+curandStatus_t curandGetVersion(int* version);
+curandStatus_t curandGenerateSeeds(curandGenerator_t generator);
+curandStatus_t curandGeneratePoisson(curandGenerator_t generator, unsigned int* to, size_t count,
+                                     double mean);
+curandStatus_t curandGenerateLogNormal(curandGenerator_t generator, float* to, size_t count,
+                                       float mean, float deviation);
+curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double* to, size_t count,
+                                             double mean, double deviation);
 curandStatus_t curandGenerate(curandGenerator_t generator, unsigned int* to, size_t count);
 curandStatus_t curandGenerateUniform(curandGenerator_t generator, float* to, size_t count);
 curandStatus_t curandGenerateUniformDouble(curandGenerator_t generator, double* to, size_t count);

@@ -1,5 +1,5 @@
-// cuRAND's generators for kernels: XORWOW, which is the default, and Philox. They give a GPU's
-// integers for each seed, subsequence and offset.
+// cuRAND's generators for kernels: XORWOW, which is the default, Philox and MRG32k3a. They give a
+// GPU's integers for each seed, subsequence and offset.
 #pragma once
 
 #include <math.h>
@@ -8,6 +8,8 @@
 
 extern "C" void sonde_cpu_skip_xorwow(unsigned int* words, unsigned long long count,
                                       int log_of_stride) noexcept;
+extern "C" void sonde_cpu_skip_mrg(unsigned int* words, unsigned long long count,
+                                   int log_of_stride) noexcept;
 
 namespace sonde_cpu {
 
@@ -34,6 +36,11 @@ typedef struct curandStatePhilox4_32_10 {
   double boxmuller_extra_double;
 } curandStatePhilox4_32_10_t;
 
+typedef struct curandStateMRG32k3a {
+  unsigned int s[6];  // the last three of each of two recurrences, the oldest first
+  sonde_cpu::SpareNormals spare;
+} curandStateMRG32k3a_t;
+
 inline unsigned int curand(curandStateXORWOW* state) {
   unsigned int* const v = state->v;
   const unsigned int mixed = v[0] ^ v[0] >> 2;
@@ -52,7 +59,8 @@ inline void skip(curandStateXORWOW* state, unsigned long long count, int log_of_
   *state = copy;
 }
 
-inline SpareNormals& spare_of(curandStateXORWOW* state) {
+template <class State>
+SpareNormals& spare_of(State* state) {
   return state->spare;
 }
 inline curandStatePhilox4_32_10& spare_of(curandStatePhilox4_32_10* state) {
@@ -131,6 +139,63 @@ inline uint4 curand4(curandStatePhilox4_32_10* state) {
 
 namespace sonde_cpu {
 
+constexpr long long mrg_moduli[] = {4294967087, 4294944443};
+
+// From 1 to the first modulus.
+inline double next_of(curandStateMRG32k3a* state) {
+  unsigned int* const s = state->s;
+  const auto reduced = [](long long value, long long modulus) {
+    return static_cast<unsigned int>((value % modulus + modulus) % modulus);
+  };
+  const unsigned int first = reduced(1403580LL * s[1] - 810728LL * s[0], mrg_moduli[0]);
+  const unsigned int second = reduced(527612LL * s[5] - 1370589LL * s[3], mrg_moduli[1]);
+  s[0] = s[1], s[1] = s[2], s[2] = first, s[3] = s[4], s[4] = s[5], s[5] = second;
+  return static_cast<double>((first > second ? 0 : mrg_moduli[0]) + first - second);
+}
+
+inline void skip(curandStateMRG32k3a* state, unsigned long long count, int log_of_stride) {
+  curandStateMRG32k3a copy = *state;
+  sonde_cpu_skip_mrg(copy.s, count, log_of_stride);
+  *state = copy;
+}
+
+}  // namespace sonde_cpu
+
+inline void skipahead(unsigned long long count, curandStateMRG32k3a* state) {
+  sonde_cpu::skip(state, count, 0);
+}
+inline void skipahead_subsequence(unsigned long long count, curandStateMRG32k3a* state) {
+  sonde_cpu::skip(state, count, 76);
+}
+inline void skipahead_sequence(unsigned long long count, curandStateMRG32k3a* state) {
+  sonde_cpu::skip(state, count, 127);
+}
+
+inline void curand_init(unsigned long long seed, unsigned long long subsequence,
+                        unsigned long long offset, curandStateMRG32k3a* state) {
+  *state = curandStateMRG32k3a();
+  for (int i = 0; i < 6; ++i) {
+    const auto half = static_cast<unsigned int>((seed ^ 0xaaaaaaaa55555555) >> i % 2 * 32);
+    state->s[i] =
+        static_cast<unsigned int>(12345LL * (seed != 0 ? half : 1) % sonde_cpu::mrg_moduli[i / 3]);
+  }
+  skipahead_subsequence(subsequence, state);
+  skipahead(offset, state);
+}
+
+inline unsigned int curand(curandStateMRG32k3a* state) {
+  return static_cast<unsigned int>(
+      static_cast<long long>(sonde_cpu::next_of(state) * 1.000000048662));
+}
+inline double curand_uniform_double(curandStateMRG32k3a* state) {
+  return sonde_cpu::next_of(state) * 2.3283065498378288e-10;
+}
+inline float curand_uniform(curandStateMRG32k3a* state) {
+  return static_cast<float>(curand_uniform_double(state));
+}
+
+namespace sonde_cpu {
+
 // In (0, 1].
 inline float uniform(unsigned int word, float scale = 1) {
   return fmaf(static_cast<float>(word), ldexpf(scale, -32), ldexpf(scale, -33));
@@ -140,6 +205,17 @@ double fine_uniform(State* state) {
   const unsigned long long low = curand(state);
   const unsigned long long high = curand(state);
   return ldexp(static_cast<double>(static_cast<long long>(low ^ high << 21)) + 0.5, -53);
+}
+inline double fine_uniform(curandStateMRG32k3a* state) {
+  return curand_uniform_double(state);
+}
+
+template <class State>
+float uniform_angle(State* state) {
+  return uniform(curand(state), 6.2831855f);
+}
+inline float uniform_angle(curandStateMRG32k3a* state) {
+  return curand_uniform(state) * 6.2831855f;
 }
 
 }  // namespace sonde_cpu
@@ -161,11 +237,16 @@ inline float4 curand_uniform4(curandStatePhilox4_32_10* state) {
 inline double2 curand_uniform2_double(curandStatePhilox4_32_10* state) {
   return {sonde_cpu::fine_uniform(state), sonde_cpu::fine_uniform(state)};
 }
+inline double4 curand_uniform4_double(curandStatePhilox4_32_10* state) {
+  const double2 first = curand_uniform2_double(state);
+  const double2 second = curand_uniform2_double(state);
+  return {first.x, first.y, second.x, second.y};
+}
 
 template <class State>
 float2 curand_normal2(State* state) {
   const float radius = sqrtf(-2 * logf(curand_uniform(state)));
-  const float angle = sonde_cpu::uniform(curand(state), 6.2831855f);
+  const float angle = sonde_cpu::uniform_angle(state);
   return {sinf(angle) * radius, cosf(angle) * radius};
 }
 template <class State>
@@ -174,26 +255,58 @@ double2 curand_normal2_double(State* state) {
   const double angle = sonde_cpu::fine_uniform(state) * 6.283185307179586;
   return {sin(angle) * radius, cos(angle) * radius};
 }
-inline float4 curand_normal4(curandStatePhilox4_32_10* state) {
-  const float2 first = curand_normal2(state);
-  const float2 second = curand_normal2(state);
-  return {first.x, first.y, second.x, second.y};
-}
 
-#define SONDE_CPU_NORMAL(T, suffix)                                              \
-  template <class State>                                                         \
-  T curand_normal##suffix(State* state) {                                        \
-    auto& spare = sonde_cpu::spare_of(state);                                    \
-    spare.boxmuller_flag##suffix ^= 1;                                           \
-    if (spare.boxmuller_flag##suffix == 0) return spare.boxmuller_extra##suffix; \
-    const auto pair = curand_normal2##suffix(state);                             \
-    spare.boxmuller_extra##suffix = pair.y;                                      \
-    return pair.x;                                                               \
-  }                                                                              \
-  template <class State>                                                         \
-  T curand_log_normal##suffix(State* state, T mean, T deviation) {               \
-    return exp(mean + deviation * curand_normal##suffix(state));                 \
+#define SONDE_CPU_NORMAL(T, suffix)                                                              \
+  template <class State>                                                                         \
+  T curand_normal##suffix(State* state) {                                                        \
+    auto& spare = sonde_cpu::spare_of(state);                                                    \
+    spare.boxmuller_flag##suffix ^= 1;                                                           \
+    if (spare.boxmuller_flag##suffix == 0) return spare.boxmuller_extra##suffix;                 \
+    const auto pair = curand_normal2##suffix(state);                                             \
+    spare.boxmuller_extra##suffix = pair.y;                                                      \
+    return pair.x;                                                                               \
+  }                                                                                              \
+  template <class State>                                                                         \
+  T curand_log_normal##suffix(State* state, T mean, T deviation) {                               \
+    return exp(mean + deviation * curand_normal##suffix(state));                                 \
+  }                                                                                              \
+  template <class State>                                                                         \
+  T##2 curand_log_normal2##suffix(State* state, T mean, T deviation) {                           \
+    const T##2 pair = curand_normal2##suffix(state);                                             \
+    return {exp(mean + deviation * pair.x), exp(mean + deviation * pair.y)};                     \
+  }                                                                                              \
+  inline T##4 curand_normal4##suffix(curandStatePhilox4_32_10* state) {                          \
+    const T##2 pairs[] = {curand_normal2##suffix(state), curand_normal2##suffix(state)};         \
+    return {pairs[0].x, pairs[0].y, pairs[1].x, pairs[1].y};                                     \
+  }                                                                                              \
+  inline T##4 curand_log_normal4##suffix(curandStatePhilox4_32_10* state, T mean, T deviation) { \
+    const T##2 pairs[] = {curand_log_normal2##suffix(state, mean, deviation),                    \
+                          curand_log_normal2##suffix(state, mean, deviation)};                   \
+    return {pairs[0].x, pairs[0].y, pairs[1].x, pairs[1].y};                                     \
   }
 SONDE_CPU_NORMAL(float, )
 SONDE_CPU_NORMAL(double, _double)
 #undef SONDE_CPU_NORMAL
+
+// For a mean from 64 to 4000, cuRAND approximates the distribution that is inverted here.
+template <class State>
+unsigned int curand_poisson(State* state, double mean) {
+  if (mean > 4000)
+    return static_cast<unsigned int>(
+        static_cast<long long>(sqrt(mean) * curand_normal_double(state) + mean + 0.5));
+  unsigned int count = 0;
+  if (mean < 64) {
+    for (float left = expf(static_cast<float>(mean)); (left *= curand_uniform(state)) > 1;) ++count;
+    return count;
+  }
+  const double spread = 8 * sqrt(mean);
+  count = static_cast<unsigned int>(static_cast<int>(mean - spread));
+  double share = exp(count * log(mean) - mean - lgamma(count + 1.0));
+  for (double left = curand_uniform(state); (left -= share) > 0 && count < mean + spread;)
+    share *= mean / ++count;
+  return count;
+}
+inline uint4 curand_poisson4(curandStatePhilox4_32_10* state, double mean) {
+  return {curand_poisson(state, mean), curand_poisson(state, mean), curand_poisson(state, mean),
+          curand_poisson(state, mean)};
+}

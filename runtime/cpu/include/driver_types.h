@@ -33,7 +33,9 @@ typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, vo
 #define cudaEventDisableTiming 2
 #define cudaEventInterprocess 4
 #define cudaEventRecordDefault 0
+#define cudaEventRecordExternal 1
 #define cudaEventWaitDefault 0
+#define cudaEventWaitExternal 1
 #define cudaHostAllocDefault 0
 #define cudaHostAllocPortable 1
 #define cudaHostAllocMapped 2
@@ -56,6 +58,9 @@ typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, vo
 #define cudaDeviceLmemResizeToMax 16
 #define cudaOccupancyDefault 0
 #define cudaOccupancyDisableCachingOverride 1
+#define cudaEnableDefault 0
+#define cudaEnableLegacyStream 1
+#define cudaEnablePerThreadDefaultStream 2
 #define cudaCpuDeviceId (-1)
 #define cudaInvalidDeviceId (-2)
 
@@ -83,7 +88,18 @@ typedef enum cudaMemoryAdvise {
   cudaMemAdviseUnsetAccessedBy
 } cudaMemoryAdvise;
 
-typedef enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold = 4 } cudaMemPoolAttr;
+typedef enum cudaDeviceP2PAttr {
+  cudaDevP2PAttrPerformanceRank = 1,
+  cudaDevP2PAttrAccessSupported,
+  cudaDevP2PAttrNativeAtomicSupported,
+  cudaDevP2PAttrCudaArrayAccessSupported
+} cudaDeviceP2PAttr;
+
+typedef enum cudaDriverEntryPointQueryResult {
+  cudaDriverEntryPointSuccess,
+  cudaDriverEntryPointSymbolNotFound,
+  cudaDriverEntryPointVersionNotSufficent
+} cudaDriverEntryPointQueryResult;
 
 typedef enum cudaComputeMode {
   cudaComputeModeDefault,
@@ -123,7 +139,8 @@ typedef enum cudaSharedCarveout {
 
 typedef enum cudaFuncAttribute {
   cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
-  cudaFuncAttributePreferredSharedMemoryCarveout = 9
+  cudaFuncAttributePreferredSharedMemoryCarveout = 9,
+  cudaFuncAttributeNonPortableClusterSizeAllowed = 14
 } cudaFuncAttribute;
 
 typedef enum cudaStreamCaptureStatus {
@@ -207,6 +224,9 @@ typedef enum cudaStreamCaptureStatus {
   X(MaxAccessPolicyWindowSize, AccessPolicyMaxWindowSize, 109, accessPolicyMaxWindowSize)         \
   X(ReservedSharedMemoryPerBlock, ReservedSharedMemPerBlock, 111, reservedSharedMemPerBlock)      \
   X(MemoryPoolsSupported, MemoryPoolsSupported, 115, memoryPoolsSupported)                        \
+  X(GPUDirectRDMASupported, GPUDirectRDMASupported, 116, gpuDirectRDMASupported)                  \
+  X(MemoryPoolSupportedHandleTypes, MemoryPoolSupportedHandleTypes, 119,                          \
+    memoryPoolSupportedHandleTypes)                                                               \
   X(ClusterLaunch, ClusterLaunch, 120, clusterLaunch)
 
 #define SONDE_CPU_ATTRIBUTE(cuda_name, hip_name, value, field) cudaDevAttr##cuda_name = (value),
@@ -249,7 +269,15 @@ typedef struct cudaDeviceProp {
   int cooperativeLaunch, cooperativeMultiDeviceLaunch, clusterLaunch;
   int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture3D[3];
   int maxTexture1DLayered[2], maxTexture2DLayered[3];
-  int reserved[64];
+  int maxTexture1DMipmap, maxTexture2DMipmap[2], maxTexture2DLinear[3], maxTexture2DGather[2];
+  int maxTextureCubemap, maxTextureCubemapLayered[2];
+  int maxSurface1D, maxSurface2D[2], maxSurface3D[3], maxSurface1DLayered[2],
+      maxSurface2DLayered[3];
+  int sparseCudaArraySupported, hostRegisterReadOnlySupported, gpuDirectRDMASupported;
+  int memoryPoolSupportedHandleTypes, ipcEventSupported, unifiedFunctionPointers,
+      luidDeviceNodeMask;
+  char luid[8];
+  int reserved[33];
 } cudaDeviceProp;
 
 typedef struct cudaFuncAttributes {
@@ -288,14 +316,20 @@ typedef enum cudaLaunchAttributeID {
   cudaLaunchAttributeIgnore = 0,
   cudaLaunchAttributeAccessPolicyWindow = 1,
   cudaLaunchAttributeCooperative = 2,
+  cudaLaunchAttributeClusterDimension = 4,
   cudaLaunchAttributeProgrammaticStreamSerialization = 6,
-  cudaLaunchAttributePriority = 8
+  cudaLaunchAttributePriority = 8,
+  cudaLaunchAttributePreferredSharedMemoryCarveout = 14
 } cudaLaunchAttributeID;
 
 typedef union cudaLaunchAttributeValue {
   char pad[64];
   cudaAccessPolicyWindow accessPolicyWindow;
   int cooperative, programmaticStreamSerializationAllowed, priority;
+  unsigned int sharedMemCarveout;
+  struct {
+    unsigned int x, y, z;
+  } clusterDim;
 } cudaLaunchAttributeValue;
 
 typedef struct cudaLaunchAttribute {

@@ -7,9 +7,16 @@
 #define NVTX_NO_PUSH_POP_TRACKING (-2)
 
 typedef uint64_t nvtxRangeId_t;
+typedef const char* nvtxDomainHandle_t;
+typedef const char* nvtxStringHandle_t;
 
 enum { NVTX_COLOR_UNKNOWN, NVTX_COLOR_ARGB };
-enum { NVTX_MESSAGE_UNKNOWN, NVTX_MESSAGE_TYPE_ASCII, NVTX_MESSAGE_TYPE_UNICODE };
+enum {
+  NVTX_MESSAGE_UNKNOWN,
+  NVTX_MESSAGE_TYPE_ASCII,
+  NVTX_MESSAGE_TYPE_UNICODE,
+  NVTX_MESSAGE_TYPE_REGISTERED
+};
 
 typedef struct nvtxEventAttributes_v2 {
   uint16_t version, size;
@@ -26,6 +33,7 @@ typedef struct nvtxEventAttributes_v2 {
   union {
     const char* ascii;
     const wchar_t* unicode;
+    nvtxStringHandle_t registered;
   } message;
 } nvtxEventAttributes_t;
 
@@ -57,3 +65,14 @@ static inline void nvtxRangeEnd(nvtxRangeId_t range) {
 #define nvtxNameCudaEventA(event, name) ((void)(event), nvtxMarkA(name))
 #define nvtxNameCudaStreamA(stream, name) ((void)(stream), nvtxMarkA(name))
 #define nvtxNameOsThreadA(thread, name) ((void)(thread), nvtxMarkA(name))
+#define nvtxNameCudaDeviceA(device, name) ((void)(device), nvtxMarkA(name))
+#define nvtxNameCategoryA(category, name) ((void)(category), nvtxMarkA(name))
+#define nvtxNameOsThread nvtxNameOsThreadA
+#define nvtxDomainCreateA(name) ((nvtxDomainHandle_t)(name))
+#define nvtxDomainDestroy(domain) ((void)(domain))
+#define nvtxDomainRegisterStringA(domain, text) ((void)(domain), (nvtxStringHandle_t)(text))
+#define nvtxDomainMarkEx(domain, event) ((void)(domain), nvtxMarkEx(event))
+#define nvtxDomainRangePushEx(domain, event) ((void)(domain), nvtxRangePushEx(event))
+#define nvtxDomainRangePop(domain) ((void)(domain), nvtxRangePop())
+#define nvtxDomainRangeStartEx(domain, event) ((void)(domain), nvtxRangeStartEx(event))
+#define nvtxDomainRangeEnd(domain, range) ((void)(domain), nvtxRangeEnd(range))

@@ -38,6 +38,20 @@
 SONDE_CPU_VECTOR_TYPES(SONDE_CPU_DEFINE_VECTORS)
 #undef SONDE_CPU_DEFINE_VECTORS
 
+// CUDA 13's names for the vectors of four 8-byte elements.
+#define SONDE_CPU_DEFINE_ALIGNED(name, element) \
+  typedef name##4 name##4_16a;                  \
+  typedef struct __align__(32) name##4_32a {    \
+    element x, y, z, w;                         \
+  }                                             \
+  name##4_32a;
+SONDE_CPU_DEFINE_ALIGNED(long, long)
+SONDE_CPU_DEFINE_ALIGNED(ulong, unsigned long)
+SONDE_CPU_DEFINE_ALIGNED(longlong, long long)
+SONDE_CPU_DEFINE_ALIGNED(ulonglong, unsigned long long)
+SONDE_CPU_DEFINE_ALIGNED(double, double)
+#undef SONDE_CPU_DEFINE_ALIGNED
+
 typedef struct dim3 {
   unsigned int x, y, z;
 #ifdef __cplusplus

@@ -1,28 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <vector>
 
-#include "libraries/matrices.h"
+#include "libraries/cublas_handle.h"
 
 using namespace sonde_cpu::blas;
 
-struct cublasContext {
-  cudaStream_t stream = nullptr;
-  cublasMath_t math = CUBLAS_DEFAULT_MATH;  // every mode gets at least its precision
-  cublasPointerMode_t pointers = CUBLAS_POINTER_MODE_HOST;
-
-  [[nodiscard]] Scalar scalar(const void* address, cudaDataType type) const {
-    return {address, type, pointers == CUBLAS_POINTER_MODE_DEVICE};
-  }
-};
-
 namespace {
-
-template <class Call>
-cublasStatus_t with_handle(cublasHandle_t handle, Call call) {
-  return handle != nullptr ? status_of(call) : CUBLAS_STATUS_NOT_INITIALIZED;
-}
 
 template <class T>
 cublasStatus_t answer(cublasHandle_t handle, T* out, T cublasContext::*field) {
@@ -32,31 +18,37 @@ cublasStatus_t answer(cublasHandle_t handle, T* out, T cublasContext::*field) {
   });
 }
 
-Operand matrix(const void* data, cudaDataType type, int rows, int columns, int stride,
-               cublasOperation_t op = CUBLAS_OP_N) {
-  const Operand operand = {data, type, rows, columns, stride, op != CUBLAS_OP_N};
-  require(static_cast<unsigned int>(op) <= CUBLAS_OP_C);
-  operand.validate();
-  return operand;
-}
-
-// As a column.
-Operand vector(const void* data, cudaDataType type, int count, int step) {
-  require(step >= 0, CUBLAS_STATUS_NOT_SUPPORTED);
-  return matrix(data, type, std::max(count, 0), 1, step, CUBLAS_OP_T);
-}
-
 struct Gemm {
   Scalar alpha, beta;
   Operand a, b, c;
   cublasComputeType_t compute;
+  std::optional<ComplexGemm> complex{};
+  bool conjugates_a = false, conjugates_b = false;
 
   void operator()(cudaStream_t stream) const {
+    if (complex) return complex->run(a, conjugates_a, b, conjugates_b, c, stream);
     Matrix result = multiply(read(a, stream), read(b, stream), compute);
     scale_and_add(alpha.value(stream), result, beta.value(stream), c, stream);
     write(result, c, stream);
   }
 };
+
+Gemm make_gemm(SONDE_CPU_GEMM_SHAPE, const void* alpha, const void* a, cudaDataType a_type, int lda,
+               const void* b, cudaDataType b_type, int ldb, const void* beta, const void* c,
+               cudaDataType c_type, int ldc, cublasComputeType_t compute) {
+  Gemm gemm = {handle->scalar(alpha, scale_type(compute)),
+               handle->scalar(beta, scale_type(compute)),
+               matrix(a, a_type, m, k, lda, op_a),
+               matrix(b, b_type, k, n, ldb, op_b),
+               matrix(c, c_type, m, n, ldc),
+               compute};
+  if (c_type != CUDA_C_32F && c_type != CUDA_C_64F) return gemm;
+  require(a_type == c_type && b_type == c_type, CUBLAS_STATUS_NOT_SUPPORTED);
+  gemm.complex.emplace(handle, alpha, beta, c_type);
+  gemm.conjugates_a = op_a == CUBLAS_OP_C;
+  gemm.conjugates_b = op_b == CUBLAS_OP_C;
+  return gemm;
+}
 
 // c = alpha * a + beta * b
 void add(cublasHandle_t handle, Scalar alpha, Operand a, Scalar beta, Operand b, Operand c) {
@@ -66,6 +58,12 @@ void add(cublasHandle_t handle, Scalar alpha, Operand a, Scalar beta, Operand b,
     scale_and_add(factor, result, beta.value(stream), b, stream);
     write(result, c, stream);
   });
+}
+
+void exchange(const Operand& x, const Operand& y, cudaStream_t stream) {
+  const Matrix kept = read(x, stream);
+  write(read(y, stream), x, stream);
+  write(kept, y, stream);
 }
 
 Scalar constant(double value) {
@@ -148,6 +146,12 @@ cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t m
 cublasStatus_t cublasGetPointerMode(cublasHandle_t handle, cublasPointerMode_t* mode) {
   return answer(handle, mode, &cublasContext::pointers);
 }
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode) {
+  return with_handle(handle, [&] { handle->atomics = mode; });
+}
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode) {
+  return answer(handle, mode, &cublasContext::atomics);
+}
 // Room that a library may use, and need not.
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* /*workspace*/, size_t /*size*/) {
   return with_handle(handle, [] {});
@@ -170,11 +174,19 @@ const char* cublasGetStatusString(cublasStatus_t status) {
 
 cublasStatus_t cublasSetMatrix(int rows, int columns, int element_size, const void* from,
                                int from_stride, void* to, int to_stride) {
+  const cublasStatus_t status =
+      cublasSetMatrixAsync(rows, columns, element_size, from, from_stride, to, to_stride, nullptr);
+  if (status == CUBLAS_STATUS_SUCCESS) cudaStreamSynchronize(nullptr);
+  return status;
+}
+
+cublasStatus_t cublasSetMatrixAsync(int rows, int columns, int element_size, const void* from,
+                                    int from_stride, void* to, int to_stride, cudaStream_t stream) {
   return status_of([&] {
     require(rows >= 0 && columns >= 0 && element_size > 0 && from_stride > 0 && to_stride > 0);
     const auto size = static_cast<size_t>(element_size);
-    require(cudaMemcpy2D(to, to_stride * size, from, from_stride * size, rows * size, columns,
-                         cudaMemcpyDefault) == cudaSuccess,
+    require(cudaMemcpy2DAsync(to, to_stride * size, from, from_stride * size, rows * size, columns,
+                              cudaMemcpyDefault, stream) == cudaSuccess,
             CUBLAS_STATUS_MAPPING_ERROR);
   });
 }
@@ -188,12 +200,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alph
                                           cublasGemmAlgo_t /*algorithm*/) {
   return with_handle(handle, [&] {
     require(count >= 0);
-    Gemm gemm = {handle->scalar(alpha, scale_type(compute)),
-                 handle->scalar(beta, scale_type(compute)),
-                 matrix(a, a_type, m, k, lda, op_a),
-                 matrix(b, b_type, k, n, ldb, op_b),
-                 matrix(c, c_type, m, n, ldc),
-                 compute};
+    Gemm gemm = make_gemm(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, b, b_type, ldb, beta,
+                          c, c_type, ldc, compute);
     for (int index = 0; index < count; ++index) {
       submit(handle->stream, gemm);
       gemm.a = gemm.a.moved(a_step);
@@ -218,12 +226,8 @@ cublasStatus_t cublasGemmBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, cons
                                    cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
   return with_handle(handle, [&] {
     require(count >= 0);
-    const Gemm form = {handle->scalar(alpha, scale_type(compute)),
-                       handle->scalar(beta, scale_type(compute)),
-                       matrix(a, a_type, m, k, lda, op_a),
-                       matrix(b, b_type, k, n, ldb, op_b),
-                       matrix(c, c_type, m, n, ldc),
-                       compute};
+    const Gemm form = make_gemm(handle, op_a, op_b, m, n, k, alpha, a, a_type, lda, b, b_type, ldb,
+                                beta, c, c_type, ldc, compute);
     // The lists of pointers are in the device's memory too.
     submit(handle->stream, [=](cudaStream_t stream) {
       for (int index = 0; index < count; ++index) {
@@ -294,6 +298,13 @@ cublasStatus_t cublasGemmBatchedEx(SONDE_CPU_GEMM_SHAPE, const void* alpha, cons
       submit(handle->stream,                                                                       \
              Gemm{handle->scalar(alpha, type), constant(1), vector(x, type, m, x_step),            \
                   matrix(y, type, 1, n, y_step), matrix(a, type, m, n, lda), compute});            \
+    });                                                                                            \
+  }                                                                                                \
+  cublasStatus_t cublas##letter##swap(cublasHandle_t handle, int n, T* x, int x_step, T* y,        \
+                                      int y_step) {                                                \
+    return with_handle(handle, [&] {                                                               \
+      submit(handle->stream,                                                                       \
+             std::bind_front(exchange, vector(x, type, n, x_step), vector(y, type, n, y_step)));   \
     });                                                                                            \
   }                                                                                                \
   cublasStatus_t cublas##letter##asum(cublasHandle_t handle, int n, const T* x, int step,          \

@@ -42,6 +42,7 @@ ptx::Type element_type(cudaDataType type) {
 }
 
 std::int64_t size_of(cudaDataType type) {
+  if (type == CUDA_C_32F || type == CUDA_C_64F) return type == CUDA_C_32F ? 8 : 16;
   return ptx::width_of(element_type(type)) / 8;
 }
 
@@ -141,7 +142,7 @@ void require(bool condition, cublasStatus_t otherwise) {
 void Operand::validate() const {
   require(rows >= 0 && columns >= 0 && rows <= INT_MAX && columns <= INT_MAX &&
           stride >= std::max<std::int64_t>(is_transposed ? columns : rows, 1));
-  element_type(type);
+  size_of(type);
 }
 
 Operand Operand::moved(std::int64_t elements) const {
@@ -219,8 +220,9 @@ void submit(cudaStream_t stream, const std::function<void(cudaStream_t)>& work) 
     const bool is_done = status_of([&] { work(later); }) == CUBLAS_STATUS_SUCCESS;
     return is_done ? cudaSuccess : cudaErrorLaunchFailure;
   };
-  require(capture(stream, cudaGraphNodeTypeKernel, replay) == cudaSuccess,
-          CUBLAS_STATUS_EXECUTION_FAILED);
+  GraphNode node(cudaGraphNodeTypeKernel, replay);
+  node.name = "cuBLAS";
+  require(capture(stream, node) == cudaSuccess, CUBLAS_STATUS_EXECUTION_FAILED);
 }
 
 }  // namespace sonde_cpu::blas

@@ -1,4 +1,5 @@
 // PTX's instructions of a whole warp: shuffles, and the tensor cores' matrices.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cfenv>
@@ -42,6 +43,8 @@ struct Fragments {
   const void* a;
   const void* b;
   const void* c;
+  unsigned int metadata = 0;
+  int selector = -1;  // of the lanes that have metadata, if `a` is sparse
 };
 
 Bits element_at(const void* data, int index, int width) {
@@ -67,9 +70,34 @@ std::vector<double> assemble(const std::array<Fragments*, lanes>& all,
   return matrix;
 }
 
+// A sparse row is in chunks of four units, of which two are given. Each chunk has four bits of
+// metadata, which are those two's places. A unit is half a tf32, two 4-bit integers, or an element.
+std::vector<double> expand(const std::array<Fragments*, lanes>& all, Type type, int m, int k) {
+  const std::vector<double> given = assemble(all, &Fragments::a, type, m, k / 2);
+  const int width = width_of(type);
+  const int unit = std::clamp(width, 8, 16);
+  const int chunks = k * width / unit / 4;
+  std::vector<double> matrix(2 * given.size());
+  for (int row = 0; row < m; ++row) {
+    for (int at = 0; at < k / 2; ++at) {
+      const int kept = at * width / unit;
+      const int chunk = kept / 2;
+      // A lane has four chunks of two rows if units have 16 bits, and else eight of one row.
+      const int holder = unit == 16 ? chunk / 4 : chunk / 8 * 2 + row / 8;
+      const int nibble = unit == 16 ? chunk % 4 + row / 8 * 4 : chunk % 8;
+      const int lane = row % 8 * 4 + (all[0]->selector * (chunks / 4) + holder) % 4;
+      const int place = static_cast<int>(all[lane]->metadata >> (4 * nibble + kept % 2 * 2) & 3);
+      const int column = (4 * chunk + place) * unit / width + (width < unit ? at % 2 : 0);
+      matrix[row * k + column] = given[row * k / 2 + at];
+    }
+  }
+  return matrix;
+}
+
 void multiply(const Product& product, const std::array<Fragments*, lanes>& all) {
   const auto [m, n, k, d_type, a_type, b_type, c_type, mode] = product;
-  const std::vector<double> a = assemble(all, &Fragments::a, a_type, m, k);
+  const std::vector<double> a = all[0]->selector >= 0 ? expand(all, a_type, m, k)
+                                                      : assemble(all, &Fragments::a, a_type, m, k);
   const std::vector<double> b = assemble(all, &Fragments::b, b_type, n, k);
   const std::vector<double> c = assemble(all, &Fragments::c, c_type, m, n);
   const std::size_t size = width_of(d_type) / 8;
@@ -140,7 +168,13 @@ Bits sonde_cpu_ptx_transpose(Bits pair, Place place) noexcept {
 // It touches no memory, so it orders none: the lanes meet as for a vote.
 void sonde_cpu_ptx_multiply(Product product, void* d, const void* a, const void* b, const void* c,
                             Place place) noexcept {
-  Fragments mine = {d, a, b, c};
+  sonde_cpu_ptx_multiply_sparse(product, d, a, b, c, 0, -1, place);
+}
+
+void sonde_cpu_ptx_multiply_sparse(Product product, void* d, const void* a, const void* b,
+                                   const void* c, unsigned int metadata, int selector,
+                                   Place place) noexcept {
+  Fragments mine = {d, a, b, c, metadata, selector};
   with_whole_warp(mine, WarpOperation::ballot, place,
                   [&](const auto& all) { multiply(product, all); });
 }

@@ -157,9 +157,172 @@ void nodes() {
   build_by_nodes(true);
 }
 
+template <size_t count>
+void list(cudaGraph_t graph, cudaGraphNode_t (&nodes)[count]) {
+  size_t found = 0;
+  OK(cudaGraphGetNodes(graph, nullptr, &found));
+  REQUIRE(found == count);
+  OK(cudaGraphGetNodes(graph, nodes, &found));
+}
+
+__global__ void scale(int* to, float factor) {
+  *to *= factor;
+}
+
+void edit_captured_nodes() {
+  int* data = managed<int>(2);
+  cudaStream_t stream = capturing();
+  OK(cudaMemsetAsync(data, 1, 1, stream));
+  scale<<<1, 1, 0, stream>>>(data, 2.0);
+  OK(cudaMemcpyAsync(data + 1, data, sizeof(int), cudaMemcpyDefault, stream));
+  cudaGraph_t graph = ended(stream);
+  cudaGraphNode_t nodes[3];
+  list(graph, nodes);
+  cudaMemsetParams fill;
+  cudaKernelNodeParams launch;
+  cudaMemcpy3DParms copy;
+  OK(cudaGraphMemsetNodeGetParams(nodes[0], &fill));
+  OK(cudaGraphKernelNodeGetParams(nodes[1], &launch));
+  OK(cudaGraphMemcpyNodeGetParams(nodes[2], &copy));
+  EXPECT(*static_cast<float*>(launch.kernelParams[1]) == 2 && copy.dstPtr.ptr == data + 1);
+  float factor = 3;
+  launch.kernelParams[1] = &factor;
+  fill.value = 7;
+  OK(cudaGraphKernelNodeSetParams(nodes[1], &launch));
+  cudaGraphExec_t exec = instantiated(graph);
+  OK(cudaGraphExecMemsetNodeSetParams(exec, nodes[0], &fill));
+  run(exec);
+  EXPECT(data[1] == 21);
+  OK(cudaGraphNodeSetEnabled(exec, nodes[1], 0));
+  run(exec);
+  EXPECT(data[1] == 7);
+
+  cudaGraph_t clone;
+  cudaGraphNode_t twin, from[2], to[2];
+  OK(cudaGraphClone(&clone, graph));
+  OK(cudaGraphNodeFindInClone(&twin, nodes[0], clone));
+  OK(cudaGraphDestroyNode(twin));
+  size_t edges = 2;
+  OK(cudaGraphGetEdges(clone, from, to, nullptr, &edges));
+  EXPECT(edges == 1 && from[1] == nullptr);
+  EXPECT(cudaGraphAddDependencies(clone, from, to, nullptr, 1) == cudaErrorInvalidValue);
+  cudaGetLastError();
+  run(instantiated(clone));
+  EXPECT(data[1] == 21);
+}
+
+__global__ void count_down(int* left, cudaGraphConditionalHandle goes_on) {
+  cudaGraphSetConditional(goes_on, --*left > 0);
+}
+
+void conditions() {
+  int* data = managed<int>(3);
+  cudaStream_t inner = new_stream(), stream = capturing();
+  add<<<1, 1, 0, stream>>>(data, 5);
+  const auto add_conditional = [&](cudaGraphConditionalNodeType type, unsigned initial, auto body) {
+    cudaStreamCaptureStatus status;
+    cudaGraph_t graph;
+    const cudaGraphNode_t* after;
+    size_t count;
+    OK(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph, &after, nullptr, &count));
+    cudaGraphNodeParams given = {cudaGraphNodeTypeConditional};
+    OK(cudaGraphConditionalHandleCreate(&given.conditional.handle, graph, initial,
+                                        cudaGraphCondAssignDefault));
+    given.conditional.type = type;
+    given.conditional.size = type == cudaGraphCondTypeWhile ? 1 : 2;
+    cudaGraphNode_t node;
+    OK(cudaGraphAddNode(&node, graph, after, nullptr, count, &given));
+    OK(cudaStreamUpdateCaptureDependencies(stream, &node, nullptr, 1,
+                                           cudaStreamSetCaptureDependencies));
+    for (unsigned branch = 0; branch < given.conditional.size; ++branch) {
+      OK(cudaStreamBeginCaptureToGraph(inner, given.conditional.phGraph_out[branch], nullptr,
+                                       nullptr, 0, cudaStreamCaptureModeGlobal));
+      body(branch, given.conditional.handle);
+      OK(cudaStreamEndCapture(inner, nullptr));
+    }
+  };
+  add_conditional(cudaGraphCondTypeWhile, 1, [&](int, cudaGraphConditionalHandle handle) {
+    add<<<1, 1, 0, inner>>>(data + 1, 10);
+    count_down<<<1, 1, 0, inner>>>(data, handle);
+  });
+  const auto mark = [&](int branch, auto) { add<<<1, 1, 0, inner>>>(data + 2, branch ? 100 : 1); };
+  add_conditional(cudaGraphCondTypeIf, 0, mark);
+  add_conditional(cudaGraphCondTypeSwitch, 0, mark);
+  add_conditional(cudaGraphCondTypeSwitch, 2, mark);
+  cudaGraphExec_t exec = instantiated(ended(stream));
+  run(exec);
+  run(exec);
+  EXPECT(data[0] == 0 && data[1] == 100 && data[2] == 202);
+}
+
+__device__ int symbol;
+
+void what_a_graph_owns() {
+  cudaGraph_t graph, parent;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphCreate(&parent, 0));
+  cudaMemAllocNodeParams allocation = {};
+  allocation.poolProps.allocType = cudaMemAllocationTypePinned;
+  allocation.poolProps.location.type = cudaMemLocationTypeDevice;
+  allocation.bytesize = sizeof(int);
+  cudaEvent_t event;
+  OK(cudaEventCreate(&event));
+  int given = 42, taken = 0, destroyed = 0;
+  cudaGraphNode_t nodes[4];
+  OK(cudaGraphAddMemcpyNodeToSymbol(&nodes[0], graph, nullptr, 0, symbol, &given, 4, 0,
+                                    cudaMemcpyHostToDevice));
+  OK(cudaGraphAddChildGraphNode(&nodes[0], parent, nullptr, 0, graph));
+  OK(cudaGraphDestroy(graph));
+  OK(cudaGraphAddMemAllocNode(&nodes[1], parent, &nodes[0], 1, &allocation));
+  OK(cudaGraphAddMemcpyNodeFromSymbol(&nodes[2], parent, &nodes[1], 1, allocation.dptr, symbol, 4,
+                                      0, cudaMemcpyDeviceToDevice));
+  OK(cudaGraphAddEventRecordNode(&nodes[3], parent, &nodes[2], 1, event));
+  cudaUserObject_t object;
+  OK(cudaUserObjectCreate(
+      &object, &destroyed, [](void* count) { ++*static_cast<int*>(count); }, 1,
+      cudaUserObjectNoDestructorSync));
+  OK(cudaGraphRetainUserObject(parent, object, 1, cudaGraphUserObjectMove));
+  cudaGraphExec_t exec = instantiated(parent);
+  OK(cudaGraphDestroy(parent));
+  // Memory that the program frees is allocated again by the next launch.
+  for (; given < 44; ++given) {
+    OK(cudaGraphLaunch(exec, new_stream()));
+    OK(cudaEventSynchronize(event));
+    OK(cudaMemcpy(&taken, allocation.dptr, sizeof taken, cudaMemcpyDeviceToHost));
+    OK(cudaFree(allocation.dptr));
+    EXPECT(taken == given && destroyed == 0);
+  }
+  OK(cudaGraphExecDestroy(exec));
+  EXPECT(destroyed == 1);
+}
+
+void pools() {
+  cudaMemPoolProps properties = {cudaMemAllocationTypePinned};
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.maxSize = 32 << 20;
+  cudaMemPool_t pool;
+  OK(cudaMemPoolCreate(&pool, &properties));
+  OK(cudaDeviceSetMemPool(0, pool));
+  void *first, *second;
+  OK(cudaMallocAsync(&first, 1024, 0));
+  OK(cudaMallocFromPoolAsync(&second, 512, pool, 0));
+  OK(cudaFreeAsync(first, 0));
+  EXPECT(cudaMallocAsync(&first, 64 << 20, 0) == cudaErrorMemoryAllocation);
+  cudaGetLastError();
+  unsigned long long now, most;
+  OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &now));
+  OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &most));
+  EXPECT(now == 512 && most == 1536);
+  OK(cudaMemPoolDestroy(pool));
+  OK(cudaFreeAsync(second, 0));
+  OK(cudaMallocAsync(&first, 64 << 20, 0));
+  OK(cudaFreeAsync(first, 0));
+}
+
 int main(int count, char** arguments) {
   if (count > 1 && std::strcmp(arguments[1], "unordered") == 0) return build_by_nodes(false), 0;
   return run_cases(
       count, arguments,
-      {CASE(replay), CASE(update), CASE(fork_and_join), CASE(what_a_capture_forbids), CASE(nodes)});
+      {CASE(replay), CASE(update), CASE(fork_and_join), CASE(what_a_capture_forbids), CASE(nodes),
+       CASE(edit_captured_nodes), CASE(conditions), CASE(what_a_graph_owns), CASE(pools)});
 }

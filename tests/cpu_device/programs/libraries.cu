@@ -4,6 +4,7 @@
 #include <curand_kernel.h>
 
 #include <cassert>
+#include <utility>
 
 #include "expect.h"
 
@@ -148,6 +149,20 @@ __global__ void random_kernel(unsigned word, float uniform, float normal, double
   assert(fabs(curand_uniform_double(&state) + curand_normal_double(&state) - fine) < 1e-12);
 }
 
+__global__ void poisson_kernel() {
+  curandState state;
+  curand_init(1, 0, 0, &state);
+  assert(curand_poisson(&state, 3) == 3 && curand_poisson(&state, 50) == 50);
+  for (const double mean : {100, 5000}) {
+    double sum = 0, squares = 0;
+    for (int i = 0; i < 400; ++i) {
+      const double offset = curand_poisson(&state, mean) - mean;
+      sum += offset, squares += offset * offset;
+    }
+    assert(fabs(sum / 400) < sqrt(mean) / 5 && fabs(squares / 400 / mean - 1) < 0.25);
+  }
+}
+
 void generators() {
   random_kernel<curandState>
       <<<1, 1>>>(288248772u, 0.804651916f, -0.00669045653f, 2.6784012735993632);
@@ -155,22 +170,91 @@ void generators() {
   random_kernel<curandStatePhilox4_32_10_t>
       <<<1, 1>>>(4104471617u, 0.642437637f, -0.94544971f, -0.11454601224307825);
   static_assert(sizeof(curandStatePhilox4_32_10_t) == 64, "");
+  random_kernel<curandStateMRG32k3a>
+      <<<1, 1>>>(2256095517u, 0.461852521f, 0.0281856563f, 0.3259285414084675);
+  poisson_kernel<<<1, 1>>>();
+}
+
+// The numbers are those of cuRAND 10.4's own generators for the host.
+void expect_generator(curandRngType_t kind, unsigned long long offset, unsigned word,
+                      float normal) {
+  constexpr int count = 10000;
+  unsigned* words = managed<unsigned>(count);
+  float* reals = managed<float>(count);
+  curandGenerator_t generator;
+  EXPECT(!curandCreateGenerator(&generator, kind) &&
+         !curandSetPseudoRandomGeneratorSeed(generator, 7));
+  EXPECT(!curandSetGeneratorOffset(generator, offset) && !curandGenerate(generator, words, count));
+  EXPECT(words[count - 1] == word && !curandSetGeneratorOffset(generator, 0));
+  EXPECT(curandGenerateNormal(generator, reals, 3, 0, 1) == CURAND_STATUS_LENGTH_NOT_MULTIPLE);
+  EXPECT(!curandGenerateNormal(generator, reals, count, 1, 2));
+  EXPECT(fabsf(reals[count - 1] - normal) < 1e-4f && !curandDestroyGenerator(generator));
 }
 
 void host_generator() {
-  float* numbers = managed<float>(1000);
-  curandGenerator_t generator;
-  EXPECT(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT) == CURAND_STATUS_SUCCESS);
-  EXPECT(curandGenerateNormal(generator, numbers, 3, 0, 1) == CURAND_STATUS_LENGTH_NOT_MULTIPLE);
-  EXPECT(curandGenerateNormal(generator, numbers, 1000, 5, 2) == CURAND_STATUS_SUCCESS);
-  OK(cudaDeviceSynchronize());
-  float sum = 0, squares = 0;
-  for (int i = 0; i < 1000; ++i) sum += numbers[i], squares += (numbers[i] - 5) * (numbers[i] - 5);
-  EXPECT(fabsf(sum / 1000 - 5) < 0.2f && fabsf(squares / 1000 - 4) < 0.5f);
-  EXPECT(curandDestroyGenerator(generator) == CURAND_STATUS_SUCCESS);
+  expect_generator(CURAND_RNG_PSEUDO_DEFAULT, 300001, 1627163385, 1.2300f);
+  expect_generator(CURAND_RNG_PSEUDO_PHILOX4_32_10, 5, 1824249090, 1.9823f);
+  expect_generator(CURAND_RNG_PSEUDO_MRG32K3A, 5, 3431119512, 1.0879f);
+}
+
+void complex_products() {
+  cublasHandle_t handle;
+  BLAS(cublasCreate(&handle));
+  cuComplex *a = (cuComplex*)filled<float>(1), *b = (cuComplex*)filled<float>(2);
+  cuComplex *c = (cuComplex*)filled<float>(3), *before = (cuComplex*)filled<float>(3);
+  const cuComplex alpha = {1, 2}, beta = {0, -1};
+  BLAS(cublasCgemm(handle, CUBLAS_OP_C, CUBLAS_OP_N, m, n, k, &alpha, a, stride, b, stride, &beta,
+                   c, stride));
+  for (int row = 0; row < m; ++row) {
+    for (int column = 0, at = row; column < n; ++column, at += stride) {
+      cuComplex sum = {};
+      for (int i = 0; i < k; ++i)
+        sum = cuCfmaf(cuConjf(a[row * stride + i]), b[column * stride + i], sum);
+      sum = cuCfmaf(alpha, sum, cuCmulf(beta, before[at]));
+      EXPECT(c[at].x == sum.x && c[at].y == sum.y);
+    }
+  }
+}
+
+void triangles() {
+  cublasHandle_t handle;
+  BLAS(cublasCreate(&handle));
+  const float one = 1, zero = 0;
+  float *a = filled<float>(1), *before = filled<float>(2);
+  for (int i = 0; i < m; ++i) a[i * stride + i] = 2;
+  for (int form = 0; form < 16; ++form) {
+    const bool is_right = form & 1, is_upper = form & 2, turns = form & 4, is_unit = form & 8;
+    const auto triangle = [&](int row, int column) {
+      if (turns) std::swap(row, column);
+      return row == column && is_unit                      ? 1
+             : row == column || (row < column) == is_upper ? a[column * stride + row]
+                                                           : 0;
+    };
+    float* x = filled<float>(2);
+    BLAS(cublasStrsm(handle, cublasSideMode_t(is_right), cublasFillMode_t(is_upper),
+                     cublasOperation_t(turns), cublasDiagType_t(is_unit), m, n, &one, a, stride, x,
+                     stride));
+    OK(cudaDeviceSynchronize());
+    for (int at = 0; at < m * n; ++at) {
+      const int row = at % m, column = at / m;
+      float sum = 0;
+      for (int i = 0; i < (is_right ? n : m); ++i)
+        sum += is_right ? x[i * stride + row] * triangle(i, column)
+                        : triangle(row, i) * x[column * stride + i];
+      EXPECT(sum == before[column * stride + row]);
+    }
+  }
+  float* c = filled<float>(2);
+  BLAS(cublasSsyrk(handle, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, m, k, &one, a, stride, &zero, c,
+                   stride));
+  EXPECT(c[stride + 3] == product_at(a, false, a, true, 3, 1) && c[stride] == before[stride]);
+  BLAS(cublasSdgmm(handle, CUBLAS_SIDE_RIGHT, m, n, a, stride, before, 1, c, stride));
+  BLAS(cublasSswap(handle, 2, c + 2 * stride, 1, c, 2));
+  EXPECT(c[2] == a[2 * stride + 1] * before[2] && c[2 * stride] == a[0] * before[0]);
 }
 
 int main(int count, char** arguments) {
   return run_cases(count, arguments,
-                   {CASE(gemms), CASE(epilogues), CASE(generators), CASE(host_generator)});
+                   {CASE(gemms), CASE(complex_products), CASE(triangles), CASE(epilogues),
+                    CASE(generators), CASE(host_generator)});
 }

@@ -316,12 +316,116 @@ __global__ void eights_kernel() {
   assert(packed == 0x19);
 }
 
+// Of each chunk of four in a row, these two are given.
+__device__ int place_of(int row, int chunk, int which) {
+  const int first = (row + chunk) % 3;
+  return which == 0 ? first : first + 1 + (row / 2 + chunk) % (3 - first);
+}
+
+// The metadata of `count` chunks.
+__device__ unsigned places_of(int row, int first, int count) {
+  unsigned bits = 0;
+  for (int at = 0; at < count; ++at)
+    bits |= unsigned(place_of(row, first + at, 0) | place_of(row, first + at, 1) << 2) << 4 * at;
+  return bits;
+}
+
+template <class T>
+__device__ void expect_sparse_product(const T* d, int k) {
+  for (int i = 0; i < 4; ++i) {
+    const int row = threadIdx.x / 4 + i / 2 * 8, column = threadIdx.x % 4 * 2 + i % 2;
+    int sum = 0;
+    for (int at = 0; at < k / 2; ++at)
+      sum += a_at(row, at) * b_at(at / 2 * 4 + place_of(row, at / 2, at % 2), column);
+    assert(d[i] == sum);
+  }
+}
+
+#define SPARSE_MMA(name, letter, d, metadata, selector)                                       \
+  asm volatile("mma.sp::ordered_metadata.sync.aligned." name                                  \
+               " {%0,%1,%2,%3}, {%4,%5,%6,%7},"                                               \
+               " {%8,%9,%10,%11}, {%0,%1,%2,%3}, %12, " #selector ";"                         \
+               : "+" letter(d[0]), "+" letter(d[1]), "+" letter(d[2]), "+" letter(d[3])       \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "r"(b[2]), \
+                 "r"(b[3]), "r"(metadata))
+
+__global__ void sparse_kernel() {
+  const int group = threadIdx.x / 4, in_group = threadIdx.x % 4;
+  unsigned a[4], b[4];
+  for (int i = 0; i < 8; ++i) {
+    ((half*)a)[i] = a_at(group + i / 2 % 2 * 8, in_group * 2 + i % 2 + i / 4 * 8);
+    ((half*)b)[i] = b_at(in_group * 2 + i % 2 + i / 2 * 8, group);
+  }
+  const int first = in_group % 2 * 4;
+  const unsigned pair = places_of(group, first, 4) | places_of(group + 8, first, 4) << 16;
+  float reals[4] = {};
+  SPARSE_MMA("m16n8k32.row.col.f32.f16.f16.f32", "f", reals, in_group >= 2 ? pair : 0, 1);
+  expect_sparse_product(reals, 32);
+  for (int i = 0; i < 16; ++i) {
+    ((int8_t*)a)[i] = a_at(group + i / 4 % 2 * 8, in_group * 4 + i % 4 + i / 8 * 16);
+    ((int8_t*)b)[i] = b_at(in_group * 4 + i % 4 + i / 4 * 16, group);
+  }
+  int integers[4] = {};
+  SPARSE_MMA("m16n8k64.row.col.s32.s8.s8.s32", "r", integers,
+             places_of(group + in_group % 2 * 8, in_group / 2 * 8, 8), 0);
+  expect_sparse_product(integers, 64);
+}
+
+// A is 8 by 16, in rows of 32, and B is 16 by 32, in columns.
+__global__ void fragment_kernel(half* a, half* b, float* d) {
+  for (int i = threadIdx.x; i < 512; i += 32)
+    a[i % 256] = a_at(i % 256 / 32, i % 32), b[i] = b_at(i % 16, i / 16), d[i % 256] = i % 256;
+  __syncwarp();
+  asm volatile(
+      "{ .reg .b32 a<8>, b<8>; .reg .f32 c<8>;"
+      "wmma.load.a.sync.aligned.row.m8n32k16.f16 {a0,a1,a2,a3,a4,a5,a6,a7}, [%0], 32;"
+      "wmma.load.b.sync.aligned.col.m8n32k16.global.f16 {b0,b1,b2,b3,b4,b5,b6,b7}, [%1];"
+      "wmma.load.c.sync.aligned.row.m8n32k16.f32 {c0,c1,c2,c3,c4,c5,c6,c7}, [%2];"
+      "wmma.mma.sync.aligned.row.col.m8n32k16.f32.f32 {c0,c1,c2,c3,c4,c5,c6,c7},"
+      " {a0,a1,a2,a3,a4,a5,a6,a7}, {b0,b1,b2,b3,b4,b5,b6,b7}, {c0,c1,c2,c3,c4,c5,c6,c7};"
+      "wmma.store.d.sync.aligned.col.m8n32k16.f32 [%2], {c0,c1,c2,c3,c4,c5,c6,c7}; }" ::"l"(a),
+      "l"(b), "l"(d)
+      : "memory");
+  __syncwarp();
+  for (int row = 0, column = threadIdx.x; row < 8; ++row) {
+    int sum = 32 * row + column;
+    for (int k = 0; k < 16; ++k) sum += a_at(row, k) * b_at(k, column);
+    assert(d[8 * column + row] == sum);
+  }
+}
+
+__device__ int named[2] = {5, 6};
+extern "C" __device__ __noinline__ int difference(int a, int b) {
+  return a - b;
+}
+__device__ __noinline__ void leave_if(bool leaves) {
+  if (leaves) asm volatile("exit;");
+}
+
+__global__ void leaving_kernel(int* stayed, bool meets) {
+  leave_if(threadIdx.x % 3 != 1);
+  int value = difference(named[0], 5);
+  asm("ld.global.u32 %0, [named + 4];" : "=r"(value));
+  asm("call (%0), difference, (%0, 5);" : "+r"(value));
+  atomicAdd(stayed, meets ? __syncthreads_count(value) : value);
+}
+
+void control() {
+  int* stayed = managed<int>(2);
+  leaving_kernel<<<2, 60>>>(stayed, false);
+  leaving_kernel<<<2, 60>>>(stayed + 1, true);
+  EXPECT(stayed[0] == 40 && stayed[1] == 800);
+}
+
 void matrices() {
+  sparse_kernel<<<1, 32>>>();
+  fragment_kernel<<<1, 32>>>(managed<half>(256), managed<half>(512), managed<float>(256));
   eights_kernel<<<1, 32>>>();
   matrix_kernel<<<1, 32>>>();
 }
 
 int main(int count, char** arguments) {
-  return run_cases(count, arguments,
-                   {CASE(syntax), CASE(memory), CASE(warps), CASE(copies), CASE(matrices)});
+  return run_cases(
+      count, arguments,
+      {CASE(syntax), CASE(memory), CASE(warps), CASE(copies), CASE(matrices), CASE(control)});
 }

@@ -120,11 +120,96 @@ void surfaces() {
   OK(cudaFreeArray(array));
 }
 
+__global__ void read_levels(cudaTextureObject_t nearest, cudaTextureObject_t blended,
+                            cudaTextureObject_t view) {
+  assert(tex2D<float>(nearest, .1f, .1f) == 1 && tex2DLod<float>(nearest, .1f, .1f, .6f) == 10);
+  assert(tex2DLod<float>(nearest, .9f, .1f, 1) == 11 && tex2DLod<float>(nearest, 0, 0, 9) == 100);
+  assert(tex2DLod<float>(blended, .1f, .1f, 1.25f) == 32.5f);
+  assert(tex2DGrad<float>(nearest, .1f, .1f, {.25f, 0}, {0, .5f}) == 10);
+  assert(tex2DLod<unsigned>(view, .1f, .1f, 0) == __float_as_uint(10));
+  float4 texel;
+  asm("tex.level.2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6}], 0f3F800000;"
+      : "=f"(texel.x), "=f"(texel.y), "=f"(texel.z), "=f"(texel.w)
+      : "l"(nearest), "f"(.9f), "f"(.9f));
+  assert(texel.x == 13);
+}
+
+void mipmaps() {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+  cudaResourceDesc resource = {cudaResourceTypeMipmappedArray};
+  OK(cudaMallocMipmappedArray(&resource.res.mipmap.mipmap, &format, {4, 4, 0}, 9));
+  for (int level = 0, first = 1; level < 3; ++level, first *= 10) {
+    float values[16];
+    for (int i = 0; i < 16; ++i) values[i] = first + i;
+    cudaArray_t array;
+    const int side = 4 >> level;
+    OK(cudaGetMipmappedArrayLevel(&array, resource.res.mipmap.mipmap, level));
+    OK(cudaMemcpy2DToArray(array, 0, 0, values, 4 * side, 4 * side, side, cudaMemcpyHostToDevice));
+  }
+  cudaTextureDesc nearest = {};
+  nearest.normalizedCoords = 1;
+  nearest.maxMipmapLevelClamp = 2;
+  cudaTextureDesc blended = nearest;
+  blended.mipmapFilterMode = cudaFilterModeLinear;
+  const cudaResourceViewDesc as_bits = {cudaResViewFormatUnsignedInt1, 4, 4, 0, 1, 2};
+  cudaTextureObject_t view;
+  OK(cudaCreateTextureObject(&view, &resource, &nearest, &as_bits));
+  read_levels<<<1, 1>>>(texture_of(resource, nearest), texture_of(resource, blended), view);
+  OK(cudaDeviceSynchronize());
+  OK(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
+}
+
+// Each face has 2 by 2 texels, numbered from 4 times its own number.
+__global__ void read_faces(cudaTextureObject_t cube, cudaTextureObject_t seamless,
+                           cudaSurfaceObject_t surface) {
+  assert(texCubemap<float>(cube, 2, 1, 1) == 0 && texCubemap<float>(cube, 2, 1, -1) == 1);
+  assert(texCubemap<float>(cube, -2, 1, 1) == 5 && texCubemap<float>(cube, -2, -1, -1) == 6);
+  assert(texCubemap<float>(cube, 1, 2, 1) == 11 && texCubemap<float>(cube, 1, -2, 1) == 13);
+  assert(texCubemap<float>(cube, 1, 1, 2) == 17 && texCubemap<float>(cube, 1, 1, -2) == 20);
+  assert(texCubemap<float>(seamless, 2, 1, 2) == (0 + 17) / 2.f);
+  assert(surfCubemapread<float>(surface, 4, 1, 5) == 23);
+}
+
+__global__ void read_by_ptx(cudaTextureObject_t plane, cudaSurfaceObject_t surface) {
+  int4 four;
+  asm("tld4.r.2d.v4.s32.f32 {%0, %1, %2, %3}, [%4, {%5, %5}];"
+      : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+      : "l"(plane), "f"(1.f));
+  assert(four.x == 3 && four.y == 4 && four.z == 2 && four.w == 1);
+  asm volatile("sust.b.2d.v2.b32.trap [%0, {0, 1}], {%1, %2};" ::"l"(surface), "r"(8), "r"(9));
+  asm volatile("suld.b.2d.b32.clamp {%0}, [%1, {40, 1}];" : "=r"(four.x) : "l"(surface));
+  assert(four.x == 9);
+}
+
+void cube_maps() {
+  const cudaResourceDesc cube = resource_of(array_of<float>(
+      {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23}, 2, 2,
+      6, cudaArrayCubemap | cudaArraySurfaceLoadStore));
+  cudaTextureDesc plain = {};
+  plain.normalizedCoords = 1;
+  cudaTextureDesc seamless = plain;
+  seamless.filterMode = cudaFilterModeLinear;
+  seamless.seamlessCubemap = 1;
+  cudaSurfaceObject_t surface;
+  OK(cudaCreateSurfaceObject(&surface, &cube));
+  read_faces<<<1, 1>>>(texture_of(cube, plain), texture_of(cube, seamless), surface);
+}
+
+void instructions() {
+  const cudaResourceDesc plane = resource_of(
+      array_of({1, 2, 3, 4}, 2, 2, 0, cudaArraySurfaceLoadStore | cudaArrayTextureGather));
+  cudaSurfaceObject_t surface;
+  OK(cudaCreateSurfaceObject(&surface, &plane));
+  read_by_ptx<<<1, 1>>>(texture_of(plane), surface);
+}
+
 int main(int count, char** arguments) {
   if (count > 1 && std::strcmp(arguments[1], "destroyed") == 0) {
     const cudaTextureObject_t texture = texture_of(resource_of(array_of({1.f}, 1, 0)));
     OK(cudaDestroyTextureObject(texture));
     return sampled(texture, 0);
   }
-  return run_cases(count, arguments, {CASE(addressing), CASE(formats), CASE(surfaces)});
+  return run_cases(count, arguments,
+                   {CASE(addressing), CASE(formats), CASE(surfaces), CASE(mipmaps), CASE(cube_maps),
+                    CASE(instructions)});
 }

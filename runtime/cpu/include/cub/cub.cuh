@@ -6,5 +6,7 @@
 #include "../sonde_cpu/cub/exchange.h"
 #include "../sonde_cpu/cub/ranks.h"
 #include "../sonde_cpu/cub/sorts.h"
+#include "../sonde_cpu/cub/utilities.h"
+#include "../sonde_cpu/extensions.h"
 
 namespace hipcub = cub;

@@ -44,3 +44,7 @@ inline long long wall_clock64() {
 [[noreturn]] inline void __brkpt(SONDE_CPU_HERE) {
   sonde_cpu_trap("__brkpt()", sonde_cpu_place);
 }
+
+// These let a launch overlap the one before it, and here none do.
+inline void cudaGridDependencySynchronize() {}
+inline void cudaTriggerProgrammaticLaunchCompletion() {}

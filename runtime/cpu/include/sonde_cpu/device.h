@@ -22,6 +22,7 @@
 #include "loads.h"
 #include "maths.h"
 #include "ptx.h"
+#include "ptx_matrices.h"
 #include "rounding.h"
 #include "shifts.h"
 #include "textures.h"

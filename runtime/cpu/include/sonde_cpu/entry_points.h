@@ -73,6 +73,12 @@ cudaError_t sonde_cpu_capture_launch(const sonde_cpu::Kernel* kernel,
                                      const sonde_cpu::Config* config, size_t closure_size);
 // The bytes themselves or, in such a stream, a copy that lives as long as the next launch's graph.
 void* sonde_cpu_keep(cudaStream_t stream, const void* bytes, size_t size);
+// Gives that launch's node the kernel's parameters. The list ends with null.
+void sonde_cpu_keep_parameters(cudaStream_t stream, const void* const* values, const size_t* sizes);
+// Captures a framework's own operator. `release` is called when no graph has it any more.
+cudaError_t sonde_cpu_capture_work(cudaStream_t stream, const char* name, void* data,
+                                   cudaError_t (*work)(void* data, cudaStream_t stream),
+                                   void (*release)(void* data));
 void sonde_cpu_remember_kernel(const void* kernel, const char* name,
                                sonde_cpu::LaunchByAddress launch);
 void sonde_cpu_remember_symbol(const void* symbol, size_t size);
@@ -91,6 +97,7 @@ void sonde_cpu_grid_barrier(sonde_cpu::Place place) noexcept;
 bool sonde_cpu_is_cooperative() noexcept;
 // The thread leaves early on purpose, so a check does not expect it at later barriers.
 void sonde_cpu_excuse() noexcept;
+[[noreturn]] void sonde_cpu_exit_thread() noexcept;
 
 // Meets the lanes of `mask`, or, `converged`, whichever lanes come by the same path.
 unsigned long long sonde_cpu_warp(sonde_cpu::WarpOperation operation, sonde_cpu::Lanes mask,

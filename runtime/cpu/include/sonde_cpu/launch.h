@@ -118,6 +118,41 @@ void note_arguments(Glue, const Config& config, const Values&... values) {
   (void)in_order;
 }
 
+template <class... Parameters>
+cudaError_t launch_by_address(const void* kernel, const char* name, const Config& config,
+                              void** arguments);
+
+// Lets a program read a captured launch's parameters from its node, and launch it with others.
+template <class... Parameters>
+void keep_parameters(const void* kernel, const char* name, cudaStream_t stream,
+                     const Parameters&... parameters) {
+  const void* const values[] = {&reinterpret_cast<const char&>(parameters)..., nullptr};
+  const size_t sizes[] = {sizeof(Parameters)..., 0};
+  sonde_cpu_keep_parameters(stream, values, sizes);
+  sonde_cpu_remember_kernel(kernel, name, &launch_by_address<Parameters...>);
+}
+
+template <class... Types>
+constexpr bool are_plain() {
+  const bool each[] = {true, (std::is_trivially_copy_constructible<Types>::value &&
+                              !std::is_reference<Types>::value)...};
+  for (const bool is_plain : each) {
+    if (!is_plain) return false;
+  }
+  return true;
+}
+
+// Does nothing unless the parameters are known, all given, and plain to copy.
+template <
+    class... Parameters, class... Given, class = std::enable_if_t<are_plain<Parameters...>()>,
+    class = decltype(std::declval<void (*)(Parameters...)>()(std::declval<const Given&>()...))>
+void describe_launch(int, void (*)(Parameters...), const void* kernel, const char* name,
+                     cudaStream_t stream, const Given&... given) {
+  keep_parameters<Parameters...>(kernel, name, stream, given...);
+}
+template <class... Anything>
+void describe_launch(long, const Anything&...) {}
+
 // Each compiler takes a lambda's attribute on its own side of `mutable`.
 #ifdef __clang__
 #define SONDE_CPU_INLINED_MUTABLE __attribute__((always_inline)) mutable
@@ -125,7 +160,7 @@ void note_arguments(Glue, const Config& config, const Values&... values) {
 #define SONDE_CPU_INLINED_MUTABLE mutable __attribute__((always_inline))
 #endif
 
-template <class Call>
+template <class Call, class Signature = void>
 struct Launcher {
   const char* name;
   const void* address;
@@ -135,6 +170,9 @@ struct Launcher {
   template <class... Held>
   void start(Glue, Held... held) const {
     const Call& kernel = call;
+    if (sonde_cpu_is_capturing(config.stream))
+      describe_launch(0, static_cast<Signature*>(nullptr), address, name, config.stream,
+                      held.value...);
     if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
     launch(Glue(), name, address, config,
            [kernel, held...]() SONDE_CPU_INLINED_MUTABLE { kernel(Glue(), held.value...); });
@@ -149,9 +187,10 @@ struct Launcher {
 
 // Knowing the parameters, it also takes 0 for a pointer, and braced lists.
 template <class Call, class... Parameters>
-struct TypedLauncher : Launcher<Call> {
-  explicit TypedLauncher(const Launcher<Call>& plain) : Launcher<Call>(plain) {}
-  using Launcher<Call>::operator();
+struct TypedLauncher : Launcher<Call, void(Parameters...)> {
+  using Base = Launcher<Call, void(Parameters...)>;
+  explicit TypedLauncher(const Base& plain) : Base(plain) {}
+  using Base::operator();
   __attribute__((noinline)) void operator()(Parameters... given) const {
     this->start(Glue(), Argument<Parameters>(given, this->config.stream)...);
   }
@@ -212,6 +251,9 @@ __attribute__((noinline)) auto launcher(const char* name, Call call, Address add
 template <class... Parameters>
 cudaError_t launch_with(Glue, void (*kernel)(Parameters...), const char* name, const Config& config,
                         Argument<Parameters>... held) {
+  if (sonde_cpu_is_capturing(config.stream))
+    describe_launch(0, kernel, reinterpret_cast<const void*>(kernel), name, config.stream,
+                    held.value...);
   if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
   return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config,
                 [=]() mutable { kernel(held.value...); });

@@ -78,6 +78,9 @@ inline unsigned long long ullmax(unsigned long long a, unsigned long long b) {
   return max(a, b);
 }
 
+inline double fdivide(double a, double b) {
+  return a / b;
+}
 inline float fdividef(float a, float b) {
   return a / b;
 }

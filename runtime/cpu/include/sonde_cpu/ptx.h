@@ -38,6 +38,10 @@ enum Special : int {
   s_lanemask_le, s_lanemask_gt, s_lanemask_ge, s_clock, s_clock_hi, s_clock64, s_globaltimer,
   s_globaltimer_lo, s_globaltimer_hi, s_dynamic_smem_size
 };
+enum VideoOperation : unsigned char {
+  v_none, v_add, v_sub, v_avrg, v_absdiff, v_min, v_max, v_shl, v_shr, v_mad, v_eq, v_ne, v_lt, v_le,
+  v_gt, v_ge
+};
 // clang-format on
 enum Space : int { in_global, in_shared, in_local };
 
@@ -46,6 +50,21 @@ struct Form {
   Opcode opcode;
   Type to, from;
   Bits modifiers;  // a bit for each
+};
+
+// A video instruction, on one value or on 2 or 4 lanes of a register.
+struct Video {
+  // An operand's type, and its selector, as in `.b3210`: the width of a part, and the digits.
+  struct Selection {
+    bool is_signed;
+    int width, count, digits;  // a count of 0 selects the default
+  };
+
+  VideoOperation operation, second;
+  int lanes;
+  Selection d, a, b;
+  bool saturates, wraps, adds_one, negates_product, negates_addend;
+  int scale;
 };
 
 // d = a * b + c, where a has m rows and k columns, and b has n columns.
@@ -84,6 +103,8 @@ extern "C" {
 sonde_cpu::ptx::Bits sonde_cpu_ptx_compute(sonde_cpu::ptx::Form form, sonde_cpu::ptx::Bits a,
                                            sonde_cpu::ptx::Bits b = 0, sonde_cpu::ptx::Bits c = 0,
                                            sonde_cpu::ptx::Bits d = 0) noexcept;
+sonde_cpu::ptx::Bits sonde_cpu_ptx_video(sonde_cpu::ptx::Video form, sonde_cpu::ptx::Bits a,
+                                         sonde_cpu::ptx::Bits b, sonde_cpu::ptx::Bits c) noexcept;
 sonde_cpu::ptx::Bits sonde_cpu_ptx_special(sonde_cpu::ptx::Special which) noexcept;
 
 // Shared memory has addresses of 32 bits too. A misaligned address is a fault, as on a GPU.
@@ -102,6 +123,10 @@ void sonde_cpu_ptx_gather(sonde_cpu::ptx::Bits value, sonde_cpu::ptx::Bits* of_e
 sonde_cpu::ptx::Bits sonde_cpu_ptx_transpose(sonde_cpu::ptx::Bits pair, SONDE_CPU_HERE) noexcept;
 void sonde_cpu_ptx_multiply(sonde_cpu::ptx::Product product, void* d, const void* a, const void* b,
                             const void* c, SONDE_CPU_HERE) noexcept;
+// `a` has half of its elements. The lanes that `selector` chooses give their places.
+void sonde_cpu_ptx_multiply_sparse(sonde_cpu::ptx::Product product, void* d, const void* a,
+                                   const void* b, const void* c, unsigned int metadata,
+                                   int selector, SONDE_CPU_HERE) noexcept;
 
 // One of a block's 16 barriers, for `count` threads or, if that is 0, all. Returns how many voted.
 unsigned int sonde_cpu_named_barrier(unsigned int id, unsigned int count, bool waits, bool vote,
@@ -203,6 +228,11 @@ void assign(T& output, Bits bits) {
   output = value_of<std::remove_volatile_t<T>>(bits);
 }
 
+template <class Result, class... Parameters, class... Given>
+Result call(Result (*function)(Parameters...), Given... given) {
+  return function(value_of<Parameters>(given)...);
+}
+
 // For 16-bit floats and their pairs.
 #define SONDE_CPU_ATOMIC_ADD(name)                                                            \
   template <class Word>                                                                       \
@@ -228,67 +258,6 @@ inline Bits pack(int width, bool is_signed, Bits high, Bits low, Bits rest) {
                                             : value) &
                             ((1 << width) - 1));
   return rest & 0xffffffff;
-}
-
-// mma's m8n8k4 on halves. Lanes 4i to 4i + 3, and those 16 above them, make one 8 by 8 product.
-inline void multiply_in_eights(unsigned int* d, Type d_type, const unsigned int* a,
-                               bool is_a_by_rows, const unsigned int* b, bool is_b_by_rows,
-                               const unsigned int* c, Type c_type, SONDE_CPU_HERE) {
-  Bits all_a[32], all_b[32], all_c[4][32];
-  const auto both = [](const unsigned int* words) { return Bits{words[1]} << 32 | words[0]; };
-  sonde_cpu_ptx_gather(both(a), all_a, sonde_cpu_place);
-  sonde_cpu_ptx_gather(both(b), all_b, sonde_cpu_place);
-  for (int pair = 0; pair < (c_type == t_f32 ? 4 : 2); ++pair)
-    sonde_cpu_ptx_gather(both(c + 2 * pair), all_c[pair], sonde_cpu_place);
-  const int lane = linear_thread() % 32;
-  const auto holder = [&](int line, int within) { return (lane & 12) + line / 4 * 16 + within; };
-  const auto widened = [](Bits halves, int index) {
-    return sonde_cpu_ptx_compute({op_cvt, t_f32, t_f16, 0}, halves >> 16 * index & 0xffff);
-  };
-  // A line is a row of A or a column of B. A lane holds one whole, or one step of four.
-  const auto factor = [&](const Bits* all, bool holds_line, int line, int step) {
-    return holds_line ? widened(all[holder(line, line % 4)], step)
-                      : widened(all[holder(line, step)], line % 4);
-  };
-  for (int i = 0; i < 8; ++i) {
-    const int row = lane / 16 * 4 + (d_type == t_f32 ? (lane & 1) + (i & 2) : lane % 4);
-    const int column = d_type == t_f32 ? (i & 5) + (lane & 2) : i;
-    const int at = (column & 5) + (row & 2);
-    Bits sum =
-        c_type == t_f32
-            ? all_c[at / 2][holder(row, (row & 1) + (column & 2))] >> at % 2 * 32 & 0xffffffff
-            : widened(all_c[column / 4][holder(row, row % 4)], column % 4);
-    for (int step = 0; step < 4; ++step) {
-      sum = sonde_cpu_ptx_compute({op_fma, t_f32, t_f32, 0}, factor(all_a, is_a_by_rows, row, step),
-                                  factor(all_b, !is_b_by_rows, column, step), sum);
-    }
-    if (d_type == t_f32) {
-      d[i] = static_cast<unsigned int>(sum);
-    } else {
-      const auto half =
-          static_cast<unsigned int>(sonde_cpu_ptx_compute({op_cvt, t_f16, t_f32, 0}, sum) & 0xffff);
-      d[i / 2] = i % 2 == 0 ? half : d[i / 2] | half << 16;
-    }
-  }
-}
-
-// Lanes 8i to 8i + 7 give the rows of matrix i. No lane goes on until all have read.
-inline void load_matrices(unsigned int* parts, int count, Bits row, bool is_shared,
-                          bool is_transposed, SONDE_CPU_HERE) {
-  Bits rows[32];
-  sonde_cpu_ptx_gather(row, rows, sonde_cpu_place);
-  const unsigned int lane = linear_thread() % 32;
-  for (int matrix = 0; matrix < count; ++matrix) {
-    parts[matrix] = 0;
-    for (unsigned int half = 0; half < 2; ++half) {
-      const unsigned int along = lane % 4 * 2 + half;
-      const auto* values = static_cast<const unsigned short*>(sonde_cpu_ptx_address(
-          rows[8 * matrix + (is_transposed ? along : lane / 4)], is_shared, 16, sonde_cpu_place));
-      parts[matrix] |= static_cast<unsigned int>(values[is_transposed ? lane / 4 : along])
-                       << 16 * half;
-    }
-  }
-  __syncwarp(~0U, sonde_cpu_place);
 }
 
 }  // namespace ptx

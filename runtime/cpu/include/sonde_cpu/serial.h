@@ -53,7 +53,16 @@ using std::uninitialized_copy_n;
 using std::uninitialized_fill;
 using std::uninitialized_fill_n;
 using std::unique;
-using std::unique_copy;
+
+// The standard one reads its output, which may only be for writing.
+template <class In, class Out, class Equal = std::equal_to<>>
+Out unique_copy(In first, In last, Out out, Equal equal = {}) {
+  for (In run = first; first != last; ++first) {
+    if (first != run && equal(*run, *first)) continue;
+    *out++ = *(run = first);
+  }
+  return out;
+}
 
 struct Identity {
   template <class T>

@@ -111,7 +111,8 @@ struct ShiftedOnce {
   }
   template <class B>
   constexpr Result operator>>=(B count) {
-    const bool leaves_sign = std::is_signed<Result>::value && static_cast<unsigned int>(count) >= width;
+    const bool leaves_sign =
+        std::is_signed<Result>::value && static_cast<unsigned int>(count) >= width;
     return leaves_sign ? shift(width - 1) : *this <<= count;
   }
 };

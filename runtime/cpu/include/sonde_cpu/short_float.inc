@@ -199,6 +199,7 @@ SONDE_CPU_FUNCTION(rsqrt, 1 / sqrt(x))
 SONDE_CPU_FUNCTION(sin, sin(x))
 SONDE_CPU_FUNCTION(sqrt, sqrt(x))
 SONDE_CPU_FUNCTION(tanh, tanh(x))
+SONDE_CPU_FUNCTION(tanh_approx, tanh(x))
 SONDE_CPU_FUNCTION(trunc, trunc(x))
 
 inline SONDE_CPU_TWO __h2div(SONDE_CPU_TWO a, SONDE_CPU_TWO b) {

@@ -3,13 +3,26 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <iterator>
+#include <memory>
 #include <numeric>
 #include <ratio>
+#if __cplusplus >= 201703L
+#include <optional>
+#include <variant>
+#endif
 #if __cplusplus >= 202002L
 #include <bit>
+#include <concepts>
+#include <numbers>
+#include <span>
+#else
+#include "backports.h"
 #endif
 #include <cassert>
 #include <cfloat>

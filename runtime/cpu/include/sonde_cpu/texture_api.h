@@ -5,12 +5,15 @@
 
 typedef struct cudaArray* cudaArray_t;
 typedef const struct cudaArray* cudaArray_const_t;
+typedef struct cudaMipmappedArray* cudaMipmappedArray_t;
+typedef const struct cudaMipmappedArray* cudaMipmappedArray_const_t;
 typedef unsigned long long cudaTextureObject_t;
 typedef unsigned long long cudaSurfaceObject_t;
 
 #define cudaArrayDefault 0
 #define cudaArrayLayered 1
 #define cudaArraySurfaceLoadStore 2
+#define cudaArrayCubemap 4
 #define cudaArrayTextureGather 8
 
 typedef enum cudaChannelFormatKind {
@@ -21,9 +24,10 @@ typedef enum cudaChannelFormatKind {
 } cudaChannelFormatKind;
 
 typedef enum cudaResourceType {
-  cudaResourceTypeArray = 0,
-  cudaResourceTypeLinear = 2,
-  cudaResourceTypePitch2D = 3
+  cudaResourceTypeArray,
+  cudaResourceTypeMipmappedArray,
+  cudaResourceTypeLinear,
+  cudaResourceTypePitch2D
 } cudaResourceType;
 
 typedef enum cudaTextureAddressMode {
@@ -61,6 +65,9 @@ typedef struct cudaResourceDesc {
       cudaArray_t array;
     } array;
     struct {
+      cudaMipmappedArray_t mipmap;
+    } mipmap;
+    struct {
       void* devPtr;
       cudaChannelFormatDesc desc;
       size_t sizeInBytes;
@@ -72,6 +79,26 @@ typedef struct cudaResourceDesc {
     } pitch2D;
   } res;
 } cudaResourceDesc;
+
+// clang-format off
+typedef enum cudaResourceViewFormat {
+  cudaResViewFormatNone,
+  cudaResViewFormatUnsignedChar1, cudaResViewFormatUnsignedChar2, cudaResViewFormatUnsignedChar4,
+  cudaResViewFormatSignedChar1, cudaResViewFormatSignedChar2, cudaResViewFormatSignedChar4,
+  cudaResViewFormatUnsignedShort1, cudaResViewFormatUnsignedShort2, cudaResViewFormatUnsignedShort4,
+  cudaResViewFormatSignedShort1, cudaResViewFormatSignedShort2, cudaResViewFormatSignedShort4,
+  cudaResViewFormatUnsignedInt1, cudaResViewFormatUnsignedInt2, cudaResViewFormatUnsignedInt4,
+  cudaResViewFormatSignedInt1, cudaResViewFormatSignedInt2, cudaResViewFormatSignedInt4,
+  cudaResViewFormatHalf1, cudaResViewFormatHalf2, cudaResViewFormatHalf4,
+  cudaResViewFormatFloat1, cudaResViewFormatFloat2, cudaResViewFormatFloat4,
+} cudaResourceViewFormat;
+// clang-format on
+
+typedef struct cudaResourceViewDesc {
+  cudaResourceViewFormat format;
+  size_t width, height, depth;
+  unsigned int firstMipmapLevel, lastMipmapLevel, firstLayer, lastLayer;
+} cudaResourceViewDesc;
 
 typedef struct cudaTextureDesc {
   cudaTextureAddressMode addressMode[3];
@@ -97,6 +124,12 @@ cudaError_t cudaMallocArray(cudaArray_t* array, const cudaChannelFormatDesc* for
 cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatDesc* format,
                               cudaExtent extent, unsigned int flags SONDE_CPU_DEFAULT(0));
 cudaError_t cudaFreeArray(cudaArray_t array);
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipmap,
+                                     const cudaChannelFormatDesc* format, cudaExtent extent,
+                                     unsigned int levels, unsigned int flags SONDE_CPU_DEFAULT(0));
+cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_const_t mipmap,
+                                       unsigned int level);
+cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap);
 cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* format, cudaExtent* extent, unsigned int* flags,
                              cudaArray_t array);
 cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* format, cudaArray_const_t array);
@@ -114,14 +147,26 @@ cudaError_t cudaMemcpyToArray(cudaArray_t to, size_t x, size_t y, const void* fr
                               cudaMemcpyKind kind);
 cudaError_t cudaMemcpyFromArray(void* to, cudaArray_const_t from, size_t x, size_t y, size_t size,
                                 cudaMemcpyKind kind);
+cudaError_t cudaMemcpyToArrayAsync(cudaArray_t to, size_t x, size_t y, const void* from,
+                                   size_t size, cudaMemcpyKind kind,
+                                   cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
+cudaError_t cudaMemcpyFromArrayAsync(void* to, cudaArray_const_t from, size_t x, size_t y,
+                                     size_t size, cudaMemcpyKind kind,
+                                     cudaStream_t stream SONDE_CPU_DEFAULT(nullptr));
+cudaError_t cudaMemcpy2DArrayToArray(
+    cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x, size_t from_y,
+    size_t width, size_t height, cudaMemcpyKind kind SONDE_CPU_DEFAULT(cudaMemcpyDeviceToDevice));
 
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaResourceDesc* resource,
-                                    const cudaTextureDesc* sampling, const void* view);
+                                    const cudaTextureDesc* sampling,
+                                    const cudaResourceViewDesc* view);
 cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture);
 cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* resource,
                                              cudaTextureObject_t texture);
 cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* sampling, cudaTextureObject_t texture);
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* surface, const cudaResourceDesc* resource);
+cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* resource,
+                                             cudaSurfaceObject_t surface);
 cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface);
 
 #ifdef __cplusplus
@@ -160,6 +205,7 @@ cudaChannelFormatDesc cudaCreateChannelDesc() {
 #endif
 
 #define cudaCreateChannelDescHalf() cudaCreateChannelDesc(16, 0, 0, 0, cudaChannelFormatKindFloat)
+#define cudaCreateChannelDescHalf1 cudaCreateChannelDescHalf
 #define cudaCreateChannelDescHalf2() cudaCreateChannelDesc(16, 16, 0, 0, cudaChannelFormatKindFloat)
 #define cudaCreateChannelDescHalf4() \
   cudaCreateChannelDesc(16, 16, 16, 16, cudaChannelFormatKindFloat)

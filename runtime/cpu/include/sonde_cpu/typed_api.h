@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "../cuda_runtime_api.h"
 #include "entry_points.h"
@@ -95,6 +96,13 @@ cudaError_t cudaHostGetDevicePointer(T** device, void* host, unsigned int flags)
   return cudaHostGetDevicePointer(sonde_cpu::untyped(device), host, flags);
 }
 
+template <class T>
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, T* owned, unsigned int references,
+                                 unsigned int flags) {
+  return cudaUserObjectCreate(
+      object, owned, [](void* data) { delete static_cast<T*>(data); }, references, flags);
+}
+
 inline cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned int flags) {
   return cudaEventCreateWithFlags(event, flags);
 }
@@ -132,6 +140,19 @@ cudaError_t cudaGetSymbolAddress(void** pointer, T&& symbol) {
 template <class T, SONDE_CPU_IF_VARIABLE>
 cudaError_t cudaGetSymbolSize(size_t* size, T&& symbol) {
   return cudaGetSymbolSize(size, SONDE_CPU_SYMBOL(symbol));
+}
+
+template <class T, SONDE_CPU_IF_VARIABLE>
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(SONDE_CPU_NEW_NODE, T&& symbol, const void* from,
+                                           size_t size, size_t offset, cudaMemcpyKind kind) {
+  return cudaGraphAddMemcpyNodeToSymbol(node, graph, after, count, SONDE_CPU_SYMBOL(symbol), from,
+                                        size, offset, kind);
+}
+template <class T, SONDE_CPU_IF_VARIABLE>
+cudaError_t cudaGraphAddMemcpyNodeFromSymbol(SONDE_CPU_NEW_NODE, void* to, T&& symbol, size_t size,
+                                             size_t offset, cudaMemcpyKind kind) {
+  return cudaGraphAddMemcpyNodeFromSymbol(node, graph, after, count, to, SONDE_CPU_SYMBOL(symbol),
+                                          size, offset, kind);
 }
 
 #undef SONDE_CPU_SYMBOL

@@ -55,6 +55,19 @@ void sort(Keys keys, KeysOut keys_out, Values values, ValuesOut values_out, Coun
   serial::stable_sort_by_key(keys_out + first, keys_out + end, values_out + first, less);
 }
 
+// The runs of more than one equal item. Returns how many there are.
+template <class In, class Offsets, class Lengths>
+Count find_runs(In in, Count count, Offsets offsets, Lengths lengths) {
+  Count runs = 0;
+  for (Count first = 0, end = 0; first < count; first = end) {
+    for (end = first + 1; end < count && in[end] == in[first];) ++end;
+    if (end - first == 1) continue;
+    offsets[runs] = first;
+    lengths[runs++] = end - first;
+  }
+  return runs;
+}
+
 template <class In, class Counter, class Choose>
 void count_in_bins(In in, Count count, Counter* bins, int size, Choose bin_of) {
   std::fill_n(bins, size, 0);
@@ -164,6 +177,12 @@ struct DeviceSegmentedReduce {
 };
 
 struct DeviceScan {
+  template <class In, class Out, class Combine, class T>
+  static cudaError_t InclusiveScanInit(SONDE_CPU_STORAGE, In in, Out out, Combine combine,
+                                       T initial, detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(T total = initial;
+                  for (detail::Count i = 0; i < count; ++i) out[i] = total = combine(total, in[i]));
+  }
   template <class Keys, class In, class Out, class Combine, class Equal = Equality>
   static cudaError_t InclusiveScanByKey(SONDE_CPU_STORAGE, Keys keys, In in, Out out,
                                         Combine combine, detail::Count count, Equal equal = {},
@@ -311,7 +330,67 @@ struct DeviceMergeSort {
   SONDE_CPU_MERGE_SORTS(Stable)
 };
 
+struct DeviceMerge {
+  template <class A, class B, class Out, class Less = std::less<>>
+  static cudaError_t MergeKeys(SONDE_CPU_STORAGE, A a, detail::Count a_count, B b,
+                               detail::Count b_count, Out out, Less less = {}, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(std::merge(a, a + a_count, b, b + b_count, out, less));
+  }
+  template <class A, class AValues, class B, class BValues, class Out, class ValuesOut,
+            class Less = std::less<>>
+  static cudaError_t MergePairs(SONDE_CPU_STORAGE, A a, AValues a_values, detail::Count a_count,
+                                B b, BValues b_values, detail::Count b_count, Out out,
+                                ValuesOut values_out, Less less = {}, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(detail::serial::merge_by_key(a, a + a_count, b, b + b_count, a_values, b_values,
+                                               out, values_out, less));
+  }
+};
+
+struct DeviceTransform {
+  template <class... In, class Out, class Function>
+  static cudaError_t Transform(std::tuple<In...> ins, Out out, detail::Count count,
+                               Function function, cudaStream_t stream = nullptr) {
+    return each(ins, std::index_sequence_for<In...>(), out, count, function, stream);
+  }
+  template <class In, class Out, class Function>
+  static cudaError_t Transform(In in, Out out, detail::Count count, Function function,
+                               cudaStream_t stream = nullptr) {
+    return Transform(std::make_tuple(in), out, count, function, stream);
+  }
+
+ private:
+  template <class Ins, size_t... index, class Out, class Function>
+  static cudaError_t each(Ins ins, std::index_sequence<index...>, Out out, detail::Count count,
+                          Function function, cudaStream_t stream) {
+    return sonde_cpu::run_alone("Transform", stream, [=]() mutable {
+      for (detail::Count i = 0; i < count; ++i) out[i] = function(std::get<index>(ins)[i]...);
+    });
+  }
+};
+
+struct DeviceCopy {
+  template <class Ins, class Outs, class Sizes>
+  static cudaError_t Batched(SONDE_CPU_STORAGE, Ins ins, Outs outs, Sizes sizes,
+                             detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(for (detail::Count i = 0; i < count; ++i) std::copy_n(ins[i], sizes[i], outs[i]));
+  }
+};
+
+struct DeviceMemcpy {
+  template <class Ins, class Outs, class Sizes>
+  static cudaError_t Batched(SONDE_CPU_STORAGE, Ins ins, Outs outs, Sizes sizes,
+                             detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(for (detail::Count i = 0; i < count; ++i)
+                      __builtin_memcpy(outs[i], ins[i], sizes[i]));
+  }
+};
+
 struct DeviceSelect {
+  template <class In, class Flags, class Out, class Selected, class Predicate>
+  static cudaError_t FlaggedIf(SONDE_CPU_STORAGE, In in, Flags flags, Out out, Selected selected,
+                               detail::Count count, Predicate wanted, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(*selected = detail::serial::copy_if(in, in + count, flags, out, wanted) - out);
+  }
   template <class In, class Flags, class Out, class Selected>
   static cudaError_t Flagged(SONDE_CPU_STORAGE, In in, Flags flags, Out out, Selected selected,
                              detail::Count count, SONDE_CPU_STREAM) {
@@ -327,7 +406,7 @@ struct DeviceSelect {
   template <class In, class Out, class Selected>
   static cudaError_t Unique(SONDE_CPU_STORAGE, In in, Out out, Selected selected,
                             detail::Count count, SONDE_CPU_STREAM) {
-    SONDE_CPU_RUN(*selected = std::unique_copy(in, in + count, out) - out);
+    SONDE_CPU_RUN(*selected = detail::serial::unique_copy(in, in + count, out) - out);
   }
   template <class Keys, class In, class KeysOut, class Out, class Selected>
   static cudaError_t UniqueByKey(SONDE_CPU_STORAGE, Keys keys, In in, KeysOut keys_out, Out out,
@@ -420,6 +499,11 @@ struct DeviceFor {
 };
 
 struct DeviceRunLengthEncode {
+  template <class In, class Offsets, class Lengths, class Runs>
+  static cudaError_t NonTrivialRuns(SONDE_CPU_STORAGE, In in, Offsets offsets, Lengths lengths,
+                                    Runs runs, detail::Count count, SONDE_CPU_STREAM) {
+    SONDE_CPU_RUN(*runs = detail::find_runs(in, count, offsets, lengths));
+  }
   template <class In, class Out, class Lengths, class Runs>
   static cudaError_t Encode(SONDE_CPU_STORAGE, In in, Out out, Lengths lengths, Runs runs,
                             detail::Count count, SONDE_CPU_STREAM) {

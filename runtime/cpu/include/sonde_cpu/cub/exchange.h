@@ -225,6 +225,17 @@ struct BlockExchange : detail::Collective<detail::BlockTile<T, x * y * z, items,
   SONDE_CPU_SCATTER(ScatterToBlocked, across_block, SONDE_CPU_BLOCKED)
   SONDE_CPU_SCATTER(ScatterToStriped, across_block, SONDE_CPU_STRIPED)
   SONDE_CPU_SCATTER(ScatterToStripedGuarded, across_block, SONDE_CPU_STRIPED)
+  template <class Out, class Rank, class Flag>
+  void ScatterToStripedFlagged(const T (&in)[items], Out (&out)[items], Rank (&ranks)[items],
+                               Flag (&is_valid)[items]) {
+    int kept[items];
+    for (int i = 0; i < items; ++i) kept[i] = is_valid[i] ? static_cast<int>(ranks[i]) : -1;
+    this->storage.across_block(in, kept, out, detail::SONDE_CPU_STRIPED);
+  }
+  template <class Rank, class Flag>
+  void ScatterToStripedFlagged(T (&values)[items], Rank (&ranks)[items], Flag (&is_valid)[items]) {
+    ScatterToStripedFlagged(values, values, ranks, is_valid);
+  }
 #undef SONDE_CPU_BLOCKED
 #undef SONDE_CPU_STRIPED
 #undef SONDE_CPU_BY_WARP

@@ -37,19 +37,35 @@ struct Ranker : Collective<Layout> {
   template <class Key, int items, class Extractor>
   void RankKeys(Key (&keys)[items], int (&ranks)[items], Extractor extractor,
                 int (&prefixes)[BINS_TRACKED_PER_THREAD]) {
+    int unused[BINS_TRACKED_PER_THREAD];
+    rank(keys, ranks, extractor, prefixes, unused);
+  }
+
+  template <class Key, int items, class Extractor>
+  void RankKeys(Key (&keys)[items], int (&ranks)[items], Extractor extractor) {
+    int unused[BINS_TRACKED_PER_THREAD];
+    RankKeys(keys, ranks, extractor, unused);
+  }
+
+ protected:
+  template <class Key, int items, class Extractor>
+  void rank(Key (&keys)[items], int (&ranks)[items], Extractor extractor, int* prefixes,
+            int* counts) {
     constexpr int digits = 1 << digit_bits;
     const auto in_order = [](int digit) { return is_descending ? digits - 1 - digit : digit; };
     struct Part {
-      int *ranks, *prefixes;
-    } mine = {ranks, prefixes};
+      int *ranks, *prefixes, *counts;
+    } mine = {ranks, prefixes, counts};
     for (int i = 0; i < items; ++i) ranks[i] = in_order(extractor.Digit(keys[i]));
     const auto work = [&](Part** parts, int size) {
       std::vector<int> next(digits + 1);
       for (int i = 0; i < size * items; ++i) ++next[parts[i / items]->ranks[i % items] + 1];
       for (int digit = 0; digit < digits; ++digit) next[digit + 1] += next[digit];
       for (int bin = 0; bin < digits; ++bin) {
-        parts[bin / BINS_TRACKED_PER_THREAD]->prefixes[bin % BINS_TRACKED_PER_THREAD] =
-            next[in_order(bin)];
+        const Part& tracker = *parts[bin / BINS_TRACKED_PER_THREAD];
+        tracker.prefixes[bin % BINS_TRACKED_PER_THREAD] = next[in_order(bin)];
+        tracker.counts[bin % BINS_TRACKED_PER_THREAD] =
+            next[in_order(bin) + 1] - next[in_order(bin)];
       }
       for (int i = 0; i < size * items; ++i) {
         const int first = i / (32 * items) * 32;
@@ -64,12 +80,6 @@ struct Ranker : Collective<Layout> {
     this->storage.counters[detail::thread()][0] = 0;
     sonde_cpu::Group::block().pool(mine, work, {__FILE__, __LINE__});
     ranks[0] += this->storage.counters[(detail::thread() + 1) % threads][0];
-  }
-
-  template <class Key, int items, class Extractor>
-  void RankKeys(Key (&keys)[items], int (&ranks)[items], Extractor extractor) {
-    int unused[BINS_TRACKED_PER_THREAD];
-    RankKeys(keys, ranks, extractor, unused);
   }
 };
 
@@ -97,6 +107,28 @@ template <int x, int digit_bits, bool is_descending,
 struct BlockRadixRankMatch : detail::Ranker<x * y * z, digit_bits, is_descending, true,
                                             detail::MatchLayout<x * y * z, digit_bits, algorithm>> {
   using BlockRadixRankMatch::Ranker::Ranker;
+};
+
+enum WarpMatchAlgorithm { WARP_MATCH_ANY, WARP_MATCH_ATOMIC_OR };
+
+template <int x, int digit_bits, bool is_descending,
+          BlockScanAlgorithm algorithm = BLOCK_SCAN_WARP_SCANS, WarpMatchAlgorithm = WARP_MATCH_ANY,
+          int = 1>
+struct BlockRadixRankMatchEarlyCounts
+    : BlockRadixRankMatch<x, digit_bits, is_descending, algorithm> {
+  using Base = BlockRadixRankMatch<x, digit_bits, is_descending, algorithm>;
+  using Base::Base;
+  using Base::RankKeys;
+  static constexpr int BINS_PER_THREAD = Base::BINS_TRACKED_PER_THREAD;
+
+  // `told` gets how many keys have each digit that this thread tracks.
+  template <class Key, int items, class Extractor, class Callback>
+  void RankKeys(Key (&keys)[items], int (&ranks)[items], Extractor extractor,
+                int (&prefixes)[BINS_PER_THREAD], Callback told) {
+    int counts[BINS_PER_THREAD] = {};
+    this->rank(keys, ranks, extractor, prefixes, counts);
+    told(counts);
+  }
 };
 
 template <class T, int x, int runs, int items, class Offset = unsigned int, int y = 1, int z = 1,

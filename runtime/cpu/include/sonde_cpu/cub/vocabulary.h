@@ -78,12 +78,20 @@ inline unsigned int WarpId() {
   return sonde_cpu::linear_thread() / warpSize;
 }
 
+// It caches nothing, so that a check sees each allocation's own lifetime.
 struct CachingDeviceAllocator {
-  explicit CachingDeviceAllocator(bool = false) {}
+  template <class... Tuning>
+  CachingDeviceAllocator(Tuning...) {}
   cudaError_t DeviceAllocate(void** pointer, size_t size, cudaStream_t stream = nullptr) {
     return cudaMallocAsync(pointer, size, stream);
   }
   cudaError_t DeviceFree(void* pointer) { return cudaFree(pointer); }
+  cudaError_t DeviceAllocate(int, void** pointer, size_t size, cudaStream_t stream = nullptr) {
+    return DeviceAllocate(pointer, size, stream);
+  }
+  cudaError_t DeviceFree(int, void* pointer) { return DeviceFree(pointer); }
+  cudaError_t SetMaxCachedBytes(size_t) { return cudaSuccess; }
+  cudaError_t FreeAllCached() { return cudaSuccess; }
 };
 
 namespace detail {

@@ -175,6 +175,15 @@ SONDE_CPU_ALGORITHM(unique_copy)
 SONDE_CPU_ALGORITHM(upper_bound)
 #undef SONDE_CPU_ALGORITHM
 
+template <class... Arguments>
+auto unique_count(Arguments... arguments) {
+  const auto count = [](auto first, auto last, auto... equal) {
+    return sonde_cpu::serial::unique_copy(first, last, sonde_cpu::DiscardIterator(), equal...)
+        .base();
+  };
+  return detail::dispatch("thrust::unique_count", count, arguments...);
+}
+
 // These advance the caller's engine.
 template <class In, class Out, class Engine>
 void shuffle_copy(detail::Policy policy, In first, In last, Out out, Engine&& engine) {

@@ -63,8 +63,49 @@ void device_free(device_ptr<T> pointer) {
   cudaFree(pointer.get());
 }
 
-// It keeps no spare capacity unless asked to, so that a check sees an overrun by one.
 template <class T>
+device_ptr<T> device_new(size_t count = 1) {
+  const device_ptr<T> made = device_malloc<T>(count);
+  thrust::uninitialized_fill_n(made, count, T());
+  return made;
+}
+template <class T>
+void device_delete(device_ptr<T> pointer, size_t count = 1) {
+  thrust::for_each_n(pointer, count, [](T& value) { value.~T(); });
+  device_free(pointer);
+}
+
+template <class T>
+struct device_allocator {
+  using value_type = T;
+  using pointer = device_ptr<T>;
+  using size_type = size_t;
+  template <class U>
+  struct rebind {
+    using other = device_allocator<U>;
+  };
+
+  pointer allocate(size_t count) { return device_malloc<T>(count); }
+  void deallocate(pointer memory, size_t) { device_free(memory); }
+};
+template <class T>
+using device_malloc_allocator = device_allocator<T>;
+
+template <class T>
+struct universal_allocator : device_allocator<T> {
+  device_ptr<T> allocate(size_t count) {
+    T* raw = nullptr;
+    if (count > static_cast<size_t>(-1) / sizeof(T) ||
+        cudaMallocManaged(&raw, count * sizeof(T)) != cudaSuccess)
+      throw std::bad_alloc();
+    return device_ptr<T>(raw);
+  }
+};
+template <class T>
+using universal_ptr = device_ptr<T>;
+
+// It keeps no spare capacity unless asked to, so that a check sees an overrun by one.
+template <class T, class Memory = device_allocator<T>>
 class device_vector {
  public:
   using value_type = T;
@@ -88,8 +129,8 @@ class device_vector {
   template <class U, class Allocator>
   device_vector(const std::vector<U, Allocator>& other)
       : device_vector(other.begin(), other.end()) {}
-  template <class U>
-  device_vector(const device_vector<U>& other) : device_vector(other.begin(), other.end()) {}
+  template <class U, class Other>
+  device_vector(const device_vector<U, Other>& other) : device_vector(other.begin(), other.end()) {}
   device_vector(const device_vector& other) : device_vector(other.begin(), other.end()) {}
   device_vector(device_vector&& other) noexcept { swap(other); }
   // Pointers stay valid when the contents fit.
@@ -106,7 +147,7 @@ class device_vector {
     swap(other);
     return *this;
   }
-  ~device_vector() { device_free(data_); }
+  ~device_vector() { release(data_); }
 
   size_t size() const { return size_; }
   size_t capacity() const { return capacity_; }
@@ -171,6 +212,7 @@ class device_vector {
   }
   iterator erase(iterator place) { return erase(place, place + 1); }
   void swap(device_vector& other) noexcept {
+    std::swap(memory_, other.memory_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
@@ -178,16 +220,25 @@ class device_vector {
 
  private:
   void reallocate(size_t count) {
-    const iterator old = std::exchange(data_, device_malloc<T>(count));
+    const iterator old = std::exchange(data_, iterator(raw_pointer_cast(memory_.allocate(count))));
     if (size_ > 0) thrust::copy(old, old + size_, data_);
-    device_free(old);
+    release(old);
     capacity_ = count;
   }
 
+  void release(iterator first) {
+    using Given = decltype(memory_.allocate(0));
+    if (first) memory_.deallocate(Given(first.get()), capacity_);
+  }
+
+  Memory memory_;
   iterator data_;
   size_t size_ = 0;
   size_t capacity_ = 0;
 };
+
+template <class T>
+using universal_vector = device_vector<T, universal_allocator<T>>;
 
 template <class T, class Allocator = std::allocator<T>>
 class host_vector : public std::vector<T, Allocator> {
@@ -198,12 +249,12 @@ class host_vector : public std::vector<T, Allocator> {
   host_vector() = default;
   template <class U, class Other>
   host_vector(const std::vector<U, Other>& other) : Base(other.begin(), other.end()) {}
-  template <class U>
-  host_vector(const device_vector<U>& other) {
+  template <class U, class Other>
+  host_vector(const device_vector<U, Other>& other) {
     *this = other;
   }
-  template <class U>
-  host_vector& operator=(const device_vector<U>& other) {
+  template <class U, class Other>
+  host_vector& operator=(const device_vector<U, Other>& other) {
     this->resize(other.size());
     thrust::copy(other.begin(), other.end(), this->begin());
     return *this;

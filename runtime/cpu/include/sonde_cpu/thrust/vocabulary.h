@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <random>
 
 #include "../iterators.h"
@@ -11,6 +12,7 @@
 
 namespace thrust {
 
+using std::addressof;
 using std::advance;
 using std::bit_and;
 using std::bit_or;
