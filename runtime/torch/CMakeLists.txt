@@ -25,8 +25,9 @@ sonde_torch_headers(aten_cuda
   ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/CUDAEvent.h ATen/cuda/Exceptions.h)
 sonde_torch_headers(blas ATen/cuda/CUDABlas.h)
 sonde_torch_headers(generators ATen/cuda/CUDAGeneratorImpl.h ATen/cuda/CUDAGraphsUtils.cuh)
+sonde_torch_headers(graphs ATen/cuda/CUDAGraph.h)
 sonde_torch_headers(thc THC/THCAtomics.cuh THC/THCDeviceUtils.cuh)
-foreach(header ATen/cuda/CUDAGraph.h ATen/cuda/CUDASparse.h ATen/cudnn/Handle.h)
+foreach(header ATen/cuda/CUDASparse.h ATen/cudnn/Handle.h)
   file(CONFIGURE OUTPUT ${home}/include/${header} CONTENT
     "#error \"<${header}> can't be used on Sonde's CPU device. Leave its users out under #ifndef __SONDE_CPU__.\"\n")
 endforeach()

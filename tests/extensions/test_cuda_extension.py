@@ -125,7 +125,7 @@ SCRIPTS = Program(
             assert (device.warp_size, device.max_threads_per_block) == (32, 1024)
             assert 0 < torch.cuda.mem_get_info()[0] <= device.total_memory
             try:
-                torch.cuda.graph(None)
+                torch.cuda.cudart()
             except NotImplementedError as error:
                 print(error)
         """,
@@ -205,7 +205,7 @@ def test_load_inline_needs_no_flag_and_leaves_the_normal_build_alone(sonde, pyth
 def test_pytorchs_own_operators_agree_with_the_cpus(sonde, python):
     run = sonde.batch(SCRIPTS, "--device", "cpu", "same_as_cpu.py")
     assert (run.status, run.stderr.count(ANNOUNCEMENT)) == (0, 1), run
-    assert run.stdout == "torch.cuda.graph can't be used on Sonde's CPU device\n"
+    assert run.stdout == "torch.cuda.cudart can't be used on Sonde's CPU device\n"
 
 
 def test_torch_compile_runs_its_graph(sonde, python, tmp_path):

@@ -14,6 +14,53 @@ STABLE = Program(
               void* stream = nullptr;
               return aoti_torch_get_current_cuda_stream(0, &stream) == 0 ? (long)stream : -1;
             }
+
+            __global__ void twice(const float* in, float* out) {
+              out[threadIdx.x] = 2 * in[threadIdx.x];
+            }
+            extern "C" void run_twice(float* in, float* out, int count) {
+              twice<<<1, count, 0, (cudaStream_t)current_stream()>>>(in, out);
+            }
+        """,
+        "graphs.py": """
+            import copy
+            import ctypes
+            import torch
+
+            def twice(x):
+                out = torch.empty_like(x)
+                pointers = (ctypes.c_void_p(each.data_ptr()) for each in (x, out))
+                ctypes.CDLL("./libstable.so").run_twice(*pointers, x.numel())
+                return out
+
+            x, total = torch.zeros(2, device="cuda"), torch.zeros(2, device="cuda")
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                assert torch.cuda.is_current_stream_capturing()
+                y = twice(x + 1)[1:] * 10
+                total += y
+                noise = torch.rand_like(x)
+            print(total.tolist())
+            noises = set()
+            for value in (1, 2):
+                x.fill_(value)
+                graph.replay()
+                noises.add(noise[0].item())
+                print(y.tolist(), total.tolist(), len(noises))
+
+            try:
+                with torch.cuda.graph(torch.cuda.CUDAGraph()):
+                    x.sum().item()
+            except RuntimeError as error:
+                print(error.__context__.args[0].splitlines()[0])
+
+            layers = torch.nn.Linear(2, 3), torch.nn.LayerNorm(3), torch.nn.GELU()
+            plain = torch.nn.Sequential(*layers).cuda()
+            graphed = torch.cuda.make_graphed_callables(copy.deepcopy(plain), (x.clone(),))
+            x = torch.randn(2, device="cuda")
+            for model in (plain, graphed):
+                model(x).square().sum().backward()
+            print(torch.equal(plain[0].weight.grad, graphed[0].weight.grad))
         """,
         "main.py": """
             import ctypes
@@ -39,6 +86,18 @@ def test_the_stable_abi_gives_the_current_stream_and_the_profiler_is_quiet(sonde
     run = sonde.batch(STABLE, "--device", "cpu", "main.py")
     assert (run.status, run.stdout) == (0, "True\n0\nTrue\n"), run
     assert len(run.stderr.splitlines()) < 8, run
+
+
+def test_a_graph_replays_operators_and_kernels(sonde, python):
+    run = sonde.batch(STABLE, "--device", "cpu", "--check", "graphs.py")
+    assert run.status == 0, run
+    assert run.stdout.splitlines() == [
+        "[0.0, 0.0]",
+        "[40.0] [40.0, 40.0] 1",
+        "[60.0] [100.0, 100.0] 2",
+        "CUDA error: operation not permitted when stream is capturing",
+        "True",
+    ]
 
 
 HEADERS = Program(

@@ -10,8 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "graphs.h"
 #include "memory.h"
 #include "rules.h"
+#include "tensors.h"
 
 namespace sonde_torch {
 
@@ -62,30 +64,6 @@ class HostCall {
     c10::DispatchKeySet keys;  // which its views inherit
     bool moved = false;
   };
-
-  template <class Change>
-  static c10::IValue map_list(const c10::IValue& value, Change change) {
-    if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
-    c10::impl::GenericList changed(value.toList().elementType());
-    for (const c10::IValue& item : value.toListRef()) changed.push_back(change(item));
-    return changed;
-  }
-
-  static void copy_shape(const at::Tensor& from, const at::Tensor& to) {
-    to.unsafeGetTensorImpl()->set_sizes_and_strides(from.sizes(), from.strides(),
-                                                    std::optional(from.storage_offset()));
-  }
-
-  template <class... Arguments>
-  static at::Tensor like(const at::Tensor& model, Arguments&&... arguments) {
-    at::Tensor made = at::detail::make_tensor<c10::TensorImpl>(
-        std::forward<Arguments>(arguments)..., model.dtype());
-    copy_shape(model, made);
-    made._set_conj(model.is_conj());
-    made._set_neg(model.is_neg());
-    if (model._is_zerotensor()) made._set_zero(true);
-    return made;
-  }
 
   static void adopt(const c10::Storage& fresh) {
     move_to_device(fresh.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks());
@@ -147,7 +125,7 @@ class HostCall {
   std::vector<std::pair<at::Tensor, at::Tensor>> tensors_;  // as given, and as the kernel sees it
 };
 
-inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+inline void run_now(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   CallRules rules(op.schema(), std::span(*stack).last(op.schema().arguments().size()));
   rules.begin();
   HostCall call;
@@ -160,6 +138,11 @@ inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack)
     *at = call.to_device(*at);
   }
   rules.finish(std::span(*stack).last(op.schema().returns().size()));
+}
+
+inline void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  if (is_capturing()) return CapturedCall::capture(op, stack, run_now);
+  run_now(op, stack);
 }
 
 // Only CUDA's softmax turns half into float as it goes, which autocast asks for.

@@ -3,6 +3,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -26,6 +27,32 @@ class CallRules {
     refuse_mixed_devices();
   }
 
+  [[nodiscard]] bool touches_data() const {
+    return !is_view_ && !name_.starts_with("empty") && !is_one_of({"set_", "resize_", "is_set_to"});
+  }
+
+  // Whether a GPU's PyTorch waits for the stream in this call.
+  [[nodiscard]] bool waits() const {
+    const auto makes_wait = [&](const Use& use) {
+      const bool is_mask = use.is_index && use.tensor.element_size() == 1;
+      if (is_mask || use.tensor.is_cuda()) return is_mask;
+      return is_blocking_copy_ || use.is_index ||
+             (use.writes && !Labels::all().is_pinned(use.tensor.const_data_ptr()));
+    };
+    return is_one_of({"_local_scalar_dense", "nonzero", "masked_select", "equal", "bincount",
+                      "repeat_interleave", "histc"}) ||
+           name_.find("unique") != std::string_view::npos ||
+           std::any_of(uses_.begin(), uses_.end(), makes_wait);
+  }
+
+  [[nodiscard]] std::vector<at::Tensor> written() const {
+    std::vector<at::Tensor> tensors;
+    for (const Use& use : uses_) {
+      if (use.writes) tensors.push_back(use.tensor);
+    }
+    return tensors;
+  }
+
   // Before the CPU's kernel runs, which needs the pinned memory that an earlier copy closed.
   void begin() const {
     if (!is_checking) return;
@@ -33,30 +60,23 @@ class CallRules {
   }
 
   void finish(std::span<const c10::IValue> results) {
-    if (!is_checking) return;
+    if (!is_checking || is_capturing()) return;
     if (name_.starts_with("empty")) {
       return set_state(results[0].toTensor(), sonde_cpu::TensorState::unwritten);
     }
-    if (is_view_ || is_one_of({"set_", "resize_", "is_set_to"})) return;
+    if (!touches_data()) return;
     for (std::size_t index = 0; index < results.size(); ++index) {
       if (schema_.returns()[index].alias_info() == nullptr) collect(results[index], true, false);
     }
     std::vector<sonde_cpu::TensorUse> ranges;
-    bool waits = is_one_of({"_local_scalar_dense", "nonzero", "masked_select", "equal", "bincount",
-                            "repeat_interleave", "histc"}) ||
-                 name_.find("unique") != std::string_view::npos;
     for (const auto& [tensor, writes, is_index] : uses_) {
       if (writes && is_whole(tensor)) set_state(tensor, sonde_cpu::TensorState::written);
       // The elements between those of a strided view may be another stream's.
       if (tensor.is_non_overlapping_and_dense())
         ranges.push_back({tensor.const_data_ptr(), tensor.nbytes(), writes});
-      const bool is_mask = is_index && tensor.element_size() == 1;
-      const bool is_to_pageable = writes && !Labels::all().is_pinned(tensor.const_data_ptr());
-      waits = waits || is_mask ||
-              (!tensor.is_cuda() && (is_blocking_copy_ || is_index || is_to_pageable));
     }
     sonde_cpu_use_tensors(schema_.name().c_str(), current_stream(), ranges.data(), ranges.size());
-    if (waits) return void(cudaStreamSynchronize(current_stream()));
+    if (waits()) return void(cudaStreamSynchronize(current_stream()));
     for (const auto& [tensor, writes, is_index] : uses_) {
       if (name_ != "copy_" || tensor.is_cuda() || !is_whole(tensor)) continue;
       Labels::all().set(tensor);

@@ -5,6 +5,7 @@
 #include <c10/core/Stream.h>
 #include <c10/util/Exception.h>
 #include <cuda_runtime_api.h>
+#include <sonde_cpu/entry_points.h>
 #include <sonde_cpu/memory_names.h>
 
 #include <array>
@@ -14,6 +15,10 @@ namespace sonde_torch {
 
 inline cudaStream_t& current_stream() {
   return *sonde_cpu_current_stream();
+}
+
+inline bool is_capturing() {
+  return sonde_cpu_is_capturing(current_stream());
 }
 
 inline void require(cudaError_t status) {

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-from . import RUNTIME, streams
+from . import RUNTIME, graphs, streams
 
 CAPABILITY = (8, 0)
 NAME = "Sonde CPU device"
@@ -28,10 +28,7 @@ ATTRIBUTES = {
 
 def synchronize(device: object = None) -> None:
     """As on a GPU, this is where a kernel's fault becomes an exception."""
-    runtime = ctypes.CDLL(RUNTIME)
-    runtime.cudaGetErrorString.restype = ctypes.c_char_p
-    if status := runtime.cudaDeviceSynchronize():
-        raise RuntimeError(f"CUDA error: {runtime.cudaGetErrorString(status).decode()}")
+    graphs.call("cudaDeviceSynchronize")
 
 
 def select_device(index: int) -> int:
@@ -105,9 +102,9 @@ def install(cuda: ModuleType) -> None:
         "get_device_properties": properties,
         "get_arch_list": always([f"sm_{CAPABILITY[0]}{CAPABILITY[1]}"]),
         "is_bf16_supported": always(True),
-        "is_current_stream_capturing": always(False),
         "synchronize": synchronize,
         **streams.replacements(torch),
+        **graphs.replacements(cuda),
         # There is no caching allocator, so there is nothing that it could count.
         "memory_stats_as_nested_dict": always({}),
     }
@@ -118,11 +115,11 @@ def install(cuda: ModuleType) -> None:
         "reset_peak_memory_stats",
     ):
         changes[name] = always(None)
-    for name in ("graph", "make_graphed_callables", "memory_summary", "cudart"):
+    for name in ("memory_summary", "cudart"):
         changes[name] = refusing(name)
     for name, value in changes.items():
         setattr(cuda, name, value)
-        for part in (cuda.memory, cuda.random):
+        for part in (cuda.graphs, cuda.memory, cuda.random):
             if hasattr(part, name):
                 setattr(part, name, value)
     # Random numbers come from the CPU's generator.
