@@ -1,6 +1,4 @@
 // Times one piece of work, named by the argument, and prints `seconds=...`.
-#include <sys/resource.h>
-
 #include <chrono>
 #include <string>
 
@@ -55,8 +53,10 @@ int main(int, char** words) {
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
-  rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  printf("seconds=%.9f kibibytes=%ld\n", elapsed.count() / rounds, usage.ru_maxrss);
+  // getrusage's peak includes that of the process which started this one.
+  long kibibytes = 0;
+  FILE* status = fopen("/proc/self/status", "r");
+  for (char line[256]; fgets(line, sizeof line, status);) sscanf(line, "VmHWM: %ld", &kibibytes);
+  printf("seconds=%.9f kibibytes=%ld\n", elapsed.count() / rounds, kibibytes);
   return cudaDeviceSynchronize();
 }

@@ -66,15 +66,13 @@ def test_protocol_with_the_debugger(sonde, case):
 ORDER = Program(
     {
         "order.cu": r"""
-            #include <sys/resource.h>
             __global__ void speak() { printf("%d.%d ", blockIdx.x, threadIdx.x); }
             __global__ void meet() { if (blockIdx.x % 1000 == 0) __syncthreads(); }
             int main(int count, char** words) {
               if (count == 1) return speak<<<3, 3>>>(), 0;
               meet<<<atoi(words[1]) / 256, 256>>>();
-              rusage usage;
-              getrusage(RUSAGE_SELF, &usage);
-              printf("%ld", usage.ru_maxrss);
+              // getrusage's peak includes that of the process which started this one.
+              return system("awk '/VmHWM/ { print $2 }' /proc/$PPID/status");
             }
         """
     },

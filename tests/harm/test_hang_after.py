@@ -129,7 +129,7 @@ def test_a_wait_that_will_end_is_no_hang(sonde, work):
     [
         ("mutexes", "@cross"),
         ("locks", "@second"),
-        ("endless_poll", "a timer"),
+        ("endless_poll", "endless_poll"),  # asleep or not
         ("spin", "busy loop"),
         ("native_spin", "busy loop"),
     ],
