@@ -96,8 +96,11 @@ Recording::Recording(const Call& call, bool followed) {
     digest = digest_with(digest, call.arguments[at], kernel.parameters[at].size);
   // A stack that can't be told from the others is new each time. Nobody reads a sanitized run's.
   const BackwardCall backward = is_sanitized() ? BackwardCall{} : backward_call();
-  const std::uint64_t stack =
-      is_sanitized() ? 0 : key_of_stack(call.kernel, backward.key).value_or(serial_);
+  std::uint64_t stack = 0;
+  if (!is_sanitized()) {
+    stack = key_of_stack(call.kernel, backward.key);
+    if (stack == 0) stack = serial_;
+  }
   const bool is_new = place_among_told(stack) != stack && stack != 0;
   if (is_new || std::atomic_ref(sonde_agent_launches.announce).load()) {
     const bool afresh = is_new && ++told_count > most_stacks;
@@ -107,19 +110,23 @@ Recording::Recording(const Call& call, bool followed) {
     place_among_told(stack) = stack;
   }
   Record& slot = slot_of(serial_);
-  slot = {.stack = stack,
-          .name = name,
-          .stream = call.stream,
-          .context = call.context,
-          .arguments = digest,
-          .parameters = reinterpret_cast<std::uint64_t>(kernel.parameters.data()),
-          .parameter_count = static_cast<std::uint32_t>(count),
-          .grid = call.grid,
-          .block = call.block,
-          .thread = thread,
-          .is_graph = call.kernel == nullptr,
-          .in_call = true,
-          .followed = followed};
+  std::atomic_ref(slot.serial).store(0, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  // Field by field: GCC would build a whole record on the stack, and stall when it copies that.
+  slot.stack = stack;
+  slot.name = name;
+  slot.stream = call.stream;
+  slot.context = call.context;
+  slot.next_wait = 0;
+  slot.arguments = digest;
+  slot.parameters = reinterpret_cast<std::uint64_t>(kernel.parameters.data());
+  slot.parameter_count = static_cast<std::uint32_t>(count);
+  slot.grid = call.grid;
+  slot.block = call.block;
+  slot.thread = thread;
+  slot.is_graph = call.kernel == nullptr;
+  slot.in_call = true;
+  slot.followed = followed;
   std::atomic_ref(slot.serial).store(serial_, std::memory_order_release);
 }
 

@@ -41,6 +41,7 @@ struct Unwound {
 struct Bucket {
   std::array<Unwound, 8> stacks;
   std::size_t next = 0;
+  std::size_t last_found = 0;
 };
 
 struct Unwounds {
@@ -126,8 +127,11 @@ std::uint64_t key_of_native_frames(std::uint64_t sp, const void* kernel) {
   std::uint64_t index = sp;
   mix(index, reinterpret_cast<std::uint64_t>(kernel));
   Bucket& bucket = known.buckets[index % known.buckets.size()];
-  for (const Unwound& each : bucket.stacks) {
-    if (is_current(each, sp)) return each.key;
+  for (std::size_t tried = 0; tried < bucket.stacks.size(); ++tried) {
+    const std::size_t at = (bucket.last_found + tried) % bucket.stacks.size();
+    if (!is_current(bucket.stacks[at], sp)) continue;
+    bucket.last_found = at;
+    return bucket.stacks[at].key;
   }
   return learn(known, bucket, sp);
 }
@@ -151,12 +155,15 @@ struct UnsteadyMemory {
   }
 };
 
-// 0 in a thread that has run no Python, and nothing if that can't be found out.
-std::optional<std::uint64_t> own_thread_state() {
+// Not an optional, which GCC returns through memory in a way that stalls the processor.
+constexpr std::uint64_t unknown_state = UINT64_MAX;
+
+// 0 in a thread that has run no Python.
+std::uint64_t own_thread_state() {
   if (!agent::python::is_running()) return 0;
   static auto* const own_state =
       reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
-  return own_state != nullptr ? std::optional(own_state()) : std::nullopt;
+  return own_state != nullptr ? own_state() : unknown_state;
 }
 
 template <class Memory>
@@ -210,7 +217,8 @@ BackwardCall backward_call() {
   static thread_local BackwardCall known;
   const int pass = current_backward_pass();
   if (pass >= 0 && pass == known_pass) return known;
-  const std::uint64_t state = own_thread_state().value_or(0);
+  const std::uint64_t state = own_thread_state();
+  if (state == unknown_state) return {};
   if (pass < 0 && state != 0) latest_launcher.store(state, std::memory_order_relaxed);
   const std::uint64_t caller = latest_launcher.load(std::memory_order_relaxed);
   if (pass < 0 || caller == 0 || caller == state) return {};
@@ -218,14 +226,13 @@ BackwardCall backward_call() {
   return known = {caller, key_of_python_frames<UnsteadyMemory>(caller, most_frames)};
 }
 
-[[gnu::noinline]] std::optional<std::uint64_t> key_of_stack(const void* kernel,
-                                                            std::uint64_t callers_key) {
+[[gnu::noinline]] std::uint64_t key_of_stack(const void* kernel, std::uint64_t callers_key) {
   const auto sp = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0));
   std::uint64_t key = key_of_native_frames(sp, kernel);
-  const std::optional<std::uint64_t> state = own_thread_state();
-  if (!state) return std::nullopt;
+  const std::uint64_t state = own_thread_state();
+  if (state == unknown_state) return 0;
   mix(key, callers_key);
-  if (*state != 0) mix(key, key_of_python_frames<OwnMemory>(*state, SIZE_MAX));
+  if (state != 0) mix(key, key_of_python_frames<OwnMemory>(state, SIZE_MAX));
   return std::max<std::uint64_t>(key, 1);
 }
 
