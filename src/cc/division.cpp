@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -25,7 +26,11 @@ class DivisionGuard {
   std::string run() && {
     out_.reserve(assembly_.size());
     bool in_inline_assembly = false;
-    for (const std::string_view line : split(assembly_, '\n')) {
+    const std::vector<std::string_view> lines = split(assembly_, '\n');
+    for (const std::string_view line : lines) {
+      if (line.starts_with(".Lsonde_file_")) named_files_.insert(line.substr(0, line.find(':')));
+    }
+    for (const std::string_view line : lines) {
       if (line == "#APP" || line == "#NO_APP") in_inline_assembly = line == "#APP";
       if (line.starts_with("\t.loc ")) row_ = line;
       if (!in_inline_assembly && is_division(line)) {
@@ -100,8 +105,7 @@ class DivisionGuard {
     const std::vector<std::string_view> words = split(row_, ' ');
     if (!has_checks_ || words.size() < 3) return "";
     const std::string file = fmt::format(".Lsonde_file_{}", words[1]);
-    // The names are near the end.
-    if (assembly_.rfind(file + ':') == std::string_view::npos) return "";
+    if (!named_files_.contains(file)) return "";
     return fmt::format(
         "\t.pushsection .rodata\n\t.p2align 2\n.Lsonde_division_{0}:\n\t.long {1} - ., {2}\n"
         "\t.popsection\n\tleaq .Lsonde_division_{0}(%rip), %r11\n"
@@ -111,6 +115,7 @@ class DivisionGuard {
 
   std::string_view assembly_;
   bool has_checks_;
+  std::set<std::string_view> named_files_;  // the labels of their names
   std::string out_;
   std::string_view row_;  // the last .loc directive
   int count_ = 0;
