@@ -11,8 +11,8 @@ PEERS = ("debugpy", "gdb", "gdb 18", "py-spy", "pystack", "PoCL", "Oclgrind")
 HEADER = "| Measure | Sonde | Peers (over Sonde) | Target | Met |\n|---|--:|---|--:|---|"
 SUFFIXES = {"ms": " ms", "us": " µs", "ns": " ns", "s": " s", "x": "×", "MB": " MB", "%": "%"}
 # A figure that is too near its target to tell gets more runs, up to these limits.
-MOST_TIMES_REPEATS = 4
-MOST_SECONDS_TO_SETTLE = 40
+MOST_RUNS_TO_SETTLE = 40
+MOST_SECONDS_TO_SETTLE = 30
 # A peer that has taken this long is so far behind that two runs will do.
 MOST_SECONDS_OF_PEER = 10
 
@@ -99,7 +99,7 @@ def until_settled(repeats: int, run: Callable[[], float], target: float | None) 
     end = time.perf_counter() + MOST_SECONDS_TO_SETTLE
     figures = [run() for _ in range(repeats)]
     while target is not None and not Median.of(figures).settles(target):
-        if len(figures) >= MOST_TIMES_REPEATS * repeats or time.perf_counter() > end:
+        if len(figures) >= MOST_RUNS_TO_SETTLE or time.perf_counter() > end:
             break
         figures.append(run())
     return Median.of(figures)
