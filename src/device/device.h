@@ -82,6 +82,8 @@ class Device {
   virtual bool is_launching(ThreadId /*thread*/, const Location& /*location*/) { return false; }
   // A stop in a kernel that the user wrote, if a pause should show that rather than the host.
   virtual std::optional<StopInfo> pause_in_kernel() { return std::nullopt; }
+  // Whether a host thread that runs kernels is outside their code for a moment.
+  virtual bool is_between_threads(ThreadId /*host*/) { return false; }
   // Adds what the device knows about a host thread's stop to its description.
   virtual void annotate(Stop& /*stop*/) {}
 

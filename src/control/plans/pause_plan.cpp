@@ -71,7 +71,10 @@ bool PausePlan::is_agents_thread(ThreadId thread) {
 bool PausePlan::is_bad_moment() {
   const std::optional<ThreadId> holder = gil_holder(image_.inferior);
   return is_any_thread_in_agents_handler() || is_gil_changing_hands(image_.inferior) ||
-         (holder && is_agents_thread(*holder));
+         (holder && is_agents_thread(*holder)) ||
+         std::ranges::any_of(image_.devices.all(), [&](Device* device) {
+           return device->is_between_threads(holder.value_or(image_.inferior.id));
+         });
 }
 
 void PausePlan::finish_bytecode(ThreadId thread) {

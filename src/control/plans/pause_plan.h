@@ -9,7 +9,8 @@ namespace sonde {
 
 // Turns the next halt into a stop, at a place where the user can look at the program. A thread in
 // the middle of a bytecode first finishes it, since no Python can be evaluated there. The pause
-// also waits for the GIL to change hands, and for a thread to leave the agent's signal handler.
+// also waits for the GIL to change hands, for a thread to leave the agent's signal handler, and for
+// the CPU device to be in a kernel's own code.
 class PausePlan final : public ThreadPlan {
  public:
   explicit PausePlan(ProgramImage& image) : image_(image) {}

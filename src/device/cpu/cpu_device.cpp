@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "inferior/line_pads.h"
 #include "inferior/openmp.h"
 #include "target/names.h"
@@ -229,6 +230,25 @@ bool CpuDevice::is_launching(ThreadId thread, const Location& location) {
          (location.name.empty() ||
           name_matches(runtime->launched_name(inferior_.registers(thread).general), location.name,
                        false));
+}
+
+// There is then no kernel thread to show, or one's index with another's frames.
+bool CpuDevice::is_between_threads(ThreadId host) {
+  constexpr std::size_t frames_of_scheduler = 12;
+  if (inferior_.cpu_runtime() == nullptr || std::ranges::count(inferior_.threads(), host) == 0 ||
+      inferior_.registers(host).is_blocked())
+    return false;
+  const std::vector<MachineFrame> frames = inferior_.machine_frames(host, frames_of_scheduler);
+  const MachineFrame& innermost = frames.front();
+  // A recording has no place for a moment in the glue that is compiled into the program.
+  const CpuRecording* recording = inferior_.cpu_recording();
+  if (contains(symbol_of(innermost), "sonde_cpu") && recording != nullptr && recording->is_open())
+    return true;
+  if (!innermost.module || UserCode::glue_of(*innermost.module) != "the CPU device") return false;
+  return inferior_.thread_ref(host).kernel ||
+         std::ranges::any_of(frames, [](const MachineFrame& frame) {
+           return symbol_of(frame) == "sonde_cpu_launch";
+         });
 }
 
 // The host's stepper does the step. The device's part is only to keep that thread running.

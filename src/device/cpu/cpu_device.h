@@ -38,6 +38,7 @@ class CpuDevice final : public Device {
   bool is_warning(const agent::Request& request) override;
   std::optional<StopInfo> examine_request(const agent::Request& request) override;
   bool is_launching(ThreadId thread, const Location& location) override;
+  bool is_between_threads(ThreadId host) override;
   StepParts split_step(const StepRequest& request) override;
   void begin_step(const StepRequest& request) override;
   bool gather_warp(const StopInfo& stop) override;
