@@ -1,9 +1,9 @@
 // The tables that `sonde cc -G` leaves in a module, for the runtime to check its kernels by. Built
 // programs depend on this layout: a new one needs a new name for `sonde_cpu_add_module_2`.
 //
-// Before each access that may be wrong, the compiled code puts the address in r11 and runs two
-// no-ops. To check, the runtime overwrites the first with a call. The second ends in a `Relative`
-// that leads to the access's `Point`.
+// Before each access that may be wrong, the compiled code puts the address in r11 and runs a no-op
+// with five prefixes. To check, the runtime overwrites the prefixes with a call. The no-op ends in
+// a `Relative` that leads to the access's `Point`.
 #pragma once
 
 #include <cstdint>

@@ -12,6 +12,7 @@
 #include "cc/instruction.h"
 #include "cc/replay_marks.h"
 #include "cc/rtl.h"
+#include "cc/shared_reach.h"
 #include "cc/tokens.h"
 #include "runtime/cpu/debug_abi.h"
 #include "runtime/cpu/module_abi.h"
@@ -103,6 +104,8 @@ class Annotator {
     });
     if (glue != lines.end()) glue_file_ = *glue;
     if (plan_.checks) checks_.emplace(lines);
+    if (!plan_.lockstep_lines.empty() && !plan_.relocatable)
+      without_shared_memory_ = functions_without_shared_memory(lines);
     for (rest_ = lines; !rest_.empty(); rest_ = rest_.subspan(1)) {
       const std::string_view line = rest_[0];
       if (!read(line)) continue;
@@ -124,7 +127,6 @@ class Annotator {
   // Returns whether to keep the line.
   bool read(std::string_view line) {
     if (line == "#APP" || line == "#NO_APP") in_inline_assembly_ = line == "#APP";
-    if (line == "#NO_APP") lockstep_.forget_registers();
     if (line.starts_with('#')) {
       if (line.starts_with("#(")) rtl_ = line;
       if (line.starts_with("#  ") && !rtl_.empty()) rtl_ = {rtl_.begin(), line.end()};
@@ -134,6 +136,7 @@ class Annotator {
     if (line.starts_with("\t\t")) return in_inline_assembly_;  // a comment of -dA
     if (Instruction::is_one(line)) read_instruction(line);
     if (line.starts_with(".LFB")) lockstep_.begin_function(rest_);
+    if (line.starts_with(".L")) continues_row_ = false;
     if (checks_ && line.starts_with(".L")) read_label(line.substr(0, line.find(':')));
     return true;
   }
@@ -145,7 +148,6 @@ class Annotator {
     } else if (parse_integer(label.substr(2))) {
       checks_->end_prologue(out_);
       checks_->arrive(label);
-      lockstep_.forget_registers();
       marks_.note_label(label, rest_);
     }
   }
@@ -165,7 +167,8 @@ class Annotator {
       is_thread_local_ = contains(line, ".tbss");
     if (directive == ".type" && line.ends_with("@function")) {
       function_ = words_of(line).at(1);
-      in_glue_ = contains(line, "9sonde_cpu") && contains(line, "4Glue");
+      in_glue_ = is_glue(function_);
+      may_reach_shared_memory_ = !without_shared_memory_.contains(function_);
     }
     if (plan_.checks && (directive == ".size" || directive == ".comm"))
       return read_variable(words_of(line));
@@ -186,9 +189,14 @@ class Annotator {
   }
 
   bool read_row(std::string_view line) {
+    const std::vector<std::string_view> words = words_of(line);
+    // A row for each column would give a line several pads that always run together.
+    if (continues_row_ && words.at(2) == line_ && parse_integer(words.at(1)) == file_ &&
+        !contains(line, "is_stmt") && !contains(line, "view"))
+      return false;
     // A function's first row is its prologue.
     if (checks_ && ++rows_ == 2) checks_->end_prologue(out_);
-    const std::vector<std::string_view> words = words_of(line);
+    continues_row_ = checks_ && rows_ >= 2;
     const auto flag = std::ranges::find(words, "is_stmt");
     if (flag != words.end() && flag + 1 != words.end()) is_statement_ = flag[1] == "1";
     file_ = parse_integer(words.at(1)).value_or(0);
@@ -209,19 +217,25 @@ class Annotator {
         out_ += marks_.label_pad(file_, is_users ? parse_integer(line_).value_or(0) : 0);
       out_ += pad;
     }
-    if (in_glue_ || in_inline_assembly_ || (!checks_ && !contains(rtl_, "(mem/v"))) return;
+    if (in_inline_assembly_ || starts_with_one_of(line, {"\tj", "\tcall", "\tret"}))
+      continues_row_ = false;
+    // An optimised kernel may have been inlined into its glue, with its volatile accesses.
+    const bool is_checked = checks_ && !in_glue_;
+    if (in_inline_assembly_ || (!is_checked && !contains(rtl_, "(mem/v"))) return;
     const Instruction instruction(line);
     const std::string_view operand = instruction.memory_operand();
     const RtlMemory memory = operand.empty() ? RtlMemory() : read_rtl_memory(rtl_);
     const bool is_local = contains(operand, "(%rsp") || (checks_ && contains(operand, "(%rbp"));
     if (plan_.lockstep && memory.is_volatile && !is_local) {
       const auto uses = instruction.memory_uses();
-      if (!uses.empty() && uses[0].access != Access::atomic) out_ += lockstep_.before_volatile();
+      if (!uses.empty() && uses[0].access != Access::atomic &&
+          (checks_ || !lockstep_.only_reads_between_barriers(rest_)))
+        out_ += lockstep_.before_volatile(rest_);
     }
     // Only the code that fuses sums addresses memory through r11, and that memory is its own.
-    if (!checks_ || contains(operand, "(%r11")) return;
-    if (!memory.is_volatile) out_ += lockstep_.before(instruction, rest_, file_, line_);
-    lockstep_.pass(instruction);
+    if (!is_checked || contains(operand, "(%r11")) return;
+    if (!memory.is_volatile && may_reach_shared_memory_)
+      out_ += lockstep_.before(instruction, rest_, file_, line_);
     const CheckSites::Source source = {file_, is_users ? line_ : ""};
     const auto added = checks_->check(instruction, memory, rest_, source, names_variable(operand));
     out_ += ReplayMarks::load_callee(instruction) + added.before;
@@ -294,6 +308,7 @@ class Annotator {
   std::string after_data_;  // follows the current object
   std::string tables_;
   std::set<std::int64_t> user_files_;
+  std::set<std::string_view> without_shared_memory_;
   std::string_view glue_file_;  // its .file directive
   std::int64_t file_ = 0;
   std::string_view line_;
@@ -307,7 +322,9 @@ class Annotator {
   int labels_ = 0;
   bool is_statement_ = true;
   bool needs_pad_ = false;
+  bool continues_row_ = false;  // no label, jump or call has come since the last row
   bool in_glue_ = false;
+  bool may_reach_shared_memory_ = true;
   bool in_inline_assembly_ = false;
   bool is_thread_local_ = false;
 };

@@ -138,9 +138,8 @@ unsigned int CheckSites::traits_of(Access access, const RtlMemory& memory) const
 std::string CheckSites::site_text(const Site& site, Source source) {
   const int label = ++labels_;
   const bool is_check = site.access != Access::call;
-  // The first no-op differs from a line's pad in its displacement.
-  std::string text =
-      fmt::format("{}.Lsonde_site_{}:\n", is_check ? "\tnopl 1(%rax,%rax,1)\n" : "", label);
+  constexpr std::string_view prefixes = "\t.fill 5, 1, 0x66\n";
+  std::string text = fmt::format("{}.Lsonde_site_{}:\n", is_check ? prefixes : "", label);
   if (is_check) {
     text +=
         fmt::format("\t{{disp32}} nopl .Lsonde_point_{0} - .Lsonde_site_{0} - 3(%rax)\n", label);

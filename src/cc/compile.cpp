@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cc/arithmetic.h"
 #include "cc/assembly.h"
+#include "cc/barrier_jumps.h"
 #include "cc/division.h"
 #include "cc/fusion.h"
 #include "cc/header_cache.h"
@@ -176,6 +177,7 @@ class Compilation {
     const AssemblyPlan plan = {.pads = invocation_.debug_information,
                                .checks = invocation_.is_checkable(),
                                .lockstep = translation.needs_lockstep,
+                               .relocatable = invocation_.relocatable,
                                .user_files = std::move(user_files),
                                .variables = translation.variables,
                                .lockstep_lines = translation.lockstep_lines};
@@ -217,8 +219,9 @@ class Compilation {
         (invocation_.optimisation == "-O2" || invocation_.optimisation == "-O3"))
       command.emplace_back("-funroll-loops");
     if (plan.lockstep || plan.checks) command.emplace_back("-dP");
-    // A hook keeps only the vector registers that its own function uses.
-    if (plan.lockstep) command.emplace_back("-fno-ipa-ra");
+    // A hook keeps only the vector registers that its own function uses, and is quickest with
+    // narrow ones.
+    if (plan.lockstep) command = command + Arguments{"-fno-ipa-ra", "-mprefer-vector-width=128"};
     // Optimised code may be compiled again below, with other flags.
     const std::string text = is_optimised()
                                  ? translation.text
@@ -238,6 +241,7 @@ class Compilation {
     if (needs_fusing) assembly = fuse_multiply_adds(assembly);
     assembly = saturate_conversions(assembly);
     if (plan.pads || plan.lockstep) assembly = annotate_assembly(assembly, plan);
+    if (!plan.pads) assembly = jump_to_barriers(assembly);
     assembly = guard_divisions(assembly, plan.checks);
     const std::string finished = tools_.write_temporary(".s", assembly);
     tools_.run(invocation_.goal == Goal::assembly ? Arguments{"cp", "--", finished, output_}

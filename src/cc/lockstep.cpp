@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "base/text.h"
+#include "cc/vectors_in_use.h"
 #include "runtime/cpu/module_abi.h"
 
 namespace sonde::cc {
@@ -14,32 +16,31 @@ namespace {
 namespace module_abi = sonde_cpu::module_abi;
 
 constexpr int most_jumps_followed = 8;
-constexpr std::int64_t xmm_registers = 16;
 
-// How many xmm registers have to be kept for the instruction's sake; 32 for any wider state.
-std::int64_t vector_registers_of(const Instruction& instruction) {
-  constexpr std::int64_t everything = 32;
-  const bool is_x87 = starts_with_one_of(instruction.mnemonic(), {"fld", "fild", "fst", "fist"});
-  std::int64_t count = is_x87 ? everything : 0;
-  for (const std::string_view operand : instruction.operands()) {
-    if (operand.starts_with("%xmm") && !contains(operand, "{")) {
-      count = std::max(count, parse_integer(operand.substr(4)).value_or(everything) + 1);
-    } else if (contains(operand, "%k") || contains(operand, "%mm") || contains(operand, "%xmm") ||
-               contains(operand, "%ymm") || contains(operand, "%zmm")) {
-      count = everything;
-    }
-  }
-  return count;
+struct HookVariant {
+  std::int64_t xmm_registers;  // that it keeps
+  std::string_view name;
+};
+constexpr std::array<HookVariant, 4> hook_variants = {
+    {{0, "_xmm0"}, {4, "_xmm4"}, {8, "_xmm8"}, {16, "_xmm"}}};
+
+// Whether the line can be passed in straight code that writes no memory but the stack.
+bool only_reads(std::string_view line) {
+  if (line.ends_with("APP") || line == "\t.cfi_endproc") return false;
+  if (line.starts_with(".L")) return !parse_integer(line.substr(2, line.find(':') - 2));
+  if (!Instruction::is_one(line)) return true;
+  const Instruction instruction(line);
+  if (instruction.callee() == "__tls_get_addr") return true;
+  return !instruction.is_call() && !instruction.is_jump() && instruction.mnemonic() != "ret" &&
+         std::ranges::all_of(instruction.memory_uses(), [](const Instruction::MemoryUse& use) {
+           return use.access == module_abi::Access::read || contains(use.operand, "(%rsp");
+         });
 }
 
-// Such a callee may be handed arguments, or hand back factors (fusion.h), in registers that this
-// function never names.
-bool may_pass_vectors(const Instruction& instruction) {
-  if ((!instruction.is_call() && !instruction.is_jump()) || instruction.operands().empty())
-    return false;
-  const std::string_view target = instruction.operands().back();
-  return !target.starts_with(".L") && !contains(target, "__tls_get_addr") &&
-         !contains(target, "sonde_cpu_syncthreads");
+template <class Iterator>
+bool only_reads_up_to_barrier(Iterator first, Iterator end) {
+  const Iterator stop = std::find_if_not(first, end, only_reads);
+  return stop != end && stop->starts_with("\tcall") && contains(*stop, "sonde_cpu_syncthreads");
 }
 
 // The register of "(%rax)" or "8(%rax)". A field is in the same kind of memory as its object.
@@ -53,49 +54,38 @@ std::string_view base_of(std::string_view operand) {
 
 void LockstepCalls::begin_function(std::span<const std::string_view> rest) {
   function_ = rest;
-  vectors_of_function_ = vectors_in_use_ = unknown;
-}
-
-// The runtime's own calls leave nothing in vector registers. Stubs with local labels keep them all.
-void LockstepCalls::pass(const Instruction& instruction) {
-  if (files_.empty()) return;
-  if (may_pass_vectors(instruction)) {
-    vectors_in_use_ = unknown;
-  } else if (instruction.is_call() && !instruction.callee().starts_with(".L")) {
-    vectors_in_use_ = 0;
-  } else {
-    vectors_in_use_ = std::max(vectors_in_use_, vector_registers_of(instruction));
-  }
-}
-
-// The quickest one that keeps the vector registers which are in use. The callers have none in use.
-std::string LockstepCalls::hook(std::string_view kind, std::int64_t vectors_in_use) {
-  if (vectors_of_function_ == unknown) study_function();
-  std::string_view variant = std::min(vectors_in_use, vectors_of_function_) > 4 ? "_xmm" : "_xmm4";
-  if (vectors_of_function_ > xmm_registers || function_.empty()) variant = "";
-  return fmt::format("sonde_cpu_{}{}_hook", kind, variant);
-}
-
-std::string LockstepCalls::before_volatile() {
-  return fmt::format("\tcall *{}@GOTPCREL(%rip)\n", hook("volatile", unknown));
+  vectors_in_use_.clear();
 }
 
 void LockstepCalls::study_function() {
+  if (!vectors_in_use_.empty()) return;
   labels_.clear();
-  std::int64_t count = 0;
-  bool in_inline_assembly = false;
-  for (auto rest = function_; !rest.empty() && !rest[0].starts_with(".LFE");
-       rest = rest.subspan(1)) {
-    const std::string_view line = rest[0];
-    if (line == "#APP" || line == "#NO_APP") in_inline_assembly = line == "#APP";
-    if (line.starts_with(".L")) labels_[line.substr(0, line.find(':'))] = rest;
-    if (in_inline_assembly && contains(line, "mm")) count = 32;
-    if (!Instruction::is_one(line)) continue;
-    const Instruction instruction(line);
-    count = std::max(count, vector_registers_of(instruction));
-    if (may_pass_vectors(instruction)) count = std::max(count, xmm_registers);
+  auto rest = function_;
+  for (; !rest.empty() && !rest[0].starts_with(".LFE"); rest = rest.subspan(1)) {
+    if (rest[0].starts_with(".L")) labels_[rest[0].substr(0, rest[0].find(':'))] = rest;
   }
-  vectors_of_function_ = count;
+  vectors_in_use_ = vectors_in_use(function_.first(function_.size() - rest.size()));
+}
+
+// The quickest one that keeps the vector registers which are in use at the first of `rest`.
+std::string LockstepCalls::hook(std::string_view kind, std::span<const std::string_view> rest) {
+  study_function();
+  const std::size_t line = function_.size() - rest.size();
+  const std::int64_t count =
+      line < vectors_in_use_.size() ? vectors_in_use_[line] : all_vector_state;
+  const auto kept = std::ranges::lower_bound(hook_variants, count, {}, &HookVariant::xmm_registers);
+  return fmt::format("sonde_cpu_{}{}_hook", kind, kept != hook_variants.end() ? kept->name : "");
+}
+
+std::string LockstepCalls::before_volatile(std::span<const std::string_view> rest) {
+  return fmt::format("\tcall *{}@GOTPCREL(%rip)\n", hook("volatile", rest));
+}
+
+bool LockstepCalls::only_reads_between_barriers(std::span<const std::string_view> rest) const {
+  if (function_.empty()) return false;
+  const auto before = function_.first(function_.size() - rest.size());
+  return only_reads_up_to_barrier(rest.begin(), rest.end()) &&
+         only_reads_up_to_barrier(before.rbegin(), before.rend());
 }
 
 // Whether the flags may be read before they are next set. In unoptimised code that is rare.
@@ -123,7 +113,8 @@ bool LockstepCalls::may_read_flags(std::span<const std::string_view> rest) const
   return false;
 }
 
-std::string LockstepCalls::filtered_call(std::string_view operand, std::uint32_t group) {
+std::string LockstepCalls::filtered_call(std::string_view operand, std::uint32_t group,
+                                         std::span<const std::string_view> rest) {
   using Filter = module_abi::LockstepFilter;
   const std::string label = fmt::format(".Lsonde_free_{}", ++calls_);
   std::string filter;
@@ -139,7 +130,7 @@ std::string LockstepCalls::filtered_call(std::string_view operand, std::uint32_t
   if (!filter.empty()) filter.insert(0, "\tmovq sonde_cpu_lockstep@gottpoff(%rip), %r11\n");
   return fmt::format(
       "{}\tleaq {}, %r11\n\tcall *{}@GOTPCREL(%rip)\n\t{{disp32}} nopl {}(%rax)\n{}:\n", filter,
-      operand, hook("shared", vectors_in_use_), group, label);
+      operand, hook("shared", rest), group, label);
 }
 
 void LockstepCalls::name_file(std::int64_t number, const std::string& name) {
@@ -160,7 +151,8 @@ std::string LockstepCalls::before(const Instruction& instruction,
     const bool reads = use.access == module_abi::Access::read;
     if (!reads) ++writes_;
     const std::string call = filtered_call(
-        use.operand, reads ? module_abi::first_read_group + writes_ : module_abi::write_group);
+        use.operand, reads ? module_abi::first_read_group + writes_ : module_abi::write_group,
+        rest);
     return may_read_flags(rest) ? "\tpushfq\n" + call + "\tpopfq\n" : call;
   }
   return "";

@@ -40,8 +40,10 @@ class Translator {
       if (plan_.checks) note_device_line(at);
     }
     if (!has_shared_memory_) result_.lockstep_lines.clear();
+    // The compiler can't see that other threads run at a volatile access.
+    const bool may_share_loop = !result_.needs_call_paths && !result_.needs_lockstep;
     for (const std::size_t at : inlining_switches)
-      edits_.replace(at, result_.needs_call_paths ? "false" : "true");
+      edits_.replace(at, may_share_loop ? "true" : "false");
     if (!plan_.relocatable) keep_device_names_to_file(tokens_, outline_, edits_);
     rewrite_launches(tokens_, kernel_names_, plan_.probes_templates, edits_);
     rewrite_asm_statements();

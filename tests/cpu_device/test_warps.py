@@ -130,10 +130,25 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
     )
 
 
+@pytest.mark.parametrize("flags", ["-O3", pytest.param("-g", marks=pytest.mark.slow)])
+def test_lanes_take_turns_at_volatile_accesses(sonde, flags):
+    done = sonde.alone(built("volatiles", flags), "./volatiles")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+
+
 @pytest.mark.parametrize("flags", ["-g", "-O2"])
 def test_the_quick_way_through_barriers_runs_threads_in_the_schedulers_order(sonde, flags):
     done = sonde.alone(built("orders", flags), "./orders")
     assert (done.returncode, done.stdout, done.stderr) == (0, "passed\n", "")
+
+
+def test_the_scheduler_replays_what_was_recorded_on_the_quick_way(sonde):
+    """From the host, going back is refused unless a replay gives the same slices and writes."""
+    run = sonde.start(built("orders", "-g"), "-b", "@launched if seed < 16", "./orders")
+    run.check("@launched")
+    for _ in range(15):
+        run.check(("reverse-step", stop(block=(2, 0, 0))), ("continue", "@launched"))
+    assert run.check(("continue", exits(0))).stdout == "passed\n"
 
 
 FRAGMENTS = Program(

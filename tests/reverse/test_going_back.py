@@ -209,6 +209,24 @@ def test_a_paused_kernel_goes_back(sonde):
     assert run.stdout == "spinning\n"
 
 
+def test_a_step_back_from_the_middle_of_a_line_loses_no_line(sonde):
+    start(sonde, "lines", "-b", "@second if t == 0").check(
+        "@second", ("delete", ok), ("stepi 2", "@second"), ("rn", "@second"), ("next", "@store")
+    )
+
+
+def test_a_step_back_from_just_before_a_barrier(sonde):
+    run = start(sonde, "tickets", "-b", "@barrier if t == 0").check(
+        "@barrier",
+        ("delete", ok),
+        ("stepi 2", "@barrier"),
+        ("rn", "@barrier"),
+        ("rn", "@tile"),
+        ("continue", exits(0)),
+    )
+    assert run.stdout == sonde.batch(KERNELS, "./kernels", "tickets").stdout
+
+
 def test_the_host_line_after_a_launch_goes_back_into_it(sonde):
     run = start(sonde, "lines", "-b", "@after").check(
         "@after",

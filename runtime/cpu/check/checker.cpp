@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "check/modules.h"
+#include "engine/lanes.h"
 
 namespace sonde_cpu {
 namespace {
@@ -87,7 +88,7 @@ void Checker::order_grid() {
 void Checker::order_lanes(int warp, Lanes lanes, bool is_whole_warp, bool orders_memory) {
   const int first = warp << warp_shift_;
   const auto for_each_member = [&](auto visit) {
-    for (Lanes rest = lanes; rest != 0; rest &= rest - 1) visit(first + std::countr_zero(rest));
+    for_each_lane(lanes, [&](int lane) { visit(first + lane); });
   };
   if (launch_->handoffs.are_used()) {
     Knowledge all;

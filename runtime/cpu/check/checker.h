@@ -10,6 +10,7 @@
 #include "check/handoffs.h"
 #include "check/history.h"
 #include "check/launch.h"
+#include "check/user_sites.h"
 #include "debug_abi.h"
 #include "engine/context.h"
 #include "engine/limits.h"
@@ -176,7 +177,6 @@ class Checker {
   [[nodiscard]] Variable* variable_near(std::uint64_t address);
   [[nodiscard]] Memory memory_at(std::uint64_t address);
   void keep(const Window& window, std::uint64_t address);
-  std::uint32_t site_of(const Point& point, const CallRegisters& registers);
   void report(Report report);
 
   // races.cpp
@@ -214,7 +214,6 @@ class Checker {
 
   static constexpr std::size_t window_count = 4096;
   static constexpr std::size_t longest_probe = 8;
-  static constexpr std::size_t caller_count = 512;
 
   Block& block_;
   const abi::Worker& worker_;
@@ -247,8 +246,7 @@ class Checker {
   std::uint64_t generation_ = 0;
   std::vector<Variable> variables_;  // sorted
   Variable dynamic_{};
-  // Return addresses: as they are if in the user's code, and inverted if in a header's.
-  std::array<std::uint64_t, caller_count> callers_{};
+  UserSites user_sites_;
   std::array<Shortcut, 512> shortcuts_{};
   std::array<Window, window_count + longest_probe> windows_{};
   std::array<ThreadState, limits::block_threads> threads_{};

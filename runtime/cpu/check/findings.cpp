@@ -2,13 +2,10 @@
 
 #include "check/modules.h"
 #include "check/tensors.h"
-#include "engine/limits.h"
 #include "engine/text.h"
 
 namespace sonde_cpu {
 namespace {
-
-constexpr int deepest_library_call = 16;
 
 std::string describe_memory(const Memory& memory) {
   const std::string size = describe_bytes(memory.size);
@@ -65,21 +62,6 @@ Report stream_hazard(const Access& access, const Memory& memory, const std::stri
               describe(access, memory).c_str(), present.c_str(), hazard.wrote ? "write" : "read",
               line.c_str(), order::describe(*hazard.work).c_str()),
           .other = other};
-}
-
-Place guilty_line(const module_abi::Point& point, std::uint64_t frame_address) {
-  if (point.line != 0) return {point.file.as<const char>(), point.line};
-  const auto* frame = reinterpret_cast<const std::uint64_t*>(frame_address);
-  Place place{};
-  for (int depth = 0; place.file == nullptr && depth < deepest_library_call; ++depth) {
-    place = modules::place_of(frame[1]);
-    const auto* caller = reinterpret_cast<const std::uint64_t*>(frame[0]);
-    if (caller <= frame || !modules::holds_code(frame[1]) ||
-        caller - frame > static_cast<std::ptrdiff_t>(limits::local_bytes / sizeof *frame))
-      break;
-    frame = caller;
-  }
-  return place;
 }
 
 }  // namespace sonde_cpu

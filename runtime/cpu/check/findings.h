@@ -67,7 +67,4 @@ Report used_after_free(const Access& access, const Memory& memory);
 Report stream_hazard(const Access& access, const Memory& memory, const std::string& present,
                      const Hazard& hazard);
 
-// The innermost line of the user's own. Checked code has frame pointers.
-Place guilty_line(const module_abi::Point& point, std::uint64_t frame);
-
 }  // namespace sonde_cpu

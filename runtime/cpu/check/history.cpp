@@ -10,6 +10,8 @@ namespace sonde_cpu {
 namespace {
 
 constexpr std::size_t smallest_mapping = std::size_t{1} << 16;
+constexpr std::size_t small_page = std::size_t{1} << 12;
+constexpr std::size_t huge_page = std::size_t{1} << 21;
 
 std::size_t bytes_for(std::size_t plane) {
   return plane * History::planes * sizeof(Record);
@@ -39,6 +41,14 @@ bool Histories::reserve(std::uint64_t start, std::uint64_t size) {
   return records_ != nullptr;
 }
 
+// Few words have second records, so their planes keep to small pages.
+void Histories::expect_threads(std::uint64_t count) {
+  const std::size_t bytes = plane_ * sizeof(Record);
+  if (has_huge_pages_ || bytes < 2 * huge_page || count < bytes / small_page) return;
+  has_huge_pages_ = true;
+  madvise(records_, 2 * bytes, MADV_HUGEPAGE);
+}
+
 void Histories::clear() {
   if (records_ == nullptr) return;
   if (bytes_for(plane_) < smallest_mapping) {
@@ -47,6 +57,7 @@ void Histories::clear() {
     munmap(records_, bytes_for(plane_));
   }
   records_ = nullptr;
+  has_huge_pages_ = false;
 }
 
 }  // namespace sonde_cpu

@@ -59,6 +59,8 @@ class Histories {
 
   // Returns false if there is no memory.
   bool reserve(std::uint64_t start, std::uint64_t size);
+  // Asks for huge pages if that many threads could touch every small one, with an access each.
+  void expect_threads(std::uint64_t count);
   void clear();
 
   [[nodiscard]] bool is_empty() const { return records_ == nullptr; }
@@ -70,6 +72,7 @@ class Histories {
   Record* records_ = nullptr;
   std::uint64_t first_word_ = 0;
   std::size_t plane_ = 0;
+  bool has_huge_pages_ = false;
 };
 
 // In one load, since a block on another core may be writing it.

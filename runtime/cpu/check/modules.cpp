@@ -88,7 +88,7 @@ struct Loaded : std::vector<Entry> {};
 std::atomic<std::uint64_t> changes = 1;
 
 using Code = std::array<std::uint8_t, call_size>;
-constexpr Code check_no_op = {0x0f, 0x1f, 0x44, 0x00, 0x01};
+constexpr Code check_prefixes = {0x66, 0x66, 0x66, 0x66, 0x66};
 constexpr Code pad_no_op = {0x0f, 0x1f, 0x44, 0x00, 0x00};
 
 Code call_from(const std::uint8_t* at, const module_abi::Relative& target) {
@@ -148,7 +148,7 @@ bool set_hooks(Entry& entry, Hooks hooks) {
     auto* const at = point->return_address.as<std::uint8_t>() - call_size;
     const auto& stub = point->access == Access::after_write ? entry.module->after_write_stub
                                                             : entry.module->check_stub;
-    write_code(at, wanted ? call_from(at, stub) : check_no_op);
+    write_code(at, wanted ? call_from(at, stub) : check_prefixes);
   }
   hook_pads(entry, hooks.everything);
   entry.hooks = hooks;

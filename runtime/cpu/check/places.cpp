@@ -18,7 +18,6 @@ namespace sonde_cpu {
 namespace {
 
 constexpr std::uint64_t page_size = 4096;
-constexpr int deepest_header_call = 8;
 
 // A module's own data: constants, tables of virtual functions, static and thread-local variables.
 enum class ModuleData : std::uint8_t { none, fixed, writable };
@@ -69,33 +68,9 @@ bool is_in_chain(std::uint64_t frame, std::uint64_t wanted) {
 
 }  // namespace
 
-extern "C" void sonde_cpu_inspect_access(const void* /*saved*/, const void* vectors,
-                                         CallRegisters& registers) {
-  const module_abi::Point& point = registers.point();
-  if (Block* block = sonde_cpu_running) {
-    replay::Recording* recording = block->recording();
-    if (recording != nullptr && std::exchange(recording->wants_inspection, false)) {
-      block->inspect_for_recording(point, registers, vectors);
-      if (block->checker() == nullptr ||
-          block->checker()->passes(point, registers, block->stack_end()))
-        return;
-    }
-    return block->checker()->inspect(point, registers);
-  }
-  // A debugger is calling a function at a kernel's stop.
-  if (Block* block = Block::if_any_on_this_thread(); block != nullptr && block->view().active != 0)
-    return;
-  if (point.access == module_abi::Access::call_tensor)
-    return pass_tensor(reinterpret_cast<const void*>(registers.rdi));
-  for_each_access(point, registers, [&](const Access& access) {
-    check_host_access(access, guilty_line(point, registers.rbp));
-    return true;
-  });
-}
-
 void Checker::list_variables() {
   variables_.clear();
-  callers_ = {};
+  user_sites_ = {};
   for (const module_abi::Variable* variable : modules::variables()) {
     const auto start = reinterpret_cast<std::uint64_t>(variable->locate.as<char*()>()());
     const auto kind = variable->is_shared != 0 ? Memory::Kind::shared : Memory::Kind::variable;
@@ -130,7 +105,7 @@ void Checker::report(Report report) {
 }
 
 void Checker::inspect(const Point& point, const CallRegisters& registers) {
-  place_ = guilty_line(point, registers.rbp);
+  place_ = guilty_line(point, registers);
   if (point.access == module_abi::Access::after_write) return inspect_finished_write();
   for_each_access(point, registers, [&](const Access& access) {
     if (block_.stack_end() - access.address <= Stacks::size) {
@@ -156,7 +131,7 @@ void Checker::inspect(const Point& point, const Access& access, const CallRegist
     read_unwritten(access, located.memory);
   if (access.has(module_abi::is_atomic | module_abi::is_volatile)) synchronise(access);
   note_lock(access, registers);
-  remember_all(window, access, site_of(point, registers));
+  remember_all(window, access, static_cast<std::uint32_t>(user_sites_.find(point, registers)));
   if (access.writes) watch(point, access, window.space);
 }
 
@@ -234,7 +209,7 @@ void Checker::open_global(Located& located, const Access& access, Shadow& shadow
   Extent clear = {window.start, window.start + window.size};
   if (const auto hazard = shadow.hazard_in_spans(access.extent(), access.writes, &work, &clear))
     report(stream_hazard(access, located.memory, order::describe(work), *hazard));
-  const Histories* histories = shadow.histories_for(work);
+  const Histories* histories = shadow.histories_for(work, block_count_ * thread_count_);
   if (histories == nullptr) return;
   window.start = clear.start;
   window.size = clear.end - clear.start;
@@ -329,21 +304,6 @@ void Checker::keep(const Window& window, std::uint64_t address) {
             slot.writes == window.writes);
   });
   (free != slots.end() ? *free : slots.back()) = window;
-}
-
-// The user's line, for an access in a header. It leaves the way there in `callers_`.
-std::uint32_t Checker::site_of(const Point& point, const CallRegisters& registers) {
-  std::uint64_t site = registers.return_address;
-  const auto* frame = reinterpret_cast<const std::uint64_t*>(registers.rbp);
-  for (int depth = 0; point.line == 0 && depth < deepest_header_call; ++depth) {
-    site = frame[1];
-    const bool is_last = modules::place_of(site).file != nullptr || frame[0] > block_.stack_end() ||
-                         frame[0] <= reinterpret_cast<std::uint64_t>(frame);
-    callers_[site % caller_count] = is_last ? site : ~site;
-    if (is_last) break;
-    frame = reinterpret_cast<const std::uint64_t*>(frame[0]);
-  }
-  return static_cast<std::uint32_t>(site);
 }
 
 }  // namespace sonde_cpu

@@ -15,16 +15,8 @@ using Kind = module_abi::Access;
 constexpr unsigned int strong = module_abi::is_atomic | module_abi::is_volatile;
 constexpr unsigned int recorded_traits =
     strong | module_abi::has_block_scope | static_cast<unsigned int>(module_abi::is_cas);
-constexpr int deepest_header_call = 8;
 // The processor's own prefetching stops at the end of each page.
 constexpr std::size_t records_ahead = 64;
-
-template <class T>
-T load(std::uint64_t address) {
-  T value;
-  __builtin_memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
-  return value;
-}
 
 // One store, since blocks on other cores write the same records. The register is the program's.
 void store_whole(Record* to, const Record& record) {
@@ -53,12 +45,10 @@ bool starts_with_poison(const Access& access) {
   });
 }
 
-[[gnu::flatten, gnu::noinline]] bool passes_recorded(Block& block, const CallRegisters& registers) {
-  if (!block.recording()->passes(registers.point(), registers, block.stack_end())) {
-    block.recording()->wants_inspection = true;
-    return false;
-  }
-  return block.checker() == nullptr || block.checker()->passes(registers);
+[[gnu::flatten, gnu::noinline]] bool passes_recorded_and_checked(Block& block,
+                                                                 const CallRegisters& registers) {
+  return block.recording()->passes(registers, block.stack_end()) &&
+         block.checker()->passes(registers);
 }
 
 }  // namespace
@@ -66,8 +56,10 @@ bool starts_with_poison(const Access& access) {
 extern "C" [[gnu::flatten]] bool sonde_cpu_access_passes(const CallRegisters& registers) {
   Block* block = sonde_cpu_running;
   if (block == nullptr) return host_passes(registers);
-  if (block->recording() != nullptr) return passes_recorded(*block, registers);
-  return block->checker() == nullptr || block->checker()->passes(registers);
+  Checker* checker = block->checker();
+  if (block->recording() == nullptr) return checker == nullptr || checker->passes(registers);
+  return checker == nullptr ? block->recording()->passes(registers, block->stack_end())
+                            : passes_recorded_and_checked(*block, registers);
 }
 
 [[gnu::flatten, gnu::noinline]] bool Checker::passes_without_shortcut(
@@ -196,14 +188,8 @@ bool Checker::passes(const Point& point, const Access& access, const CallRegiste
       access.alignment_mask < word_size && !access.has(strong))
     keep_shortcut(*window, access, registers.return_address);
 
-  std::uint64_t site = registers.return_address;
-  for (std::uint64_t frame = registers.rbp, depth = 0; point.line == 0;
-       frame = load<std::uint64_t>(frame)) {
-    site = load<std::uint64_t>(frame + sizeof frame);
-    const std::uint64_t known = callers_[site % caller_count];
-    if (known == site || ++depth == deepest_header_call) break;
-    if (known != ~site) return false;
-  }
+  const std::uint64_t site = user_sites_.recall(point, registers);
+  if (site == 0) return false;
   if (access.has(strong) && !passes_strong(access)) return false;
   if (access.has(strong)) note_lock(access, registers);
 

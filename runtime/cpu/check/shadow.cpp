@@ -50,11 +50,13 @@ void Shadow::note(const order::Work& work) {
   last_work_ = std::max(last_work_, work.first);
 }
 
-const Histories* Shadow::histories_for(const order::Work& kernel) {
+const Histories* Shadow::histories_for(const order::Work& kernel, std::uint64_t threads) {
   const Locked<OutsideShadows> lock;
   last_kernel_ = std::max(last_kernel_, kernel.first);
   note(kernel);
-  return histories_.reserve(extent_.start, extent_.end - extent_.start) ? &histories_ : nullptr;
+  if (!histories_.reserve(extent_.start, extent_.end - extent_.start)) return nullptr;
+  histories_.expect_threads(threads);
+  return &histories_;
 }
 
 std::optional<Hazard> Shadow::hazard_in_spans(Extent access, bool writes, const order::Work* now,

@@ -48,7 +48,7 @@ class Shadow {
   }
 
   // Null if there is no memory for them.
-  const Histories* histories_for(const order::Work& kernel);
+  const Histories* histories_for(const order::Work& kernel, std::uint64_t threads);
 
   // Narrows `clear` to the part around `access` in which no span is a hazard.
   std::optional<Hazard> hazard_in_spans(Extent access, bool writes, const order::Work* now,

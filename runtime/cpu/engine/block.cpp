@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -19,9 +20,6 @@ __thread sonde_cpu::Block* sonde_cpu_running;
 
 namespace sonde_cpu {
 namespace {
-
-constexpr std::uint32_t polls_per_yield = 8;
-constexpr int most_spins_past_site = 256;  // for each thread of the block
 
 // A key, not a thread_local object: the main thread's block must outlive static destructors, which
 // may still launch kernels.
@@ -101,6 +99,9 @@ void Block::run(abi::Dim3 index) {
   }
   if (checker_) checker_->start_block();
   needs_turn_ = grid_->takes_turns() || debugger::has_order();
+  may_use_ring_ = size_ > 1 && options().seed == 0 &&
+                  (recording_ == nullptr ||
+                   (recording_->travel() == nullptr && sonde_cpu_recording.uses_helpers == 0));
   std::atomic_signal_fence(std::memory_order_seq_cst);
   view_.active = 1;
 
@@ -114,8 +115,10 @@ void Block::run(abi::Dim3 index) {
   if (signal_.number != 0) report_signal();
   if (checker_ && live_ == 0) checker_->finish_block();
   if (live_ > 0) stacks_.give_back_all();
-  if (recording_ != nullptr && recording_->travel() != nullptr)
-    recording_->travel()->finish_block(linear_block_);
+  if (recording_ != nullptr) {
+    recording_->count_ticks(std::accumulate(ticks_.begin(), ticks_.begin() + size_, 0ULL));
+    if (recording_->travel() != nullptr) recording_->travel()->finish_block(linear_block_);
+  }
   back_to_back_ = false;
   view_.active = 0;
 }
@@ -159,8 +162,7 @@ void Block::start_bookkeeping() {
   random_.shuffle(std::span(start_order_.data(), size_));
 }
 
-void Block::catch_up_with_books() {
-  if (is_in_ring_) return leave_ring();
+void Block::leave_back_to_back() {
   back_to_back_ = false;
   row_.end = 0;
   start_bookkeeping();
@@ -198,7 +200,7 @@ void Block::run_back_to_back() {
 }
 
 const abi::Context* Block::end_thread() {
-  if (is_in_ring_) {
+  if (may_use_ring_ && !back_to_back_) {
     if (const abi::Context* next = finish_in_ring()) return next;
   }
   sonde_cpu_running = nullptr;
@@ -220,7 +222,7 @@ const abi::Context* Block::end_thread() {
 }
 
 void Block::exit_thread() {
-  leave_back_to_back();
+  open_books();
   park(State::finished);
   __builtin_unreachable();
 }
@@ -276,7 +278,7 @@ bool Block::start_thread(int thread) {
   };
   prepare_fiber(context, Stacks::top(stack, thread), back_to_back_ ? run_all : kernel.run_thread,
                 back_to_back_ ? this : kernel.closure);
-  threads_[thread].ticks = threads_[thread].free_group = 0;
+  ticks_[thread] = threads_[thread].free_group = 0;
   return true;
 }
 
@@ -286,8 +288,8 @@ void Block::resume(int thread) {
   sonde_cpu_switch(&view_.scheduler, context);
   // The thread may have handed over to others.
   thread = std::exchange(view_.current, -1);
-  if (back_to_back_) return;
   if (recording_ != nullptr) end_slice();
+  if (back_to_back_) return;
 
   if (state(thread) == State::finished) finish(thread);
   if (state(thread) == State::at_site && thread != interrupted_) settle_held(warp_of(thread));
@@ -316,59 +318,6 @@ void Block::finish(int thread) {
   warp.live &= ~lane_bit(thread);
   if ((warp.meeting | warp.held) != 0 || at_barrier_ + at_grid_barrier_ + at_ranges_ > 0)
     settle(thread);
-}
-
-Switch Block::requeue(const void* vector_registers) {
-  states_[view_.current].vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);
-  sonde_cpu_running = nullptr;
-  make_ready(view_.current);
-  return next_switch();
-}
-
-void Block::yield(const void* vector_registers) {
-  leave_back_to_back();
-  make(requeue(vector_registers));
-}
-
-void Block::count_idle_round() {
-  leave_back_to_back();
-  spins_past_sites_ = at_sites_ > 0 ? spins_past_sites_ + 1 : 0;
-  needs_turn_ = needs_turn_ || are_sites_overdue();
-  if (++idle_rounds_ % most_idle_rounds != 0) return;
-  // A lane that spins must not hold up lanes that wait only to see who else comes.
-  for (int warp = 0; warp <= warp_of(size_ - 1); ++warp) settle_converged(warp);
-  grid_->make_room(*lease_);
-  needs_turn_ = true;
-}
-
-void Block::poll() {
-  if (++polls_ % polls_per_yield == 0) make(yield_in_lockstep(nullptr));
-}
-
-Switch Block::yield_in_lockstep(const void* vector_registers) {
-  if (back_to_back_ || is_in_ring_) {
-    if (const std::optional<Switch> next = hold_in_ring(Ring::yield, vector_registers))
-      return *next;
-  }
-  count_idle_round();
-  count_spin(warp_of(view_.current));
-  threads_[view_.current].defers = true;
-  return requeue(vector_registers);
-}
-
-Switch Block::yield_at_volatile_access(const Registers& registers, const void* vector_registers) {
-  if (recording_ == nullptr ||
-      passes_to_scheduler(registers.return_address, registers.rbp, vector_registers))
-    return yield_in_lockstep(vector_registers);
-  abi::Context* const own = &states_[view_.current].context;
-  return {own, own};
-}
-
-// Threads that spin never come to a standstill, and may be waiting for one that is parked.
-bool Block::are_sites_overdue() const {
-  if (at_sites_ == 0 || spins_past_sites_ == 0) return false;
-  return spins_past_sites_ > most_spins_past_site * size_ ||
-         debugger::control().order == abi::Order::follow;
 }
 
 }  // namespace sonde_cpu

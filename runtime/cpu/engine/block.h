@@ -29,10 +29,16 @@ struct Fault {
 };
 
 // Runs one block at a time on its host thread, with a fiber for each kernel thread that is live.
-// block.cpp schedules, meetings.cpp has the barriers and the warp operations, ring.cpp the quick
-// way through barriers and accesses, handover.h what each switch does, lockstep.cpp keeps lanes
-// together, stops.cpp serves the debugger, replay.cpp follows a recording, and faults.cpp reports
-// what goes wrong.
+//
+//   block.cpp            the scheduler, which keeps books on each thread's state
+//   handover.h           what each switch from one thread to another does
+//   ring.cpp             the quick way through barriers and accesses, with no books
+//   meetings.cpp         barriers and warp operations; named_barriers.cpp has PTX's
+//   lockstep.cpp         keeps a warp's lanes together at shared memory
+//   yields.cpp           threads that spin
+//   stops.cpp            breakpoints, and the debugger's orders
+//   replay.cpp           what a recording is told, and how one is followed
+//   faults.cpp           reports faults; barrier_reports.cpp those of barriers
 class Block {
  public:
   struct WarpRequest {
@@ -82,7 +88,7 @@ class Block {
   void poll();
   void yield(const void* vector_registers);
   Switch yield_in_lockstep(const void* vector_registers);
-  Switch yield_at_volatile_access(const Registers& registers, const void* vector_registers);
+  Switch yield_at_volatile_access(const HeldRegisters& registers, const void* vector_registers);
   Switch hold_at_shared_access(const HeldRegisters& registers, const void* vector_registers);
   void park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
                     const void* vector_registers);
@@ -107,6 +113,8 @@ class Block {
   // another block.
   static constexpr std::uint32_t most_idle_rounds = 1 << 15;
 
+  // Of the ring. In `on_one_stack`, each thread so far has finished without waiting.
+  enum class Round : std::uint8_t { on_one_stack, first, after_barrier, after_access, after_yield };
   enum class Wait : std::uint8_t { block, range, grid, warp, named, access };
 
   // What every switch touches comes first, in one cache line.
@@ -120,7 +128,6 @@ class Block {
     Wait wait;
     Place place;
     std::uint64_t pc, frame;  // if it is held or at a site
-    std::uint64_t ticks;      // in a recorded launch
     int range_first, range_count;
     WarpRequest request;
     std::uint64_t result;
@@ -151,10 +158,13 @@ class Block {
   // block.cpp
   void start_bookkeeping();
   void forget_states();
-  void leave_back_to_back() {
-    if (back_to_back_ || is_in_ring_) catch_up_with_books();
+  // Whatever reads or changes the scheduler's books from a kernel thread calls this first.
+  void open_books() {
+    may_use_ring_ = false;
+    if (back_to_back_) leave_back_to_back();
+    if (is_in_ring_) leave_ring();
   }
-  void catch_up_with_books();
+  void leave_back_to_back();
   void run_back_to_back();
   void step();
   std::optional<Grid::Turn> take_turn();
@@ -169,6 +179,8 @@ class Block {
     queue_[queue_tail_++ % queue_.size()] = static_cast<std::uint16_t>(thread);
   }
   void finish(int thread);
+
+  // yields.cpp
   [[nodiscard]] bool are_sites_overdue() const;
   void count_idle_round();
   Switch requeue(const void* vector_registers);
@@ -184,8 +196,8 @@ class Block {
   inline void note_held(int thread, std::uint64_t pc, std::uint64_t frame);
 
   // ring.cpp
-  void enter_ring();
-  bool may_stay_in_ring();
+  void enter_ring(Round first);
+  bool may_stay_in_ring(Round first);
   std::optional<Switch> wait_in_ring(Place barrier);
   std::optional<Switch> hold_in_ring(std::uint64_t access, const void* vector_registers);
   const abi::Context* finish_in_ring();
@@ -245,6 +257,8 @@ class Block {
   void settle_mask(int thread);
   void settle_converged(int warp);
   void complete(int warp, Lanes lanes);
+
+  // barrier_reports.cpp
   [[nodiscard]] std::pair<int, int> threads_at_different_barriers(bool within_warp) const;
   void warn_of_barrier(bool is_split);
   [[nodiscard]] std::string describe_wait(int thread) const;
@@ -270,17 +284,14 @@ class Block {
   int warp_shift_ = 0;
   const void* module_anchor_ = nullptr;  // of the module whose shared memory is watched
 
-  // A block starts by running its threads one after another on one fiber, with no bookkeeping.
+  // A block that nobody debugs or records starts by running its threads one after another on one
+  // fiber, with no bookkeeping.
   bool back_to_back_ = false;
   bool has_bookkeeping_ = false;
   Row row_{};
+  bool may_use_ring_ = false;  // until the books are first opened
   bool is_in_ring_ = false;
-  enum class Round : std::uint8_t {
-    first,
-    after_barrier,
-    after_access,
-    after_yield
-  } round_ = Round::first;
+  Round round_ = Round::first;
   abi::Dim3 ring_shape_{};
   PerThread<Ring::Member> all_members_{};  // of a block of that shape
   PerThread<Ring::Member> held_members_{};
@@ -309,6 +320,7 @@ class Block {
   PerThread<std::uint16_t> start_order_{};
   PerThread<abi::KernelThread> states_{};
   PerThread<Thread> threads_{};
+  PerThread<std::uint64_t> ticks_{};  // in a recorded launch
   PerThread<char*> stack_of_{};
   PerThread<void*> slots_{};
   std::array<Warp, limits::block_warps> warps_{};

@@ -36,12 +36,12 @@ struct Ring {
   std::uint64_t access;  // in this round; or `yield`
   std::uint32_t may_finish;
 
-  std::uint32_t free_group;  // of this round's members
   const Member* running;
   const Member* last;
   Member* held_end;  // of the list of those that are held in this round
   int* current;
   const abi::Order* order;
+  std::uint64_t* ticks;  // of each thread; null unless the launch is recorded
 };
 
 // A switch that C++ has decided on and context.S makes, so that a parked thread has no frames of
@@ -58,9 +58,9 @@ struct Registers {
   std::uint64_t return_address;
 };
 
-// Those that a shared hook saves.
+// Those that tell where a thread waits before a shared or volatile access.
 struct HeldRegisters {
-  std::uint64_t rbx, rbp, r10, r9, r8, rdi, rsi, rdx, rcx, rax, return_address;
+  std::uint64_t rbx, rbp, return_address;
 };
 
 // Those that the check hook saves.

@@ -6,7 +6,11 @@
 
 #include <atomic>
 #include <chrono>
+#include <utility>
 
+#include "check/host.h"
+#include "check/tensors.h"
+#include "check/user_sites.h"
 #include "engine/block.h"
 #include "engine/conditions.h"
 #include "engine/context.h"
@@ -71,8 +75,35 @@ void sonde_cpu_park_for_debugger(const Registers* registers, const void* vectors
   sonde_cpu_running->yield_for_debugger(*registers, vectors);
 }
 
-sonde_cpu::Switch sonde_cpu_yield_in_lockstep(const Registers* registers, const void* vectors) {
+sonde_cpu::Switch sonde_cpu_yield_in_lockstep(const sonde_cpu::HeldRegisters* registers,
+                                              const void* vectors) {
   return sonde_cpu_running->yield_at_volatile_access(*registers, vectors);
+}
+
+// For an access that `sonde_cpu_access_passes` has not passed.
+void sonde_cpu_inspect_access(const void* /*saved*/, const void* vectors,
+                              sonde_cpu::CallRegisters& registers) {
+  using namespace sonde_cpu;
+  const module_abi::Point& point = registers.point();
+  if (Block* block = sonde_cpu_running) {
+    replay::Recording* recording = block->recording();
+    if (recording != nullptr && std::exchange(recording->wants_inspection, false)) {
+      block->inspect_for_recording(point, registers, vectors);
+      if (block->checker() == nullptr ||
+          block->checker()->passes(point, registers, block->stack_end()))
+        return;
+    }
+    return block->checker()->inspect(point, registers);
+  }
+  // A debugger is calling a function at a kernel's stop.
+  if (Block* block = Block::if_any_on_this_thread(); block != nullptr && block->view().active != 0)
+    return;
+  if (point.access == module_abi::Access::call_tensor)
+    return pass_tensor(reinterpret_cast<const void*>(registers.rdi));
+  for_each_access(point, registers, [&](const Access& access) {
+    check_host_access(access, guilty_line(point, registers));
+    return true;
+  });
 }
 
 void sonde_cpu_warn_of_division(const Registers* registers) {

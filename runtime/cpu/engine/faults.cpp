@@ -8,7 +8,7 @@
 namespace sonde_cpu {
 
 void Block::fault(const Fault& fault) {
-  leave_back_to_back();
+  open_books();
   sonde_cpu_running = nullptr;
   report(fault, view_.current);
   park(State::running);
@@ -30,7 +30,7 @@ void Block::report_and_go_on(const Report& report) {
   const char* kernel = grid_->kernel().name;
   const auto is_still_news = [&] { return is_news(report, kernel); };
   if (!is_still_news()) return;
-  leave_back_to_back();
+  open_books();
   sonde_cpu_running = nullptr;
   if (grid_->claim_fault(*lease_, is_still_news)) {
     if (recording_ != nullptr) {
@@ -60,7 +60,7 @@ std::optional<Extent> Block::stack_around(std::uint64_t address) const {
 }
 
 const abi::Context& Block::abandon_for_signal(const siginfo_t& info) {
-  leave_back_to_back();
+  open_books();
   sonde_cpu_running = nullptr;
   signal_ = {info.si_signo, view_.current, reinterpret_cast<std::uint64_t>(info.si_addr),
              info.si_code != SI_KERNEL};

@@ -30,13 +30,12 @@ inline int Block::next_ready() {
 inline void Block::begin_slice(int thread) {
   end_slice();
   interrupted_ = -1;
-  recording_->begin_slice({linear_block_, static_cast<std::uint32_t>(thread)},
-                          threads_[thread].ticks);
+  recording_->begin_slice({linear_block_, static_cast<std::uint32_t>(thread)}, ticks_[thread]);
 }
 
 inline void Block::end_slice() {
   if (sonde_cpu_recording.tick_counter != 0)
-    threads_[recording_->thread().thread].ticks = recording_->end_slice();
+    ticks_[recording_->thread().thread] = recording_->end_slice();
 }
 
 // Whether the scheduler would do nothing but resume the next thread.

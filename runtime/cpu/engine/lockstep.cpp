@@ -23,9 +23,7 @@ namespace sonde_cpu {
 namespace {
 
 // context.S has these offsets.
-static_assert(offsetof(module_abi::LockstepFilter, free_group) == 16 &&
-              offsetof(HeldRegisters, return_address) == 80 &&
-              offsetof(Lockstep, variables) == 24 && offsetof(Lockstep, dynamic) == 40);
+static_assert(offsetof(Lockstep, variables) == 24 && offsetof(Lockstep, dynamic) == 40);
 
 // After this many yields, the lanes that run are taken to be waiting for one that is held.
 constexpr int most_spins = 4 * limits::widest_warp;
@@ -73,10 +71,10 @@ void Block::watch_shared_memory(const void* module_anchor) {
   if ((recording_ != nullptr && !passes_to_scheduler(pc, registers.rbp, vector_registers)) ||
       size_ == 1)
     return {&shown.context, &shown.context};
-  if (back_to_back_ || is_in_ring_) {
+  if (may_use_ring_) {
     if (const std::optional<Switch> next = hold_in_ring(pc, vector_registers)) return *next;
-    catch_up_with_books();
   }
+  open_books();
   note_held(thread, pc, registers.rbp);
   shown.state = State::waiting;
   shown.vector_registers = reinterpret_cast<std::uint64_t>(vector_registers);

@@ -31,6 +31,7 @@ void Block::release_out_of_turn(int warp, Lanes lanes) {
 
 void Block::yield_for_debugger(const Registers& registers, const void* vector_registers) {
   if (recording_ == nullptr) return yield(vector_registers);
+  open_books();
   const bool is_leaving = debugger::control().order == abi::Order::travel;
   const auto kind = is_leaving ? Decision::Kind::interrupt : Decision::Kind::yield;
   note(kind, view_.current, Recording::at_instruction(registers.return_address));
@@ -83,8 +84,13 @@ void Block::pass_hook(const Hook& hook, const void* vector_registers) {
     if (Recording::repeat_pokes(here)) travel->forget_watched_values();
     const Decision* decision = recording_->decision_at(here);
     const bool has_reached = travel->has_reached_limit(here);
+    // A thread that was interrupted where the recording ends is never resumed in it, and a step
+    // forwards must still find the line that it comes to.
+    const bool is_last_chance = decision != nullptr &&
+                                decision->kind == Decision::Kind::interrupt &&
+                                here.slice == sonde_cpu_recording.end.slice && travel->is_ahead();
     if (is_new && (!has_reached || here == sonde_cpu_recording.end))
-      travel->observe(here, hook, decision != nullptr);
+      travel->observe(here, hook, decision != nullptr && !is_last_chance);
     if (has_reached && travel->is_search()) return abandon_replay(false);
     if (has_reached) {
       arrival_ = here;
@@ -135,7 +141,11 @@ void Block::replay_step() {
   if (Recording::repeat_pokes(here)) travel.forget_watched_values();
   if (travel.has_reached_limit(here))
     return travel.is_search() ? abandon_replay(false) : arrive(travel.limit(), false);
-  if (recording_->decision_at(here) != nullptr) return abandon_replay(true);
+  if (const Decision* missed = recording_->decision_at(here)) {
+    // After the slice's last hook, the thread did nothing but come to a barrier or to its end.
+    return missed->kind == Decision::Kind::interrupt ? recording_->take_decision()
+                                                     : abandon_replay(true);
+  }
 
   const Decision* due = recording_->decision_between_slices();
   if (due != nullptr) return due->block == linear_block_ ? repeat(*due) : abandon_replay(true);

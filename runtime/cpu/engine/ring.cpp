@@ -1,14 +1,18 @@
-// The quick way through __syncthreads and held accesses, for a block that nobody debugs or records.
+// The quick way through __syncthreads and held accesses, until a thread stops for the debugger.
 //
 // The threads run in rounds, and each hands the CPU straight to the next, in the order that the
 // scheduler would choose. A round's members are those that were held in the last round or, if none
 // were, all. That goes on for as long as those that a round holds are at one shared access or all
 // yield, and the threads then all come to one barrier or all finish. Only the list of those that
-// are held is written down. Whatever breaks the pattern calls `leave_back_to_back`, which works out
-// the scheduler's books.
+// are held is written down. Whatever breaks the pattern calls `open_books`, which works out the
+// scheduler's books.
+//
+// A replay always goes through the scheduler. So in a recorded launch the ring must also give the
+// scheduler's slices, and its stack to each thread.
 //
 // This file serves the first thread to come to each place, and a round's last. context.S serves the
 // others.
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
@@ -27,25 +31,31 @@ static_assert(offsetof(abi::KernelThread, state) == 64 &&
               offsetof(abi::KernelThread, vector_registers) == 80 &&
               static_cast<int>(abi::ThreadState::waiting) == 3 &&
               static_cast<int>(abi::ThreadState::finished) == 5 && sizeof(Ring::Member) == 24 &&
-              offsetof(Ring, running) == 32 && offsetof(Ring, order) == 64);
+              offsetof(Ring, running) == 32 && offsetof(Ring, ticks) == 72);
+static_assert(offsetof(abi::Recording, is_suspended) == 8 &&
+              offsetof(abi::Recording, slice) == 120 && offsetof(abi::Recording, thread) == 128 &&
+              offsetof(abi::Recording, tick_counter) == 144);
 
 // The threads only borrow their stacks, unless the ring is left.
-void Block::enter_ring() {
-  const std::span<char* const> spare = stacks_.next_to_take(size_ - 1);
-  if (spare.empty()) return;
+void Block::enter_ring(Round first) {
+  const bool shares_stack = first == Round::on_one_stack;
+  const std::span<char* const> spare = stacks_.next_to_take(shares_stack ? 0 : size_ - 1);
+  if (spare.empty() && !shares_stack) return;
   const Kernel kernel = grid_->kernel();
   for (int thread = 1, size = size_; thread < size; ++thread) {
-    char* const stack = stack_of_[thread] = spare[spare.size() - thread];
+    char* const stack = stack_of_[thread] =
+        shares_stack ? stack_of_[0] : spare[spare.size() - thread];
     prepare_fiber(states_[thread].context, Stacks::top(stack, thread), kernel.run_thread,
                   kernel.closure);
   }
+  if (recording_ != nullptr) std::fill_n(ticks_.begin() + 1, size_ - 1, 0);
   back_to_back_ = false;
   row_.end = 0;
   has_bookkeeping_ = is_in_ring_ = true;
-  round_ = Round::first;
+  round_ = first;
   idle_rounds_ = 0;
   Ring& ring = sonde_cpu_ring;
-  ring.free_group = 0;
+  ring.ticks = recording_ != nullptr ? ticks_.data() : nullptr;
   ring.running = all_members_.data();
   ring.last = &all_members_[size_ - 1];
   ring.held_end = held_members_.data();
@@ -56,14 +66,16 @@ void Block::enter_ring() {
     all_members_[thread] = {&states_[thread], coordinates(thread, size), thread};
 }
 
-bool Block::may_stay_in_ring() {
-  if (back_to_back_ && view_.current == 0 && size_ > 1) enter_ring();
-  return is_in_ring_ && !debugger::has_order() && !grid_->has_failed();
+// The block's first thread enters the ring, with that kind of round.
+bool Block::may_stay_in_ring(Round first) {
+  if (debugger::has_order() || grid_->has_failed()) return false;
+  if (!is_in_ring_ && view_.current == 0 && live_ == size_ && !needs_turn_) enter_ring(first);
+  return is_in_ring_;
 }
 
 std::optional<Switch> Block::wait_in_ring(Place barrier) {
   Ring& ring = sonde_cpu_ring;
-  if (!may_stay_in_ring() || ring.may_finish != 0) return std::nullopt;
+  if (!may_stay_in_ring(Round::first) || ring.may_finish != 0) return std::nullopt;
   if (ring.barrier.file == nullptr) ring.barrier = barrier;
   if (barrier.line != ring.barrier.line || barrier.file != ring.barrier.file) return std::nullopt;
   return pass_in_ring(State::waiting);
@@ -71,8 +83,8 @@ std::optional<Switch> Block::wait_in_ring(Place barrier) {
 
 std::optional<Switch> Block::hold_in_ring(std::uint64_t access, const void* vector_registers) {
   Ring& ring = sonde_cpu_ring;
-  if (!may_stay_in_ring() || (ring.access != 0 && ring.access != access) ||
-      idle_rounds_ >= most_idle_rounds)
+  if (!may_stay_in_ring(Round::first) || round_ == Round::on_one_stack ||
+      (ring.access != 0 && ring.access != access) || idle_rounds_ >= most_idle_rounds)
     return std::nullopt;
   ring.access = access;
   *ring.held_end++ = *ring.running;
@@ -82,8 +94,10 @@ std::optional<Switch> Block::hold_in_ring(std::uint64_t access, const void* vect
 // Null if the ring has ended.
 const abi::Context* Block::finish_in_ring() {
   Ring& ring = sonde_cpu_ring;
-  if (!may_stay_in_ring() || ring.barrier.file != nullptr) {
-    leave_ring();
+  // The scheduler would hand this thread's stack to one that has not started.
+  if (!may_stay_in_ring(Round::on_one_stack) || ring.barrier.file != nullptr ||
+      (recording_ != nullptr && round_ == Round::first)) {
+    open_books();
     return nullptr;
   }
   ring.may_finish = ring.running != ring.last || ring.access != 0 ? 1 : 0;
@@ -102,7 +116,7 @@ Switch Block::pass_in_ring(State state, const void* vector_registers) {
   const Ring::Member& next = *ring.running;
   threadIdx = {next.index.x, next.index.y, next.index.z};
   view_.current = next.thread;
-  sonde_cpu_lockstep.filter.free_group = ring.free_group;
+  if (recording_ != nullptr) begin_slice(next.thread);
   return {&own.context, &next.shown->context};
 }
 
@@ -112,7 +126,7 @@ void Block::begin_round() {
   if (const std::uint64_t access = std::exchange(ring.access, 0); access != 0) {
     const bool yielded = access == Ring::yield;
     round_ = yielded ? Round::after_yield : Round::after_access;
-    ring.free_group = yielded ? 0 : module_abi::group_of_access(access);
+    sonde_cpu_lockstep.filter.free_group = yielded ? 0 : module_abi::group_of_access(access);
     if (yielded) idle_rounds_ += static_cast<std::uint32_t>(ring.held_end - held_members_.data());
     ring.running = held_members_.data();
     ring.last = std::exchange(ring.held_end, held_members_.data()) - 1;
@@ -122,7 +136,7 @@ void Block::begin_round() {
   round_ = Round::after_barrier;
   idle_rounds_ = 0;
   ring.barrier = {};
-  ring.free_group = 0;
+  sonde_cpu_lockstep.filter.free_group = 0;
   ring.running = all_members_.data();
   ring.last = &all_members_[size_ - 1];
 }
@@ -131,16 +145,18 @@ void Block::leave_ring() {
   const Ring ring = sonde_cpu_ring;
   sonde_cpu_ring = {.current = ring.current, .order = ring.order};
   is_in_ring_ = false;
-  const int started = round_ == Round::first ? view_.current + 1 : size_;
-  for (int thread = 1; thread < started; ++thread) stacks_.take();
+  const bool shares_stack = round_ == Round::on_one_stack;
+  const bool have_all_started = !shares_stack && round_ != Round::first;
+  const int started = have_all_started ? size_ : view_.current + 1;
+  for (int thread = 1; thread < started && !shares_stack; ++thread) stacks_.take();
   start_bookkeeping();
   states_[view_.current].state = State::running;
   states_[view_.current].vector_registers = 0;
   for (const Ring::Member& member : std::span(ring.running + 1, ring.last + 1)) {
-    if (round_ == Round::first) break;
+    if (!have_all_started) break;
     threads_[member.thread].was_held = round_ == Round::after_access;
     threads_[member.thread].defers = round_ == Round::after_yield;
-    threads_[member.thread].free_group = ring.free_group;
+    threads_[member.thread].free_group = sonde_cpu_lockstep.filter.free_group;
     make_ready(member.thread);
   }
   for (const Ring::Member& member : std::span(held_members_.data(), ring.held_end)) {
@@ -154,7 +170,7 @@ void Block::leave_ring() {
   for (int thread = 0; thread < started; ++thread) {
     Warp& warp = warps_[warp_of(thread)];
     if (state(thread) == State::finished) {
-      stacks_.give_back(stack_of_[thread]);
+      if (!shares_stack) stacks_.give_back(stack_of_[thread]);
       warp.live &= ~lane_bit(thread);
       --live_;
     } else if (state(thread) == State::waiting && (warp.held & lane_bit(thread)) == 0) {

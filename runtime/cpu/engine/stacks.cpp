@@ -46,7 +46,7 @@ bool Stacks::add() {
     ++protected_count_;
   }
   all_.push_back(stack);
-  spare_.push_back(stack);
+  spare_.insert(spare_.begin(), stack);  // so that they are always taken in one order
   return true;
 }
 

@@ -71,7 +71,7 @@ void Block::park_at_site(std::uint64_t pad, bool is_due, const Registers& regist
                          const void* vector_registers) {
   const bool is_followed = debugger::control().order == abi::Order::follow;
   if (is_followed && !is_due) return;
-  leave_back_to_back();
+  open_books();
   if (is_followed) followed_to_site_ = view_.current;
   note(replay::Decision::Kind::park, -1, replay::Recording::at(pad + abi::pad.size()));
   stand_at_site(pad, is_due, registers, vector_registers);

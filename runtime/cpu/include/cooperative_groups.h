@@ -214,6 +214,9 @@ inline coalesced_group binary_partition(const coalesced_group& parent, bool pred
 inline void sync(const thread_group& group, SONDE_CPU_HERE) {
   group.sync(sonde_cpu_place);
 }
+inline void sync(const thread_block&, SONDE_CPU_HERE) {
+  __syncthreads(sonde_cpu_place);
+}
 inline void synchronize(const thread_group& group, SONDE_CPU_HERE) {
   group.sync(sonde_cpu_place);
 }

@@ -10,13 +10,6 @@ namespace {
 
 using Kind = module_abi::Access;
 
-template <class T>
-T load(std::uint64_t address) {
-  T value;
-  __builtin_memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
-  return value;
-}
-
 }  // namespace
 
 // A variable that has no value yet must show the same in a replay, and not its later value.
@@ -49,14 +42,8 @@ bool WriteLog::try_add(abi::Write write, const module_abi::Point& point,
       return false;
   } else {
     if (shown.write_count == limit_) return false;
-    write.site = registers.return_address;
-    for (std::uint64_t frame = registers.rbp, depth = 0; point.line == 0;
-         frame = load<std::uint64_t>(frame)) {
-      write.site = load<std::uint64_t>(frame + sizeof frame);
-      const std::uint64_t known = callers_[write.site % caller_slots];
-      if (known == write.site) break;
-      if (known != ~write.site || ++depth == deepest_header_call) return false;
-    }
+    write.site = user_sites_.recall(point, registers);
+    if (write.site == 0) return false;
     slot = write;
   }
   ++shown.write_count;
@@ -64,9 +51,14 @@ bool WriteLog::try_add(abi::Write write, const module_abi::Point& point,
   return true;
 }
 
-__attribute__((flatten)) bool Recording::passes(const module_abi::Point& point,
-                                                const CallRegisters& registers,
-                                                std::uint64_t stack_end) {
+[[gnu::flatten]] bool Recording::passes(const CallRegisters& registers, std::uint64_t stack_end) {
+  if (passes(registers.point(), registers, stack_end)) return true;
+  wants_inspection = true;
+  return false;
+}
+
+bool Recording::passes(const module_abi::Point& point, const CallRegisters& registers,
+                       std::uint64_t stack_end) {
   if (sonde_cpu_recording.is_suspended != 0) return true;
   last_access = registers.return_address + module_abi::check_tail_size;
   if (travel_ != nullptr && !travel_->passes(at(last_access), point.access == Kind::new_frame ||

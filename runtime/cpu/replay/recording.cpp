@@ -16,6 +16,7 @@ namespace {
 
 // In ticks. It keeps checkpoints few where blocks are tiny, and a replay well under a millisecond.
 constexpr std::uint64_t work_between_checkpoints = 1 << 14;
+constexpr std::uint64_t work_of_slice = 8;
 // The share of the budget that is not for writes.
 constexpr std::uint64_t share_of_other_logs = 4;
 
@@ -38,7 +39,7 @@ void Recording::begin_launch() {
   shown.slice = shown.decision_count = shown.tick_counter = 0;
   shown.pokes_made = shown.poke_count = 0;
   shown.uses_helpers = shown.now_is_valid = shown.is_changed = shown.is_lost = 0;
-  input_count_ = allocated_bytes_ = print_count_ = prints_made_ = work_since_checkpoint_ = 0;
+  input_count_ = allocated_bytes_ = print_count_ = prints_made_ = ticks_since_checkpoint_ = 0;
   repeats_ = 0;
   checkpoints_ = {Checkpoint{}};
   publish_checkpoint();
@@ -115,8 +116,11 @@ void Recording::drop_before(const Checkpoint* checkpoint) {
 void Recording::note_block_start(std::uint64_t next_block, const std::set<std::uint64_t>& adopted) {
   if (travel_ != nullptr) return;
   take_debuggers_changes();
-  if (work_since_checkpoint_ < work_between_checkpoints && !checkpoints().empty()) return;
-  work_since_checkpoint_ = 0;
+  if (!checkpoints().empty() &&
+      ticks_since_checkpoint_ + work_of_slice * (shown.slice - checkpoints_.back().slice) <
+          work_between_checkpoints)
+    return;
+  ticks_since_checkpoint_ = 0;
   checkpoints_.push_back({shown.slice, shown.decision_count, input_count_, print_count_,
                           shown.write_count, shown.pokes_made, next_block, adopted});
   publish_checkpoint();

@@ -105,9 +105,10 @@ class Recording {
   // Returns the thread's ticks.
   std::uint64_t end_slice() {
     shown.tick_counter = 0;
-    work_since_checkpoint_ += sonde_cpu_ticks - ticks_at_slice_start_ + work_of_slice;
     return sonde_cpu_ticks;
   }
+  // Of all the threads of a block that has ended.
+  void count_ticks(std::uint64_t ticks) { ticks_since_checkpoint_ += ticks; }
   [[nodiscard]] abi::ThreadIndex thread() const { return sonde_cpu_recording.thread; }
   [[nodiscard]] static Position at(std::uint64_t pc) {
     return {sonde_cpu_recording.slice, sonde_cpu_ticks, pc};
@@ -148,19 +149,18 @@ class Recording {
   void go_live();
 
   // For the access hook, which has not saved the vector registers. False if it needs `inspect`.
-  bool passes(const module_abi::Point& point, const CallRegisters& registers,
-              std::uint64_t stack_end);
+  bool passes(const CallRegisters& registers, std::uint64_t stack_end);
   // False if the write is not the recorded one.
   bool inspect(const module_abi::Point& point, CallRegisters& registers, std::uint64_t stack_end);
-  bool wants_inspection = false;
+  bool wants_inspection = false;  // set by `passes`
   std::uint64_t last_access = 0;  // the pc after the latest access hook
 
  private:
-  static constexpr std::uint64_t work_of_slice = 8;  // in ticks
-
+  bool passes(const module_abi::Point& point, const CallRegisters& registers,
+              std::uint64_t stack_end);
   void count_slice(abi::ThreadIndex thread, std::uint64_t ticks) {
     shown.thread = thread;
-    sonde_cpu_ticks = ticks_at_slice_start_ = ticks;
+    sonde_cpu_ticks = ticks;
     ++shown.slice;
     shown.tick_counter = reinterpret_cast<std::uint64_t>(&sonde_cpu_ticks);
   }
@@ -177,8 +177,7 @@ class Recording {
   Log<Input> inputs_;
   std::deque<Checkpoint> checkpoints_;
   Travel* travel_ = nullptr;
-  std::uint64_t ticks_at_slice_start_ = 0;
-  std::uint64_t work_since_checkpoint_ = 0;
+  std::uint64_t ticks_since_checkpoint_ = 0;
   std::uint64_t next_decision_ = 0;  // in a replay
   std::uint32_t repeats_ = 0;        // how much of the next decision's `count` has been replayed
   std::uint64_t input_count_ = 0;

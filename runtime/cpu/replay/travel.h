@@ -30,6 +30,7 @@ class Travel {
   Travel(Recording& recording, const abi::TravelRequest& request, Position limit, int warp_size);
 
   [[nodiscard]] bool is_search() const { return request_.errand != abi::Errand::arrive; }
+  [[nodiscard]] bool is_ahead() const { return request_.errand == abi::Errand::ahead; }
   [[nodiscard]] Position limit() const { return limit_; }
   [[nodiscard]] bool has_reached_limit(Position position) const;
 

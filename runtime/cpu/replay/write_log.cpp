@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "check/modules.h"
-#include "engine/limits.h"
 #include "replay/recording.h"
 #include "replay/writers.h"
 
@@ -67,6 +65,7 @@ abi::Write& WriteLog::record(std::uint64_t number) const {
 void WriteLog::clear() {
   shown.write_count = shown.first_write = slot_ = end_ = handed_over_ = 0;
   limit_ = capacity_;
+  user_sites_ = {};
   generation_ += generation_step;
 }
 
@@ -85,23 +84,6 @@ bool WriteLog::is_readable(std::uint64_t address) {
   return true;
 }
 
-std::uint64_t WriteLog::users_site(const module_abi::Point& point, const CallRegisters& registers) {
-  if (point.line != 0) return registers.return_address;
-  const auto* frame = reinterpret_cast<const std::uint64_t*>(registers.rbp);
-  for (int depth = 0; depth < deepest_header_call; ++depth) {
-    const std::uint64_t site = frame[1];
-    if (!modules::holds_code(site)) break;
-    const bool is_users = modules::place_of(site).file != nullptr;
-    callers_[site % caller_slots] = is_users ? site : ~site;
-    if (is_users) return site;
-    const auto* caller = reinterpret_cast<const std::uint64_t*>(frame[0]);
-    if (caller <= frame || caller - frame > static_cast<std::ptrdiff_t>(limits::local_bytes / 8))
-      break;
-    frame = caller;
-  }
-  return registers.return_address;
-}
-
 void WriteLog::make_room() {
   shown.first_write += capacity_ / parts_of_ring;
   limit_ = shown.first_write + capacity_;
@@ -110,7 +92,7 @@ void WriteLog::make_room() {
 
 bool WriteLog::add(abi::Write write, std::uint64_t size, const module_abi::Point& point,
                    const CallRegisters& registers, bool is_replay) {
-  write.site = users_site(point, registers);
+  write.site = user_sites_.find(point, registers);
   for (const std::uint64_t end = write.address + size; write.address != end;
        write.address += write.size) {
     write.size = static_cast<std::uint16_t>(std::min(end - write.address, sizeof write.old_bytes));

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "check/user_sites.h"
 #include "engine/context.h"
 #include "replay_abi.h"
 
@@ -43,14 +44,12 @@ class WriteLog {
  private:
   static constexpr int page_shift = 12;
   static constexpr std::size_t page_slots = 1 << 14;
-  static constexpr std::size_t caller_slots = 512;
 
   [[nodiscard]] abi::Write& record(std::uint64_t number) const;
   [[nodiscard]] std::uint64_t tag_of(std::uint64_t address) const {
     return address >> page_shift ^ generation_;
   }
   bool is_readable(std::uint64_t address);
-  std::uint64_t users_site(const module_abi::Point& point, const CallRegisters& registers);
   void make_room();
 
   abi::Write* ring_ = nullptr;
@@ -63,10 +62,7 @@ class WriteLog {
   // A bad pointer must fault in the kernel, not here, so each page is probed once.
   std::uint64_t generation_ = 0;
   std::array<std::uint64_t, page_slots> readable_{};
-  // Return addresses: as they are if in the user's code, and inverted if in a header's.
-  std::array<std::uint64_t, caller_slots> callers_{};
+  UserSites user_sites_;
 };
-
-inline constexpr int deepest_header_call = 16;
 
 }  // namespace sonde_cpu::replay

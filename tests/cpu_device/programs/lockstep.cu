@@ -42,6 +42,29 @@ __global__ void broadcast(int* out) {
   out[t] = x + words[4];
 }
 
+__device__ int* cells() {
+  __shared__ int s[32];
+  return s;
+}
+
+__device__ void add(int* to, const int* from) {
+  const int value = *from;
+  *to += value;
+}
+
+// Neither the kernel nor `add` names shared memory, and another kernel gives `add` none.
+__global__ void borrowed(int* out) {
+  int* const s = cells();
+  int t = threadIdx.x;
+  s[t] = t;
+  add(&s[t], &s[(t + 31) % 32]);
+  out[t] = s[(t + 1) % 32];
+}
+
+__global__ void doubled(int* out) {
+  add(&out[threadIdx.x], &out[threadIdx.x]);
+}
+
 // The lanes that spin must not keep the one that they wait for from its write.
 __global__ void handoff(int* out) {
   __shared__ int value, flag;
@@ -93,6 +116,14 @@ void run_broadcast() {
   for (int t = 0; t < 32; ++t) EXPECT(out[t] == 44);
 }
 
+void run_borrowed() {
+  int* out = managed<int>(32);
+  borrowed<<<1, 32>>>(out);
+  doubled<<<1, 32>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 32; ++t) EXPECT(out[t] == 2 * (t + (t + 1) % 32));
+}
+
 void run_handoff() {
   int* out = managed<int>(32);
   handoff<<<1, 32>>>(out);
@@ -115,6 +146,7 @@ int main(int count, char** arguments) {
                    {{"winner", run_winner},
                     {"scan", run_scan},
                     {"broadcast", run_broadcast},
+                    {"borrowed", run_borrowed},
                     {"handoff", run_handoff},
                     {"registers", run_registers}});
 }

@@ -26,11 +26,14 @@ constexpr int step_count = 12;
 constexpr int most_threads = 160;
 constexpr int log_size = 1 + 2 * step_count * most_threads;
 
-__global__ void follow(const Step* steps, bool keeps_books, int* log) {
+__global__ void follow(const Step* steps, Step early, bool keeps_books, int* log, void** frames) {
   __shared__ int cells[most_threads];
   const int t = threadIdx.y * blockDim.x + threadIdx.x;
-  const int next = (t + 1) % (blockDim.x * blockDim.y);
+  int next = (t + 1) % (blockDim.x * blockDim.y);
+  if (next >= early.first && next < early.end) next = t;  // that cell is never written
   log += blockIdx.x * log_size;
+  frames[t] = __builtin_frame_address(0);  // a replay must write the same
+  if (t >= early.first && t < early.end) return;
   cells[t] = t;
   // A vote at a barrier is not part of the quick way.
   keeps_books ? (void)__syncthreads_or(0) : __syncthreads();
@@ -56,6 +59,7 @@ int main() {
   constexpr int blocks = 3;
   Step* steps = managed<Step>(step_count);
   int* logs[] = {managed<int>(blocks * log_size), managed<int>(blocks * log_size)};
+  void** frames = managed<void*>(most_threads);
   for (int seed = 0; seed < 400; ++seed) {
     std::mt19937 random(seed);
     const dim3 block(2 + random() % (most_threads / 2 - 1), 1 + random() % 2);
@@ -65,11 +69,13 @@ int main() {
       *step = {action, random() % 2 == 0 ? 0 : int(random() % size),
                random() % 2 == 0 ? size : int(random() % size)};
     }
-    for (const bool keeps_books : {false, true}) {
+    Step early = {leave, random() % 2 == 0 ? 0 : int(random() % size), 0};
+    if (seed % 3 == 0) early.end = int(random() % size);
+    for (const bool keeps_books : {true, false}) {
       OK(cudaMemset(logs[keeps_books], 0, blocks * log_size * sizeof(int)));
-      follow<<<blocks, block>>>(steps, keeps_books, logs[keeps_books]);
+      follow<<<blocks, block>>>(steps, early, keeps_books, logs[keeps_books], frames);
     }
-    OK(cudaDeviceSynchronize());
+    OK(cudaDeviceSynchronize());  // @launched
     if (std::memcmp(logs[0], logs[1], blocks * log_size * sizeof(int)) == 0) continue;
     std::printf("seed %d differs\n", seed);
     return 1;

@@ -65,12 +65,11 @@ __global__ void rounds(int* out) {
   out[8 + t] = other;            // @rounds_end
 }
 
+// It speaks from within the loop, so that a pause after that has turns to go back over.
 __global__ void spins(int* out) {
-  printf("spinning\n");
-  fflush(stdout);
   for (long turn = 0;; ++turn) {  // @spin
     float wave = sinf(turn);      // @wave
-    out[1] = wave > 2;
+    out[1] = turn == 9 ? printf("spinning\n") + fflush(stdout) : wave > 2;
   }
 }
 

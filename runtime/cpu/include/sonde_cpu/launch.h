@@ -70,7 +70,8 @@ cudaError_t launch(Glue, const char* name, const void* address, const Config& co
   Kernel kernel = {name,    address,          &thread,  &run_thread<Thread>,
                    nullptr, &allocate_shared, warpSize, SONDE_CPU_CHECKABLE};
 #ifdef __OPTIMIZE__
-  // `sonde cc` makes this word false where lanes are told apart by their call paths.
+  // `sonde cc` makes this word false where lanes are told apart by their call paths, or take turns
+  // at volatile accesses.
   if (__sonde_cpu_may_inline__) kernel.run_row = &run_row<Thread>;
 #endif
   if (sonde_cpu_is_capturing(config.stream))
