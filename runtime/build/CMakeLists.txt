@@ -1,4 +1,4 @@
-add_library(sonde_build_view SHARED view.cpp exec.cpp)
+add_library(sonde_build_view SHARED view.cpp exec.cpp access.cpp)
 target_link_libraries(sonde_build_view PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(sonde_build_view PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(sonde_build_view PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti)

@@ -63,6 +63,7 @@ const char* find_on_path(const char* name, std::array<char, PATH_MAX>& found) {
 // `start` takes the program and its arguments.
 template <class Start>
 int start_in_view(const char* program, bool searches, Words arguments, Start start) {
+  program = path_in_view(program);
   std::array<char, PATH_MAX> found{};
   const char* path = searches ? find_on_path(program, found) : program;
   if (sondes_path() == nullptr || arguments == nullptr || arguments[0] == nullptr ||

@@ -18,6 +18,7 @@
 #include <string_view>
 
 #include "runtime/build/dates.h"
+#include "runtime/build/usual_toolkit.h"
 #include "runtime/build/view.h"
 
 namespace sonde::build {
@@ -30,6 +31,7 @@ struct View {
   std::int64_t start = 0;
   const char* sonde = nullptr;
   std::string_view folders;
+  const char* nvcc = nullptr;
 };
 
 constinit View view;
@@ -79,6 +81,7 @@ timespec date_in_view(int folder, const char* path, mode_t mode, timespec date,
 }
 
 int status_in_view(int folder, const char* path, struct stat* status, int flags) {
+  path = path_in_view(path);
   if (real_status(folder, path, status, flags) != 0) return -1;
   status->st_mtim =
       date_in_view(folder, path, status->st_mode, status->st_mtim, status->st_ctim.tv_sec);
@@ -123,7 +126,8 @@ __attribute__((constructor)) void start(int count, char** arguments) {
   char* end = *text != '\0' ? std::strchr(text + 1, '\n') : nullptr;
   if (end == nullptr) return;
   *end = '\0';
-  view = {tag, began, text + 1, end + 1};
+  const char* nvcc = std::getenv(nvcc_variable);
+  view = {tag, began, text + 1, end + 1, nvcc != nullptr ? strdup(nvcc) : nullptr};
   const std::span words(arguments, static_cast<std::size_t>(count));
   if (count > 0 && writes_debug_products(words)) run_through_sonde(words);
 }
@@ -132,6 +136,12 @@ __attribute__((constructor)) void start(int count, char** arguments) {
 
 const char* sondes_path() {
   return view.sonde;
+}
+
+const char* path_in_view(const char* path) {
+  const bool is_nvcc =
+      view.nvcc != nullptr && path != nullptr && inside_usual_toolkit(path) == "bin/nvcc";
+  return is_nvcc ? view.nvcc : path;
 }
 
 // The labels keep these apart from the declarations in glibc's headers, which vary.
@@ -160,6 +170,7 @@ __attribute__((visibility("default"))) int stand_in_statx(int folder, const char
                                                           unsigned mask,
                                                           struct statx* status) __asm__("statx");
 int stand_in_statx(int folder, const char* path, int flags, unsigned mask, struct statx* status) {
+  path = path_in_view(path);
   if (syscall(SYS_statx, folder, path, flags, mask, status) != 0) return -1;
   const timespec date =
       date_in_view(folder, path, status->stx_mode,

@@ -45,7 +45,8 @@ include(aliases.cmake)
 
 # Each library that a build may ask for is a linker script that names the runtime.
 foreach(library libcublas.so libcublasLt.so libcurand.so libcudart.so libcudart_static.a libcudadevrt.a libcuda.so
-    libnvrtc.so libamdhip64.so)
+    libnvrtc.so libamdhip64.so libcublas_static.a libcublasLt_static.a libcurand_static.a libculibos.a
+    libnvToolsExt.so libcufft.so libcusparse.so libcusolver.so libnvidia-ml.so)
   file(CONFIGURE OUTPUT ${home}/lib64/${library} CONTENT "INPUT(AS_NEEDED(../../libsonde_cpu.so))\n")
 endforeach()
 file(CREATE_LINK lib64 ${home}/lib SYMBOLIC)

@@ -1,7 +1,8 @@
 # What lets the CPU device stand in for PyTorch's "cuda". PyTorch has no stable C++ interface for
 # back ends, so this one ships as source and is compiled for the user's PyTorch on first use.
 set(home ${SONDE_SUPPORT_DIR}/cpu/torch)
-file(GLOB_RECURSE shipped CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backend/* include/*)
+file(GLOB_RECURSE shipped CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  backend/* cmake/* include/*)
 foreach(file ${shipped})
   configure_file(${file} ${home}/${file} COPYONLY)
 endforeach()
@@ -20,9 +21,11 @@ function(sonde_torch_headers part)
 endfunction()
 sonde_torch_headers(c10_cuda
   c10/cuda/CUDAException.h c10/cuda/CUDAFunctions.h c10/cuda/CUDAGuard.h c10/cuda/CUDAMacros.h
-  c10/cuda/CUDAEvent.h c10/cuda/CUDAStream.h c10/cuda/CUDACachingAllocator.h)
+  c10/cuda/CUDAEvent.h c10/cuda/CUDAStream.h c10/cuda/CUDACachingAllocator.h
+  c10/cuda/CUDADeviceAssertionHost.h)
 sonde_torch_headers(aten_cuda
   ATen/cuda/CUDAContext.h ATen/cuda/CUDAContextLight.h ATen/cuda/CUDAEvent.h ATen/cuda/Exceptions.h)
+sonde_torch_headers(empty_tensor ATen/cuda/EmptyTensor.h)
 sonde_torch_headers(blas ATen/cuda/CUDABlas.h)
 sonde_torch_headers(generators ATen/cuda/CUDAGeneratorImpl.h ATen/cuda/CUDAGraphsUtils.cuh)
 sonde_torch_headers(graphs ATen/cuda/CUDAGraph.h)

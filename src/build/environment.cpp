@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "build/tools.h"
+#include "runtime/build/usual_toolkit.h"
 
 namespace sonde::build {
 namespace {
@@ -29,6 +30,10 @@ void use_cpu_device(Changes& changes) {
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "HIP_PATH"}) {
     changes.push_back({name, toolkit});
   }
+  changes.push_back({nvcc_variable, toolkit + "/bin/nvcc"});
+  // For find_package(Torch).
+  const std::string torch = environment_variable("Torch_ROOT");
+  changes.push_back({"Torch_ROOT", toolkit + "/torch" + (torch.empty() ? "" : ":" + torch)});
   changes.push_back({"CUDACXX", toolkit + "/bin/nvcc"});
   changes.push_back({"NVCC_APPEND_FLAGS", environment_variable("NVCC_APPEND_FLAGS") + " -g -G"});
   changes.push_back({"HIPCC_COMPILE_FLAGS_APPEND",

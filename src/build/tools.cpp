@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "build/cpu_toolkit.h"
 #include "build/writers.h"
 
 namespace sonde::build {
@@ -100,6 +101,7 @@ int run_tool(const std::string& name, const Words& arguments) {
                                ? fmt::format("{}/cpu/bin/{}", support_folder(), base_name(name))
                                : tool_or_fail(name);
   Words words = debug_arguments(compiler, arguments, settings);
+  if (compiler == Compiler::host && settings.device == "cpu") words = with_cpu_toolkit(words);
   words.insert(words.begin(), path);
   setenv("PATH", path_without_stand_ins().c_str(), 1);
   if (compiler == Compiler::host)

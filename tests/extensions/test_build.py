@@ -122,6 +122,40 @@ def test_the_toolkit_is_around_the_nvcc_on_path(project):
     assert done.stdout.split() == ["include/cuda.h", "lib64/libcudart.so"]
 
 
+USUAL_PLACE = Program(
+    {
+        "fill.cu": "__global__ void fill(int* out) { *out = 7; }\n"
+        "void launch(int* out) { fill<<<1, 1>>>(out); }\n",
+        "main.cpp": """
+            #include <cuda_runtime.h>
+            #include <cstdio>
+            void launch(int* out);
+            int main() {
+              int* out;
+              cudaMallocManaged(&out, sizeof *out);
+              launch(out);
+              cudaDeviceSynchronize();
+              std::printf("%d", *out);
+            }
+        """,
+        "Makefile": "CUDA = /usr/local/cuda-11.8/\n"
+        "main: main.cpp\n"
+        "\t$(CUDA)/bin/nvcc -c fill.cu\n"
+        "\ttest -x /opt/cuda/bin/nvcc && /usr/local/cuda/bin/nvcc --version\n"
+        "\tg++ -I $(CUDA)include main.cpp fill.o -L$(CUDA)lib64 -lcuda -lcudart -lcufft -o $@\n",
+    }
+)
+
+
+def test_a_makefile_may_name_the_toolkit_by_its_usual_place(project):
+    made = project(USUAL_PLACE)
+    made.run("sonde", "build", "--device", "cpu", "--", "make")
+    assert made.run("./main").stdout == "7" and made.has_debug_information("fill.o")
+    # Other paths, and builds for other devices, are left alone.
+    for device, path in [("cpu", "/opt/cuda-mine/bin/nvcc"), ("none", "/opt/cuda-0/bin/nvcc")]:
+        made.run("sonde", "build", "--device", device, "--", "test", "!", "-e", path)
+
+
 def test_kernels_are_built_for_checking(project):
     made = project(KERNEL)
     done = made.run("sonde", "build", "--device", "cpu", "--", "make")

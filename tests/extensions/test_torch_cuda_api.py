@@ -117,12 +117,37 @@ HEADERS = Program(
             #include <ATen/core/Tensor.h>
             #include <ATen/cuda/CUDABlas.h>
             #include <ATen/cuda/CUDAGeneratorImpl.h>
+            #include <ATen/cuda/EmptyTensor.h>
             #include <torch/library.h>
 
+            #include <ATen/cuda/CUDAApplyUtils.cuh>
+            #include <ATen/cuda/cub.cuh>
             #include <ATen/native/cuda/Loops.cuh>
+            #include <c10/cuda/CUDADeviceAssertion.h>
             #include <THC/THCAtomics.cuh>
 
             __global__ void count(float* total) { gpuAtomicAdd(total, 1.f); }
+            __global__ void negate(float* x, TORCH_DSA_KERNEL_ARGS) {
+              CUDA_KERNEL_ASSERT2(*x > 0);
+              *x = -*x;
+            }
+
+            // Gives 2 * a, with its second element negated.
+            at::Tensor twice(at::Tensor a) {
+              at::Tensor out = at::detail::empty_cuda(a.sizes(), at::kFloat, {}, {});
+              at::cuda::CUDAEvent start(cudaEventDefault), end(cudaEventDefault);
+              const auto stream = at::cuda::getCurrentCUDAStream();
+              start.record();
+              at::cuda::CUDA_tensor_apply2<float, float>(
+                  out, a, [] __device__(float& to, const float& from) { to = 2 * from; });
+              TORCH_DSA_KERNEL_LAUNCH(negate, 1, 1, 0, stream, out.data_ptr<float>() + 1);
+              end.recordOnce(stream);
+              AT_CUDA_CHECK(cudaEventSynchronize(end));
+              TORCH_CHECK(start.elapsed_time(end) >= 0);
+              TORCH_CHECK(at::cuda::detail::maybeOverlappingIndices(a.expand({2, 2, 2})));
+              TORCH_CHECK(!at::cuda::detail::maybeOverlappingIndices(a));
+              return out;
+            }
 
             // Gives a @ (a + 1), with 32 added to its first element.
             int64_t run(at::Tensor a, at::Tensor b, at::Tensor c) {
@@ -136,7 +161,7 @@ HEADERS = Program(
               return std::get<0>(at::cuda::philox::unpack(generator->philox_cuda_state(4)));
             }
 
-            TORCH_LIBRARY(ops, m) { m.def("run", run); }
+            TORCH_LIBRARY(ops, m) { m.def("run", run).def("twice", twice); }
         """,
         "main.py": """
             import torch
@@ -148,6 +173,7 @@ HEADERS = Program(
                 torch.manual_seed(seed)
                 seeds.append(torch.ops.ops.run(a, b, c))
             print(c.tolist(), seeds[0] == seeds[2] != seeds[1])
+            assert torch.ops.ops.twice(a.t()).tolist() == [[0, -4], [2, 6]]
         """,
     },
     command("sh", "-c", 'sonde build --device cpu -- "$PYTHON" setup.py build_ext --inplace'),
@@ -158,3 +184,73 @@ HEADERS = Program(
 def test_loops_thc_cublas_and_generators(sonde, python):
     run = sonde.batch(HEADERS, "--device", "cpu", "--check", "main.py")
     assert (run.status, run.stdout) == (0, "[[35.0, 4.0], [11.0, 16.0]] True\n"), run
+
+
+CMAKE_SOURCES = {
+    "kernel.cu": """
+        #include <c10/cuda/CUDAException.h>
+        __global__ void fill(int* out) { *out = 7; }
+        void launch(int* out, cudaStream_t stream) {
+          fill<<<1, 1, 0, stream>>>(out);
+          C10_CUDA_KERNEL_LAUNCH_CHECK();
+        }
+    """,
+    "ops.cpp": """
+        #include <c10/cuda/CUDAStream.h>
+        void launch(int* out, cudaStream_t stream);
+        extern "C" void run(int* out) { launch(out, c10::cuda::getCurrentCUDAStream()); }
+    """,
+    "main.py": """
+        import ctypes
+        import torch
+
+        x = torch.zeros(1, dtype=torch.int, device="cuda")
+        ctypes.CDLL("out/libops.so").run(ctypes.c_void_p(x.data_ptr()))
+        print(x.item())
+    """,
+    "configure.sh": """
+        prefix=$("$PYTHON" -c 'import torch; assert torch.version.cuda; print(torch.__path__[0])')
+        cmake -B out -DCMAKE_PREFIX_PATH="$prefix/share/cmake;${PYTHON%/bin/*}" \\
+          -DCMAKE_CUDA_FLAGS=-std=c++20
+    """,
+}
+# It leaves CUDA to PyTorch's package, as Hugging Face's kernel-builder and vLLM do.
+CMAKE_TODAY = """
+    cmake_minimum_required(VERSION 3.18)
+    project(ops LANGUAGES CXX)
+    set(CMAKE_CXX_STANDARD 20)
+    find_package(Torch REQUIRED)
+    if(NOT CUDA_FOUND OR CUDA_VERSION VERSION_LESS 12 OR Torch_VERSION VERSION_LESS 2)
+      message(FATAL_ERROR "no CUDA")
+    endif()
+    add_library(ops SHARED kernel.cu ops.cpp)
+    target_link_libraries(ops PRIVATE torch CUDA::cudart)
+"""
+# CMake ignores Torch_ROOT for a project this old.
+CMAKE_OLD = """
+    cmake_minimum_required(VERSION 3.5)
+    set(CMAKE_CUDA_COMPILER /usr/local/cuda/bin/nvcc)
+    project(ops LANGUAGES CXX CUDA)
+    set(CMAKE_CXX_STANDARD 20)
+    find_package(Torch REQUIRED)
+    add_library(ops SHARED kernel.cu ops.cpp)
+    target_link_libraries(ops ${TORCH_LIBRARIES})
+"""
+
+
+def built(lists, script):
+    build = command("sonde", "build", "--device", "cpu", "--", "sh", "-ec", script)
+    return Program({**CMAKE_SOURCES, "CMakeLists.txt": lists}, build)
+
+
+def test_cmake_finds_a_pytorch_with_cuda(python):
+    folder = built(CMAKE_TODAY, ". ./configure.sh").build(python)
+    assert "libc10_cuda.so" in (folder / "out/CMakeFiles/ops.dir/build.make").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lists", [CMAKE_TODAY, CMAKE_OLD], ids=["today", "old"])
+def test_an_extension_builds_with_cmake(sonde, python, lists):
+    program = built(lists, ". ./configure.sh; cmake --build out")
+    run = sonde.batch(program, "--device", "cpu", "--check", "main.py")
+    assert (run.status, run.stdout) == (0, "7\n"), run

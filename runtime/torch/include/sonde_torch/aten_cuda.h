@@ -8,6 +8,13 @@
 #include <sonde_torch/c10_cuda.h>
 
 #define AT_CUDA_CHECK(call) C10_CUDA_CHECK(call)
+#define AT_CUDA_DRIVER_CHECK(call)                                                 \
+  do {                                                                             \
+    const CUresult sonde_status = (call);                                          \
+    const char* sonde_text = "unknown error";                                      \
+    if (sonde_status != CUDA_SUCCESS) cuGetErrorString(sonde_status, &sonde_text); \
+    TORCH_CHECK(sonde_status == CUDA_SUCCESS, "CUDA driver error: ", sonde_text);  \
+  } while (0)
 #define TORCH_CUDABLAS_CHECK(call)                                                               \
   do {                                                                                           \
     const cublasStatus_t sonde_status = (call);                                                  \
@@ -37,6 +44,9 @@ inline cudaDeviceProp* getDeviceProperties(c10::DeviceIndex = 0) {
 inline cudaDeviceProp* getCurrentDeviceProperties() {
   return getDeviceProperties();
 }
+inline bool canDeviceAccessPeer(c10::DeviceIndex, c10::DeviceIndex) {
+  return false;
+}
 inline int warp_size() {
   return getDeviceProperties()->warpSize;
 }
@@ -44,7 +54,7 @@ inline c10::Allocator* getCUDADeviceAllocator() {
   return CUDACachingAllocator::get();
 }
 
-inline cublasHandle_t getCurrentCUDABlasHandle() {
+inline cublasHandle_t getCurrentCUDABlasHandle(bool /*setup*/ = true) {
   static thread_local cublasHandle_t handle = nullptr;
   if (handle == nullptr) TORCH_CUDABLAS_CHECK(cublasCreate(&handle));
   TORCH_CUDABLAS_CHECK(cublasSetStream(handle, getCurrentCUDAStream()));

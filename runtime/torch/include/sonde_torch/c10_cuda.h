@@ -7,8 +7,11 @@
 #include <c10/core/Stream.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/util/Exception.h>
+#include <c10/util/irange.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <mutex>
 #include <optional>
 
 #define C10_CUDA_API
@@ -33,9 +36,25 @@
 #define C10_CUDA_CLEAR_ERROR() ((void)cudaGetLastError())
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 
+// As in a PyTorch without TORCH_USE_CUDA_DSA, a kernel gets these arguments and uses `assert`.
+#define TORCH_DSA_KERNEL_ARGS                                              \
+  [[maybe_unused]] c10::cuda::DeviceAssertionsData *const assertions_data, \
+      [[maybe_unused]] uint32_t assertion_caller_id
+#define TORCH_DSA_KERNEL_ARGS_PASS assertions_data, assertion_caller_id
+#define TORCH_DSA_KERNEL_LAUNCH(kernel, blocks, threads, shared, stream, ...) \
+  do {                                                                        \
+    kernel<<<blocks, threads, shared, stream>>>(__VA_ARGS__, nullptr, 0);     \
+    C10_CUDA_KERNEL_LAUNCH_CHECK();                                           \
+  } while (0)
+
 namespace c10::cuda {
 
+struct DeviceAssertionsData;
+
 inline DeviceIndex device_count() noexcept {
+  return 1;
+}
+inline DeviceIndex device_count_ensure_non_zero() {
   return 1;
 }
 inline DeviceIndex current_device() {
@@ -98,6 +117,10 @@ class CUDAStream {
   Device device() const { return {DeviceType::CUDA, 0}; }
   DeviceType device_type() const { return DeviceType::CUDA; }
   DeviceIndex device_index() const { return 0; }
+  StreamData3 pack3() const { return unwrap().pack3(); }
+  static CUDAStream unpack3(StreamId id, DeviceIndex index, DeviceType type) {
+    return CUDAStream(Stream::unpack3(id, index, type));
+  }
   int priority() const { return 0; }
   bool query() const { return synchronize(), true; }
   void synchronize() const { C10_CUDA_CHECK(cudaStreamSynchronize(stream())); }
@@ -157,6 +180,10 @@ class OptionalCUDAGuard {
   void reset_device(Device device) { set_device(device); }
   void set_index(DeviceIndex index) { guard_.emplace(index); }
   void reset() { guard_.reset(); }
+  std::optional<Device> original_device() const { return current_device(); }
+  std::optional<Device> current_device() const {
+    return guard_ ? std::optional(guard_->current_device()) : std::nullopt;
+  }
 
  private:
   std::optional<CUDAGuard> guard_;
@@ -170,16 +197,33 @@ struct CUDAStreamGuard : StreamGuard {
 
 using OptionalCUDAStreamGuard = OptionalStreamGuard;
 
+struct CUDAMultiStreamGuard : MultiStreamGuard {
+  explicit CUDAMultiStreamGuard(ArrayRef<CUDAStream> streams)
+      : MultiStreamGuard(std::vector<Stream>(streams.begin(), streams.end())) {}
+};
+
 class CUDAEvent {
  public:
-  explicit CUDAEvent(unsigned /*flags*/ = 0) {}
+  CUDAEvent(unsigned flags = cudaEventDisableTiming)
+      : event_(DeviceType::CUDA, (flags & cudaEventDisableTiming) != 0
+                                     ? EventFlag::PYTORCH_DEFAULT
+                                     : EventFlag::BACKEND_DEFAULT) {}
+  operator cudaEvent_t() const { return event(); }
+  cudaEvent_t event() const { return static_cast<cudaEvent_t>(event_.eventId()); }
+  bool isCreated() const { return event_.was_marked_for_recording(); }
+  float elapsed_time(const CUDAEvent& end) const {
+    return static_cast<float>(event_.elapsedTime(end.event_));
+  }
+  void recordOnce(const CUDAStream& stream) {
+    if (!isCreated()) record(stream);
+  }
   void record(const CUDAStream& stream = getCurrentCUDAStream()) { event_.record(stream); }
   void block(const CUDAStream& stream) { event_.block(stream); }
   bool query() const { return event_.query(); }
   void synchronize() const { event_.synchronize(); }
 
  private:
-  Event event_{DeviceType::CUDA};
+  Event event_;
 };
 
 namespace CUDACachingAllocator {
@@ -192,6 +236,9 @@ inline void* raw_alloc(size_t size) {
   C10_CUDA_CHECK(cudaMalloc(&data, size));
   return data;
 }
+inline void* raw_alloc_with_stream(size_t size, cudaStream_t) {
+  return raw_alloc(size);
+}
 inline void raw_delete(void* data) {
   C10_CUDA_CHECK(cudaFree(data));
 }
@@ -202,3 +249,6 @@ inline void recordStream(const DataPtr& data, CUDAStream stream) {
 
 }  // namespace CUDACachingAllocator
 }  // namespace c10::cuda
+
+template <>
+struct std::hash<c10::cuda::CUDAStream> : std::hash<c10::Stream> {};

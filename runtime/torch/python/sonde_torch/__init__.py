@@ -20,7 +20,7 @@ RUNTIME = os.path.join(SUPPORT, "libsonde_cpu.so")
 # The modules of this package whose `install` is given each of these, once it has been imported.
 CHANGERS = {
     "numpy": ["arrays"],
-    "torch": ["legacy_types", "fused_cells", "views"],
+    "torch": ["legacy_types", "fused_cells", "views", "version"],
     "torch.cuda": ["cuda"],
     "torch.utils.cpp_extension": ["extensions"],
     "torch._inductor.compile_fx": ["compiler"],

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -46,6 +45,3 @@ def install(module: ModuleType) -> None:
     extension.include_paths = ours_first
     extension._get_build_directory = apart_from_normal_builds
     extension._write_ninja_file = with_debug_flags
-    # Only builds ask for it. PyTorch itself would take it for a sign of cuDNN and the rest.
-    if os.environ.get("SONDE_BUILD"):
-        vars(sys.modules["torch"].version)["cuda"] = "12.4"

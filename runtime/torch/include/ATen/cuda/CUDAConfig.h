@@ -1,0 +1,8 @@
+// A CPU-only PyTorch lacks this file, which says what libraries its CUDA side was built with.
+#pragma once
+
+#define AT_CUDNN_ENABLED() 0
+#define AT_CUSPARSELT_ENABLED() 0
+#define AT_HIPSPARSELT_ENABLED() 0
+#define AT_MAGMA_ENABLED() 0
+#define AT_ROCM_ENABLED() 0
