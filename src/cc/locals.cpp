@@ -17,6 +17,7 @@ constexpr int deepest_type = 64;
 struct DebugEntry {
   std::string_view tag;
   std::string_view name;
+  std::string_view label;  // at which a function starts
   std::uint64_t type = 0;  // or the entry of which this is an instance
   std::int64_t size = 0;   // for an array, the number of elements
   std::optional<std::int64_t> offset;
@@ -32,6 +33,8 @@ class DebugEntries {
     if (mark == std::string_view::npos) return;
     const std::string_view comment = line.substr(mark + 2);
     if (comment.starts_with("(DIE (")) return begin(comment);
+    if (comment.starts_with("end of children of DIE "))
+      return end(parse_hex(comment.substr(comment.rfind(' ') + 1)).value_or(0));
     if (entry_ == nullptr) return;
     if (comment.starts_with("DW_OP_")) {
       entry_->offset.reset();
@@ -61,13 +64,24 @@ class DebugEntries {
     const std::string_view id = comment.substr(6, comment.find(')') - 6);
     std::string_view tag = comment.substr(comment.find("DW_TAG_") + 7);
     tag.remove_suffix(1);
-    entry_ = &entries_[parse_hex(id).value_or(0)];
+    const std::uint64_t place = parse_hex(id).value_or(0);
+    entry_ = &entries_[place];
     entry_->tag = tag;
     if (tag == "array_type") array_ = entry_;
     if (tag == "subrange_type" && array_ != nullptr)
       elements_before_ = array_ == std::exchange(counted_, array_) ? array_->size : 1;
     if (tag == "subrange_type" && array_ != nullptr) array_->size = 0;
-    if (tag == "variable" || tag == "formal_parameter") variables_.emplace_back(function_, entry_);
+    if (tag == "variable" || tag == "formal_parameter") unclaimed_.push_back(place);
+  }
+
+  // A function takes the variables inside it. A lambda among them has taken its own by now.
+  void end(std::uint64_t place) {
+    const DebugEntry& parent = entries_[place];
+    if (parent.tag != "subprogram") return;
+    const auto first = std::ranges::upper_bound(unclaimed_, place);
+    for (auto each = first; each != unclaimed_.end(); ++each)
+      variables_.emplace_back(parent.label, &entries_[*each]);
+    unclaimed_.erase(first, unclaimed_.end());
   }
 
   void read_attribute(std::string_view name, std::string_view line, std::string_view value) {
@@ -85,7 +99,7 @@ class DebugEntries {
       // The bound of a variable-length array is an expression, whose operations follow.
       if (!contains(line, ".uleb128")) array_->size = elements_before_ * (count + 1);
     } else if (name == "DW_AT_low_pc" && entry_->tag == "subprogram") {
-      function_ = value;
+      entry_->label = value;
     }
   }
 
@@ -111,7 +125,7 @@ class DebugEntries {
 
   std::unordered_map<std::uint64_t, DebugEntry> entries_;
   std::vector<std::pair<std::string_view, const DebugEntry*>> variables_;
-  std::string_view function_;
+  std::vector<std::uint64_t> unclaimed_;
   DebugEntry* entry_ = nullptr;
   DebugEntry* array_ = nullptr;
   DebugEntry* counted_ = nullptr;
