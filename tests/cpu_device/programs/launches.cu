@@ -215,6 +215,38 @@ void both_passes() {
 #endif
 }
 
+struct Counted {
+  explicit Counted(int* given) : counts(given) {}
+  __host__ __device__ Counted(const Counted& other) : counts(other.counts) { ++counts[0]; }
+  __host__ __device__ ~Counted() { ++counts[1]; }
+  int* counts;
+  int own = 1;
+};
+
+__global__ void take_object(int scale, Counted object) {
+  atomicAdd(&object.counts[2], scale * object.own++);
+}
+
+template <class T>
+__global__ void take_any(T object) {
+  atomicAdd(&object.counts[2], object.own++);
+}
+
+// The host makes at most one copy for a launch, and no thread makes or destroys another.
+void objects_as_arguments() {
+  int* counts = managed<int>(3);
+  counts[0] = counts[1] = counts[2] = 0;
+  Counted object(counts);
+  take_object<<<1, 8>>>(100, object);
+  cudaDeviceSynchronize();
+  take_any<<<1, 8>>>(object);
+  cudaDeviceSynchronize();
+  void* arguments[] = {&object};
+  cudaLaunchKernel(take_any<Counted>, 1, 8, arguments);
+  cudaDeviceSynchronize();
+  EXPECT(counts[2] == 816 && counts[0] <= 3 && counts[1] == counts[0]);
+}
+
 void host_threads() {
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; ++i) {
@@ -227,8 +259,8 @@ void host_threads() {
 }
 
 int main(int count, char** words) {
-  return run_cases(
-      count, words,
-      {CASE(spellings), CASE(arguments), CASE(three_dimensions), CASE(shared_memory),
-       CASE(variables), CASE(lambdas_and_nested_launches), CASE(both_passes), CASE(host_threads)});
+  return run_cases(count, words,
+                   {CASE(spellings), CASE(arguments), CASE(three_dimensions), CASE(shared_memory),
+                    CASE(variables), CASE(lambdas_and_nested_launches), CASE(both_passes),
+                    CASE(host_threads), CASE(objects_as_arguments)});
 }

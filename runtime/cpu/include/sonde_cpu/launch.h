@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "../device_launch_parameters.h"
+#include "objects.h"
 
 #ifndef SONDE_CPU_CHECKABLE
 #define SONDE_CPU_CHECKABLE false
@@ -211,10 +212,11 @@ template <class Call, class... Parameters>
 struct ByPointer {
   Call call;
   void (*kernel)(Parameters...);
+  void (*by_bytes)(Passed<Parameters>...) = taking_bytes(kernel);
 
   template <class... Given>
-  auto operator()(Glue, Given&... given) const -> decltype(kernel(given...)) {
-    kernel(given...);
+  auto operator()(Glue, Given&... given) const -> decltype(by_bytes(given...)) {
+    by_bytes(given...);
   }
   template <class... Given, class = std::enable_if_t<(sizeof...(Given) < sizeof...(Parameters))>>
   auto operator()(Glue, Given&... given) const -> decltype(call(Glue(), given...)) {
@@ -225,8 +227,10 @@ struct ByPointer {
 template <class Call, class... Parameters>
 auto typed(const Launcher<Call>& plain, void (*kernel)(Parameters...)) {
   using Pointer = ByPointer<Call, Parameters...>;
-  using Chosen = std::conditional_t<std::is_empty<Call>::value, Call, Pointer>;
-  const Chosen call = choose(std::is_empty<Call>(), plain.call, Pointer{plain.call, kernel});
+  using IsDirect =
+      std::integral_constant<bool, std::is_empty<Call>::value && !HasObject<Parameters...>::value>;
+  using Chosen = std::conditional_t<IsDirect::value, Call, Pointer>;
+  const Chosen call = choose(IsDirect(), plain.call, Pointer{plain.call, kernel});
   return TypedLauncher<Chosen, Parameters...>(
       {plain.name, reinterpret_cast<const void*>(kernel), call, plain.config});
 }
@@ -237,9 +241,32 @@ auto resolve(const Launcher<Call>& plain, Address address, int)
   return typed(plain, address(Glue()));
 }
 
+template <class... Parameters>
+struct ExactGlue {
+  static auto address(void (*kernel)(Parameters...)) -> void (*)(Parameters...) { return kernel; }
+};
+
+// For a template or an overloaded name. Given an object, it looks for the kernel whose parameters
+// have just the arguments' types. That overload wins because it is not const.
 template <class Call, class Address>
-Launcher<Call> resolve(const Launcher<Call>& plain, Address, long) {
-  return plain;
+struct DeducingLauncher : Launcher<Call> {
+  DeducingLauncher(const Launcher<Call>& plain, Address given)
+      : Launcher<Call>(plain), find(given) {}
+  using Launcher<Call>::operator();
+  template <class... Given,
+            class Exact = std::enable_if_t<HasObject<std::decay_t<Given>...>::value,
+                                           ExactGlue<std::decay_t<Given>...>>,
+            class = decltype(std::declval<Address>()(Exact()))>
+  __attribute__((noinline)) void operator()(Given&&... given) {
+    typed(*this, find(Exact()))(static_cast<Given&&>(given)...);
+  }
+
+  Address find;
+};
+
+template <class Call, class Address>
+DeducingLauncher<Call, Address> resolve(const Launcher<Call>& plain, Address address, long) {
+  return {plain, address};
 }
 
 // Not inlined, so that the line of a launch has code of its own to stop on.
@@ -256,8 +283,9 @@ cudaError_t launch_with(Glue, void (*kernel)(Parameters...), const char* name, c
     describe_launch(0, kernel, reinterpret_cast<const void*>(kernel), name, config.stream,
                     held.value...);
   if (SONDE_CPU_CHECKABLE) note_arguments(Glue(), config, held.value...);
+  const auto by_bytes = taking_bytes(kernel);
   return launch(Glue(), name, reinterpret_cast<const void*>(kernel), config,
-                [=]() mutable { kernel(held.value...); });
+                [=]() mutable { by_bytes(held.value...); });
 }
 
 template <class... Parameters, size_t... index>
