@@ -96,7 +96,7 @@ sonde_header_aliases(sonde_cpu/absent.h
   cuda_gl_interop.h cuda_fp4.h cuda_fp6.h cuda_occupancy.h cuda/annotated_ptr cuda/ptx cublasXt.h
   curand_mtgp32.h curand_mtgp32_host.h cusolver_common.h
   cudnn.h cufft.h cufftXt.h cusolverDn.h cusolverSp.h cusparse.h
-  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h nvml.h
+  cusparse_v2.h cutensor.h nccl.h npp.h nvjpeg.h
   hip/hiprtc.h hipblas.h hipblas/hipblas.h hipfft/hipfft.h hiprand/hiprand.h
   hiprand/hiprand_kernel.h hipsolver/hipsolver.h hipsparse/hipsparse.h miopen/miopen.h rccl/rccl.h
   rocblas/rocblas.h rocfft/rocfft.h rocrand/rocrand.h rocrand/rocrand_kernel.h

@@ -11,6 +11,7 @@
 #include "cc/assembly.h"
 #include "cc/barrier_jumps.h"
 #include "cc/division.h"
+#include "cc/faulty_templates.h"
 #include "cc/fusion.h"
 #include "cc/header_cache.h"
 #include "cc/passes.h"
@@ -71,10 +72,32 @@ class Compilation {
       user_files.merge(user_files_of(device));
       text = merge_passes(text, device);
     }
-    finish(text, std::move(user_files));
+    finish(text, user_files);
   }
 
-  void finish(const std::string& text, std::set<std::string> user_files) {
+  void finish(const std::string& text, const std::set<std::string>& user_files) {
+    try {
+      attempt(text, user_files);
+    } catch (const HeldErrors& first) {
+      if (builds_without_faulty_templates(text, first, user_files)) return;
+      show_diagnostics(first.diagnostics);
+      throw ToolFailure{1};
+    }
+  }
+
+ private:
+  bool builds_without_faulty_templates(const std::string& text, const HeldErrors& errors,
+                                       const std::set<std::string>& user_files) {
+    const std::optional<std::string> rest = without_faulty_templates(text, errors.diagnostics);
+    try {
+      if (rest) attempt(*rest, user_files);
+      return rest.has_value();
+    } catch (const HeldErrors&) {
+      return false;
+    }
+  }
+
+  void attempt(const std::string& text, std::set<std::string> user_files) {
     TranslationPlan plan = {invocation_.debug_information, invocation_.is_checkable(),
                             invocation_.relocatable, fuses() && is_optimised()};
     try {
@@ -85,7 +108,6 @@ class Compilation {
     }
   }
 
- private:
   [[nodiscard]] bool has_kernels() const {
     return source_.language == Language::cuda || source_.language == Language::hip;
   }
@@ -106,6 +128,12 @@ class Compilation {
   [[nodiscard]] Arguments compiler() const {
     Arguments command = Arguments{tools_.compiler(), invocation_.optimisation} + invocation_.flags +
                         Arguments{"-fPIC"};
+    // nvcc shows no device code to the host's compiler, so its warnings there fail no build.
+    if (has_kernels()) {
+      std::erase_if(command, [](const std::string& flag) {
+        return flag.starts_with("-Werror") || flag == "-pedantic-errors";
+      });
+    }
     if (invocation_.debug_information) command.emplace_back("-g");
     std::string standard = invocation_.standard;
     // A launch becomes a generic lambda.
@@ -229,7 +257,7 @@ class Compilation {
     command.push_back(tools_.write_temporary(".ii", text));
 
     const std::string plain = tools_.temporary_path(".s");
-    tools_.compile(command + Arguments{"-S", "-o", plain}, can_rewrite);
+    tools_.compile(command + Arguments{"-S", "-o", plain}, can_rewrite, true);
     std::string assembly = read_file(plain).value_or("");
     if (is_optimised() && converts_to_unsigned(assembly)) {
       tools_.compile(command + unsigned_conversion_flags() + Arguments{"-w", "-S", "-o", plain});

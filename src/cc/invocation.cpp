@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/torch_headers.h"
 #include "cc/gpu_flags.h"
 
 namespace sonde::cc {
@@ -256,6 +257,16 @@ class Parser {
     return true;
   }
 
+  void add_include_folder(const std::string& flag, const std::string& folder) {
+    Arguments& list = result_.preprocessor_flags;
+    // A real toolkit's headers must come after the CPU device's, which are system headers.
+    const bool is_toolkit = is_regular_file(folder + "/cuda_runtime.h") ||
+                            is_regular_file(folder + "/hip/hip_runtime.h");
+    list.insert(list.end(), {is_toolkit ? "-isystem" : flag, folder});
+    const Arguments first = torch_header_flags(folder);
+    list.insert(list.begin(), first.begin(), first.end());
+  }
+
   bool read_preprocessor() {
     const std::initializer_list<std::pair<const char*, Names>> valued = {
         {"-I", {"-I", "--include-path"}},
@@ -271,10 +282,13 @@ class Parser {
     for (const auto& [flag, names] : valued) {
       if (!takes(names)) continue;
       Arguments& list = flag[1] == 'M' ? result_.dependency_flags : result_.preprocessor_flags;
-      // A real toolkit's headers must come after the CPU device's, which are system headers.
-      const bool is_toolkit = flag[1] == 'I' && (is_regular_file(value_ + "/cuda_runtime.h") ||
-                                                 is_regular_file(value_ + "/hip/hip_runtime.h"));
-      list.insert(list.end(), {is_toolkit ? "-isystem" : flag, value_});
+      if (is_one_of(flag, {"-I", "-isystem"})) {
+        for (const std::string& folder : split_folders(value_)) add_include_folder(flag, folder);
+      } else {
+        const bool is_macro = is_one_of(flag, {"-D", "-U"});
+        for (const std::string& value : is_macro ? split_macros(value_) : Arguments{value_})
+          list.insert(list.end(), {flag, value});
+      }
       return true;
     }
     const std::initializer_list<std::pair<const char*, const char*>> plain = {
@@ -306,7 +320,7 @@ class Parser {
         add(flag);
       }
     } else if (takes({"-L", "--library-path"})) {
-      add("-L" + value_);
+      for (const std::string& folder : split_folders(value_)) add("-L" + folder);
     } else if (takes({"-l", "--library"})) {
       for (const std::string& name : split_words(value_, ",")) add("-l" + name);
     } else if (word_.starts_with("-Wl,")) {

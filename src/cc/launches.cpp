@@ -95,7 +95,22 @@ std::string quoted_name(const Tokens& tokens, std::size_t first, std::size_t end
   return quoted + '"';
 }
 
-void rewrite_launch(const Tokens& tokens, std::size_t open, bool probes_templates, Edits& edits) {
+// The kernels that have a parameter pack.
+std::set<std::string_view> variadic_kernels(const Tokens& tokens) {
+  std::set<std::string_view> names;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (!tokens.is(at, "__global__")) continue;
+    const std::size_t name = declared_name(tokens, at);
+    if (name == Tokens::none || !tokens.opens(name + 1)) continue;
+    for (std::size_t inner = name + 2; inner < tokens.partner(name + 1); ++inner) {
+      if (is_three(tokens, inner, ".")) names.insert(tokens[name].text);
+    }
+  }
+  return names;
+}
+
+void rewrite_launch(const Tokens& tokens, std::size_t open, bool probes_templates,
+                    const std::set<std::string_view>& variadic, Edits& edits) {
   const std::size_t first = start_of_kernel(tokens, open - 1);
   if (first == Tokens::none) throw SourceError(tokens, open, "expected a kernel before '<<<'");
   const std::size_t close = end_of_config(tokens, open + 3);
@@ -107,7 +122,10 @@ void rewrite_launch(const Tokens& tokens, std::size_t open, bool probes_template
   std::size_t last = open - 1;
   for (std::size_t start = first; tokens.partner(start) == last; ++start) --last;
   const char capture = tokens.is(last, ">") ? '=' : '&';
-  if (capture == '=' && !probes_templates) {
+  // The address of `kernel<T>` would be that of another instantiation, whose pack is empty.
+  const bool has_pack =
+      capture == '=' && variadic.contains(tokens[opening_angle(tokens, last) - 1].text);
+  if (capture == '=' && (!probes_templates || has_pack)) {
     edits.insert_before(
         first, fmt::format(" ::sonde_cpu::launcher({}, [=](::sonde_cpu::Glue, auto&... __given) "
                            "__attribute__((always_inline)) -> void {{ ",
@@ -200,10 +218,11 @@ void remember_second_argument(const Tokens& tokens, std::size_t open, Edits& edi
 
 void rewrite_launches(const Tokens& tokens, const std::set<std::string_view>& kernel_names,
                       bool probes_templates, Edits& edits) {
+  const std::set<std::string_view> variadic = variadic_kernels(tokens);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const std::string_view text = tokens[at].text;
     if (text == "<" && is_three(tokens, at, "<") && !tokens.is(at - 1, "operator")) {
-      rewrite_launch(tokens, at, probes_templates, edits);
+      rewrite_launch(tokens, at, probes_templates, variadic, edits);
       at += 2;
     } else if (text == "*" && !kernel_names.empty()) {
       // The device's own headers have variables with such names as `kernel`.

@@ -30,9 +30,38 @@ std::vector<Key> keys_of(const Tokens& tokens, const Declarations& declarations)
   return keys;
 }
 
-bool mentions(const Tokens& tokens, const Declaration& declaration, std::string_view word) {
+std::size_t find_word(const Tokens& tokens, const Declaration& declaration, std::string_view word) {
   for (std::size_t at = declaration.first; at < declaration.end; ++at) {
-    if (tokens.is(at, word)) return true;
+    if (tokens.is(at, word)) return at;
+  }
+  return Tokens::none;
+}
+
+// What comes before its body, less the qualifiers that say where it runs.
+std::vector<std::string_view> head_of(const Tokens& tokens, const Declaration& declaration) {
+  std::vector<std::string_view> head;
+  for (std::size_t at = declaration.first; at < declaration.body; ++at) {
+    if (!tokens.is(at, "__host__") && !tokens.is(at, "__device__")) head.push_back(tokens[at].text);
+  }
+  return head;
+}
+
+// The name of the class that a declaration defines, or nothing.
+std::string_view defined_class(const Tokens& tokens, const Declaration& declaration) {
+  if (declaration.kind != Declaration::Kind::scope) return {};
+  std::size_t key = declaration.first;
+  if (tokens.is(key, "template")) key = closing_angle(tokens, key + 1) + 1;
+  const bool is_class = tokens.is(key, "class") || tokens.is(key, "struct");
+  return is_class && tokens.is_word(key + 1) ? tokens[key + 1].text : std::string_view();
+}
+
+// Whether a declaration's head names a member of one of these classes.
+bool names_member_of(const Tokens& tokens, const Declaration& declaration,
+                     const std::set<std::string_view>& classes) {
+  for (std::size_t at = declaration.first; at < std::min(declaration.body, declaration.end); ++at) {
+    if (!classes.contains(tokens[at].text)) continue;
+    const std::size_t last = tokens.is(at + 1, "<") ? closing_angle(tokens, at + 1) : at;
+    if (tokens.is_scope_operator(last + 1)) return true;
   }
   return false;
 }
@@ -103,14 +132,27 @@ class Merger {
     std::set<std::string_view> contested_files;
     for (const Declaration* one : device) {
       const auto twin = std::ranges::find_if(host, [&](const Declaration& other) {
-        return one->body != Tokens::none && other.body != Tokens::none &&
-               are_equal(other.first, other.body, one->first, one->body);
+        const bool is_another_class =
+            !defined_class(host_, other).empty() &&
+            host_.file(other.first).quoted_name != device_.file(one->first).quoted_name;
+        return one->body != Tokens::none && other.body != Tokens::none && !is_another_class &&
+               head_of(host_, other) == head_of(device_, *one);
       });
       if (twin != host.end()) {
         twins[one] = &*twin;
       } else {
         contested_files.insert(device_.file(one->first).quoted_name);
       }
+    }
+    // Each pass may take a class from a header of its own.
+    std::set<std::string_view> classes;
+    for (const Declaration* one : device) {
+      if (!twins.contains(one)) classes.insert(defined_class(device_, *one));
+    }
+    classes.erase("");
+    for (const Declaration& one : host) {
+      if (classes.contains(defined_class(host_, one)))
+        contested_files.insert(host_.file(one.first).quoted_name);
     }
     const auto copy_host_only = [&](bool functions) {
       for (const Declaration& one : host) {
@@ -120,6 +162,7 @@ class Merger {
         const bool is_host_function =
             one.kind == Declaration::Kind::function && space_of(host_, one) == Space::host;
         if (has_twin || space_of(host_, one) == Space::device) continue;
+        if (names_member_of(host_, one, classes)) continue;
         if (functions ? is_contested && is_host_function : !is_contested) copy(host_, one);
       }
     };
@@ -139,10 +182,19 @@ class Merger {
       return copy(device_, device_.partner(device.body), device.end);
     }
     const Space space = space_of(device_, device);
-    if (space == Space::host && !mentions(device_, device, "__device__")) return copy(host_, host);
-    if (space != Space::both || are_equal(host.body, host.end, device.body, device.end))
+    const std::size_t qualifier = find_word(device_, device, "__device__");
+    if (space == Space::host && qualifier == Tokens::none) return copy(host_, host);
+    // One pass has a host function, and the other a device function of the same signature.
+    const bool is_overload =
+        space == Space::device && qualifier < device.body && space_of(host_, host) == Space::host;
+    if ((space != Space::both && !is_overload) ||
+        are_equal(host.body, host.end, device.body, device.end))
       return copy(device_, device);
-    copy(device_, device.first, device.body + 1);
+    if (is_overload) {
+      copy(device_, device.first, qualifier + 1);
+      out_ += " __host__";
+    }
+    copy(device_, is_overload ? qualifier + 1 : device.first, device.body + 1);
     out_ += " if (!__builtin_is_constant_evaluated() && sonde_cpu_on_device())";
     copy(device_, device.body, device.end);
     out_.append(" else ").append(host_branch_marker);

@@ -44,6 +44,7 @@ constexpr std::array families = {
     Family{"the driver's virtual memory, textures, graph nodes and sharing between processes",
            "cuMemAddress cuMemCreate cuMemMap cuMemUnmap cuMemSetAccess cuMemRelease CUmemAlloc "
            "cuTex cuSurf cuArray CUtexObject cuTensorMap CUtensorMap cuGraph CUgraph cuIpc CUipc"},
+    Family{"this part of NVML", "nvml NVML_"},
     Family{"this part of cuBLAS or cuRAND", "cublas CUBLAS curand CURAND_"},
     Family{"the vendors' binary libraries", binary_libraries},
     Family{"the vendors' binary libraries", "CUFFT_ CUSPARSE_ CUDNN_ NCCL_ HIPBLAS_"},
@@ -57,18 +58,6 @@ constexpr std::array families = {
 bool starts_with_any(std::string_view name, std::string_view prefixes) {
   return std::ranges::any_of(split(prefixes, ' '),
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-std::string without_colour(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '\x1b') {
-      plain += text[at];
-    } else {
-      at = std::min(text.find_first_of("mK", at), text.size());
-    }
-  }
-  return plain;
 }
 
 // The names in a message's quotes, without template arguments or a word such as `struct`.
@@ -125,6 +114,18 @@ bool has_form_of_api(std::string_view name) {
 
 }  // namespace
 
+std::string without_colour(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '\x1b') {
+      plain += text[at];
+    } else {
+      at = std::min(text.find_first_of("mK", at), text.size());
+    }
+  }
+  return plain;
+}
+
 std::string explain_refusals(std::string_view diagnostics) {
   const std::string plain = without_colour(diagnostics);
   std::set<std::string> explained;
@@ -163,7 +164,8 @@ bool is_only_stricter_than_nvcc(std::string_view diagnostics) {
   std::erase_if(errors, [](std::string_view line) { return !contains(line, ": error: "); });
   return !errors.empty() && std::ranges::all_of(errors, [](std::string_view line) {
     return contains(line, "changes meaning of") || contains(line, "loses precision") ||
-           contains(line, "extra qualification");
+           contains(line, "extra qualification") ||
+           contains(line, "may not have default arguments");
   });
 }
 

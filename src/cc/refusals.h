@@ -5,6 +5,8 @@
 
 namespace sonde::cc {
 
+std::string without_colour(std::string_view text);
+
 // The headers declare nothing that the CPU device can't run, so each use of such a thing is a
 // compiler error. This says what those errors mean, one line for each name; or nothing.
 std::string explain_refusals(std::string_view diagnostics);

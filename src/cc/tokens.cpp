@@ -55,9 +55,16 @@ std::size_t end_of_number(std::string_view text, std::size_t at) {
   return at;
 }
 
+// The preprocessor indents a `#pragma` that a macro expands to. nvcc obeys it all the same.
+bool is_pragma_from_macro(std::string_view text, std::size_t at) {
+  const std::size_t before = text.find_last_not_of(' ', at - 1);
+  return text.substr(at).starts_with("#pragma") &&
+         (before == std::string_view::npos || text[before] == '\n');
+}
+
 std::pair<Token::Kind, std::size_t> scan(std::string_view text, std::size_t at) {
   const char c = text[at];
-  if (c == '#' && (at == 0 || text[at - 1] == '\n'))
+  if (c == '#' && (at == 0 || text[at - 1] == '\n' || is_pragma_from_macro(text, at)))
     return {Token::Kind::directive, end_of_line(text, at)};
   if (c == '"' || c == '\'') return {Token::Kind::literal, end_of_quoted(text, at)};
   if (is_digit(c)) return {Token::Kind::literal, end_of_number(text, at)};

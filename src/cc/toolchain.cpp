@@ -52,6 +52,12 @@ std::string home_folder() {
   return support_folder() + "/cpu";
 }
 
+void show_diagnostics(std::string_view diagnostics) {
+  // What g++ says of a refused name, and of all that follows from it, would only bury the cause.
+  const std::string refusals = explain_refusals(diagnostics);
+  write_all(STDERR_FILENO, refusals.empty() ? diagnostics : refusals);
+}
+
 Toolchain::Toolchain(const Invocation& invocation)
     : invocation_(invocation), compiler_(find_compiler(invocation.host_compiler)) {}
 
@@ -75,7 +81,7 @@ void Toolchain::run(const Arguments& command) const {
     finish(start_child({.program = locate(command.front()), .arguments = command}));
 }
 
-void Toolchain::compile(Arguments command, bool can_rewrite) const {
+void Toolchain::compile(Arguments command, bool can_rewrite, bool holds_errors) const {
   if (!announce(command)) return;
   if (isatty(STDERR_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr)
     command.insert(command.begin() + 1, "-fdiagnostics-color");
@@ -95,12 +101,12 @@ void Toolchain::compile(Arguments command, bool can_rewrite) const {
   }
   if (is_only_stricter_than_nvcc(diagnostics) && std::ranges::count(command, "-fpermissive") == 0) {
     wait_for_child(child);
-    return compile(command + Arguments{"-fpermissive", "-w"}, can_rewrite);
+    return compile(command + Arguments{"-fpermissive", "-w"}, can_rewrite, holds_errors);
   }
-  // What g++ says of a refused name, and of all that follows from it, would only bury the cause.
-  const std::string refusals = explain_refusals(diagnostics);
-  write_all(STDERR_FILENO, refusals.empty() ? diagnostics : refusals);
-  finish(child);
+  const int status = wait_for_child(child).code;
+  if (status == 1 && holds_errors) throw HeldErrors{diagnostics};
+  show_diagnostics(diagnostics);
+  if (status != 0) throw ToolFailure{status};
 }
 
 std::string Toolchain::temporary_path(std::string_view suffix) {

@@ -16,6 +16,14 @@ struct ToolFailure {
 // what a launch inside a lambda becomes.
 struct NestedLaunchRefused {};
 
+// g++ has failed, and nothing has been printed yet.
+struct HeldErrors {
+  std::string diagnostics;
+};
+
+// Prints what g++ has said, or what the CPU device lacks if that is the cause.
+void show_diagnostics(std::string_view diagnostics);
+
 // Runs the host's tools for one invocation, and owns their temporary files.
 class Toolchain {
  public:
@@ -29,8 +37,8 @@ class Toolchain {
   // Throws `ToolFailure`.
   void run(const Arguments& command) const;
   // The same for a compiler, whose errors it explains. With `can_rewrite`, it may instead throw
-  // `NestedLaunchRefused` and print nothing.
-  void compile(Arguments command, bool can_rewrite = false) const;
+  // `NestedLaunchRefused` and print nothing. With `holds_errors`, it fails by `HeldErrors`.
+  void compile(Arguments command, bool can_rewrite = false, bool holds_errors = false) const;
 
   std::string temporary_path(std::string_view suffix);
   std::string write_temporary(std::string_view suffix, std::string_view text);

@@ -1,11 +1,29 @@
 #include "cc/words.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "base/shell_words.h"
 #include "base/text.h"
 
 namespace sonde::cc {
+namespace {
+
+Arguments split_list(std::string_view text) {
+  Arguments items(1);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += text[text.substr(at).starts_with("\\,") ? ++at : at];
+    }
+  }
+  return items;
+}
+
+}  // namespace
 
 Arguments split_words(std::string_view text, std::string_view separators) {
   Arguments words;
@@ -34,6 +52,22 @@ Arguments split_host_flags(std::string_view text) {
     }
   }
   return flags;
+}
+
+// hipcc and NVRTC take `-DSIZES=1,2` and `-DMAX(a,b)=...` whole, and nvcc refuses them.
+Arguments split_macros(std::string_view text) {
+  Arguments macros = split_list(text);
+  const auto has_value = [](const std::string& macro) { return contains(macro, "="); };
+  const bool is_list = text.find_first_of("(\"'") == std::string_view::npos &&
+                       (!has_value(macros.front()) || std::ranges::all_of(macros, has_value));
+  return is_list || macros.size() == 1 ? macros : Arguments{std::string(text)};
+}
+
+Arguments split_folders(std::string_view text) {
+  const std::string whole(text);
+  Arguments folders = access(whole.c_str(), F_OK) == 0 ? Arguments{whole} : split_list(text);
+  std::erase(folders, "");
+  return folders;
 }
 
 }  // namespace sonde::cc

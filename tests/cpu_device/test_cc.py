@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from device_programs import nvcc
 from harness import Program, command, library
 
 KERNEL = """\
@@ -270,3 +271,112 @@ def test_the_runtime_brings_no_cpp_library(cc):
     needed = subprocess.check_output(["readelf", "-d", runtime], text=True)
     assert "libc.so" in needed
     assert "libstdc++" not in needed
+
+
+def test_host_code_may_be_cpp11(sonde, tmp_path):
+    names = "cuda cuda_runtime cublas_v2 cublasLt curand cuda_bf16 cuda_fp8 nvrtc nvToolsExt nvml"
+    (tmp_path / "a.cpp").write_text("".join(f"#include <{name}.h>\n" for name in names.split()))
+    script = 'g++ -std=c++11 -Wall -Werror -fsyntax-only -I"$(sonde cc --home)/include" a.cpp'
+    done = sonde.alone(None, "sh", "-c", script)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+LENIENT = {
+    "device_h": """
+        struct Sizes { static const int lanes = 32; };
+        template <class T> struct Number { T value; __device__ T get() const; };
+        template <class T> __device__ T Number<T>::get() const { return value + 1; }
+    """,
+    "host_h": """
+        enum Kind { small };
+        struct Sizes { static const int lanes = 1; };
+        template <class T, Kind = small> struct Number { T get() const; };
+        #include "members.h"
+    """,
+    "members_h": "template <class T, Kind kind> T Number<T, kind>::get() const { return 0; }\n",
+    "k_cu": """\
+        #include <cstdio>
+        #ifdef __CUDA_ARCH__
+        #include "device.h"
+        template <class T> struct Helpers {
+          __device__ static int unused() {
+        #pragma unroll
+            for (int i = 0; i < 2; ++i) misspelt += i;
+            return 0;
+          }
+        };
+        #else
+        #include "host.h"
+        #endif
+        __global__ void show(int first) {
+        #ifdef __CUDA_ARCH__
+          if (threadIdx.x == first) printf("%d", Number<int>{6}.get() + USE);
+        #endif
+        }
+        #define UNROLL #pragma unroll
+        #ifdef __CUDA_ARCH__
+        template <class T> static inline __device__ T side(T x) { return x; }
+        #else
+        template <class T> static inline T side(T x) { return -x; }
+        #endif
+        template <class T> struct Late { __device__ T get(T x); };
+        template <class T> __device__ T Late<T>::get(T x = 0) { return x; }
+        __host__ __device__ int either(int x) { return side(x); }
+        __device__ void add(int a, int b) {
+          UNROLL
+          for (int i = 0; i < 2; ++i) printf(" %d", either(a) + b + i);
+        }
+        template <int first, class... Rest> __global__ void pass(Rest... rest) {
+          add(first, rest...);
+        }
+        int main() {
+          show<<<1, 2>>>(0);
+          pass<10><<<1, 1>>>(2);
+          cudaDeviceSynchronize();
+          printf(" %d", either(1));
+        }
+    """,
+}
+
+
+def test_device_code_that_only_nvcc_would_accept(sonde, cc, tmp_path):
+    flags = ["-Xcompiler=-Wall,-Werror,-Werror=sign-compare", "-DUSE=0"]
+    done = cc(*flags, "k.cu", "-o", "k", **LENIENT)
+    assert done.returncode == 0, done.stderr
+    assert sonde.alone(None, "./k").stdout == "7 12 13 -1"
+    assert nvcc(tmp_path / "k.cu", tmp_path / "k.cubin", *flags).returncode == 0
+
+    used = cc("-DUSE=Helpers<int>::unused()", "-c", "k.cu")
+    assert used.returncode == 1 and re.search(r"k.cu:7:\d+: error: 'misspelt'", used.stderr)
+
+
+def test_nvml_describes_the_device_and_has_no_sensors(sonde, cc):
+    source = """
+        #include <nvml.h>
+        #include <stdio.h>
+        int main(void) {
+          nvmlDevice_t device;
+          char name[NVML_DEVICE_NAME_BUFFER_SIZE];
+          unsigned clock, power;
+          if (nvmlInit() || nvmlDeviceGetHandleByIndex(0, &device) ||
+              nvmlDeviceGetName(device, name, sizeof name) ||
+              nvmlDeviceGetClockInfo(device, NVML_CLOCK_SM, &clock))
+            return 1;
+          printf("%s, %u, ", name, clock);
+          printf("%s, ", nvmlErrorString(nvmlDeviceGetPowerUsage(device, &power)));
+          printf("%d ", nvmlDeviceGetHandleByIndex(1, &device));
+          printf("%d", nvmlDeviceGetName(device, name, 3));
+        }
+    """
+    assert cc("a.c", "-lnvidia-ml", "-o", "a", a_c=source).stderr == ""
+    assert sonde.alone(None, "./a").stdout == "Sonde CPU device, 1000, Not Supported, 2 7"
+
+
+def test_lists_with_commas(cc, tmp_path):
+    for folder in ("one", "two", "with,comma"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / f"{folder[0]}.h").write_text("")
+    flags = r"-Ione,two -Iwith,comma -DA=1,B=2 -DESCAPED=3\,4 -DPLAIN=5,6 -DSUM(a,b)=a+b -DC,D"
+    source = '#include "o.h"\n#include "t.h"\n#include "w.h"\nA B ESCAPED PLAIN SUM(7,8) C D\n'
+    done = cc(*flags.split(), "-E", "-P", "a.c", a_c=source)
+    assert "".join(done.stdout.split()) == "123,45,67+811", done.stderr

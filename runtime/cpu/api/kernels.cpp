@@ -46,13 +46,24 @@ KnownKernel known(const void* kernel) {
   return found != kernels->by_address.end() ? found->second : KnownKernel{};
 }
 
-int resident_blocks(int threads, std::size_t shared_bytes) {
+// The least of sm_80's sizes that holds both the preferred percentage and one block.
+std::size_t carved_out_bytes(int carveout, std::size_t shared_bytes) {
+  if (carveout == cudaSharedmemCarveoutDefault) return limits::resident_shared_bytes;
+  const std::size_t wanted = std::max(limits::resident_shared_bytes * carveout / 100, shared_bytes);
+  for (const std::size_t size : {8, 16, 32, 64, 100, 132}) {
+    if (size * limits::kibibyte >= wanted) return size * limits::kibibyte;
+  }
+  return limits::resident_shared_bytes;
+}
+
+int resident_blocks(int threads, std::size_t shared_bytes,
+                    int carveout = cudaSharedmemCarveoutDefault) {
   if (threads > limits::block_threads) return 0;
   const int warp = reported_warp_size();
   const int blocks = std::min(limits::resident_blocks,
                               limits::resident_threads / ((threads + warp - 1) / warp * warp));
   return static_cast<int>(std::min<std::size_t>(
-      blocks, limits::resident_shared_bytes / std::max<std::size_t>(shared_bytes, 1)));
+      blocks, carved_out_bytes(carveout, shared_bytes) / std::max<std::size_t>(shared_bytes, 1)));
 }
 
 struct Refusal {
@@ -249,7 +260,8 @@ cudaError_t cudaFuncSetSharedMemConfig(const void* kernel, cudaSharedMemConfig /
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
                                                           int block_size, size_t shared_bytes) {
   return for_kernel(kernel, [&] {
-    return block_size > 0 ? give(blocks, resident_blocks(block_size, shared_bytes))
+    const int carveout = known(kernel).carveout;
+    return block_size > 0 ? give(blocks, resident_blocks(block_size, shared_bytes, carveout))
                           : cudaErrorInvalidValue;
   });
 }

@@ -173,18 +173,6 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
   });
 }
 
-// PyCUDA calls these two before a launch that gives the same sizes again.
-CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
-  const bool is_valid = std::min({x, y, z}) > 0 && std::int64_t{x} * y <= limits::block_threads / z;
-  return for_function(function, [&] { return is_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; });
-}
-
-CUresult cuFuncSetSharedSize(CUfunction function, unsigned int bytes) {
-  return for_function(function, [&] {
-    return bytes <= limits::opt_in_shared_bytes ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-  });
-}
-
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function,
                                                      int block_size, size_t shared_bytes) {
   return for_function(function, [&] {

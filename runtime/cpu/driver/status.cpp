@@ -132,7 +132,6 @@ extern "C" CUresult cuGetExportTable() {
   }
 #define SONDE_CPU_TEXTURE(name) SONDE_CPU_REFUSED(name, "textures, surfaces and their arrays")
 #define SONDE_CPU_IPC(name) SONDE_CPU_REFUSED(name, "sharing between processes")
-#define SONDE_CPU_OLD(name) SONDE_CPU_REFUSED(name, "the launch functions from before CUDA 4")
 
 // clang-format off
 SONDE_CPU_TEXTURE(cuArray3DCreate_v2) SONDE_CPU_TEXTURE(cuArray3DGetDescriptor_v2)
@@ -153,9 +152,6 @@ SONDE_CPU_TEXTURE(cuTexRefSetFlags) SONDE_CPU_TEXTURE(cuTexRefSetFormat)
 SONDE_CPU_IPC(cuIpcCloseMemHandle) SONDE_CPU_IPC(cuIpcGetEventHandle)
 SONDE_CPU_IPC(cuIpcGetMemHandle) SONDE_CPU_IPC(cuIpcOpenEventHandle)
 SONDE_CPU_IPC(cuIpcOpenMemHandle_v2)
-SONDE_CPU_OLD(cuLaunch) SONDE_CPU_OLD(cuLaunchGrid) SONDE_CPU_OLD(cuLaunchGridAsync)
-SONDE_CPU_OLD(cuParamSetSize) SONDE_CPU_OLD(cuParamSetf) SONDE_CPU_OLD(cuParamSeti)
-SONDE_CPU_OLD(cuParamSetv)
 SONDE_CPU_REFUSED(cuMemcpy3DPeer, "a second device")
 SONDE_CPU_REFUSED(cuMemcpy3DPeerAsync, "a second device")
 SONDE_CPU_REFUSED(cuProfilerInitialize, "a profiler")

@@ -69,9 +69,9 @@ inline __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t bits,
 #define SONDE_CPU_FP8_TYPES(name, format)                                                    \
   struct __nv_fp8_##name {                                                                   \
     __nv_fp8_##name() = default;                                                             \
-    template <class T, class = std::enable_if_t<std::is_arithmetic<T>::value ||              \
-                                                std::is_same<T, __half>::value ||            \
-                                                std::is_same<T, __nv_bfloat16>::value>>      \
+    template <class T, class = typename std::enable_if<                                      \
+                           std::is_arithmetic<T>::value || std::is_same<T, __half>::value || \
+                           std::is_same<T, __nv_bfloat16>::value>::type>                     \
     explicit __nv_fp8_##name(T value)                                                        \
         : __x(sonde_cpu::byte_float(format).encode(sonde_cpu::exactly(value), true)) {}      \
     explicit operator float() const { return sonde_cpu::byte_float(format).decode(__x); }    \
@@ -81,7 +81,7 @@ inline __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t bits,
     explicit operator __nv_bfloat16() const {                                                \
       return __float2bfloat16(static_cast<float>(*this));                                    \
     }                                                                                        \
-    template <class T, class = std::enable_if_t<std::is_integral<T>::value>>                 \
+    template <class T, class = typename std::enable_if<std::is_integral<T>::value>::type>    \
     explicit operator T() const {                                                            \
       return sonde_cpu::to_integer<T>(static_cast<float>(*this), FE_TOWARDZERO);             \
     }                                                                                        \

@@ -133,6 +133,10 @@ void thrust_algorithms() {
   const auto ones = thrust::make_constant_iterator(1.f);
   EXPECT(thrust::transform_reduce(ones, ones + 1000, thrust::negate<float>(), 0.f,
                                   thrust::plus<float>()) == -1000);
+
+  const thrust::system_error error(cudaErrorInvalidValue, thrust::cuda_category(), "copy");
+  EXPECT(error.code().value() == cudaErrorInvalidValue);
+  EXPECT(std::string(error.what()) == "copy: cudaErrorInvalidValue: invalid argument");
 }
 
 int main(int count, char** words) {

@@ -120,6 +120,9 @@ void properties() {
   EXPECT(value == 4);
   OK(cudaOccupancyMaxPotentialBlockSize(&grid, &value, count_threads));
   EXPECT(value == 1024 && grid == 2 * device.multiProcessorCount);
+  OK(cudaFuncSetAttribute(count_threads, cudaFuncAttributePreferredSharedMemoryCarveout, 5));
+  OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&value, count_threads, 32, 7 * 1024));
+  EXPECT(value == 2);
   EXPECT(std::strcmp(cudaGetErrorString(cudaErrorInvalidValue), "invalid argument") == 0);
 }
 

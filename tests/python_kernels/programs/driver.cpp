@@ -112,6 +112,15 @@ void use_module(const Built& built, CUdeviceptr out) {
   EXPECT(element<float>(out, 3) == 2.25F);
   OK(launch(module, "_Z4fillIiEvPT_S0_", {&out, &whole}));
   EXPECT(element<int>(out, 3) == 9);
+  CUfunction staged;
+  OK(cuModuleGetFunction(&staged, module, "_Z4fillIiEvPT_S0_"));
+  OK(cuFuncSetBlockShape(staged, 3, 1, 1));
+  OK(cuParamSetv(staged, 0, &out, 8));
+  OK(cuParamSeti(staged, 8, 11));
+  OK(cuParamSetSize(staged, 12));
+  OK(cuLaunchGrid(staged, 1, 1));
+  EXPECT(element<int>(out, 2) == 11 && element<int>(out, 3) == 9);
+  EXPECT(cuParamSeti(staged, 4094, 0) == CUDA_ERROR_INVALID_VALUE);
   EXPECT(launch(module, "fill", {}) == CUDA_ERROR_NOT_FOUND);
   OK(cuModuleUnload(twin));
   EXPECT(launch(twin, "select", {}) == CUDA_ERROR_INVALID_HANDLE);

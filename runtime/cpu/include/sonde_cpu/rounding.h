@@ -25,7 +25,8 @@ inline double unfused(double value) {
 
 // The empty statements keep the operation between the two changes of mode.
 template <class Operation, class T>
-auto rounded(int mode, Operation operation, T a, T b = T(), T c = T()) {
+auto rounded(int mode, Operation operation, T a, T b = T(), T c = T())
+    -> decltype(operation(a, b, c)) {
   if (mode == FE_TONEAREST) return unfused(operation(unfused(a), unfused(b), c));
   const int before = fegetround();
   fesetround(mode);

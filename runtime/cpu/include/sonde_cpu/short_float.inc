@@ -20,7 +20,7 @@ struct SONDE_CPU_ONE {
   constexpr SONDE_CPU_ONE(SONDE_CPU_RAW_ONE raw) : __x(raw.x) {}
   constexpr operator SONDE_CPU_RAW_ONE() const { return {__x}; }
 #ifdef SONDE_CPU_CONVERTS
-  template <class T, class = std::enable_if_t<std::is_arithmetic<T>::value>>
+  template <class T, class = typename std::enable_if<std::is_arithmetic<T>::value>::type>
   SONDE_CPU_ONE(T value) : __x(SONDE_CPU_FORMAT::encode(sonde_cpu::widen(value))) {}
   operator float() const {
     return SONDE_CPU_FORMAT::decode(__x);

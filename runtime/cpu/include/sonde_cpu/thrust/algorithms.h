@@ -5,6 +5,7 @@
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include "../../cuda_runtime.h"
 #include "../launch.h"
@@ -12,14 +13,35 @@
 
 namespace thrust {
 
-class system_error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 namespace system {
-using thrust::system_error;
+
+using std::error_category;
+using std::error_code;
+using std::error_condition;
+using std::generic_category;
+using std::system_category;
+using std::system_error;
+
+inline const error_category& cuda_category() {
+  static const struct : error_category {
+    const char* name() const noexcept override { return "cuda"; }
+    std::string message(int code) const override {
+      const auto error = static_cast<cudaError_t>(code);
+      return std::string(cudaGetErrorName(error)) + ": " + cudaGetErrorString(error);
+    }
+  } category{};
+  return category;
 }
+
+}  // namespace system
+
+using system::cuda_category;
+using system::error_category;
+using system::error_code;
+using system::error_condition;
+using system::generic_category;
+using system::system_category;
+using system::system_error;
 
 namespace detail {
 
@@ -36,8 +58,7 @@ struct Policy {
 };
 
 inline void check(cudaError_t error, const char* action) {
-  if (error != cudaSuccess)
-    throw system_error(std::string(action) + ": " + cudaGetErrorString(error));
+  if (error != cudaSuccess) throw system_error(error, cuda_category(), action);
 }
 
 template <class Work>
