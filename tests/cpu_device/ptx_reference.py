@@ -212,6 +212,11 @@ def add_words():
     for steps, function in {
         "add.cc.u32 a0, a0, b0; addc.u32 a1, a1, b1;": operator.add,
         "sub.cc.u32 a0, a0, b0; subc.u32 a1, a1, b1;": operator.sub,
+        # The flag is a carry after a subtraction too.
+        "sub.cc.u32 a0, a0, b0; addc.u32 a1, 0, 0;": lambda a, b: (
+            (a - b) % 2**32 + ((a % 2**32 >= b % 2**32) << 32)
+        ),
+        "add.cc.u32 a0, a0, b0; subc.u32 a1, 1, 0;": lambda a, b: a % 2**32 + b % 2**32,
         "mad.lo.cc.u32 a0, b0, b1, a0; madc.hi.u32 a1, b0, b1, a1;": lambda a, b: (
             a + b % 2**32 * (b >> 32)
         ),

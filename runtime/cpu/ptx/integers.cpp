@@ -16,8 +16,11 @@ Bits with_carry(Form form, Bits a, Bits b) {
   const int width = width_of(form.to);
   const bool takes = form.opcode == op_addc || form.opcode == op_subc || form.opcode == op_madc;
   const bool subtracts = form.opcode == op_sub || form.opcode == op_subc;
-  const Wide addend = Wide{low_bits(b, width)} + (takes && own_state().carry ? 1 : 0);
-  const Wide sum = Wide{low_bits(a, width)} + (subtracts ? -addend : addend);
+  // A subtraction adds the complement, so it sets the flag when it does not borrow. The ISA
+  // doesn't say so, but NVIDIA's CGBN counts on it where a `subc` follows an `add.cc`.
+  const bool carry = takes ? own_state().carry : subtracts;
+  const Wide sum =
+      Wide{low_bits(a, width)} + Wide{low_bits(subtracts ? ~b : b, width)} + (carry ? 1 : 0);
   if (has(form, m_cc)) own_state().carry = sum >> width != 0;
   return static_cast<Bits>(sum);
 }
