@@ -81,6 +81,12 @@ bool converts_to_unsigned(std::string_view assembly) {
   return false;
 }
 
+std::string use_fast_powers(std::string assembly) {
+  for (std::size_t at = 0; (at = assembly.find("\tpowf@PLT", at)) != std::string::npos;)
+    assembly.insert(++at, "sonde_cpu_fast_");
+  return assembly;
+}
+
 Arguments unsigned_conversion_flags() {
   return {"-fno-tree-loop-im", "-fno-move-loop-invariants",
           "-fno-tree-pre",     "-fno-code-hoisting",

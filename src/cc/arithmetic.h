@@ -1,5 +1,5 @@
-// Gives compiled code a GPU's conversions of floats to integers. Host code in the same file keeps
-// x86's: each conversion asks at run time whether a kernel thread is running.
+// Gives compiled code a GPU's conversions of floats to integers, and its fast powers. Host code in
+// the same file keeps x86's: each asks at run time whether a kernel thread is running.
 #pragma once
 
 #include <string>
@@ -17,5 +17,10 @@ inline constexpr const char* conversion_flag = "-fsanitize=float-cast-overflow";
 // compiled with these flags too, which keep the two together.
 bool converts_to_unsigned(std::string_view assembly);
 Arguments unsigned_conversion_flags();
+
+// For --use_fast_math, which makes a kernel's `powf` its `__powf`. The flag keeps GCC from
+// replacing the call.
+std::string use_fast_powers(std::string assembly);
+inline constexpr const char* fast_power_flag = "-fno-builtin-powf";
 
 }  // namespace sonde::cc

@@ -220,6 +220,7 @@ class Compilation {
                                                conversion_flag,
                                                "-Wno-narrowing",
                                                division_flag};
+    if (invocation_.fast_math) command.emplace_back(fast_power_flag);
     const bool needs_fusing = fuses() && (!is_optimised() || translation.needs_call_paths);
     if (needs_fusing) {
       command = command + fusion_flags();
@@ -268,6 +269,7 @@ class Compilation {
                     is_hip ? INT64_MAX : 64 * kibibyte);
     if (needs_fusing) assembly = fuse_multiply_adds(assembly);
     assembly = saturate_conversions(assembly);
+    if (invocation_.fast_math) assembly = use_fast_powers(std::move(assembly));
     if (plan.pads || plan.lockstep) assembly = annotate_assembly(assembly, plan);
     if (!plan.pads) assembly = jump_to_barriers(assembly);
     assembly = guard_divisions(assembly, plan.checks);

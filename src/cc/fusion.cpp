@@ -158,6 +158,7 @@ class FunctionFuser {
       if (!cell) continue;
       const std::int64_t port = open_port(argument.line, argument.port);
       function_.before[argument.line] += copy_cell(*cell, "%rbp", port, "%rbp");
+      unfilled_.erase({argument.line, argument.port});
     }
     std::string at_exit;
     for (const Passing& result : uses_.results) {
@@ -165,6 +166,8 @@ class FunctionFuser {
       if (const std::optional<std::int64_t> cell = cell_of(result.product))
         at_exit += copy_cell(*cell, "%rbp", result.port * cell_size, "%r11");
     }
+    for (const auto& [call, port] : unfilled_)
+      function_.before[call] += empty_cell(ports_[call] + port * cell_size);
     if (frame_ && !cells_.empty()) grow_frame(*frame_, at_exit);
   }
 
@@ -183,8 +186,7 @@ class FunctionFuser {
       const Summary& summary = callee.uses->summary;
       const std::int64_t first = ports_[call] = new_cells(summary.ports);
       function_.before[call] += no_rtl;
-      for (const auto& each : summary.summed)
-        function_.before[call] += empty_cell(first + each.second * cell_size);
+      for (const auto& each : summary.summed) unfilled_.emplace(call, each.second);
       function_.after[call] +=
           fmt::format("{}\tmovabsq ${:#x}, %r11\n", no_rtl,
                       static_cast<std::uint64_t>(first) << 32 | callee.signature());
@@ -207,28 +209,32 @@ class FunctionFuser {
       received_ += copy_cell(product.number * cell_size, "%r11", cell, "%rbp");
     } else {
       const Factors from = save_factors(product);
-      const Factors to = factors_in(cell);
+      // In one store, since the processor can't forward two to one load.
       function_.after[product.line] +=
-          fmt::format("{}\tmovq {}, {}\n\tmovq {}, {}\n", no_rtl, from[0], to[0], from[1], to[1]);
+          fmt::format("{}\tmovaps {}, %xmm8\n\tpunpcklqdq {}, %xmm8\n\tmovups %xmm8, {}(%rbp)\n",
+                      no_rtl, from[0], from[1], cell);
     }
     return cell;
   }
 
-  // Runs `code` with r11 at the ports' cells, if the caller has any. A check's site may follow the
-  // call. A breakpoint may be on the first byte after it, so that one is not read.
-  std::string with_own_ports(const std::string& code) {
+  // Runs `code` with r11 at the ports' cells, if the caller has any, and else `otherwise`. A
+  // check's site may follow the call. A breakpoint may be on the first byte after it, so that one
+  // is not read.
+  std::string with_own_ports(const std::string& code, const std::string& otherwise = "") {
     if (code.empty()) return "";
     return fmt::format(
-        "{0}\tmovq 8(%rbp), %r11\n\tcmpl ${1}, 2(%r11)\n\tje .Lsonde_ports_{2}\n"
-        "\taddq ${4}, %r11\n\tcmpl ${1}, 2(%r11)\n\tjne .Lsonde_ported_{2}\n.Lsonde_ports_{2}:\n"
+        "{0}\tmovq 8(%rbp), %r11\n\tcmpl ${1}, 2+{4}(%r11)\n\tleaq {4}(%r11), %r11\n\tje "
+        ".Lsonde_ports_{2}\n"
+        "\tsubq ${4}, %r11\n\tcmpl ${1}, 2(%r11)\n\tje .Lsonde_ports_{2}\n{5}\tjmp "
+        ".Lsonde_ported_{2}\n.Lsonde_ports_{2}:\n"
         "\tmovslq 6(%r11), %r11\n\taddq 0(%rbp), %r11\n{3}.Lsonde_ported_{2}:\n",
         no_rtl, function_.signature(), ++labels_, code,
-        sonde_cpu::module_abi::call_size + sonde_cpu::module_abi::check_tail_size);
+        sonde_cpu::module_abi::call_size + sonde_cpu::module_abi::check_tail_size, otherwise);
   }
 
   void grow_frame(const GrowableFrame& frame, const std::string& at_exit) {
     function_.changes[frame.allocation] = fmt::format("\tsubq\t${}, %rsp", frame.size);
-    function_.after[frame.allocation] += std::string(no_rtl) + emptied_ + with_own_ports(received_);
+    function_.after[frame.allocation] += with_own_ports(received_, emptied_);
     for (const GrowableFrame::Exit& exit : frame.exits) {
       function_.before[exit.start] += with_own_ports(at_exit);
       if (exit.first_pop)
@@ -306,9 +312,10 @@ class FunctionFuser {
   std::optional<GrowableFrame> frame_;
   CallGraph& graph_;
   int& labels_;
-  std::map<int, std::int64_t> cells_;          // by product
-  std::map<std::size_t, std::int64_t> ports_;  // the first cell, by the call's line
-  std::string emptied_;                        // these two run at the function's entry
+  std::map<int, std::int64_t> cells_;               // by product
+  std::map<std::size_t, std::int64_t> ports_;       // the first cell, by the call's line
+  std::set<std::pair<std::size_t, int>> unfilled_;  // calls, and ports that get no product there
+  std::string emptied_;                             // these two run at the function's entry
   std::string received_;
 };
 

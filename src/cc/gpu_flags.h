@@ -20,7 +20,7 @@ inline const std::initializer_list<std::string_view> gpu_flags_with_value = {
     "--hip-path", "--cuda-path", "--rocm-device-lib-path", "--hip-device-lib-path",
     "--gpu-max-threads-per-block", "-parallel-jobs",
     "-compress-mode", "-arbin", "--archiver-binary", "--archive-options", "-ldir",
-    "--libdevice-directory", "-target-dir", "--target-directory", "-opt-info", "--optimization-info",
+    "--libdevice-directory", "--target-directory", "-opt-info", "--optimization-info",
     "-Ofc", "--Ofast-compile", "-static-global-template-stub", "--static-global-template-stub",
     "-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility",
     "-split-compile-extended", "--split-compile-extended", "-fdevice-time-trace",
@@ -30,7 +30,7 @@ inline const std::initializer_list<std::string_view> gpu_flags_with_value = {
 
 // With no value.
 inline const std::initializer_list<std::string_view> gpu_switches = {
-    "-use_fast_math", "--use_fast_math", "-keep", "--keep", "-dlto", "--dlink-time-opt",
+    "-keep", "--keep", "-dlto", "--dlink-time-opt",
     "-res-usage", "--resource-usage", "-src-in-ptx", "--source-in-ptx", "-restrict", "--restrict",
     "-err-no", "--display-error-number", "--extra-device-vectorization",
     "-allow-unsupported-compiler", "--allow-unsupported-compiler", "-Wno-deprecated-gpu-targets",

@@ -133,6 +133,10 @@ class Parser {
       result_.relocatable = word_ == "-fgpu-rdc";
       return true;
     }
+    if (is({"-use_fast_math", "--use_fast_math"})) {
+      result_.fast_math = true;
+      return true;
+    }
     if (takes({"-fmad", "--fmad", "-ffp-contract"})) {
       result_.fuses = value_ != "false" && value_ != "off";
       if (word_.starts_with("-ffp"))

@@ -49,7 +49,8 @@ struct Invocation {
   bool debug_information = false;
   bool device_debug = false;  // -G
   bool relocatable = false;   // -rdc: files may share device code
-  bool fuses = true;          // -fmad: a * b + c is rounded once
+  bool fast_math = false;
+  bool fuses = true;  // -fmad: a * b + c is rounded once
   bool shared = false;
   bool verbose = false;
   bool dry_run = false;

@@ -39,10 +39,10 @@ constexpr std::array families = {
     Family{"floats of under 8 bits", "__nv_fp4 __nv_fp6 __nv_fp8_e8m0 __nv_cvt_"},
     Family{"GPU instructions", "__builtin_amdgcn_ __nvvm_"},
     Family{"graphics interoperation", "cudaGraphics hipGraphics"},
-    Family{"sharing between processes", "cudaIpc hipIpc cudaMemPoolExport cudaMemPoolImport"},
+    Family{"sharing between processes", "hipIpc cudaMemPoolExport cudaMemPoolImport"},
     Family{"HIP's code objects", "hipModule hipFunction_t"},
-    Family{"the driver's virtual memory, textures, graph nodes and sharing between processes",
-           "cuMemAddress cuMemCreate cuMemMap cuMemUnmap cuMemSetAccess cuMemRelease CUmemAlloc "
+    Family{"the driver's textures, graph nodes and sharing between processes",
+           "cuMemExport cuMemImport "
            "cuTex cuSurf cuArray CUtexObject cuTensorMap CUtensorMap cuGraph CUgraph cuIpc CUipc"},
     Family{"this part of NVML", "nvml NVML_"},
     Family{"this part of cuBLAS or cuRAND", "cublas CUBLAS curand CURAND_"},

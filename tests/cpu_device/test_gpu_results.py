@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from device_programs import CHECKING, FOLDER, built, nvcc
+from harness import Program, executable
 
 PROGRAMS = {
     "semantics": "-DFUSES=1",
@@ -65,6 +66,34 @@ def test_a_division_by_zero_traps_only_on_the_host(sonde, flags):
     done = sonde.alone(program, "./semantics", "by_zero")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert sonde.alone(program, "./semantics", "on_host").returncode == -signal.SIGFPE
+
+
+FAST = """
+    #include <cuda.h>
+    __host__ __device__ float square(float x) { return powf(x, 2); }
+    __global__ void k(float x, float huge) {
+      printf("%g %g %g %g ", square(x), square(-x), __powf(-x, 2), __fdividef(huge, huge));
+    }
+    int main(int count, char**) {
+      k<<<1, 1>>>(3, 1e38f);
+      cudaDeviceSynchronize();
+      int has_virtual_memory = 1;
+      cuInit(0);
+      cuDeviceGetAttribute(&has_virtual_memory,
+                           CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
+      printf("%g %d", square(-3 * count), has_virtual_memory);
+      return cuMemRelease(0) != CUDA_ERROR_NOT_SUPPORTED ||
+             cudaIpcCloseMemHandle(0) != cudaErrorNotSupported;
+    }
+"""
+
+
+@pytest.mark.parametrize(("flags", "square"), [("-g", "9"), ("-O3 --use_fast_math", "nan")])
+def test_fast_functions_fail_where_a_gpus_do(sonde, flags, square):
+    """nvcc's code for each takes the base's logarithm, even for an exponent of 2."""
+    done = sonde.alone(Program({"k.cu": FAST}, executable("k.cu", flags=flags)), "./k")
+    assert (done.returncode, done.stdout) == (0, f"9 {square} nan 0 9 0")
+    assert re.findall(r"(\w+) can't run", done.stderr) == ["cuMemRelease", "cudaIpcCloseMemHandle"]
 
 
 def test_a_check_warns_of_a_division_by_zero(sonde):

@@ -118,6 +118,8 @@ HEADERS = Program(
             #include <ATen/cuda/CUDABlas.h>
             #include <ATen/cuda/CUDAGeneratorImpl.h>
             #include <ATen/cuda/EmptyTensor.h>
+            #include <ATen/cuda/CUDAGraph.h>
+            #include <c10/cuda/CUDAGuard.h>
             #include <torch/library.h>
 
             #include <ATen/cuda/CUDAApplyUtils.cuh>
@@ -161,7 +163,28 @@ HEADERS = Program(
               return std::get<0>(at::cuda::philox::unpack(generator->philox_cuda_state(4)));
             }
 
-            TORCH_LIBRARY(ops, m) { m.def("run", run).def("twice", twice); }
+            __global__ void draw(at::PhiloxCudaState state, int64_t* seeds) {
+              seeds[++seeds[0]] = std::get<0>(at::cuda::philox::unpack(state));
+            }
+
+            void replay_twice(at::Tensor seeds) {
+              const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());
+              auto* generator = at::get_generator_or_default<at::CUDAGeneratorImpl>(
+                  std::nullopt, at::cuda::detail::getDefaultCUDAGenerator());
+              at::cuda::CUDAGraph graph;
+              cudaDeviceSynchronize();
+              graph.capture_begin();
+              draw<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(generator->philox_cuda_state(4),
+                                                                  seeds.data_ptr<int64_t>());
+              graph.capture_end();
+              graph.replay();
+              graph.replay();
+              cudaDeviceSynchronize();
+            }
+
+            TORCH_LIBRARY(ops, m) {
+              m.def("run", run).def("twice", twice).def("replay_twice", replay_twice);
+            }
         """,
         "main.py": """
             import torch
@@ -174,6 +197,9 @@ HEADERS = Program(
                 seeds.append(torch.ops.ops.run(a, b, c))
             print(c.tolist(), seeds[0] == seeds[2] != seeds[1])
             assert torch.ops.ops.twice(a.t()).tolist() == [[0, -4], [2, 6]]
+            drawn = torch.zeros(3, dtype=torch.int64, device="cuda")
+            torch.ops.ops.replay_twice(drawn)
+            assert drawn[0] == 2 and drawn[1] != drawn[2]
         """,
     },
     command("sh", "-c", 'sonde build --device cpu -- "$PYTHON" setup.py build_ext --inplace'),

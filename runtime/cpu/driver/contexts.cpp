@@ -105,8 +105,7 @@ CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* text) {
-  if (text == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  return text[std::strspn(text, "0:.")] == '\0' ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
+  return result_of(cudaDeviceGetByPCIBusId(device, text));
 }
 
 CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {

@@ -124,6 +124,13 @@ extern "C" CUresult cuGetExportTable() {
                 "API, or build the code that calls the runtime API with sonde cc.");
 }
 
+#define SONDE_CPU_WITHOUT_VIRTUAL_MEMORY(name, ...)                                          \
+  CUresult name(__VA_ARGS__) {                                                               \
+    return refuse(CUDA_ERROR_NOT_SUPPORTED,                                                  \
+                  #name " can't run on the CPU device, which does without virtual memory."); \
+  }
+SONDE_CPU_VIRTUAL_MEMORY_CALLS(SONDE_CPU_WITHOUT_VIRTUAL_MEMORY)
+
 // PyCUDA links to each of these, so they must exist.
 #define SONDE_CPU_REFUSED(name, what)                                                  \
   extern "C" CUresult name() {                                                         \

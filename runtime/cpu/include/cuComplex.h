@@ -1,5 +1,8 @@
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define CU_COMPLEX_H_
+
 #include <math.h>
 
 #include "vector_functions.h"

@@ -8,3 +8,4 @@
 #define __cuda_cuda_h__
 
 #include "sonde_cpu/driver_calls.h"
+#include "sonde_cpu/virtual_memory_api.h"

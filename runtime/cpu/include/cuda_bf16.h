@@ -1,6 +1,10 @@
 // bfloat16 and bfloat162.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define __CUDA_BF16_H__
+#define __CUDA_BF16_TYPES_EXIST__
+
 #include "cuda_fp16.h"
 
 #define SONDE_CPU_ONE __nv_bfloat16

@@ -1,6 +1,10 @@
 // half and half2.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define __CUDA_FP16_H__
+#define __CUDA_FP16_TYPES_EXIST__
+
 #include "sonde_cpu/short_float.h"
 
 #define SONDE_CPU_ONE __half

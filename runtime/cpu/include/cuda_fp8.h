@@ -1,6 +1,9 @@
 // The 8-bit floats, alone and in twos and fours.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define __CUDA_FP8_H__
+
 #include "cuda_bf16.h"
 #include "cuda_fp16.h"
 #include "sonde_cpu/byte_float.h"

@@ -3,6 +3,7 @@
 
 #include "driver_types.h"
 #include "sonde_cpu/graph_api.h"
+#include "sonde_cpu/ipc_api.h"
 #include "sonde_cpu/pool_api.h"
 #include "sonde_cpu/texture_api.h"
 

@@ -2,6 +2,9 @@
 // numbers in its default order. The Mersenne twisters are XORWOW here.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define CURAND_H_
+
 #include "cuda_runtime.h"
 
 typedef struct curandGenerator_st* curandGenerator_t;

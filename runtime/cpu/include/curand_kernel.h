@@ -2,6 +2,9 @@
 // GPU's integers for each seed, subsequence and offset.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define CURAND_KERNEL_H_
+
 #include <math.h>
 
 #include "curand.h"

@@ -177,6 +177,9 @@ typedef enum cudaStreamCaptureStatus {
   X(MaxTexture3DWidth, MaxTexture3DWidth, 24, maxTexture3D[0])                                    \
   X(MaxTexture3DHeight, MaxTexture3DHeight, 25, maxTexture3D[1])                                  \
   X(MaxTexture3DDepth, MaxTexture3DDepth, 26, maxTexture3D[2])                                    \
+  X(MaxTexture2DLayeredWidth, MaxTexture2DLayeredWidth, 27, maxTexture2DLayered[0])               \
+  X(MaxTexture2DLayeredHeight, MaxTexture2DLayeredHeight, 28, maxTexture2DLayered[1])             \
+  X(MaxTexture2DLayeredLayers, MaxTexture2DLayeredLayers, 29, maxTexture2DLayered[2])             \
   X(SurfaceAlignment, SurfaceAlignment, 30, surfaceAlignment)                                     \
   X(ConcurrentKernels, ConcurrentKernels, 31, concurrentKernels)                                  \
   X(EccEnabled, EccEnabled, 32, ECCEnabled)                                                       \
@@ -189,6 +192,8 @@ typedef enum cudaStreamCaptureStatus {
   X(MaxThreadsPerMultiProcessor, MaxThreadsPerMultiProcessor, 39, maxThreadsPerMultiProcessor)    \
   X(AsyncEngineCount, AsyncEngineCount, 40, asyncEngineCount)                                     \
   X(UnifiedAddressing, UnifiedAddressing, 41, unifiedAddressing)                                  \
+  X(MaxTexture1DLayeredWidth, MaxTexture1DLayeredWidth, 42, maxTexture1DLayered[0])               \
+  X(MaxTexture1DLayeredLayers, MaxTexture1DLayeredLayers, 43, maxTexture1DLayered[1])             \
   X(PciDomainId, PciDomainID, 50, pciDomainID)                                                    \
   X(TexturePitchAlignment, TexturePitchAlignment, 51, texturePitchAlignment)                      \
   X(MaxTexture1DLinearWidth, MaxTexture1DLinear, 69, maxTexture1DLinear)                          \

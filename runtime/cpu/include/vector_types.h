@@ -1,6 +1,9 @@
 // char1 to double4, with the sizes and alignments that they have on hardware.
 #pragma once
 
+// Programs test for the vendor's include guards.
+#define __VECTOR_TYPES_H__
+
 #include "sonde_cpu/qualifiers.h"
 
 // X(name, element, alignment of a pair, alignment of four)

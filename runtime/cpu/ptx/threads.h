@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "debug_abi.h"
-#include "sonde_cpu/ptx.h"
+#include "sonde_cpu/async_copies.h"
 
 namespace sonde_cpu::ptx {
 

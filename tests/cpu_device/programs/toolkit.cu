@@ -5,6 +5,8 @@
 #include <cuda.h>
 #include <cuda_fp16.h>
 #include <sm_35_intrinsics.h>
+#include <thrust/device_free.h>
+#include <thrust/device_malloc.h>
 #include <thrust/device_vector.h>
 #include <thrust/functional.h>
 #include <thrust/gather.h>
@@ -67,6 +69,7 @@ void thrust_parts() {
   Vector many(thrust::counting_iterator<int>(0), thrust::counting_iterator<int>(50)), before = many;
   thrust::shuffle(many.begin(), many.end(), thrust::default_random_engine());
   EXPECT(many != before && thrust::reduce(many.begin(), many.end()) == 1225);
+  thrust::device_free(thrust::device_malloc(16));
   const thrust::universal_vector<int> shared = more;
   EXPECT(thrust::unique_count(shared.begin(), shared.end()) == 3 && *shared.data().get() == 9);
 }

@@ -1,4 +1,5 @@
-// The parts of C++20 that cuda::std has in earlier standards too: `span` and the functions on bits.
+// The parts of C++20 that cuda::std has in earlier standards too: `span`, `identity` and the
+// functions on bits.
 #pragma once
 
 #include <cstddef>
@@ -49,6 +50,13 @@ class span {
  private:
   T* data_ = nullptr;
   size_type size_ = 0;
+};
+
+struct identity {
+  template <class T>
+  constexpr T&& operator()(T&& value) const {
+    return static_cast<T&&>(value);
+  }
 };
 
 template <class To, class From>

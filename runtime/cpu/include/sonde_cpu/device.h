@@ -17,6 +17,7 @@
 // `sonde cc` calls this in the place of a template's body that g++ refuses.
 __attribute__((error("this template has errors"))) void sonde_cpu_faulty_template();
 
+#include "async_copies.h"
 #include "atomics.h"
 #include "barriers.h"
 #include "bits.h"

@@ -1,8 +1,11 @@
 // The mathematical functions that kernels have beyond the C library's. The fast intrinsics are the
-// accurate functions here.
+// accurate functions here, wherever a GPU gives them a value.
 #pragma once
 
 #include <math.h>
+
+// In a kernel it is exp2(y * log2(x)), so a negative x gives NaN.
+extern "C" float sonde_cpu_fast_powf(float x, float y) noexcept;
 
 // glibc declares these names but does not export them.
 #define __cosf(x) cosf(x)
@@ -11,7 +14,7 @@
 #define __log10f(x) log10f(x)
 #define __log2f(x) log2f(x)
 #define __logf(x) logf(x)
-#define __powf(...) powf(__VA_ARGS__)
+#define __powf(...) sonde_cpu_fast_powf(__VA_ARGS__)
 #define __sincosf(...) sincosf(__VA_ARGS__)
 #define __sinf(x) sinf(x)
 #define __tanf(x) tanf(x)
@@ -84,8 +87,9 @@ inline double fdivide(double a, double b) {
 inline float fdividef(float a, float b) {
   return a / b;
 }
+// A GPU multiplies by the reciprocal, and flushes that to 0 if it is too small to be normal.
 inline float __fdividef(float a, float b) {
-  return a / b;
+  return fabsf(b) > 8.5070592e37f ? a * copysignf(0, b) : a / b;
 }
 inline float __saturatef(float x) {
   return x > 0 ? fminf(x, 1) : 0;

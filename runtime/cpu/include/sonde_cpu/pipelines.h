@@ -5,8 +5,8 @@
 
 #include <new>
 
+#include "async_copies.h"
 #include "atomic_types.h"
-#include "ptx.h"
 
 inline void __pipeline_memcpy_async(void* to, const void* from, size_t size, size_t zeros = 0,
                                     SONDE_CPU_HERE) {

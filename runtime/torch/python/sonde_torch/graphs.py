@@ -1,5 +1,7 @@
 """torch.cuda's graphs, over the CPU device's stream capture."""
 
+from __future__ import annotations
+
 import ctypes
 import functools
 import itertools

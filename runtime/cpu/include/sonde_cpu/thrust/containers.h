@@ -10,7 +10,8 @@
 namespace thrust {
 
 template <class T>
-struct device_ptr : sonde_cpu::Adaptor<device_ptr<T>, T*, std::remove_cv_t<T>, T&> {
+struct device_ptr
+    : sonde_cpu::Adaptor<device_ptr<T>, T*, std::remove_cv_t<T>, std::add_lvalue_reference_t<T>> {
   device_ptr(std::nullptr_t = nullptr) {}
   template <class U>
   explicit device_ptr(U* raw) : device_ptr::Adaptor(static_cast<T*>(raw)) {}
@@ -20,7 +21,7 @@ struct device_ptr : sonde_cpu::Adaptor<device_ptr<T>, T*, std::remove_cv_t<T>, T
   T* get() const { return this->base_; }
   T* operator->() const { return &read(); }
   explicit operator bool() const { return get() != nullptr; }
-  T& read() const {
+  std::add_lvalue_reference_t<T> read() const {
     sonde_cpu_expose(get());
     return *get();
   }
@@ -57,6 +58,9 @@ device_ptr<T> device_malloc(size_t count) {
       cudaMalloc(&raw, count * sizeof(T)) != cudaSuccess)
     throw std::bad_alloc();
   return device_ptr<T>(raw);
+}
+inline device_ptr<void> device_malloc(size_t bytes) {
+  return device_ptr<void>(device_malloc<char>(bytes).get());
 }
 template <class T>
 void device_free(device_ptr<T> pointer) {
