@@ -123,7 +123,7 @@ HEADERS = Program(
             #include <torch/library.h>
 
             #include <ATen/cuda/CUDAApplyUtils.cuh>
-            #include <ATen/cuda/cub.cuh>
+            #include <ATen/cuda/cub.h>
             #include <ATen/native/cuda/Loops.cuh>
             #include <c10/cuda/CUDADeviceAssertion.h>
             #include <THC/THCAtomics.cuh>
