@@ -63,6 +63,7 @@ Parameters of_type(cudaGraphNodeType type, const Given* given) {
   if (given == nullptr) return std::nullopt;
   cudaGraphNodeParams parameters = {};
   parameters.type = type;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer
   __builtin_memcpy(parameters.reserved1, given, sizeof *given);
   return parameters;
 }
@@ -94,9 +95,9 @@ cudaError_t give_parameters(cudaGraphNode_t node, cudaGraphNodeType type, Out* o
     // As on a GPU, where a library's own kernels have no address that the program could know.
     if (type == cudaGraphNodeTypeKernel && found.parameters.kernel.func == nullptr)
       return cudaErrorInvalidDeviceFunction;
-    __builtin_memcpy(static_cast<void*>(out),
-                     reinterpret_cast<const char*>(found.parameters.reserved1) + offset,
-                     sizeof(Out));
+    const char* given = reinterpret_cast<const char*>(found.parameters.reserved1) + offset;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer
+    __builtin_memcpy(static_cast<void*>(out), given, sizeof(Out));
     return cudaSuccess;
   });
 }

@@ -295,8 +295,7 @@ SONDE_CPU_NORMAL(double, _double)
 template <class State>
 unsigned int curand_poisson(State* state, double mean) {
   if (mean > 4000)
-    return static_cast<unsigned int>(
-        static_cast<long long>(sqrt(mean) * curand_normal_double(state) + mean + 0.5));
+    return static_cast<unsigned int>(llround(sqrt(mean) * curand_normal_double(state) + mean));
   unsigned int count = 0;
   if (mean < 64) {
     for (float left = expf(static_cast<float>(mean)); (left *= curand_uniform(state)) > 1;) ++count;

@@ -89,8 +89,8 @@ SONDE_CPU_TEXTURE(tex2Dgather, (float x, float y, int channel = 0), gather, 2, {
   SONDE_CPU_TEXTURE(name##Grad, (SONDE_CPU_LIST parameters, Gradient dx, Gradient dy),       \
                     __VA_ARGS__, 0, true, {{axes(dx)}, {axes(dy)}})
 #define SONDE_CPU_X(v) v
-#define SONDE_CPU_XY(v) v.x, v.y
-#define SONDE_CPU_XYZ(v) v.x, v.y, v.z
+#define SONDE_CPU_XY(v) (v).x, (v).y
+#define SONDE_CPU_XYZ(v) (v).x, (v).y, (v).z
 SONDE_CPU_SAMPLE(tex1D, (float x), float, SONDE_CPU_X, sample, 1, {x}, 0)
 SONDE_CPU_SAMPLE(tex2D, (float x, float y), float2, SONDE_CPU_XY, sample, 2, {x, y}, 0)
 SONDE_CPU_SAMPLE(tex3D, (float x, float y, float z), float4, SONDE_CPU_XYZ, sample, 3, {x, y, z}, 0)
