@@ -215,6 +215,14 @@ def test_a_step_back_from_the_middle_of_a_line_loses_no_line(sonde):
     )
 
 
+@pytest.mark.parametrize(("end", "before"), [("@end", "@last"), ("@twice_end", "@twice_return")])
+def test_a_step_back_from_a_functions_last_instruction(sonde, end, before):
+    run = start(sonde, "lines", "-b", end).check(end, ("delete", ok))
+    while "\tret" not in run.send("gdb x/i $pc")[0]["message"]:
+        run.check(("stepi", end))
+    run.check(("rn", stop(end, thread=(0, 0, 0))), ("rn", stop(before, thread=(0, 0, 0))))
+
+
 def test_a_step_back_from_just_before_a_barrier(sonde):
     run = start(sonde, "tickets", "-b", "@barrier if t == 0").check(
         "@barrier",

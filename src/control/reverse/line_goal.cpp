@@ -6,6 +6,16 @@
 #include "target/names.h"
 
 namespace sonde {
+namespace {
+
+// Only its return address is left on the stack.
+bool is_about_to_return(const MachineFrame& frame) {
+  DebugInfo* info = frame.module ? frame.module->debug_info() : nullptr;
+  return info != nullptr && frame.registers.sp() + sizeof(Address) >= frame.cfa &&
+         !info->in_prologue(frame.module->in_file(frame.registers.code_address()));
+}
+
+}  // namespace
 
 LineGoal::LineGoal(Inferior& inferior, const StepRequest& request, bool is_backwards)
     : inferior_(inferior), request_(request), is_backwards_(is_backwards) {
@@ -22,6 +32,8 @@ LineGoal::LineGoal(Inferior& inferior, const StepRequest& request, bool is_backw
   cfa_ = machine.cfa;
   const bool leaves = request.kind == StepKind::out;
   if (request.kind != StepKind::into) floor_ = leaves && !origin.shown.inlined ? cfa_ : sp_;
+  // The thread's latest line is then this function's last, though its frame was deeper.
+  if (is_backwards && !leaves && is_about_to_return(machine)) floor_ = 0;
   bool has_caller = false;
   for (std::size_t index = start; is_kernels(index); ++index) {
     const StackFrame& frame = stack.frames[index];

@@ -7,7 +7,7 @@
 __device__ int twice(int value) {
   int doubled = 2 * value;  // @twice
   return doubled;           // @twice_return
-}
+}  // @twice_end
 
 __global__ void lines(int* out) {
   int t = blockIdx.x * blockDim.x + threadIdx.x;  // @first
