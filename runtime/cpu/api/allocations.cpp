@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
@@ -22,8 +23,6 @@ namespace {
 
 constexpr std::size_t alignment = 256;
 constexpr std::size_t pitch_alignment = 512;
-// On hardware, a block that runs past the end of an allocation never harms the host's heap.
-constexpr std::size_t slack = 4096;
 
 struct Registry {
   std::map<std::uintptr_t, Allocation> by_start;
@@ -38,6 +37,14 @@ std::size_t round_up(std::size_t size, std::size_t step) {
   return (size + step - 1) / step * step;
 }
 
+// On hardware, running past the end of an allocation never harms the host's heap, and within a page
+// of 2 MiB it goes unnoticed. This covers one more block, or a size in elements instead of bytes.
+std::size_t with_slack(std::size_t size) {
+  constexpr std::size_t least = 4096;
+  constexpr std::size_t most = std::size_t{2} << 20U;
+  return round_up(size + std::min(least + sizeof(double) * size, most), alignment);
+}
+
 bool is_on_device(MemoryKind kind) {
   return kind == MemoryKind::device || kind == MemoryKind::managed;
 }
@@ -48,7 +55,7 @@ cudaError_t allocate(void** pointer, std::size_t size, MemoryKind kind, unsigned
   if (options().check) catch_kernel_crashes();
   if (size > total_memory() - Locked<Registry>()->device_bytes) return cudaErrorMemoryAllocation;
   *pointer = options().check ? arena::allocate(size, kind == MemoryKind::device)
-                             : std::aligned_alloc(alignment, round_up(size, alignment) + slack);
+                             : std::aligned_alloc(alignment, with_slack(size));
   if (*pointer == nullptr) return cudaErrorMemoryAllocation;
   if (is_on_device(kind)) watch_for_leak(*pointer, size);
   replay::writers::note_allocation(*pointer, size);

@@ -214,15 +214,18 @@ void runtime_parts() {
 }
 
 __global__ void fill_kernel(int* values) {
-  values[threadIdx.x] = -1;
+  values[blockIdx.x * blockDim.x + threadIdx.x] = -1;
 }
 
+// By a block, and by a size that lacks its `sizeof`.
 void overrun() {
-  int *first = managed<int>(1), *second = managed<int>(1);
-  fill_kernel<<<1, 1024>>>(first);
-  EXPECT(*second == 0);
-  OK(cudaFree(second));
-  OK(cudaFree(first));
+  for (const int count : {1, 8192}) {
+    int *first = managed<int>(count), *second = managed<int>(count);
+    fill_kernel<<<1 + 4 * count / 1024, 1024>>>(first);
+    EXPECT(*second == 0);
+    OK(cudaFree(second));
+    OK(cudaFree(first));
+  }
 }
 
 int main(int count, char** arguments) {
