@@ -23,6 +23,8 @@ class VideoLowering : InstructionReader {
     require(!operation.empty() && types_.size() == 3 && count() >= (lanes > 1 ? 4 : 3) &&
             count() <= 4);
     const std::string second = take("add min max");
+    // A GPU is reported not to give the ISA's result for a shift with `.min` or `.max`.
+    require(!is_listed(operation, "shl shr") || second.empty() || second == "add");
     const std::string scale = take("shr7 shr15");
     take("clamp");
     const Part d = part(0), a = part(1), b = part(2);

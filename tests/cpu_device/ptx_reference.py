@@ -413,6 +413,12 @@ def add_video():
         "s32 s32 u32 s32",
         lambda a, b, c: (c - (a >> 16) * (b % 256)) >> 7,
     )
+    add("vshr.u32.s32.u32.sat.clamp", "u32 s32 u32", lambda a, b: max(a >> min(b, 32), 0))
+    add(
+        "vmad.s32.s32.u32.sat %0, %1, %2, -%3;",
+        "s32 s32 u32 s32",
+        lambda a, b, c: clamp(a * b - c, "s32"),
+    )
     add("vmad.u32.u32.u32.po.sat", three, lambda a, b, c: clamp(a * b + c + 1, "u32"))
 
 

@@ -96,6 +96,10 @@ def test_unused_includes_and_functions_are_no_error(cc):
             '__global__ void k(int* a) { asm("add.odd.u32 %0, 1, 2;" : "=r"(*a)); }',
             "add.odd.u32 in",
         ),
+        (
+            '__global__ void k() { asm("{.reg .u32 a; vshr.u32.u32.u32.wrap.min a, a, a, a;}"); }',
+            "vshr.u32.u32.u32.wrap.min in",
+        ),
         ('__global__ void k() { asm volatile("nop"); }', "inline PTX"),
         ("#include <cub/agent/agent_scan.cuh>", "cub/agent/agent_scan.cuh can't run"),
         ("nvcuda::wmma::experimental::precision::b1* bits;", "wmma::experimental can't run"),

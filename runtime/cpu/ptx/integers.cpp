@@ -17,7 +17,7 @@ Bits with_carry(Form form, Bits a, Bits b) {
   const bool takes = form.opcode == op_addc || form.opcode == op_subc || form.opcode == op_madc;
   const bool subtracts = form.opcode == op_sub || form.opcode == op_subc;
   // A subtraction adds the complement, so it sets the flag when it does not borrow. The ISA
-  // doesn't say so, but NVIDIA's CGBN counts on it where a `subc` follows an `add.cc`.
+  // says otherwise, but GPUs do this, and it shows where a `subc` follows an `add.cc`.
   const bool carry = takes ? own_state().carry : subtracts;
   const Wide sum =
       Wide{low_bits(a, width)} + Wide{low_bits(subtracts ? ~b : b, width)} + (carry ? 1 : 0);

@@ -322,54 +322,84 @@ __device__ int place_of(int row, int chunk, int which) {
   return which == 0 ? first : first + 1 + (row / 2 + chunk) % (3 - first);
 }
 
-// The metadata of `count` chunks.
-__device__ unsigned places_of(int row, int first, int count) {
+// The metadata of `count` chunks. A tf32 fills two places.
+__device__ unsigned places_of(int width, int row, int first, int count) {
   unsigned bits = 0;
-  for (int at = 0; at < count; ++at)
-    bits |= unsigned(place_of(row, first + at, 0) | place_of(row, first + at, 1) << 2) << 4 * at;
+  for (int at = 0; at < count; ++at) {
+    const unsigned low = place_of(row, first + at, 0), high = place_of(row, first + at, 1);
+    bits |= (width < 32 ? low | high << 2 : low % 2 != 0 ? 0b1110 : 0b0100) << 4 * at;
+  }
   return bits;
 }
 
+// Where a row's given element stands in the full row. 4-bit integers are kept in pairs.
+__device__ int column_of(int width, int row, int at) {
+  if (width == 32) return 2 * at + place_of(row, at, 0) % 2;
+  if (width == 4) return 2 * column_of(8, row, at / 2) + at % 2;
+  return at / 2 * 4 + place_of(row, at / 2, at % 2);
+}
+
+__device__ unsigned element_of(int width, int value) {
+  if (width == 32) return __float_as_uint(value);
+  return width == 16 ? __half_as_ushort(__int2half_rn(value)) : value & ((1 << width) - 1);
+}
+
+struct SparseOperands {
+  unsigned a[4], b[4], metadata;
+};
+
+__device__ SparseOperands sparse_operands(int width, int k, int selector) {
+  const int group = threadIdx.x / 4, in_group = threadIdx.x % 4, run = 32 / width;
+  SparseOperands all = {};
+  for (int word = 0; word < 4; ++word) {
+    for (int i = 0; i < run; ++i) {
+      const int a = a_at(group + word % 2 * 8, (word / 2 * 4 + in_group) * run + i);
+      all.a[word] |= element_of(width, a) << i * width;
+      all.b[word] |= element_of(width, b_at((word * 4 + in_group) * run + i, group)) << i * width;
+    }
+  }
+  const int holders = k * width / (width >= 16 ? 256 : 128), holder = in_group % holders;
+  if (in_group / holders != selector) return all;
+  all.metadata = width >= 16 ? places_of(width, group, 4 * holder, 4) |
+                                   places_of(width, group + 8, 4 * holder, 4) << 16
+                             : places_of(width, group + holder % 2 * 8, holder / 2 * 8, 8);
+  return all;
+}
+
 template <class T>
-__device__ void expect_sparse_product(const T* d, int k) {
+__device__ void expect_sparse_product(const T* d, int width, int k) {
   for (int i = 0; i < 4; ++i) {
     const int row = threadIdx.x / 4 + i / 2 * 8, column = threadIdx.x % 4 * 2 + i % 2;
     int sum = 0;
     for (int at = 0; at < k / 2; ++at)
-      sum += a_at(row, at) * b_at(at / 2 * 4 + place_of(row, at / 2, at % 2), column);
+      sum += a_at(row, at) * b_at(column_of(width, row, at), column);
     assert(d[i] == sum);
   }
 }
 
-#define SPARSE_MMA(name, letter, d, metadata, selector)                                       \
-  asm volatile("mma.sp::ordered_metadata.sync.aligned." name                                  \
-               " {%0,%1,%2,%3}, {%4,%5,%6,%7},"                                               \
-               " {%8,%9,%10,%11}, {%0,%1,%2,%3}, %12, " #selector ";"                         \
-               : "+" letter(d[0]), "+" letter(d[1]), "+" letter(d[2]), "+" letter(d[3])       \
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "r"(b[2]), \
-                 "r"(b[3]), "r"(metadata))
+#define SHORT_FACTORS "{%4,%5}, {%8,%9}"
+#define LONG_FACTORS "{%4,%5,%6,%7}, {%8,%9,%10,%11}"
+#define SPARSE_MMA(T, letter, types, width, k, factors, selector)                         \
+  {                                                                                       \
+    const SparseOperands in = sparse_operands(width, k, selector);                        \
+    T d[4] = {};                                                                          \
+    asm volatile("mma.sp::ordered_metadata.sync.aligned.m16n8k" #k ".row.col." types      \
+                 " {%0,%1,%2,%3}, " factors ", {%0,%1,%2,%3}, %12, " #selector ";"        \
+                 : "+" letter(d[0]), "+" letter(d[1]), "+" letter(d[2]), "+" letter(d[3]) \
+                 : "r"(in.a[0]), "r"(in.a[1]), "r"(in.a[2]), "r"(in.a[3]), "r"(in.b[0]),  \
+                   "r"(in.b[1]), "r"(in.b[2]), "r"(in.b[3]), "r"(in.metadata));           \
+    expect_sparse_product(d, width, k);                                                   \
+  }
 
-__global__ void sparse_kernel() {
-  const int group = threadIdx.x / 4, in_group = threadIdx.x % 4;
-  unsigned a[4], b[4];
-  for (int i = 0; i < 8; ++i) {
-    ((half*)a)[i] = a_at(group + i / 2 % 2 * 8, in_group * 2 + i % 2 + i / 4 * 8);
-    ((half*)b)[i] = b_at(in_group * 2 + i % 2 + i / 2 * 8, group);
-  }
-  const int first = in_group % 2 * 4;
-  const unsigned pair = places_of(group, first, 4) | places_of(group + 8, first, 4) << 16;
-  float reals[4] = {};
-  SPARSE_MMA("m16n8k32.row.col.f32.f16.f16.f32", "f", reals, in_group >= 2 ? pair : 0, 1);
-  expect_sparse_product(reals, 32);
-  for (int i = 0; i < 16; ++i) {
-    ((int8_t*)a)[i] = a_at(group + i / 4 % 2 * 8, in_group * 4 + i % 4 + i / 8 * 16);
-    ((int8_t*)b)[i] = b_at(in_group * 4 + i % 4 + i / 4 * 16, group);
-  }
-  int integers[4] = {};
-  SPARSE_MMA("m16n8k64.row.col.s32.s8.s8.s32", "r", integers,
-             places_of(group + in_group % 2 * 8, in_group / 2 * 8, 8), 0);
-  expect_sparse_product(integers, 64);
-}
+__global__ void sparse_kernel(){
+    SPARSE_MMA(float, "f", "f32.tf32.tf32.f32", 32, 8, SHORT_FACTORS, 2)
+        SPARSE_MMA(float, "f", "f32.tf32.tf32.f32", 32, 16, LONG_FACTORS, 0)
+            SPARSE_MMA(float, "f", "f32.f16.f16.f32", 16, 16, SHORT_FACTORS, 3)
+                SPARSE_MMA(float, "f", "f32.f16.f16.f32", 16, 32, LONG_FACTORS, 1)
+                    SPARSE_MMA(int, "r", "s32.s8.s8.s32", 8, 32, SHORT_FACTORS, 1)
+                        SPARSE_MMA(int, "r", "s32.s8.s8.s32", 8, 64, LONG_FACTORS, 0)
+                            SPARSE_MMA(int, "r", "s32.s4.s4.s32", 4, 64, SHORT_FACTORS, 1)
+                                SPARSE_MMA(int, "r", "s32.s4.s4.s32", 4, 128, LONG_FACTORS, 0)}
 
 // A is 8 by 16, in rows of 32, and B is 16 by 32, in columns.
 __global__ void fragment_kernel(half* a, half* b, float* d) {
