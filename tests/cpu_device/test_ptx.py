@@ -105,6 +105,7 @@ def test_the_real_nvcc_accepts_each_instruction(tmp_path):
 FAULTS = Program(
     {
         "faults.cu": r"""
+            #include <cstdio>
             __global__ void k(unsigned* in, int fault) {
               __shared__ unsigned tile[128];
               for (int i = 0; i < 4; ++i) tile[4 * threadIdx.x + i] = 0;
@@ -120,11 +121,29 @@ FAULTS = Program(
               asm volatile("ld.shared.u32 %0, [%1];" : "=r"(a) : "r"(at ^ 16));  // @read
               in[threadIdx.x + 64] = a;
             }
+            __global__ void refill(unsigned* in) {
+              __shared__ unsigned tile[128];
+              const unsigned t = threadIdx.x, at = __cvta_generic_to_shared(tile + t);
+              tile[t] = t;
+              __syncthreads();
+              unsigned sum = 0;
+              for (int i = 0; i < 4; ++i) sum += tile[(t + 32 * i) % 128];
+              asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"     // @refill
+                           :: "r"(at), "l"(in + t));
+              asm volatile("cp.async.wait_all;");
+              in[t] = sum;
+            }
             int main(int, char** words) {
               unsigned* in;
               cudaMallocManaged(&in, 512);
               for (int i = 0; i < 128; ++i) in[i] = i + 7;
-              k<<<1, 32>>>(in, atoi(words[1]));
+              if (atoi(words[1]) == 5) {
+                refill<<<1, 128>>>(in);
+                cudaDeviceSynchronize();
+                for (int i = 0; i < 128; ++i) printf("%u ", in[i]);
+              } else {
+                k<<<1, 32>>>(in, atoi(words[1]));
+              }
               return cudaDeviceSynchronize();
             }
         """
@@ -140,6 +159,7 @@ FAULTS = Program(
         (2, "@load", "misaligned address"),
         (3, "@copy", "out.of.bounds"),
         (4, "@read", "race"),
+        (5, "@refill", "race"),
     ],
 )
 def test_its_accesses_are_checked_on_the_users_line(sonde, fault, mark, message):
@@ -148,11 +168,29 @@ def test_its_accesses_are_checked_on_the_users_line(sonde, fault, mark, message)
     assert FAULTS.expand(mark) in done.stderr
 
 
+def test_a_copy_does_not_overtake_other_warps_reads(sonde):
+    done = sonde.alone(FAULTS, "./faults", "5")
+    assert done.stdout.split() == [str(4 * (t % 32) + 192) for t in range(128)]
+
+
 def test_a_statement_is_one_step(sonde):
     sonde.start(FAULTS, "-b", "@load", "./faults", "0").check(
         stop("@load"),
         ("step", "@copy"),
         ("print b", "8"),
         ("step", "@wait"),
+        ("continue", exits(0)),
+    )
+
+
+def test_going_back_forgets_a_pending_copy(sonde):
+    sonde.start(FAULTS, "-b", "@load", "./faults", "0").check(
+        stop("@load"),
+        ("next", "@copy"),
+        ("next", "@wait"),
+        ("print tile[0]", "4294967295"),
+        ("reverse-next", "@copy"),
+        ("print tile[0]", "0"),
+        ("next", "@wait"),
         ("continue", exits(0)),
     )

@@ -91,6 +91,7 @@ void Block::run(abi::Dim3 index) {
   blockIdx = {index.x, index.y, index.z};
   live_ = size_;
   polls_ = 0;
+  ++runs_;
   if (recording_ != nullptr) {
     const abi::Dim3 grid = view_.launch.grid;
     linear_block_ = (index.z * grid.y + index.y) * grid.x + index.x;

@@ -64,6 +64,8 @@ class Block {
   [[nodiscard]] abi::Worker& view() { return view_; }
   [[nodiscard]] std::uint32_t host_thread() const { return view_.host_thread; }
   [[nodiscard]] const Grid& grid() const { return *grid_; }
+  // How many blocks it has started. A replay of one counts again.
+  [[nodiscard]] std::uint64_t runs() const { return runs_; }
   // Null unless checking.
   [[nodiscard]] Checker* checker() { return checker_.get(); }
   // Null unless the launch is recorded.
@@ -308,6 +310,7 @@ class Block {
   std::uint32_t barrier_result_ = 0;
   std::uint32_t votes_ = 0;
   std::uint32_t polls_ = 0;
+  std::uint64_t runs_ = 0;
   std::uint32_t idle_rounds_ = 0;
   bool has_arrived_at_grid_ = false;
   bool needs_turn_ = false;

@@ -3,9 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
-#include <tuple>
+#include <utility>
 
 #include "engine/block.h"
+#include "engine/handover.h"
 #include "ptx/types.h"
 
 namespace sonde_cpu::ptx {
@@ -18,13 +19,11 @@ int running_thread() {
 }  // namespace
 
 ThreadState& state_of(int thread) {
-  using BlockName = std::tuple<std::uint64_t, std::uint32_t, std::uint32_t, std::uint32_t>;
-  thread_local BlockName owner;
+  thread_local std::uint64_t owner = 0;
   thread_local std::map<int, ThreadState> states;
   if (sonde_cpu_running != nullptr) {
-    const abi::Worker& view = sonde_cpu_running->view();
-    const BlockName block = {view.launch.id, view.block.x, view.block.y, view.block.z};
-    if (std::exchange(owner, block) != block) states.clear();
+    const std::uint64_t run = sonde_cpu_running->runs();
+    if (std::exchange(owner, run) != run) states.clear();
   }
   return states[thread];
 }
@@ -84,9 +83,13 @@ Bits sonde_cpu_ptx_special(Special which) noexcept {
   }
 }
 
-PendingCopy* sonde_cpu_add_copy() noexcept {
+void sonde_cpu_add_copy(const PendingCopy* copy) noexcept {
+  // A GPU's copy takes so long to arrive that kernels start one over a tile which other warps are
+  // still reading. So those run first.
+  if (sonde_cpu_running != nullptr && own_state().copies.empty())
+    make(sonde_cpu_running->yield_in_lockstep(nullptr));
   ThreadState& state = own_state();
-  return &state.copies.emplace_back(ThreadState::Copy{{}, state.open_group}).data;
+  state.copies.push_back({*copy, state.open_group});
 }
 
 void sonde_cpu_commit_copies() noexcept {

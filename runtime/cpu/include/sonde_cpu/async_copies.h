@@ -6,7 +6,8 @@
 extern "C" {
 // A thread's asynchronous copies, in groups. `take` gives those that are not in the latest `kept`
 // groups, oldest first, and then null. With -1 it gives the ones in no group too.
-sonde_cpu::ptx::PendingCopy* sonde_cpu_add_copy() noexcept;
+// Other threads may run during `add`.
+void sonde_cpu_add_copy(const sonde_cpu::ptx::PendingCopy* copy) noexcept;
 void sonde_cpu_commit_copies() noexcept;
 const sonde_cpu::ptx::PendingCopy* sonde_cpu_take_copy(int kept) noexcept;
 }
@@ -16,13 +17,11 @@ namespace sonde_cpu {
 // The copy arrives as late as it may: at the wait. Until then the destination holds NaNs, so a
 // missing wait shows in the result.
 inline void start_copy(void* to, const void* from, unsigned int size, unsigned int read) {
-  unsigned char bytes[16] = {};
-  if (read > 0) __builtin_memcpy(bytes, from, read < size ? read : size);
+  // On the stack: a recording would take a write to the runtime's heap for the kernel's own.
+  ptx::PendingCopy copy = {to, size, {}};
+  if (read > 0) __builtin_memcpy(copy.bytes, from, read < size ? read : size);
+  sonde_cpu_add_copy(&copy);
   __builtin_memset(to, 0xff, size);
-  ptx::PendingCopy& copy = *sonde_cpu_add_copy();
-  copy.to = to;
-  copy.size = size;
-  __builtin_memcpy(copy.bytes, bytes, sizeof bytes);
 }
 
 inline void finish_copies(int kept_groups) {
