@@ -234,8 +234,8 @@ class Annotator {
     }
     // Only the code that fuses sums addresses memory through r11, and that memory is its own.
     if (!is_checked || contains(operand, "(%r11")) return;
-    if (!memory.is_volatile && may_reach_shared_memory_)
-      out_ += lockstep_.before(instruction, rest_, file_, line_);
+    // A volatile access is held too: taking turns keeps lanes level only until one of them stops.
+    if (may_reach_shared_memory_) out_ += lockstep_.before(instruction, rest_, file_, line_);
     const CheckSites::Source source = {file_, is_users ? line_ : ""};
     const auto added = checks_->check(instruction, memory, rest_, source, names_variable(operand));
     out_ += ReplayMarks::load_callee(instruction) + added.before;

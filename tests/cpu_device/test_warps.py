@@ -130,6 +130,14 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
     )
 
 
+@pytest.mark.parametrize("place", ["@fill if t == 3", "@fold if t == 1 && d == 16"])
+@pytest.mark.parametrize("steps", [0, 4])
+def test_stops_change_no_sum_that_counts_on_volatile(sonde, place, steps):
+    run = sonde.start(LOCKSTEP, "-b", place, "./lockstep").check(stop(reason="breakpoint"))
+    run.check(*[("next", stop(reason="step"))] * steps, ("continue", exits(0)))
+    assert run.stdout == "passed\n"
+
+
 @pytest.mark.parametrize("flags", ["-O3", pytest.param("-g", marks=pytest.mark.slow)])
 def test_lanes_take_turns_at_volatile_accesses(sonde, flags):
     done = sonde.alone(built("volatiles", flags), "./volatiles")

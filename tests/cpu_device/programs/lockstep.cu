@@ -80,6 +80,22 @@ __global__ void handoff(int* out) {
   out[threadIdx.x] = value;
 }
 
+// The tail of a reduction. Its sum goes to lanes that spin earlier in the code than its writer.
+__global__ void tail(int* out) {
+  __shared__ volatile int s[64], sum;
+  int t = threadIdx.x;
+  s[t] = t;  // @fill
+  if (t == 0) sum = 0;
+  __syncthreads();
+  for (int d = 32; d > 0 && t < 32; d /= 2) {
+    s[t] += s[t + d];  // @fold
+  }
+  while (t > 0 && sum == 0) {
+  }
+  if (t == 0) sum = s[0];
+  out[t] = sum;
+}
+
 // Comparisons and reals are in registers while their threads wait for the others.
 __global__ void registers(double* out) {
   __shared__ double s[64];
@@ -93,6 +109,13 @@ __global__ void registers(double* out) {
   *mine = x / 2;
   picks[t] = picks[t] > 0;
   out[t] += picks[t] + *mine;
+}
+
+void run_tail() {
+  int* out = managed<int>(64);
+  tail<<<1, 64>>>(out);
+  OK(cudaDeviceSynchronize());
+  for (int t = 0; t < 64; ++t) EXPECT(out[t] == 2016);
 }
 
 void run_winner() {
@@ -148,5 +171,6 @@ int main(int count, char** arguments) {
                     {"broadcast", run_broadcast},
                     {"borrowed", run_borrowed},
                     {"handoff", run_handoff},
+                    {"tail", run_tail},
                     {"registers", run_registers}});
 }
