@@ -130,9 +130,11 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
     )
 
 
-@pytest.mark.parametrize("place", ["@fill if t == 3", "@fold if t == 1 && d == 16"])
-@pytest.mark.parametrize("steps", [0, 4])
-def test_stops_change_no_sum_that_counts_on_volatile(sonde, place, steps):
+@pytest.mark.parametrize(
+    "place", ["@fill if t == 3", "@fold if t == 1 && d == 16", "@add if t == 21 && d == 1"]
+)
+@pytest.mark.parametrize("steps", [0, 1, 4])
+def test_stops_change_no_sum_that_counts_on_lockstep(sonde, place, steps):
     run = sonde.start(LOCKSTEP, "-b", place, "./lockstep").check(stop(reason="breakpoint"))
     run.check(*[("next", stop(reason="step"))] * steps, ("continue", exits(0)))
     assert run.stdout == "passed\n"

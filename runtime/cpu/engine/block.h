@@ -127,6 +127,7 @@ class Block {
     bool defers;    // it gave up the CPU for the others' sake, and waits its turn even if followed
     bool reported;  // at a site whose event has been raised
     bool was_held;  // at a shared access, and has not run since
+    bool was_stepped;  // to the site where it stands
     Wait wait;
     Place place;
     std::uint64_t pc, frame;  // if it is held or at a site
@@ -233,6 +234,7 @@ class Block {
   void end_slice_as(replay::Decision::Kind kind, const replay::Hook& hook,
                     const void* vector_registers);
   void resume_out_of_turn(int thread);
+  void force(int thread);
   void release_out_of_turn(int warp, Lanes lanes);
   void replay_step();
   void repeat(const replay::Decision& decision);

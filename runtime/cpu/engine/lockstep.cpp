@@ -110,11 +110,16 @@ Lanes Block::furthest_behind(int warp, Lanes lanes) const {
   });
 }
 
-// A lane at a breakpoint keeps its place in the order, so a breakpoint changes no result.
+// A lane at a breakpoint keeps its place in the order. Lanes that a step has left at a line go on
+// first: at the end of a loop, they are behind a lane that has gone round, though later in the
+// code.
 void Block::settle_held(int warp) {
   const Warp& lanes = warps_[warp];
   if (lanes.held == 0) return;
-  const Lanes still = lanes.held | lanes_at_sites(warp);
+  Lanes still = lanes.held;
+  for_each_lane(lanes_at_sites(warp), [&](int lane) {
+    if (!threads_[(warp << warp_shift_) + lane].was_stepped) still |= Lanes{1} << lane;
+  });
   if ((still | lanes.waiting) == lanes.live)
     release_held(warp, furthest_behind(warp, still) & lanes.held);
 }

@@ -21,7 +21,12 @@ void Block::note(Decision::Kind kind, int thread, Position position) {
 
 void Block::resume_out_of_turn(int thread) {
   note(Decision::Kind::force, thread);
+  force(thread);
+}
+
+void Block::force(int thread) {
   resume(thread);
+  threads_[thread].was_stepped = state(thread) == State::at_site;
 }
 
 void Block::release_out_of_turn(int warp, Lanes lanes) {
@@ -167,7 +172,7 @@ void Block::repeat(const Decision& decision) {
     const bool can_run =
         thread >= 0 && state(thread) != State::waiting && state(thread) != State::finished;
     if (!can_run) return abandon_replay(true);
-    return resume(thread);
+    return decision.thread >= 0 ? force(thread) : resume(thread);
   }
   travel.observe_report(decision);
   for (int thread = 0; thread < size_; ++thread) {
