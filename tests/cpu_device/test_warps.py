@@ -131,7 +131,13 @@ def test_steps_and_breakpoints_keep_the_lanes_together_at_shared_memory(sonde):
 
 
 @pytest.mark.parametrize(
-    "place", ["@fill if t == 3", "@fold if t == 1 && d == 16", "@add if t == 21 && d == 1"]
+    "place",
+    [
+        "@fill if t == 3",
+        "@fold if t == 1 && d == 16",
+        "@add if t == 21 && d == 1",
+        "@put if value == 1",
+    ],
 )
 @pytest.mark.parametrize("steps", [0, 1, 4])
 def test_stops_change_no_sum_that_counts_on_lockstep(sonde, place, steps):

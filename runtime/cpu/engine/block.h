@@ -130,7 +130,7 @@ class Block {
     bool was_stepped;  // to the site where it stands
     Wait wait;
     Place place;
-    std::uint64_t pc, frame;  // if it is held or at a site
+    std::uint64_t pc, frame;  // if it is held, at a site, or parked by the debugger
     int range_first, range_count;
     WarpRequest request;
     std::uint64_t result;
@@ -215,6 +215,7 @@ class Block {
   void settle_held(int warp);
   void release_held(int warp, Lanes lanes);
   bool release_first_held(int warp);
+  bool release_held_behind(int leader);
   void count_spin(int warp);
   void catch_up_with_held(int warp);
 

@@ -96,7 +96,7 @@ Lanes Block::lanes_at_sites(int warp) const {
   return lanes;
 }
 
-// Of lanes that are held or at sites.
+// Of lanes that are held or parked.
 Lanes Block::furthest_behind(int warp, Lanes lanes) const {
   const Thread* const threads = &threads_[warp << warp_shift_];
   const std::uint64_t first = threads[std::countr_zero(lanes)].pc;
@@ -135,6 +135,15 @@ bool Block::release_first_held(int warp) {
   if (warps_[warp].held == 0) return false;
   release_out_of_turn(warp, furthest_behind(warp, warps_[warp].held));
   return true;
+}
+
+// Lanes that wait beyond the leader's branch stay there.
+bool Block::release_held_behind(int leader) {
+  const int warp = warp_of(leader);
+  const Lanes held = warps_[warp].held;
+  const Lanes behind = held != 0 ? furthest_behind(warp, held | lane_bit(leader)) & held : 0;
+  if (behind != 0) release_out_of_turn(warp, behind);
+  return behind != 0;
 }
 
 void Block::count_spin(int warp) {

@@ -35,6 +35,8 @@ void Block::release_out_of_turn(int warp, Lanes lanes) {
 }
 
 void Block::yield_for_debugger(const Registers& registers, const void* vector_registers) {
+  threads_[view_.current].pc = registers.return_address;
+  threads_[view_.current].frame = registers.rbp;
   if (recording_ == nullptr) return yield(vector_registers);
   open_books();
   const bool is_leaving = debugger::control().order == abi::Order::travel;

@@ -63,7 +63,7 @@ void Block::gather_warp(int leader) {
       has_moved = true;
       if (signal_.number != 0 || grid_->has_failed() || !debugger::is_awaited()) return;
     }
-    has_moved = has_moved || release_first_held(warp_of(leader));
+    has_moved = has_moved || release_held_behind(leader);
   }
 }
 

@@ -25,7 +25,7 @@ __global__ void scan(int* out) {
 }
 
 __device__ void put(int* to, int value) {
-  *to = value;
+  *to = value;  // @put
 }
 
 // Lanes wait for a branch of any length, whichever lane takes it.
