@@ -146,6 +146,18 @@ def test_stops_change_no_sum_that_counts_on_lockstep(sonde, place, steps):
     assert run.stdout == "passed\n"
 
 
+def test_lanes_that_a_step_left_at_a_loops_end_keep_up(sonde):
+    run = sonde.start(LOCKSTEP, "-b", "@add if t == 25", "./lockstep", "scan").check(
+        "@add",
+        ("next", "@loop"),
+        ("continue", "@add"),
+        ("delete", ok),
+        ("until @@after", "@after"),
+        ("continue", exits(0)),
+    )
+    assert run.stdout == "passed\n"
+
+
 @pytest.mark.parametrize("flags", ["-O3", pytest.param("-g", marks=pytest.mark.slow)])
 def test_lanes_take_turns_at_volatile_accesses(sonde, flags):
     done = sonde.alone(built("volatiles", flags), "./volatiles")

@@ -147,6 +147,7 @@ void Block::start_bookkeeping() {
   for (int thread = 0; thread < size_; ++thread) {
     threads_[thread].index = index;
     threads_[thread].queued = threads_[thread].defers = threads_[thread].was_held = false;
+    threads_[thread].was_stepped = threads_[thread].was_level = false;
     threads_[thread].free_group = 0;
     start_order_[thread] = static_cast<std::uint16_t>(thread);
     if (++index.x < size.x) continue;

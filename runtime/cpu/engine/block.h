@@ -128,6 +128,7 @@ class Block {
     bool reported;  // at a site whose event has been raised
     bool was_held;  // at a shared access, and has not run since
     bool was_stepped;  // to the site where it stands
+    bool was_level;    // there with the thread that was stepped, which has since gone on
     Wait wait;
     Place place;
     std::uint64_t pc, frame;  // if it is held, at a site, or parked by the debugger

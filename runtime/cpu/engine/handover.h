@@ -60,7 +60,7 @@ inline bool Block::may_hand_over() const {
     shown.vector_registers = 0;
   }
   view_.current = thread;
-  self.was_held = self.defers = self.was_stepped = false;
+  self.was_held = self.defers = self.was_stepped = self.was_level = false;
   sonde_cpu_lockstep.filter.free_group = std::exchange(self.free_group, 0);
   sonde_cpu_running = this;
   return &shown.context;

@@ -158,7 +158,8 @@ void Block::catch_up_with_held(int warp) {
   Lanes still = warps_[warp].held;
   for_each_lane(warps_[warp].live, [&](int lane) {
     const State now = state(first + lane);
-    if (now == State::ready || now == State::not_started) behind |= Lanes{1} << lane;
+    if (now == State::ready || now == State::not_started || threads_[first + lane].was_level)
+      behind |= Lanes{1} << lane;
     if (now == State::at_site && threads_[first + lane].reported) still |= Lanes{1} << lane;
   });
   if (behind == 0) behind = furthest_behind(warp, still);

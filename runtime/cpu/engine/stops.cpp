@@ -65,6 +65,11 @@ void Block::gather_warp(int leader) {
     }
     has_moved = has_moved || release_held_behind(leader);
   }
+  for (int thread = first; thread < size_ && warp_of(thread) == warp_of(leader); ++thread) {
+    threads_[thread].was_level = thread != leader && state(thread) == State::at_site &&
+                                 threads_[thread].reported &&
+                                 threads_[leader].pc - states_[thread].site <= abi::pad.size();
+  }
 }
 
 void Block::park_at_site(std::uint64_t pad, bool is_due, const Registers& registers,
