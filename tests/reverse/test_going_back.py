@@ -382,3 +382,53 @@ def test_origin_names_copies_fills_and_untouched_memory(sonde, option):
         ("origin out[100]", origin("device lines @last", "native main @first_launch")),
         ("origin out[1]", origin("device busy @busy_end", ...)),
     )
+
+
+TOGETHER = Program(
+    {
+        "together.cu": r"""
+            #include <cstdio>
+            #include <cub/cub.cuh>
+            __global__ void rank() {
+              unsigned keys[2] = {5, threadIdx.x};
+              int ranks[2];
+              cub::BFEDigitExtractor<unsigned> digit(0, 3);
+              cub::BlockRadixRankMatch<64, 3, false>().RankKeys(keys, ranks, digit);  // @rank
+              keys[0] = ranks[0];  // @ranked
+            }
+            __global__ void meet(int* count) {
+              atomicAdd(count, 1);  // @arrive
+              while (atomicAdd(count, 0) < gridDim.x) {}  // @wait
+              count[1] = 1;  // @met
+            }
+            int main() {
+              int* count;
+              cudaMallocManaged(&count, 8);
+              *count = 0;
+              rank<<<1, 64>>>();
+              meet<<<3, 1>>>(count);
+              cudaDeviceSynchronize();
+              printf("%d", *count);
+            }
+        """
+    },
+    executable("together.cu"),
+)
+
+
+def test_a_collective_that_writes_to_other_threads_stacks_is_replayed(sonde):
+    run = sonde.start(TOGETHER, "-b", "@ranked", "./together").check("@ranked", ("rn", "@rank"))
+    assert "did not repeat" not in repr(run)
+
+
+@pytest.mark.parametrize("history", ["0", "64"])
+def test_a_step_over_a_wait_for_later_blocks_lets_them_run(sonde, history):
+    run = sonde.start(TOGETHER, "--history", history, "-b", "@wait", "./together").check(
+        "@wait",
+        ("delete", ok),
+        ("next", stop("@met", block=(0, 0, 0))),
+        ("print *count", "3"),
+    )
+    if history != "0":
+        run.check(("rn 2", stop("@arrive", block=(0, 0, 0))), ("print *count", "0"))
+    assert run.check(("continue", exits(0))).stdout == "3"

@@ -263,6 +263,7 @@ Grid::Turn Grid::await_turn(Lease& lease) {
   if (running_ == &lease) running_ = nullptr;
   const auto take = [&](const Turn& turn) {
     if (recording_ != nullptr) running_ = &lease;
+    lease.gives_way = false;
     return turn;
   };
   for (; !has_failed(); changed_.wait_for(lock, order_poll)) {
@@ -284,7 +285,10 @@ Grid::Turn Grid::await_turn(Lease& lease) {
         adopt(position);
         continue;
       }
-      if (owner != nullptr && (gathers || !owner->stalled)) {
+      // A step over a wait for another block must let that block run.
+      const bool waits = !gathers && owner != nullptr && owner->gives_way && !has_turn(*owner);
+      if (waits && owner == &lease) continue;
+      if (owner != nullptr && !waits && (gathers || !owner->stalled)) {
         if (owner != &lease) continue;
         return take({control.order, static_cast<int>(control.thread), lease.stalled});
       }
@@ -318,6 +322,7 @@ void Grid::make_room(Lease& lease) {
   {
     const Lock lock(mutex_);
     lease.demotion = ++demotions_;
+    lease.gives_way = true;
     const auto most = static_cast<std::size_t>(limits::multiprocessors()) * limits::resident_blocks;
     if (leases_.size() < most) start_next_block();
   }

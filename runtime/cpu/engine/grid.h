@@ -39,6 +39,7 @@ class Grid {
     std::atomic<std::uint64_t> current = 0;
     std::uint64_t end = 0;
     std::uint64_t demotion = 0;  // when blocks take turns, the least (demotion, current) runs
+    bool gives_way = false;      // it has been demoted, and has not run since
     bool stalled = false;        // at the grid's barrier
     bool adopted = false;        // one block, started out of turn for the debugger
     std::size_t helper = 0;      // in a recorded launch, its host thread; 0 is the launcher

@@ -39,7 +39,9 @@ bool Recording::inspect(const module_abi::Point& point, CallRegisters& registers
   if (point.access == Kind::new_frame) clear_frame(point, registers);
   if (point.access > Kind::call_copy) return true;
   return for_each_access(point, registers, [&](const Access& access) {
+    // A replay builds every stack anew, and what a slot holds before its first write may differ.
     return !access.writes || stack_end - access.address <= Stacks::size ||
+           sonde_cpu_running->stack_around(access.address) ||
            writes_.add(
                {access.address, 0, 0, thread().block, static_cast<std::uint16_t>(thread().thread)},
                access.size, point, registers, travel_ != nullptr);
