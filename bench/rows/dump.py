@@ -69,7 +69,7 @@ def rows(repeats: int, pid: str, core: str) -> Iterator[Row]:
     got = medians(repeats, runs)
     yield Row("Attach to PyTorch, show the stack and detach", "ms", got, target=got["gdb"] / 10)
 
-    milliseconds(SONDE, "attach", "--batch", "-x", "bt", "-x", f"gdb gcore {core}", pid)
+    milliseconds(SONDE, "attach", "--batch", "-x", "bt", "-x", f"gcore {core}", pid)
     runs = {
         "Sonde": partial(milliseconds, SONDE, "core", "--batch", "-x", "bt", core),
         "pystack": partial(
