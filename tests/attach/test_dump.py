@@ -7,7 +7,13 @@ from troubled import TROUBLED, dump, eventually, place, places
 def test_a_deadlock_through_the_gil(running, python):
     program = running("gil")
     program.diagnosis("deadlock", "@wants_gil", "@wants_mutex", "@gil_main", "@gil_other")
-    main, other = eventually(lambda: (d := program.dump())["diagnosis"] and d["threads"])
+
+    # A thread that wants the GIL wakes every few milliseconds, and a dump may catch it awake.
+    def threads_in_deadlock():
+        dump = program.dump()
+        return any(each["kind"] == "deadlock" for each in dump["diagnosis"]) and dump["threads"]
+
+    main, other = eventually(threads_in_deadlock)
     assert (main["gil"], other["gil"]) == ("holds", "waits")
     assert places(main["frames"])[:2] == [place("@wants_mutex"), place("@gil_main")]
 
